@@ -1,0 +1,110 @@
+"""The settings: what they are, and reading them from config.toml."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import folders
+from plainbrain.errors import ConfigError
+from plainbrain.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = 1
+
+
+class Option(Record):
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    per_repo: bool = False  # may also be set under [repos."<id>"]
+
+
+OPTIONS = {
+    "dir": Option(default="~/.agent-brain", help="The brain folder. `--dir` and `$AGENT_BRAIN_DIR` come first."),
+    "workspace": Option(default="", help="The folder for STATUS.md and TODO.md. Empty means the brain."),
+    "sources": Option(default=[], help="Further folders of notes, read in place."),
+    "owner_docs": Option(default={}, help="Topic words, and the document that owns them.", per_repo=True),
+    "enabled": Option(default=True, help="Whether hooks capture and inject. See `brain off`.", per_repo=True),
+    "fork": Option(default=False, help="Never write inside the repo, as if it had an `upstream`.", per_repo=True),
+    "retrieval": Option(default="hybrid", help="How recall ranks.", choices=("keyword", "semantic", "hybrid")),
+    "model": Option(default="Xenova/all-MiniLM-L6-v2", help="The ONNX encoder: a Hugging Face name or a folder."),
+    "synonyms": Option(default={}, help="A word, and the words that a search should treat as the same."),
+    "episodes": Option(default=True, help="Whether conversations are archived.", per_repo=True),
+    "episode_days": Option(default=365, help="How long archived conversations are kept. 0 keeps them for good."),
+}
+
+
+def config_path() -> str:
+    return os.path.join(folders.config_dir(), "config.toml")
+
+
+def option(key: str) -> Option:
+    if key not in OPTIONS:
+        raise ConfigError(f"There is no setting '{key}'. The settings are: {', '.join(OPTIONS)}.")
+    return OPTIONS[key]
+
+
+def check(key: str, value: object) -> None:
+    known = option(key)
+    kind = type(known.default)
+    if known.choices and value not in known.choices:
+        raise ConfigError(f"'{key}' cannot be {value!r}. Choose one of: {', '.join(known.choices)}.")
+    if type(value) is not kind or (isinstance(value, int) and value < 0):
+        wanted = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "a table"}[kind]
+        raise ConfigError(f"'{key}' must be {wanted}, not {value!r}.")
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        words = item if key == "synonyms" else [item]
+        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+            raise ConfigError(f"Each entry of '{key}' must be {'a list of words' if words is item else 'text'}.")
+
+
+def parse(text: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        values = tomllib.loads(text)
+        if values.pop("version", VERSION) != VERSION:
+            raise ConfigError("It was written by a newer Plainbrain. Upgrade this one.")
+        repos = values.pop("repos", {})
+        if not isinstance(repos, dict) or not all(isinstance(table, dict) for table in repos.values()):
+            raise ConfigError("'repos' must hold one table for each repo.")
+        for table in (values, *repos.values()):
+            for key, value in table.items():
+                check(key, value)
+    except (tomllib.TOMLDecodeError, ConfigError) as error:
+        raise ConfigError(f"{config_path()}: {error}") from None
+    return {**values, "repos": repos}
+
+
+def _stored() -> dict[str, Any]:
+    """The file's values, through a JSON snapshot, because the TOML parser is slow to import."""
+    try:
+        with open(config_path(), encoding="utf-8-sig") as file:
+            text = file.read()
+    except FileNotFoundError:
+        return {}
+    except (OSError, UnicodeDecodeError) as error:
+        raise ConfigError(f"Cannot read {config_path()}: {error}. It must be UTF-8 text.") from None
+    path = os.path.join(folders.cache_dir(), "config.json")
+    snapshot = folders.read_json(path)
+    if snapshot.get("text") != text:
+        snapshot = {"text": text, "values": parse(text)}
+        try:  # noqa: SIM105 - contextlib is one more import for every hook
+            folders.write_json(path, snapshot)
+        except OSError:
+            pass  # only a cache
+    values: dict[str, Any] = snapshot["values"]
+    return values
+
+
+def load(repo_id: str | None = None) -> dict[str, Any]:
+    """Every setting as it applies in that repo."""
+    stored = _stored()
+    settings = {key: stored.get(key, known.default) for key, known in OPTIONS.items()}
+    for key, value in stored.get("repos", {}).get(repo_id, {}).items():
+        if OPTIONS[key].per_repo:
+            settings[key] = {**settings[key], **value} if isinstance(value, dict) else value
+    return settings

@@ -1,0 +1,105 @@
+"""Where our own config, cache and state lie, and how small files are kept there. All of it is owner-only."""
+
+from __future__ import annotations
+
+import json
+import os
+from zlib import adler32, crc32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def home() -> str:
+    return os.path.expanduser("~")
+
+
+def _standard(variable: str, default: str, windows: str) -> str:
+    # platformdirs takes as long to import as a hook may take to run.
+    if os.path.isabs(base := os.environ.get(variable, "")):
+        return os.path.join(base, "plainbrain")
+    if os.name == "nt":
+        return os.path.join(os.environ.get("LOCALAPPDATA") or home(), "plainbrain", windows)
+    return os.path.join(home(), default, "plainbrain")
+
+
+def config_dir() -> str:
+    return _standard("XDG_CONFIG_HOME", ".config", "config")
+
+
+def cache_dir() -> str:
+    return _standard("XDG_CACHE_HOME", ".cache", "cache")
+
+
+def state_dir() -> str:
+    return _standard("XDG_STATE_HOME", os.path.join(".local", "state"), "state")
+
+
+def claude_dir() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join("~", ".claude")))
+
+
+def fingerprint(text: str) -> str:
+    """Sixteen hex digits that tell texts apart. Not for secrecy; hashlib would slow every hook."""
+    data = text.encode("utf-8", "surrogatepass")
+    return f"{crc32(data):08x}{adler32(data):08x}"
+
+
+def private_dir(path: str) -> str:
+    """Make a folder of ours, and any missing parent, for the owner alone."""
+    if not os.path.isdir(path):
+        private_dir(os.path.dirname(path))
+        os.makedirs(path, mode=0o700, exist_ok=True)
+    return path
+
+
+def private_file(path: str) -> str:
+    """Make sure that a file exists for the owner alone, before SQLite or a log opens it."""
+    if not os.path.exists(path):
+        private_dir(os.path.dirname(path))
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    return path
+
+
+def read_json(path: str) -> dict[str, Any]:
+    """A JSON object, or an empty one if the file is missing or damaged."""
+    try:
+        with open(path, "rb") as file:
+            found = json.load(file)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def write_json(path: str, value: dict[str, Any]) -> None:
+    staged = private_file(f"{path}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(staged, "w", encoding="utf-8") as file:
+            json.dump(value, file)
+        os.replace(staged, path)
+    except OSError:
+        os.unlink(staged)
+        raise
+
+
+def append_json(path: str, value: dict[str, Any]) -> None:
+    """Add a line in one write, so that hooks running side by side need no lock."""
+    with open(private_file(path), "ab", buffering=0) as file:
+        file.write(json.dumps(value).encode() + b"\n")
+
+
+def read_json_lines(path: str) -> list[dict[str, Any]]:
+    """The whole lines of a log of ours. A line torn by a crash is passed over."""
+    try:
+        with open(path, "rb") as file:
+            lines = file.readlines()
+    except FileNotFoundError:
+        return []
+    found = []
+    for line in lines:
+        try:
+            found.append(json.loads(line))
+        except ValueError:
+            continue
+    return found

@@ -1,0 +1,1 @@
+"""One module per file format: text to memories, and a change to text. No I/O."""

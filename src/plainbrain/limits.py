@@ -1,0 +1,20 @@
+"""Sizes past which input is refused, and the budgets for text that we put in front of a model."""
+
+CLAIM_CHARS = 20_000
+FILE_BYTES = 4_000_000
+FILES_PER_STORE = 100_000
+
+# Claude Code loads no more of a MEMORY.md than this.
+INDEX_LINES = 200
+INDEX_CHARS = 25_000
+INSTRUCTION_LINES = 250
+
+BRIEFING_TOKENS = 500
+PROMPT_TOKENS = 300
+PROMPT_MEMORIES = 3
+
+
+def count_tokens(text: str) -> int:
+    """A cautious estimate, as hosts' tokenizers are not public: 3.5 ASCII characters to a token, 1 for any other."""
+    plain = len(text.encode("ascii", "ignore"))
+    return -(-plain * 2 // 7) + len(text) - plain

@@ -1,0 +1,75 @@
+"""The one shape that every note, rule, status bullet and log entry is read into."""
+
+from __future__ import annotations
+
+from plainbrain.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, Self
+
+TYPES = ("user", "feedback", "project", "reference", "playbook")
+PRIORITIES = ("normal", "high", "critical")
+# Any other status, such as `open` or a word of the user's own, leaves a memory in force.
+INACTIVE = ("corrected", "withdrawn", "merged", "archived", "superseded", "done")
+
+
+class Memory(Record):
+    store: str = ""  # the store's id, which holds no machine path
+    file: str = ""  # relative to the store, with forward slashes
+    key: str = ""  # which entry of the file; empty where the file is one memory
+    path: str = ""  # absolute
+    line: int = 1  # where the entry starts
+    form: str = "note"  # the format that it was read from: note, fact, rule, status, todo, doc, ...
+    name: str = ""
+    description: str = ""
+    body: str = ""
+    type: str = "reference"
+    status: str = "active"
+    source: str = ""
+    scope: str = "global"  # or "repo"
+    repo: str = ""  # the key or name of the repo it belongs to, if any
+    priority: str = "normal"
+    category: str = ""
+    tags: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()  # the targets of its [[links]]
+    created: str = ""  # ISO 8601, where the file says
+    modified: str = ""  # ISO 8601: the file's own word, else its modification time
+    always_loaded: bool = False  # it stands in a rules or instruction file that a host loads by itself
+    fields: Mapping[str, str] = {}  # every further front matter key or labelled field
+
+    @property
+    def id(self) -> str:
+        return f"{self.store}/{self.file}#{self.key}" if self.key else f"{self.store}/{self.file}"
+
+    @property
+    def active(self) -> bool:
+        return self.status not in INACTIVE
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"id": self.id, **super().as_dict()}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """The reverse of `as_dict`, also after a trip through JSON."""
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items() if k != "id"})
+
+
+class Hit(Memory):
+    """A memory that a search found."""
+
+    score: float = 0.0
+    signals: Mapping[str, float] = {}  # what each signal added to the score
+    excerpt: str = ""  # the passage that matched best
+    notes: tuple[str, ...] = ()  # what the reader should know before relying on it
+
+
+class Problem(Record):
+    """Something wrong with a file."""
+
+    path: str
+    message: str
+    check: str = "unreadable"
+    severity: str = "error"  # or "warning"
+    line: int = 0

@@ -1,0 +1,242 @@
+"""Everything that depends on where we are run: the brain, the repo, the settings and the stores in reach."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from functools import cached_property
+
+from plainbrain import config, folders
+from plainbrain.errors import BadInput
+from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside
+from plainbrain.store import Store, find_file, is_project_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Path = str | os.PathLike[str]
+
+INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
+STATUS_FILES = ("STATUS.md",)
+TODO_FILES = ("TODO.md", "tasks/TODO.md")
+LESSON_FILES = ("lessons.md", "tasks/lessons.md")
+REPO_FILES = (*INSTRUCTION_FILES, "CLAUDE.local.md", *STATUS_FILES, *TODO_FILES, *LESSON_FILES)
+REPO_TREES = (".claude/rules", ".claude/memory", ".claude/agent-memory", ".agents/memory", ".memory", ".pi/project")
+CLAUDE_SLUG_LIMIT = 200
+
+
+def absolute(path: Path, base: str = "") -> str:
+    return os.path.abspath(os.path.join(base, os.path.expanduser(path)))
+
+
+class Places:
+    def __init__(self, dir: Path | None = None, cwd: Path | None = None, clock: Callable[[], float] = time.time):
+        self.clock = clock
+        self.cwd = os.path.realpath(absolute(cwd or os.getcwd()))
+        self.repo = find_repo(self.cwd) or self._plain_project()
+        self.settings = config.load(self.repo.id if self.repo else None)
+        chosen = dir or os.environ.get("AGENT_BRAIN_DIR")
+        self.brain = absolute(chosen) if chosen else absolute(self.settings["dir"], folders.home())
+        if os.path.isfile(self.brain):
+            raise BadInput(f"The brain must be a folder, but {self.brain} is a file. Name another with --dir.")
+        self.workspace = absolute(self.settings["workspace"] or self.brain, folders.home())
+        self.state = os.path.join(folders.state_dir(), "brains", folders.fingerprint(os.path.realpath(self.brain)))
+
+    def _plain_project(self) -> Repo | None:
+        """A folder without git is a project too, once an agent treats it as one."""
+        signs = [os.path.join(self.cwd, name) for name in ("CLAUDE.md", "AGENTS.md", ".pi/project")]
+        if self.cwd != os.path.realpath(folders.home()) and any(
+            map(os.path.exists, [*signs, _claude_memory(self.cwd)])
+        ):
+            return Repo(root=self.cwd, main=self.cwd)
+        return None
+
+    def today(self) -> str:
+        return time.strftime("%Y-%m-%d", time.localtime(self.clock()))
+
+    def timestamp(self) -> str:
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.clock()))
+
+    @property
+    def enabled(self) -> bool:
+        return self.settings["enabled"] and os.environ.get("BRAIN_OFF", "").lower() in ("", "0", "false")
+
+    @property
+    def repo_key(self) -> str:
+        return self.repo.key if self.repo else ""
+
+    @property
+    def writable_repo(self) -> Repo | None:
+        """The repo, unless it is a fork of somebody else's."""
+        return None if not self.repo or self.repo.has_upstream or self.settings["fork"] else self.repo
+
+    @property
+    def rules_dir(self) -> str:
+        return os.path.join(folders.claude_dir(), "rules")
+
+    def repo_file(self, *names: str) -> str | None:
+        """The first of these files that the repo has and that we may write to."""
+        if repo := self.writable_repo:
+            for name in names:
+                if file := find_file(repo.root, name):
+                    return absolute(file, repo.root)
+        return None
+
+    def workspace_file(self, name: str) -> str:
+        return os.path.join(self.workspace, find_file(self.workspace, name) or name)
+
+    def owner_docs(self) -> dict[str, str]:
+        """The documents that own a topic. A relative path counts only where the repo or workspace has the file."""
+        bases = [self.repo.root, self.workspace] if self.repo else [self.workspace]
+        found = {}
+        for topic, name in self.settings["owner_docs"].items():
+            paths = [absolute(name, base) for base in bases]
+            if os.path.isabs(os.path.expanduser(name)) or (paths := list(filter(os.path.isfile, paths))):
+                found[topic] = paths[0]
+        return found
+
+    # Project memory
+
+    @cached_property
+    def host_memory(self) -> str | None:
+        """The folder whose MEMORY.md Claude Code loads here, if that host is on this machine."""
+        if not self.repo or not os.path.isdir(folders.claude_dir()):
+            return None
+        for name in (".claude/settings.local.json", ".claude/settings.json"):
+            moved = _moved_memory(os.path.join(self.repo.root, name))
+            if moved and (is_inside(moved, self.repo.root) or not came_with_clone(self.repo.root, name)):
+                return moved
+        # A folder moved in the user's own settings serves every repo, so it cannot hold one repo's memory.
+        return None if self._shared_host_memory else _claude_memory(self.repo.main) or None
+
+    @cached_property
+    def _shared_host_memory(self) -> str | None:
+        return _moved_memory(os.path.join(folders.claude_dir(), "settings.json"))
+
+    def _record_path(self, key: str) -> str:
+        return os.path.join(self.state, "repos", f"{key}.json")
+
+    def project_dir(self) -> str:
+        """Where this repo's notes are written: the folder pinned by the first save, else the host's, else ours."""
+        if not self.repo:
+            return self.brain
+        pinned: str = folders.read_json(self._record_path(self.repo.key)).get("pinned", "")
+        if os.path.isdir(pinned) and not is_inside(pinned, self.repo.root):
+            return pinned
+        if self.host_memory and (self.writable_repo or not is_inside(self.host_memory, self.repo.root)):
+            return self.host_memory
+        return os.path.join(self.brain, "projects", self.repo.key)
+
+    def record_project(self, pin: bool = False) -> None:
+        """Keep a list of the repo's memory folders, so that they are still read after it moves or gains an origin."""
+        if not self.repo:
+            return
+        path = self._record_path(self.repo.key)
+        old = folders.read_json(path)
+        new = {**old, "version": 1, "id": self.repo.id, "folders": list(filter(os.path.isdir, self._project_dirs()))}
+        if pin:
+            new["pinned"] = self.project_dir()
+        if new != old:
+            folders.write_json(path, new)
+
+    @property
+    def repo_keys(self) -> tuple[str, ...]:
+        """The repo's key, and the one that it went by before it had an origin."""
+        return tuple(dict.fromkeys((self.repo.key, self.repo.replace(origin="").key))) if self.repo else ()
+
+    def _project_dirs(self) -> list[str]:
+        found = [
+            path for key in self.repo_keys for path in folders.read_json(self._record_path(key)).get("folders", ())
+        ]
+        found += [os.path.join(self.brain, "projects", key) for key in self.repo_keys]
+        if self.repo:
+            found += [_claude_memory(self.repo.main), self.host_memory]
+        return list(dict.fromkeys(filter(None, found)))
+
+    def _project_stores(self, key: str, roots: list[str]) -> list[Store]:
+        stores, hosted = [], 0
+        for root in roots:
+            if is_inside(root, self.brain):
+                name = f"project:{os.path.basename(root)}"
+            else:
+                hosted += 1
+                name = f"claude:{key}" if hosted == 1 else f"claude{hosted}:{key}"
+            checkout = self.repo.root if self.repo and is_inside(root, self.repo.root) else ""
+            stores.append(Store(id=name, kind="project", root=root, repo=key, checkout=checkout))
+        return stores
+
+    # Stores
+
+    def stores(self, all_repos: bool = False) -> list[Store]:
+        """The stores in reach, the repo's own first. Some of their folders may not exist yet."""
+        stores = []
+        if repo := self.repo:
+            roots = [root for root in self._project_dirs() if os.path.isdir(root)]
+            stores += self._project_stores(repo.key, roots)
+            trees = (
+                (*REPO_TREES, "memory") if os.path.isfile(os.path.join(repo.root, "memory/MEMORY.md")) else REPO_TREES
+            )
+            trees = tuple(tree for tree in trees if absolute(tree, repo.root) not in roots)
+            if repo.root not in (self.brain, os.path.realpath(folders.home())):
+                own = Store(id=f"repo:{repo.key}", kind="repo", root=repo.root, files=REPO_FILES, trees=trees)
+                stores.append(own.replace(repo=repo.key, checkout=repo.root))
+        stores.append(Store(id="brain", kind="brain", root=self.brain))
+        stores.append(Store(id="user", kind="user", root=folders.claude_dir(), files=("CLAUDE.md",), trees=("rules",)))
+        if self.workspace != self.brain and not (repo and repo.root == self.workspace):
+            files = ("STATUS.md", "TODO.md", "CLAUDE.local.md")
+            stores.append(Store(id="workspace", kind="workspace", root=self.workspace, files=files, trees=()))
+        stores.append(Store(id="overlay", kind="overlay", root=absolute("~/.pi/global-memory")))
+        for source in filter(None, ("~/.memory", self._shared_host_memory, *self.settings["sources"])):
+            root = absolute(source, folders.home())
+            if not any(is_inside(root, store.root) for store in stores if store.trees == ("",)):
+                name = f"extra:{os.path.basename(root).lstrip('.')}"
+                twins = sum(store.id.partition("~")[0] == name for store in stores)
+                stores.append(Store(id=f"{name}~{twins + 1}" if twins else name, kind="extra", root=root))
+        for topic, path in self.owner_docs().items():
+            if not any(store.holds(path) for store in stores):
+                root, file = os.path.split(path)
+                doc = Store(
+                    id=f"docs:{folders.fingerprint(topic)[:8]}", kind="docs", root=root, files=(file,), trees=()
+                )
+                in_repo = repo and is_inside(path, repo.root)
+                stores.append(doc.replace(repo=repo.key, checkout=repo.root) if repo and in_repo else doc)
+        if all_repos:
+            stores += [other for other in self._other_projects() if all(other.root != s.root for s in stores)]
+        return [store for store in stores if os.path.isdir(store.root)]
+
+    def _other_projects(self) -> list[Store]:
+        roots: dict[str, list[str]] = {}
+        for name in _names(os.path.join(self.state, "repos")):
+            key = name.removesuffix(".json")
+            roots[key] = folders.read_json(self._record_path(key)).get("folders", [])
+        for key in _names(os.path.join(self.brain, "projects")):
+            if is_project_folder(f"projects/{key}"):
+                roots.setdefault(key, []).append(os.path.join(self.brain, "projects", key))
+        known = {root for listed in roots.values() for root in listed}
+        for slug in _names(hosted := os.path.join(folders.claude_dir(), "projects")):
+            if (root := os.path.join(hosted, slug, "memory")) not in known:
+                roots[f"{slug.rpartition('-')[2]}-{folders.fingerprint(slug)[:8]}"] = [root]
+        return [store for key, listed in roots.items() for store in self._project_stores(key, [*dict.fromkeys(listed)])]
+
+
+def _names(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
+def _claude_memory(checkout: str) -> str:
+    projects = os.path.join(folders.claude_dir(), "projects")
+    # Claude Code replaces each UTF-16 unit, so a character beyond the BMP becomes two dashes.
+    slug = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", checkout)
+    if len(slug) > CLAUDE_SLUG_LIMIT:  # cut, with a hash that we cannot reproduce
+        matches = [name for name in _names(projects) if name.startswith(f"{slug[:CLAUDE_SLUG_LIMIT]}-")]
+        return os.path.join(projects, matches[0], "memory") if len(matches) == 1 else ""
+    return os.path.join(projects, slug, "memory")
+
+
+def _moved_memory(settings: str) -> str | None:
+    moved = folders.read_json(settings).get("autoMemoryDirectory")
+    if isinstance(moved, str) and os.path.isabs(os.path.expanduser(moved)):
+        return os.path.realpath(absolute(moved))
+    return None

@@ -1,0 +1,1 @@
+"""Finding memories: the index, the encoder and ranking."""

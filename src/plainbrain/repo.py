@@ -1,0 +1,121 @@
+"""Which repository a folder belongs to. Read from `.git` directly, because starting git would slow every hook."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from plainbrain.folders import fingerprint
+from plainbrain.record import Record
+
+
+class Repo(Record):
+    root: str  # this checkout
+    main: str  # the main checkout, which all worktrees share
+    origin: str = ""  # normalised: host/owner/name
+    has_upstream: bool = False
+    branch: str = ""
+
+    @property
+    def id(self) -> str:
+        """What config.toml calls it."""
+        return self.origin or self.main
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.id)
+
+    @property
+    def key(self) -> str:
+        return repo_key(self.id)
+
+
+def repo_key(repo_id: str) -> str:
+    """A folder-safe name that gives away no machine path and still tells `work/app` from `home/app`."""
+    name = re.sub(r"[^a-z0-9]+", "-", os.path.basename(repo_id).lower()).strip("-")[:40]
+    return f"{name or 'repo'}-{fingerprint(repo_id)[:8]}"
+
+
+def normalise_origin(url: str) -> str:
+    """The same for SSH and HTTPS clones, and free of any credential in the URL."""
+    scheme, found, rest = url.strip().strip('"').partition("://")
+    if scheme == "file" or not (found or ":" in scheme[2:]):
+        return ""  # a local path means something on this machine only
+    if found:
+        host, _, path = rest.partition("/")
+        host = host.rpartition("@")[2].partition(":")[0]
+    else:
+        host, _, path = scheme.rpartition("@")[2].partition(":")
+    return f"{host}/{path.strip('/').removesuffix('.git')}".lower()
+
+
+def _read(*parts: str) -> str:
+    try:
+        with open(os.path.join(*parts), encoding="utf-8", errors="surrogateescape") as file:
+            return file.read().strip()
+    except OSError:
+        return ""
+
+
+def _remotes(config: str) -> dict[str, str]:
+    remotes, section = {}, ""
+    for line in map(str.strip, config.splitlines()):
+        key, _, value = line.partition("=")
+        if line.startswith("["):
+            section = line.split('"')[1] if line.lower().startswith('[remote "') else ""
+        elif section and key.strip().lower() == "url":
+            remotes[section] = value
+    return remotes
+
+
+def find_repo(folder: str) -> Repo | None:
+    root = os.path.realpath(folder)
+    while not os.path.exists(git_dir := os.path.join(root, ".git")):
+        if root == (root := os.path.dirname(root)):
+            return None
+    if os.path.isfile(git_dir):
+        git_dir = os.path.join(root, _read(git_dir).removeprefix("gitdir:").strip())
+    shared = _read(git_dir, "commondir")
+    common = os.path.realpath(os.path.join(git_dir, shared))
+    main = root if not shared else os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    remotes = _remotes(_read(common, "config"))
+    return Repo(
+        root=root,
+        main=main,
+        origin=normalise_origin(remotes.get("origin", "")),
+        has_upstream="upstream" in remotes,
+        branch=_read(git_dir, "HEAD").partition("refs/heads/")[2],
+    )
+
+
+def git(root: str, *args: str, timeout: float = 20) -> str | None:
+    """What git prints, or None if it fails. Variables inherited from a git hook would point it at another repo."""
+    import subprocess
+
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.quotepath=off", "-C", root, *args]
+    try:
+        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.decode("utf-8", "surrogateescape") if done.returncode == 0 else None
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def came_with_clone(root: str, relative: str) -> bool:
+    """Whether a stranger may have put this file, or a link or submodule above it, in the repo."""
+    parts = relative.replace(os.sep, "/").split("/")
+    listed = git(root, "ls-files", "-z", "--", parts[0])
+    steps = {"/".join(parts[:end]) for end in range(1, len(parts) + 1)}
+    return listed is None or not steps.isdisjoint(listed.split("\0"))
+
+
+def leads_astray(root: str, path: str) -> bool:
+    """Whether a link that came with the repo takes `path` out of its working tree. The user's own links are fine."""
+    real = os.path.realpath(path)
+    if is_inside(real, root) and not is_inside(real, os.path.join(root, ".git")):
+        return False
+    return came_with_clone(root, os.path.relpath(path, root))

@@ -1,0 +1,1 @@
+"""What happens while an agent works: briefing, capture and the episode archive."""

@@ -1,0 +1,98 @@
+"""A store: one folder of memory, and which files in it we read."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import limits
+from plainbrain.errors import Unreadable
+from plainbrain.record import Record
+from plainbrain.repo import is_inside, leads_astray
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+INDEX_NAMES = ("index.md", "memory.md")
+
+
+def find_file(root: str, relative: str) -> str | None:
+    """`relative` as it is spelt on disk, since people write `todo.md` as often as `TODO.md`."""
+    folder, name = os.path.split(relative)
+    try:
+        names = os.listdir(os.path.join(root, folder))
+    except OSError:
+        return None
+    found = name if name in names else next((other for other in names if other.lower() == name.lower()), None)
+    return found and (f"{folder}/{found}" if folder else found)
+
+
+def is_project_folder(relative: str) -> bool:
+    """Whether this folder of the brain is one repo's memory, named by `Repo.key`."""
+    parent, _, name = relative.partition("/")
+    return parent == "projects" and name[-9:-8] == "-" and not name[-8:].strip("0123456789abcdef")
+
+
+class Store(Record):
+    id: str
+    kind: str  # brain, project, user, repo, workspace, docs, overlay, extra
+    root: str
+    repo: str = ""  # the key of the one repo that it serves
+    files: tuple[str, ...] = ()  # single files, in any letter case
+    trees: tuple[str, ...] = ("",)  # folders read to any depth; "" is the root
+    checkout: str = ""  # the working tree that it lies in, if any: such text may be a stranger's
+
+    def path(self, file: str) -> str:
+        return os.path.join(self.root, *file.split("/"))
+
+    def holds(self, path: str) -> bool:
+        """Whether a file at this absolute path is, or would be, one of the store's."""
+        if not is_inside(path, self.root):
+            return False
+        file = os.path.relpath(path, self.root).replace(os.sep, "/")
+        if self.kind == "brain" and is_project_folder("/".join(file.split("/")[:2])):
+            return False
+        return file.lower() in map(str.lower, self.files) or any(not t or file.startswith(f"{t}/") for t in self.trees)
+
+    def scan(self) -> tuple[dict[str, os.stat_result], list[str]]:
+        """Every file to read, by relative path; and the paths whose change means that a file came or went."""
+        found: dict[str, os.stat_result] = {}
+        watched = [self.path(name) for name in ("", *self.trees)]
+        for wanted in self.files:
+            file = find_file(self.root, wanted)
+            watched += [self.path(file or wanted), os.path.dirname(self.path(wanted))]
+            if file and os.path.isfile(self.path(file)):
+                found[file] = os.stat(self.path(file))
+        for tree in self.trees:
+            for file, status in self._walk(tree, watched, set()):
+                found[file] = status
+                if len(found) > limits.FILES_PER_STORE:
+                    raise Unreadable(self.root, f"holds over {limits.FILES_PER_STORE:,} files; use a smaller folder")
+        return found, list(dict.fromkeys(map(os.path.normpath, watched)))
+
+    def _walk(self, folder: str, watched: list[str], seen: set[str]) -> Iterator[tuple[str, os.stat_result]]:
+        path = self.path(folder)
+        if not os.path.isdir(path) or (real := os.path.realpath(path)) in seen:
+            return
+        if self.checkout and leads_astray(self.checkout, path):
+            return
+        seen.add(real)
+        watched.append(path)
+        try:
+            entries = list(os.scandir(path))
+        except OSError:
+            yield folder, os.stat(path)  # reading it fails in turn, and so names it
+            return
+        for entry in entries:
+            name = entry.name.lower()
+            file = f"{folder}/{entry.name}" if folder else entry.name
+            if name.startswith(".") or name == "node_modules":
+                continue
+            if name.endswith(".md") or name == "mem.jsonl":
+                try:
+                    yield file, entry.stat()
+                except OSError:
+                    if os.path.lexists(entry.path):  # a dead link, which reading will name
+                        yield file, entry.stat(follow_symlinks=False)
+            elif entry.is_dir() and not (self.kind == "brain" and is_project_folder(file)):
+                yield from self._walk(file, watched, seen)

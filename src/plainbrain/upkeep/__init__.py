@@ -1,0 +1,1 @@
+"""Keeping memory true and in order."""

@@ -1,0 +1,1 @@
+"""From a claim to changed files: classify, route, match, plan, commit."""

@@ -1,0 +1,82 @@
+"""Every test runs under a throwaway HOME, with a cleared environment and no network."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from helpers import MODEL, MODEL_HOME, make_repo
+
+OUTER = dict(os.environ)
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in list(os.environ):
+        if name not in ("SYSTEMROOT", "PYTEST_CURRENT_TEST"):
+            monkeypatch.delenv(name)
+    for name, value in {
+        "HOME": home,
+        "USERPROFILE": home,
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{OUTER['PATH']}",
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "HF_HUB_OFFLINE": 1,
+        "HF_HOME": tmp_path / "no-models",
+        "GIT_CONFIG_NOSYSTEM": 1,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def repo(home, monkeypatch):
+    """A git repository with a CLAUDE.md, as the working folder."""
+    path = make_repo(home / "work" / "shop", {"CLAUDE.md": "# Shop\n\n## Conventions\n\n- Format with ruff.\n"})
+    monkeypatch.chdir(path)
+    return path
+
+
+@pytest.fixture
+def brain_dir(home):
+    return home / ".agent-brain"
+
+
+@pytest.fixture
+def brain(repo):
+    from plainbrain.brain import Brain
+
+    return Brain()
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    """The real encoder, downloaded once into the checkout. The only use of the network."""
+    script = f"from plainbrain.recall import encoder; print(encoder.fetch({MODEL!r}))"
+    scratch = str(tmp_path_factory.mktemp("fetch"))
+    env = {**OUTER, "HOME": scratch, "XDG_CACHE_HOME": scratch, "HF_HOME": OUTER.get("HF_HOME", str(MODEL_HOME))}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+    if done.returncode:
+        (pytest.fail if OUTER.get("CI") else pytest.skip)(f"no encoder: {done.stderr.splitlines()[-1]}")
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def model(model_folder, home):
+    """Make the default encoder present in this test's home. Without this fixture, recall is by keyword."""
+    from plainbrain import folders
+    from plainbrain.recall import encoder
+
+    folders.write_json(encoder._pointer(MODEL), {"folder": model_folder})
+    return MODEL
