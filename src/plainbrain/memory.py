@@ -53,7 +53,8 @@ class Memory(Record):
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
         """The reverse of `as_dict`, also after a trip through JSON."""
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items() if k != "id"})
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items() if k != "id"}
+        return cls(**values)
 
 
 class Hit(Memory):

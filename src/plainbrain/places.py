@@ -175,10 +175,8 @@ class Places:
         if repo := self.repo:
             roots = [root for root in self._project_dirs() if os.path.isdir(root)]
             stores += self._project_stores(repo.key, roots)
-            trees = (
-                (*REPO_TREES, "memory") if os.path.isfile(os.path.join(repo.root, "memory/MEMORY.md")) else REPO_TREES
-            )
-            trees = tuple(tree for tree in trees if absolute(tree, repo.root) not in roots)
+            extra = ["memory"] if os.path.isfile(os.path.join(repo.root, "memory", "MEMORY.md")) else []
+            trees = tuple(tree for tree in (*REPO_TREES, *extra) if absolute(tree, repo.root) not in roots)
             if repo.root not in (self.brain, os.path.realpath(folders.home())):
                 own = Store(id=f"repo:{repo.key}", kind="repo", root=repo.root, files=REPO_FILES, trees=trees)
                 stores.append(own.replace(repo=repo.key, checkout=repo.root))
