@@ -20,7 +20,8 @@ class Memory(Record):
     file: str = ""  # relative to the store, with forward slashes
     key: str = ""  # which entry of the file; empty where the file is one memory
     path: str = ""  # absolute
-    line: int = 1  # where the entry starts
+    line: int = 1  # the entry's first line, counted from 1
+    end_line: int = 0  # and its last; 0 where the file is one memory
     form: str = "note"  # the format that it was read from: note, fact, rule, status, todo, doc, ...
     name: str = ""
     description: str = ""

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 INDEX_NAMES = ("index.md", "memory.md")
+# Raise this when a file would be read differently, so that every index is rebuilt.
+READER_VERSION = 1
 
 
 def find_file(root: str, relative: str) -> str | None:

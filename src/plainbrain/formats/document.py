@@ -1,0 +1,62 @@
+"""A text file as lines that can be edited without disturbing one byte of the others."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+BOM = "\ufeff"
+
+
+class Document:
+    def __init__(self, text: str = "") -> None:
+        self._bom = BOM if text.startswith(BOM) else ""
+        # Not splitlines: a form feed or a Unicode line separator is text to Markdown.
+        parts = re.split(r"(\r\n|\n|\r)", text.removeprefix(BOM))
+        self.lines: list[str] = parts[0::2]
+        self._ends: list[str] = parts[1::2]
+        self._newline = Counter(self._ends).most_common(1)[0][0] if self._ends else "\n"
+        if self.lines[-1]:
+            self._ends.append("")
+        else:
+            self.lines.pop()
+
+    @property
+    def text(self) -> str:
+        return self._bom + "".join(map(str.__add__, self.lines, self._ends))
+
+    @property
+    def blank(self) -> bool:
+        return not any(map(str.strip, self.lines))
+
+    def splice(self, start: int, end: int, lines: Sequence[str]) -> None:
+        """Put `lines` in place of those from `start` up to `end`. New lines end as most of the file's do."""
+        new = [part for line in lines for part in re.split(r"\r\n|\n|\r", line)]
+        ends = self._ends[start:end] if len(new) == end - start else [self._newline] * len(new)
+        if new and start == len(self.lines) and self._ends and not self._ends[-1]:
+            self._ends[-1] = self._newline
+        self.lines[start:end] = new
+        self._ends[start:end] = ends
+
+    def insert(self, at: int, lines: Sequence[str]) -> None:
+        self.splice(at, at, lines)
+
+    def insert_block(self, at: int, lines: Sequence[str]) -> None:
+        """Insert with a blank line on either side, where there is not one already."""
+        before = [""] if at and self.lines[at - 1].strip() else []
+        after = [""] if at < len(self.lines) and self.lines[at].strip() else []
+        self.insert(at, [*before, *lines, *after])
+
+    def append_block(self, lines: Sequence[str]) -> None:
+        self.insert_block(len(self.lines), lines)
+
+    def remove(self, start: int, end: int) -> None:
+        """Take lines out, without leaving two blank lines where there was one."""
+        if start and not self.lines[start - 1].strip() and end < len(self.lines) and not self.lines[end].strip():
+            end += 1
+        self.splice(start, end, [])
+
+    def set_text(self, text: str) -> None:
+        """Replace the whole file, keeping its line endings. For formats that are not edited by the line."""
+        self.splice(0, len(self.lines), Document(text).lines)

@@ -1,0 +1,121 @@
+"""Files that hold many memories, one to a bullet or paragraph: rules, instructions and owner documents."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from plainbrain.folders import fingerprint
+from plainbrain.formats.document import Document
+from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code, wikilinks
+from plainbrain.memory import Memory
+from plainbrain.words import content_words, one_line, shorten, slug
+
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
+CHECKBOX = re.compile(r"\[([ xX])\]\s+")
+DESCRIPTION_WIDTH = 240
+GENERAL_SECTIONS = re.compile(r"(?i)\b(conventions?|rules?|guidelines?|general|notes|preferences)\b")
+
+
+def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memory:
+    text = "\n".join(line.rstrip() for line in lines[block.start : block.end]).strip()
+    if block.bullet:
+        text = BULLET.sub("", text, count=1)
+    box = CHECKBOX.match(text)
+    text = text[box.end() :] if box else text
+    title = block.section.title if block.section else ""
+    dates = DATE.findall(text) or DATE.findall(title)
+    return Memory(
+        key=fingerprint(one_line(text))[:8],
+        line=block.start + 1,
+        end_line=block.end,
+        form=form,
+        name=slug(text, 48),
+        description=shorten(text, DESCRIPTION_WIDTH),
+        body=text,
+        status="done" if box and box[1] != " " else "active",
+        links=wikilinks(text),
+        created=min(dates, default=""),
+        fields={"section": title, **fields},
+    )
+
+
+def keyed(memories: Iterable[Memory]) -> Iterator[Memory]:
+    """The same words twice in one file still get a key each."""
+    seen: Counter[str] = Counter()
+    for memory in memories:
+        seen[memory.key] += 1
+        yield memory if seen[memory.key] == 1 else memory.replace(key=f"{memory.key}-{seen[memory.key]}")
+
+
+def read(lines: Sequence[str], form: str) -> list[Memory]:
+    outline = Outline(lines)
+    paths = {"paths": outline.header.text("paths")} if outline.header.text("paths") else {}
+    found = (entry(lines, block, form, **paths) for block in outline.blocks())
+    return list(keyed(memory for memory in found if re.search(r"\w", memory.body)))
+
+
+def inline(text: str) -> str:
+    """A claim as one line that can open no comment and import no file, as `@path` would in a CLAUDE.md."""
+    parts = outside_code(one_line(text))
+    parts[::2] = [
+        re.sub(r"(?<![\w`])@[\w~./\\-]*[\w/]", r"`\g<0>`", part).replace("<!--", "&lt;!--") for part in parts[::2]
+    ]
+    return re.sub(r"^(?=#{1,6} |```|~~~)", r"\\", "".join(parts))
+
+
+def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
+    """The section that is most about what `text` is about, and how strongly; 0 for a merely general one."""
+    wanted = set(content_words(text)) - {"not", "alway", "us"}
+    sections = [section for section in outline.editable() if section.level > 1]
+
+    def strength(section: Section) -> int:
+        shared = wanted & set(content_words(" ".join(outline.lines[section.body : section.end])))
+        titled = wanted & set(content_words(GENERAL_SECTIONS.sub("", section.title)))
+        # A long section shares some words with anything.
+        return 3 * len(titled) + (len(shared) >= max(3, len(wanted) * 0.6))
+
+    best = max(sections, key=strength, default=None)
+    if best and strength(best):
+        return strength(best), best
+    return 0, next((section for section in sections if GENERAL_SECTIONS.search(section.title)), None)
+
+
+def add_bullet(document: Document, outline: Outline, section: Section | None, text: str) -> str:
+    """Add to the section's last list, in its style, or start one. No section means the end of the file."""
+    start, end = (section.body, section.end) if section else (outline.header.end, len(document.lines))
+    bullets = [b for b in outline.blocks() if b.bullet and start <= b.start < end and not outline.marked[b.start]]
+    style = BULLET.match(document.lines[bullets[-1].start]) if bullets else None
+    if bullets and style and style[2] in "-*+":
+        document.insert(bullets[-1].end, [line := f"{style[1]}{style[2]} {text}"])
+    else:
+        document.insert_block(outline.after_text(start, end), [line := f"- {text}"])
+    return line
+
+
+def file_bullet(document: Document, text: str, heading: str) -> str:
+    """Add a bullet under the nearest section, or under a new `heading` where none fits."""
+    outline = Outline(document.lines)
+    section = nearest_section(outline, text)[1]
+    section = section or next((other for other in outline.editable() if other.title.lower() == heading.lower()), None)
+    if section:
+        return add_bullet(document, outline, section, text)
+    document.append_block([f"## {heading}", "", f"- {text}"])
+    return f"- {text}"
+
+
+def rewrite(document: Document, memory: Memory, text: str) -> None:
+    """Put other words in an entry's place, keeping its bullet and checkbox."""
+    first = document.lines[memory.line - 1]
+    lead = bullet.end() if (bullet := BULLET.match(first)) else 0
+    lead = box.end() if (box := CHECKBOX.match(first, lead)) else lead
+    document.splice(memory.line - 1, memory.end_line, [first[:lead] + text])
+
+
+def confirm(document: Document, memory: Memory, date: str) -> None:
+    """Record that an entry was stated again, keeping only the latest such date."""
+    last = memory.end_line - 1
+    if date not in memory.body and Outline(document.lines).roles[last] == "text":
+        bare = re.sub(rf" \(confirmed {DATE.pattern}\)$", "", document.lines[last].rstrip())
+        document.splice(last, last + 1, [f"{bare} (confirmed {date})"])

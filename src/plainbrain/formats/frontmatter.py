@@ -1,0 +1,123 @@
+"""Front matter, read by the line.
+
+One real header in thirty is not the YAML that it looks like: `description: Order: database first` is an error,
+and `description: Bug from PR #12` loses its end. So a plain value is taken as it stands, and YAML reads only
+values that are quoted, folded or lists.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from plainbrain.formats.document import Document
+
+Value = str | list[str]
+
+KEY = re.compile(r"([ \t]*)([\w-]+|\"[\w-]+\")[ \t]*:(?:[ \t]+|$|(?=[\"'\[]))(.*)")
+TEXT_KEYS = ("name", "description", "title")
+
+
+@dataclass
+class Field:
+    key: str  # as the file spells it
+    start: int
+    end: int
+    indent: str
+    value: Value = ""
+
+
+@dataclass
+class Header:
+    end: int = 0  # the first line of the body; 0 where there is no front matter
+    fields: dict[str, Field] = field(default_factory=dict)  # by lower-case key, those under `metadata` included
+    nested: Field | None = None  # the last field under `metadata`
+
+    def text(self, key: str) -> str:
+        value = self.fields[key].value if key in self.fields else ""
+        return value if isinstance(value, str) else ", ".join(value)
+
+    def items(self, key: str) -> tuple[str, ...]:
+        return tuple(filter(None, (item.strip() for item in self.text(key).split(","))))
+
+
+def _value(key: str, first: str, rest: Sequence[str]) -> Value:
+    more = [line.strip() for line in rest if line.strip() and not line.startswith("#")]
+    raw = " ".join(filter(None, [first, *more]))
+    if re.fullmatch(r'"[^"\\]*"', raw):
+        return raw[1:-1]
+    is_list = key not in TEXT_KEYS and raw.startswith(("[", "- ")) and not raw.startswith(("[[", "[redacted"))
+    if is_list or raw.startswith(("'", '"')) or re.fullmatch(r"[|>][+\-\d]*", first):
+        import yaml
+
+        try:
+            parsed = yaml.load("\n".join([f"value: {first}", *(f" {line}" for line in rest)]), yaml.BaseLoader)["value"]
+        except (yaml.YAMLError, RecursionError):
+            parsed = None
+        if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):
+            return parsed
+        if isinstance(parsed, str) and (first[:1] in "|>" or raw[-1] == raw[0]):
+            # A JSON writer spells an emoji as two surrogates, which YAML leaves unpaired.
+            return parsed.strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if len(raw) > 1 and raw[0] == raw[-1] and raw[0] in "'\"":
+            return raw[1:-1]
+    return raw
+
+
+def parse(lines: Sequence[str]) -> Header:
+    start = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    if not lines or lines[start].strip() != "---":
+        return Header()
+    close = next((n for n in range(start + 1, len(lines)) if lines[n].rstrip() in ("---", "...")), 0)
+    found: list[tuple[Field, str, bool]] = []
+    in_metadata = False
+    for n in range(start + 1, close):
+        match, last = KEY.fullmatch(lines[n]), found[-1][0] if found else None
+        opens_metadata = last and last.key.lower() == "metadata"
+        if match and (not last or len(match[1]) <= len(last.indent) or opens_metadata):
+            in_metadata = bool(last and len(match[1]) > len(found[0][0].indent))
+            found.append((Field(match[2].strip('"'), n, n + 1, match[1]), match[3].strip(), in_metadata))
+        elif last and lines[n].strip() and not lines[n].startswith("#"):
+            last.end = n + 1
+    if not found and any(map(str.strip, lines[start + 1 : close] if close else ["no closing line"])):
+        return Header()  # a horizontal rule
+    header = Header(end=close + 1)
+    for entry, first, nested in found:
+        key = entry.key.lower()
+        entry.value = _value(key, first, lines[entry.start + 1 : entry.end])
+        if nested:
+            header.nested = entry
+        if key == "metadata" and first.startswith("{"):
+            for name, value in re.findall(r"[\"']?([\w-]{1,60})[\"']?:\s*[\"']?([^,}\"']*)", first):
+                header.fields.setdefault(name.lower(), Field(name, close, close, entry.indent, value.strip()))
+        elif key != "metadata" and (not nested or key not in header.fields):
+            header.fields[key] = entry
+    return header
+
+
+def scalar(value: Value, quoted: bool = False) -> str:
+    """A value that YAML and a line-by-line reader both take as this very text."""
+    if isinstance(value, list):
+        return f"[{', '.join(scalar(item) for item in value)}]"
+    plain = re.fullmatch(r"[A-Za-z][\w./-]*|\d{4}-\d\d-\d\d(T[\d:]+Z)?|[1-9]\d?|[\da-f]{8}(-[\da-f]+){4}", value)
+    if plain and not quoted and value.lower() not in ("yes", "no", "on", "off", "true", "false", "null", "y", "n"):
+        return value
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def update(document: Document, changes: Mapping[str, Value | None]) -> None:
+    """Set keys, or drop them with None, in the header's own style: nested if it nests, else flat."""
+    if not parse(document.lines).end:
+        document.insert(0, ["---", "---", ""])
+    for key, value in changes.items():
+        header = parse(document.lines)
+        if old := header.fields.get(key.lower()):
+            lines = [] if value is None else [f"{old.indent}{old.key}: {scalar(value)}"]
+            document.splice(old.start, old.end, lines)
+        elif value is not None and header.nested and key not in TEXT_KEYS:
+            document.insert(header.nested.end, [f"{header.nested.indent}{key}: {scalar(value)}"])
+        elif value is not None:
+            document.insert(header.end - 1, [f"{key}: {scalar(value)}"])

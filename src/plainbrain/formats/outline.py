@@ -1,0 +1,142 @@
+"""The structure of a Markdown file by line: headings, bullets, code, comments and other tools' marked blocks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from plainbrain.formats import frontmatter
+
+BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t]+")
+HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
+OPENS = re.compile(r"(?i)(?<![a-z])(begin|start)(?![a-z])")
+CLOSES = re.compile(r"(?i)(?<![a-z])(end|stop)(?![a-z])|<!--\s*/")
+
+
+@dataclass
+class Section:
+    title: str
+    level: int
+    start: int  # the heading's line
+    body: int  # the line after the heading
+    end: int  # the next heading of any level
+
+
+@dataclass
+class Block:
+    """A bullet with all that is nested in it, or a paragraph with the code that follows it."""
+
+    start: int
+    end: int
+    section: Section | None
+    bullet: bool
+
+
+class Outline:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+        self.header = frontmatter.parse(lines)
+        # For each line: header, blank, text, heading, rule, code or comment.
+        self.roles = ["header"] * self.header.end
+        self.marked = [False] * len(lines)  # between another tool's markers, so not ours to edit
+        self.sections: list[Section] = []
+        self._unclosed: set[str] = set()
+        opened: list[int] = []
+        while (n := len(self.roles)) < len(lines):
+            role, end = self._role(n)
+            self.roles += [role] * (end - n)
+            if role == "comment" and end == n + 1:
+                if opened and CLOSES.search(lines[n]) and not re.match(r"(?i)\s*<!--\s*(begin|start)\b", lines[n]):
+                    start = opened.pop()
+                    self.marked[start:end] = [True] * (end - start)
+                elif OPENS.search(lines[n]):
+                    opened.append(n)
+        for section, following in zip(self.sections, self.sections[1:], strict=False):
+            section.end = following.start
+
+    def _role(self, n: int) -> tuple[str, int]:
+        lines, line = self.lines, self.lines[n].strip()
+        if not line:
+            return "blank", n + 1
+        if (fence := FENCE.match(line)) and (end := self._closing(n + 1, rf"^\s*{fence[1]}+\s*$")):
+            return "code", end
+        if line.startswith("<!--") and (end := self._closing(n, "-->")):
+            return ("comment", end) if lines[end - 1].rstrip().endswith("-->") else ("text", n + 1)
+        if heading := HEADING.match(lines[n]):
+            title = heading[2].strip()
+            title = bare.strip() if (bare := title.rstrip("#")).endswith(" ") else title
+            self.sections.append(Section(title, len(heading[1]), n, n + 1, len(lines)))
+            return "heading", n + 1
+        if RULE.fullmatch(line):
+            return "rule", n + 1
+        alone = (not n or self.roles[-1] != "text") and not BULLET.match(line)
+        if alone and n + 1 < len(lines) and re.fullmatch(r"={3,}|-{3,}", under := lines[n + 1].strip()):
+            self.sections.append(Section(line, 1 if under[0] == "=" else 2, n, n + 2, len(lines)))
+            return "heading", n + 2
+        return "text", n + 1
+
+    def _closing(self, start: int, pattern: str) -> int:
+        """The line after the one that closes a fence or comment. One that never closes is mere text."""
+        if pattern not in self._unclosed:
+            closes = re.compile(pattern).search
+            for n in range(start, len(self.lines)):
+                if closes(self.lines[n]):
+                    return n + 1
+            self._unclosed.add(pattern)
+        return 0
+
+    def blocks(self) -> Iterator[Block]:
+        sections, section = iter(self.sections), None
+        block: Block | None = None
+        depth = 0
+        for n, (line, role) in enumerate(zip(self.lines, self.roles, strict=True)):
+            if role == "blank":
+                continue
+            bullet = BULLET.match(line) if role == "text" else None
+            indent = len(line) - len(line.lstrip()) + 3 * line.startswith("\t")
+            if block and role in ("text", "code"):
+                nested = block.bullet and indent > depth + 1
+                if nested or role == "code" or (block.end == n and not bullet):
+                    block.end = n + 1
+                    continue
+            if block:
+                yield block
+            block, depth = Block(n, n + 1, section, bool(bullet)) if role in ("text", "code") else None, indent
+            if role == "heading" and (not section or n >= section.body):
+                section = next(sections)
+        if block:
+            yield block
+
+    def editable(self) -> list[Section]:
+        return [section for section in self.sections if not self.marked[section.start]]
+
+    def close(self, section: Section) -> int:
+        """Where a section ends, its subsections included."""
+        later = (other for other in self.sections if other.start > section.start and other.level <= section.level)
+        return next((other.start for other in later), len(self.lines))
+
+    def after_text(self, start: int, end: int) -> int:
+        """Where text added to these lines belongs: after the last of their own, before trailing rules and markers."""
+        own = (n + 1 for n in reversed(range(start, end)) if self.roles[n] in ("text", "code") and not self.marked[n])
+        return next(own, start)
+
+    def before_block(self, line: int) -> int:
+        """`line`, or the start of the marked block that it is in."""
+        while 0 < line < len(self.lines) and self.marked[line] and self.marked[line - 1]:
+            line -= 1
+        return line
+
+
+def outside_code(text: str) -> list[str]:
+    """Text split so that the even items are prose and the odd ones code spans or fences."""
+    return re.split(r"(```[\s\S]{0,20000}?```|`[^`\n]+`)", text)
+
+
+def wikilinks(text: str) -> tuple[str, ...]:
+    if "[[" not in text:
+        return ()
+    found = re.findall(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]", " ".join(outside_code(text)[::2]))
+    return tuple(dict.fromkeys(target.strip() for target in found if not target.startswith(" ")))

@@ -1,0 +1,94 @@
+"""Reading a store's files as memories. Nothing leaves here unscrubbed, and nothing here writes."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Sequence
+
+from plainbrain import limits
+from plainbrain.errors import Unreadable
+from plainbrain.formats import entries, frontmatter, index_file, live, note
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.repo import leads_astray
+from plainbrain.scrub import scrub
+from plainbrain.store import INDEX_NAMES, Store
+
+INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
+
+
+def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:
+    """A user's file, byte-order mark and line endings included."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable(path, "is not a file that can be read; check its kind and permissions")
+        if status.st_size > max_bytes:
+            raise Unreadable(path, f"is larger than {max_bytes // 1_000_000} MB; split it into smaller files")
+        with open(path, encoding="utf-8", newline="") as file:
+            text = file.read()
+    except UnicodeDecodeError as error:
+        raise Unreadable(path, f"is not UTF-8 (see byte {error.start}); save it as UTF-8") from None
+    except OSError as error:
+        raise Unreadable(path, error.strerror or str(error)) from None
+    if "\0" in text:
+        raise Unreadable(path, "holds NUL bytes, so it is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def form_of(store: Store, file: str, lines: Sequence[str] = ()) -> str:
+    """Which format a file is in, or nothing if it is not memory."""
+    folder, _, name = file.lower().rpartition("/")
+    if store.kind == "docs":
+        return "doc"
+    if name in INSTRUCTION_NAMES or store.kind == "user" or f"{folder}/".startswith(".claude/rules/"):
+        return "rule"
+    if name == "readme.md" or not name.endswith(".md"):
+        return ""
+    if "name" in frontmatter.parse(lines).fields:
+        return "note"
+    if name in INDEX_NAMES:
+        return "fact"
+    return {"status.md": "status", "todo.md": "todo"}.get(name, "note")
+
+
+def parse(store: Store, file: str, text: str) -> list[Memory]:
+    """The memories in this text, were it that file. Scrubbing keeps every line's number."""
+    lines = Document(scrub(text, identifiers=False).text).lines
+    match form := form_of(store, file, lines):
+        case "note":
+            found = note.read(lines, os.path.splitext(os.path.basename(file))[0])
+        case "fact":
+            found = index_file.read(lines)
+        case "status" | "todo":
+            found = live.read(lines, form)
+        case "rule":
+            found = [
+                memory.replace(type="feedback", always_loaded="paths" not in memory.fields and store.kind != "brain")
+                for memory in entries.read(lines, form)
+            ]
+        case "doc":
+            found = entries.read(lines, form)
+        case _:
+            found = []
+    for memory in found:
+        memory.store, memory.file, memory.path = store.id, file, store.path(file)
+        memory.repo = store.repo or memory.repo
+        memory.scope = "repo" if memory.repo else "global"
+    return found
+
+
+def read(store: Store, file: str) -> list[Memory]:
+    path = store.path(file)
+    if store.checkout and leads_astray(store.checkout, path):
+        raise Unreadable(path, "is a link that came with the repo and leads out of it, so it is not followed")
+    try:
+        changed = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(os.stat(path).st_mtime))
+    except OSError as error:
+        raise Unreadable(path, error.strerror or str(error)) from None
+    found = parse(store, file, read_text(path))
+    for memory in found:
+        memory.modified = memory.modified or changed
+    return found

@@ -1,0 +1,57 @@
+"""Small things done to wording: one line, a short form, a name, the words that carry the meaning."""
+
+from __future__ import annotations
+
+import re
+
+from plainbrain.folders import fingerprint
+
+FILLER = frozenset(
+    "a an the this that these those it its is are was were be been am do does did to of in on at for with by as and "  # noqa: SIM905
+    "so then i me my we our us you your here there please just also".split()
+)
+NEGATIONS = frozenset(("no", "not", "never", "without", "avoid", "stop", "cannot", "dont", "none", "nor"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, width: int) -> str:
+    """At most `width` characters on one line, cut at the end of a sentence, or failing that of a word."""
+    text = one_line(text[: width * 8])
+    if len(text) <= width:
+        return text
+    head = text[: width - 3]
+    if (end := max(head.rfind(mark) for mark in (". ", "! ", "? ", "。"))) > width // 3:
+        return head[: end + 1]
+    return (head.rpartition(" ")[0] if " " in head[width // 2 :] else head).rstrip(",;: ") + "..."
+
+
+def slug(text: str, width: int = 60) -> str:
+    """A kebab-case ASCII name. Text in another script gets a fingerprint, so that it still has a name of its own."""
+    import unicodedata
+
+    bare = re.sub(r"['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[: width * 8].lower()))
+    found = [word for word in re.findall(r"[a-z0-9]+", bare) if word not in ("a", "an", "the")]
+    name = "-".join(found)
+    if len(name) > width:
+        name = name[: width + 1].rpartition("-")[0] or name[:width]
+    if len(name) < 12 and not bare.isascii():
+        return f"{name or 'note'}-{fingerprint(text)[:6]}"
+    return name or f"note-{fingerprint(text)[:6]}"
+
+
+def stem(word: str) -> str:
+    """Only the commonest English endings: enough to tell that two wordings say the same."""
+    for ending in ("ing", "ed", "es", "s", "e"):
+        if word.endswith(ending) and len(word) > len(ending) + 1 and word.isalpha():
+            return word.removesuffix(ending)
+    return word
+
+
+def content_words(text: str) -> list[str]:
+    """The words that carry the meaning, in order. Every negation becomes `not`; a CJK character is a word."""
+    text = re.sub(r"\b(?:ca|wo|\w+?)n['’]t\b", "not", text.lower())
+    found = re.findall(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*|[<>]=?|&&", text)
+    return ["not" if word in NEGATIONS else stem(word) for word in found if word not in FILLER]
