@@ -1,0 +1,91 @@
+"""Whether a memory quotes the error that a tool has just printed."""
+
+from __future__ import annotations
+
+import builtins
+import errno
+import re
+
+from plainbrain.recall.terms import STOP_WORDS, clip, is_unspaced, normal
+
+# What every failure says, whatever its cause. These words show that a line reports one, but not which.
+ALARMS = frozenset(
+    """abort aborted cannot conflict denied err error errors exceeded exception expected fail failed failure fatal
+    forbidden illegal invalid missing no not panic refused rejected timed timeout unable unauthorized undefined
+    unexpected unknown unrecognized unresolved unsupported""".split()  # noqa: SIM905
+)
+STOCK = STOP_WORDS | frozenset(
+    """argument attribute bash call code command connection defined directory e errno exist exists exit exited file find
+    found last line make module name named npm object open operation permission permitted process read recent returned
+    sh status test tests traceback type warning zero""".split()  # noqa: SIM905
+)
+OUTPUT_CHARS = 20_000
+LINE_CHARS = 400
+MAX_LINES = 12
+
+
+def _words(text: str) -> list[str]:
+    """Bare numbers are left out: line numbers, ports and process ids differ each time."""
+    words = []
+    for word in re.findall(r"\w+", normal(text)):
+        if any(map(is_unspaced, word)) if not word.isascii() else False:
+            words += word
+        elif not word.isdigit():
+            words.append(word)
+    return words
+
+
+def _is_alarm(word: str) -> bool:
+    return word.lower() in ALARMS or word.endswith(("Error", "Exception")) or _is_code(word) or hasattr(errno, word)
+
+
+def _is_telling(word: str) -> bool:
+    standard = word[0].isupper() and (hasattr(builtins, word) or hasattr(errno, word))
+    return not (standard or word.lower() in STOCK or word.lower() in ALARMS)
+
+
+def _is_code(word: str) -> bool:
+    """Such as TS2345, ERR_REQUIRE_ESM or StaleDataError, which name one failure by themselves."""
+    pattern = r"[A-Z]{1,4}\d{3,5}|ERR_\w+|(?:[A-Z][a-z]+){2,6}(?:Error|Exception)"
+    return word[0].isupper() and bool(re.fullmatch(pattern, word)) and _is_telling(word)
+
+
+def error_lines(output: str) -> list[str]:
+    """The lines that say what went wrong; failing that, the last ones."""
+    text = re.sub(r"\x1b\[[0-9;]{0,20}[A-Za-z]", "", clip(output, OUTPUT_CHARS))
+    lines = list(dict.fromkeys(line.strip()[:LINE_CHARS] for line in text.splitlines()))
+    lines = [line for line in lines if any(map(_is_telling, _words(line)))]
+    chosen = list(dict.fromkeys([line for line in lines if any(map(_is_alarm, _words(line)))] + lines[-2:]))
+    return chosen if len(chosen) <= MAX_LINES else chosen[: MAX_LINES // 2] + chosen[-MAX_LINES // 2 :]
+
+
+def quoted(lines: list[str], head: str, body: str) -> tuple[float, str]:
+    """How much of the error the memory holds, 0 if too little to be sure; and the line that it holds."""
+    text = f"{head}\n{body}"
+    held = f" {' '.join(_words(text)).lower()} "
+    spans = {" ".join(_words(span)).lower() for span in re.findall(r"[`\"“]([^`\"“”\n]{6,300})[`\"”]", text)}
+    best = 0.0, ""
+    for line in lines:
+        words = _words(line)
+        if any(_is_code(word) and word in head for word in words):
+            best = max(best, (2.0, line))
+        lower = [word.lower() for word in words]
+        end = 0
+        for start in range(len(words)):
+            reached = end = max(start, end)
+            while end < len(words) and f" {' '.join(lower[start : end + 1])} " in held:
+                end += 1
+            if end == reached or end - start < 2:
+                continue
+            run = words[start:end]
+            telling = sum(1 if word.isascii() or len(word) > 1 else 0.5 for word in run if _is_telling(word))
+            whole = len(run) == len(words) or " ".join(lower[start:end]) in spans
+            if any(map(_is_alarm, run)):
+                sure = telling >= (1 if whole or (end == len(words) and len(run) > 3) else 2) and (
+                    whole or len(run) > 3
+                )
+            else:
+                sure = telling >= 2 and len(run) > 3 and (whole or (end == len(words) and any(map(_is_alarm, words))))
+            if sure:
+                best = max(best, (telling + len(run) / 10, line))
+    return best

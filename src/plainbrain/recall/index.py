@@ -1,0 +1,164 @@
+"""One store's index: a SQLite file that is only a cache of the store's files."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+
+from plainbrain import folders
+from plainbrain.memory import Memory
+from plainbrain.store import READER_VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from typing import Any
+
+    from plainbrain.store import Store
+
+VERSION = 1
+SCHEMA = """
+CREATE TABLE meta(key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+CREATE TABLE files(file BLOB PRIMARY KEY, stamp TEXT, settled INTEGER, digest TEXT, problem TEXT) WITHOUT ROWID;
+CREATE TABLE memories(
+    n INTEGER PRIMARY KEY AUTOINCREMENT, file BLOB, id TEXT, digest TEXT, active INTEGER, always_loaded INTEGER,
+    repo TEXT, scope TEXT, type TEXT, form TEXT, category TEXT, priority TEXT, status TEXT, tags TEXT, modified TEXT);
+CREATE INDEX memories_by_file ON memories(file);
+CREATE TABLE records(n INTEGER PRIMARY KEY, json TEXT);
+CREATE TABLE keys(kind TEXT, key TEXT, n INTEGER, detail TEXT, PRIMARY KEY(kind, key, n, detail)) WITHOUT ROWID;
+CREATE INDEX keys_by_memory ON keys(n);
+CREATE VIRTUAL TABLE words USING fts5(head, body, tokenize='porter unicode61 remove_diacritics 2');
+"""
+
+
+class Damaged(Exception):
+    """The index file cannot be trusted. It has been dropped, and the work can be tried again."""
+
+
+class Locked(Exception):
+    """Another process held the index for longer than we may wait."""
+
+
+def index_dir() -> str:
+    return os.path.join(folders.cache_dir(), "index")
+
+
+def remove(path: str) -> None:
+    try:  # noqa: SIM105 - contextlib is one more import for every hook
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+class Index:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        name = folders.fingerprint(repr((store.id, store.root, store.kind, store.repo, store.checkout)))
+        self.path = os.path.join(index_dir(), f"{name}.sqlite")
+        self.in_memory = False
+        self.patience = 0.0
+        self._db: sqlite3.Connection | None = None
+        self._identity: tuple[int, int] | None = None
+        self._failures = 0
+
+    # The connection
+
+    def prepare(self, patience: float) -> None:
+        """Begin a piece of work that waits this many seconds for a lock, on the file that is there by now."""
+        if self._db and not self.in_memory and self._identity != self._identify():
+            self.close()
+        if self._db and patience != self.patience:
+            self.run(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+        self.patience = patience
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def _identify(self) -> tuple[int, int] | None:
+        try:
+            status = os.stat(self.path)
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            path = ":memory:" if self.in_memory else folders.private_file(self.path)
+        except OSError:
+            self.in_memory, path = True, ":memory:"
+        self._identity = self._identify()
+        db = self._db = sqlite3.connect(path, timeout=self.patience, isolation_level=None, check_same_thread=False)
+        # A rollback journal, not a write-ahead log: reading then creates no file, and deleting the index is safe.
+        db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
+        wanted = int(folders.fingerprint(f"{VERSION}.{READER_VERSION}")[:7], 16) + 1
+        if db.execute("PRAGMA user_version").fetchone()[0] == wanted:
+            return db
+        db.execute("BEGIN IMMEDIATE")
+        if db.execute("PRAGMA user_version").fetchone()[0] != wanted:  # another process may have got here first
+            if db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise sqlite3.DatabaseError("an index of another version")
+            for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {wanted}"):
+                db.execute(statement)
+            db.execute("INSERT INTO meta VALUES ('root', ?)", [json.dumps(self.store.root)])
+        db.execute("COMMIT")
+        return db
+
+    def run(self, sql: str, values: Sequence[Any] = (), many: bool = False) -> list[Any]:
+        try:
+            db = self._db or self._open()
+            return (db.executemany if many else db.execute)(sql, values).fetchall()
+        except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
+            raise  # our bug, not the file's
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+                self.close()
+                raise Locked(self.path) from error
+            raise self.drop() from error
+
+    def drop(self) -> Damaged:
+        """Start afresh; in memory if the file cannot be replaced or keeps failing, as on a full or read-only disk."""
+        self.close()
+        self._failures += 1
+        try:
+            if not self.in_memory and self._identity == self._identify():
+                remove(f"{self.path}-journal")
+                remove(self.path)
+        except OSError:
+            self.in_memory = True
+        self.in_memory |= self._failures > 2
+        return Damaged(self.path)
+
+    def __enter__(self) -> None:
+        """A write transaction. Keep it short: readers wait for it."""
+        self.run("BEGIN IMMEDIATE")
+
+    def __exit__(self, kind: object, *details: object) -> None:
+        if self._db:
+            self.run("ROLLBACK" if kind else "COMMIT")
+
+    # Reading
+
+    def _decode(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError) as error:
+            raise self.drop() from error
+
+    def get(self, key: str) -> Any:
+        rows = self.run("SELECT value FROM meta WHERE key = ?", [key])
+        return self._decode(rows[0][0]) if rows else None
+
+    def set(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, json.dumps(value)])
+
+    def load(self, numbers: Iterable[int]) -> dict[int, Memory]:
+        """These memories, less any that another process has just removed."""
+        rows = self.run(f"SELECT n, json FROM records WHERE n IN ({listed(numbers)})")
+        return {n: Memory.from_dict(self._decode(text)) for n, text in rows}
+
+
+def listed(numbers: Iterable[int]) -> str:
+    return ",".join(map(str, numbers))

@@ -1,0 +1,214 @@
+"""Every memory in reach, and the ways to find one. Light: what a hook does not need is imported where it is used."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from plainbrain import limits
+from plainbrain.memory import Hit, Problem
+from plainbrain.recall import freshness
+from plainbrain.recall.index import index_dir, remove
+from plainbrain.recall.shelf import Filter, Shelf
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Self
+
+    from plainbrain.memory import Memory
+    from plainbrain.places import Places
+    from plainbrain.recall.shelf import Slot
+
+__all__ = ["Filter", "Library"]
+
+
+class Library:
+    """Searches do not look for changed files: call `refresh` first. A missing or damaged index is built again."""
+
+    def __init__(self, places: Places, all_repos: bool = False) -> None:
+        self.places = places
+        self._shelf = Shelf(places, all_repos)
+
+    def close(self) -> None:
+        self._shelf.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    # Keeping the index
+
+    def refresh(self, quick: bool = False, seconds: float | None = None) -> bool:
+        """Bring the keyword index up to date. True if files or vectors remain to be done.
+
+        `quick` looks only at the folders, so it sees files come and go, and does not wait for another process.
+        """
+        shelf = self._shelf
+        deadline = None if seconds is None else time.monotonic() + seconds
+
+        def work() -> bool:
+            stale = [index for index in shelf.indexes if not (quick and freshness.looks_current(index))]
+            return not stale or shelf.update(stale, deadline)
+
+        shelf.restock()
+        return not shelf.attempt(work, hook=quick, build=False)
+
+    def embed(self, progress: Callable[[int, int], None] | None = None, heads_only: bool = False) -> None:
+        """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder."""
+        from plainbrain.recall import encoder
+
+        encoder.locate(self.places.settings["model"])
+
+    def pending(self) -> int:
+        """How many memories lack vectors."""
+        return self.count(Filter(inactive=True))
+
+    @staticmethod
+    def erase() -> None:
+        """Delete the index of every store, in reach or not."""
+        for name in os.listdir(index_dir()) if os.path.isdir(index_dir()) else ():
+            remove(os.path.join(index_dir(), name))
+
+    # Listing
+
+    def problems(self) -> list[Problem]:
+        """The files that could not be read."""
+
+        def work() -> list[Problem]:
+            found = []
+            for index in self._shelf.indexes:
+                if reason := index.get("scan")["problem"]:
+                    found.append(Problem(path=index.store.root, message=reason))
+                for file, reason in index.run("""SELECT file, problem FROM files WHERE problem != '""'"""):
+                    found.append(Problem(path=index.store.path(os.fsdecode(file)), message=json.loads(reason)))
+            return found
+
+        return self._shelf.attempt(work) or []
+
+    def memories(self, filter: Filter | None = None) -> list[Memory]:
+        """By store, the repo's first, then as they stand in the files."""
+        shelf = self._shelf
+        test, values = shelf.where(filter)
+
+        def work() -> list[Memory]:
+            rows = shelf.select(f"SELECT n FROM memories WHERE {test} ORDER BY file, n", values)
+            return list(shelf.load(slot for slot, _ in rows).values())
+
+        return shelf.attempt(work) or []
+
+    def count(self, filter: Filter | None = None) -> int:
+        shelf = self._shelf
+        test, values = shelf.where(filter)
+        sql = f"SELECT count(*) FROM memories WHERE {test}"
+        return shelf.attempt(lambda: sum(index.run(sql, values)[0][0] for index in shelf.indexes)) or 0
+
+    def named(self, name: str) -> list[Memory]:
+        """The memories, inactive too, with this id, absolute path, file name, stem, name or entry key."""
+        from plainbrain.recall.terms import handle
+
+        shelf = self._shelf
+
+        def work() -> list[Memory]:
+            rows = shelf.keyed(("name", "alias"), handle(name), Filter(inactive=True))
+            found = list(shelf.load(sorted({slot for slot, _ in rows})).values())
+            return [memory for memory in found if memory.id == name] or found
+
+        return shelf.attempt(work) or []
+
+    # Searching
+
+    def search(self, query: str, limit: int = 5, filter: Filter | None = None, mode: str | None = None) -> list[Hit]:
+        """The best matches. `mode` is keyword, semantic or hybrid; hybrid does with keywords if there is no encoder."""
+        from plainbrain.recall import ranking
+
+        return self._shelf.attempt(lambda: ranking.rank(self._shelf, query, limit, filter)) or []
+
+    def similar(self, text: str, limit: int = 3) -> list[Hit]:
+        """The active memories that say something like this claim, best first."""
+        return [hit for hit in self.search(text, limit) if hit.score > 0.15]
+
+    # For hooks: bounded, light, and never out of date
+
+    def _shown(self, work: Callable[[], list[Hit]]) -> list[Hit]:
+        def verified() -> list[Hit]:
+            self._shelf.verify(hits := work())
+            return hits
+
+        return self._shelf.attempt(verified, hook=True) or []
+
+    def suggest(self, prompt: str, skip: Callable[[Memory], bool] | None = None) -> list[Hit]:
+        """The few memories that a prompt clearly calls for. What `skip` drops makes no room for weaker ones."""
+        from plainbrain.recall import ranking
+
+        hits = self._shown(lambda: ranking.rank(self._shelf, prompt, limits.PROMPT_MEMORIES, None))
+        return [hit for hit in hits if hit.score > 0.2 and not hit.always_loaded and not (skip and skip(hit))]
+
+    def for_error(self, text: str) -> list[Hit]:
+        """The memories that quote the error in this output of a tool."""
+        from plainbrain.recall import failures, terms
+        from plainbrain.recall.keywords import Matches
+
+        shelf, lines = self._shelf, failures.error_lines(text)
+
+        def work() -> list[Hit]:
+            hits = []
+            for memory in shelf.load(Matches(shelf, terms.parse("\n".join(lines)), None, 1000).best(12)).values():
+                score, line = failures.quoted(lines, f"{memory.name}\n{memory.description}", memory.body)
+                if score and not memory.always_loaded:
+                    hits.append(Hit(**vars(memory), score=score, signals={"error": score}, excerpt=line))
+            return _best(hits)
+
+        return self._shown(work) if lines else []
+
+    def for_path(self, path: str) -> list[Hit]:
+        """The memories that cite this file, those that spell out more of its path first."""
+        shelf = self._shelf
+        path = os.path.normpath(os.path.join(self.places.cwd, os.path.expanduser(path)))
+        wanted = path.replace(os.sep, "/").encode("utf-8", "replace").decode().lower()
+
+        def work() -> list[Hit]:
+            depths: dict[Slot, int] = {}
+            for slot, (_, cited) in shelf.keyed(("path",), wanted.rpartition("/")[2]):
+                parts = [part for part in cited.split("/") if part not in ("", ".", "..", "~", "@")]
+                if wanted.endswith("/".join(("", *parts))):
+                    depths[slot] = max(depths.get(slot, 0), len(parts))
+            hits = []
+            for slot, memory in shelf.load(sorted(depths, key=lambda slot: -depths[slot])[:20]).items():
+                if not memory.always_loaded and memory.path != path:
+                    score = depths[slot] + (wanted.rpartition("/")[2] in memory.description.lower())
+                    hits.append(Hit(**vars(memory), score=score, signals={"path": score}))
+            return _best(hits)
+
+        return self._shown(work)
+
+    def headlines(self, limit: int) -> list[Memory]:
+        """What a briefing should name: critical memories, then the most salient, less those that a host loads."""
+        from plainbrain.recall.salience import salience
+        from plainbrain.usage import Usage
+
+        shelf, now = self._shelf, self.places.clock()
+        test, values = shelf.where()
+
+        def work() -> list[Memory]:
+            rows = shelf.select(
+                f"SELECT n, id, priority, modified FROM memories WHERE {test} AND NOT always_loaded", values
+            )
+            ids = json.loads(f"[{','.join(row[0] for _, row in rows)}]")
+            uses = Usage(self.places).counts()
+            order = {
+                slot: (priority == "critical", sum(salience(priority, modified, uses.get(id), now).values()), modified)
+                for id, (slot, (_, priority, modified)) in zip(ids, rows, strict=True)
+            }
+            found = list(shelf.load(sorted(order, key=order.__getitem__, reverse=True)[:limit]).values())
+            shelf.verify(found)
+            return found
+
+        return shelf.attempt(work, hook=True) or []
+
+
+def _best(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: -hit.score)[: limits.PROMPT_MEMORIES]

@@ -1,0 +1,198 @@
+"""Bringing a store's keyword index in line with its files."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from plainbrain import folders
+from plainbrain.errors import Unreadable
+from plainbrain.recall import freshness
+from plainbrain.recall.index import listed
+from plainbrain.recall.shelf import column
+from plainbrain.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from plainbrain.memory import Memory
+    from plainbrain.recall.index import Index
+
+    # For a file's digest: the id that each of its entries had, by entry key.
+    Departed = dict[str, dict[str, str]]
+
+BATCH_SECONDS = 0.1
+TIDY_UP_TO = 2_000
+
+
+class Reading(Record):
+    file: str
+    stamp: str
+    settled: bool
+    digest: str
+    memories: tuple[Memory, ...] = ()
+    problem: str = ""
+
+
+def head(memory: Memory) -> str:
+    """What a memory says of itself, which weighs more than its body."""
+    return "\n".join((memory.name, memory.description, *memory.tags))
+
+
+def update(index: Index, deadline: float | None, departed: Departed) -> bool:
+    """Read what has changed. False if the deadline, on the monotonic clock, came first; progress is kept."""
+    store, began = index.store, time.time_ns()
+    known = {os.fsdecode(row[0]): row[1:] for row in index.run("SELECT file, stamp, settled, digest FROM files")}
+    try:
+        found, watched = store.scan()
+        problem = ""
+    except (Unreadable, OSError) as error:
+        found, watched, problem = {}, [store.root], getattr(error, "reason", str(error))
+    stamps = freshness.watch(watched, began)
+
+    changed, settled = [], []
+    for file, status in found.items():
+        stamp, was_settled, digest = known.get(file, ("", False, ""))
+        if stamp != freshness.stamp(status) or not (was_settled or digest == freshness.digest(store, file)):
+            changed.append(file)
+        elif not was_settled and freshness.is_settled(status, began):
+            settled.append((os.fsencode(file), stamp))
+    changed.sort(key=lambda file: -found[file].st_mtime_ns)  # if time runs out, the newest are in
+    if not _read_all(index, changed, deadline):
+        return False
+
+    gone = known.keys() - found.keys()
+    scan = {"shape": freshness.shape(store), "watched": stamps, "problem": problem}
+    if gone or settled or scan != index.get("scan"):
+        with index:
+            for file in gone:
+                ids = {memory.key: memory.id for memory in index.load(_numbers(index, file)).values()}
+                if ids:
+                    departed[known[file][2]] = ids
+                _erase(index, file)
+            index.run("UPDATE files SET settled = 1 WHERE file = ? AND stamp = ?", settled, many=True)
+            index.set("scan", scan)
+    if deadline is None and index.get("untidy") and len(found) <= TIDY_UP_TO:
+        tidy(index)
+    return True
+
+
+def reread(index: Index, files: Iterable[str]) -> None:
+    for file in files:
+        if os.path.lexists(index.store.path(file)):
+            _write(index, [_read(index, file)])
+        else:
+            with index:
+                _erase(index, file)
+
+
+def tidy(index: Index) -> None:
+    """Rewrite the word lists, in which the words of deleted text otherwise stay until they happen to be merged."""
+    with index:
+        index.run("INSERT INTO words(words) VALUES ('optimize')")
+        index.set("untidy", False)
+
+
+def renames(index: Index, departed: Departed) -> dict[str, str]:
+    """Old ids and new, for the files that have turned up in this store under another name."""
+    found = {}
+    for file, digest in index.run("SELECT file, digest FROM files"):
+        if old := departed.get(digest):
+            memories = index.load(_numbers(index, os.fsdecode(file))).values()
+            found |= {old[memory.key]: memory.id for memory in memories if memory.key in old}
+    return found
+
+
+def _read_all(index: Index, files: list[str], deadline: float | None) -> bool:
+    batch: list[Reading] = []
+    written = time.monotonic()
+    for file in files:
+        batch.append(_read(index, file))
+        now = time.monotonic()
+        late = deadline is not None and now > deadline
+        if late or now - written > BATCH_SECONDS or file == files[-1]:
+            _write(index, batch)
+            batch, written = [], time.monotonic()
+            if late:
+                return file == files[-1]
+    return True
+
+
+def _read(index: Index, file: str) -> Reading:
+    from plainbrain import sources
+
+    # Stamp and digest come first: if the file changes under us, they are the older, and it is read again.
+    now, path = time.time_ns(), index.store.path(file)
+    status = freshness.status_of(path) or (os.lstat(path) if os.path.islink(path) else None)
+    reading = Reading(
+        file=file,
+        stamp=freshness.stamp(status),
+        settled=freshness.is_settled(status, now),
+        digest=freshness.digest(index.store, file),
+    )
+    try:
+        return reading.replace(memories=tuple(sources.read(index.store, file)))
+    except Unreadable as error:
+        return reading.replace(problem=error.reason)
+
+
+def _numbers(index: Index, file: str) -> list[int]:
+    return [n for (n,) in index.run("SELECT n FROM memories WHERE file = ?", [os.fsencode(file)])]
+
+
+def _erase(index: Index, file: str) -> None:
+    if numbers := listed(_numbers(index, file)):
+        index.run(f"DELETE FROM words WHERE rowid IN ({numbers})")
+        for table in ("memories", "records", "keys"):
+            index.run(f"DELETE FROM {table} WHERE n IN ({numbers})")
+        index.set("untidy", True)
+    index.run("DELETE FROM files WHERE file = ?", [os.fsencode(file)])
+
+
+def _keys(memory: Memory) -> Iterator[tuple[str, str, str]]:
+    from plainbrain.recall.terms import cited_paths, handle
+
+    yield "name", handle(memory.name), ""
+    name = memory.file.rpartition("/")[2]
+    for alias in (memory.id, memory.path, memory.file, name, name.rpartition(".")[0], memory.key):
+        yield "alias", handle(alias), ""
+    for link in memory.links:
+        yield "link", handle(link.removesuffix(".md")), ""
+    for path in cited_paths("\n".join((memory.description, memory.body, *memory.fields.values()))):
+        yield "path", path.rpartition("/")[2], path
+
+
+def _write(index: Index, readings: list[Reading]) -> None:
+    from plainbrain.recall.terms import indexed
+
+    rows = [
+        (
+            (
+                os.fsencode(memory.file),
+                json.dumps(memory.id),
+                folders.fingerprint(f"{head(memory)}\n{memory.body}"),
+                memory.active,
+                memory.always_loaded,
+                *map(column, (memory.repo, memory.scope, memory.type, memory.form, memory.category, memory.priority)),
+                *map(column, (memory.status, "\n".join(("", *memory.tags, "")), memory.modified)),
+            ),
+            json.dumps(vars(memory)),
+            (indexed(head(memory)), indexed(memory.body)),
+            {key for key in _keys(memory) if key[1]},
+        )
+        for reading in readings
+        for memory in reading.memories
+    ]
+    with index:
+        for reading in readings:
+            _erase(index, reading.file)
+            values = (os.fsencode(reading.file), reading.stamp, reading.settled, reading.digest)
+            index.run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (*values, json.dumps(reading.problem)))
+        for columns, record, words, keys in rows:
+            index.run(f"INSERT INTO memories VALUES (NULL{', ?' * len(columns)})", columns)
+            [(n,)] = index.run("SELECT last_insert_rowid()")
+            index.run("INSERT INTO records VALUES (?, ?)", (n, record))
+            index.run("INSERT INTO words(rowid, head, body) VALUES (?, ?, ?)", (n, *words))
+            index.run(f"INSERT INTO keys VALUES (?, ?, {n}, ?)", list(keys), many=True)
