@@ -1,0 +1,152 @@
+"""The episode archive: plain JSON Lines, in a folder for each repo and in small files named by the day we wrote them.
+
+A file is only ever replaced whole, so a reader needs no lock and a kill tears nothing.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from plainbrain import folders
+from plainbrain.errors import Busy, Unreadable, WriteFailed
+from plainbrain.formats import transcripts
+from plainbrain.recall.turns import Turn
+
+VERSION = 1
+FILE_BYTES = 256_000  # once past this, a file takes no more turns
+NO_REPO = "no-repo"
+PATIENCE = 120
+
+
+def key_of(said: transcripts.Said) -> str:
+    """What tells a turn from every other. The text must be scrubbed first, since the key outlives a purge."""
+    parts = [*said.identity, "" if said.revisable else said.text]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def repo_of(file: str) -> str:
+    return "" if (folder := file.partition("/")[0]) == NO_REPO else folder
+
+
+def day_of(file: str) -> str:
+    return file.partition("/")[2].partition(".")[0]
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _line(key: str, turn: Turn) -> bytes:
+    fields = {name: getattr(turn, name) for name in ("session", "id", "time", "speaker", "text")}
+    return json.dumps({**fields, "key": key, "version": VERSION}, ensure_ascii=False).encode() + b"\n"
+
+
+class Archive:
+    """Files go by `<repo key>/<day>.<number>.jsonl`. Hold `lock` to change any."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self._turns = self.folder / "turns"
+        self._purged = self.folder / "purged.v1"
+        self._staged = self.folder / "staged.tmp"
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        try:
+            with FileLock(os.path.join(folders.private_dir(str(self.folder)), "lock"), PATIENCE, mode=0o600):
+                self._staged.unlink(missing_ok=True)  # left by a writer that was killed
+                yield
+        except Timeout:
+            raise Busy("Another process is archiving conversations. Try again in a minute.") from None
+        except OSError as error:
+            raise WriteFailed(f"Cannot write the archive in {self.folder}: {error}") from error
+
+    def path(self, file: str) -> Path:
+        return self._turns / file
+
+    def stamps(self) -> dict[str, str]:
+        """Every file, with a stamp that changes when it does."""
+        found = {}
+        for folder in self._turns.glob("*/"):
+            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.name.endswith(".jsonl"):
+                        with suppress(FileNotFoundError):
+                            found[f"{folder.name}/{entry.name}"] = _stamp(entry.stat())
+        return found
+
+    def size(self) -> int:
+        return sum(int(stamp.split(":")[1]) for stamp in self.stamps().values())
+
+    def read(self, file: str) -> tuple[str, dict[str, Turn]]:
+        """A file's stamp and its turns by key; neither, if it is gone. A line spoilt by an edit is passed over."""
+        try:
+            with self.path(file).open("rb") as stream:
+                stamp, lines = _stamp(os.fstat(stream.fileno())), stream.readlines()
+        except FileNotFoundError:
+            return "", {}
+        except OSError as error:
+            raise Unreadable(str(self.path(file)), f"{error.strerror}.") from None
+        turns, heading, repo = {}, transcripts.Heading(format="episodes"), repo_of(file)
+        for line in lines:
+            try:
+                record = transcripts.parse(line)
+                if record.get("version", VERSION) != VERSION:
+                    raise Unreadable(str(self.path(file)), "It was written by a newer Plainbrain. Upgrade this one.")
+                _, said = transcripts.read(heading, record)
+            except ValueError:
+                continue
+            if said:
+                turns[str(record.get("key") or key_of(said))] = turn_of(said, repo)
+        return stamp, turns
+
+    def add(self, repo: str, day: str, turns: Mapping[str, Turn]) -> None:
+        folder = repo or NO_REPO
+        names = [path.name.split(".")[1] for path in self.path(folder).glob(f"{day}.*.jsonl")]
+        number = max(map(int, filter(str.isdecimal, names)), default=1)
+        lines = [_line(key, turn) for key, turn in reversed(list(turns.items()))]
+        while lines:
+            path = self.path(f"{folder}/{day}.{number:05}.jsonl")
+            content = bytearray(path.read_bytes().rstrip() + b"\n" if path.exists() else b"")
+            if len(content) < FILE_BYTES:
+                while lines and len(content) < FILE_BYTES:
+                    content += lines.pop()
+                self._replace(path, bytes(content))
+            number += 1
+
+    def write(self, file: str, turns: Mapping[str, Turn]) -> None:
+        if turns:
+            self._replace(self.path(file), b"".join(_line(key, turn) for key, turn in turns.items()))
+        else:
+            self.path(file).unlink(missing_ok=True)
+
+    def _replace(self, path: Path, content: bytes) -> None:
+        folders.private_dir(str(path.parent))
+        with open(folders.private_file(str(self._staged)), "wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        self._staged.replace(path)
+
+    def purged(self, keys: Sequence[str]) -> set[str]:
+        """Those of these turns that were purged, and must not come back from a transcript."""
+        with suppress(FileNotFoundError), self._purged.open(encoding="ascii", errors="replace") as lines:
+            return set(keys).intersection(map(str.strip, lines))
+        return set()
+
+    def mark_purged(self, keys: Iterable[str]) -> None:
+        with open(folders.private_file(str(self._purged)), "ab") as stream:
+            stream.write("".join(f"\n{key}" for key in keys).encode())
+            stream.flush()
+            os.fsync(stream.fileno())
+
+
+def turn_of(said: transcripts.Said, repo: str) -> Turn:
+    return Turn(session=said.session, id=said.id, time=said.time, speaker=said.speaker, text=said.text, repo=repo)
