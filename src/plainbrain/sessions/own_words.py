@@ -26,7 +26,7 @@ _WORD = re.compile(r"\w+(?:[-./']\w+)*|[,;:?]")
 _TAG = re.compile(r"<([A-Za-z][\w:-]*)[^<>]*>")
 _QUOTES = {'"': '"', "“": "”", "`": "`", "«": "»", "'": "'", "‘": "’"}
 _FENCES = ("```", "~~~", '"""', "'''")
-_ABBREVIATIONS = ("e.g.", "i.e.", "eg.", "ie.", "vs.", "cf.", "incl.", "approx.", "..")
+_ABBREVIATIONS = ("e.g.", "i.e.", "eg.", "ie.", "vs.", "cf.", "incl.", "approx.", "etc.)", "..")
 _MACHINE_STARTS = (">", "$ ", "//", "/*", "#!", "|", "{", "}", "+", "@@", "❯", "➜", "⏺", "●", "⎿", "│", 'File "')
 _LOG_LABELS = word_set("error err warn warning info debug trace fatal panic hint help notice remote traceback npm")
 _MAIL_LABELS = word_set("from to cc subject sent date user assistant human system ai")
@@ -220,7 +220,7 @@ def _opens_document(line: str) -> bool:
 
 def _from_machine(line: str) -> bool:
     bare = line.strip()
-    if line.startswith(("    ", "\t")) or bare.startswith(_MACHINE_STARTS) or bare.endswith(("{", ");", "*/")):
+    if line.startswith(("    ", "\t")) or bare.startswith(_MACHINE_STARTS) or bare.endswith(("{", "}", ";", "*/")):
         return True
     first = bare.split(maxsplit=1)[0]
     label = first.strip("[]():")
@@ -228,8 +228,8 @@ def _from_machine(line: str) -> bool:
         return True
     if first.endswith(("Error:", "Exception:", "Warning:")) or bare.startswith(("npm ERR", "npm WARN", "npm warn")):
         return True
-    stamped = sum(map(str.isdigit, first)) >= 3 and (first.count(":") + first.count("-") + first.count("/")) > 0
-    return (stamped and first[0] != "@") or (first[0] == "[" and first[-1] == "]")
+    stamped = label[:1].isdigit() and sum(map(str.isdigit, first)) >= 4 and any(mark in first for mark in ":-/")
+    return stamped or (first[0] == "[" and first[-1] == "]")
 
 
 def _without_marker(line: str) -> str:
