@@ -62,7 +62,8 @@ def _replace(text: str, finds: list[Find], names: list[str]) -> str:
             merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
         else:
             merged.append([start, end, rank])
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end, rank in merged:
         name = finds[rank][2]
         names.append(name)

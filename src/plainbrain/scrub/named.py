@@ -21,13 +21,24 @@ _DOUBTFUL = words("key keys auth session sessionid jsessionid phpsessid sid salt
 _SECRET_KEYS = words(
     "api secret access private signing encryption master license licence account auth service admin app"
 )
-_OPEN_KEYS = words("public pub publishable cache primary foreign sort partition idempotency object host gpg page next")
+_OPEN_KEYS = words(
+    "public pub publishable cache primary foreign sort partition idempotency object host gpg page next design"
+)
 _SUFFIXES = words("prod production dev staging test live local old new value base b64 base64 hex")
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-_QUOTED = r"\\\"(?P<e>[^\"\\\n]{1,4000})\\\"|\"(?P<d>(?:[^\"\\\n]|\\.){1,4000}+)\"|'(?P<s>[^'\n]{1,4000}+)'|`(?P<b>[^`\n]{1,4000}+)`|[“‘](?P<c>[^”’\n]{1,200}+)[”’]"
-_VALUE = rf"(?:{_QUOTED}|[\"']?(?P<bare>(?:[^\s\"'`\\,;&|，。；、（）]|[,;&|\\](?![\s\"'nr&|]|$|[\w ]{{1,30}}=))++))"
-_SIGN = r"(?:\\?[\"'`]|\*\*)?\]?(?:: ?(?:str|string|&str)(?= ?=))?(?P<sign>[ \t]{0,24}(?::=|=>|=(?!=)|:(?!:)|：)(?:\*\*)?[ \t]{0,24})"
+_QUOTED = (
+    r"\\\"(?P<e>[^\"\\\n]{1,4000})\\\"|\"(?P<d>(?:[^\"\\\n]|\\.){1,4000}+)\""
+    r"|'(?P<s>[^'\n]{1,4000}+)'|`(?P<b>[^`\n]{1,4000}+)`|[“‘](?P<c>[^”’\n]{1,200}+)[”’]"
+)
+_VALUE = rf"(?:{_QUOTED}|[\"']?(?P<bare>(?:[^\s\"'`\\,;&|，。；、（）]|[,;&|\\](?![\s\"'nr&|]|$|[\w ]{{1,30}}[=:]))++))"
+_SIGN = (
+    r"(?:\\?[\"'`]|\*\*)?\]?(?:: ?(?:str|string|&str)(?= ?=))?"
+    r"(?P<sign>[ \t]{0,24}(?::=|=>|=(?!=)|:(?!:)|：)(?:\*\*)?[ \t]{0,24})"
+    r"(?:[|>]-?\r?\n[ \t]{1,24})?"
+)
+# Looser joints: a Kubernetes variable, a table's cell, a command's argument, an XML element.
+_GAP = r"(?P<gap>\"?,?\r?\n[ \t]{0,24}\"?value\"?: |`? {0,24}\| {0,24}|`? (?:is |to |--body |--value )?|>|\", ?(?=\"))"
 _CLAUSE_END = r"[\"'`)]?(?:[.,;!]?[ \t]*(?:\r?\n|\Z)|[.,;] | #| \(| (?:and|but|for|on|if|so|now|--) )"
 # "the password [for the staging box] is", "the token was changed to"
 _COPULA = (
@@ -40,7 +51,7 @@ _COPULA = (
 def variables(scan: Scan) -> Iterator[Find]:
     """`NAME=value`, JSON, YAML, headers, query strings and `--flag value`, each under its own name."""
     done = 0
-    labels = scan.at(_CUES, rf"(?P<tail>[\w-]{{2,40}}+)(?:{_SIGN}|(?P<gap>`? (?:is |to )?|>|\", ?(?=\")))", inside=True)
+    labels = scan.at(_CUES, rf"(?P<tail>[\w-]{{2,40}}+)(?:{_SIGN}|{_GAP})", inside=True)
     for label in sorted(labels, key=lambda found: found.start()):
         if label.start() < done:
             continue
@@ -105,9 +116,11 @@ def _holds(kind: str, value: str, *, quoted: bool, literal: bool, alone: bool) -
         return is_random(value) and not pattern(r"[0-9a-fA-F-]+$|.*[:/].*[:/.]").match(value[:200])
     if kind == "random":
         return is_random(value)
+    if kind == "secret" and not literal and pattern(r"(?=.{0,12}$)[a-z0-9]+-[a-z0-9]+$|(?:[a-z]+\.)+\d+$").match(value):
+        return False  # a label such as blue-500
     if is_odd(value) or (value.isdigit() and len(value) >= (4 if kind == "password" else 9)):
         return True
-    if not value.isascii() or (not literal and pattern(r"(?i).*(?:pass|pwd|secret|token|key)").match(value[:200])):
+    if not value.isascii() or (not literal and _kind(value[:200])):  # a variable: password=new_password
         return False
     if kind == "password":
         word = pattern(r"[A-Za-z][A-Za-z-]{3,}").fullmatch(value)
@@ -132,7 +145,7 @@ def _passwords(scan: Scan) -> Iterator[Find]:
         if name.startswith("pin"):  # also a verb, and a leg of a chip
             if pattern(r"\d{4,8}").fullmatch(value) and (stated or scan.original(label, "name").startswith("PIN")):
                 yield start, end, "PIN"
-        elif name != "pass" and not (quoted and is_code(value)):
+        elif (name != "pass" or (stated and is_odd(value))) and not (quoted and is_code(value)):
             alone = stated and bool(pattern(_CLAUSE_END).match(scan.text, end))
             literal = quoted and (stated or (not found["b"] and verb in (":", " to"))) and not is_descriptive(value)
             if _holds("password", value, quoted=quoted, literal=literal, alone=alone) and (verb or len(value) > 5):
@@ -142,7 +155,14 @@ def _passwords(scan: Scan) -> Iterator[Find]:
     ):
         if _holds("password", scan.original(found, 1), quoted=False, literal=False, alone=False):
             yield *found.span(1), "PASSWORD"
-    pair = r"(?:credentials|creds|log ?in|sign in)(?: (?:for|to) [^\n:]{1,40}?)?(?: is| are| with| as|:) `?[\w.@-]{2,60}`?(?: / |[/:])"
+    for found in scan.at(" as the password| as my password| as password", " as ", inside=True):
+        word = scan.before(found.start()).rpartition(" ")[2]
+        start = found.start() - len(word.lstrip("\"'`"))
+        end = start + len(word.strip("\"'`"))
+        if _holds("password", scan.text[start:end], quoted=False, literal=False, alone=False):
+            yield start, end, "PASSWORD"
+    pair = r"(?:credentials|creds|log ?in|sign in)(?: (?:for|to) [^\n:]{1,40}?)?(?: is| are| with| as|:)"
+    pair += r" `?[\w.@-]{2,60}`?(?: / |[/:])"
     for found in scan.at("cred|log|sign in", pair + r"`?([^\s`]{6,100})"):
         value = scan.original(found, 1).rstrip(".,;)")
         if "/" not in value and _holds("secret", value, quoted=False, literal=False, alone=False):
@@ -164,7 +184,9 @@ def _keys(scan: Scan) -> Iterator[Find]:
         previous = scan.before(label.start(), 24).rstrip(" -").rpartition(" ")[2]
         kind = _kind(f"{previous}_{label['name']}")
         if kind == "random" or (kind and (not label["verb"] or label["owner"]) and previous not in _SECRET_KEYS):
-            kind = "opaque" if label["name"] == "key" or (label["verb"] or " to") == " to" else "random"
+            stated = label["verb"] in (" is", " is now") and label["name"] != "key"
+            loose = label["name"] == "key" or (label["verb"] or " to") == " to"
+            kind = "secret" if stated else "opaque" if loose else "random"
         if kind and _holds(kind, value, quoted=False, literal=False, alone=False):
             known = previous in _SECRET_KEYS or previous in ("client", "session", "refresh", "webhook")
             yield start, end, f"{previous}_{label['name']}".upper() if known else label["name"].upper()
@@ -186,7 +208,8 @@ def _phrases(scan: Scan) -> Iterator[Find]:
 
 
 def _codes(scan: Scan) -> Iterator[Find]:
-    code = r"`?(?=[a-z-]{0,24}\d)(?!\d{4}-\d\d-\d\d\b)(?:[a-z0-9]{3,8}(?:-[a-z0-9]{3,8}){1,11}|[a-z0-9]{6,32}|\d{4} \d{4})\b`?"
+    code = r"`?(?=[a-z-]{0,24}\d)(?!\d{4}-\d\d-\d\d\b)"
+    code += r"(?:[a-z0-9]{3,8}(?:-[a-z0-9]{3,8}){1,11}|[a-z0-9]{6,32}|\d{4} \d{4})\b`?"
     name = r"(?:recovery|backup|2fa|mfa|otp|totp|one-time|verification) (?:codes?|key|seed)"
     between = r"(?:,? and |[,;\s]{1,8}(?:[-*] |\d\d?\. )?)"
     source = rf"{name}(?:{_COPULA}|:?\s{{1,8}}(?:[-*] |1\. )?)(?P<codes>{code}(?:{between}{code})*+)"
@@ -203,7 +226,7 @@ def _commands(scan: Scan) -> Iterator[Find]:
         ("sshpass|docker login|podman login|az login|mongo", rf"{line}-p ?"),
         ("redis-cli", rf"{line}-a "),
         ("curl ", rf"{line}(?:-u ?|--user[ =])[\"']?[\w.@-]{{1,80}}:"),
-        ("identified by", r"identified by (?=')"),
+        ("identified by|with password|encrypted password", r"\w+ \w+ (?=')"),
     ):
         for label in scan.at(cues, source):
             if scan.original(label).rstrip().endswith("-P"):  # the port

@@ -20,14 +20,18 @@ _LABELS = (
     ("loyalty number", "loyalty|frequent flyer|frequent-flyer|skymiles|mileageplus", "member|membership|rewards"),
     (
         "national id",
-        "ssn|social security|national id|national insurance|tax id|aadhaar|nhs|driver's licen|drivers licen|driving licen",
+        "ssn|social security|national id|national insurance|tax id|aadhaar|nhs"
+        "|driver's licen|drivers licen|driving licen",
         "",
     ),
     ("card number", "credit card|debit card", "card"),
 )
 _CODE = r"[A-Za-z0-9]{1,34}(?:-[A-Za-z0-9]{1,12}){0,5}(?: (?:\d{2,7}|[A-Z0-9]{4}(?= \d))\b){0,8}(?![\w/-]|[.:,]\d)"
 _NOT_PERSONAL = r"\d{4}-\d\d(?:-\d\d)?\b|[0-9a-f]{8}-[0-9a-f]{4}-|(?=\d*[a-f])[0-9a-f]{7,40}$|[a-z-]+\d{0,3}[a-z-]*$"
-_STREETS = "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Terrace|Place|Pl|Way|Parkway|Pkwy|Square|Crescent|Close|Circle|Highway|Gardens"
+_STREETS = (
+    "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Terrace"
+    "|Place|Pl|Way|Parkway|Pkwy|Square|Crescent|Close|Circle|Highway|Gardens"
+)
 _TOWN = (
     r"(?:,? (?:[NS][EW]\b|(?:Apt|Apartment|Suite|Ste|Unit|Flat|Floor)\.? ?#?\w{1,5}|#\w{1,5}))*"
     r"(?:,? (?:[A-Z][a-z]{1,20},? ){1,3}(?:[A-Z]{2},? \d{5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b"
@@ -172,8 +176,10 @@ def _salaries(scan: Scan) -> Iterator[Find]:
         cues, rf"{name}[^\n.;\0]{{0,40}}?({_AMOUNT}|{plain})|{verb}(?: [a-z]{{4,8}})? ({_AMOUNT})(?! [a-z]+s\b)"
     ):
         yield *found.span(found.lastindex or 0), "salary"
-    if "salary" in scan.lower:
-        for found in pattern(rf"({_AMOUNT})(?: (?:base|annual|yearly|gross))? salary").finditer(scan.lower):
+    if "salary" in scan.lower or " base" in scan.lower:
+        for found in pattern(rf"({_AMOUNT})(?: (?:\w{{4,6}} )?salary|(?<=k) base\b(?! [a-z]{{3}}))").finditer(
+            scan.lower
+        ):
             yield *found.span(1), "salary"
 
 

@@ -12,7 +12,7 @@ def strip(text: str) -> str:
     """Spans may nest, and one that is never closed runs to the end. In a code span the tag is only a mention."""
     if "<" not in text or "<private" not in text.lower():
         return text
-    parts = []
+    parts: list[str] = []
     done = position = 0
     while found := pattern(f"{_TAG}|{_CODE}").search(text, position):
         position = found.end()

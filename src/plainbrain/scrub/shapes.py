@@ -109,14 +109,13 @@ def _url_credentials(scan: Scan) -> Iterator[Find]:
         return
     # A password may hold an unescaped @ or slash. Digits and then a slash are a port.
     source = (
-        r"://(?:[^\s:/\"'`<>]{0,80}:(?!\d*/)([^\s\"'`]{1,200}?)|([\w-]{20,200}))@(?=[\w\[$<{][^\s@/\"'`,]{0,200}+(?!@))"
+        r"://(?:[^\s:/\"'`<>]{0,80}:(?!\d*/)([^\s\"'`]{1,200}?)|([\w-]{20,200}))@"
+        r"(?![\w-]{1,40}/\w{1,40}@[\w.-]{1,80}[:/])(?=[\w\[$<{][^\s@/\"'`,]{0,200}+(?!@))"
     )
     for found in scan.at("://", source, inside=True):
         if found[2] and is_random(scan.original(found, 2)):
             yield *found.span(2), "URL_TOKEN"
-        elif (
-            found[1] and not is_placeholder(scan.original(found, 1)) and not pattern(r"[$<{\d]\w*\W?/").match(found[1])
-        ):
+        elif found[1] and not is_placeholder(scan.original(found, 1)) and not pattern(r"[$<{]\w*\W?/").match(found[1]):
             scheme = pattern(r"([a-z]*)(?:\+\w+)?$").findall(scan.before(found.start(), 24))[0]
             name = "URL" if scheme in ("", "http", "https") else scheme.upper().replace("POSTGRESQL", "POSTGRES")
             yield *found.span(1), f"{name}_PASSWORD"

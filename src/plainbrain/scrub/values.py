@@ -5,9 +5,11 @@ from __future__ import annotations
 from plainbrain.scrub.scan import MASK, pattern, words
 
 _PLACEHOLDER = (
-    r"\$[A-Za-z_][\w.:]*$|\$\d$|\\?\$[{(]|\$[A-Z_]{3}|#?\{|<|%[\w(]\w*[%)]?s?$|\[|\(|\*\*|@\w+@$|op://|vault:|arn:|env:"
+    r"\$[A-Za-z_][\w.:]*$|\$\d$|\\?\$[{(]|\$[A-Z_]{3}|#?\{|<|%[\w(]\w*[%)]?s?$|\[|\(|\*\*|@\w+@$"
+    r"|op://|vault:|arn:|env:"
     r"|.{0,24}(?:\.\.\.|…|\*\*\*|[xX]{4}|•|\$\{|\{\w*\}|<[\w -]+>)|[xX]{3}$|\W*$"
-    r"|(?i:(?:[a-z]+[-_ ]){0,4}(?:your|example|placeholder|redacted|dummy|fake|sample|changeme|replace|todo)(?:$|[-_ ]))"
+    r"|(?i:(?:[a-z]+[-_ ]){0,4}(?:your|placeholder|redacted|changeme|replace|todo)(?:$|[-_ ])"
+    r"|(?:example|dummy|fake|sample|test|my|some|the)[-_ ]?(?:api[-_ ]?)?(?:key|token|secret|password|value)?$)"
 )
 _REFERENCE = (
     r"[&*!]?(?:[A-Za-z_]\w*(?:\??\.|::|->))*[A-Za-z_]+\d{0,2}!?[(\[<]"  # a call, a subscript or a generic type
@@ -38,6 +40,7 @@ _DESCRIPTIVE = NOTHING | words(
     can has have via per each every my your our their his her bcrypt scrypt argon keychain vault bitwarden
     lastpass keepass dynamic static constant irrelevant sufficient redundant obsolete literal local global manual"""
 )
+_ENDINGS = ("ed", "ing", "ly", "ble", "ive", "less", "tion", "ment", "numeric")
 
 
 def is_placeholder(value: str) -> bool:
@@ -73,8 +76,7 @@ def is_odd(value: str) -> bool:
 
 def is_descriptive(word: str) -> bool:
     """Whether a plain word after "the password is" says something about the password."""
-    word = word.lower()
-    return any(
-        part in _DESCRIPTIVE or part.endswith(("ed", "ing", "ly", "ble", "ive", "less", "tion", "ment"))
-        for part in (word, word.rpartition("-")[2], word.partition("-")[0] if word.count("-") < 3 else word)
-    ) and not (word.count("-") >= 3 or word.startswith("correct-"))
+    first, _, last = word.lower().partition("-")
+    if "-" in last:  # a chain of words is a passphrase, unless it is a phrase such as "out-of-date"
+        return last.partition("-")[0] in _DESCRIPTIVE
+    return any(part in _DESCRIPTIVE or part.endswith(_ENDINGS) for part in (first, last))
