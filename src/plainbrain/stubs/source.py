@@ -1,0 +1,127 @@
+"""Stubs in one text, and in files and folders."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+
+from plainbrain import limits
+from plainbrain.errors import BadInput, BrainError, Unreadable
+from plainbrain.record import Record
+from plainbrain.repo import git
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+_GRAMMARS = {
+    "python": ("py",),
+    "javascript": ("js", "jsx", "mjs", "cjs"),
+    "typescript": ("ts", "mts", "cts"),
+    "tsx": ("tsx",),
+    "go": ("go",),
+    "rust": ("rs",),
+}
+_NOT_OURS = ("node_modules", "vendor", "site-packages", "venv")
+_GENERATED = r"(?im)^\W{1,8}(?:@generated\b|(?:code |auto-?)?generated\b.{0,200}do not edit)"
+
+
+class Stub(Record):
+    path: str
+    line: int  # from 1
+    pattern: str  # todo-comment, not-implemented, placeholder, empty-body, log-only or vacuous-test
+    text: str  # that line of the source
+    symbol: str = ""  # the function around it, such as Cart.total
+
+
+def grammar_of(path: str) -> str | None:
+    """The grammar to read a file with, or None if it is not one that we check."""
+    name = os.path.basename(path).lower()
+    if name.endswith((".min.js", ".d.ts", ".d.mts", ".d.cts")):
+        return None
+    return next((grammar for grammar, ends in _GRAMMARS.items() if os.path.splitext(name)[1][1:] in ends), None)
+
+
+def is_ours(relative: str) -> bool:
+    """Whether a file that nobody named is source of this project's own."""
+    return bool(grammar_of(relative)) and not any(part in _NOT_OURS for part in relative.split("/"))
+
+
+def in_source(path: str | os.PathLike[str], text: str, old_text: str | None = None) -> list[Stub]:
+    """The stubs in `text` that `old_text` does not have, wherever they have moved. `path` only picks the language."""
+    stubs = _find(os.fspath(path), text)
+    old = Counter(map(_identity, _find(os.fspath(path), old_text))) if stubs and old_text else Counter()
+    new = []
+    for stub in stubs:
+        old[_identity(stub)] -= 1
+        if old[_identity(stub)] < 0:
+            new.append(stub)
+    return new
+
+
+def _identity(stub: Stub) -> tuple[str, str]:
+    """A comment is known by its words and any other stub by its function, so neither is new after a reformat."""
+    if stub.pattern == "todo-comment":
+        return stub.pattern, " ".join(re.split(r"(?i)\b(?=todo|fixme|xxx)", stub.text, maxsplit=1)[-1].split())
+    return stub.pattern, stub.symbol
+
+
+def _find(path: str, text: str) -> list[Stub]:
+    grammar = grammar_of(path)
+    if not grammar or re.search(_GENERATED, text[:1000]):
+        return []
+    if len(text) > limits.FILE_BYTES:
+        raise Unreadable(path, f"too large to check for stubs (over {limits.FILE_BYTES:,} characters)")
+    try:
+        from ast_grep_py import SgRoot
+    except ImportError as error:
+        raise BrainError(
+            "Checking for stubs needs ast-grep. Run `pip install 'plainbrain[stubs]'`, "
+            "or with pipx, `pipx inject plainbrain ast-grep-py`."
+        ) from error
+    from plainbrain.stubs.patterns import findings
+
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
+    lines = text.split("\n")
+    return [
+        Stub(path=path, line=row + 1, pattern=pattern, text=lines[row].strip()[:200], symbol=symbol)
+        for row, pattern, symbol in findings(SgRoot(text, grammar).root(), grammar, path)
+    ]
+
+
+def in_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Stub]:
+    """Every stub, old or new, in these files and folders. Paths in the result are absolute."""
+    files: dict[str, None] = {}
+    for path in map(os.path.abspath, paths):
+        if not os.path.exists(path):
+            raise BadInput(f"{path} does not exist. Name files or folders to check.")
+        files.update(dict.fromkeys(_files_in(path) if os.path.isdir(path) else [path]))
+    return [stub for path in files if grammar_of(path) for stub in in_source(path, read(path))]
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for relative in sorted(listed.split("\0") if listed else _walk(folder)):
+        path = os.path.normpath(os.path.join(folder, relative))
+        if is_ours(relative) and is_checkable(path):
+            yield path
+
+
+def _walk(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_OURS]
+        yield from (os.path.relpath(os.path.join(parent, name), folder).replace(os.sep, "/") for name in files)
+
+
+def is_checkable(path: str) -> bool:
+    """A link may lead out of the project, and nobody wrote a file of several megabytes by hand."""
+    return os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) <= limits.FILE_BYTES
+
+
+def read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace", newline="") as file:
+            return file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(path, error.strerror or str(error)) from error
