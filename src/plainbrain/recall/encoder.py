@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plainbrain import folders
 from plainbrain.errors import ModelUnavailable
+from plainbrain.recall.lexicon import model_pointer as _pointer
 
 Vectors = NDArray[np.float32]
 
@@ -24,10 +25,6 @@ def _weights_in(folder: str) -> str | None:
     return next((path for name in WEIGHTS if os.path.isfile(path := os.path.join(folder, name))), None)
 
 
-def _pointer(model: str) -> str:
-    return os.path.join(folders.cache_dir(), "models", f"{folders.fingerprint(model)}.json")
-
-
 def locate(model: str) -> str:
     """The model's folder on this machine. Uses no network."""
     for folder in (os.path.expanduser(model), folders.read_json(_pointer(model)).get("folder", "")):
@@ -37,6 +34,13 @@ def locate(model: str) -> str:
         raise ModelUnavailable(f"{model} must hold tokenizer.json and one of: {', '.join(WEIGHTS)}.")
     reason = folders.read_json(_pointer(model)).get("error", "it has not been downloaded")
     raise ModelUnavailable(f"The encoder {model} is not available: {reason}. Run `brain index` to fetch it.")
+
+
+def identity(model: str) -> str:
+    """Differs between any two models whose vectors cannot be compared."""
+    weights = os.path.realpath(_weights_in(locate(model)) or "")
+    status = os.stat(weights)
+    return folders.fingerprint(f"{os.path.basename(weights)} {status.st_size} {int(status.st_mtime)}")
 
 
 def fetch(model: str) -> str:
@@ -71,14 +75,23 @@ class Encoder:
         from tokenizers import Tokenizer
 
         self.folder = folder
+        options = onnxruntime.SessionOptions()
+        # Idle threads would otherwise spin, and starve the user's own work while we index behind it.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self.tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
-            self._session = onnxruntime.InferenceSession(_weights_in(folder), providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                _weights_in(folder), options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # both libraries raise bare exceptions
             raise ModelUnavailable(f"The encoder in {folder} does not load: {error}") from None
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(WINDOW)
         self._inputs = {entry.name for entry in self._session.get_inputs()}
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.embed([""])[0])
 
     def run(self, ids: Sequence[Sequence[int]]) -> Vectors:
         """One vector for each token of these equally long sequences."""

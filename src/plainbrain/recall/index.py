@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
     from plainbrain.store import Store
 
-VERSION = 1
+VERSION = 2
+VECTOR_SCALE = 400  # a unit vector is kept as signed bytes, each dimension times this
 SCHEMA = """
 CREATE TABLE meta(key TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE TABLE files(file BLOB PRIMARY KEY, stamp TEXT, settled INTEGER, digest TEXT, problem TEXT) WITHOUT ROWID;
@@ -28,6 +29,7 @@ CREATE INDEX memories_by_file ON memories(file);
 CREATE TABLE records(n INTEGER PRIMARY KEY, json TEXT);
 CREATE TABLE keys(kind TEXT, key TEXT, n INTEGER, detail TEXT, PRIMARY KEY(kind, key, n, detail)) WITHOUT ROWID;
 CREATE INDEX keys_by_memory ON keys(n);
+CREATE TABLE vectors(digest TEXT UNIQUE, complete INTEGER, whole BLOB, passages BLOB);
 CREATE VIRTUAL TABLE words USING fts5(head, body, tokenize='porter unicode61 remove_diacritics 2');
 """
 
@@ -158,6 +160,14 @@ class Index:
         """These memories, less any that another process has just removed."""
         rows = self.run(f"SELECT n, json FROM records WHERE n IN ({listed(numbers)})")
         return {n: Memory.from_dict(self._decode(text)) for n, text in rows}
+
+    def lacking_vectors(self, whole: bool) -> list[int]:
+        """The memories with no vectors or, if `whole`, with some still to come. Active and recent ones first."""
+        test = "complete IS NOT 1" if whole else "complete IS NULL"
+        sql = (
+            f"SELECT n FROM memories LEFT JOIN vectors USING (digest) WHERE {test} ORDER BY active DESC, modified DESC"
+        )
+        return [n for (n,) in self.run(sql)]
 
 
 def listed(numbers: Iterable[int]) -> str:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from plainbrain.memory import Memory
     from plainbrain.places import Places
+    from plainbrain.recall.index import Index
     from plainbrain.recall.shelf import Slot
 
 __all__ = ["Filter", "Library"]
@@ -52,20 +53,45 @@ class Library:
 
         def work() -> bool:
             stale = [index for index in shelf.indexes if not (quick and freshness.looks_current(index))]
-            return not stale or shelf.update(stale, deadline)
+            return (bool(stale) and not shelf.update(stale, deadline)) or self._vectors_are_due()
 
         shelf.restock()
-        return not shelf.attempt(work, hook=quick, build=False)
+        return shelf.attempt(work, hook=quick, build=False) is not False
+
+    def _vectors_are_due(self) -> bool:
+        from plainbrain.recall.lexicon import Lexicon, model_is_present
+
+        model = self.places.settings["model"]
+        if self.places.settings["retrieval"] == "keyword" or not model_is_present(model):
+            return False
+        filled = [index for index in self._shelf.indexes if index.get("size") and not index.in_memory]
+        return bool(filled) and (not Lexicon(model) or any(index.get("embedded") != model for index in filled))
 
     def embed(self, progress: Callable[[int, int], None] | None = None, heads_only: bool = False) -> None:
         """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder."""
-        from plainbrain.recall import encoder
+        from plainbrain.recall import meaning, updating
 
-        encoder.locate(self.places.settings["model"])
+        shelf = self._shelf
+        embedding = meaning.Embedding(shelf, progress)
+
+        def work() -> None:
+            embedding.run(heads_only)
+            for index in shelf.indexes:
+                if index.get("untidy"):
+                    updating.tidy(index)
+
+        shelf.attempt(work)
 
     def pending(self) -> int:
-        """How many memories lack vectors."""
-        return self.count(Filter(inactive=True))
+        """How many memories lack some or all of their vectors for the configured model."""
+        from plainbrain.recall.lexicon import Lexicon
+
+        shelf, identity = self._shelf, Lexicon(self.places.settings["model"]).identity
+
+        def lacking(index: Index) -> int:
+            return len(index.lacking_vectors(whole=True)) if index.get("model") == identity else index.get("size") or 0
+
+        return shelf.attempt(lambda: sum(map(lacking, shelf.indexes))) or 0
 
     @staticmethod
     def erase() -> None:
@@ -125,11 +151,14 @@ class Library:
         """The best matches. `mode` is keyword, semantic or hybrid; hybrid does with keywords if there is no encoder."""
         from plainbrain.recall import ranking
 
-        return self._shelf.attempt(lambda: ranking.rank(self._shelf, query, limit, filter)) or []
+        chosen = mode or self.places.settings["retrieval"]
+        return self._shelf.attempt(lambda: ranking.search(self._shelf, query, limit, filter, chosen)) or []
 
     def similar(self, text: str, limit: int = 3) -> list[Hit]:
         """The active memories that say something like this claim, best first."""
-        return [hit for hit in self.search(text, limit) if hit.score > 0.15]
+        from plainbrain.recall import ranking
+
+        return self._shelf.attempt(lambda: ranking.similar(self._shelf, text, limit)) or []
 
     # For hooks: bounded, light, and never out of date
 
@@ -144,19 +173,21 @@ class Library:
         """The few memories that a prompt clearly calls for. What `skip` drops makes no room for weaker ones."""
         from plainbrain.recall import ranking
 
-        hits = self._shown(lambda: ranking.rank(self._shelf, prompt, limits.PROMPT_MEMORIES, None))
-        return [hit for hit in hits if hit.score > 0.2 and not hit.always_loaded and not (skip and skip(hit))]
+        hits = self._shown(lambda: ranking.suggest(self._shelf, prompt))
+        return [hit for hit in hits if not hit.always_loaded and not (skip and skip(hit))]
 
     def for_error(self, text: str) -> list[Hit]:
         """The memories that quote the error in this output of a tool."""
         from plainbrain.recall import failures, terms
         from plainbrain.recall.keywords import Matches
+        from plainbrain.recall.lexicon import Lexicon
 
         shelf, lines = self._shelf, failures.error_lines(text)
 
         def work() -> list[Hit]:
             hits = []
-            for memory in shelf.load(Matches(shelf, terms.parse("\n".join(lines)), None, 1000).best(12)).values():
+            matches = Matches(shelf, terms.parse("\n".join(lines)), Lexicon(""), most=32)
+            for memory in shelf.load(matches.best(12, shelf.where(), rows=1_000)).values():
                 score, line = failures.quoted(lines, f"{memory.name}\n{memory.description}", memory.body)
                 if score and not memory.always_loaded:
                     hits.append(Hit(**vars(memory), score=score, signals={"error": score}, excerpt=line))

@@ -1,23 +1,231 @@
-"""Putting memories in order for a query."""
+"""Putting memories in order: each signal is measured, weighted and summed, so that a score can be explained."""
 
 from __future__ import annotations
 
+from math import log, sqrt
+
+from plainbrain import limits
+from plainbrain.errors import BadInput, ModelUnavailable
 from plainbrain.memory import Hit
 from plainbrain.recall import terms
+from plainbrain.recall.index import VECTOR_SCALE, listed
 from plainbrain.recall.keywords import Matches
+from plainbrain.recall.lexicon import Lexicon, model_is_present
+from plainbrain.recall.salience import salience
+from plainbrain.recall.shelf import by_index
+from plainbrain.usage import Usage
+from plainbrain.words import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from plainbrain.recall.shelf import Filter, Shelf
+    from collections.abc import Iterable
+
+    from plainbrain.memory import Memory
+    from plainbrain.recall.meaning import Query
+    from plainbrain.recall.shelf import Filter, Shelf, Slot
+
+MODES = ("keyword", "semantic", "hybrid")
+WEIGHTS = {
+    "keywords": 0.7,
+    "entities": 0.7,
+    "nearness": 0.45,
+    "meaning": 1.1,
+    "links": 0.1,  # of the score of the memory at the other end
+    "length": -0.11,  # a long note holds some of any query's words
+    "guidance": 0.07,  # how the user wants things done bears on more prompts than its words suggest
+    "priority": 0.05,
+    "use": 0.03,
+    "recency": 0.02,
+}
+USUAL_CHARS = 1_100
+EXCERPT_CHARS = 240
+LEAST_MEANING = 0.25  # for a memory that shares no word with the query
+EMBEDDED_AT_ONCE = 5
+
+# A suggestion must reach this score: the base, more with meaning counted in, and more the more memories could match
+# by chance. Those after the first must be close behind it.
+CONFIDENT = 0.45
+CONFIDENT_MEANING = 0.15
+CONFIDENT_PER_LOG_SIZE = 0.03
+CLOSE_BEHIND = 0.08
+
+ALIKE_COVERAGE = 0.5
+ALIKE_MEANING = 0.45
 
 
-def rank(shelf: Shelf, query: str, limit: int, filter: Filter | None) -> list[Hit]:
-    matches = Matches(shelf, terms.parse(query, shelf.places.settings["synonyms"]), filter, 5000)
-    slots = matches.best(limit + 30)
-    matches.complete(slots)
-    total = sum(map(matches.weight, range(len(matches.terms))))
-    hits = []
-    for slot, memory in shelf.load(slots).items():
-        score = matches.score(slot) / total
-        hits.append(Hit(**vars(memory), score=score, signals={"keywords": score}, excerpt=memory.body[:200]))
-    return sorted(hits, key=lambda hit: -hit.score)[:limit]
+class Ranking:
+    """One query against the shelf."""
+
+    def __init__(self, shelf: Shelf, text: str, most_terms: int) -> None:
+        self.shelf = shelf
+        self.text = terms.normal(terms.clip(text))
+        self.lexicon = Lexicon(shelf.places.settings["model"])
+        self.matches = Matches(
+            shelf, terms.parse(self.text, shelf.places.settings["synonyms"]), self.lexicon, most_terms
+        )
+        self.memories: dict[Slot, Memory] = {}
+        self.signals: dict[Slot, dict[str, float]] = {}  # before weighting
+
+    def score(self, slot: Slot) -> float:
+        return sum([WEIGHTS[name] * value for name, value in self.signals[slot].items()])
+
+    def order(self) -> list[Slot]:
+        return sorted(self.signals, key=self.score, reverse=True)
+
+    def consider(self, slots: Iterable[Slot]) -> None:
+        """Load these candidates and measure what their words say."""
+        for slot, memory in self.shelf.load(slot for slot in slots if slot not in self.memories).items():
+            entities = self.matches.entities(slot)
+            self.memories[slot] = memory
+            self.signals[slot] = {
+                "keywords": self.matches.score(slot) - entities,
+                "entities": entities,
+                "nearness": self.matches.nearness(slot),
+            }
+            if slot in self.matches.strength:
+                self.signals[slot]["length"] = min(3, log(max(1, len(memory.body) / USUAL_CHARS)))
+
+    def add_priors(self) -> None:
+        places = self.shelf.places
+        uses, now = Usage(places).counts([memory.id for memory in self.memories.values()]), places.clock()
+        for slot, memory in self.memories.items():
+            self.signals[slot] |= salience(memory.priority, memory.modified, uses.get(memory.id), now)
+            self.signals[slot]["guidance"] = memory.type in ("feedback", "user")
+
+    def trust(self) -> float:
+        """How far meaning counts: by the share of the query that is in a script the model reads."""
+        words = [term.spellings[0] for term in self.matches.terms if term.kind != "entity"]
+        return sqrt(sum(map(self.lexicon.reads, words)) / len(words)) if words else 1
+
+    def add_meaning(self, query: Query, trust: float) -> None:
+        """The best few without vectors are encoded on the spot; the others count as near as their keyword peers."""
+        lacking = [slot for slot in self.order() if slot not in query.likeness]
+        query.add({slot: self.memories[slot] for slot in lacking[:EMBEDDED_AT_ONCE]})
+        known = [(self.matches.score(slot), query.likeness[slot]) for slot in self.memories if slot in query.likeness]
+        for slot, signals in self.signals.items():
+            if (likeness := query.likeness.get(slot)) is None:
+                own = self.matches.score(slot)
+                peers = sorted((abs(score - own), likeness) for score, likeness in known)[:3]
+                likeness = sum(likeness for _, likeness in peers) / len(peers)
+            signals["meaning"] = trust * max(0, likeness)
+
+    def add_rough_meaning(self) -> None:
+        """From the lookup table, for those candidates that have vectors."""
+        vector = self.lexicon.vector(term.spellings[0] for term in self.matches.terms)
+        trust = self.trust() / VECTOR_SCALE
+        for i, numbers in by_index(self.memories).items():
+            index = self.shelf.indexes[i]
+            if vector and index.get("model") == self.lexicon.identity:
+                sql = f"SELECT n, whole FROM memories CROSS JOIN vectors USING (digest) WHERE n IN ({listed(numbers)})"
+                for n, whole in index.run(sql):
+                    cosine = sum(map(float.__mul__, vector, memoryview(whole).cast("b")))
+                    self.signals[i, n]["meaning"] = trust * max(0, cosine)
+
+    def add_links(self, filter: Filter | None) -> None:
+        """Raise, or bring in, what the best few link to and what links to them."""
+        linked: dict[Slot, float] = {}
+        for slot in self.order()[:3]:
+            memory = self.memories[slot]
+            names = {memory.name, memory.key or memory.file.rpartition("/")[2].rpartition(".")[0]}
+            ends = [(("name", "alias"), link) for link in memory.links[:20]] + [(("link",), name) for name in names]
+            for kinds, name in ends:
+                for other, _ in self.shelf.keyed(kinds, terms.handle(name), filter)[:20]:
+                    if other != slot:
+                        linked.setdefault(other, max(0, self.score(slot)))
+        self.consider(linked)
+        for slot in linked.keys() & self.signals.keys():
+            self.signals[slot]["links"] = linked[slot]
+
+    def hit(self, slot: Slot, query: Query | None = None) -> Hit:
+        memory = self.memories[slot]
+        signals = {name: round(WEIGHTS[name] * value, 4) for name, value in self.signals[slot].items()}
+        signals = {name: signals[name] for name in WEIGHTS if signals.get(name)}
+        if (at := self.matches.place(slot, memory.body.lower())) is not None:
+            lead = memory.body[max(0, at - 80) : at]
+            start = max(lead.rfind("\n"), lead.rfind(". "), lead.rfind("。"))
+            start = start + 1 if start >= 0 else lead.find(" ") + 1 if at > 80 else 0
+            excerpt = lead[start:] + memory.body[at : at + 2 * EXCERPT_CHARS]
+        else:
+            excerpt = (query and query.passage(slot, memory)) or memory.body
+        score = round(sum(signals.values()), 4)
+        return Hit(**vars(memory), score=score, signals=signals, excerpt=shorten(excerpt, EXCERPT_CHARS))
+
+
+def _gather(shelf: Shelf, text: str, count: int, filter: Filter | None, mode: str) -> tuple[Ranking, Query | None]:
+    """The candidates by keyword and by meaning, measured by both."""
+    if mode not in MODES:
+        raise BadInput(f"'{mode}' is not a way to search. Choose one of: {', '.join(MODES)}.")
+    ranking, query = Ranking(shelf, text, most_terms=64), None
+    matches = ranking.matches
+    if not (matches.terms and matches.size):
+        return ranking, None
+    if mode == "semantic" or (mode == "hybrid" and model_is_present(shelf.places.settings["model"])):
+        from plainbrain.recall.meaning import Query
+
+        try:
+            query = Query(shelf, ranking.text, filter)
+            ranking.lexicon.multilingual = query.multilingual
+        except ModelUnavailable:
+            if mode == "semantic":
+                raise
+    slots = matches.best(2 * count, shelf.where(filter), rows=10_000, insist=True)
+    trust = 1 if mode == "semantic" else ranking.trust()
+    near = []
+    if query:
+        near = [slot for slot, nearest in query.nearest.items() if trust * nearest >= LEAST_MEANING]
+        near = sorted(near, key=query.likeness.__getitem__, reverse=True)[:count]
+    matches.complete(slots + near)
+    ranking.consider(matches.ordered(slots)[:count] + near)
+    if query:
+        ranking.add_meaning(query, trust)
+    if query and mode == "semantic":
+        kept = [slot for slot in ranking.signals if query.nearest.get(slot, 1) >= LEAST_MEANING]
+        ranking.memories = {slot: ranking.memories[slot] for slot in kept}
+        ranking.signals = {slot: {"meaning": ranking.signals[slot]["meaning"]} for slot in kept}
+    return ranking, query
+
+
+def search(shelf: Shelf, text: str, limit: int, filter: Filter | None, mode: str) -> list[Hit]:
+    ranking, query = _gather(shelf, text, limit + 20, filter, mode)
+    ranking.add_priors()
+    if mode != "semantic":
+        ranking.add_links(filter)
+    return shelf.prefer_repo((ranking.hit(slot, query) for slot in ranking.order()), limit, filter)
+
+
+def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
+    mode = "keyword" if shelf.places.settings["retrieval"] == "keyword" else "hybrid"
+    ranking, query = _gather(shelf, text, limit + 20, None, mode)
+    coverage, trust = ranking.matches.coverage, ranking.trust()
+    alike = [
+        slot
+        for slot in ranking.order()
+        if coverage(slot) >= ALIKE_COVERAGE or (query and trust * query.nearest.get(slot, 0) >= ALIKE_MEANING)
+    ]
+    alike.sort(key=lambda slot: coverage(slot) < 0.9)  # whatever else is near, a repeat must be among them
+    return [ranking.hit(slot, query) for slot in alike[:limit]]
+
+
+def weigh_prompt(shelf: Shelf, prompt: str) -> Ranking:
+    """A hook's share of the work: few terms, few rows, few candidates, and meaning from the lookup table."""
+    ranking = Ranking(shelf, prompt, most_terms=32)
+    test, values = shelf.where()
+    slots = ranking.matches.best(40, (f"{test} AND NOT always_loaded", values), rows=1_500)
+    ranking.matches.complete(slots)
+    ranking.consider(ranking.matches.ordered(slots)[:10])
+    if slots and ranking.lexicon and shelf.places.settings["retrieval"] != "keyword":
+        ranking.add_rough_meaning()
+    ranking.add_priors()
+    return ranking
+
+
+def suggest(shelf: Shelf, prompt: str) -> list[Hit]:
+    ranking = weigh_prompt(shelf, prompt)
+    bar = CONFIDENT + CONFIDENT_PER_LOG_SIZE * log(ranking.matches.size or 1)
+    margins = {
+        slot: ranking.score(slot) - bar - (CONFIDENT_MEANING * ranking.trust() if "meaning" in signals else 0)
+        for slot, signals in ranking.signals.items()
+    }
+    least = max(0, max(margins.values(), default=0) - CLOSE_BEHIND)
+    chosen = [slot for slot in sorted(margins, key=lambda slot: -margins[slot]) if margins[slot] >= least]
+    return shelf.prefer_repo(map(ranking.hit, chosen), limits.PROMPT_MEMORIES)

@@ -15,17 +15,19 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
     from typing import Any, TypeVar
 
-    from plainbrain.memory import Memory
+    from plainbrain.memory import Hit, Memory
     from plainbrain.places import Places
 
     T = TypeVar("T")
-    # Where a memory lies: its index's place on the shelf, and its row there.
-    Slot = tuple[int, int]
+
+Slot = tuple[int, int]  # where a memory lies: its index's place on the shelf, and its row there
+Condition = tuple[str, list[str]]  # SQL on the memories table, and its values
 
 PATIENCE = 20.0
 HOOK_PATIENCE = 0.15
 HOOK_BUILD_SECONDS = 0.3
 ATTEMPTS = 4
+NAMED_BY_FIRST_WORDS = ("rule", "doc", "fact", "status", "todo")
 
 
 class Filter(Record):
@@ -113,13 +115,12 @@ class Shelf:
                 Usage(self.places).renamed(renames)
         return finished
 
-    def where(self, filter: Filter | None = None) -> tuple[str, list[str]]:
-        """An SQL condition on the memories table, and its values."""
+    def where(self, filter: Filter | None = None) -> Condition:
         filter = filter or Filter()
         tests = ["1" if filter.inactive or filter.status else "active"]
         values = []
         if not self.all_repos:
-            values += ["", *self.places.repo_keys, *([self.places.repo.name] if self.places.repo else [])]
+            values += self._repos()
             tests.append(f"repo IN ({', '.join('?' * len(values))})")
         for name in ("scope", "type", "form", "category", "priority", "status"):
             if value := getattr(filter, name):
@@ -152,10 +153,42 @@ class Shelf:
     def load(self, slots: Iterable[Slot]) -> dict[Slot, Memory]:
         """In the order given."""
         slots = list(slots)
-        found = {}
+        found: dict[Slot, Memory] = {}
         for i, numbers in by_index(slots).items():
             found |= {(i, n): memory for n, memory in self.indexes[i].load(numbers).items()}
         return {slot: found[slot] for slot in slots if slot in found}
+
+    def prefer_repo(self, hits: Iterable[Hit], limit: int, filter: Filter | None = None) -> list[Hit]:
+        """The first hits, with this repo's memory in the place of a global one of the same name."""
+        chosen: dict[str, Hit] = {}
+        for hit in hits if limit > 0 else ():
+            twins = self._namesakes(hit, filter)
+            own = [twin for twin in twins if twin.scope == "repo"]
+            general = [twin for twin in twins if twin.scope == "global"]
+            if own and general and any(twin.id == hit.id for twin in twins):
+                if hit.scope == "global":
+                    hit = type(hit)(**vars(own[0]), score=hit.score, signals=hit.signals)
+                hit.notes = (f"In this repo it overrides the global memory of the same name, {general[0].path}.",)
+            chosen.setdefault(hit.id, hit)
+            if len(chosen) == limit:
+                break
+        return list(chosen.values())
+
+    def _namesakes(self, memory: Memory, filter: Filter | None) -> list[Memory]:
+        """The memories in force here that go by its name, if there are several."""
+        from plainbrain.recall.terms import handle
+
+        slots = [slot for slot, _ in self.keyed(("name",), handle(memory.name), filter)]
+        return [
+            twin
+            for twin in (self.load(slots).values() if len(slots) > 1 else ())
+            if twin.active and column(twin.repo) in map(column, self._repos())
+            if twin.key == memory.key or not (twin.form in NAMED_BY_FIRST_WORDS or memory.form in NAMED_BY_FIRST_WORDS)
+        ]
+
+    def _repos(self) -> list[str]:
+        """What a memory's `repo` may be, for it to hold here."""
+        return ["", *self.places.repo_keys, *([self.places.repo.name] if self.places.repo else [])]
 
     def verify(self, memories: Iterable[Memory]) -> None:
         """Make sure that these still stand in their files as we hold them. Raises Stale if one did not."""

@@ -29,6 +29,7 @@ class Term(Record):
 
     spellings: tuple[str, ...]
     kind: str = "word"  # word, entity (an identifier, path, version or flag), pair or letter (of an unspaced script)
+    siblings: int = 1  # how many terms its written word gave
 
 
 def is_unspaced(character: str) -> bool:
@@ -121,7 +122,8 @@ def _terms(text: str) -> Iterator[Term]:
     for chunk in text.split():
         for unspaced, letters in [(False, chunk)] if chunk.isascii() else groupby(chunk, is_unspaced):
             if not unspaced:
-                yield from _spaced_terms("".join(letters))
+                found = list(_spaced_terms("".join(letters)))
+                yield from (term.replace(siblings=len(found)) for term in found)
                 continue
             for run in _runs("".join(letters)):
                 yield from (Term(spellings=(f"{first} {second}",), kind="pair") for first, second in pairwise(run))

@@ -10,6 +10,7 @@ from plainbrain import folders
 from plainbrain.errors import Unreadable
 from plainbrain.recall import freshness
 from plainbrain.recall.index import listed
+from plainbrain.recall.passages import body, head
 from plainbrain.recall.shelf import column
 from plainbrain.record import Record
 
@@ -34,11 +35,6 @@ class Reading(Record):
     digest: str
     memories: tuple[Memory, ...] = ()
     problem: str = ""
-
-
-def head(memory: Memory) -> str:
-    """What a memory says of itself, which weighs more than its body."""
-    return "\n".join((memory.name, memory.description, *memory.tags))
 
 
 def update(index: Index, deadline: float | None, departed: Departed) -> bool:
@@ -74,6 +70,7 @@ def update(index: Index, deadline: float | None, departed: Departed) -> bool:
                 _erase(index, file)
             index.run("UPDATE files SET settled = 1 WHERE file = ? AND stamp = ?", settled, many=True)
             index.set("scan", scan)
+            _recount(index)
     if deadline is None and index.get("untidy") and len(found) <= TIDY_UP_TO:
         tidy(index)
     return True
@@ -86,18 +83,20 @@ def reread(index: Index, files: Iterable[str]) -> None:
         else:
             with index:
                 _erase(index, file)
+                _recount(index)
 
 
 def tidy(index: Index) -> None:
-    """Rewrite the word lists, in which the words of deleted text otherwise stay until they happen to be merged."""
+    """Clear out what deleted text left: its vectors, and its words, which stay listed until the lists are merged."""
     with index:
+        index.run("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM memories)")
         index.run("INSERT INTO words(words) VALUES ('optimize')")
         index.set("untidy", False)
 
 
 def renames(index: Index, departed: Departed) -> dict[str, str]:
     """Old ids and new, for the files that have turned up in this store under another name."""
-    found = {}
+    found: dict[str, str] = {}
     for file, digest in index.run("SELECT file, digest FROM files"):
         if old := departed.get(digest):
             memories = index.load(_numbers(index, os.fsdecode(file))).values()
@@ -172,14 +171,14 @@ def _write(index: Index, readings: list[Reading]) -> None:
             (
                 os.fsencode(memory.file),
                 json.dumps(memory.id),
-                folders.fingerprint(f"{head(memory)}\n{memory.body}"),
+                folders.fingerprint(f"{head(memory)}\n{body(memory)}"),
                 memory.active,
                 memory.always_loaded,
                 *map(column, (memory.repo, memory.scope, memory.type, memory.form, memory.category, memory.priority)),
                 *map(column, (memory.status, "\n".join(("", *memory.tags, "")), memory.modified)),
             ),
             json.dumps(vars(memory)),
-            (indexed(head(memory)), indexed(memory.body)),
+            (indexed(head(memory)), indexed(body(memory))),
             {key for key in _keys(memory) if key[1]},
         )
         for reading in readings
@@ -196,3 +195,10 @@ def _write(index: Index, readings: list[Reading]) -> None:
             index.run("INSERT INTO records VALUES (?, ?)", (n, record))
             index.run("INSERT INTO words(rowid, head, body) VALUES (?, ?, ?)", (n, *words))
             index.run(f"INSERT INTO keys VALUES (?, ?, {n}, ?)", list(keys), many=True)
+        _recount(index)
+        if rows:
+            index.set("embedded", None)
+
+
+def _recount(index: Index) -> None:
+    index.set("size", index.run("SELECT count(*) FROM memories")[0][0])
