@@ -36,7 +36,7 @@ class Places:
         self.clock = clock
         self.cwd = os.path.realpath(absolute(cwd or os.getcwd()))
         self.repo = find_repo(self.cwd) or self._plain_project()
-        self.settings = config.load(self.repo.id if self.repo else None)
+        self.settings = config.load(self.repo.id if self.repo else self.cwd)
         chosen = dir or os.environ.get("AGENT_BRAIN_DIR")
         self.brain = absolute(chosen) if chosen else absolute(self.settings["dir"], folders.home())
         if os.path.isfile(self.brain):
@@ -111,6 +111,14 @@ class Places:
         # A folder moved in the user's own settings serves every repo, so it cannot hold one repo's memory.
         return None if self._shared_host_memory else _claude_memory(self.repo.main) or None
 
+    @property
+    def host_memory_is_on(self) -> bool:
+        files = [os.path.join(folders.claude_dir(), "settings.json")]
+        if self.repo:
+            files += [os.path.join(self.repo.root, ".claude", f"settings{end}.json") for end in ("", ".local")]
+        said = [value for file in files if (value := folders.read_json(file).get("autoMemoryEnabled")) is not None]
+        return os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") != "1" and said[-1:] != [False]
+
     @cached_property
     def _shared_host_memory(self) -> str | None:
         return _moved_memory(os.path.join(folders.claude_dir(), "settings.json"))
@@ -169,11 +177,13 @@ class Places:
 
     # Stores
 
-    def stores(self, all_repos: bool = False) -> list[Store]:
-        """The stores in reach, the repo's own first. Some of their folders may not exist yet."""
+    def stores(self, all_repos: bool = False, missing: bool = False) -> list[Store]:
+        """The stores in reach, the repo's own first; with `missing`, also those whose folder is yet to be made."""
         stores = []
         if repo := self.repo:
             roots = [root for root in self._project_dirs() if os.path.isdir(root)]
+            if missing and self.project_dir() not in roots:
+                roots.append(self.project_dir())
             stores += self._project_stores(repo.key, roots)
             extra = ["memory"] if os.path.isfile(os.path.join(repo.root, "memory", "MEMORY.md")) else []
             trees = tuple(tree for tree in (*REPO_TREES, *extra) if absolute(tree, repo.root) not in roots)
@@ -202,7 +212,7 @@ class Places:
                 stores.append(doc.replace(repo=repo.key, checkout=repo.root) if repo and in_repo else doc)
         if all_repos:
             stores += [other for other in self._other_projects() if all(other.root != s.root for s in stores)]
-        return [store for store in stores if os.path.isdir(store.root)]
+        return [store for store in stores if missing or os.path.isdir(store.root)]
 
     def _other_projects(self) -> list[Store]:
         roots: dict[str, list[str]] = {}

@@ -80,15 +80,24 @@ def parse(store: Store, file: str, text: str) -> list[Memory]:
     return found
 
 
-def read(store: Store, file: str) -> list[Memory]:
-    path = store.path(file)
-    if store.checkout and leads_astray(store.checkout, path):
+def refuse_stray_link(checkout: str, path: str) -> None:
+    if leads_astray(checkout, path):
         raise Unreadable(path, "is a link that came with the repo and leads out of it, so it is not followed")
+
+
+def read_file(store: Store, file: str) -> str:
+    """Its text as it is, secrets and all."""
+    if store.checkout:
+        refuse_stray_link(store.checkout, store.path(file))
+    return read_text(store.path(file))
+
+
+def read(store: Store, file: str) -> list[Memory]:
+    found = parse(store, file, read_file(store, file))
     try:
-        changed = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(os.stat(path).st_mtime))
+        changed = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(os.stat(store.path(file)).st_mtime))
     except OSError as error:
-        raise Unreadable(path, error.strerror or str(error)) from None
-    found = parse(store, file, read_text(path))
+        raise Unreadable(store.path(file), error.strerror or str(error)) from None
     for memory in found:
         memory.modified = memory.modified or changed
     return found

@@ -119,3 +119,12 @@ def confirm(document: Document, memory: Memory, date: str) -> None:
     if date not in memory.body and Outline(document.lines).roles[last] == "text":
         bare = re.sub(rf" \(confirmed {DATE.pattern}\)$", "", document.lines[last].rstrip())
         document.splice(last, last + 1, [f"{bare} (confirmed {date})"])
+
+
+def rewrite_first_bullet(document: Document, memory: Memory, text: str) -> None:
+    """The same, for an entry that is a whole section."""
+    inside = (b for b in Outline(document.lines).blocks() if b.bullet and memory.line <= b.start < memory.end_line)
+    if block := next(inside, None):
+        rewrite(document, memory.replace(line=block.start + 1, end_line=block.end), text)
+    else:
+        document.insert_block(memory.end_line, [f"- {text}"])

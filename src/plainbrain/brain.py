@@ -1,0 +1,354 @@
+"""The public API. Every front end is a thin layer over `Brain`."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Self
+
+from plainbrain import config, limits
+from plainbrain.errors import BadInput, BrainError, ModelUnavailable
+from plainbrain.memory import Hit, Memory, Problem
+from plainbrain.places import Places, absolute
+from plainbrain.recall.library import Filter, Library
+from plainbrain.sessions import log
+from plainbrain.usage import Usage
+from plainbrain.writing.receipt import Receipt, Route
+
+if TYPE_CHECKING:
+    from plainbrain.recall.turns import Turn
+    from plainbrain.sessions.cues import Cue
+    from plainbrain.sessions.episodes import Episodes, Ingested
+    from plainbrain.upkeep.lint import Report
+    from plainbrain.writing.claim import Claim
+    from plainbrain.writing.inbox import Proposal
+    from plainbrain.writing.journal import Change
+    from plainbrain.writing.writer import Writer
+
+Path = str | os.PathLike[str]
+Progress = Callable[[int, int], None]
+
+# The planners that a proposal may name, and their modules. Stored proposals depend on these names.
+PLANNERS = {
+    **dict.fromkeys(("remember", "add_to_doc", "promote"), "writing.filing"),
+    **dict.fromkeys(("correct", "merge", "forget"), "writing.revise"),
+}
+# A search encodes this many new memories on the spot; more are left to `refresh`.
+ENCODE_IN_PASSING = 16
+
+
+class Brain:
+    """Memory as seen from one working folder. Not to be shared between threads.
+
+    `dir` is the brain folder and `cwd` decides the repo. A front end that acts for an agent says `author="agent"`,
+    with its `session` if known, and is then held to the agent's rights. Every writer takes `dry_run`.
+    """
+
+    def __init__(
+        self,
+        dir: Path | None = None,
+        cwd: Path | None = None,
+        *,
+        author: str = "user",
+        session: str = "",
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.places = Places(dir, cwd, clock)
+        self.library = Library(self.places)
+        self._author, self._session = author, session
+
+    def close(self) -> None:
+        self.library.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    @cached_property
+    def writer(self) -> Writer:
+        from plainbrain.sessions.own_words import own_sentences
+        from plainbrain.writing.authority import Author
+        from plainbrain.writing.writer import Writer
+
+        def saw_typed(evidence: str) -> bool:
+            return log.SessionLog(self.places, self._session).saw_typed(own_sentences(evidence.strip('"“” \n')))
+
+        return Writer(self.places, self.library, Author(self._author, self._session, saw_typed))
+
+    @cached_property
+    def episodes(self) -> Episodes:
+        from plainbrain.sessions.episodes import Episodes
+
+        return Episodes(self.places)
+
+    def _current(self, all_repos: bool = False) -> Library:
+        library = Library(self.places, all_repos=True) if all_repos else self.library
+        library.refresh()
+        return library
+
+    # Keeping up
+
+    def refresh(self, *, download: bool = True, progress: Progress | None = None) -> list[Problem]:
+        """Bring the index up to date, vectors included, and name the files that could not be read.
+
+        The encoder is downloaded if it is missing. Where that fails, recall goes by keyword and `doctor` says why.
+        """
+        library = self._current()
+        if self.places.settings["retrieval"] != "keyword":
+            from plainbrain.recall import encoder
+
+            try:
+                (encoder.fetch if download else encoder.locate)(self.places.settings["model"])
+                library.embed(progress)
+            except ModelUnavailable:
+                pass
+        self.episodes.refresh(progress)
+        return library.problems()
+
+    def repair_indexes(self, dry_run: bool = False) -> Receipt:
+        """List in INDEX.md and MEMORY.md the notes that they lack."""
+        from plainbrain.writing.notes import repair_indexes
+
+        return self.writer.run(repair_indexes, {}, dry_run=dry_run)
+
+    def expire(self) -> None:
+        """Drop what has outlived its time: undo images, session logs and archived turns."""
+        self.writer.journal.expire()
+        log.expire(self.places)
+        self.episodes.expire()
+
+    # Remembering
+
+    def _claim(self, text: str, hints: dict[str, Any]) -> Claim:
+        from plainbrain.writing.claim import read_claim
+
+        return read_claim(self.places, text, hints).replace(session=self._session)
+
+    def _vouched(self, claim: Claim, evidence: str | None) -> bool:
+        author = self.writer.author
+        return author.kind != "user" and not claim.how_to_apply and author.has_users_word(claim.text, evidence or "")
+
+    def route(self, text: str, **hints: Any) -> Route:
+        """Where `remember` would put this, in what words, and why. Writes nothing."""
+        receipt = self._remember(text, hints, dry_run=True, compare=False)
+        return Route(**{name: getattr(receipt, name) for name in Route.__annotations__})
+
+    def remember(self, text: str, dry_run: bool = False, **hints: Any) -> Receipt:
+        """File one fact where it belongs. The hints are the fields of `Claim`; a missing kind or scope is inferred."""
+        return self._remember(text, hints, dry_run, compare=True)
+
+    def _remember(self, text: str, hints: dict[str, Any], dry_run: bool, compare: bool) -> Receipt:
+        from plainbrain.writing import filing
+        from plainbrain.writing.claim import classified
+
+        claim = classified(self.places, self._claim(text, hints))
+        similar = self._encoded(self._current()).similar(claim.text) if compare and claim.text else []
+        vouched = self._vouched(claim, hints.get("evidence"))
+        receipt = self.writer.run(filing.remember, {"claim": claim.as_dict()}, dry_run=dry_run, vouched=vouched)
+        if receipt.action != "discarded":
+            receipt.similar = tuple(hit for hit in similar if hit.id != receipt.id and hit.active)
+        return receipt
+
+    def remember_all(self, items: Iterable[Mapping[str, Any]], dry_run: bool = False) -> list[Receipt]:
+        """`remember` for each item's `text` and hints. One that cannot be saved is `failed` and stops no other."""
+        receipts = []
+        for item in items:
+            hints = {hint: value for hint, value in item.items() if hint != "text"}
+            try:
+                receipts.append(self._remember(item.get("text", ""), hints, dry_run, compare=True))
+            except BrainError as error:
+                receipts.append(Receipt(action="failed", reason=str(error)))
+        return receipts
+
+    def correct(self, name: str, text: str, dry_run: bool = False, **hints: Any) -> Receipt:
+        """Put `text` in a memory's place. The old one is kept, marked as corrected."""
+        from plainbrain.writing.revise import correct
+
+        claim = self._claim(text, hints)
+        args = {"name": self._find(name).id, "claim": claim.as_dict()}
+        return self.writer.run(correct, args, dry_run=dry_run, vouched=self._vouched(claim, hints.get("evidence")))
+
+    def merge(self, keep: str, *others: str, dry_run: bool = False) -> Receipt:
+        """Append the others' text to the note `keep`, and mark them as merged."""
+        from plainbrain.writing.revise import merge
+
+        args = {"keep": self._find(keep).id, "others": [self._find(name).id for name in others]}
+        return self.writer.run(merge, args, dry_run=dry_run)
+
+    def forget(self, name: str, reason: str = "", *, purge: bool = False, dry_run: bool = False) -> Receipt:
+        """Withdraw a memory, keeping its text. With `purge`, erase it from everything of ours, for good."""
+        from plainbrain.writing import revise
+
+        memory = self._find(name)
+        if not purge:
+            if not reason.strip():
+                raise BadInput("Say why it no longer holds, as in: brain forget NAME --reason 'the host is gone'")
+            args = {"name": memory.id, "reason": " ".join(self._claim(reason, {}).text.split())}
+            return self.writer.run(revise.forget, args, dry_run=dry_run)
+        from plainbrain.upkeep.purge import erase_traces
+
+        self.writer.author.must_be_user("purge a memory")
+        receipt = self.writer.run(revise.purge, {"name": memory.id}, dry_run=dry_run)
+        return receipt if dry_run else receipt.replace(warnings=tuple(erase_traces(self.writer, memory)))
+
+    def undo(self, change: int | None = None, dry_run: bool = False) -> Receipt:
+        """Take back the last change made from this repo, or the one with this number."""
+        return self.writer.undo(change, dry_run)
+
+    def history(self, limit: int = 20, all_repos: bool = False) -> list[Change]:
+        return self.writer.journal.history(limit, all_repos)
+
+    # Recalling
+
+    def _encoded(self, library: Library, mode: str | None = None) -> Library:
+        if (mode or self.places.settings["retrieval"]) != "keyword" and 0 < library.pending() <= ENCODE_IN_PASSING:
+            try:
+                library.embed()
+            except ModelUnavailable:
+                return library
+        return library
+
+    def recall(
+        self, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False, **filters: Any
+    ) -> list[Hit]:
+        """The memories that best match, as the files stand now. The filters are the fields of `Filter`."""
+        if mode:
+            config.check("retrieval", mode)
+        if len(query) > limits.CLAIM_CHARS:
+            raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
+        return self._encoded(self._current(all_repos), mode).search(query, max(limit, 0), _filter(filters), mode)
+
+    def suggest(self, prompt: str) -> list[Hit]:
+        """What the prompt hook would show for this prompt in a new session."""
+        self.library.refresh(quick=True)
+        return self.library.suggest(prompt)
+
+    def notice(self, message: str) -> list[Cue]:
+        """The lasting statements in a user's message. Writes nothing."""
+        from plainbrain.sessions.cues import notice
+
+        return notice(message)
+
+    def memories(self, *, all_repos: bool = False, **filters: Any) -> list[Memory]:
+        return self._current(all_repos).memories(_filter(filters))
+
+    def _find(self, name: str) -> Memory:
+        from plainbrain.writing.revise import find
+
+        return find(self._current(), Usage(self.places), name)
+
+    def show(self, name: str) -> Memory:
+        """One memory, by name, file name, id or path. This counts as a use of it."""
+        memory = self._find(name)
+        self.mark_used([memory])
+        return memory
+
+    def mark_used(self, memories: Iterable[Memory]) -> None:
+        """For front ends: these were put before somebody, and not merely ranked."""
+        Usage(self.places).used(memory.id for memory in memories)
+
+    def ingest(self, path: Path, progress: Progress | None = None) -> Ingested:
+        """Archive what was said in a transcript, or in a folder of them."""
+        return self.episodes.ingest(path, progress)
+
+    def recall_turns(
+        self, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False
+    ) -> list[Turn]:
+        """The archived turns that best match, each with its neighbours."""
+        return self.episodes.search(query, limit, all_repos, mode)
+
+    def why(self, session: str | None = None) -> dict[str, Any]:
+        """What the last session in this repo was given, when, and at what cost in tokens."""
+        keys = self.places.repo_keys or ("",)
+        logs = (each for each in log.recent(self.places) if each.entries[0].get("repo") in keys)
+        found = log.SessionLog(self.places, session) if session else next(logs, None)
+        library, given = self._current(), []
+        for entry in found.of("shown") if found else ():
+            described = {id: next((m.description for m in library.named(id)), "") for id in entry["ids"]}
+            given.append(
+                {
+                    "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(entry["time"])),
+                    **{key: entry[key] for key in ("moment", "agent", "tokens")},
+                    "memories": [{"id": id, "description": text} for id, text in described.items()],
+                }
+            )
+        return {"session": found and found.session, "tokens": sum(each["tokens"] for each in given), "given": given}
+
+    # The inbox
+
+    def inbox(self) -> list[Proposal]:
+        """The changes that wait for the user's decision, from every repo."""
+        return self.writer.inbox.waiting()
+
+    def accept(self, id: str, dry_run: bool = False) -> Receipt:
+        """Plan a proposal afresh, where it was made, and commit it. A dry run gives its diff."""
+        proposal = self.writer.inbox.get(id)
+        if not dry_run:
+            self.writer.author.must_be_user("accept a proposal")
+        cwd = proposal.cwd if os.path.isdir(proposal.cwd) else proposal.main or proposal.cwd
+        if proposal.main and not os.path.isdir(cwd):
+            raise BadInput(f"The repo at {cwd} is gone. Drop the proposal with `brain inbox reject {proposal.id}`.")
+        if proposal.action not in PLANNERS:
+            raise BadInput(f"'{proposal.summary}' cannot be done from the inbox. Run that command yourself.")
+        planner = getattr(import_module(f"plainbrain.{PLANNERS[proposal.action]}"), proposal.action)
+        with Brain(self.places.brain, cwd, clock=self.places.clock) as there:
+            receipt = there.writer.run(planner, proposal.args, dry_run=dry_run)
+        if not dry_run:
+            self.writer.inbox.settle(proposal, rejected=False)
+        return receipt
+
+    def reject(self, id: str, dry_run: bool = False) -> Proposal:
+        """Drop a proposal. The same one is not made again."""
+        proposal = self.writer.inbox.get(id)
+        if not dry_run:
+            self.writer.author.must_be_user("reject a proposal")
+            self.writer.inbox.settle(proposal, rejected=True)
+        return proposal
+
+    # Looking after it
+
+    def status(self) -> dict[str, Any]:
+        places, memories = self.places, self.memories(inactive=True)
+        counts = Counter(memory.store for memory in memories if memory.active)
+        return {
+            "brain": places.brain,
+            "repo": places.repo and places.repo.id,
+            "enabled": places.enabled,
+            "active": counts.total(),
+            "inactive": len(memories) - counts.total(),
+            "stores": [{"id": s.id, "path": s.root, "memories": counts[s.id]} for s in places.stores() if counts[s.id]],
+            "types": dict(Counter(memory.type for memory in memories if memory.active).most_common()),
+            "inbox": len(self.inbox()),
+            "unreadable": self.library.problems(),
+        }
+
+    def lint(self) -> Report:
+        from plainbrain.upkeep.lint import lint
+
+        return lint(self._current())
+
+    def export(self, folder: Path, dry_run: bool = False) -> Receipt:
+        """Copy the brain's active, public notes to a folder, with an index. `also` lists the copies."""
+        from plainbrain.upkeep.export import export_public
+
+        return self.writer.run(export_public, {"folder": absolute(folder, self.places.cwd)}, dry_run=dry_run)
+
+    def configure(self, key: str, value: Any, *, repo: bool = False, dry_run: bool = False) -> Receipt:
+        """Change a setting, for this repo alone with `repo`. None goes back to the default."""
+        from plainbrain.writing.settings import set_option
+
+        receipt = self.writer.run(set_option, {"key": key, "value": value, "repo": repo}, dry_run=dry_run)
+        self.places.settings = config.load(self.places.repo.id if self.places.repo else self.places.cwd)
+        return receipt
+
+
+def _filter(filters: Mapping[str, Any]) -> Filter:
+    if unknown := set(filters) - set(Filter.__annotations__):
+        raise BadInput(f"There is no filter '{min(unknown)}'. The filters are: {', '.join(Filter.__annotations__)}.")
+    return Filter(**{name: value for name, value in filters.items() if value})

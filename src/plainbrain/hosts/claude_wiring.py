@@ -1,0 +1,87 @@
+"""Wiring Plainbrain into Claude Code, and out again: hooks, the MCP server, allow rules and skills."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from plainbrain import folders
+from plainbrain.hosts import wiring
+from plainbrain.hosts.claude import KINDS, SERVER
+from plainbrain.hosts.wiring import Settings
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+TITLE = "Claude Code"
+SKILLS = ("memory-router", "save-session")
+ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in ("recall", "show", "remember", "save_session"))
+MATCHERS = {"PreToolUse": f"mcp__{SERVER}__.*", "PostToolUse": "Read|Edit|Write|MultiEdit|NotebookEdit"}
+TIMEOUT_SECONDS = 10
+
+
+def _settings(plan: Plan) -> tuple[Settings, Settings]:
+    """Its settings, and the state file that holds the user's MCP servers."""
+    state = os.path.join(
+        folders.claude_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else folders.home(), ".claude.json"
+    )
+    return Settings(plan, os.path.join(folders.claude_dir(), "settings.json")), Settings(plan, state)
+
+
+def _skill(name: str) -> str:
+    return os.path.join(folders.claude_dir(), "skills", name, "SKILL.md")
+
+
+def is_present() -> bool:
+    return os.path.isdir(folders.claude_dir())
+
+
+def wired_program(plan: Plan) -> str | None:
+    return next((hook[-1] for hook in _settings(plan)[0].our_hooks()), None)
+
+
+def install(plan: Plan, dir: str | None = None) -> Receipt:
+    settings, state = _settings(plan)
+    if not wired_program(plan):
+        settings.note_empties()
+        state.note_empties()
+    hook = {"type": "command", "command": wiring.hook_command("claude", dir), "timeout": TIMEOUT_SECONDS}
+    groups: dict[str, dict[str, Any]] = {
+        event: {**({"matcher": MATCHERS[event]} if event in MATCHERS else {}), "hooks": [hook]} for event in KINDS
+    }
+    settings.set_hooks(groups)
+    for rule in ALLOWED:
+        if rule not in (settings.get("permissions", "allow") or ()):
+            settings.add(("permissions", "allow"), rule)
+    arguments = [*(["--dir", dir] if dir else []), "mcp"]
+    # Without alwaysLoad the model sees only the tools' names until it searches for them.
+    server = {"type": "stdio", "command": wiring.program("brain"), "args": arguments, "alwaysLoad": True}
+    old = state.get("mcpServers", SERVER)
+    server = {**old, **server} if isinstance(old, dict) else server
+    if old != server:
+        if old is not None:
+            state.remove("mcpServers", SERVER)
+        state.add(("mcpServers",), server, SERVER)
+    for name in SKILLS:
+        wiring.place_file(plan, _skill(name), wiring.shipped(f"skills/{name}.md"))
+    if settings.get("disableAllHooks"):
+        plan.warnings.append(f"`disableAllHooks` is set in {settings.path}, so nothing will be injected.")
+    plan.summary = f"Install into {TITLE}"
+    return Receipt(action="created", path=settings.path, reason="Hooks, the MCP server, allow rules and skills.")
+
+
+def uninstall(plan: Plan) -> Receipt:
+    settings, state = _settings(plan)
+    settings.set_hooks({})
+    for rule in ALLOWED:
+        while rule in (allowed := settings.get("permissions", "allow") or []):
+            settings.remove("permissions", "allow", allowed.index(rule))
+            settings.prune("permissions", "allow")
+    if state.get("mcpServers", SERVER) is not None:
+        state.remove("mcpServers", SERVER)
+        state.prune("mcpServers")
+    for file in (settings, state):
+        file.drop_record()
+    for name in SKILLS:
+        wiring.remove_file(plan, _skill(name))
+    plan.summary = f"Uninstall from {TITLE}"
+    return Receipt(action="withdrawn", path=settings.path, reason="Your memories stay where they are.")

@@ -1,0 +1,31 @@
+"""What a host tells a hook and what the hook answers, in no host's own terms."""
+
+from __future__ import annotations
+
+from plainbrain.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+class Event(Record):
+    kind: str  # start, subagent, prompt, before_tool, after_tool, tool_failed, stop or end
+    host: str
+    session: str
+    cwd: str
+    agent: str = ""  # the subagent's id, which has a context of its own
+    source: str = ""  # of a start: startup, resume, fork, clear or compact
+    prompt: str = ""  # empty if the host, not a person, wrote it
+    tool: str = ""  # shell, read, edit, memory (one of our MCP tools) or other
+    command: str = ""
+    path: str = ""  # of the file read or edited
+    input: Mapping[str, Any] = {}  # the tool's arguments, as the host has them
+    error: str = ""
+    transcript: str = ""
+
+
+class Reply(Record):
+    context: str = ""  # for the model
+    message: str = ""  # for the user

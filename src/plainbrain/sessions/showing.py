@@ -1,0 +1,67 @@
+"""Wording memories for a model, within a budget of tokens."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain.limits import count_tokens
+from plainbrain.quoting import quote
+from plainbrain.record import Record
+from plainbrain.words import one_line, shorten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from plainbrain.memory import Hit, Memory
+
+SHORTEST_USEFUL = 25  # tokens
+
+
+class Shown(Record):
+    text: str = ""
+    memories: Sequence[Memory] = ()
+
+
+def handle(memory: Memory) -> str:
+    """A short name that `show`, `correct` and `forget` take. A note's own `name` is often a whole title."""
+    return memory.key or os.path.splitext(os.path.basename(memory.file))[0]
+
+
+def label(memory: Memory) -> str:
+    """Its name, and where it is from unless that is the user's own memory."""
+    own = memory.store.startswith(("brain", "project:", "claude")) and not memory.key
+    origin = "" if own else f" (in {'this repo: ' if memory.store.startswith('repo:') else ''}{memory.file})"
+    return shorten(f"{handle(memory)}{origin}", 140)
+
+
+def fit(text: str, tokens: int) -> str:
+    width = tokens * 4
+    while count_tokens(cut := shorten(text, width)) > tokens and width > 8:
+        width = width * 9 // 10
+    return cut
+
+
+def _passage(hit: Hit, tokens: int) -> str:
+    """All of a short memory. Of a long one, the description, then the body from where it matched."""
+    body = one_line(hit.body)
+    if body.startswith(hit.description.removesuffix("...")) and count_tokens(body) <= tokens:
+        return body
+    lead = fit(hit.description, max(tokens // 2, SHORTEST_USEFUL) if body else tokens)
+    room = tokens - count_tokens(lead) - 3
+    start = body.find(one_line(hit.excerpt).strip(".")[:60]) if count_tokens(body) > room else 0
+    rest = body[max(start, 0) :].removeprefix(lead).strip()
+    return f"{lead} | {fit(rest, room)}" if rest and room >= SHORTEST_USEFUL // 2 else lead
+
+
+def recalled(hits: Sequence[Hit], about: str, budget: int) -> Shown:
+    lines: list[str] = []
+    shown: list[Memory] = []
+    for left, hit in zip(range(len(hits), 0, -1), hits, strict=True):
+        head = " ".join([f"- {label(hit)}, {hit.modified[:10]}:", *(f"[{shorten(n, 160)}]" for n in hit.notes)])
+        room = (budget - count_tokens(quote("\n".join(lines), about))) // left - count_tokens(head) - 2
+        line = f"{head} {_passage(hit, max(room, SHORTEST_USEFUL))}"
+        if count_tokens(quote("\n".join([*lines, line]), about)) <= budget:
+            lines.append(line)
+            shown.append(hit)
+    return Shown(text=quote("\n".join(lines), about), memories=shown) if lines else Shown()

@@ -1,0 +1,40 @@
+"""Copying the notes that are marked public to another folder."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import sources
+from plainbrain.errors import BadInput
+from plainbrain.formats import index_file
+from plainbrain.recall.library import Filter
+from plainbrain.repo import is_inside
+from plainbrain.scrub import scrub
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt, Write
+
+
+def export_public(plan: Plan, folder: str) -> Receipt:
+    if any(store.holds(os.path.join(folder, "note.md")) for store in plan.places.stores(missing=True)) or is_inside(
+        plan.places.brain, folder
+    ):
+        raise BadInput(f"{folder} overlaps a folder of memory. Export to a folder of its own.")
+    notes = [memory for memory in plan.library.memories(Filter(form="note")) if memory.store == "brain"]
+    index = plan.open(os.path.join(folder, "INDEX.md"), index_file.template("Brain index"))
+    listed, copies = index_file.listed(index.lines), []
+    for memory in notes:
+        path = os.path.join(folder, *memory.file.split("/"))
+        if memory.fields.get("visibility", "").lower() != "public":
+            continue
+        text = scrub(sources.read_text(memory.path)).text
+        plan.open(path).set_text(text)
+        copies.append(Write(destination="export", path=path, text=text))
+        line = index_file.line_for(memory.name, memory.file, scrub(memory.description).text)
+        if not (memory.file in listed and index_file.replace(index, memory.file, line)):
+            index_file.add(index, memory.type, [line])
+    for file in sorted(listed - {os.path.relpath(copy.path, folder).replace(os.sep, "/") for copy in copies}):
+        plan.warnings.append(
+            f"{os.path.join(folder, file)} is not a public, active note of this brain. It was left there."
+        )
+    plan.summary = f"Export {len(copies)} public notes to {folder}"
+    return Receipt(action="created", path=folder, also=tuple(copies), reason=plan.summary)

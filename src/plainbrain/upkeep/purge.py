@@ -1,0 +1,62 @@
+"""After a purge has taken a memory out of its file: erasing every other trace of it that is ours."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from plainbrain import folders
+from plainbrain.memory import Memory
+from plainbrain.recall.library import Filter, Library
+from plainbrain.repo import find_repo
+from plainbrain.sessions import log
+from plainbrain.sessions.episodes import Episodes
+from plainbrain.usage import Usage
+from plainbrain.words import one_line
+from plainbrain.writing.commit import locked
+from plainbrain.writing.writer import Writer
+
+OPENING = 60  # characters: a summary or an index line holds only the start of a memory
+
+
+def tombstones_path(state: str) -> str:
+    return os.path.join(state, "tombstones.jsonl")
+
+
+def erase_traces(writer: Writer, memory: Memory) -> list[str]:
+    """Returns a line for each place that may still hold it."""
+    places = writer.places
+    fact = one_line(memory.body.partition("\n\n")[0]) or memory.description
+    marks = {
+        fact[:OPENING],
+        memory.description.removesuffix("...")[:OPENING],
+        memory.name if len(memory.name) > 12 else "",
+    }
+    marks |= set() if memory.key else {os.path.realpath(memory.path), f"({os.path.basename(memory.file)})"}
+    marks = {spelling for mark in filter(None, marks) for spelling in (mark, json.dumps(mark)[1:-1])}
+
+    def holds(text: str) -> bool:
+        text = one_line(text)
+        return any(mark in text for mark in marks)
+
+    with locked(writer.journal):
+        writer.journal.erase(holds)
+        for proposal in writer.inbox.waiting():
+            if holds(json.dumps(proposal.as_dict())):
+                writer.inbox.settle(proposal, rejected=False)
+        # The id is made from the memory's own words, so even that is kept only as a fingerprint.
+        tombstone = {"version": 1, "id": folders.fingerprint(memory.id), "time": places.timestamp()}
+        folders.append_json(tombstones_path(places.state), tombstone)
+    for session in log.recent(places):
+        if any(memory.id in entry["ids"] for entry in session.of("shown")):
+            os.unlink(session.path)
+    Usage(places).erase(memory.id)
+    Episodes(places).purge(all_repos=True, containing=fact.rstrip("."))
+    writer.library.close()
+    Library.erase()
+    writer.library.refresh()
+    others = {other.path for other in writer.library.memories(Filter(inactive=True)) if fact in one_line(other.body)}
+    left = [f"{path} holds the same words." for path in sorted(others)]
+    if repo := find_repo(os.path.dirname(memory.path)):
+        left.append(f"The git history of {repo.root} may still hold it.")
+    return [*left, "Your agent's own transcripts, exports and backups are not ours to erase."]

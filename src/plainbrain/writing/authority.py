@@ -1,0 +1,54 @@
+"""Who may write what. This guards against an agent's mistakes, not against a hostile shell."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from plainbrain.errors import NeedsUser
+from plainbrain.places import Places
+from plainbrain.sources import INSTRUCTION_NAMES
+from plainbrain.words import content_words
+
+# Words that frame a rule without being part of it.
+FRAMING = frozenset(
+    content_words(
+        "always must should need from now on remember rule repo repository project codebase every all any user "
+        "prefer want make sure instead rather than ever going forward"
+    )
+)
+
+
+@dataclass(frozen=True)
+class Author:
+    kind: str = "user"  # user, agent or hook
+    session: str = ""
+    saw_typed: Callable[[str], bool] = lambda sentence: False  # whether the prompt hook saw the user type this
+
+    def must_be_user(self, what: str) -> None:
+        if self.kind != "user":
+            raise NeedsUser(f"Only the user can {what}. Ask them to run this in a terminal of their own.")
+
+    def has_users_word(self, rule: str, evidence: str) -> bool:
+        return bool(evidence) and states(evidence, rule) and self.saw_typed(evidence)
+
+
+def states(sentence: str, rule: str) -> bool:
+    """Whether the rule says what the sentence says: no word added, no `not` lost, nothing turned round."""
+    if sentence.rstrip("\"'”’ ").endswith("?"):
+        return False
+    said, written = ([word for word in content_words(text) if word not in FRAMING] for text in (sentence, rule))
+    rest = iter(said)
+    in_order = all(word in rest for word in written)
+    return bool(written) and in_order and said.count("not") == written.count("not") and 2 * len(written) >= len(said)
+
+
+def is_always_loaded(places: Places, path: str) -> bool:
+    """Whether a host, or our briefing, puts this file before the model in every session."""
+    for spelling in (path, os.path.realpath(path)):
+        parts = spelling.lower().split(os.sep)
+        if parts[-1] in (*INSTRUCTION_NAMES, "skill.md") or (".claude", "rules") in zip(parts, parts[1:], strict=False):
+            return True
+    identity = [os.path.join(places.brain, name) for name in ("identity.md", "PRIME.md")]
+    return path in identity or path.startswith(places.rules_dir + os.sep)

@@ -1,0 +1,156 @@
+"""A claim: one fact with its hints, checked, scrubbed and classified. All that is stored is made from this."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from plainbrain import limits
+from plainbrain.errors import BadInput
+from plainbrain.formats.note import iso_date
+from plainbrain.memory import PRIORITIES, TYPES
+from plainbrain.places import Places
+from plainbrain.quoting import without_injected
+from plainbrain.record import Record
+from plainbrain.scrub import scrub
+from plainbrain.words import one_line
+from plainbrain.writing import prose
+
+KINDS = (
+    *("rule", "correction", "decision", "gotcha", "env-fact", "repo-fact", "live-state", "measurement"),
+    *("personal", "idea", "activity", "secret", "identifier"),
+)
+CHOICES = {
+    "kind": KINDS,
+    "scope": ("repo", "several", "all", "none"),
+    "volatility": ("stable", "may-change", "short-lived"),
+    "destination": ("rules", "instructions", "brain", "project", "status", "todo"),
+    "type": TYPES,
+    "priority": PRIORITIES,
+}
+SPELLINGS = {
+    "correction-incident": "correction",
+    "directive": "rule",
+    "one-repo": "repo",
+    "several-repos": "several",
+    "all-repos": "all",
+    "global": "all",
+    "not-about-a-repo": "none",
+    "dead-within-30-days": "short-lived",
+    "dead": "short-lived",
+    "volatile": "short-lived",
+}
+PROSE = ("text", "description", "why", "how_to_apply", "topic", "state")
+LEAD_IN = re.compile(
+    r"(?i)(?:(?:please|also|and|just),? +)*"
+    r"(?:(?:remember|note|keep in mind|bear in mind|don't forget)(?: +that| *[:,])|(?:fyi|btw|reminder)[:,]?) +"
+)
+
+
+class Claim(Record):
+    text: str
+    kind: str = ""
+    scope: str = ""
+    volatility: str = ""
+    asked: bool = False  # the user said to remember it, so something is always written
+    owner_doc: str = ""  # a topic from the settings, or a Markdown file
+    evidence: str = ""  # the user's words, or the output that shows it
+    date: str = ""
+    destination: str = ""  # overrides the table
+    name: str = ""
+    description: str = ""
+    why: str = ""
+    how_to_apply: str = ""
+    topic: str = ""  # the heading in STATUS.md or TODO.md
+    state: str = ""  # the word after that heading in STATUS.md
+    changelog: bool | None = None  # whether a repo's decision changes what its users see
+    type: str = ""
+    priority: str = ""
+    category: str = ""
+    tags: Sequence[str] = ()
+    related: Sequence[str] = ()
+    source: str = ""
+    public: bool = False
+    # What follows is found out, not given.
+    inferred: Sequence[str] = ()  # which of kind and scope
+    sure: bool = True  # safe for an always-loaded file
+    torn: bool = False  # as likely to be about this repo as about all
+    rotate: Sequence[str] = ()
+    removed: Sequence[str] = ()
+    session: str = ""
+
+
+HINTS = tuple(Claim.__annotations__)[1 : tuple(Claim.__annotations__).index("inferred")]
+
+
+def _choice(hint: str, value: str) -> str:
+    word = re.sub(r"[\s_]+", "-", value.strip().lower())
+    if (word := SPELLINGS.get(word, word)) not in CHOICES[hint]:
+        raise BadInput(f"'{value}' is not a {hint}. Choose one of: {', '.join(CHOICES[hint])}.")
+    return word
+
+
+def _checked(hint: str, value: Any) -> Any:
+    if hint in ("asked", "public", "changelog"):
+        return bool(value)
+    if hint in ("tags", "related"):
+        items = value.split(",") if isinstance(value, str) else value
+        return [_checked("item", item) for item in items if item.strip()]
+    value = str(value) if isinstance(value, datetime.date | os.PathLike) else value
+    if not isinstance(value, str):
+        raise BadInput(f"The {hint} must be text, not {type(value).__name__}.")
+    if len(value) > limits.CLAIM_CHARS:
+        raise BadInput(f"The {hint} has {len(value):,} characters; the limit is {limits.CLAIM_CHARS:,}. Split it up.")
+    if re.search("[\ud800-\udfff]", value):
+        raise BadInput(f"The {hint} is not valid UTF-8. Check the terminal's or the file's encoding.")
+    if hint == "date" and not iso_date(value):
+        raise BadInput(f"'{value}' is not a date that can be read one way only. Write it as YYYY-MM-DD.")
+    if hint in CHOICES:
+        return _choice(hint, value)
+    value = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]", "", re.sub(r"\r\n?", "\n", value))
+    return iso_date(value)[:10] if hint == "date" else value.strip()
+
+
+def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
+    """Check and scrub the text and its hints. Secrets go first, before anything else looks at them."""
+    if unknown := set(hints) - set(HINTS):
+        raise BadInput(f"There is no hint '{min(unknown)}'. The hints are: {', '.join(HINTS)}.")
+    fields = {hint: _checked(hint, value) for hint, value in hints.items() if value not in (None, "")}
+    fields["text"] = _checked("text", text)
+    if not fields["text"]:
+        raise BadInput('There is nothing to remember. Give the fact, as in: brain remember "Staging is on port 8081"')
+    if item := re.fullmatch(r"(?s)(.+) \| (.*) \| (\d{4}-\d\d-\d\d)", fields["text"] if " | 2" in text else ""):
+        fields = {"evidence": item[2], "date": _checked("date", item[3]), **fields, "text": item[1]}
+    today = datetime.date.fromisoformat(fields.setdefault("date", places.today()))
+    rotate: list[str] = []
+    removed: list[str] = []
+
+    def clean(value: str) -> str:
+        found = scrub(without_injected(value))
+        rotate.extend(found.rotate)
+        removed.extend(found.removed)
+        return found.text.strip()
+
+    for hint, value in fields.items():
+        if isinstance(value, list):
+            fields[hint] = [one_line(clean(item)) for item in value]
+        elif isinstance(value, str) and hint not in (*CHOICES, "date", "owner_doc"):
+            fields[hint] = prose.plain(clean(value), today) if hint in PROSE else clean(value)
+    if lead_in := LEAD_IN.match(fields["text"]):
+        fields["text"] = fields["text"][lead_in.end() :]
+    return Claim(**fields, rotate=[*dict.fromkeys(rotate)], removed=[*dict.fromkeys(removed)])
+
+
+def classified(places: Places, claim: Claim) -> Claim:
+    """The claim with a kind and a scope, inferred where the caller gave none."""
+    inferred = [hint for hint in ("kind", "scope") if not getattr(claim, hint)]
+    if not inferred or not claim.text:
+        return claim
+    from plainbrain.writing.classify import classify
+
+    model = None if places.settings["retrieval"] == "keyword" else places.settings["model"]
+    reading = classify(claim.text, model, kind=claim.kind or None, scope=claim.scope or None)
+    return claim.replace(kind=reading.kind, scope=reading.scope, sure=reading.sure, inferred=inferred)

@@ -1,0 +1,239 @@
+"""Planning `remember`: the write that the table calls for, and those that go with it."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from plainbrain.formats import changelog, entries, live
+from plainbrain.memory import Memory
+from plainbrain.places import STATUS_FILES, TODO_FILES
+from plainbrain.recall.library import Library
+from plainbrain.words import one_line, shorten
+from plainbrain.writing import classify, match, notes, owners, revise, rules
+from plainbrain.writing.claim import Claim
+from plainbrain.writing.plan import Plan, Request
+from plainbrain.writing.receipt import Receipt, Write
+from plainbrain.writing.route import Decision, decide
+
+STATES = {
+    "BLOCKED": r"\b(blocked|stuck|waiting (on|for)|on hold)\b",
+    "FAILING": r"\b(failing|red|broken|down)\b",
+    "IN PROGRESS": "",
+}
+
+
+def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
+    fact = _without_values(Claim(**claim))
+    decision = decide(plan, fact)
+    plan.summary, plan.evidence = f"Remember: {shorten(fact.text, 100)}", fact.evidence
+    receipt = Receipt(action="discarded", destination="discard", reason=decision.reason)
+    if decision.destination != "discard":
+        twins = match.twins(plan.library, fact.text)
+        twin = next((memory for memory in twins if _serves(memory, fact, decision)), None)
+        receipt = _repeat(plan, fact, twin) if twin else _file(plan, fact, decision)
+        if not twin and decision.destination == "brain":
+            receipt = _lift(plan, receipt, [memory for memory in twins if memory.form == "note"])
+        if fact.kind == "correction":
+            _promote_second_correction(plan, fact, twin, receipt)
+    return receipt.replace(kind=fact.kind, scope=fact.scope, rotate=tuple(fact.rotate), removed=tuple(fact.removed))
+
+
+def _without_values(claim: Claim) -> Claim:
+    """A claim that is itself a secret or an identifier keeps only names, whether or not the scrubber knew its shape."""
+    if claim.kind not in ("secret", "identifier") or not claim.text:
+        return claim
+    if "kind" in claim.inferred and (claim.rotate or claim.removed):
+        return claim
+    rotate = claim.rotate
+    if claim.kind == "identifier" and claim.removed:
+        text = re.sub(r"\S*\d\S*", "[redacted]", claim.text)
+    elif claim.kind == "identifier":
+        text = f"A personal identifier was mentioned on {claim.date}; its value is not stored."
+    else:
+        rotate = rotate or re.findall(r"^([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+) ?(?:[=:]|is )", claim.text) or ["SECRET"]
+        text = f"The value of {', '.join(rotate)} was exposed on {claim.date} and is not stored. Rotate it."
+    kept = {hint: getattr(claim, hint) for hint in ("kind", "scope", "asked", "date", "removed", "session")}
+    return Claim(**kept, text=text, rotate=rotate)
+
+
+def _serves(twin: Memory, claim: Claim, decision: Decision) -> bool:
+    """Whether a memory that says the same is already where the claim needs to be seen."""
+    if twin.scope == "repo" and claim.scope != "repo" and "scope" not in claim.inferred:
+        return False
+    if decision.destination in ("rules", "instructions"):
+        return twin.form == "rule"
+    if "kind" in claim.inferred and not claim.destination:
+        return True
+    if decision.destination in ("status", "todo"):
+        return twin.form == decision.destination
+    return twin.form not in ("status", "todo", "log")
+
+
+def _repeat(plan: Plan, claim: Claim, twin: Memory) -> Receipt:
+    text, memory = revise.restate(plan, twin, claim)
+    return revise.receipt_for(memory, "updated", f"The same fact is already there, as {twin.name}.", text)
+
+
+def _lift(plan: Plan, receipt: Receipt, narrower: list[Memory]) -> Receipt:
+    """A repo's note that turns out to hold everywhere gives way to the one in the brain."""
+    for memory in narrower:
+        if memory.store.startswith(("project:", "claude")):
+            revise.retire(plan, memory, "superseded", superseded_by=receipt.name)
+            plan.aliases[memory.id] = receipt.id
+            receipt = receipt.replace(
+                action="superseded", reason=f"It holds beyond this repo, so {memory.name} moves up."
+            )
+    return receipt
+
+
+def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
+    places = plan.places
+    if decision.destination in ("brain", "project"):
+        folder = places.brain if decision.destination == "brain" else places.project_dir()
+        write = _note(plan, folder, claim, decision.type)
+    elif decision.destination == "rules":
+        write = rules.add_user_rule(plan, claim)
+    elif decision.destination == "instructions":
+        write = rules.add_instruction(plan, decision.path, claim)
+    elif decision.destination == "owner-doc":
+        write = _in_doc(plan, decision.path, claim)
+    else:
+        write = _live(plan, claim, decision.destination)
+    # The entry just written is the last that holds its last line.
+    last = write.text.strip().splitlines()[-1].lstrip(" -*+")
+    written = [memory for memory in plan.memories_in(write.path) if last in memory.body]
+    receipt = Receipt(action="created", reason=decision.reason, **write.as_dict())
+    if written:
+        receipt.name, receipt.id = written[-1].name, written[-1].id
+    receipt.also = tuple(_further_writes(plan, claim, decision, receipt))
+    return receipt
+
+
+def _note(plan: Plan, folder: str, claim: Claim, type: str) -> Write:
+    memory = notes.add_claim(plan, folder, claim, type)
+    destination = "brain" if folder == plan.places.brain else "project"
+    return Write(destination=destination, path=memory.path, text=plan.open(memory.path).text)
+
+
+def _in_doc(plan: Plan, path: str, claim: Claim) -> Write:
+    text = rules.bullet(claim.replace(text=f"Decided: {claim.text}") if claim.kind == "decision" else claim)
+    if claim.kind == "measurement":
+        text = f"{text}. {notes.REMEASURE}"
+    if "```" in claim.text:  # a snippet keeps its lines, nested in the bullet
+        first, _, rest = claim.text.partition("```")
+        text = "\n  ".join([rules.bullet(claim.replace(text=first or "Pattern")), *f"```{rest}".splitlines()])
+    return Write(destination="owner-doc", path=path, text=entries.file_bullet(plan.open(path, ""), text, "Notes"))
+
+
+def _live(plan: Plan, claim: Claim, destination: str) -> Write:
+    places, repo = plan.places, plan.places.repo if claim.scope == "repo" else None
+    names = STATUS_FILES if destination == "status" else TODO_FILES
+    own = places.repo_file(*names) if repo else None
+    path, tag = own or places.workspace_file(names[0]), repo.key if repo and not own else ""
+    text = live.link_pull_requests(entries.inline(claim.text), repo.origin if repo else "")
+    if claim.evidence:  # a count is only as good as the query behind it
+        text = f"{text} (source: {entries.inline(claim.evidence)})"
+    if destination == "status":
+        topic = claim.topic or (repo.name if repo else "Decisions" if claim.kind == "decision" else "Workspace")
+        state = claim.state or {"decision": "DECIDED", "activity": "DONE"}.get(claim.kind)
+        state = state or next(state for state, words in STATES.items() if re.search(words, claim.text, re.I))
+        text = f"{text} ({entries.inline(claim.why)})" if claim.why else text
+        document = plan.open(path, live.STATUS_TEMPLATE)
+        text = live.add_status(document, entries.inline(topic), entries.inline(state).upper(), text, claim.date, tag)
+    else:
+        title = entries.inline(claim.topic or shorten(claim.description or claim.text, 70).rstrip("."))
+        why = f" ({entries.inline(claim.why)})" if claim.why else ""
+        decided = claim.kind == "decision"
+        planned = decided and not re.search(r"(?i)\b(parked|shelved|on hold|someday|eventually)\b", claim.text)
+        state = claim.state.capitalize() if claim.state.lower() in ("planned", "parked") else ""
+        text = live.add_todo(
+            plan.open(path, live.TODO_TEMPLATE),
+            title,
+            state or ("Planned" if planned else "Parked"),
+            text if decided else text + why,
+            claim.date,
+            entries.inline(claim.description or claim.text).rstrip(".") + why if decided else "",
+            tag,
+        )
+    return Write(destination=destination, path=path, text=text)
+
+
+def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt) -> list[Write]:
+    places, destination, also = plan.places, decision.destination, []
+    folder = places.project_dir() if claim.scope == "repo" else places.brain
+    if destination in ("rules", "instructions") and claim.why:  # the rule is loaded always, its story when needed
+        also.append(_note(plan, folder, claim, "feedback"))
+    if destination == "owner-doc":
+        where = main.path
+        if places.repo and claim.scope == "repo" and where.startswith(places.repo.root + os.sep):
+            where = notes.relative(where, places.repo.root)
+        pointer = f"{entries.inline(shorten(claim.description or claim.text, 120))} (see `{where}`)"
+        also.append(_index_line(plan, folder, decision.type, pointer))
+    if destination == "brain" and claim.torn and places.repo:
+        also.append(_index_line(plan, places.project_dir(), decision.type, f"[[{main.name}]] - in the brain"))
+    doc = None
+    if claim.kind == "decision" and destination in ("status", "todo"):
+        doc = owners.owner_doc(plan, claim)
+    elif claim.kind == "rule" and destination == "brain" and claim.sure:
+        doc = owners.owner_doc(plan, claim) if claim.owner_doc else owners.skill_reference(claim)
+    if doc:
+        also.append(_in_doc(plan, doc, claim))
+    if claim.kind in ("gotcha", "env-fact") and destination == "brain" and (local := owners.local_notes(plan, claim)):
+        if plan.by == "user" and not claim.inferred:
+            also.append(_in_doc(plan, local, claim))
+        else:  # it is loaded in every session, and this is only our guess
+            summary = f"Add to {os.path.basename(local)}: {shorten(claim.text, 100)}"
+            plan.proposals.append(Request("add_to_doc", {"path": local, "claim": claim.as_dict()}, summary))
+    if claim.kind == "decision" and claim.scope == "repo" and (log := places.repo_file("CHANGELOG.md")):
+        guessed = not claim.inferred and classify.changes_behaviour(claim.text)
+        if guessed if claim.changelog is None else claim.changelog:
+            line = changelog.add(plan.open(log), entries.inline(claim.description or claim.text))
+            also.append(Write(destination="owner-doc", path=log, text=line))
+    return also
+
+
+def _index_line(plan: Plan, folder: str, type: str, text: str) -> Write:
+    notes.add_to_index(plan, folder, type, [text])
+    destination = "brain" if folder == plan.places.brain else "project"
+    return Write(destination=destination, path=notes.index_path(plan, folder), text=f"- {text}")
+
+
+def add_to_doc(plan: Plan, path: str, claim: dict[str, Any]) -> Receipt:
+    plan.summary = f"Add to {os.path.basename(path)}: {shorten(claim['text'], 100)}"
+    return Receipt(
+        action="created", reason="A session needs it from the start.", **_in_doc(plan, path, Claim(**claim)).as_dict()
+    )
+
+
+def _promote_second_correction(plan: Plan, claim: Claim, twin: Memory | None, receipt: Receipt) -> None:
+    """The same correction a second time, here or in any other repo, is proposed as a rule."""
+    with Library(plan.places, all_repos=True) as everywhere:
+        everywhere.refresh()
+        earlier = match.twins(everywhere, claim.text)
+    sources = [memory for memory in earlier if memory.form == "note" and memory.type == "feedback"]
+    if not sources or (twin and twin.form == "rule"):
+        return
+    local = all(memory.repo in plan.places.repo_keys for memory in sources) and claim.scope == "repo"
+    rule = claim.replace(kind="rule", scope="repo" if local else "all", sure=True, why="corrected twice", evidence="")
+    if local and decide(plan, rule).destination != "instructions" and plan.places.repo:
+        rule = rule.replace(scope="all", text=f"In {plan.places.repo.name}: {claim.text}")
+    ids = list(dict.fromkeys([*(memory.id for memory in sources), receipt.id]))
+    summary = f"Make it a rule: {shorten(one_line(rule.text), 100)}"
+    evidence = "Corrected more than once: " + ", ".join(memory.name for memory in sources)
+    plan.proposals.append(Request("promote", {"claim": rule.as_dict(), "sources": ids}, summary, evidence))
+
+
+def promote(plan: Plan, claim: dict[str, Any], sources: list[str]) -> Receipt:
+    """Write a rule, and archive the notes that it came from."""
+    rule = Claim(**claim)
+    decision = decide(plan, rule)
+    plan.summary = f"Make it a rule: {shorten(rule.text, 100)}"
+    in_repo = decision.destination == "instructions"
+    write = rules.add_instruction(plan, decision.path, rule) if in_repo else rules.add_user_rule(plan, rule)
+    with Library(plan.places, all_repos=True) as everywhere:
+        everywhere.refresh()
+        for memory in (memory for id in sources for memory in everywhere.named(id) if memory.active):
+            revise.retire(plan, memory, "archived", reason=f"promoted to a rule in {os.path.basename(write.path)}")
+    return Receipt(action="created", reason="It came up more than once.", **write.as_dict())

@@ -1,0 +1,166 @@
+"""The journal: every commit with its before and after images. One for the user, as brains can share files."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from plainbrain import folders
+from plainbrain.errors import WriteFailed
+from plainbrain.places import Places
+from plainbrain.record import Record
+from plainbrain.writing.plan import Edit
+
+VERSION = 1
+KEEP_IMAGES_DAYS = 30
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, brain TEXT NOT NULL, repo TEXT NOT NULL,
+    author TEXT NOT NULL, summary TEXT NOT NULL, state TEXT NOT NULL, undoes INTEGER,
+    paths TEXT NOT NULL, new_folders TEXT NOT NULL, aliases TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS pending ON changes (id) WHERE state = 'pending';
+CREATE TABLE IF NOT EXISTS images (change INTEGER PRIMARY KEY, time REAL NOT NULL, edits BLOB NOT NULL);
+CREATE INDEX IF NOT EXISTS images_by_time ON images (time);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+SELECT = "SELECT *, EXISTS (SELECT 1 FROM images WHERE change = id) AS kept FROM changes"
+
+
+class Change(Record):
+    """One commit, as `history` lists it."""
+
+    id: int
+    time: str
+    summary: str
+    author: str  # user, agent or hook
+    repo: str
+    paths: tuple[str, ...]
+    state: str  # done or undone
+    undoes: int | None = None
+    undoable: bool = True
+
+
+class Journal:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._brain = os.path.basename(places.state)
+        self.path = os.path.join(folders.state_dir(), "journal.db")
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(folders.private_file(self.path), timeout=10)) as db:
+                db.row_factory = sqlite3.Row
+                db.execute("PRAGMA secure_delete = ON")
+                version = db.execute("PRAGMA user_version").fetchone()[0]
+                if version > VERSION:
+                    raise WriteFailed(f"{self.path} was written by a newer Plainbrain. Upgrade this one.")
+                if not version:
+                    db.executescript(SCHEMA)
+                with db:
+                    yield db
+        except (OSError, sqlite3.OperationalError) as error:
+            advice = "Nothing was changed. Free some disk space or fix the permissions, then try again."
+            raise WriteFailed(f"Cannot write the journal {self.path}: {error}. {advice}") from None
+        except sqlite3.DatabaseError as error:
+            advice = "Your memories are unharmed. Move that file away to go on; you lose only the undo history."
+            raise WriteFailed(f"The journal {self.path} is damaged: {error}. {advice}") from None
+
+    def begin(
+        self,
+        edits: Sequence[Edit],
+        new_folders: Sequence[str],
+        summary: str,
+        author: str,
+        aliases: Mapping[str, str],
+        undoes: int | None,
+    ) -> int:
+        now = self._places.clock()
+        lists = map(json.dumps, ([edit.path for edit in edits], new_folders, aliases))
+        row = (now, self._brain, self._places.repo_key, author, summary, undoes, *lists)
+        images = zlib.compress(json.dumps([vars(edit) for edit in edits]).encode(), 1)
+        with self._open() as db:
+            id = db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)", row).lastrowid
+            db.execute("INSERT INTO images VALUES (?, ?, ?)", (id, now, images))
+        assert id is not None
+        return id
+
+    def finish(self, id: int) -> None:
+        with self._open() as db:
+            db.execute("UPDATE changes SET state = 'done' WHERE id = ?", (id,))
+            db.execute(
+                "UPDATE changes SET state = 'undone' WHERE id = (SELECT undoes FROM changes WHERE id = ?)", (id,)
+            )
+            self._expire(db)
+
+    def _expire(self, db: sqlite3.Connection) -> None:
+        old = self._places.clock() - KEEP_IMAGES_DAYS * 86400
+        unfinished = "SELECT id FROM changes WHERE state = 'pending'"
+        db.execute(f"DELETE FROM images WHERE time < ? AND change NOT IN ({unfinished})", (old,))
+
+    def expire(self) -> None:
+        with self._open() as db:
+            self._expire(db)
+
+    def drop(self, id: int) -> None:
+        with self._open() as db:
+            db.execute("DELETE FROM changes WHERE id = ?", (id,))
+            db.execute("DELETE FROM images WHERE change = ?", (id,))
+
+    def unfinished(self) -> list[int]:
+        with self._open() as db:
+            return [row[0] for row in db.execute("SELECT id FROM changes WHERE state = 'pending' ORDER BY id DESC")]
+
+    def details(self, id: int) -> tuple[list[Edit], list[str], dict[str, str]]:
+        """A change's edits (none once they have expired), the folders that it made, and its aliases."""
+        with self._open() as db:
+            sql = "SELECT edits, new_folders, aliases FROM changes LEFT JOIN images ON change = id WHERE id = ?"
+            images, new_folders, aliases = db.execute(sql, (id,)).fetchone()
+        return _edits(images), json.loads(new_folders), json.loads(aliases)
+
+    def history(self, limit: int, all_repos: bool = False, id: int | None = None, live: bool = False) -> list[Change]:
+        """Newest first. `live` keeps those that are still in effect and are not themselves an undo."""
+        conditions, values = ["brain = ?", "state != 'pending'"], list[Any]([self._brain])
+        if not all_repos:
+            keys = self._places.repo_keys or ("",)
+            conditions.append(f"repo IN ({', '.join('?' * len(keys))})")
+            values += keys
+        if id is not None:
+            conditions.append("id = ?")
+            values.append(id)
+        if live:
+            conditions.append("state = 'done' AND undoes IS NULL")
+        with self._open() as db:
+            rows = db.execute(f"{SELECT} WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?", (*values, limit))
+            return [
+                Change(
+                    **{name: row[name] for name in ("id", "summary", "author", "repo", "state", "undoes")},
+                    time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(row["time"])),
+                    paths=tuple(json.loads(row["paths"])),
+                    undoable=bool(row["kept"]) and row["state"] == "done",
+                )
+                for row in rows
+            ]
+
+    def erase(self, holds: Callable[[str], bool]) -> None:
+        """Drop the images, and blank the summary and file names, of every change that holds the purged text."""
+        with self._open() as db:
+            for id, summary, paths in db.execute("SELECT id, summary, paths FROM changes").fetchall():
+                images = db.execute("SELECT edits FROM images WHERE change = ?", (id,)).fetchone()
+                if any(holds(text or "") for e in _edits(images and images[0]) for text in (e.path, e.before, e.after)):
+                    db.execute("DELETE FROM images WHERE change = ?", (id,))
+                if holds(summary) or holds(paths):
+                    blank = "UPDATE changes SET summary = '(purged)', paths = '[]', aliases = '{}' WHERE id = ?"
+                    db.execute(blank, (id,))
+
+
+def _edits(images: bytes | None) -> list[Edit]:
+    return [Edit(**edit) for edit in json.loads(zlib.decompress(images))] if images else []

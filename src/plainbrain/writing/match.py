@@ -1,0 +1,57 @@
+"""Whether a claim is a memory that we already have. Strict, since a different fact taken for a repeat gets buried."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from plainbrain.memory import Hit, Memory
+from plainbrain.recall.library import Library
+from plainbrain.words import content_words
+
+EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))
+# Adding one of these changes what a sentence says, however long it is.
+DECISIVE = frozenset(
+    content_words("not off only except unless until if when but before after over under more less up down longer")
+)
+# What our own formats put around a claim: a leading date, a trailing trigger case, a link for a pull request.
+DRESSING = re.compile(
+    r"^\W*\d{4}-\d\d-\d\d: (?:stated again: )?| \((?:[^()]|\([^()]*\))*\d{4}-\d\d-\d\d\)|\]\(https:[^()]*\)|\b[\w.-]{1,60}/[\w.-]{1,60}(?=#\d)"
+)
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in content_words(DRESSING.sub("", text)) if word not in EMPHASIS]
+
+
+def _alike(first: list[str], second: list[str]) -> bool:
+    """The same words in the same order, give or take an idle one in ten."""
+    if abs(len(first) - len(second)) > min(len(first), len(second)) // 10 or not first:
+        return False
+    extra = []
+    for tag, start, end, other_start, other_end in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
+        if tag == "replace":
+            return False
+        if tag != "equal":
+            extra += first[start:end] + second[other_start:other_end]
+    moved = len(set(extra)) < len(extra)
+    return len(extra) <= len(first) // 10 and not moved and all(w.isalpha() and w not in DECISIVE for w in extra)
+
+
+def same_fact(first: str, second: str) -> bool:
+    return _alike(_words(first), _words(second))
+
+
+def _statements(memory: Memory) -> Iterator[str]:
+    # A description cut from a longer fact is not the fact.
+    fact = re.split(r"\n\s*\n(?=\*\*[^*]+\*\*|Related:)|\n(?=\*\*Why)", memory.body)[0]
+    yield from (fact, fact.partition("\n\n")[0], memory.description)
+    yield from (line for line in memory.body.splitlines() if "stated again: " in line)
+
+
+def twins(library: Library, text: str) -> list[Hit]:
+    """The active memories that say just this."""
+    words = _words(text)
+    found = library.search(text, limit=10, mode="keyword") if words else []
+    return [hit for hit in found if any(_alike(words, _words(statement)) for statement in _statements(hit))]

@@ -1,0 +1,174 @@
+"""Planning changes to notes, and to the index file that lists them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+from plainbrain import limits
+from plainbrain.formats import frontmatter, index_file, note
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.recall.library import Filter
+from plainbrain.repo import is_inside
+from plainbrain.sources import INSTRUCTION_NAMES
+from plainbrain.store import INDEX_NAMES, find_file
+from plainbrain.words import one_line, shorten, slug
+from plainbrain.writing.claim import Claim
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+# A note by one of these names would be taken for another kind of file.
+RESERVED = (*INDEX_NAMES, *INSTRUCTION_NAMES, "readme.md", "status.md", "todo.md", "lessons.md", "prime.md", "skill.md")
+VALID_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,119}")
+REMEASURE = "Re-measure before publishing."
+
+
+def index_path(plan: Plan, folder: str) -> str:
+    names = ("INDEX.md", "MEMORY.md") if folder == plan.places.brain else ("MEMORY.md", "INDEX.md")
+    return os.path.join(folder, next(filter(None, (find_file(folder, name) for name in names)), names[0]))
+
+
+def open_index(plan: Plan, folder: str) -> Document:
+    title = "Brain index" if folder == plan.places.brain else "Memory index"
+    return plan.open(index_path(plan, folder), index_file.template(title))
+
+
+def add_to_index(plan: Plan, folder: str, type: str, lines: list[str]) -> None:
+    path, document = index_path(plan, folder), open_index(plan, folder)
+    trial = Document(document.text)
+    index_file.add(trial, type, lines)
+    if index_file.too_long(trial):
+        plan.warnings.append(
+            f"{path} is past {limits.INDEX_LINES} lines or {limits.INDEX_CHARS:,} characters. Recall still finds "
+            "every note. To shorten it, run `brain compact`, or merge and forget old notes."
+        )
+        # The host loads only that much, so one more line would push one of the user's out of sight.
+        if folder == plan.places.host_memory:
+            return
+    index_file.add(document, type, lines)
+
+
+def relist(plan: Plan, memory: Memory, successor: Memory | None) -> bool:
+    """Make the nearest index's line for a note point to its successor, or drop it. True if a line was rewritten."""
+    store, folder = plan.store_for(memory.path), os.path.dirname(memory.path)
+    while store and is_inside(folder, store.root):
+        if plan.exists(index_path(plan, folder)):
+            line = line_for(successor, folder) if successor else None
+            return index_file.replace(open_index(plan, folder), relative(memory.path, folder), line)
+        if folder == (folder := os.path.dirname(folder)):
+            break
+    return False
+
+
+def repair_indexes(plan: Plan) -> Receipt:
+    """List the notes that their folder's index lacks, and unlist those no longer in force. No other line changes."""
+    found = plan.library.memories(Filter(inactive=True, form="note"))
+    stores = [store for store in plan.places.stores() if store.kind in ("brain", "project") and not store.checkout]
+    for store in stores:
+        listed = index_file.listed(open_index(plan, store.root).lines)
+        missing: dict[str, list[str]] = {}
+        for memory in found:
+            if memory.store == store.id and not memory.active and memory.file in listed:
+                relist(plan, memory, None)
+            elif memory.store == store.id and memory.active and memory.file not in listed:
+                missing.setdefault(memory.type, []).append(line_for(memory, store.root))
+        for type, lines in missing.items():
+            add_to_index(plan, store.root, type, lines)
+    if not plan.exists(path := index_path(plan, plan.places.brain)):
+        plan.create(path, index_file.template("Brain index"))
+    plan.summary = "Repair the index files"
+    return Receipt(action="updated", destination="brain", path=path)
+
+
+def relative(path: str, folder: str) -> str:
+    return os.path.relpath(path, folder).replace(os.sep, "/")
+
+
+def line_for(memory: Memory, folder: str) -> str:
+    return index_file.line_for(memory.name, relative(memory.path, folder), memory.description)
+
+
+def free_path(plan: Plan, folder: str, name: str) -> str:
+    """Two facts that would get one name are both kept, also on a disk that ignores letter case."""
+    taken = {file.lower() for file in os.listdir(folder)} if os.path.isdir(folder) else set()
+    file, count = f"{name}.md", 1
+    while file in taken or file in RESERVED or plan.exists(os.path.join(folder, file)):
+        count += 1
+        file = f"{name}-{count}.md"
+    return os.path.join(folder, file)
+
+
+def add_note(
+    plan: Plan,
+    folder: str,
+    name: str,
+    description: str,
+    body: str,
+    metadata: Mapping[str, frontmatter.Value],
+    listed: bool = True,
+) -> Memory:
+    path = free_path(plan, folder, name if VALID_NAME.fullmatch(name) else slug(name))
+    name = os.path.basename(path).removesuffix(".md")
+    dated = {"type": "reference", "modified": plan.places.timestamp(), "created": plan.places.today(), **metadata}
+    plan.create(path, note.render(name, one_line(description), body, dated))
+    (memory,) = plan.memories_in(path)
+    if listed:
+        add_to_index(plan, folder, memory.type, [line_for(memory, folder)])
+    return memory
+
+
+def reasons(claim: Claim) -> str:
+    """The caller's why and evidence as one passage. Evidence is quoted, as code where it runs over several lines."""
+    if "\n" in claim.evidence:
+        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", claim.evidence)))
+        return f"{claim.why}\n\n{fence}\n{claim.evidence}\n{fence}"
+    return " ".join(filter(None, [claim.why, f'Evidence: "{claim.evidence.strip(chr(34))}"' if claim.evidence else ""]))
+
+
+def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = True, **fields: str) -> Memory:
+    """The router's note for a claim."""
+    how = claim.how_to_apply
+    if claim.kind == "measurement":
+        how = f"{how} {REMEASURE}".strip()
+    elif type == "feedback" and not how:
+        where = "every repo" if folder == plan.places.brain else "this repo"
+        how = f"Follow it in {where}, unless told otherwise."
+    verb = {"measurement": "Measured", "decision": "Decided", "correction": "Corrected"}.get(claim.kind, "Recorded")
+    why = f"{verb} {claim.date}. {reasons(claim)}".replace(". \n", ".\n").strip()
+    description = claim.description or shorten(claim.text, 200)
+    metadata: dict[str, frontmatter.Value] = {
+        "type": type,
+        "created": claim.date,
+        "originSessionId": claim.session,
+        "kind": claim.kind,
+        "source": one_line(claim.source),
+        "priority": "" if claim.priority == "normal" else claim.priority,
+        "category": one_line(claim.category),
+        "tags": [*claim.tags, *(["re-measure"] if claim.kind == "measurement" else [])],
+        "visibility": "public" if claim.public else "",
+        **fields,
+    }
+    body = note.compose(claim.text, why, how, claim.related)
+    return add_note(plan, folder, claim.name or slug(description), description, body, metadata, listed)
+
+
+def repeat(plan: Plan, memory: Memory, claim: Claim) -> str:
+    """Add a dated line to a note that has been stated again. Nothing in it is replaced."""
+    document, text = plan.open(memory.path), one_line(claim.text)
+    said = "stated again." if text.rstrip(".").lower() in one_line(memory.body).lower() else f"stated again: {text}"
+    line = one_line(f"{claim.date}: {said} {reasons(claim.replace(evidence=one_line(claim.evidence)))}")
+    if f"- {line}" not in document.lines:
+        note.add_dated_line(document, line)
+    if (how := one_line(claim.how_to_apply)) not in one_line(memory.body):
+        note.add_dated_line(document, f"{claim.date}: {how}", "How to apply")
+    raised: dict[str, frontmatter.Value] = {}
+    if claim.priority and claim.priority != memory.priority:
+        raised["priority"] = claim.priority
+    if set(claim.tags) - set(memory.tags):
+        raised["tags"] = [*dict.fromkeys([*memory.tags, *claim.tags])]
+    if raised:
+        frontmatter.update(document, raised)
+    note.touch(document, plan.places.timestamp())
+    return f"- {line}"

@@ -1,0 +1,148 @@
+"""A plan: every edit of one change, made in memory against what was read. Nothing here writes."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from plainbrain import folders, limits, sources
+from plainbrain.errors import BadInput, Conflict, NotFound
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.recall.library import Library
+from plainbrain.repo import is_inside
+from plainbrain.scrub import scrub
+from plainbrain.store import Store
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str  # with links resolved, so that the link itself survives
+    before: str | None  # None: there was no such file
+    after: str | None  # None: the file goes
+    template: str | None = None  # what a new file began as; undo leaves this if others have since added to it
+    private: bool = False  # a new file is for its owner alone
+
+    def diff(self) -> str:
+        before, after = (
+            Document(scrub(text or "", identifiers=False).text).lines for text in (self.before, self.after)
+        )
+        names = ["/dev/null" if text is None else self.path for text in (self.before, self.after)]
+        return "".join(
+            f"{line}\n" for line in difflib.unified_diff(before, after, names[0], names[1], n=2, lineterm="")
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """A change by intent rather than by bytes, so that it can wait in the inbox and be planned afresh."""
+
+    action: str  # the name of a planner
+    args: dict[str, Any]  # its arguments: JSON values, already scrubbed
+    summary: str = ""
+    evidence: str = ""
+    key: str = ""  # what makes two requests the same, where that is not the summary
+
+
+@dataclass
+class _Draft:
+    path: str
+    before: str | None
+    document: Document | None
+    template: str | None = None
+    private: bool = False
+    start: str = ""  # the text before any edit, be it the file's or the template
+
+
+@dataclass
+class Plan:
+    places: Places
+    library: Library
+    by: str = "user"  # or agent, or hook
+    summary: str = ""  # one line for `history` and the inbox
+    evidence: str = ""  # shown beside it in the inbox
+    aliases: dict[str, str] = field(default_factory=dict)  # old memory ids, and what they have become
+    proposals: list[Request] = field(default_factory=list)  # what this change suggests but may not do by itself
+    warnings: list[str] = field(default_factory=list)
+    _drafts: dict[str, _Draft] = field(default_factory=dict)
+
+    def _draft(self, path: str, max_bytes: int = limits.FILE_BYTES) -> _Draft:
+        real = os.path.realpath(path)
+        if real not in self._drafts:
+            if self.places.repo and self._in_repo(path):
+                sources.refuse_stray_link(self.places.repo.root, path)
+            before = sources.read_text(real, max_bytes) if os.path.lexists(real) else None
+            self._drafts[real] = _Draft(path, before, None if before is None else Document(before), start=before or "")
+        return self._drafts[real]
+
+    def _in_repo(self, path: str) -> bool:
+        """Whether the file is the repo's. Our places can lie in a repo too, as when a home folder is one."""
+        repo, ours = self.places.repo, (self.places.brain, folders.claude_dir(), folders.config_dir())
+        return bool(repo and is_inside(path, repo.root) and not any(is_inside(path, place) for place in ours))
+
+    def open(
+        self, path: str, template: str | None = None, *, private: bool = False, max_bytes: int = limits.FILE_BYTES
+    ) -> Document:
+        """The file, to be changed in place. A missing one starts as `template`, and is made only if it changes."""
+        draft = self._draft(path, max_bytes)
+        if draft.document is None:
+            draft.document, draft.template, draft.private = Document(template or ""), template, private
+            draft.start = template or ""
+        return draft.document
+
+    def create(self, path: str, text: str) -> None:
+        if self.exists(path):
+            raise Conflict(f"{path} already exists.")
+        self.open(path).set_text(text)
+        self._draft(path).start = ""
+
+    def exists(self, path: str) -> bool:
+        draft = self._drafts.get(os.path.realpath(path))
+        return os.path.lexists(path) if draft is None else self._after(draft) is not None
+
+    def delete(self, path: str) -> None:
+        self._draft(path).document = None
+
+    def store_for(self, path: str) -> Store | None:
+        for all_repos in (False, True):
+            for store in self.places.stores(all_repos, missing=True):
+                if store.holds(path):
+                    return store
+        return None
+
+    def memories_in(self, path: str) -> list[Memory]:
+        """What the file holds as the plan now stands."""
+        store, document = self.store_for(path), self._draft(path).document
+        if not store or not document:
+            return []
+        return sources.parse(store, os.path.relpath(path, store.root).replace(os.sep, "/"), document.text)
+
+    def locate(self, memory: Memory) -> Memory:
+        """The memory as the plan now stands, with its present line numbers."""
+        for found in self.memories_in(memory.path):
+            if found.key == memory.key:
+                return found
+        raise NotFound(f"'{memory.name}' is no longer in {memory.path}. Look it up again with `brain recall`.")
+
+    @staticmethod
+    def _after(draft: _Draft) -> str | None:
+        text = draft.document.text if draft.document else None
+        return None if draft.before is None and text == draft.start else text
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that would change, as they were named."""
+        return [draft.path for draft in self._drafts.values() if self._after(draft) != draft.before]
+
+    def edits(self) -> list[Edit]:
+        """What would change. The last check on where we write, whichever planner asked."""
+        for path in self.paths:
+            if self._in_repo(path) and not self.places.writable_repo:
+                raise BadInput(f"{path} is inside a fork of somebody else's repo, and is never written to.")
+            if f"{os.sep}.claude{os.sep}handoffs{os.sep}" in path:
+                raise BadInput(f"Nothing reads {os.path.dirname(path)}. Name another document.")
+        drafts = ((real, draft, self._after(draft)) for real, draft in self._drafts.items())
+        return [Edit(real, d.before, after, d.template, d.private) for real, d, after in drafts if after != d.before]

@@ -1,0 +1,41 @@
+"""What a caller is told about a change."""
+
+from __future__ import annotations
+
+from plainbrain.memory import Hit
+from plainbrain.record import Record
+
+
+class Write(Record):
+    destination: str
+    path: str
+    text: str  # exactly as it is written there
+
+
+class Route(Record):
+    """Where a claim belongs, and why."""
+
+    destination: str = ""  # rules, instructions, brain, project, ledger, lessons, owner-doc, status, todo or discard
+    path: str = ""  # absolute; empty for a discard
+    text: str = ""
+    reason: str = ""
+    also: tuple[Write, ...] = ()  # further writes that go with it
+    kind: str = ""
+    scope: str = ""
+    rotate: tuple[str, ...] = ()  # secrets that were taken out, by name: they have been exposed and need replacing
+    removed: tuple[str, ...] = ()  # the kinds of identifier, or `private`, that were taken out
+
+
+class Receipt(Route):
+    """What a change did or, in a dry run, would do."""
+
+    action: str  # created, updated, superseded, proposed, discarded, withdrawn, purged, undone or unchanged
+    name: str = ""  # of the memory written
+    id: str = ""
+    similar: tuple[Hit, ...] = ()  # look-alikes, best first, for `merge` or `correct`
+    warnings: tuple[str, ...] = ()
+    proposals: tuple[str, ...] = ()  # the ids of what now waits in the inbox
+    paths: tuple[str, ...] = ()  # every file changed
+    diff: str = ""
+    change: int | None = None  # its number in `history`
+    dry_run: bool = False

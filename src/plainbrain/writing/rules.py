@@ -1,0 +1,79 @@
+"""Planning a bullet in the user's rules files or in a repo's instruction file."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+
+from plainbrain.errors import Unreadable
+from plainbrain.formats import entries
+from plainbrain.formats.outline import Outline
+from plainbrain.words import shorten
+from plainbrain.writing.claim import Claim
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Write
+
+PHRASE = r"[\"“'‘`](?P<phrase>[^\"“”`\n]{1,60}?)[\"”'’`]"
+VOCABULARY = (
+    re.compile(
+        rf"(?is)(?:when(?:ever)?|if) (?:I|the user) (?:say|write|type)s? {PHRASE}[,:]? (?:(?:I|it|that|they) means? )?(?P<meaning>.+)"
+    ),
+    re.compile(rf"(?is){PHRASE} (?:from me )?(?:always )?(?:means|=) (?P<meaning>.+)"),
+)
+STRONG_MATCH = 3  # a word of the heading itself
+
+
+def _dated(text: str, claim: Claim) -> str:
+    trigger = shorten(claim.why, 100).rstrip(".")
+    return entries.inline(f"{text} ({trigger}, {claim.date})" if trigger else f"{text} ({claim.date})")
+
+
+def bullet(claim: Claim) -> str:
+    """The rule with its trigger case and date."""
+    text = claim.text.rstrip()
+    if claim.how_to_apply:
+        text = f"{text.rstrip('.')}. {claim.how_to_apply}"
+    return _dated(text.removesuffix(".") if not text.endswith("..") else text, claim)
+
+
+def _rules_files(plan: Plan) -> list[str]:
+    """Those that load in every session. A rule in a file scoped to some paths would mostly go unseen."""
+    found = []
+    for path in sorted(glob.glob(os.path.join(glob.escape(plan.places.rules_dir), "**", "*.md"), recursive=True)):
+        try:
+            if "paths" not in Outline(plan.open(path).lines).header.fields:
+                found.append(path)
+        except Unreadable as error:
+            plan.warnings.append(f"Passed over {error}.")
+    return found
+
+
+def add_user_rule(plan: Plan, claim: Claim) -> Write:
+    files = _rules_files(plan)
+    vocabulary = [path for path in files if re.search("vocab|glossary", os.path.basename(path), re.I)]
+    if term := next(filter(None, (pattern.fullmatch(claim.text) for pattern in VOCABULARY)), None):
+        meaning = " ".join(f"{part.rstrip('.')}." for part in (term["meaning"], claim.how_to_apply) if part)
+        text, name, heading = entries.inline(f"**`{term['phrase']}`** = {meaning}"), "vocabulary", "Phrases"
+        fitting = vocabulary
+    else:
+        text, name, heading = bullet(claim), "behavior", "General"
+        fitting = _by_fit(plan, [path for path in files if path not in vocabulary], claim.text)
+    path = fitting[0] if fitting else os.path.join(plan.places.rules_dir, f"{name}.md")
+    while not fitting and plan.exists(path):  # that name is taken by a file scoped to some paths
+        path = path.removesuffix(".md") + "-all.md"
+    line = entries.file_bullet(plan.open(path, f"# {name.capitalize()}\n"), text, heading)
+    return Write(destination="rules", path=path, text=line)
+
+
+def _by_fit(plan: Plan, files: list[str], text: str) -> list[str]:
+    """Files with a section on this subject, best first; then files that are meant for rules of any subject."""
+    strength = {path: entries.nearest_section(Outline(plan.open(path).lines), text)[0] for path in files}
+    strong = sorted((path for path in files if strength[path] >= STRONG_MATCH), key=lambda path: -strength[path])
+    general = re.compile(r"(?i)behaviou?r|general|global|preferences|workflow|^rules")
+    return strong + [path for path in files if general.search(os.path.basename(path))]
+
+
+def add_instruction(plan: Plan, path: str, claim: Claim) -> Write:
+    line = entries.file_bullet(plan.open(path), bullet(claim), "Conventions")
+    return Write(destination="instructions", path=path, text=line)

@@ -1,0 +1,57 @@
+"""Planning a change to config.toml, keeping its comments and layout."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from plainbrain import config
+from plainbrain.errors import ConfigError
+from plainbrain.formats.document import BOM
+from plainbrain.places import absolute
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def typed(key: str, text: str) -> Any:
+    """A value as it is typed at a shell. `owner_docs.TOPIC` and `synonyms.WORD` name one entry of a table."""
+    name, _, entry = key.partition(".")
+    kind = type(config.option(name).default)
+    if kind is list or (entry and name == "synonyms"):
+        return [item.strip() for item in text.split(",") if item.strip()]
+    if kind is dict and not entry:
+        raise ConfigError(f"'{name}' is a table. Set one entry at a time: brain config set {name}.KEY VALUE")
+    return TRUTH.get(text.lower(), text) if kind is bool else int(text) if kind is int and text.isdecimal() else text
+
+
+def set_option(plan: Plan, key: str, value: Any, repo: bool = False) -> Receipt:
+    """None, or an empty value for an entry of a table, goes back to the default."""
+    import tomlkit
+
+    name, _, entry = key.partition(".")
+    if repo and not config.option(name).per_repo:
+        local = ", ".join(other for other, option in config.OPTIONS.items() if option.per_repo)
+        raise ConfigError(f"'{name}' holds for every repo. These can be set for one: {local}.")
+    if value is not None:
+        config.check(name, {entry: value} if entry else value)
+    if value and name in ("dir", "workspace", "sources"):  # a relative path would mean another place in each repo
+        fixed = [
+            p if p.startswith("~") else absolute(p, plan.places.cwd) for p in ([value] if name != "sources" else value)
+        ]
+        value = fixed if name == "sources" else fixed[0]
+    document = plan.open(config.config_path(), f"version = {config.VERSION}\n", private=True)
+    table: Any = tomlkit.parse(document.text.removeprefix(BOM))
+    top, place = table, plan.places.repo
+    if repo:
+        table = table.setdefault("repos", tomlkit.table(is_super_table=True))
+        table = table.setdefault(place.id if place else plan.places.cwd, tomlkit.table())
+    if entry:
+        table = table.setdefault(name, tomlkit.table())
+    if value is None or (entry and not value):
+        table.pop(entry or name, None)
+    else:
+        table[entry or name] = value
+    document.set_text(tomlkit.dumps(top))
+    plan.summary = f"Set {key} to {value!r}" + (" here" if repo else "")
+    return Receipt(action="updated", path=config.config_path(), reason=plan.summary)
