@@ -87,7 +87,7 @@ def seconds(time: str) -> float | None:
 
 def _recognise(record: Json) -> Heading:
     kind = record.get("type")
-    if "session" in record and "text" in record:
+    if "text" in record and ("session" in record or "speaker" in record):
         return Heading(format="episodes")
     if kind == "session" and "id" in record:
         return Heading(format="pi", session=_string(record["id"]), cwd=_string(record.get("cwd")))

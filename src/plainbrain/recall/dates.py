@@ -70,7 +70,8 @@ def find_period(query: str, now: float) -> Period | None:
 
 
 def _midnight(day: date) -> float:
-    return datetime(max(day.year, 1971), day.month, day.day if day.year > 1970 else 1).timestamp()
+    # Windows knows no local time before the epoch.
+    return datetime.combine(max(day, date(1970, 1, 3)), datetime.min.time()).timestamp()
 
 
 def _months(year: int, month: int, length: int = 1) -> Days:
@@ -164,7 +165,8 @@ RULES: tuple[tuple[str, Callable[[dict[str, str], date], list[Days]]], ...] = (
     (r"(?:yesterday|last night)", lambda _, today: [_back("day", 1, today)]),
     (r"(?:today|tonight|this (?:morning|afternoon|evening))", lambda _, today: [_days(today)]),
     (rf"{COUNT} {UNIT} ago", _ago),
-    (rf"(?:the last|past|last(?= {COUNT.replace('?P<count>', '?:')} )) (?:{COUNT} )?{UNIT}(?! of)", _past),
+    (rf"(?:the last|past) (?:{COUNT} )?{UNIT}(?! of)", _past),
+    (rf"last {COUNT} {UNIT}(?! of)", _past),
     (r"(?P<lead>last|this) (?P<unit>week|month|year)(?! of| before)", _calendar),
     (rf"(?P<lead>last|this|on|since) (?P<weekday>{'|'.join(WEEKDAYS)}|weekend)(?! of| before)", _weekday),
 )

@@ -47,7 +47,11 @@ DATED = re.compile(
 def using(path: str, work: Callable[[TurnIndex], T], again: bool = True) -> T:
     """Do some work on the index. If the file proves damaged, do it again on an empty one."""
     try:
-        with closing(sqlite3.connect(folders.private_file(path), PATIENCE, isolation_level=None)) as db:
+        folders.private_file(path)
+    except OSError as error:
+        raise WriteFailed(f"Cannot create {path}: {error.strerror}.") from error
+    try:
+        with closing(sqlite3.connect(path, PATIENCE, isolation_level=None)) as db:
             return work(TurnIndex(db))
     except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
         raise  # our bug, not the file's

@@ -28,24 +28,24 @@ Signals = dict[str, Scores]
 # What each signal counts for: without the encoder, when choosing candidates, and when ranking them.
 # `benchmarks/fit_turns.py` fits all but the FIXED ones, which LoCoMo has too few cases of.
 WEIGHTS = {
-    "words": (1.5, 0.5, 0.6),  # BM25 of the passage
-    "words_asked": (1.9, 1.2, 1.2),  # of the passage before it, if that asks a question
-    "words_around": (4.2, 3.5, 0.9),  # of the passages around it, taken as one
-    "words_in_session": (2.2, 1.8, 0.5),
+    "words": (1.0, 0.5, 0.5),  # BM25 of the passage
+    "words_asked": (2.1, 1.5, 1.5),  # of the passage before it, if that asks a question
+    "words_around": (4.3, 3.0, 0.7),  # of the passages around it, taken as one
+    "words_in_session": (2.2, 2.0, 0.7),
     "all_words": (3.0, 3.0, 3.0),  # it holds every term
-    "date": (2.0, 2.0, 2.0),
-    "speaker": (1.1, 1.1, 1.1),  # the query names who said it
-    "tells_when": (1.8, 1.8, 1.8),  # the query asks when, and it names a time
-    "length": (0.6, 0.6, 0.4),
-    "asks": (-0.6, -0.6, -0.6),
-    "opening": (0.9, 0.6, 0.9),  # a session starts with its subject
+    "date": (2.0, 1.9, 1.8),
+    "speaker": (1.2, 1.3, 1.2),  # the query names who said it
+    "tells_when": (2.0, 2.1, 2.2),  # the query asks when, and it names a time
+    "length": (0.9, 0.9, 0.6),
+    "asks": (-0.9, -1.0, -1.0),
+    "opening": (1.3, 0.9, 1.1),  # a session starts with its subject
     "recency": (0.05, 0.05, 0.05),
-    "meaning": (0, 5.9, 2.0),  # the cosine of mean vectors
-    "meaning_before": (0, 2.3, 0.4),
-    "tokens": (0, 0, 2.0),  # each query token's nearest token in the passage
-    "tokens_with_before": (0, 0, 3.0),
-    "tokens_around": (0, 0, 9.3),
-    "tokens_in_session": (0, 0, 7.2),
+    "meaning": (0, 5.3, 2.4),  # the cosine of mean vectors
+    "meaning_before": (0, 2.7, 1.1),
+    "tokens": (0, 0, 1.0),  # each query token's nearest token in the passage
+    "tokens_with_before": (0, 0, 1.1),
+    "tokens_around": (0, 0, 7.9),
+    "tokens_in_session": (0, 0, 5.7),
 }
 FIXED = ("all_words", "recency")
 KEYWORD, FIRST, FINAL = range(3)

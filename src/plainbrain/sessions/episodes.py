@@ -133,21 +133,22 @@ class Episodes:
 
         def encode(index: TurnIndex) -> None:
             wanted = vectors and self.places.settings["retrieval"] != "keyword"
-            if wanted and (encoder := self._encoder_for_update(index)):
+            if wanted and (encoder := self._encoder(index, to_update=True)):
                 from plainbrain.recall.turn_vectors import encode_missing
 
                 encode_missing(index, encoder, progress)
 
         self._indexed(encode)
 
-    def _encoder_for_update(self, index: TurnIndex) -> Encoder | None:
-        """Loading it takes half a second, so only if there is work for it."""
+    def _encoder(self, index: TurnIndex, to_update: bool) -> Encoder | None:
+        """Loading it takes half a second, so only if there are vectors to make, or some of its own to search."""
         from plainbrain.recall import encoder
 
+        model = self.places.settings["model"]
         try:
-            folder = os.path.realpath(encoder.locate(self.places.settings["model"]))
-            current = index.get("model") == folder and not index.unencoded()
-            return None if current else encoder.load(self.places.settings["model"])
+            in_use = index.get("model") == os.path.realpath(encoder.locate(model))
+            needed = (not in_use or index.unencoded()) if to_update else in_use
+            return encoder.load(model) if needed else None
         except ModelUnavailable:
             return None
 
@@ -163,23 +164,14 @@ class Episodes:
         from plainbrain.recall.turn_ranking import Search
 
         def find(index: TurnIndex) -> list[Turn]:
-            encoder = None if mode == "keyword" else self._encoder_for_search(index)
             with index.transaction(write=False):
                 if not (corpus := self._corpus_in(index, self._repos(all_repos))).count:
                     return []
+                encoder = None if mode == "keyword" else self._encoder(index, to_update=False)
                 search = Search(index, corpus, query, self.places.clock(), self.places.settings["synonyms"])
                 return search.best(limit, encoder, words=mode != "semantic" or not encoder)
 
         return self._indexed(find)
-
-    def _encoder_for_search(self, index: TurnIndex) -> Encoder | None:
-        from plainbrain.recall import encoder
-
-        try:
-            folder = os.path.realpath(encoder.locate(self.places.settings["model"]))
-            return encoder.load(self.places.settings["model"]) if index.get("model") == folder else None
-        except ModelUnavailable:
-            return None
 
     def _corpus_in(self, index: TurnIndex, repos: Sequence[str] | None) -> Corpus:
         from plainbrain.recall.turn_corpus import Corpus

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -83,8 +84,8 @@ class Follower:
                     batch.append(said)
                     size += len(said.text) + 200
             except ValueError as error:
-                finished = line.endswith(b"\n")
-                if oversized or (finished and line.strip()) or _is_whole(line):
+                finished = line.endswith(b"\n") or (bool(line.strip()) and not _may_grow(line))
+                if oversized or (finished and line.strip()):
                     self._skip(str(error), "oversized" if oversized else "unreadable")
                 if not finished:  # the host is still writing it, or the file ends here
                     break
@@ -101,12 +102,13 @@ class Follower:
             )
 
 
-def _is_whole(line: bytes) -> bool:
+def _may_grow(line: bytes) -> bool:
+    """Whether this could be the first part of a record."""
     try:
         transcripts.parse(line)
     except ValueError:
-        return False
-    return True
+        return line.removeprefix(BOM_UTF8).lstrip().startswith(b"{")
+    return False
 
 
 def _check(stream: BinaryIO, offset: int) -> int:

@@ -1,0 +1,120 @@
+"""Fit the weights in recall/turn_ranking.py to LoCoMo, and score them on conversations that they were not fitted to.
+
+    python benchmarks/fit_turns.py FOLDER
+
+FOLDER is as for locomo.py. Needs the `train` extra. Prints the weights; changes no file.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import locomo
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from plainbrain import config
+from plainbrain.places import Places
+from plainbrain.recall import encoder, turn_ranking
+from plainbrain.recall.turn_corpus import Corpus
+from plainbrain.recall.turn_ranking import CANDIDATES, FINAL, FIRST, FIXED, KEYWORD, WEIGHTS, Search, weighted
+from plainbrain.sessions.episodes import Episodes
+
+SHRINKAGE = 0.0002
+# Signals that must count for something, whatever this one data set says: a turn that matches beats its neighbours.
+FLOORS = {"words": 0.5, "tokens": 1.0}
+
+
+class Trial:
+    """A conversation in an archive of its own."""
+
+    def __init__(self, conversation: locomo.Conversation, home: Path, model: encoder.Encoder) -> None:
+        self.conversation, self.model = conversation, model
+        self.episodes = Episodes(Places(home / conversation.name, home))
+        self.episodes.ingest(conversation.save(home))
+        self.episodes.refresh()
+
+    def each_question(self, work: Callable) -> list:
+        def run(index):
+            corpus = Corpus(index, None)
+            names = dict(index.rows("SELECT n, id FROM turns"))
+            ids = np.array([names[n] for n in corpus.turn])
+            return [
+                work(Search(index, corpus, item["question"], time.time(), {}), ids, item["evidence"])
+                for item in self.conversation.questions
+            ]
+
+        return self.episodes._indexed(run)
+
+    def examples(self, search: Search, ids: np.ndarray, evidence: set[str]) -> dict:
+        """For each column of weights, the signals of the passages that it ranks, and which of them are evidence."""
+        right = np.isin(ids, list(evidence))
+        signals = search.signals(self.model)
+        rows = search.shortlist(signals, weighted(signals, FIRST), CANDIDATES)[:CANDIDATES]
+        return {
+            KEYWORD: (search.signals(None), right),
+            FIRST: (signals, right),
+            FINAL: (search.close_signals(signals, rows), right[rows]),
+        }
+
+    def recalls(self, model: encoder.Encoder | None) -> list:
+        return self.each_question(
+            lambda search, _, evidence: self.conversation.recall(
+                evidence, [turn.id for turn in search.best(locomo.DEPTH, model)]
+            )
+        )
+
+
+def fit(examples: list, column: int) -> dict[str, float]:
+    """The weights under which a softmax over each question's passages gives most to its evidence."""
+    examples = [each[column] for each in examples if each[column][1].any()]
+    names = list(examples[0][0])
+    tables = [(np.array(list(signals.values())), right / right.sum()) for signals, right in examples]
+
+    def loss(weights):
+        total, slope = 0.0, np.zeros(len(names))
+        for table, wanted in tables:
+            logs = log_softmax(weights @ table)
+            total -= wanted @ logs
+            slope += table @ (np.exp(logs) - wanted)
+        return total / len(tables) + SHRINKAGE * weights @ weights, slope / len(tables) + 2 * SHRINKAGE * weights
+
+    bounds = [
+        (WEIGHTS[name][column],) * 2 if name in FIXED else (None if name == "asks" else FLOORS.get(name, 0), None)
+        for name in names
+    ]
+    found = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds, options={"ftol": 1e-5})
+    return dict(zip(names, found.x, strict=True))
+
+
+def use_weights_from(examples: list) -> None:
+    columns = [fit(examples, column) for column in (KEYWORD, FIRST, FINAL)]
+    turn_ranking.WEIGHTS = {name: tuple(round(float(c.get(name, 0)), 2) for c in columns) for name in WEIGHTS}
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    conversations = locomo.load(Path(sys.argv[1]))
+    with locomo.throwaway_home() as home:
+        model = encoder.Encoder(encoder.fetch(config.option("model").default))
+        trials = [Trial(conversation, home, model) for conversation in conversations]
+        examples = {trial: trial.each_question(trial.examples) for trial in trials}
+        hybrid, keyword = [], []
+        for left_out in trials:
+            use_weights_from([each for trial in trials if trial is not left_out for each in examples[trial]])
+            hybrid += (recalls := left_out.recalls(model))
+            keyword += left_out.recalls(None)
+            locomo.report(left_out.conversation.name, recalls)
+        print("Each conversation ranked by weights fitted to the others:")
+        locomo.report("hybrid", hybrid)
+        locomo.report("keyword", keyword)
+        use_weights_from([each for trial in trials for each in examples[trial]])
+        for name, weights in turn_ranking.WEIGHTS.items():
+            print(f'    "{name}": {weights},')
+
+
+if __name__ == "__main__":
+    main()
