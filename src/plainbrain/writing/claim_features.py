@@ -5,10 +5,6 @@ from __future__ import annotations
 import re
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from plainbrain.recall.encoder import Encoder, Vectors
 
 # A claim shows its kind early, and the cap bounds every pattern below.
 LONGEST = 600
@@ -68,7 +64,8 @@ CLASSES = {
         summaries tone concise brief verbose apologise apologize plan permission approval guess guessing""",
 }
 SHAPES = {
-    "redacted": r"\[redacted[^\]]*\]",
+    "secret": r"\[redacted [^\]a-z]*\]",
+    "identifier": r"\[redacted [^\]]*\]",
     "code": r"`[^`]+`",
     "ticket": r"[#!]\d+|\b[A-Z]{2,6}-\d+\b",
     "version": r"\bv?\d+\.\d+\.[\dx]+\S*|\bv\d[\d.]*",
@@ -113,6 +110,10 @@ def tokens(text: str) -> list[str]:
     ]
 
 
+def words(text: str) -> list[str]:
+    return [token for token in tokens(text) if token[0].isalpha()]
+
+
 def _parts(token: str) -> list[str]:
     """The parts that a token may play: its classes, else what its ending suggests."""
     if not token[0].isalpha():
@@ -123,12 +124,12 @@ def _parts(token: str) -> list[str]:
 
 def word_features(text: str) -> set[str]:
     """Words and pairs of words, then the same for the parts they play. Openings of clauses carry mood and tense."""
-    words = tokens(text)
-    while words and words[-1] == "<stop>":
-        words.pop()
-    parts = [_parts(word) for word in words]
-    found = {f"w:{word}" for word in words} | {f"s:{word[:4]}" for word in words if word[0].isalpha()}
-    found |= {f"b:{one} {two}" for one, two in pairwise(["^", *words, "$"])}
+    said = tokens(text)
+    while said and said[-1] == "<stop>":
+        said.pop()
+    parts = [_parts(word) for word in said]
+    found = {f"w:{word}" for word in said} | {f"s:{word[:4]}" for word in said if word[0].isalpha()}
+    found |= {f"b:{one} {two}" for one, two in pairwise(["^", *said, "$"])}
     found |= {f"c:{part}" for each in parts for part in each}
     found |= {f"p:{a} {b}" for one, two in pairwise([["^"], *parts, ["$"]]) for a in one for b in two}
     found |= {f"o:{a} {b}" for one, two in pairwise(parts[:2]) for a in one for b in two}
@@ -137,14 +138,4 @@ def word_features(text: str) -> set[str]:
         for pointer in {"this", "every", "my", "we"}.intersection(each):
             near = {part for later in parts[at + 1 : at + 5] for part in later}
             found |= {f"c:{pointer}>{place}" for place in near & {"repo", "repos", "machine"}}
-    return found | {f"c:length {min(len(words) // 5, 5)}"}
-
-
-def meaning(text: str, encoder: Encoder) -> Vectors:
-    """Unit vectors, end to end, for the whole claim and for its first word, which shows its mood."""
-    import numpy as np
-
-    _, vectors = next(encoder.token_vectors([plain(text)]))
-    views = np.array([vectors.mean(axis=0), vectors[1]])
-    joined: Vectors = (views / np.linalg.norm(views, axis=1, keepdims=True)).ravel()
-    return joined
+    return found | {f"c:length {min(len(said) // 5, 5)}"}

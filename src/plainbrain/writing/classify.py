@@ -1,26 +1,45 @@
-"""Answers to the router's questions, kind and scope, for a claim that comes without them."""
+"""Answers to the router's questions, kind and scope, for a claim that comes without them.
+
+The model is linear, over the claim's wording and its meaning. The encoder gives the meaning; without it, a table
+that holds what the encoder made of each common English word stands in. training/claims.py writes the weights.
+"""
 
 from __future__ import annotations
 
 import os
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from plainbrain.errors import ModelUnavailable
-from plainbrain.writing.claim_features import meaning, plain, tokens, word_features
+from plainbrain.writing.claim_features import plain, word_features, words
+from plainbrain.writing.claim_wording import (
+    changes_behaviour,
+    changes_workspace,
+    is_code_pattern,
+    is_parked,
+    names_several,
+    stated_scope,
+)
+
+__all__ = ["Reading", "changes_behaviour", "changes_workspace", "classify", "is_code_pattern", "is_parked"]
 
 WEIGHTS = os.path.join(os.path.dirname(__file__), "claim_weights.npz")
 WEIGHTS_VERSION = 1
 
-# How likely a reading must be before it is acted on. training/claims.py prints what these cost and buy.
-SURE = 0.55
+# How likely a reading must be to count as sure, and to be thrown away. Training prints what other values would do.
+SURE = 0.6
 SURE_TO_DISCARD = 0.7
 
-Label = tuple[str, str]  # kind and scope
+# Short words of other languages that the table of English words holds too.
+FOREIGN = "al con da das de dei del della den der des di die du el en es est et ist la las le les los ne por que se un"
+
+# A kind, and whether it is about one repo. Two kinds are the model's own, since they read unlike the rest of
+# theirs: "pattern" is a rule about a class of code, and "change" is activity that altered shared state.
+Label = tuple[str, bool]
 
 
 @dataclass(frozen=True)
@@ -31,45 +50,65 @@ class Reading:
 
 
 def classify(text: str, model: str | None, kind: str | None = None, scope: str | None = None) -> Reading:
-    """The claim's kind and scope. A given hint is kept and conditions the other answer.
+    """The claim's kind and scope. A given hint is kept, and conditions the other answer.
 
-    `model` names the encoder. Without it, or with one that the weights were not trained for, words alone decide.
+    `model` names the encoder. If it is absent, or the weights were trained for another, words alone decide.
     An inferred rule is `sure` only when it is safe to write to an always-loaded file.
     """
     if kind and scope:
         return Reading(kind, scope, sure=True)
     if not _is_english(text):
-        return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope or "all", sure=bool(kind))
-    return _choose(text, _chances(text, model), kind, scope)
+        return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope or "all", sure=False)
+    return choose(text, _chances(text, model), kind, scope)
 
 
-def is_parked(text: str) -> bool:
-    """Whether a decision is planned, shelved or for later, as against actionable at once."""
-    return _says(text, r"parked|shelved|deferred|postponed|on hold|eventually|later|someday|next (quarter|year)")
+def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, scope: str | None = None) -> Reading:
+    """The reading to act on, given how likely the model finds each label."""
+    fitting = {label: chance for label, chance in chances.items() if kind in (None, _kind(label[0]))}
+    if known := scope or stated_scope(text):
+        # Some kinds have no examples on one side, and then a given kind is all there is to go on.
+        fitting = {label: chance for label, chance in fitting.items() if label[1] == (known == "repo")} or fitting
+    total = sum(fitting.values())
+    families = {label: _family(text, *label) for label in fitting}
+    pooled: defaultdict[str, float] = defaultdict(float)
+    for label, chance in fitting.items():
+        pooled[families[label]] += chance / total
+    if not kind and pooled["nothing"] < SURE_TO_DISCARD:
+        del pooled["nothing"]
+    family = max(pooled, key=pooled.__getitem__)
+    name, in_repo = max((label for label in fitting if families[label] == family), key=fitting.__getitem__)
+
+    # Doubt over which kind of rule it is does not make it less of a rule.
+    likelihood = pooled["rule"] + pooled["repo rule"] if name == "rule" else pooled[family]
+    sure = likelihood >= SURE and (name != "pattern" or is_code_pattern(text))
+    if name == "change" and not changes_workspace(text):
+        name = "live-state"  # as activity it would be discarded
+    return Reading(kind or _kind(name), known or _scope(text, name, in_repo), sure=sure or bool(kind))
 
 
-def changes_workspace(text: str) -> bool:
-    """Whether an activity left shared state changed: a deployment, a release, a cut-over."""
-    return _says(text, r"deployed|released|published|cut over|rolled (back|out)|rotated|archived|migrated")
+def _kind(name: str) -> str:
+    return {"pattern": "rule", "change": "activity"}.get(name, name)
 
 
-def is_code_pattern(text: str) -> bool:
-    """Whether a rule for all repos is about a class of code, as against how the agent should work."""
-    return _says(text, r"components?|endpoints?|charts?|forms?|modals?|handlers?|dockerfiles?")
+def _scope(text: str, name: str, in_repo: bool) -> str:
+    if in_repo:
+        return "repo"
+    if name in ("secret", "identifier"):
+        return "none"
+    return "several" if name != "personal" and names_several(text) else "all"
 
 
-def changes_behaviour(text: str) -> bool:
-    """Whether a repo's decision is one that users of the software would notice."""
-    return _says(text, r"breaking change|now defaults to|no longer (supports|accepts)")
-
-
-def _says(text: str, pattern: str) -> bool:
-    return bool(re.search(rf"\b(?:{pattern})\b", plain(text), re.IGNORECASE))
-
-
-def _is_english(text: str) -> bool:
-    words = [token for token in tokens(text) if token[0].isalpha()]
-    return sum(not word.isascii() for word in words) <= 0.3 * len(words)
+def _family(text: str, name: str, in_repo: bool) -> str:
+    """Labels of one family are filed alike, so they pool their chances rather than compete."""
+    if name == "rule":
+        return "repo rule" if in_repo else "rule"
+    if name in ("secret", "identifier") or (name == "activity" and not changes_workspace(text)):
+        return "nothing"
+    if name == "idea" or (name == "decision" and not in_repo and is_parked(text)):
+        return "later"
+    if name in ("live-state", "activity", "change") or (name == "decision" and not in_repo):
+        return "now"
+    return "repo note" if in_repo else "note"
 
 
 @cache
@@ -79,57 +118,39 @@ def _weights() -> dict[str, Any]:
     with np.load(WEIGHTS) as stored:
         weights = dict(stored)
     if weights["version"] != WEIGHTS_VERSION:
-        raise RuntimeError(f"{WEIGHTS} belongs to another version of Plainbrain. Reinstall the package.")
-    weights["rows"] = {name: row for row, name in enumerate(weights["features"].tobytes().decode().split("\n"))}
+        raise ModelUnavailable(f"{WEIGHTS} belongs to another version of Plainbrain. Reinstall the package.")
+    for table in ("features", "vocabulary"):
+        weights[table] = {name: row for row, name in enumerate(weights[table].tobytes().decode().split("\n"))}
     return weights
+
+
+def _is_english(text: str) -> bool:
+    """The model knows only English, and would be confidently wrong about anything else."""
+    found, vocabulary, foreign = words(text), _weights()["vocabulary"], FOREIGN.split()
+    letters = "".join(found)
+    if sum(not letter.isascii() for letter in letters) > len(letters) / 5:
+        return False
+    return len(found) < 3 or sum(word in vocabulary and word not in foreign for word in found) > len(found) / 2
 
 
 def _chances(text: str, model: str | None) -> dict[Label, float]:
     import numpy as np
 
+    from plainbrain.recall import encoder
+
     weights = _weights()
-    head, scores = "alone", 0
-    if model == weights["encoder"].item():
-        from plainbrain.recall import encoder
+    vector = None
+    if model and model == weights["encoder"].item():
+        with suppress(ModelUnavailable):
+            vector = encoder.load(model).embed([plain(text)])[0]
 
-        try:
-            head, scores = "beside", meaning(text, encoder.load(model)) @ weights["meaning"]
-        except ModelUnavailable:
-            pass
-    rows = sorted(weights["rows"][name] for name in word_features(text) if name in weights["rows"])
-    scores += weights[f"words_{head}"][rows].sum(axis=0, dtype=np.float32) + weights[f"bias_{head}"]
-    odds = np.exp(scores - np.max(scores))
-    return dict(zip(map(tuple, weights["labels"].tolist()), (odds / odds.sum()).tolist(), strict=True))
-
-
-def _family(text: str, kind: str, scope: str) -> str:
-    """Readings of one family are filed alike, so they pool their chances rather than compete."""
-    if kind == "rule" and (scope == "repo" or not is_code_pattern(text)):
-        return "repo rule" if scope == "repo" else "rule"
-    if kind in ("secret", "identifier") or (kind == "activity" and not changes_workspace(text)):
-        return "nothing"
-    if kind == "idea" or (kind == "decision" and scope != "repo" and is_parked(text)):
-        return "later"
-    if kind in ("live-state", "activity") or (kind == "decision" and scope != "repo"):
-        return "now"
-    return "repo note" if scope == "repo" and kind != "personal" else "note"
-
-
-def _choose(text: str, chances: Mapping[Label, float], kind: str | None, scope: str | None) -> Reading:
-    fitting = {
-        (a, scope or b): chance
-        for (a, b), chance in sorted(chances.items(), key=lambda item: item[1])
-        if kind in (None, a) and (not scope or (scope == "repo") == (b == "repo"))
-    }
-    total = sum(fitting.values())
-    families = {label: _family(text, *label) for label in fitting}
-    pooled: Counter[str] = Counter()
-    for label, chance in fitting.items():
-        pooled[families[label]] += chance / total  # type: ignore[assignment]
-    if not kind and pooled["nothing"] < SURE_TO_DISCARD:
-        del pooled["nothing"]
-    family, chance = pooled.most_common(1)[0]
-    best = max((label for label in fitting if families[label] == family), key=fitting.__getitem__)
-    if best[0] == "rule" and family.endswith("rule"):
-        chance = pooled["rule"] + pooled["repo rule"]
-    return Reading(*best, sure=bool(kind) or chance >= SURE)
+    features = sorted(weights["features"][name] for name in word_features(text) if name in weights["features"])
+    head = "words" if vector is None else "encoder"
+    scores = weights[f"{head}_bias"] + weights[f"{head}_wording"][features].sum(axis=0, dtype=np.float64)
+    if vector is not None:
+        scores += vector @ weights["encoder_meaning"]
+    elif known := [weights["vocabulary"][word] for word in words(text) if word in weights["vocabulary"]]:
+        scores += weights["words_meaning"][known].sum(axis=0, dtype=np.float64) / len(known) ** 0.5
+    odds = np.exp(scores - scores.max())
+    labels = zip(weights["kinds"].tolist(), weights["in_repo"].tolist(), strict=True)
+    return dict(zip(labels, (odds / odds.sum()).tolist(), strict=True))
