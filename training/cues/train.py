@@ -18,8 +18,6 @@ from plainbrain.sessions.own_words import own_sentences
 from plainbrain.sessions.wording import features, joined, read
 
 FEWEST_USES = 3
-# A signal stands for many phrasings, so it is penalised less than a word.
-WORD_VALUE, PAIR_VALUE, SIGNAL_VALUE = 0.6, 0.6, 1.0
 C = 2.0
 
 
@@ -30,17 +28,11 @@ def examples():
                 yield features(reduce(joined, map(read, sentences))), label
 
 
-def value(name):
-    if name.startswith("#"):
-        return PAIR_VALUE if "+" in name else SIGNAL_VALUE
-    return WORD_VALUE
-
-
 def main():
     rows, labels = zip(*examples(), strict=True)
     uses = Counter(name for row in rows for name in row)
     columns = DictVectorizer(sparse=False)
-    x = columns.fit_transform([{name: value(name) for name in row if uses[name] >= FEWEST_USES} for row in rows])
+    x = columns.fit_transform([{name: row[name] for name in row if uses[name] >= FEWEST_USES} for row in rows])
     labels = np.array(labels)
     lasts = labels != "none"
 
@@ -52,7 +44,7 @@ def main():
     lasting = model.fit(x, lasts)
     kind = LogisticRegression(C=C, max_iter=1000).fit(x[lasts], [KINDS.index(label) for label in labels[lasts]])
     names = columns.feature_names_
-    weights = np.vstack([lasting.coef_, kind.coef_]).T * np.array([value(name) for name in names])[:, None]
+    weights = np.vstack([lasting.coef_, kind.coef_]).T
     table = {BIAS: np.concatenate([lasting.intercept_, kind.intercept_]), **dict(zip(names, weights, strict=True))}
     lines = [f"{name}\t{' '.join(str(round(weight * SCALE)) for weight in row)}" for name, row in table.items()]
     Path(WEIGHTS).write_text("\n".join([HEADER, *lines, ""]), encoding="utf-8")

@@ -18,7 +18,8 @@ SCALE = 100  # weights are stored as whole hundredths
 def judge(wording: Wording) -> tuple[float, str]:
     """The probability that the statement lasts, and its likeliest kind if it does."""
     table = _weights()
-    rows = [map(int, table[name].split()) for name in (BIAS, *features(wording)) if name in table]
+    values = {BIAS: 1.0, **features(wording)}
+    rows = [[int(cell) * value for cell in table[name].split()] for name, value in values.items() if name in table]
     lasting, *kinds = map(sum, zip(*rows, strict=True))
     return (1 + math.tanh(lasting / SCALE / 2)) / 2, KINDS[kinds.index(max(kinds))]
 

@@ -1,7 +1,6 @@
 """Notice the lasting statements in a message that the user typed. Pure, and light.
 
-A small model picks the statements that may last. Whether one is `sure`, and so saved with nobody asked, is never left
-to the model alone: it also takes one of a few explicit forms of words, and a statement that stands by itself.
+A small model picks the statements that may last. Whether one is `sure` is left to the rules in `certainty`.
 """
 
 from __future__ import annotations
@@ -9,33 +8,23 @@ from __future__ import annotations
 import re
 
 from plainbrain.record import Record
+from plainbrain.sessions.certainty import dangles, may_specify_a_feature, names_something, stands_alone, stated_kind
 from plainbrain.sessions.cue_model import judge
 from plainbrain.sessions.own_words import masked, own_lines, word_set
-from plainbrain.sessions.wording import FILLERS, VERBS, Wording, joined, read
+from plainbrain.sessions.wording import Wording, complains, joined, read
 
-_PLAUSIBLE = 0.3
-_LIKELY = 0.6
-_VERY_LIKELY = 0.9
+_LIKELY = 0.5
+_VERY_LIKELY = 0.8
+_CONVINCED = 0.92
+_RAMBLING_WORDS = 35
 _MOST_SENTENCES = 40
 _LONGEST_SENTENCE = 700
 _LONGEST_SURE = 400
-# The longer a message, the likelier it is to hold a paste that nothing marks as one.
-_LONGEST_MESSAGE_FOR_SURE = 1_200
+_LONGEST_LIST = 1_000
+_LONGEST_MESSAGE_FOR_SURE = 1_500
 
-_PRONOUNS = word_set("it that this them those these they both")
-_POINTING = word_set("above below aforementioned same option options former latter recommendation suggestion")
-_GRAMMAR = word_set(
-    """a an the to of in on for with at by as from into about over after before until than or not is are was be been
-    will can must should have has had i we you me us my our your i'm i'll i've we'll we're we've let's it's that's
-    don't won't here there way like one ones thing things stuff all any every again ever always never yet still ?
-    first second third last other instead rather what which if when too approach idea plan part rest"""
-)
-_TRIGGER_WORDS = word_set(
-    """going forward moving rule convention decided decision remember later future defer park postpone scope out v2
-    open question deciding know need figure depends round backlog wait time next mind default want went"""
-)
-_CONTINUING = word_set("because unless except otherwise since instead not only")
-_INTERIM = frozenset({"once", "interim"})
+_CONTINUING = word_set("because unless except otherwise instead kidding")
+_TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
 
 
 class Cue(Record):
@@ -56,106 +45,34 @@ class _Statement(Record):
 def notice(message: str) -> list[Cue]:
     """The message's cues, in the order in which they were said."""
     lines = own_lines(message)
-    brief = sum(len(sentence) for line in lines for sentence in line) <= _LONGEST_MESSAGE_FOR_SURE
-    cues: dict[str, Cue] = {}
+    typed = "".join(sentence for line in lines for sentence in line)
+    # A long message, or a link above several lines, may hold a paste that nothing marks as one.
+    may_be_sure = len(typed) <= _LONGEST_MESSAGE_FOR_SURE and not (len(lines) > 2 and "://" in typed)
+    cues: list[Cue] = []
     budget = _MOST_SENTENCES
+    requested = False  # the message has asked for something to be built
     for line in lines:
-        sentences = [sentence[:_LONGEST_SENTENCE] for sentence in line[:budget]]
+        sentences = [read(sentence[:_LONGEST_SENTENCE]) for sentence in line[:budget]]
         budget -= len(sentences)
-        for found in _statements([read(sentence) for sentence in sentences]):
-            text = _without_task(" ".join(line[found.start : found.end]))
-            cue = _cue(text, found, may_be_sure=brief)
-            if cue:
-                cues.setdefault(cue.text, cue)
-    return _without_answered(list(cues.values()))
+        for found in _statements(sentences):
+            text = "".join(line[found.start : found.end]).strip()
+            text = _with_list(text, message) if text.endswith(":") else _without_task(text)
+            requested |= any("request" in sentence.signals for sentence in sentences[: found.start])
+            cue = _cue(text, found, may_be_sure=may_be_sure, requested=requested)
+            if cue and not any(text in earlier.text for earlier in cues):
+                cues.append(cue)
+        requested |= any("request" in sentence.signals for sentence in sentences)
+    return _without_answered(cues)
 
 
-def _statements(sentences: list[Wording]) -> list[_Statement]:
-    """Runs of one line's sentences that may last."""
-    judged = [_judge(sentence) for sentence in sentences]
-    found: list[_Statement] = []
-    for at, (likelihood, kind) in enumerate(judged):
-        sentence = sentences[at]
-        last = found[-1] if found and found[-1].end == at else None
-        if last and _continues(sentence, last.kind, kind if likelihood >= _LIKELY else ""):
-            found[-1] = last.replace(end=at + 1, likelihood=max(likelihood, last.likelihood))
-        elif likelihood >= _LIKELY:
-            leans = at > 0 and not last and (_dangles(sentence) or _complains(sentences[at - 1]))
-            found.append(_Statement(start=at - leans, end=at + 1, kind=kind, likelihood=likelihood))
-        elif at and not last and _belong_together(sentences[at - 1], sentence):
-            likelihood, kind = judge(joined(sentences[at - 1], sentence))
-            if likelihood >= _VERY_LIKELY:
-                found.append(_Statement(start=at - 1, end=at + 1, kind=kind, likelihood=likelihood))
-    return found
-
-
-def _judge(sentence: Wording) -> tuple[float, str]:
-    if "chatter" in sentence.signals or not sentence.clauses:
-        return 0, ""
-    likelihood, kind = judge(sentence)
-    if stated := _stated_kind(sentence, likelihood):
-        return max(likelihood, _LIKELY), stated
-    if "marked" not in sentence.signals and likelihood < _VERY_LIKELY:
-        return 0, kind
-    return likelihood, kind
-
-
-def _complains(sentence: Wording) -> bool:
-    return not sentence.signals.isdisjoint(("reproach", "repeat", "blame"))
-
-
-def _belong_together(first: Wording, second: Wording) -> bool:
-    """A complaint and its remedy, or a piece of work and its putting off, can be a cue though neither half is."""
-    if _complains(first):
-        return not second.signals.isdisjoint(("command", "forbid", "must", "whenever"))
-    return not second.signals.isdisjoint(("someday", "milestone", "defer", "unknown")) and _dangles(second)
-
-
-def _continues(sentence: Wording, kind: str, own_kind: str) -> bool:
-    """Whether a sentence completes the statement before it, as its reason, exception or remedy."""
-    if not sentence.clauses or ("asking" in sentence.signals and kind != "question"):
-        return False
-    opening = sentence.clauses[0]
-    if opening[0] in _CONTINUING or opening[-1] == "instead":
-        return True
-    if kind == "correction":
-        return own_kind in ("correction", "convention")
-    return bool(own_kind) and _dangles(sentence)
-
-
-def _stated_kind(sentence: Wording, likelihood: float) -> str:
-    """The kind that the sentence declares itself to be, in so many words. Empty for most."""
-    signals, opening = sentence.signals, sentence.clauses[0]
-    if opening[:2] == ["open", "question"]:
-        return "question"
-    if "asking" in signals or "doubt" in signals:
-        return ""
-    if opening[0] == "remember" and opening[1:2] not in (["to"], ["when"], ["me"], ["how"], ["what"], ["the"]):
-        return "convention" if "commandment" in signals else "remember"
-    if opening[:3] == ["for", "future", "reference"]:
-        return "remember"
-    if "default" in signals and "global" in signals:
-        return "decision"
-    if "standing" in signals or "commandment" in signals or "declared" in signals:
-        return "correction" if _complains(sentence) or "again" in signals else "convention"
-    if "undecided" in signals and likelihood >= _PLAUSIBLE:
-        return "question"
-    if likelihood < _PLAUSIBLE:
-        return ""
-    if "defer" in signals or ({"skip", "interim"} & signals and {"someday", "milestone"} & signals):
-        return "backlog"
-    if "decided" in signals or "choosing" in signals or {"pick", "versus"} <= signals:
-        return "decision"
-    return "convention" if "global" in signals and likelihood >= _VERY_LIKELY else ""
-
-
-def _cue(text: str, found: _Statement, *, may_be_sure: bool) -> Cue | None:
-    whole = read(text)
-    if not whole.clauses or (found.kind == "backlog" and len(whole.words) < 3):
+def _cue(text: str, found: _Statement, *, may_be_sure: bool, requested: bool) -> Cue | None:
+    whole = read(text[:_LONGEST_SENTENCE])
+    if not whole.clauses or (found.kind in ("backlog", "decision") and not names_something(whole)):
         return None
-    stated = _stated_kind(whole, found.likelihood)
-    sure = may_be_sure and bool(stated) and _stands_alone(text, whole, stated)
-    kind = stated if sure else found.kind
+    stated = stated_kind(whole)
+    fits = len(text) <= _LONGEST_SURE and not text.endswith(":") and not (requested and may_specify_a_feature(whole))
+    sure = may_be_sure and fits and bool(stated) and stands_alone(whole, stated)
+    kind = stated or found.kind
     return Cue(
         kind=kind,
         scope="global" if "global" in whole.signals and kind not in ("backlog", "question") else "repo",
@@ -165,69 +82,122 @@ def _cue(text: str, found: _Statement, *, may_be_sure: bool) -> Cue | None:
     )
 
 
-def _stands_alone(text: str, whole: Wording, kind: str) -> bool:
-    """Whether a reader who has not seen the conversation would know what is meant, and that it still holds."""
-    if len(text) > _LONGEST_SURE or text.endswith(":") or "option" in whole.signals or _dangles(whole):
+def _statements(sentences: list[Wording]) -> list[_Statement]:
+    """Runs of one line's sentences that may last."""
+    found: list[_Statement] = []
+    for at, sentence in enumerate(sentences):
+        likelihood, kind = _judge(sentence)
+        last = found[-1] if found and found[-1].end == at else None
+        if last and _continues(sentence, last.kind, kind):
+            found[-1] = last.replace(end=at + 1, likelihood=max(likelihood, last.likelihood))
+        elif kind:
+            leans = at > 0 and not last and (dangles(sentence) or complains(sentences[at - 1]))
+            found.append(_Statement(start=at - leans, end=at + 1, kind=kind, likelihood=likelihood))
+        elif at and not last and _belong_together(sentences[at - 1], sentence):
+            likelihood, kind = judge(joined(sentences[at - 1], sentence))
+            if likelihood >= _VERY_LIKELY:
+                found.append(_Statement(start=at - 1, end=at + 1, kind=kind, likelihood=likelihood))
+    return found
+
+
+def _judge(sentence: Wording) -> tuple[float, str]:
+    """How likely the sentence is to last, and its kind; no kind if it is not likely enough."""
+    signals = sentence.signals
+    if "chatter" in signals or not sentence.clauses:
+        return 0, ""
+    likelihood, kind = judge(sentence)
+    if triggered := stated_kind(sentence) or _trigger(sentence):
+        return max(likelihood, _LIKELY), triggered
+    return likelihood, kind if likelihood >= _bar(sentence) else ""
+
+
+def _bar(sentence: Wording) -> float:
+    """The less a sentence's wording speaks for it, the more convinced the model must be."""
+    signals = sentence.signals
+    if "asking" in signals or ("option" in signals and len(sentence.words) < 10):
+        return _CONVINCED
+    if "marked" in signals and len(sentence.words) <= _RAMBLING_WORDS:
+        return _LIKELY
+    return _VERY_LIKELY if "marked" in signals or "hinted" in signals else _CONVINCED
+
+
+def _trigger(sentence: Wording) -> str:
+    """Loose phrases that are worth a cue when they are said of a piece of work."""
+    signals = sentence.signals
+    if "work" not in signals or not signals.isdisjoint(("asking", "fault", "broken")):
+        return ""
+    if "shelving" in signals or {"skip", "interim"} <= signals:
+        return "backlog"
+    return "question" if "figuring" in signals else ""
+
+
+def _belong_together(first: Wording, second: Wording) -> bool:
+    """A complaint and its remedy, or a piece of work and its putting off, can be a cue though neither half is."""
+    if complains(first):
+        return not second.signals.isdisjoint(("command", "forbid", "must", "whenever"))
+    return not second.signals.isdisjoint(("someday", "milestone", "defer")) and dangles(second)
+
+
+def _continues(sentence: Wording, kind: str, own_kind: str) -> bool:
+    """Whether a sentence completes the statement before it, as its reason, exception or remedy."""
+    if not sentence.clauses or "asking" in sentence.signals:
         return False
-    if kind not in ("backlog", "question") and not _INTERIM.isdisjoint(whole.signals):
-        return False
-    return _POINTING.isdisjoint(whole.words) and any(map(_names_something, whole.words))
+    opening = sentence.clauses[0]
+    if opening[0] in _CONTINUING or opening[-1] == "instead":
+        return True
+    if kind == "correction":
+        remedy = not sentence.signals.isdisjoint(("command", "forbid", "whenever", "belongs"))
+        one_off = opening[0] in _TASKS or dangles(sentence) or sentence.words[0] == "now"
+        return own_kind in ("correction", "convention") or (remedy and not one_off) or "belongs" in sentence.signals
+    return bool(own_kind) and dangles(sentence)
 
 
-def _names_something(word: str) -> bool:
-    known = word in _GRAMMAR or word in _TRIGGER_WORDS or word in FILLERS or word in VERBS or word in _PRONOUNS
-    return not known and len(word) > 1 and not word.isdigit()
-
-
-def _dangles(sentence: Wording) -> bool:
-    """Whether a pronoun comes before anything that it could stand for."""
-    spoken = sentence.words
-    for at, word in enumerate(spoken):
-        before, after = spoken[at - 1] if at else "", spoken[at + 1] if at + 1 < len(spoken) else ""
-        if word == "that" and before in ("remember", "decided", "is", "agreed", "mind", "note"):
-            continue
-        if word == "this" and after in ("repo", "project", "codebase", "repository", "release", "round", "sprint"):
-            continue
-        if word in _PRONOUNS or word in ("it's", "that's"):
-            return True
-        if _names_something(word):
-            return False
-    return False
+def _with_list(heading: str, message: str) -> str:
+    """A line that ends in a colon, with the list items under it."""
+    end = message.find(heading) + len(heading)
+    items = re.match(r"(?:[ \t]*(?:\r?\n){1,2} {0,3}(?:[-*•]|\d+[.)]) [^\r\n]+)*", message[end : end + _LONGEST_LIST])
+    return heading + items[0].rstrip() if items and heading in message else heading
 
 
 def _without_task(text: str) -> str:
     """The text less any one-off command that is joined on at either end."""
-    plain = masked(text)
-    if "," not in plain and ";" not in plain and " and " not in plain and " - " not in plain:
+    if len(text) > _LONGEST_SURE or not any(joint in text for joint in (", ", "; ", " and ", " - ")):
         return text
-    start, end = 0, len(text)
-    for joint in re.finditer(r"[,;] (?:and |but )?| and | - ", plain):
+    start = 0
+    for joint in list(re.finditer(r"[,;] (?:and |but )?| and | - ", masked(text)))[:4]:
         head, tail = read(text[start : joint.start()]), read(text[joint.end() :])
         if not head.clauses or not tail.clauses:
             continue
-        if _is_task(head) and _opens_statement(tail) and not _dangles(tail):
+        if _is_task(head) and _opens_statement(tail, head):
             start = joint.end()
-        elif tail.words[0] in ("now", "meanwhile", "anyway") and _is_task(tail) and not _is_task(head):
-            end = joint.start()
-            break
-    return text[start:end]
+        elif "marked" in head.signals and _is_next_task(tail):
+            return text[start : joint.start()]
+    return text[start:]
 
 
 def _is_task(part: Wording) -> bool:
-    return part.signals <= {"command", "fault", "every", "interim"} and "command" in part.signals
+    return part.clauses[0][0] in _TASKS and "marked" not in part.signals
 
 
-def _opens_statement(part: Wording) -> bool:
-    opening = read(" ".join(part.clauses[0][:4])).signals
-    return not opening.isdisjoint(("standing", "commandment", "declared", "remember", "decided", "global"))
+def _is_next_task(part: Wording) -> bool:
+    moves_on = part.words[0] in ("now", "meanwhile", "anyway")
+    return moves_on and "command" in part.signals and "marked" not in part.signals
+
+
+def _opens_statement(part: Wording, task: Wording) -> bool:
+    if dangles(part):
+        return False
+    opening = read(" ".join(part.clauses[0][:5])).signals
+    if "commandment" in opening and task.clauses[0][0] not in ("add", "implement", "update"):
+        return True
+    return not opening.isdisjoint(("standing", "declared", "remember", "decided", "global"))
 
 
 def _without_answered(cues: list[Cue]) -> list[Cue]:
-    """Drop a doubt that the same message goes on to settle. One called an open question stays."""
+    """Drop a doubt that the message goes on to settle. One that is called an open question stays."""
+    answered = {at - 1 for at, cue in enumerate(cues) if cue.kind == "decision"}
     return [
         cue
         for at, cue in enumerate(cues)
-        if cue.kind != "question"
-        or "open question" in cue.text.lower()
-        or not any(later.kind == "decision" for later in cues[at + 1 : at + 2])
+        if cue.kind != "question" or at not in answered or "open question" in cue.text.lower()
     ]

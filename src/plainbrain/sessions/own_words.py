@@ -22,12 +22,13 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_WORD = re.compile(r"\w+(?:[-./']\w+)*|[,;:?]")
+_WORD = re.compile(r"@?\w+(?:[-./']\w+)*|[,;:?]")
+_STOP = re.compile(r"[.!?][)*]?\s+")
 _TAG = re.compile(r"<([A-Za-z][\w:-]*)[^<>]*>")
 _QUOTES = {'"': '"', "“": "”", "`": "`", "«": "»", "'": "'", "‘": "’"}
 _FENCES = ("```", "~~~", '"""', "'''")
 _ABBREVIATIONS = ("e.g.", "i.e.", "eg.", "ie.", "vs.", "cf.", "incl.", "approx.", "etc.)", "..")
-_MACHINE_STARTS = (">", "$ ", "//", "/*", "#!", "|", "{", "}", "+", "@@", "❯", "➜", "⏺", "●", "⎿", "│", 'File "')
+_CODE_STARTS = (">", "$ ", "//", "/*", "#!", "|", "{", "}", "+", "@@", "❯", "➜", "⏺", "●", "⎿", "│", 'File "')
 _LOG_LABELS = word_set("error err warn warning info debug trace fatal panic hint help notice remote traceback npm")
 _MAIL_LABELS = word_set("from to cc subject sent date user assistant human system ai")
 _GREETINGS = word_set("hi hello hey dear")
@@ -39,43 +40,52 @@ _DOCUMENTS = word_set(
 )
 _OUTPUTS = word_set("error errors output log logs trace traceback warning warnings diff prints printed shows")
 _POINTERS = word_set("here here's heres this these following below from got pasted pasting per")
-_HANDLING = word_set("summarize summarise translate proofread rewrite reword rephrase fwd forwarded")
+_HANDLING = word_set("summarize summarise translate proofread rewrite reword rephrase fwd forwarded sent pasted")
 _REPORTING = word_set(
     """says said say saying writes wrote claims claimed suggests suggested recommends recommended thinks told tells
     insists insisted argues argued states stated reads mentions mentioned replied commented warns advises"""
 )
-_NOT_A_SOURCE = word_set("i i've ive i'm im i'd we we've let's lets to that just don't dont not never always please")
+_RESUMING = word_set("so but anyway ok okay i i'm i'd let's lets can could please fix why what how from")
+_OWN_LABELS = word_set(
+    """rule convention decision decided remember note reminder question todo backlog important also fyi ps update
+    correction policy context goal task bug problem issue again first second next then finally later globally please
+    always never no yes ok btw verdict preference"""
+)
+_NOT_A_SOURCE = word_set(
+    "i i've ive i'm im i'd we we've let's lets to that just don't dont not never always please before without stop keep"
+)
 
 
 def own_sentences(message: str) -> list[str]:
-    """The sentences that the user typed, verbatim and in order. One may hold a short quotation: see `words`."""
-    return [sentence for line in own_lines(message) for sentence in line]
+    """The sentences that the user typed, verbatim and in order. One may hold a short quotation: see `masked`."""
+    return [sentence.strip() for line in own_lines(message) for sentence in line]
 
 
 def own_lines(message: str) -> list[list[str]]:
-    """`own_sentences`, grouped by line or list item. Sentences of one line were adjacent in the message."""
-    lines: list[list[str]] = []
+    """Runs of `own_sentences` within a line or list item. Each keeps the space after it, so a run joins verbatim."""
+    runs: list[list[str]] = []
     for line in _typed(without_injected(message).removeprefix("\ufeff")):
-        # What follows reported speech on its line may be more of the same.
-        own: list[str] = []
+        runs.append([])
+        reporting = False  # what follows reported speech is more of the same, until the user takes over
         for sentence in _sentences(line):
             spoken = words(sentence)
-            if _reports(spoken) or not any(word.isalnum() for word in spoken):
-                if own:
-                    lines.append(own)
-                own = []
-                if ":" in spoken:
-                    break
-            else:
-                own.append(sentence)
-        if own:
-            lines.append(own)
-    return lines
+            if ":" in spoken[:-1] and _introduces_document(spoken[: spoken.index(":") + 1]):
+                break
+            if _reports(spoken):
+                reporting = "_" not in spoken
+                runs.append([])
+            elif not any(word.strip("_,;:?") for word in spoken):
+                runs.append([])
+            elif not reporting or spoken[0] in _RESUMING:
+                reporting = False
+                runs[-1].append(sentence)
+    return [run for run in runs if run]
 
 
 def words(sentence: str) -> list[str]:
     """Lower-case words and the marks , ; : ? with each quotation or code span reduced to `_`."""
-    return _WORD.findall(masked(sentence).lower().replace("’", "'"))
+    found = _WORD.findall(masked(sentence).lower().replace("’", "'"))
+    return ["_" if word.startswith("__") else word for word in found]
 
 
 def masked(text: str) -> str:
@@ -100,14 +110,13 @@ def masked(text: str) -> str:
 
 
 def _sentences(line: str) -> Iterator[str]:
-    start = end = 0
-    for chunk in masked(line).split(" "):
-        end += len(chunk) + 1
-        if chunk.rstrip(")*").endswith((".", "!", "?")) and not chunk.lower().endswith(_ABBREVIATIONS):
-            yield line[start:end].strip()
-            start = end
-    if rest := line[start:].strip():
-        yield rest
+    start = 0
+    for stop in _STOP.finditer(masked(line)):
+        if not line[start : stop.end()].rstrip().lower().endswith(_ABBREVIATIONS):
+            yield line[start : stop.end()]
+            start = stop.end()
+    if start < len(line):
+        yield line[start:]
 
 
 def _reports(spoken: list[str]) -> bool:
@@ -119,7 +128,7 @@ def _reports(spoken: list[str]) -> bool:
             if word in ("say", "reads", "writes", "states") and spoken[at - 1] not in _DOCUMENTS | {"they", "it"}:
                 continue  # as often nouns, or part of an instruction
             return spoken[at - 1] not in ",;:"
-        if word in ("always", "never", "unless", "remember", "decided", "whenever", "when", "if"):
+        if word in ("always", "never", "unless", "remember", "decided", "whenever", "when", "if", "once"):
             break
     return False
 
@@ -141,9 +150,9 @@ def _typed(text: str) -> Iterator[str]:
             continue
         elif announced == "document" or _opens_document(bare):
             return
-        elif announced or bare.startswith(("diff --git", "--- ", "@@", "Traceback", "$ ")):
+        elif announced or bare.startswith(("diff --git", "--- ", "@@", "Traceback", "$ ")) or _from_log(bare):
             announced, in_output = "", True
-        elif not _from_machine(line):
+        elif not _is_code(line):
             yield _without_marker(bare)
             announced = _announces(bare)
 
@@ -165,7 +174,7 @@ def _unfenced(text: str) -> Iterator[str]:
                 return
             at += len(closer)
         elif whole:
-            yield line.rstrip("\r")
+            yield line
             at += len(line) + 1
             budget -= len(line) + 1
         if at >= len(text) or not (whole or opener):
@@ -178,16 +187,21 @@ def _block(line: str) -> tuple[int, str, str]:
     for fence in _FENCES:
         if (start := line.find(fence)) >= 0:
             run = line[start : len(line) - len(line[start:].lstrip(fence[0]))]
-            found.append((start, run, run))
+            # A fence that has a line to itself is closed only by another that starts a line.
+            alone = start == 0 and line.count(run) == 1 and " " not in line.strip() and fence in ("```", "~~~")
+            found.append((start, run, "\n" + run if alone else run))
     if (start := line.find("<!--")) >= 0:
         found.append((start, "<!--", "-->"))
-    bare = line.lstrip()
-    if bare.startswith(('"', "“")) and bare.count('"') < 2 and "”" not in bare:
-        found.append((len(line) - len(bare), bare[0], _QUOTES[bare[0]]))
+    for mark in '"“':
+        start = line.rfind(mark)
+        unclosed = line.count(mark) % 2 if mark == '"' else start > line.rfind("”")
+        if unclosed and not line[start - 1 : start].strip() and line[start : start + 3] != '"""':
+            found.append((start, mark, _QUOTES[mark]))
     for tag in _TAG.finditer(masked(line)) if "<" in line else ():
         name, closer = tag[1], f"</{tag[1]}>"
         # Within a line, <name> is mostly a placeholder or a type.
-        hosted = name.endswith(("-reminder", "-notification")) or not line[: tag.start()].strip()
+        at_edge = not line[: tag.start()].strip() or (not line[tag.end() :].strip() and not name.isalnum())
+        hosted = at_edge or name.endswith(("-reminder", "-notification"))
         if (hosted or closer in line) and not tag[0].endswith("/>"):
             found.append((tag.start(), tag[0], closer))
             break
@@ -198,11 +212,11 @@ def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
     """Join a sentence that was wrapped by hand, so that no half of it passes for the whole."""
     held = ""
     for line in lines:
-        if len(held) >= 60 and held[-1] not in ".!?:)`" and line.lstrip()[:1].islower():
-            held += " " + line.strip()
+        if len(held) >= 60 and not held.rstrip().endswith(tuple(".!?:)`")) and line.lstrip()[:1].islower():
+            held += "\n" + line
         else:
             yield held
-            held = line.rstrip()
+            held = line
     yield held
 
 
@@ -218,18 +232,21 @@ def _opens_document(line: str) -> bool:
     )
 
 
-def _from_machine(line: str) -> bool:
+def _is_code(line: str) -> bool:
     bare = line.strip()
-    if line.startswith(("    ", "\t")) or bare.startswith(_MACHINE_STARTS) or bare.endswith(("{", "}", ";", "*/")):
-        return True
-    first = bare.split(maxsplit=1)[0]
+    return line.startswith(("    ", "\t")) or bare.startswith(_CODE_STARTS) or bare.endswith(("{", "}", ";", "*/"))
+
+
+def _from_log(line: str) -> bool:
+    """Whether the line opens as one of a log or a chat does: with a level, a time, a place or a speaker."""
+    first = line.split(maxsplit=1)[0]
     label = first.strip("[]():")
     if label.lower() in _LOG_LABELS and (label.isupper() or label != first):
         return True
-    if first.endswith(("Error:", "Exception:", "Warning:")) or bare.startswith(("npm ERR", "npm WARN", "npm warn")):
-        return True
+    if first.endswith(":") and first != line and label.lower() not in _OWN_LABELS:
+        return label[:1].isupper() or ":" in label
     stamped = label[:1].isdigit() and sum(map(str.isdigit, first)) >= 4 and any(mark in first for mark in ":-/")
-    return stamped or (first[0] == "[" and first[-1] == "]")
+    return stamped or (first[0] == "[" and first[-1] == "]") or line.startswith(("npm ERR", "npm WARN", "npm warn"))
 
 
 def _without_marker(line: str) -> str:
@@ -241,14 +258,18 @@ def _without_marker(line: str) -> str:
 def _announces(line: str) -> str:
     """What the line says will follow it: "document", "output" or nothing."""
     last = words(line[-120:])
-    if not last:
-        return ""
     near = set(last[-9:])
-    if last[-1] == ":" and (not _HANDLING.isdisjoint(last) or _reports(last) or near & {"sent", "pasted", "paste"}):
-        return "document"
-    if last[-1] == ":" or near & {"below", "here's", "heres", "pasted", "following"} or near >= {"here", "is"}:
-        if near & _OUTPUTS and (near & _POINTERS or len(last) < 5):
-            return "output"
-        if near & _DOCUMENTS and (near & _POINTERS or len(last) < 5):
-            return "document"
-    return ""
+    if last[-1:] != [":"] and not (
+        near & {"below", "here's", "heres", "pasted", "following"} or near >= {"here", "is"}
+    ):
+        return ""
+    if near & _OUTPUTS and (near & _POINTERS or len(last) < 5):
+        return "output"
+    return "document" if _introduces_document(last) else ""
+
+
+def _introduces_document(spoken: list[str]) -> bool:
+    near = set(spoken[-9:])
+    if spoken[-1] == ":" and (not _HANDLING.isdisjoint(spoken) or _reports(spoken)):
+        return True
+    return bool(near & _DOCUMENTS) and bool(near & _POINTERS or (len(spoken) < 5 and spoken[0] not in ("for", "in")))
