@@ -72,8 +72,10 @@ _CONDUCT = r"""
     |paste)
     |before\ (?:\w+ing|any)|docs|comments?|means|mention|tool\ calls?|skip|gh
 """
-_BUILT = r"i\ (?:build|write|make|ship|design|create)|my\ (?:apps|sites)
-    |you\ (?:build|write|make|create|generate|add)\ (?:a|an|any)"
+_BUILT = r"""
+    i\ (?:build|write|make|ship|design|create)|my\ (?:apps|sites)
+    |you\ (?:build|write|make|create|generate|add)\ (?:a|an|any)
+"""
 
 _NOTICED = r"""
     breaking\ change|user[ -](?:facing|visible)\ change|now\ defaults?\ to
