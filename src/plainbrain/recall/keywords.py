@@ -21,7 +21,7 @@ SATURATED = 2.2  # FTS5's k1 + 1, which no number of repeats passes
 # Rarity counts this many further memories that lack the word, so that it means something in a store of one.
 UNSEEN_MEMORIES = 15
 LETTER_WEIGHT = 0.5
-USUAL_QUERY = 8  # in total weight: a sentence or two
+USUAL_QUERY = 5  # in total weight: a sentence or two
 NEAR_CHARS = 150
 PLACES_PER_TERM = 24
 SCANNED_CHARS = 200_000
@@ -49,7 +49,7 @@ class Matches:
         ]
         # More words match more by chance: a little in a sentence, and nearly in proportion in pasted text.
         self.total = sum(self.weights) or 1
-        self._scale: float = self.total**0.25 * max(1, self.total / USUAL_QUERY) ** 0.5
+        self._scale: float = self.total**0.25 * max(1, self.total / USUAL_QUERY) ** 0.65
         self.strength: dict[Slot, dict[int, float]] = {}  # by memory, then by term
         self._common: list[int] = []
         self._condition: Condition = ("1", [])

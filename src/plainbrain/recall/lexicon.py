@@ -16,6 +16,7 @@ VERSION = 1
 # A piece that continues a word starts with `##`. Its rank is its place among the pieces of two letters or more, which
 # tokenizers list by frequency. Its vector is a signed byte for each dimension.
 SCHEMA = "CREATE TABLE pieces(piece TEXT UNIQUE, rank INTEGER, vector BLOB)"
+LATIN_END = "\u0250"
 LONGEST_WORD = 24
 LONGEST_PIECE = 16
 RAREST_RANK = 30_000
@@ -52,7 +53,7 @@ class Lexicon:
 
     def reads(self, word: str) -> bool:
         """Whether the model knows the word's script. Elsewhere its vectors tell only which script it is."""
-        return self.multilingual or max(word, default="") < "\u0250"
+        return self.multilingual or max(word, default="") < LATIN_END
 
     def learn(self, words: Iterable[str]) -> None:
         """Split these words into pieces, each the longest that the table has."""

@@ -107,8 +107,10 @@ class Query:
     def __init__(self, shelf: Shelf, text: str, filter: Filter | None) -> None:
         name = shelf.places.settings["model"]
         self._model = encoder.load(name)
-        self._vector = self._model.embed([text])[0] / VECTOR_SCALE
         self.multilingual = is_multilingual(name)
+        if not self.multilingual:  # text in a script that the model cannot read would draw all other such text
+            text = "".join(letter if letter < lexicon.LATIN_END else " " for letter in text)
+        self._vector = self._model.embed([text])[0] / VECTOR_SCALE
         self.likeness: dict[Slot, float] = {}
         self.nearest: dict[Slot, float] = {}
         self._each: dict[Slot, bytes] = {}
@@ -135,6 +137,11 @@ class Query:
             self.likeness |= zip(slots, ((self._cosines(wholes) + nearest) / 2).tolist(), strict=True)
             self.nearest |= zip(slots, nearest.tolist(), strict=True)
             self._each |= zip(slots, each, strict=True)
+
+    def knows(self, word: str) -> bool:
+        """Whether the model reads it as a word or two, rather than as a jumble of syllables."""
+        pieces = len(self._model.tokenizer.encode(word, add_special_tokens=False).ids)
+        return pieces <= max(1, len(word.encode()) // 4)
 
     def add(self, memories: dict[Slot, Memory]) -> None:
         """Compare also with memories that have no vectors yet."""

@@ -26,31 +26,37 @@ if TYPE_CHECKING:
 
 MODES = ("keyword", "semantic", "hybrid")
 WEIGHTS = {
-    "keywords": 0.7,
-    "entities": 0.7,
-    "nearness": 0.45,
-    "meaning": 1.1,
+    "keywords": 0.65,
+    "entities": 0.65,
+    "nearness": 0.5,
+    "meaning": 1.3,
     "links": 0.1,  # of the score of the memory at the other end
     "length": -0.11,  # a long note holds some of any query's words
-    "guidance": 0.07,  # how the user wants things done bears on more prompts than its words suggest
+    "guidance": 0.06,  # how the user wants things done bears on more prompts than its words suggest
     "priority": 0.05,
     "use": 0.03,
     "recency": 0.02,
 }
+# A claim is restated in one passage, so words scattered over a note say little.
+CLAIM_WEIGHTS = {**WEIGHTS, "keywords": 0.2, "entities": 0.2, "nearness": 0.7, "length": -0.04}
 USUAL_CHARS = 1_100
 EXCERPT_CHARS = 240
-LEAST_MEANING = 0.25  # for a memory that shares no word with the query
+# For a memory that shares no word with the query. Gibberish lies fairly near everything, so it must do better.
+LEAST_MEANING = 0.25
+LEAST_MEANING_OF_GIBBERISH = 0.45
 EMBEDDED_AT_ONCE = 5
 
 # A suggestion must reach this score: the base, more with meaning counted in, and more the more memories could match
 # by chance. Those after the first must be close behind it.
-CONFIDENT = 0.45
-CONFIDENT_MEANING = 0.15
-CONFIDENT_PER_LOG_SIZE = 0.03
-CLOSE_BEHIND = 0.08
+CONFIDENT = 0.39
+CONFIDENT_MEANING = 0.17
+CONFIDENT_PER_LOG_SIZE = 0.022
+CLOSE_BEHIND = 0.12
 
-ALIKE_COVERAGE = 0.5
-ALIKE_MEANING = 0.45
+# Likewise for a look-alike. A repeat is a short memory that holds this share of the claim.
+ALIKE = 0.3
+ALIKE_MEANING = 0.35
+REPEAT_COVERAGE = 0.9
 
 
 class Ranking:
@@ -63,11 +69,12 @@ class Ranking:
         self.matches = Matches(
             shelf, terms.parse(self.text, shelf.places.settings["synonyms"]), self.lexicon, most_terms
         )
+        self.weights = WEIGHTS
         self.memories: dict[Slot, Memory] = {}
         self.signals: dict[Slot, dict[str, float]] = {}  # before weighting
 
     def score(self, slot: Slot) -> float:
-        return sum([WEIGHTS[name] * value for name, value in self.signals[slot].items()])
+        return sum([self.weights[name] * value for name, value in self.signals[slot].items()])
 
     def order(self) -> list[Slot]:
         return sorted(self.signals, key=self.score, reverse=True)
@@ -138,7 +145,7 @@ class Ranking:
 
     def hit(self, slot: Slot, query: Query | None = None) -> Hit:
         memory = self.memories[slot]
-        signals = {name: round(WEIGHTS[name] * value, 4) for name, value in self.signals[slot].items()}
+        signals = {name: round(self.weights[name] * value, 4) for name, value in self.signals[slot].items()}
         signals = {name: signals[name] for name in WEIGHTS if signals.get(name)}
         if (at := self.matches.place(slot, memory.body.lower())) is not None:
             lead = memory.body[max(0, at - 80) : at]
@@ -172,7 +179,9 @@ def _gather(shelf: Shelf, text: str, count: int, filter: Filter | None, mode: st
     trust = 1 if mode == "semantic" else ranking.trust()
     near = []
     if query:
-        near = [slot for slot, nearest in query.nearest.items() if trust * nearest >= LEAST_MEANING]
+        sensible = slots or any(query.knows(term.spellings[0]) for term in matches.terms if term.kind != "entity")
+        least = LEAST_MEANING if sensible else LEAST_MEANING_OF_GIBBERISH
+        near = [slot for slot, nearest in query.nearest.items() if trust * nearest >= least]
         near = sorted(near, key=query.likeness.__getitem__, reverse=True)[:count]
     matches.complete(slots + near)
     ranking.consider(matches.ordered(slots)[:count] + near)
@@ -196,13 +205,15 @@ def search(shelf: Shelf, text: str, limit: int, filter: Filter | None, mode: str
 def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
     mode = "keyword" if shelf.places.settings["retrieval"] == "keyword" else "hybrid"
     ranking, query = _gather(shelf, text, limit + 20, None, mode)
-    coverage, trust = ranking.matches.coverage, ranking.trust()
-    alike = [
+    ranking.weights = CLAIM_WEIGHTS
+    bar = ALIKE + (ALIKE_MEANING * ranking.trust() if query else 0)
+    order = ranking.order()
+    repeats = [
         slot
-        for slot in ranking.order()
-        if coverage(slot) >= ALIKE_COVERAGE or (query and trust * query.nearest.get(slot, 0) >= ALIKE_MEANING)
+        for slot in order
+        if ranking.matches.coverage(slot) >= REPEAT_COVERAGE and len(ranking.memories[slot].body) < 3 * USUAL_CHARS
     ]
-    alike.sort(key=lambda slot: coverage(slot) < 0.9)  # whatever else is near, a repeat must be among them
+    alike = repeats + [slot for slot in order if ranking.score(slot) >= bar and slot not in repeats]
     return [ranking.hit(slot, query) for slot in alike[:limit]]
 
 
