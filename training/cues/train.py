@@ -17,7 +17,7 @@ from plainbrain.sessions.cue_model import BIAS, HEADER, KINDS, SCALE, WEIGHTS
 from plainbrain.sessions.own_words import own_sentences
 from plainbrain.sessions.wording import features, joined, read
 
-FEWEST_USES = 3
+FEWEST_USES = 4
 C = 2.0
 
 

@@ -16,7 +16,8 @@ _PASSING = phrases(
 _NOTING = phrases("remember for_future_reference keep_in_mind bear_in_mind don't_forget_that note_for make_a_note")
 _RECALLING = phrases(
     """remember_to remember_when remember_me remember_how remember_what remember_why remember_where remember_if
-    remember_you remember_you're remember_we're we_had we_did we_fixed i_asked i_said i_told need_to the_goal the_user"""
+    remember_you remember_you're remember_we're we_had we_did we_fixed i_asked i_said i_told need_to
+    the_goal the_user"""
 )
 _STATING = word_set("is are has have can can't must should only always never we i i'm don't doesn't won't isn't")
 
@@ -38,8 +39,8 @@ _DECIDING = phrases(
 )
 _RESOLVING = phrases("decided_to agreed_to opted_to")
 _ADOPTING = phrases(
-    """use go_with keep drop switch move stick stay store adopt support ship host build standardize replace remove migrate
-    split make not write run deploy target require"""
+    """use go_with keep drop switch move stick stay store adopt support ship host build standardize replace remove
+    migrate split make not write run deploy target require"""
 )
 _CHOSEN = phrases(
     """we_chose we've_chosen we're_going_with we_are_going_with i'm_going_with going_with we're_sticking_with
@@ -68,6 +69,14 @@ _UNDECIDED = phrases(
     """an_open_question is_tbd_. is_tbd_, still_tbd is_undecided still_undecided up_in_the_air haven't_decided_whether
     haven't_decided_if haven't_decided_on haven't_decided_between haven't_decided_which haven't_decided_how"""
 )
+
+_CORROBORATION = {
+    "convention": ("norm newly here generally", "every prefer custom belongs"),
+    "correction": ("repeat desist", "practice"),
+    "decision": ("decided choosing pick", "versus reason"),
+    "backlog": ("defer someday", "skip milestone track interim"),
+    "question": ("undecided", "whether unknown"),
+}
 
 _PRONOUNS = word_set("it that this them those these they both it's that's")
 _POINTING = phrases(
@@ -123,13 +132,23 @@ def stated_kind(statement: Wording) -> str:
         return "decision"
     if _lays_down(said):
         return "correction" if complains(statement) or said.has("again") else "convention"
-    if (said.has("desist") or said.opens(_NAGGING)) and said.has("practice") and not said.has("broken"):
-        return "correction" if said.has("repeat", "every") else ""
+    if said.opens(_NAGGING) and said.has("practice") and not said.has("broken"):
+        return "correction"
     if said.opens(_WONDERING) or said.holds(_UNDECIDED):
         return "question"
     if _defers(said):
         return "backlog"
     return "decision" if _decides(said) else ""
+
+
+def is_corroborated(statement: Wording, kind: str) -> bool:
+    """Whether two signals agree with a model that is convinced of `kind`, which makes up for a looser form."""
+    said = _Phrasing(statement)
+    if kind not in _CORROBORATION or said.holds(_PASSING) or said.has("asking", "doubt", "broken", "cosmetic"):
+        return False
+    if said.holds((" let's use ",)):  # as often about one line of code
+        return False
+    return len(statement.words) <= 30 and all(said.has(*group.split()) for group in _CORROBORATION[kind])
 
 
 def stands_alone(statement: Wording, kind: str) -> bool:

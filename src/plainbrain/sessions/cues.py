@@ -8,16 +8,23 @@ from __future__ import annotations
 import re
 
 from plainbrain.record import Record
-from plainbrain.sessions.certainty import dangles, may_specify_a_feature, names_something, stands_alone, stated_kind
+from plainbrain.sessions.certainty import (
+    dangles,
+    is_corroborated,
+    may_specify_a_feature,
+    names_something,
+    stands_alone,
+    stated_kind,
+)
 from plainbrain.sessions.cue_model import judge
 from plainbrain.sessions.own_words import masked, own_lines, word_set
 from plainbrain.sessions.wording import Wording, complains, joined, read
 
-_LIKELY = 0.5
+_LIKELY = 0.55
 _VERY_LIKELY = 0.8
 _CONVINCED = 0.92
 _RAMBLING_WORDS = 35
-_MOST_SENTENCES = 40
+_MOST_SENTENCES = 30
 _LONGEST_SENTENCE = 700
 _LONGEST_SURE = 400
 _LONGEST_LIST = 1_000
@@ -71,8 +78,9 @@ def _cue(text: str, found: _Statement, *, may_be_sure: bool, requested: bool) ->
         return None
     stated = stated_kind(whole)
     fits = len(text) <= _LONGEST_SURE and not text.endswith(":") and not (requested and may_specify_a_feature(whole))
-    sure = may_be_sure and fits and bool(stated) and stands_alone(whole, stated)
     kind = stated or found.kind
+    explicit = bool(stated) or (found.likelihood >= _CONVINCED and is_corroborated(whole, kind))
+    sure = may_be_sure and fits and explicit and stands_alone(whole, kind)
     return Cue(
         kind=kind,
         scope="global" if "global" in whole.signals and kind not in ("backlog", "question") else "repo",
@@ -103,7 +111,8 @@ def _statements(sentences: list[Wording]) -> list[_Statement]:
 def _judge(sentence: Wording) -> tuple[float, str]:
     """How likely the sentence is to last, and its kind; no kind if it is not likely enough."""
     signals = sentence.signals
-    if "chatter" in signals or not sentence.clauses:
+    # "Let's go with option 3" means nothing without the turn before it.
+    if "chatter" in signals or not sentence.clauses or ({"option", "pick"} <= signals and len(sentence.words) < 10):
         return 0, ""
     likelihood, kind = judge(sentence)
     if triggered := stated_kind(sentence) or _trigger(sentence):
@@ -114,7 +123,7 @@ def _judge(sentence: Wording) -> tuple[float, str]:
 def _bar(sentence: Wording) -> float:
     """The less a sentence's wording speaks for it, the more convinced the model must be."""
     signals = sentence.signals
-    if "asking" in signals or ("option" in signals and len(sentence.words) < 10):
+    if "asking" in signals:
         return _CONVINCED
     if "marked" in signals and len(sentence.words) <= _RAMBLING_WORDS:
         return _LIKELY

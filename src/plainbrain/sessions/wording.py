@@ -10,7 +10,7 @@ from plainbrain.sessions.own_words import word_set, words
 
 def phrases(text: str) -> tuple[str, ...]:
     """Each phrase between spaces, to be found in text that is spaced the same way."""
-    return tuple(f" {phrase.replace('_', ' ')} " for phrase in text.split())
+    return tuple(f" {' | '.join(text.split())} ".replace("_", " ").split("|"))
 
 
 # Each signal's phrases. An underscore joins the words of one phrase.
@@ -82,8 +82,8 @@ _SIGNALS = {
     "work": """feature features refactor module modules migration integration support endpoint api schema library lib
         approach pattern design architecture strategy implementation rewrite upgrade""",
     "whether": "whether between or which either",
-    "memo": """for_future_reference for_the_record to_memory your_memory memorize memorise keep_in_mind bear_in_mind take_note
-        write_down forget_that for_next_time note_to_self remembering""",
+    "memo": """for_future_reference for_the_record to_memory your_memory memorize memorise keep_in_mind bear_in_mind
+        take_note write_down forget_that for_next_time note_to_self remembering""",
     "option": "option options recommendation suggestion first_one second_one other_one former latter",
     "doubt": "maybe perhaps might probably what_if suppose imagine hypothetically wonder would could if_we if_i",
     "once": """this_time this_once just_this this_one today tonight temporarily this_session this_task this_chat
@@ -99,7 +99,7 @@ _SIGNALS = {
         never_heard never_knew never_thought always_wondered always_thought""",
 }
 
-_PHRASES: dict[str, list[tuple[list[str], str]]] = {}
+_PHRASES: dict[str, list[tuple[list[str], str]]] = {}  # by first word
 for _signal, _phrases in _SIGNALS.items():
     for _phrase in _phrases.split():
         _parts = _phrase.split("_")
