@@ -66,7 +66,7 @@ def test_the_weights_were_trained_on_these_features():
     assert len(known - found) < len(known) / 100, "run training/claims.py"  # scrubbing changes a few examples
 
 
-def test_the_encoder_is_used_only_if_present_and_trained_for(model, model_folder):
+def test_the_encoder_is_used_only_if_present_and_trained_for(model):
     text = EVERYDAY[0][0]
     assert module._chances(text, model) != module._chances(text, None)
     assert module._chances(text, "someone/another-encoder") == module._chances(text, None)
@@ -101,6 +101,16 @@ def test_a_hint_conditions_the_other_answer():
 def test_a_doubtful_rule_is_not_sure():
     chances = {("rule", True): 0.5, ("repo-fact", True): 0.3, ("idea", True): 0.2}
     assert choose("x", chances) == Reading("rule", "repo", sure=False)
+
+
+def test_a_rule_is_sure_for_every_repo_only_if_its_scope_is_too():
+    assert choose("x", {("rule", False): 0.55, ("rule", True): 0.45}) == Reading("rule", "all", sure=False)
+    assert choose("x", {("rule", False): 0.45, ("rule", True): 0.55}) == Reading("rule", "repo", sure=True)
+
+
+def test_a_fact_beside_a_secret_is_kept(either):
+    text = "The staging key is [redacted API_KEY] and it only works from the VPN"
+    assert classify(text, either).kind not in DISCARDED
 
 
 def test_a_likely_code_pattern_is_never_sure_as_a_rule_of_conduct():

@@ -78,8 +78,8 @@ def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, s
     family = max(pooled, key=pooled.__getitem__)
     name, in_repo = max((label for label in fitting if families[label] == family), key=fitting.__getitem__)
 
-    # Doubt over which kind of rule it is does not make it less of a rule.
-    likelihood = pooled["rule"] + pooled["repo rule"] if name == "rule" else pooled[family]
+    # A rule for every repo is still true in this one, but a repo's rule would do harm in the others.
+    likelihood = pooled[family] + (pooled["rule"] if family == "repo rule" else 0)
     sure = likelihood >= SURE and (name != "pattern" or is_code_pattern(text))
     if name == "change" and not changes_workspace(text):
         name = "live-state"  # as activity it would be discarded
