@@ -112,3 +112,21 @@ def test_headlines(brain_dir, repo):
     Usage(Places()).used(["brain/used.md"] * 20)
     assert names(library().headlines(9)) == ["vital", "used", "fresh", "stale"]
     assert names(library().headlines(1)) == ["vital"]
+
+
+def test_another_repos_memory_is_left_out_unless_asked(brain_dir, repo):
+    note(brain_dir / "projects" / "other-0123abcd", "theirs", "Deploy with Capistrano")
+    note(brain_dir / "projects" / Places().repo_key, "ours", "Deploy with Kamal")
+    assert names(library().search("deploy")) == ["ours"]
+    assert sorted(names(library(all_repos=True).search("deploy"))) == ["ours", "theirs"]
+
+
+def test_the_repos_memory_wins_over_a_global_namesake(brain_dir, repo):
+    general = note(brain_dir, "package_manager", "Install packages with npm")
+    own = note(brain_dir / "projects" / Places().repo_key, "package-manager", "Install packages with pnpm")
+    opened = library()
+    for query in ("install packages", "npm"):
+        [hit] = opened.search(query)
+        assert hit.path == str(own)
+        assert str(general) in hit.notes[0]
+    assert [memory.path for memory in opened.named("package-manager")] == [str(own), str(general)]

@@ -8,6 +8,10 @@ import re
 
 from plainbrain.recall.terms import STOP_WORDS, clip, is_unspaced, normal
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 # What every failure says, whatever its cause. These words show that a line reports one, but not which.
 ALARMS = frozenset(
     """abort aborted cannot conflict denied err error errors exceeded exception expected fail failed failure fatal
@@ -22,13 +26,14 @@ STOCK = STOP_WORDS | frozenset(
 OUTPUT_CHARS = 20_000
 LINE_CHARS = 400
 MAX_LINES = 12
+SCANNED_CHARS = 100_000
 
 
 def _words(text: str) -> list[str]:
     """Bare numbers are left out: line numbers, ports and process ids differ each time."""
     words = []
     for word in re.findall(r"\w+", normal(text)):
-        if any(map(is_unspaced, word)) if not word.isascii() else False:
+        if not word.isascii() and any(map(is_unspaced, word)):
             words += word
         elif not word.isdigit():
             words.append(word)
@@ -59,33 +64,42 @@ def error_lines(output: str) -> list[str]:
     return chosen if len(chosen) <= MAX_LINES else chosen[: MAX_LINES // 2] + chosen[-MAX_LINES // 2 :]
 
 
+def _shared_runs(words: list[str], held: str) -> Iterator[tuple[int, int]]:
+    """Where the longest stretches of these words that stand in `held` start and end."""
+    end = 0
+    for start in range(len(words)):
+        reached = end = max(start, end)
+        while end < len(words) and f" {_joined(words[start : end + 1])} " in held:
+            end += 1
+        if end > reached:
+            yield start, end
+
+
+def _joined(words: list[str]) -> str:
+    return " ".join(words).lower()
+
+
 def quoted(lines: list[str], head: str, body: str) -> tuple[float, str]:
     """How much of the error the memory holds, 0 if too little to be sure; and the line that it holds."""
-    text = f"{head}\n{body}"
-    held = f" {' '.join(_words(text)).lower()} "
-    spans = {" ".join(_words(span)).lower() for span in re.findall(r"[`\"“]([^`\"“”\n]{6,300})[`\"”]", text)}
+    text = f"{head}\n{body[:SCANNED_CHARS]}"
+    held = f" {_joined(_words(text))} "
+    spans = {_joined(_words(span)) for span in re.findall(r"[`\"“]([^`\"“”\n]{6,300})[`\"”]", text)}
     best = 0.0, ""
     for line in lines:
         words = _words(line)
-        if any(_is_code(word) and word in head for word in words):
+        if any(_is_code(word) and word in (text if "_" in word else head) for word in words):
             best = max(best, (2.0, line))
-        lower = [word.lower() for word in words]
-        end = 0
-        for start in range(len(words)):
-            reached = end = max(start, end)
-            while end < len(words) and f" {' '.join(lower[start : end + 1])} " in held:
-                end += 1
-            if end == reached or end - start < 2:
-                continue
+        message = _words(line.replace("：", ": ").rpartition(": ")[2])  # less the tool's name or the error's kind
+        for start, end in _shared_runs(words, held):
             run = words[start:end]
             telling = sum(1 if word.isascii() or len(word) > 1 else 0.5 for word in run if _is_telling(word))
-            whole = len(run) == len(words) or " ".join(lower[start:end]) in spans
+            is_message = end == len(words) and len(run) >= len(message)
             if any(map(_is_alarm, run)):
-                sure = telling >= (1 if whole or (end == len(words) and len(run) > 3) else 2) and (
-                    whole or len(run) > 3
-                )
-            else:
-                sure = telling >= 2 and len(run) > 3 and (whole or (end == len(words) and any(map(_is_alarm, words))))
-            if sure:
+                sure = telling >= (1 if is_message or _joined(run) in spans else 2 if len(run) > 3 else 3)
+            elif any(map(_is_alarm, words)):
+                sure = telling >= (2 if is_message else 4)
+            else:  # it may be no error at all, but a command that the tool echoed
+                sure = is_message and telling >= 3
+            if sure and len(run) >= 3:
                 best = max(best, (telling + len(run) / 10, line))
     return best

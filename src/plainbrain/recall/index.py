@@ -53,6 +53,23 @@ def remove(path: str) -> None:
         pass
 
 
+def index_files() -> list[str]:
+    return [os.path.join(index_dir(), name) for name in os.listdir(index_dir())] if os.path.isdir(index_dir()) else []
+
+
+def sweep() -> None:
+    """Delete the indexes of stores that are gone, such as a removed worktree's."""
+    from contextlib import closing, suppress
+
+    for path in index_files():
+        if path.endswith(".sqlite"):
+            with suppress(sqlite3.Error, OSError, ValueError, TypeError):  # in use or damaged: its owner sees to it
+                with closing(sqlite3.connect(folders.private_file(path), timeout=0)) as db:
+                    [(root,)] = db.execute("SELECT value FROM meta WHERE key = 'root'")
+                if not os.path.isdir(json.loads(root)):
+                    remove(path)
+
+
 class Index:
     def __init__(self, store: Store) -> None:
         self.store = store

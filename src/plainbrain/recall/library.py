@@ -9,7 +9,7 @@ import time
 from plainbrain import limits
 from plainbrain.memory import Hit, Problem
 from plainbrain.recall import freshness
-from plainbrain.recall.index import index_dir, remove
+from plainbrain.recall.index import index_files, remove, sweep
 from plainbrain.recall.shelf import Filter, Shelf
 
 TYPE_CHECKING = False
@@ -46,7 +46,8 @@ class Library:
     def refresh(self, quick: bool = False, seconds: float | None = None) -> bool:
         """Bring the keyword index up to date. True if files or vectors remain to be done.
 
-        `quick` looks only at the folders, so it sees files come and go, and does not wait for another process.
+        `quick` is for hooks. It looks only at the folders, so it sees files come and go; and until the next full
+        refresh, no method waits long for another process or for a missing index.
         """
         shelf = self._shelf
         deadline = None if seconds is None else time.monotonic() + seconds
@@ -55,8 +56,11 @@ class Library:
             stale = [index for index in shelf.indexes if not (quick and freshness.looks_current(index))]
             return (bool(stale) and not shelf.update(stale, deadline)) or self._vectors_are_due()
 
+        shelf.hurried = quick
         shelf.restock()
-        return shelf.attempt(work, hook=quick, build=False) is not False
+        if not quick and not all(os.path.exists(index.path) for index in shelf.indexes):
+            sweep()  # as each new index comes, so that they cannot pile up
+        return shelf.attempt(work, build=False) is not False
 
     def _vectors_are_due(self) -> bool:
         from plainbrain.recall.lexicon import Lexicon, model_is_present
@@ -72,6 +76,7 @@ class Library:
         from plainbrain.recall import meaning, updating
 
         shelf = self._shelf
+        shelf.hurried = False
         embedding = meaning.Embedding(shelf, progress)
 
         def work() -> None:
@@ -96,8 +101,8 @@ class Library:
     @staticmethod
     def erase() -> None:
         """Delete the index of every store, in reach or not."""
-        for name in os.listdir(index_dir()) if os.path.isdir(index_dir()) else ():
-            remove(os.path.join(index_dir(), name))
+        for path in index_files():
+            remove(path)
 
     # Listing
 
@@ -141,6 +146,7 @@ class Library:
         def work() -> list[Memory]:
             rows = shelf.keyed(("name", "alias"), handle(name), Filter(inactive=True))
             found = list(shelf.load(sorted({slot for slot, _ in rows})).values())
+            shelf.verify(found)
             return [memory for memory in found if memory.id == name] or found
 
         return shelf.attempt(work) or []

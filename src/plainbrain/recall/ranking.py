@@ -14,7 +14,7 @@ from plainbrain.recall.lexicon import Lexicon, model_is_present
 from plainbrain.recall.salience import salience
 from plainbrain.recall.shelf import by_index
 from plainbrain.usage import Usage
-from plainbrain.words import shorten
+from plainbrain.words import content_words, shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,9 +53,10 @@ CONFIDENT_MEANING = 0.17
 CONFIDENT_PER_LOG_SIZE = 0.022
 CLOSE_BEHIND = 0.12
 
-# Likewise for a look-alike. A repeat is a short memory that holds this share of the claim.
+# Likewise for a look-alike. A repeat shares most words with the claim, or is short and holds nearly all of it.
 ALIKE = 0.3
 ALIKE_MEANING = 0.35
+REPEAT_OVERLAP = 0.6
 REPEAT_COVERAGE = 0.9
 
 
@@ -208,11 +209,16 @@ def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
     ranking.weights = CLAIM_WEIGHTS
     bar = ALIKE + (ALIKE_MEANING * ranking.trust() if query else 0)
     order = ranking.order()
-    repeats = [
-        slot
-        for slot in order
-        if ranking.matches.coverage(slot) >= REPEAT_COVERAGE and len(ranking.memories[slot].body) < 3 * USUAL_CHARS
-    ]
+    claim = set(content_words(ranking.text))
+
+    def is_repeat(slot: Slot) -> bool:
+        memory = ranking.memories[slot]
+        own = set(content_words(memory.description[:EXCERPT_CHARS]))
+        if len(own & claim) > REPEAT_OVERLAP * len(own | claim):
+            return True
+        return ranking.matches.coverage(slot) >= REPEAT_COVERAGE and len(memory.body) < 3 * USUAL_CHARS
+
+    repeats = list(filter(is_repeat, order))  # these come first, and need no vectors
     alike = repeats + [slot for slot in order if ranking.score(slot) >= bar and slot not in repeats]
     return [ranking.hit(slot, query) for slot in alike[:limit]]
 

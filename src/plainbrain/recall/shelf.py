@@ -51,6 +51,7 @@ class Shelf:
         self.places = places
         self.all_repos = all_repos
         self.indexes: list[Index] = []
+        self.hurried = False  # whether all work is a hook's
         self._tried: set[str] = set()
 
     def close(self) -> None:
@@ -70,6 +71,7 @@ class Shelf:
 
     def attempt(self, work: Callable[[], T], hook: bool = False, build: bool = True) -> T | None:
         """Do the work, again if an index fails under it. Only a hook, which cannot wait, ever gets None instead."""
+        hook |= self.hurried
         if not self.indexes:
             self.restock()
         for _ in range(ATTEMPTS * (len(self.indexes) + 1)):

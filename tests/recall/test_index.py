@@ -1,0 +1,194 @@
+"""The index is a cache: it follows the files, and nothing that happens to it reaches the user."""
+
+import os
+import sqlite3
+import stat
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from helpers import note, snapshot, write
+from plainbrain import sources
+from plainbrain.places import Places
+from plainbrain.recall import freshness, index
+from plainbrain.recall.library import Library
+from plainbrain.usage import Usage
+
+PROMPT = "why does the invoice export time out on large accounts?"
+FACT = "The invoice export times out on large accounts; see billing/export.py"
+
+
+def found(query, **options):
+    with Library(Places()) as library:
+        library.refresh(**options)
+        return sorted(hit.name for hit in library.search(query, limit=100))
+
+
+def index_files():
+    return list(Path(index.index_dir()).iterdir())
+
+
+def let_settle():
+    time.sleep(0.05)
+
+
+def other_version(path):
+    with sqlite3.connect(path) as db:
+        db.execute("PRAGMA user_version = 999")
+
+
+DAMAGE = {
+    "deleted": lambda path: path.unlink(),
+    "emptied": lambda path: os.truncate(path, 0),
+    "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "garbage": lambda path: path.write_bytes(b"garbage " * 5000),
+    "garbage-behind-the-header": lambda path: path.write_bytes(path.read_bytes()[:4096].ljust(90112, b"\xa5")),
+    "other-version": other_version,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("still_open", [False, True])
+def test_a_damaged_index_is_rebuilt(brain_dir, damage, still_open):
+    note(brain_dir, "export", FACT)
+    library = Library(Places())
+    library.refresh()
+    for ask in (lambda: library.search("invoice"), lambda: library.suggest(PROMPT), library.memories):
+        if not still_open:
+            library.close()
+        for path in index_files():
+            DAMAGE[damage](path)
+        assert [memory.name for memory in ask()] == ["export"]
+
+
+def test_recall_works_where_the_cache_cannot_be_written(brain_dir, home):
+    write(home / ".cache", "a file, not a folder")
+    note(brain_dir, "export", FACT)
+    assert found("invoice") == ["export"]
+
+
+def test_indexing_changes_no_byte_and_is_private(brain_dir):
+    note(brain_dir, "export", FACT)
+    before = snapshot(brain_dir)
+    found("invoice")
+    assert snapshot(brain_dir) == before
+    assert [stat.S_IMODE(path.stat().st_mode) for path in index_files()] == [0o600]
+
+
+@pytest.mark.parametrize("by_rename", [False, True])
+def test_an_edit_that_keeps_size_and_time_is_seen(brain_dir, by_rename):
+    path = note(brain_dir, "tool", "Use yarn")
+    let_settle()
+    assert found("yarn") == ["tool"]
+    before = path.stat()
+    edited = write(brain_dir / "swap" if by_rename else path, path.read_text().replace("yarn", "pnpm"))
+    os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
+    edited.replace(path)
+    assert (found("pnpm", quick=by_rename), found("yarn")) == (["tool"], [])
+
+
+def test_an_edit_within_one_tick_of_the_clock_is_seen(brain_dir, monkeypatch):
+    monkeypatch.setattr(freshness, "stamp", lambda status: "the same" if status else "")
+    monkeypatch.setattr(freshness, "is_settled", lambda status, now: False)
+    note(brain_dir, "tool", "Use yarn")
+    assert found("yarn") == ["tool"]
+    note(brain_dir, "tool", "Use pnpm")
+    assert found("pnpm") == ["tool"]
+
+
+def test_only_changed_files_are_read(brain_dir, monkeypatch):
+    note(brain_dir, "one", "Alpha")
+    found("alpha")
+    read, original = [], sources.read
+    monkeypatch.setattr(sources, "read", lambda store, file: read.append(file) or original(store, file))
+    note(brain_dir / "deep", "two", "Alpha")
+    assert found("alpha", quick=True) == found("alpha") == ["one", "two"]
+    assert read == ["deep/two.md"]
+
+
+def test_a_refresh_out_of_time_keeps_its_progress(brain_dir):
+    for n in range(4):
+        note(brain_dir, f"note{n}", "Alpha")
+    assert [Library(Places()).refresh(quick=True, seconds=0) for _ in range(4)] == [True, True, True, False]
+    assert Library(Places()).count() == 4
+
+
+def test_uses_follow_a_renamed_file(brain_dir):
+    path = note(brain_dir, "export", FACT)
+    found("invoice")
+    Usage(Places()).used(["brain/export.md"])
+    path.rename(brain_dir / "moved.md")
+    found("invoice")
+    assert list(Usage(Places()).counts()) == ["brain/moved.md"]
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda library: library.suggest(PROMPT),
+        lambda library: library.for_path("billing/export.py"),
+        lambda library: library.for_error("Error: invoice export times out on large accounts"),
+        lambda library: library.headlines(5),
+    ],
+)
+def test_a_hook_never_shows_what_a_file_has_ceased_to_say(brain_dir, ask):
+    library = Library(Places())
+    path = note(brain_dir, "export", FACT, "Page it.")
+    assert [memory.body for memory in ask(library)] == ["Page it."]
+    note(brain_dir, "export", FACT, "Stream it.")
+    assert [memory.body for memory in ask(library)] == ["Stream it."]
+    path.unlink()
+    assert ask(library) == []
+
+
+def test_a_hook_gives_way_to_a_writer(brain_dir):
+    note(brain_dir, "export", FACT)
+    found("invoice")
+    writer = sqlite3.connect(index_files()[0], isolation_level=None)
+    writer.execute("BEGIN EXCLUSIVE")
+    library = Library(Places())
+    assert (library.refresh(quick=True), library.suggest(PROMPT)) == (True, [])
+    writer.close()
+    assert len(library.suggest(PROMPT)) == 1
+
+
+def test_processes_can_build_one_index_together(brain_dir):
+    for n in range(150):
+        note(brain_dir, f"note{n}", "Alpha")
+    script = (
+        "from plainbrain.places import Places; from plainbrain.recall.library import Library;"
+        "library = Library(Places()); library.refresh(); print(len(library.search('alpha', 999)))"
+    )
+    running = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(4)]
+    assert [process.communicate()[0].strip() for process in running] == ["150"] * 4
+
+
+def test_deleted_text_leaves_the_index_file(brain_dir):
+    note(brain_dir, "kept", "Alpha")
+    path = note(brain_dir, "gone", "Ask zanzibar")
+    assert found("zanzibar") == ["gone"]
+    path.unlink()
+    assert found("zanzibar") == []
+    assert not any(b"anzibar" in path.read_bytes() for path in index_files())
+
+
+def test_the_index_of_a_vanished_store_is_removed(brain_dir, home):
+    old = note(home / "old", "one", "Alpha")
+    Library(Places(dir=old.parent)).refresh()
+    old.unlink()
+    old.parent.rmdir()
+    note(brain_dir, "two", "Alpha")
+    found("alpha")
+    assert len(index_files()) == 1
+
+
+def test_erase(brain_dir):
+    note(brain_dir, "export", FACT)
+    library = Library(Places())
+    library.refresh()
+    Library.erase()
+    assert index_files() == []
+    assert library.count() == 1

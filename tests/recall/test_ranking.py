@@ -1,0 +1,165 @@
+"""Ranking, with and without the encoder."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from helpers import note, write
+from plainbrain import config, folders
+from plainbrain.errors import BadInput, ModelUnavailable
+from plainbrain.places import Places
+from plainbrain.recall import lexicon
+from plainbrain.recall.library import Library
+from plainbrain.usage import Usage
+
+FILLER = "The meeting covered the budget for office furniture and the seating plan.\n\n"
+
+
+@pytest.fixture
+def notes(brain_dir):
+    note(brain_dir, "passwords", "Passwords are hashed with argon2 before they are stored")
+    note(brain_dir, "releases", "Never deploy to production on a Friday")
+    note(brain_dir, "images", "Thumbnails are resized by a background worker")
+    return brain_dir
+
+
+def library():
+    opened = Library(Places())
+    opened.refresh()
+    return opened
+
+
+def embedded():
+    opened = library()
+    opened.embed()
+    return opened
+
+
+def names(hits):
+    return [hit.name for hit in hits]
+
+
+def test_without_the_encoder_keywords_still_work(notes):
+    opened = Library(Places())
+    assert opened.refresh() is False
+    assert names(opened.search("friday")) == ["releases"]
+    for work in (opened.embed, lambda: opened.search("friday", mode="semantic")):
+        with pytest.raises(ModelUnavailable, match="brain index"):
+            work()
+    with pytest.raises(BadInput, match="keyword, semantic, hybrid"):
+        opened.search("friday", mode="fuzzy")
+
+
+def test_signals_add_up_and_the_excerpt_is_the_match(brain_dir):
+    note(brain_dir, "minutes", "Minutes", FILLER * 40 + "Rotate the signing key with bin/rotate.sh.\n\n" + FILLER * 9)
+    [hit] = library().search("signing key bin/rotate.sh")
+    assert hit.score == pytest.approx(sum(hit.signals.values()), abs=1e-3)
+    assert {"keywords", "entities", "nearness"} <= hit.signals.keys()
+    assert hit.excerpt.startswith("Rotate the signing key")
+
+
+def test_synonyms_work_both_ways(brain_dir):
+    write(config.config_path(), '[synonyms]\nk8s = ["kubernetes", "container platform"]\n')
+    note(brain_dir, "short", "k8s is on 1.30")
+    note(brain_dir, "long", "The container platform is shared")
+    assert sorted(names(library().search("Kubernetes"))) == ["long", "short"]
+
+
+def test_links_are_followed_one_hop_either_way(brain_dir):
+    note(brain_dir, "outage", "The checkout outage", "Caused by [[pool_size]].")
+    note(brain_dir, "pool-size", "Ten connections", "See [[hardware]].")
+    note(brain_dir, "hardware", "Two machines")
+    note(brain_dir, "apology", "What we told customers", "After [[outage]].")
+    first, *rest = library().search("checkout")
+    assert (first.name, sorted(names(rest))) == ("outage", ["apology", "pool-size"])
+
+
+def test_priors_break_ties_but_do_not_outweigh_a_match(brain_dir):
+    for name, fields in {"aa": {}, "bb": {"priority": "critical"}, "cc": {}}.items():
+        note(brain_dir, name, "Cache warming", modified="2020-01-01", **fields)
+    note(brain_dir, "dd", "Cache eviction", modified="2020-01-01")
+    Usage(Places()).used(["brain/cc.md"])
+    assert names(library().search("warming")) == ["bb", "cc", "aa"]
+    assert names(library().search("cache eviction"))[0] == "dd"
+
+
+def test_a_match_in_a_tiny_store_competes_with_a_large_one(brain_dir, repo):
+    note(brain_dir / "projects" / Places().repo_key, "own", "Redis eviction policy")
+    for n in range(30):
+        note(brain_dir, f"note{n}", "Redis hosts" if n < 3 else "Something else")
+    assert names(library().search("redis eviction"))[0] == "own"
+
+
+def test_similar_finds_a_repeat_among_many_near_twins(brain_dir):
+    for n in range(80):
+        note(brain_dir, f"note{n}", f"The worker listens on port {8000 + n}")
+    opened = library()
+    assert names(opened.similar("note that the worker listens on port 8042"))[0] == "note42"
+    assert opened.similar("Invoices are numbered by year") == []
+
+
+def test_meaning_finds_what_shares_no_word(notes, model):
+    opened = embedded()
+    query = "how do we encrypt login credentials"
+    assert opened.search(query, mode="keyword") == []
+    for mode in ("semantic", "hybrid"):
+        assert names(opened.search(query, mode=mode))[0] == "passwords"
+        assert opened.search("xqzzy flurble", mode=mode) == []
+    assert names(opened.similar("Don't ship to prod at the end of the week, on Fridays")) == ["releases"]
+    assert opened.similar("Invoices are numbered by year") == []
+
+
+def test_meaning_reaches_the_end_of_a_long_note_and_resumes(notes, model):
+    note(notes, "minutes", "Minutes", FILLER * 60 + "Dogs and cats are welcome on Mondays, if on a leash. " * 12)
+    opened, calls = Library(Places()), []
+    assert opened.refresh() is True
+    opened.embed(heads_only=True)
+    assert (opened.pending(), opened.refresh(quick=True)) == (1, True)
+    opened.embed(lambda done, total: calls.append((done, total)))
+    assert (calls, opened.pending(), opened.refresh(quick=True)) == ([(1, 1)], 0, False)
+    [hit] = opened.search("bring my pet", mode="semantic", limit=1)
+    assert "Dogs" in hit.excerpt
+
+
+def test_a_memory_without_vectors_ranks_as_it_will_with_them(notes, model):
+    opened = embedded()
+    note(notes, "hotfixes", "A hotfix may be deployed on a Friday")
+    opened.refresh()
+    before = opened.search("deploy a hotfix on friday")
+    assert opened.pending() == 1
+    assert names(before)[0] == "hotfixes"
+    assert before[0].score == pytest.approx(embedded().search("deploy a hotfix on friday")[0].score)
+
+
+def test_a_renamed_file_keeps_its_vectors(notes, model):
+    opened = embedded()
+    (notes / "images.md").rename(notes / "pictures.md")
+    opened.refresh()
+    assert opened.pending() == 0
+
+
+def test_changing_the_model_makes_the_vectors_again(notes, model, model_folder, home, monkeypatch):
+    from plainbrain.recall import meaning
+
+    monkeypatch.setattr(meaning, "_table_rows", lambda model: [])  # the table takes ten seconds
+    embedded()
+    other = Path(shutil.copytree(model_folder, home / "other", ignore=shutil.ignore_patterns("model.onnx")))
+    write(config.config_path(), f"model = '{other}'\n")
+    opened = Library(Places())
+    assert (opened.refresh(), opened.pending()) == (True, 3)
+    opened.embed()
+    assert (opened.refresh(), opened.pending()) == (False, 0)
+    assert os.listdir(other).count("tokenizer.json") == 1 and not list(other.rglob("*.sqlite"))
+
+
+def test_a_damaged_table_costs_a_hook_only_its_meaning(notes, model, home):
+    opened = embedded()
+    pointer = folders.read_json(lexicon.table_pointer(model))
+    folders.write_json(lexicon.table_pointer(model), {**pointer, "path": str(write(home / "table", "garbage" * 99))})
+    prompt = "can we deploy to production this Friday?"
+    assert "meaning" not in opened.suggest(prompt)[0].signals
+    assert opened.refresh(quick=True) is True
+    opened.embed()
+    assert "meaning" in opened.suggest(prompt)[0].signals
