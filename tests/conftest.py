@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from helpers import MODEL, MODEL_HOME, make_repo
+from helpers import MODEL, MODEL_HOME, make_repo, wait_for_workers
 
 OUTER = dict(os.environ)
 
@@ -37,7 +37,9 @@ def home(tmp_path, monkeypatch):
     }.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
-    return home
+    yield home
+    if any(home.glob(".local/state/plainbrain/brains/*/spool")):
+        wait_for_workers()
 
 
 @pytest.fixture

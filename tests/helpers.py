@@ -1,4 +1,8 @@
+import contextlib
+import json
+import os
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -44,3 +48,44 @@ def snapshot(*folders):
         for path in Path(folder).rglob("*")
         if path.is_file() and ours.isdisjoint(path.relative_to(folder).parts)
     }
+
+
+def run(*args, stdin="", code=0, env=None):
+    """The installed `brain` command."""
+    command = ["brain", *map(str, args)]
+    done = subprocess.run(
+        command, input=stdin, env={**os.environ, **(env or {})}, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def hook_output(event, session="s1", **fields):
+    """What the hook answers to one of Claude Code's events, run in this process."""
+    from plainbrain.hook import answer
+
+    payload = {"hook_event_name": event, "session_id": session, "cwd": os.getcwd(), **fields}
+    return json.loads(answer("claude", json.dumps(payload).encode()) or "{}")
+
+
+def hook(event, session="s1", **fields):
+    """The text that it gives the model."""
+    return hook_output(event, session, **fields).get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def workers():
+    """The ids of the background workers that run for this test's home."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if b"plainbrain.background" in path.read_bytes() and os.environ["HOME"].encode() in path.read_bytes():
+                found.append(int(path.parent.name))
+    return found
+
+
+def wait_for_workers():
+    deadline = time.monotonic() + 120
+    while workers():
+        assert time.monotonic() < deadline, "a background worker outlived its work"
+        time.sleep(0.02)

@@ -16,14 +16,19 @@ from plainbrain.memory import Hit, Memory, Problem
 from plainbrain.places import Places, absolute
 from plainbrain.recall.library import Filter, Library
 from plainbrain.sessions import log
+from plainbrain.upkeep.ageing import aged
 from plainbrain.usage import Usage
 from plainbrain.writing.receipt import Receipt, Route
 
 if TYPE_CHECKING:
+    from plainbrain.ledger.project import Project
     from plainbrain.recall.turns import Turn
     from plainbrain.sessions.cues import Cue
     from plainbrain.sessions.episodes import Episodes, Ingested
+    from plainbrain.sessions.sessions import Sessions
+    from plainbrain.upkeep.learning import Learning
     from plainbrain.upkeep.lint import Report
+    from plainbrain.upkeep.upkeep import Upkeep
     from plainbrain.writing.claim import Claim
     from plainbrain.writing.inbox import Proposal
     from plainbrain.writing.journal import Change
@@ -36,6 +41,10 @@ Progress = Callable[[int, int], None]
 PLANNERS = {
     **dict.fromkeys(("remember", "add_to_doc", "promote"), "writing.filing"),
     **dict.fromkeys(("correct", "merge", "forget"), "writing.revise"),
+    "save_cue": "sessions.capture",
+    "make_rule": "upkeep.promotion",
+    "archive_notes": "upkeep.decay",
+    "compact_index": "upkeep.compact",
 }
 # A search encodes this many new memories on the spot; more are left to `refresh`.
 ENCODE_IN_PASSING = 16
@@ -86,6 +95,34 @@ class Brain:
         from plainbrain.sessions.episodes import Episodes
 
         return Episodes(self.places)
+
+    @cached_property
+    def project(self) -> Project:
+        """The repo's ledger."""
+        from plainbrain.ledger.project import Project
+
+        return Project(self.writer)
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        """Goals, working memory and critical context."""
+        from plainbrain.sessions.sessions import Sessions
+
+        return Sessions(self.writer)
+
+    @cached_property
+    def learning(self) -> Learning:
+        """Lessons, daily logs, promotion and guards."""
+        from plainbrain.upkeep.learning import Learning
+
+        return Learning(self.writer)
+
+    @cached_property
+    def upkeep(self) -> Upkeep:
+        """Decay, staleness and order."""
+        from plainbrain.upkeep.upkeep import Upkeep
+
+        return Upkeep(self.writer)
 
     def _current(self, all_repos: bool = False) -> Library:
         library = Library(self.places, all_repos=True) if all_repos else self.library
@@ -159,9 +196,10 @@ class Brain:
         """`remember` for each item's `text` and hints. One that cannot be saved is `failed` and stops no other."""
         receipts = []
         for item in items:
-            hints = {hint: value for hint, value in item.items() if hint != "text"}
+            hints = dict(item)
+            text, trial = hints.pop("text", ""), hints.pop("dry_run", False)
             try:
-                receipts.append(self._remember(item.get("text", ""), hints, dry_run, compare=True))
+                receipts.append(self._remember(text, hints, dry_run or trial, compare=True))
             except BrainError as error:
                 receipts.append(Receipt(action="failed", reason=str(error)))
         return receipts
@@ -222,12 +260,13 @@ class Brain:
             config.check("retrieval", mode)
         if len(query) > limits.CLAIM_CHARS:
             raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
-        return self._encoded(self._current(all_repos), mode).search(query, max(limit, 0), _filter(filters), mode)
+        hits = self._encoded(self._current(all_repos), mode).search(query, max(limit, 0), _filter(filters), mode)
+        return aged(self.places, hits)
 
     def suggest(self, prompt: str) -> list[Hit]:
         """What the prompt hook would show for this prompt in a new session."""
         self.library.refresh(quick=True)
-        return self.library.suggest(prompt)
+        return aged(self.places, self.library.suggest(prompt), hook=True)
 
     def notice(self, message: str) -> list[Cue]:
         """The lasting statements in a user's message. Writes nothing."""

@@ -32,6 +32,23 @@ OPTIONS = {
     "retrieval": Option(default="hybrid", help="How recall ranks.", choices=("keyword", "semantic", "hybrid")),
     "model": Option(default="Xenova/all-MiniLM-L6-v2", help="The ONNX encoder: a Hugging Face name or a folder."),
     "synonyms": Option(default={}, help="A word, and the words that a search should treat as the same."),
+    "capture": Option(
+        default="smart",
+        help="What hooks save unasked: nothing, lasting statements, or also every prompt and fixed command.",
+        choices=("manual", "smart", "everything"),
+        per_repo=True,
+    ),
+    "decay": Option(
+        default="conservative",
+        help="How soon unused memories fade.",
+        choices=("conservative", "moderate", "aggressive", "off"),
+    ),
+    "salience": Option(default=True, help="Whether a memory that is used often fades more slowly."),
+    "promotion": Option(
+        default="propose", help="What happens to a repeat that could be a rule.", choices=("propose", "apply", "off")
+    ),
+    "promotion_count": Option(default=3, help="How many observations or lessons make a rule."),
+    "format": Option(default="markdown", help="How the brain keeps new notes.", choices=("markdown", "jsonl")),
     "episodes": Option(default=True, help="Whether conversations are archived.", per_repo=True),
     "episode_days": Option(default=365, help="How long archived conversations are kept. 0 keeps them for good."),
 }

@@ -40,6 +40,11 @@ def claude_dir() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join("~", ".claude")))
 
 
+def claude_is_present() -> bool:
+    """A folder that holds only rules may be of our own making."""
+    return os.path.isdir(claude_dir()) and os.listdir(claude_dir()) != ["rules"]
+
+
 def fingerprint(text: str) -> str:
     """Sixteen hex digits that tell texts apart. Not for secrecy; hashlib would slow every hook."""
     data = text.encode("utf-8", "surrogatepass")

@@ -102,7 +102,7 @@ class Places:
     @cached_property
     def host_memory(self) -> str | None:
         """The folder whose MEMORY.md Claude Code loads here, if that host is on this machine."""
-        if not self.repo or not os.path.isdir(folders.claude_dir()):
+        if not self.repo or not folders.claude_is_present():
             return None
         for name in (".claude/settings.local.json", ".claude/settings.json"):
             moved = _moved_memory(os.path.join(self.repo.root, name))

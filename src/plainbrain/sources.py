@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
 from collections.abc import Sequence
 
 from plainbrain import limits
 from plainbrain.errors import Unreadable
-from plainbrain.formats import entries, frontmatter, index_file, live, note
+from plainbrain.formats import daily, entries, frontmatter, index_file, ledger, lessons, live, mem_jsonl, note
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.repo import leads_astray
@@ -45,13 +46,19 @@ def form_of(store: Store, file: str, lines: Sequence[str] = ()) -> str:
         return "doc"
     if name in INSTRUCTION_NAMES or store.kind == "user" or f"{folder}/".startswith(".claude/rules/"):
         return "rule"
+    if name == "mem.jsonl":
+        return "record"
     if name == "readme.md" or not name.endswith(".md"):
         return ""
+    if store.kind == "overlay" or f"{folder}/".startswith(".pi/project/"):
+        return "ledger"
     if "name" in frontmatter.parse(lines).fields:
         return "note"
     if name in INDEX_NAMES:
         return "fact"
-    return {"status.md": "status", "todo.md": "todo"}.get(name, "note")
+    if re.fullmatch(r"\d{4}-\d\d-\d\d\.md", name):
+        return "log"
+    return {"status.md": "status", "todo.md": "todo", "lessons.md": "lesson"}.get(name, "note")
 
 
 def parse(store: Store, file: str, text: str) -> list[Memory]:
@@ -71,6 +78,14 @@ def parse(store: Store, file: str, text: str) -> list[Memory]:
             ]
         case "doc":
             found = entries.read(lines, form)
+        case "ledger":
+            found = ledger.read(lines, file.removeprefix(".pi/project/"))
+        case "lesson":
+            found = lessons.read(lines)
+        case "log":
+            found = daily.read(lines, os.path.splitext(os.path.basename(file))[0])
+        case "record":
+            found = mem_jsonl.read(lines)
         case _:
             found = []
     for memory in found:

@@ -32,7 +32,11 @@ def slug(text: str, width: int = 60) -> str:
     """A kebab-case ASCII name. Text in another script gets a fingerprint, so that it still has a name of its own."""
     import unicodedata
 
-    bare = re.sub(r"['’\u0300-\u036f]", "", unicodedata.normalize("NFKD", text[: width * 8].lower()))
+    bare = re.sub(
+        r"['’\u0300-\u036f]|\[redacted[^]]*\]|\(?\d{4}-\d\d-\d\d\)?",
+        "",
+        unicodedata.normalize("NFKD", text[: width * 8].lower()),
+    )
     found = [word for word in re.findall(r"[a-z0-9]+", bare) if word not in ("a", "an", "the")]
     name = "-".join(found)
     if len(name) > width:

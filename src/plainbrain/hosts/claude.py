@@ -60,7 +60,10 @@ def parse(payload: Mapping[str, Any]) -> Event | None:
 
 def render(event: Event, reply: Reply) -> str:
     output: dict[str, Any] = {"systemMessage": reply.message} if reply.message else {}
-    if reply.context:
+    specific = {"additionalContext": reply.context} if reply.context else {}
+    if reply.decision:
+        specific |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
+    if specific:
         name = next(name for name, kind in KINDS.items() if kind == event.kind)
-        output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": reply.context}
+        output["hookSpecificOutput"] = {"hookEventName": name, **specific}
     return json.dumps(output) if output else ""

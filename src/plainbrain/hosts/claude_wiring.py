@@ -15,7 +15,10 @@ from plainbrain.writing.receipt import Receipt
 TITLE = "Claude Code"
 SKILLS = ("memory-router", "save-session")
 ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in ("recall", "show", "remember", "save_session"))
-MATCHERS = {"PreToolUse": f"mcp__{SERVER}__.*", "PostToolUse": "Read|Edit|Write|MultiEdit|NotebookEdit"}
+MATCHERS = {
+    "PreToolUse": f"Bash|Read|Edit|Write|MultiEdit|NotebookEdit|mcp__{SERVER}__.*",
+    "PostToolUse": "Read|Edit|Write|MultiEdit|NotebookEdit",
+}
 TIMEOUT_SECONDS = 10
 
 
@@ -32,7 +35,7 @@ def _skill(name: str) -> str:
 
 
 def is_present() -> bool:
-    return os.path.isdir(folders.claude_dir())
+    return folders.claude_is_present()
 
 
 def wired_program(plan: Plan) -> str | None:

@@ -131,7 +131,8 @@ class Settings:
             if group == wanted.get(event) and event not in current:
                 current.add(event)
             else:
-                self.remove("hooks", event, g, *(["hooks", h] if len(group["hooks"]) > 1 else []))
+                within: json_text.Path = ("hooks", h) if len(group["hooks"]) > 1 else ()
+                self.remove("hooks", event, g, *within)
                 if event not in wanted:
                     self.prune("hooks", event)
         for event, group in wanted.items():

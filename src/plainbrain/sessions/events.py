@@ -29,3 +29,5 @@ class Event(Record):
 class Reply(Record):
     context: str = ""  # for the model
     message: str = ""  # for the user
+    decision: str = ""  # before a tool: ask or deny. We never grant a permission
+    reason: str = ""

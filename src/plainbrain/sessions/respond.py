@@ -64,9 +64,13 @@ class Responder:
         hits = self.library.suggest(self.event.prompt, skip=self._model_has)
         return self._show(hits, "prompt", "Saved earlier; may bear on this prompt.")
 
-    def _on_before_tool(self) -> None:
+    def _on_before_tool(self) -> Reply | None:
         if self.event.tool == "memory":
             self.log.add("call", mark=call_mark(self.event.input))
+            return None
+        from plainbrain.upkeep import guards
+
+        return guards.check(self.places, self.event)
 
     def _on_after_tool(self) -> Reply | None:
         path = self.event.path
@@ -131,8 +135,9 @@ class Responder:
         if not (hits := [hit for hit in hits if not self._model_has(hit)]):
             return None
         from plainbrain.sessions.showing import recalled
+        from plainbrain.upkeep.ageing import aged
 
-        return self._give(recalled(hits, about, limits.PROMPT_TOKENS), moment)
+        return self._give(recalled(aged(self.places, hits, hook=True), about, limits.PROMPT_TOKENS), moment)
 
     def _give(self, shown: Shown, moment: str) -> Reply:
         if shown.text:

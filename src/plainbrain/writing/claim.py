@@ -122,7 +122,9 @@ def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
     fields["text"] = _checked("text", text)
     if not fields["text"]:
         raise BadInput('There is nothing to remember. Give the fact, as in: brain remember "Staging is on port 8081"')
-    if item := re.fullmatch(r"(?s)(.+) \| (.*) \| (\d{4}-\d\d-\d\d)", fields["text"] if " | 2" in text else ""):
+    if item := re.fullmatch(
+        r"(?s)(.+) \| (.*) \| (\d{4}-\d\d-\d\d)", fields["text"] if " | 2" in fields["text"][-14:] else ""
+    ):
         fields = {"evidence": item[2], "date": _checked("date", item[3]), **fields, "text": item[1]}
     today = datetime.date.fromisoformat(fields.setdefault("date", places.today()))
     rotate: list[str] = []
@@ -149,6 +151,8 @@ def classified(places: Places, claim: Claim) -> Claim:
     inferred = [hint for hint in ("kind", "scope") if not getattr(claim, hint)]
     if not inferred or not claim.text:
         return claim
+    if claim.destination == "brain":
+        return claim.replace(scope=claim.scope or "all")
     from plainbrain.writing.classify import classify
 
     model = None if places.settings["retrieval"] == "keyword" else places.settings["model"]

@@ -30,7 +30,8 @@ def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
     plan.summary, plan.evidence = f"Remember: {shorten(fact.text, 100)}", fact.evidence
     receipt = Receipt(action="discarded", destination="discard", reason=decision.reason)
     if decision.destination != "discard":
-        twins = match.twins(plan.library, fact.text)
+        # Somebody who says both where and under what name wants that very file.
+        twins = [] if fact.destination and fact.name else match.twins(plan.library, fact.text)
         twin = next((memory for memory in twins if _serves(memory, fact, decision)), None)
         receipt = _repeat(plan, fact, twin) if twin else _file(plan, fact, decision)
         if not twin and decision.destination == "brain":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from plainbrain import config
@@ -53,5 +54,6 @@ def set_option(plan: Plan, key: str, value: Any, repo: bool = False) -> Receipt:
     else:
         table[entry or name] = value
     document.set_text(tomlkit.dumps(top))
-    plan.summary = f"Set {key} to {value!r}" + (" here" if repo else "")
+    what = f"Unset {key}" if value is None else f"Set {key} to {json.dumps(value, ensure_ascii=False)}"
+    plan.summary = f"{what} in this repo" if repo else what
     return Receipt(action="updated", path=config.config_path(), reason=plan.summary)

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test live lint hosts
+
+demo: $(BIN)/brain
+	@$(BIN)/brain demo
+
+test: $(BIN)/pytest
+	$(BIN)/pytest -q -n auto
+
+live: $(BIN)/pytest hosts
+	$(BIN)/pytest -q -n auto -m live
+
+lint: $(BIN)/pytest
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+hosts:
+	tests/live/install-hosts
+
+$(BIN)/brain: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(BIN)/pytest: $(BIN)/brain
+	$(BIN)/pip install -q -e ".[dev]"
+	@touch $@

@@ -1,0 +1,3 @@
+from plainbrain.cli import main
+
+main()

@@ -1,0 +1,110 @@
+"""The `brain` command. Each command's module is imported only when it is run."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from plainbrain import __version__
+from plainbrain.errors import BrainError
+
+# Help section, then command, then the module in this package that has it.
+SECTIONS = {
+    "Every day": {
+        "remember": "saving",
+        "recall": "finding",
+        "show": "finding",
+        "list": "finding",
+        "inbox": "inbox",
+        "undo": "revising",
+        "status": "checking",
+    },
+    "Change what is remembered": {
+        "correct": "revising",
+        "merge": "revising",
+        "forget": "revising",
+        "route": "saving",
+        "history": "revising",
+    },
+    "Conversations": {"ingest": "episodes", "episodes": "episodes", "why": "episodes"},
+    "Project": {"project": "project", "session": "sessions", "notice": "sessions", "stubs": "stubs"},
+    "Learn": {**dict.fromkeys(("learn", "log", "brief", "retro", "rca"), "learning"), "guard": "guards"},
+    "Upkeep": {
+        **dict.fromkeys(("tidy", "lint", "verify", "compact", "restore"), "upkeep"),
+        "index": "checking",
+        "export": "checking",
+        "doctor": "checking",
+    },
+    "Set up": {
+        "demo": "demo",
+        "install": "hosts",
+        "uninstall": "hosts",
+        "config": "settings",
+        "off": "settings",
+        "on": "settings",
+        "where": "settings",
+        "completion": "settings",
+        "mcp": "hosts",
+    },
+}
+MODULES = {command: module for section in SECTIONS.values() for command, module in section.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        found = vars(import_module(f"plainbrain.cli.{MODULES[cmd_name]}")).values()
+        commands = [each for each in found if isinstance(each, click.Command)]
+        nested = [inner for each in commands if isinstance(each, click.Group) for inner in each.commands.values()]
+        return next(each for each in commands if each.name == cmd_name and each not in nested)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(args[0], MODULES, n=1):
+                ctx.fail(f"No such command '{args[0]}'. Did you mean '{near[0]}'?")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        (first, daily), *others = SECTIONS.items()
+        commands = ((name, self.get_command(ctx, name)) for name in daily)
+        with formatter.section(first):
+            formatter.write_dl([(name, command.get_short_help_str(66)) for name, command in commands if command])
+        with formatter.section("More (see `brain COMMAND --help`)"):
+            formatter.write_dl([(title, ", ".join(names)) for title, names in others])
+
+
+@click.group(cls=Commands, name="brain", context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--dir", metavar="FOLDER", help="The brain folder. [default: ~/.agent-brain]")
+@click.version_option(__version__, message="%(version)s")
+def brain(dir: str | None) -> None:
+    """Memory for coding agents, in the plain files you already have.
+
+    Example: brain remember "Staging runs on port 8081"
+    """
+
+
+def main() -> None:
+    # Memory is UTF-8 whatever the locale says, and a legacy code page could not print most of it.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        brain(prog_name="brain")
+    except (BrainError, OSError) as error:
+        from plainbrain.cli.output import fail
+
+        where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
+        fail(f"{where}{os.strerror(error.errno)}." if isinstance(error, OSError) and error.errno else str(error), error)
+        sys.exit(1)

@@ -1,0 +1,92 @@
+"""`brain status`, `index`, `export` and `doctor`."""
+
+from __future__ import annotations
+
+import click
+
+from plainbrain.brain import Brain
+from plainbrain.cli import output
+from plainbrain.cli.common import chosen_dir, json_option, open_brain, progress_bar, writer_options
+from plainbrain.errors import ModelUnavailable
+
+MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "error": ("FAIL", "red")}
+
+
+@click.command()
+@json_option
+def status() -> None:
+    """Show what is remembered, and where.
+
+    Example: brain status
+    """
+    found = open_brain().status()
+    if output.as_json(found):
+        return
+    off = "" if found["enabled"] else " (switched off here; see `brain on`)"
+    counts = f"{found['active']:,} active, {found['inactive']:,} inactive"
+    output.table([("brain", found["brain"]), ("repo", f"{found['repo'] or 'none'}{off}"), ("memories", counts)])
+    if found["stores"]:
+        output.say()
+        output.table((f"{store['memories']:,}", store["path"]) for store in found["stores"])
+    if found["inbox"]:
+        output.say(f"\n{output.plural(found['inbox'], 'proposal')} waiting: brain inbox", fg="yellow")
+    output.warn_unreadable(found["unreadable"])
+
+
+def refresh(brain: Brain) -> None:
+    """Index with a progress bar, and say what was left out."""
+    with progress_bar("Encoding") as progress:
+        output.warn_unreadable(brain.refresh(progress=progress))
+    if brain.places.settings["retrieval"] != "keyword":
+        from plainbrain.recall import encoder
+
+        try:
+            encoder.locate(brain.places.settings["model"])
+        except ModelUnavailable as error:
+            output.warn(f"Recall goes by keyword only. {error}")
+
+
+@click.command()
+@writer_options
+def index(dry_run: bool) -> None:
+    """Repair INDEX.md and MEMORY.md, and bring the search index up to date.
+
+    Adds the notes that an index file lacks and keeps every other line. Downloads the encoder if it is missing.
+
+    Example: brain index
+    """
+    brain = open_brain()
+    done = brain.repair_indexes(dry_run=dry_run)
+    if not dry_run:
+        refresh(brain)
+    output.receipt(done, "\n".join(f"wrote {path}" for path in done.paths or [done.path]))
+
+
+@click.command()
+@click.argument("dest", type=click.Path(file_okay=False))
+@writer_options
+def export(dest: str, dry_run: bool) -> None:
+    """Copy the brain's public notes to a folder, with an index.
+
+    Example: brain export ./shared-notes
+    """
+    done = open_brain().export(dest, dry_run=dry_run)
+    if not output.as_json(done):
+        output.receipt(done.replace(also=(), reason=""), f"exported {len(done.also)} pages to {done.path}")
+
+
+@click.command()
+@json_option
+def doctor() -> None:
+    """Check the installation, and say how to fix what is wrong.
+
+    Example: brain doctor
+    """
+    from plainbrain.doctor import examine
+
+    findings = examine(chosen_dir())
+    if not output.as_json(findings):
+        for finding in findings:
+            mark, colour = MARKS[finding.level]
+            click.echo(f"{output.paint(mark.ljust(4), fg=colour)}  {finding.check}: {output.paint(finding.message)}")
+    raise SystemExit(1 if any(finding.level == "error" for finding in findings) else 0)

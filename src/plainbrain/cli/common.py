@@ -1,0 +1,120 @@
+"""What commands share: their Brain, their common options, and asking the user."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from plainbrain import limits
+from plainbrain.brain import Brain, Progress
+from plainbrain.errors import BadInput, BrainError, NeedsUser
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Set by each host for the commands that its agent runs.
+AGENT_SIGNS = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "PI_CODING_AGENT")
+
+
+def chosen_dir() -> str | None:
+    dir: str | None = click.get_current_context().find_root().params.get("dir")
+    return dir
+
+
+def open_brain() -> Brain:
+    author = "agent" if any(map(os.environ.get, AGENT_SIGNS)) else "user"
+    session = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
+    return click.get_current_context().with_resource(Brain(chosen_dir(), author=author, session=session))
+
+
+def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def _keep(ctx: click.Context, option: click.Parameter, value: bool) -> None:
+    ctx.meta[f"plainbrain.{option.name}"] = value or ctx.meta.get(f"plainbrain.{option.name}", False)
+
+
+def flag(name: str) -> bool:
+    """Whether `--json` or `--yes` was given. Helpers read these, so commands need not pass them along."""
+    ctx = click.get_current_context(silent=True)
+    return bool(ctx and ctx.meta.get(f"plainbrain.{name}"))
+
+
+def json_option(function: F) -> F:
+    return click.option("--json", is_flag=True, expose_value=False, callback=_keep, help="Print JSON.")(function)
+
+
+def writer_options(function: F) -> F:
+    return options(
+        click.option("--dry-run", "-n", is_flag=True, help="Show the change and write nothing."),
+        click.option("--yes", "-y", is_flag=True, expose_value=False, callback=_keep, help="Ask no questions."),
+        json_option,
+    )(function)
+
+
+def all_repos_option(function: F) -> F:
+    return click.option("--all-repos", is_flag=True, help="Not only this repo's.")(function)
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty() and not flag("yes") and not flag("json")
+
+
+def confirm(question: str, default: bool = False) -> None:
+    """Go on only with the user's yes. With nobody there to answer, that takes `--yes`."""
+    if flag("yes"):
+        return
+    if not sys.stdin.isatty():
+        raise NeedsUser("Nothing was changed. Run it again with --yes to go ahead.")
+    click.confirm(question, default=default, abort=True, err=True)
+
+
+def read_stdin() -> str:
+    try:
+        return sys.stdin.buffer.read(limits.CLAIM_CHARS * 4 + 8).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadInput(f"Standard input must be UTF-8 text of at most {limits.CLAIM_CHARS:,} characters.") from None
+
+
+@contextmanager
+def progress_bar(what: str) -> Iterator[Progress | None]:
+    """A bar on a terminal, from the first report until the work is done; nothing when piped."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    bar = Bar(console=Console(stderr=True), transient=True)
+    task = bar.add_task(what)
+
+    def report(done: int, total: int) -> None:
+        bar.start()
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def memory_names(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
+    """For shell completion."""
+    from plainbrain.sessions.showing import handle
+
+    try:
+        with Brain(ctx.find_root().params.get("dir")) as brain:
+            return [name for memory in brain.memories(form="note") if (name := handle(memory)).startswith(start)]
+    except BrainError:
+        return []

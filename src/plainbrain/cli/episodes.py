@@ -1,0 +1,134 @@
+"""`brain ingest`, `episodes` and `why`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from plainbrain import folders
+from plainbrain.cli import output
+from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, progress_bar, writer_options
+from plainbrain.errors import BadInput
+from plainbrain.words import shorten
+
+if TYPE_CHECKING:
+    from plainbrain.recall.turns import Turn
+
+MOMENTS = {
+    "briefing": "briefing",
+    "prompt": "for a prompt",
+    "error": "for a failed tool",
+    "file": "for a file",
+    "read": "read by the agent",
+}
+
+
+def print_turns(turns: Sequence[Turn]) -> None:
+    if output.as_json(turns):
+        return
+    for n, turn in enumerate(turns):
+        output.say(f"{chr(10) if n else ''}{turn.time[:16].replace('T', ' ')}  session {turn.session}", bold=True)
+        for part in (turn.before, turn, turn.after):
+            if part:
+                text = shorten(turn.excerpt or turn.text, 700) if part is turn else shorten(part.text, 200)
+                output.wrapped(f"{part.speaker}: {text}", "> " if part is turn else "  ", dim=part is not turn)
+    if not turns:
+        output.say("no match")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True))
+@writer_options
+def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
+    """Archive past conversations, so that `recall --episodes` finds them.
+
+    PATHS are transcripts or folders of them; without any, all of Claude Code's. Only what was said is kept,
+    without secrets, and nothing is stored twice.
+
+    Example: brain ingest
+    """
+    brain = open_brain()
+    paths = paths or tuple(filter(os.path.isdir, [os.path.join(folders.claude_dir(), "projects")]))
+    if not paths:
+        raise BadInput("No agent's transcripts were found. Name a transcript, or a folder of them.")
+    if dry_run:
+        if not output.as_json({"dry_run": True, "paths": paths}):
+            output.say("\n".join(f"dry run, nothing written: would read {path}" for path in paths))
+        return
+    with progress_bar("Reading transcripts") as progress:
+        first, *others = (brain.ingest(path, progress) for path in paths)
+    for other in others:
+        first.files, first.turns = first.files + other.files, first.turns + other.turns
+        first.problems += other.problems
+    with progress_bar("Encoding") as progress:
+        brain.episodes.refresh(progress)
+    if not output.as_json(first):
+        output.warn_unreadable(first.problems)
+        output.say(f"archived {output.plural(first.turns, 'new turn')} from {output.plural(first.files, 'transcript')}")
+    if first.problems and not first.files and any(problem.severity == "error" for problem in first.problems):
+        raise SystemExit(1)
+
+
+@click.group()
+def episodes() -> None:
+    """Look after the archive of conversations.
+
+    Example: brain episodes status
+    """
+
+
+@episodes.command()
+@json_option
+def status() -> None:
+    """Show how much is archived, and where.
+
+    Example: brain episodes status
+    """
+    stats = open_brain().episodes.stats()
+    if not output.as_json(stats):
+        output.table(stats.as_dict().items())
+
+
+@episodes.command()
+@click.option("--session", help="Only this session's turns.")
+@click.option("--containing", metavar="TEXT", help="Only the turns that hold this text.")
+@all_repos_option
+@writer_options
+def purge(session: str | None, containing: str | None, all_repos: bool, dry_run: bool) -> None:
+    """Erase this repo's archived turns, for good.
+
+    Example: brain episodes purge --containing "the merger"
+    """
+    brain = open_brain()
+    count = brain.episodes.purge(all_repos, session, containing, dry_run=True)
+    if count and not dry_run:
+        brain.writer.author.must_be_user("purge conversations")
+        confirm(f"Erase {output.plural(count, 'turn')} for good?")
+        count = brain.episodes.purge(all_repos, session, containing)
+    if not output.as_json({"turns": count, "dry_run": dry_run}):
+        output.say(f"{'would erase' if dry_run else 'erased'} {output.plural(count, 'turn')}")
+
+
+@click.command()
+@click.argument("session", required=False)
+@json_option
+def why(session: str | None) -> None:
+    """Show what the last session in this repo was given, and its cost in tokens.
+
+    Example: brain why
+    """
+    found = open_brain().why(session)
+    if output.as_json(found):
+        return
+    if not found["session"]:
+        output.say("No session has run here with the hooks installed. See `brain doctor`.")
+        return
+    output.say(f"session {found['session']}: about {found['tokens']:,} tokens", bold=True)
+    for given in found["given"]:
+        moment = MOMENTS.get(given["moment"], given["moment"]) + (", to a subagent" if given["agent"] else "")
+        output.say(f"\n{given['time']}  {moment}, {given['tokens']} tokens")
+        for memory in given["memories"]:
+            output.say(f"  {memory['id'].partition('/')[2]} - {shorten(memory['description'], 90)}", dim=True)

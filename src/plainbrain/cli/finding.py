@@ -1,0 +1,138 @@
+"""`brain recall`, `brain show` and `brain list`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from plainbrain import config
+from plainbrain.cli import output
+from plainbrain.cli.common import F, all_repos_option, json_option, memory_names, open_brain, options
+from plainbrain.memory import PRIORITIES, TYPES, Hit, Memory
+from plainbrain.sessions.showing import handle
+
+
+def filter_options(function: F) -> F:
+    return options(
+        click.option("--all", "inactive", is_flag=True, help="Corrected, withdrawn and archived ones too."),
+        all_repos_option,
+        click.option("--scope", type=click.Choice(["repo", "global"]), help="Only this repo's, or only the others."),
+        click.option("--type", "-t", type=click.Choice(TYPES)),
+        click.option("--form", help="What it was read from: note, rule, status, todo, fact, doc, ..."),
+        click.option("--tag"),
+        click.option("--category"),
+        click.option("--priority", type=click.Choice(PRIORITIES)),
+        click.option("--status"),
+        click.option("--since", metavar="YYYY-MM-DD", help="Changed on or after this day."),
+    )(function)
+
+
+def _title(memory: Memory, name: str) -> str:
+    return name if memory.active else f"{name} [{memory.status}]"
+
+
+def _location(memory: Memory) -> str:
+    return f"{memory.path}:{memory.line}" if memory.key else memory.path
+
+
+class Query(click.Command):
+    """A search for `--force` is not a mistyped option, and nor is one for `-k8s` a count."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = {name for option in self.get_params(ctx) for name in option.opts}
+        end = args.index("--") if "--" in args else len(args)
+        words = [
+            word
+            for word in args[:end]
+            if word[:1] == "-" and word.partition("=")[0] not in known and not (word[:2] == "-k" and word[2:].isdigit())
+        ]
+        rest = [word for word in args[:end] if word not in words]
+        return super().parse_args(ctx, [*rest, "--", *words, *args[end + 1 :]] if words else args)
+
+
+@click.command(cls=Query)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--limit", "-k", default=5, show_default=True, type=click.IntRange(1))
+@click.option("--mode", type=click.Choice(config.OPTIONS["retrieval"].choices), help="[default: the setting]")
+@click.option("--explain", is_flag=True, help="Show what each signal added to the score.")
+@click.option("--episodes", is_flag=True, help="Search archived conversations instead.")
+@filter_options
+@json_option
+def recall(words: tuple[str, ...], limit: int, explain: bool, episodes: bool, **filters: Any) -> None:
+    """Search memory, by keyword and by meaning.
+
+    \b
+    Example: brain recall staging port
+    Example: brain recall --episodes "why did we drop DynamoDB"
+    """
+    brain, query = open_brain(), " ".join(words)
+    if episodes:
+        from plainbrain.cli.episodes import print_turns
+
+        print_turns(brain.recall_turns(query, limit, mode=filters["mode"], all_repos=filters["all_repos"]))
+        return
+    hits = brain.recall(query, limit, **filters)
+    brain.mark_used(hits[:1])
+    output.warn_unreadable(brain.library.problems())
+    if not output.as_json(hits):
+        for hit in hits:
+            _print_hit(hit, explain)
+        if not hits:
+            output.say("no match")
+
+
+def _print_hit(hit: Hit, explain: bool) -> None:
+    if sys.stdout.isatty():
+        click.echo(f"{output.paint(f'{hit.score:.2f}', dim=True)}  {output.paint(_title(hit, hit.name), bold=True)}")
+        output.wrapped(hit.description, " " * 6)
+        output.say(f"      {_location(hit)}", dim=True)
+    else:
+        output.say(f"{hit.score:.2f}  {_title(hit, hit.name)} - {hit.description}")
+    for note in hit.notes:
+        output.wrapped(f"note: {note}", " " * 6, fg="yellow")
+    if explain:
+        output.wrapped("  ".join(f"{name} {value:+.2f}" for name, value in hit.signals.items()), " " * 6, fg="cyan")
+
+
+@click.command()
+@click.argument("name", shell_complete=memory_names)
+@json_option
+def show(name: str) -> None:
+    """Print one memory in full.
+
+    NAME is its name, file name, id or path.
+
+    Example: brain show staging-runs-on-port-8081
+    """
+    memory = open_brain().show(name)
+    if not output.as_json(memory):
+        output.say(_title(memory, memory.name), bold=True)
+        output.say(_location(memory), dim=True)
+        priority = "" if memory.priority == "normal" else memory.priority
+        facts = [memory.type, memory.scope, memory.modified[:10], priority, *(f"#{tag}" for tag in memory.tags)]
+        output.say(", ".join(filter(None, facts)), dim=True)
+        for key in ("supersedes", "superseded_by", "reason"):
+            if key in memory.fields:
+                output.say(f"{key.replace('_', ' ')}: {memory.fields[key]}", dim=True)
+        if not " ".join(memory.body.split()).startswith(memory.description.removesuffix("...")):
+            output.say(f"\n{memory.description}")
+        output.say(f"\n{memory.body}")
+
+
+@click.command("list")
+@filter_options
+@json_option
+def list_(**filters: Any) -> None:
+    """List the memories in reach from here.
+
+    Example: brain list --type feedback --scope repo
+    """
+    brain = open_brain()
+    memories = brain.memories(**filters)
+    output.warn_unreadable(brain.library.problems())
+    if not output.as_json(memories):
+        output.table((_title(m, handle(m)), m.type if m.form == "note" else m.form, m.description) for m in memories)
+        if not memories:
+            output.say('No memories. Save one with: brain remember "TEXT"', err=True)

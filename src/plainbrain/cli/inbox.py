@@ -1,0 +1,107 @@
+"""`brain inbox`."""
+
+from __future__ import annotations
+
+import click
+
+from plainbrain.brain import Brain
+from plainbrain.cli import output
+from plainbrain.cli.common import confirm, flag, json_option, open_brain, writer_options
+from plainbrain.errors import BadInput, BrainError, NeedsUser
+from plainbrain.writing.receipt import Receipt
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def inbox(ctx: click.Context) -> None:
+    """Decide on the changes that wait for you.
+
+    Example: brain inbox list
+    """
+    if not ctx.invoked_subcommand:
+        ctx.invoke(list_)
+
+
+@inbox.command("list")
+@json_option
+def list_() -> None:
+    """List the proposals.
+
+    Example: brain inbox list
+    """
+    waiting = open_brain().inbox()
+    if not output.as_json(waiting):
+        output.table((proposal.id, proposal.created[:10], proposal.summary) for proposal in waiting)
+        hint = "See one with `brain inbox diff ID`, then `accept` or `reject` it."
+        output.say(hint if waiting else "Nothing is waiting.", err=True, dim=True)
+
+
+@inbox.command()
+@click.argument("id")
+@json_option
+def diff(id: str) -> None:
+    """Show what accepting a proposal would change.
+
+    Example: brain inbox diff 3fa9
+    """
+    brain = open_brain()
+    proposal, trial = brain.writer.inbox.get(id), brain.accept(id, dry_run=True)
+    if not output.as_json(trial):
+        output.say(proposal.summary, bold=True)
+        if proposal.evidence:
+            output.wrapped(f"evidence: {proposal.evidence}", dim=True)
+        output.diff(trial.diff)
+
+
+def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run: bool) -> list[str]:
+    if every == bool(ids):
+        raise BadInput(f"Name the proposals to {verb}, or give --all. See `brain inbox list`.")
+    waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids]
+    if every and waiting and not dry_run and not flag("yes"):
+        output.table((proposal.id, proposal.summary) for proposal in waiting)
+        confirm(f"{verb.capitalize()} all {len(waiting)}?")
+    return list(dict.fromkeys(proposal.id for proposal in waiting))
+
+
+@inbox.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every proposal.")
+@writer_options
+def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
+    """Make the proposed changes.
+
+    Example: brain inbox accept 3fa9
+    """
+    brain, receipts = open_brain(), []
+    for id in _chosen(brain, ids, every, "accept", dry_run):
+        try:
+            receipts.append(brain.accept(id, dry_run=dry_run))
+        except NeedsUser:
+            raise
+        except BrainError as error:  # one that no longer applies must not hold up the rest
+            receipts.append(Receipt(action="failed", reason=f"{id}: {error}"))
+    if not output.as_json(receipts):
+        for done in receipts:
+            if done.action == "failed":
+                output.warn(done.reason)
+            else:
+                output.receipt(done, f"{done.action} {done.path}")
+    if any(done.action == "failed" for done in receipts):
+        raise SystemExit(1)
+
+
+@inbox.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every proposal.")
+@writer_options
+def reject(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
+    """Drop proposals. They are not made again.
+
+    Example: brain inbox reject --all
+    """
+    brain = open_brain()
+    dropped = [brain.reject(id, dry_run) for id in _chosen(brain, ids, every, "reject", dry_run)]
+    if not output.as_json(dropped):
+        for proposal in dropped:
+            output.say(f"{'would reject' if dry_run else 'rejected'} {proposal.summary}")

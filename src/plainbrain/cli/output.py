@@ -1,0 +1,115 @@
+"""Printing. Colour is for a terminal only, and no memory's text can send the terminal a command."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from plainbrain.cli.common import flag
+from plainbrain.memory import Problem
+from plainbrain.record import Record
+from plainbrain.words import shorten
+from plainbrain.writing.receipt import Receipt
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def paint(text: object, **style: Any) -> str:
+    clean = CONTROL.sub("", str(text))
+    return click.style(clean, **style) if style else clean
+
+
+def say(text: object = "", *, err: bool = False, **style: Any) -> None:
+    click.echo(paint(text, **style), err=err)
+
+
+def wrapped(text: str, indent: str = "  ", **style: Any) -> None:
+    """A paragraph that fits the terminal, or one line when piped."""
+    width = min(shutil.get_terminal_size().columns, 110) - 1
+    fitted = textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False)
+    say(fitted if sys.stdout.isatty() else indent + text, **style)
+
+
+def as_json(value: object) -> bool:
+    """Print the value if `--json` was given, and say whether it was."""
+    if flag("json"):
+        click.echo(json.dumps(value, indent=2, ensure_ascii=False, default=_plain))
+    return flag("json")
+
+
+def _plain(value: object) -> object:
+    return value.as_dict() if isinstance(value, Record) else str(value)
+
+
+def fail(message: str, error: Exception) -> None:
+    if "--json" in sys.argv:
+        click.echo(json.dumps({"error": type(error).__name__, "message": message}, ensure_ascii=False))
+    click.echo(f"{paint('error:', fg='red', bold=True)} {paint(message)}", err=True)
+
+
+def warn(message: str) -> None:
+    click.echo(f"{paint('warning:', fg='yellow')} {paint(message)}", err=True)
+
+
+def warn_unreadable(problems: Sequence[Problem]) -> None:
+    for problem in problems[:10]:
+        warn(f"{problem.path}: {problem.message}")
+    if problems[10:]:
+        warn(f"and {len(problems) - 10} more; see `brain lint`")
+
+
+def table(rows: Iterable[Sequence[object]]) -> None:
+    """Aligned and cut to the terminal's width; whole and tab-separated when piped."""
+    cells = [[paint(cell).replace("\t", " ").replace("\n", " ") for cell in row] for row in rows]
+    if not sys.stdout.isatty():
+        for row in cells:
+            click.echo("\t".join(row))
+        return
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *middle, last in cells:
+        lead = [paint(first.ljust(widths[0]), bold=True), *map(str.ljust, middle, widths[1:])]
+        room = max(shutil.get_terminal_size().columns - sum(widths[:-1]) - 2 * len(widths), 30)
+        click.echo("  ".join([*lead, last if " " not in last else shorten(last, room)]))
+
+
+def diff(text: str) -> None:
+    for line in text.splitlines():
+        say(line, fg=DIFF_COLOURS.get(line[:1]), bold=line.startswith(("+++", "---")))
+
+
+def plural(count: int, thing: str, things: str = "") -> str:
+    return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
+
+
+def receipt(done: Receipt, headline: str) -> None:
+    """`headline` says what was done, as in `saved PATH`. A dry run shows the diff instead."""
+    if as_json(done):
+        return
+    if done.action == "proposed":
+        headline = f"proposed for {done.path}"
+    if done.dry_run:
+        diff(done.diff)
+        headline = f"dry run, nothing written: {headline}"
+    say(headline, fg="yellow" if done.action in ("proposed", "discarded") else "green")
+    if done.reason and done.reason not in headline:
+        wrapped(done.reason, dim=True)
+    for write in done.also if done.action != "proposed" else ():
+        say(f"  also {write.path}")
+    if done.removed:
+        say(f"  left out: {', '.join(done.removed)}")
+    for name in done.rotate:
+        say(f"rotate {name}", fg="red", bold=True)
+    for hit in done.similar:
+        say(f"  similar: {hit.name} - {shorten(hit.description, 100)}")
+    for id in done.proposals:
+        say(f"  to decide: brain inbox diff {id}")
+    for warning in done.warnings:
+        warn(warning)

@@ -1,0 +1,150 @@
+"""`brain remember` and `brain route`."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from typing import Any
+
+import click
+
+from plainbrain.brain import Brain
+from plainbrain.cli import output
+from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, read_stdin, writer_options
+from plainbrain.errors import BadInput
+from plainbrain.memory import PRIORITIES, TYPES
+from plainbrain.writing.claim import CHOICES
+from plainbrain.writing.notes import VALID_NAME
+from plainbrain.writing.receipt import Receipt
+
+VERBS = {"created": "saved", "superseded": "saved", "updated": "updated"}
+
+
+def _one_of(hint: str, help: str, *names: str) -> Any:
+    # Not click.Choice: the library takes other spellings too, and words the error.
+    return click.option(
+        *(names or [f"--{hint}"]),
+        help=f"{help}: {', '.join(CHOICES[hint])}.",
+        shell_complete=lambda ctx, option, start: [word for word in CHOICES[hint] if word.startswith(start)],
+    )
+
+
+def wording_options(function: F) -> F:
+    return options(
+        click.option("--description", "-d", help="One line that states the lesson."),
+        click.option("--body", "-b", help="The text, where the argument is a name. `-` reads standard input."),
+        click.option("--why", help="The incident or reason behind it."),
+        click.option("--how-to-apply", "--how", help="What to do, and when not to."),
+        click.option("--evidence", help="The user's words, or the command that shows it."),
+        click.option("--source", "-s", help="Where it came from."),
+        click.option("--date", help="When it was said, as YYYY-MM-DD. [default: today]"),
+    )(function)
+
+
+def hint_options(function: F) -> F:
+    return options(
+        _one_of("kind", "What it is"),
+        _one_of("scope", "Which repos it holds in"),
+        _one_of("volatility", "How long it stays true"),
+        click.option("--owner-doc", metavar="FILE", help="The document, or configured topic, that owns it."),
+        _one_of("destination", "Overrule the router", "--to", "destination"),
+        click.option("--name", help="The note's file name."),
+        wording_options,
+        click.option("--type", "-t", type=click.Choice(TYPES), help="The note's type."),
+        click.option("--priority", type=click.Choice(PRIORITIES), help="A critical memory is in every briefing."),
+        click.option("--tag", "tags", multiple=True, help="A tag; may be repeated."),
+        click.option("--related", multiple=True, metavar="NAME", help="A memory to link to; may be repeated."),
+        click.option("--topic", help="The heading in STATUS.md or TODO.md."),
+        click.option("--state", help="The state after that heading, such as BLOCKED or Parked."),
+        click.option("--changelog/--no-changelog", default=None, help="Whether a decision belongs in CHANGELOG.md."),
+        click.option("--public", is_flag=True, help="Let `brain export` copy it."),
+    )(function)
+
+
+def text_and_hints(words: tuple[str, ...], hints: dict[str, Any]) -> tuple[str, bool]:
+    """The claim, and whether the argument was instead a name, as in `NAME -d DESCRIPTION -b BODY`."""
+    text, body = " ".join(words), hints.pop("body")
+    if not (hints["description"] and len(words) == 1 and len(text.split()) == 1 and text != "-"):
+        text = read_stdin() if text == "-" else text
+        return "\n\n".join(filter(None, [text, read_stdin() if body == "-" else body])), False
+    if not VALID_NAME.fullmatch(text):
+        raise BadInput(f"'{text}' cannot be a name. Use lower-case letters, digits, - and _.")
+    mode = os.fstat(sys.stdin.fileno()).st_mode
+    if body == "-" or (body is None and (stat.S_ISFIFO(mode) or stat.S_ISREG(mode))):
+        body = read_stdin()
+    hints["name"] = text
+    return (body or "").strip() or hints["description"], True
+
+
+def refuse_taken(brain: Brain, name: str) -> None:
+    brain.library.refresh()
+    if taken := [memory for memory in brain.library.named(name) if memory.store == "brain" and not memory.key]:
+        raise BadInput(f"{taken[0].path} already exists. Choose another name, or use `brain correct {name} NEW`.")
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@hint_options
+@click.option("--asked", is_flag=True, hidden=True)
+@writer_options
+def remember(words: tuple[str, ...], dry_run: bool, **hints: Any) -> None:
+    """File a fact where it belongs.
+
+    A kind or scope that you leave out is inferred. `-` reads the text from standard input.
+    With -d, a one-word argument is the name of a new note in the brain.
+
+    \b
+    Example: brain remember "Always use pnpm here" --kind rule --scope repo
+    Example: brain remember vips-first -d "Thumbnails need libvips" -s "build log"
+    """
+    brain = open_brain()
+    text, named = text_and_hints(words, hints)
+    hints["asked"] = True
+    if named and not (hints["kind"] or hints["scope"] or hints["destination"]):
+        refuse_taken(brain, hints["name"])
+        hints |= {"destination": "brain", "type": hints["type"] or "reference"}
+    done = None
+    if can_ask() and not dry_run and not named:
+        done = _settle_look_alike(brain, text, hints)
+    done = done or brain.remember(text, dry_run=dry_run, **hints)
+    output.receipt(done, f"{VERBS[done.action]} {done.path}" if done.action in VERBS else "not saved")
+
+
+def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receipt | None:
+    trial = brain.remember(text, dry_run=True, **hints)
+    if trial.action != "created" or not trial.similar:
+        return None
+    old = trial.similar[0]
+    output.say(f"This is like {old.name}:", bold=True)
+    output.wrapped(old.description)
+    question = "Save as new (s), correct that one (c), or quit (q)?"
+    answer = click.prompt(question, default="s", type=click.Choice(["s", "c", "q"]), show_choices=False)
+    if answer == "q":
+        raise click.Abort
+    return brain.correct(old.id, text, **hints) if answer == "c" else None
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@hint_options
+@click.option("--asked", is_flag=True, help="The user asked for it, so it is never discarded.")
+@json_option
+def route(words: tuple[str, ...], **hints: Any) -> None:
+    """Say where a fact would go, and why. Writes nothing.
+
+    Example: brain route "PR #12 is waiting for review"
+    """
+    text, _ = text_and_hints(words, hints)
+    found = open_brain().route(text, **hints)
+    if output.as_json(found):
+        return
+    output.say(f"{found.destination} {found.path}".strip(), bold=True)
+    output.wrapped(f"{found.reason} (kind: {found.kind or 'none'}, scope: {found.scope or 'none'})", dim=True)
+    for name in found.rotate:
+        output.say(f"rotate {name}", fg="red", bold=True)
+    if found.text:
+        output.say(f"\n{found.text.rstrip()}")
+    for write in found.also:
+        output.say(f"\nalso {write.destination} {write.path}", bold=True)
+        output.say(write.text.rstrip())

@@ -1,0 +1,143 @@
+"""`brain config`, `off`, `on`, `where` and `completion`."""
+
+from __future__ import annotations
+
+import json
+
+import click
+
+from plainbrain import config, folders
+from plainbrain.cli import output
+from plainbrain.cli.common import json_option, open_brain, writer_options
+from plainbrain.errors import ConfigError
+
+
+def _keys(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
+    return [key for key in config.OPTIONS if key.startswith(start)]
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@click.group("config")
+def config_() -> None:
+    """Read and change settings.
+
+    Example: brain config set retrieval keyword
+    """
+
+
+@config_.command()
+@click.argument("key", required=False, shell_complete=_keys)
+@json_option
+def get(key: str | None) -> None:
+    """Print a setting as it applies here, or all of them.
+
+    Example: brain config get model
+    """
+    settings = open_brain().places.settings
+    if not key:
+        if not output.as_json(settings):
+            output.table((name, _shown(value)) for name, value in settings.items())
+        return
+    name, _, entry = key.partition(".")
+    config.option(name)
+    if entry and not (isinstance(settings[name], dict) and entry in settings[name]):
+        raise ConfigError(f"'{name}' has no entry '{entry}'. See `brain config get {name}`.")
+    value = settings[name][entry] if entry else settings[name]
+    if not output.as_json(value):
+        output.say(_shown(value))
+
+
+@config_.command("set")
+@click.argument("key", shell_complete=_keys)
+@click.argument("value")
+@click.option("--repo", is_flag=True, help="For this repo only.")
+@writer_options
+def set_(key: str, value: str, repo: bool, dry_run: bool) -> None:
+    """Change a setting. A list is given with commas, and one entry of a table as TABLE.KEY.
+
+    Example: brain config set "owner_docs.hosting, deploy" docs/deploy.md
+    """
+    from plainbrain.writing.settings import typed
+
+    done = open_brain().configure(key, typed(key, value), repo=repo, dry_run=dry_run)
+    output.receipt(done, done.reason)
+
+
+@config_.command()
+@click.argument("key", shell_complete=_keys)
+@click.option("--repo", is_flag=True, help="For this repo only.")
+@writer_options
+def unset(key: str, repo: bool, dry_run: bool) -> None:
+    """Go back to a setting's default.
+
+    Example: brain config unset model
+    """
+    done = open_brain().configure(key, None, repo=repo, dry_run=dry_run)
+    output.receipt(done, done.reason)
+
+
+@click.command()
+@writer_options
+def off(dry_run: bool) -> None:
+    """Stop capture and injection in this repo. BRAIN_OFF=1 does so for one run.
+
+    Example: brain off
+    """
+    done = open_brain().configure("enabled", False, repo=True, dry_run=dry_run)
+    output.receipt(done.replace(reason="Undo it with `brain on`."), "off in this repo")
+
+
+@click.command()
+@writer_options
+def on(dry_run: bool) -> None:
+    """Start capture and injection again in this repo.
+
+    Example: brain on
+    """
+    done = open_brain().configure("enabled", True, repo=True, dry_run=dry_run)
+    output.receipt(done.replace(reason=""), "on in this repo")
+
+
+@click.command()
+@click.option("--all", "every", is_flag=True, help="Every place that we read or write from here.")
+@json_option
+def where(every: bool) -> None:
+    """Print the brain folder.
+
+    Example: brain where --all
+    """
+    places = open_brain().places
+    found = {
+        "brain": places.brain,
+        "project": places.project_dir(),
+        "rules": places.rules_dir,
+        "status": places.workspace_file("STATUS.md"),
+        "todo": places.workspace_file("TODO.md"),
+        "config": config.config_path(),
+        "cache": folders.cache_dir(),
+        "state": folders.state_dir(),
+    }
+    if output.as_json(found):
+        return
+    if every:
+        output.table(found.items())
+    else:
+        output.say(places.brain)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the script that completes commands, options and names.
+
+    Example: brain completion bash >> ~/.bashrc
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(ctx.find_root().command, {}, "brain", "_BRAIN_COMPLETE").source())

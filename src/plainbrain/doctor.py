@@ -1,0 +1,108 @@
+"""Checking an installation. Each finding that is not fine says what to do."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from plainbrain import config, faults
+from plainbrain.brain import Brain
+from plainbrain.errors import BrainError, ModelUnavailable
+from plainbrain.hosts import HOSTS, wiring
+from plainbrain.record import Record
+from plainbrain.writing.plan import Plan
+
+FAULT_DAYS = 7
+
+
+class Finding(Record):
+    check: str
+    level: str  # ok, warning or error
+    message: str
+
+
+Lines = Iterator[tuple[str, str]]
+
+
+def examine(dir: str | None = None) -> list[Finding]:
+    try:
+        brain = Brain(dir)
+    except BrainError as error:
+        return [Finding(check="settings", level="error", message=str(error))]
+    findings: list[Finding] = []
+    with brain:
+        for name, check in CHECKS.items():
+            try:
+                findings += (Finding(check=name, level=level, message=message) for level, message in check(brain))
+            except (BrainError, OSError) as error:
+                findings.append(Finding(check=name, level="error", message=str(error)))
+    return findings
+
+
+def _settings(brain: Brain) -> Lines:
+    yield "ok", config.config_path() if os.path.exists(config.config_path()) else "the defaults"
+    if not brain.places.enabled:
+        yield "warning", "Hooks are switched off here. Run `brain on`, and unset BRAIN_OFF."
+    for topic in brain.places.settings["owner_docs"].keys() - brain.places.owner_docs().keys():
+        yield "warning", f"The owner document for '{topic}' is not in this repo or the workspace."
+
+
+def _files(brain: Brain) -> Lines:
+    folder = brain.places.brain
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    if not os.access(folder, os.W_OK):
+        yield "error", f"{folder} is not writable. Fix its permissions, or choose another with `brain config set dir`."
+    status = brain.status()
+    yield "ok", f"{status['active']:,} memories in reach; the brain is {brain.places.brain}"
+    for problem in status["unreadable"]:
+        yield "warning", f"{problem.path} {problem.message}"
+    if brain.writer.journal.unfinished():
+        yield "warning", "A change was interrupted. The next write will roll it back."
+
+
+def _encoder(brain: Brain) -> Lines:
+    from plainbrain.recall import encoder
+
+    settings = brain.places.settings
+    if settings["retrieval"] == "keyword":
+        yield "ok", "not used, as `retrieval` is keyword"
+        return
+    try:
+        encoder.load(settings["model"])
+    except ModelUnavailable as error:
+        yield "warning", f"Recall goes by keyword only. {error}"
+        return
+    yield "ok", settings["model"]
+    if pending := brain.library.pending():
+        yield "warning", f"{pending:,} memories are found by keyword only so far. Run `brain index`."
+
+
+def _hosts(brain: Brain) -> Lines:
+    wired = False
+    for host in HOSTS:
+        module = wiring.for_host(host)
+        program = module.wired_program(Plan(brain.places, brain.library))
+        wired = wired or bool(program)
+        if program and not os.access(program, os.X_OK):
+            yield "error", f"{module.TITLE} runs {program}, which is gone. Run `brain install {host}` again."
+        elif program:
+            yield "ok", f"{module.TITLE} is wired"
+        elif module.is_present():
+            wired = True
+            yield "warning", f"{module.TITLE} is here but not wired. Run `brain install {host}`."
+    if not wired:
+        yield "warning", f"No agent is wired. Run `brain install HOST` with one of: {', '.join(HOSTS)}."
+
+
+def _faults(brain: Brain) -> Lines:
+    recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * 86400))
+    for (where, error), count in recent.most_common(5):
+        yield "warning", f"{where} failed {count} times: {error} (see {faults.path()})"
+    if not recent:
+        yield "ok", f"no failure in the last {FAULT_DAYS} days"
+
+
+CHECKS = {"settings": _settings, "files": _files, "encoder": _encoder, "agents": _hosts, "hooks": _faults}

@@ -1,0 +1,107 @@
+"""Runs a real agent host against the mock model, in a network namespace that has nothing but loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).resolve().parents[2] / ".hosts" / "node_modules" / ".bin"
+PORT = "@PORT@"  # stands for the mock's port in a job's environment and files
+TIMEOUT = 120
+
+
+class Session:
+    def __init__(self, result):
+        self.stdout, self.stderr = result["stdout"], result["stderr"]
+        self.bodies = [request["body"] for request in result["requests"] if request["kind"] == "main"]
+        # Whole requests as text, since hosts differ in where they put what a hook adds.
+        self.requests = [json.dumps(body, ensure_ascii=False) for body in self.bodies]
+        assert result["returncode"] == 0, f"{self.stderr}\n{self.stdout[-2000:]}"
+
+
+def program(name):
+    if not (PROGRAMS / name).exists():
+        pytest.fail(f"{name} is not installed: run `make hosts`")
+    return str(PROGRAMS / name)
+
+
+def drive(argv, cwd, env, script=(), turns=None, files=None):
+    """One session in the test's throwaway home. `turns` are JSON lines for stdin, each sent after a result."""
+    home = os.environ["HOME"]
+    os.makedirs(scratch := os.path.join(home, ".cache", "tmp"), exist_ok=True)
+    base = {"HOME": home, "PATH": f"{PROGRAMS}:/usr/local/bin:/usr/bin:/bin", "TMPDIR": scratch, "LANG": "C.UTF-8"}
+    job = {"argv": argv, "cwd": str(cwd), "script": list(script), "turns": turns, "files": files or {}}
+    job["env"] = {**base, "SHELL": "/bin/bash", **env}
+    unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    done = subprocess.run(
+        [*unshare, sys.executable, __file__],
+        env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
+        input=json.dumps(job),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return Session(json.loads(done.stdout))
+
+
+def claude(cwd, *prompts, script=(), args=()):
+    env = {
+        "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
+        "ANTHROPIC_API_KEY": "dummy",
+        "CLAUDE_CODE_TMPDIR": os.path.join(os.environ["HOME"], ".cache", "tmp"),
+        **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"), "1"),
+    }
+    argv = [program("claude"), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    turns = [json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}) for prompt in prompts]
+    return drive([*argv, *args], cwd, env, script, turns)
+
+
+def inside(job):
+    from mock_model import MockModel
+
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("this network namespace has more than loopback")
+    model = MockModel(job["script"])
+    threading.Thread(target=model.serve_forever, daemon=True).start()
+    job = json.loads(json.dumps(job).replace(PORT, str(model.server_port)))
+    for path, text in job["files"].items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text)
+    turns, lines = list(job["turns"] or []), []
+    with tempfile.TemporaryFile("w+") as stderr:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr, "encoding": "utf-8"}
+        host = subprocess.Popen(job["argv"], cwd=job["cwd"], env=job["env"], start_new_session=True, **pipes)
+        timer = threading.Timer(TIMEOUT, os.killpg, (host.pid, signal.SIGKILL))
+        timer.start()
+
+        def next_turn():
+            if turns:
+                print(turns.pop(0), file=host.stdin, flush=True)
+            else:
+                host.stdin.close()
+
+        next_turn()
+        for line in host.stdout:
+            lines.append(line)
+            if job["turns"] and line.startswith("{") and json.loads(line).get("type") == "result":
+                next_turn()
+        host.wait()
+        timer.cancel()
+        stderr.seek(0)
+        return {
+            "returncode": host.returncode,
+            "stdout": "".join(lines),
+            "stderr": stderr.read(),
+            "requests": model.requests,
+        }
+
+
+if __name__ == "__main__":
+    json.dump(inside(json.load(sys.stdin)), sys.stdout)

@@ -1,0 +1,73 @@
+"""A loopback stand-in for a model's API. It records each request and plays back a script.
+
+A step is {"text": ...} or {"tool": NAME, "input": {...}}, with an optional "when": text that the request must hold.
+"""
+
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class MockModel(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self, script):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.script, self.requests, self.lock = list(script), [], threading.Lock()
+
+    def step_for(self, kind, body):
+        with self.lock:
+            self.requests.append({"kind": kind, "body": body})
+            if kind == "compact":
+                return {"text": "<summary>The earlier turns, in short.</summary>"}
+            seen = json.dumps(body, ensure_ascii=False)
+            ready = [step for step in self.script if kind == "main" and step.get("when", "") in seen]
+            if ready:
+                self.script.remove(ready[0])
+            return ready[0] if ready else {"text": "ok"}
+
+
+def anthropic(model, body):
+    last = json.dumps([message for message in body.get("messages", []) if message.get("role") == "user"][-1:])
+    step = model.step_for("compact" if "<summary> block" in last else "main" if body.get("tools") else "side", body)
+    if "tool" in step:
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex[:20]}", "name": step["tool"], "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(step["input"])}, "tool_use"
+    else:
+        block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}, "end_turn"
+    usage = {"input_tokens": 100, "output_tokens": 5}
+    message = {"id": f"msg_{uuid.uuid4().hex[:20]}", "type": "message", "role": "assistant", "content": []}
+    return [
+        {"type": "message_start", "message": {**message, "model": body.get("model"), "usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "usage": usage, "delta": {"stop_reason": stop, "stop_sequence": None}},
+        {"type": "message_stop"},
+    ]
+
+
+ROUTES = {"/v1/messages": anthropic}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        route = next((answer for end, answer in ROUTES.items() if self.path.partition("?")[0].endswith(end)), None)
+        if not route:
+            self.send_error(404)
+            return
+        events = route(self.server, json.loads(raw))
+        data = "".join(
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in events
+        ).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
