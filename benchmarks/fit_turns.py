@@ -24,7 +24,7 @@ from plainbrain.sessions.episodes import Episodes
 
 SHRINKAGE = 0.0002
 # Signals that must count for something, whatever this one data set says: a turn that matches beats its neighbours.
-FLOORS = {"words": 0.5, "tokens": 1.0}
+FLOORS = {"words": 1.5, "tokens": 3.0}
 
 
 class Trial:

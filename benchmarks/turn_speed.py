@@ -51,7 +51,7 @@ def build(folder: Path, size: int) -> None:
     samples = [turn_vectors.packed(vectors) for _, vectors in model.token_vectors(texts[:500])]
 
     def deal(index):
-        index.use_model(name := turn_vectors.model_name(model))
+        index.use_model(name := encoder.identity(MODEL))
         index.add_vectors(name, {p: samples[p % len(samples)] for p in index.unencoded()})
 
     episodes._indexed(deal)

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from datetime import datetime
 
@@ -147,6 +146,12 @@ def test_an_answer_is_found_by_its_question(episodes, history, model):
     assert set(ids(episodes.search("why did we drop DynamoDB", limit=2))) == {"db:1", "db:2"}
 
 
+def test_a_script_that_the_encoder_cannot_read_goes_by_keyword(episodes, talk, history, model):
+    talk("zh", "验证用户身份失败", "缓存已经清空")
+    episodes.refresh()
+    assert ids(episodes.search("用户")) == ["zh:0"]
+
+
 def test_a_turn_is_found_before_it_is_encoded(episodes, talk, history, model):
     episodes.refresh()
     talk("new", "The webhook retries come from the load balancer.")
@@ -159,7 +164,7 @@ def test_only_new_passages_are_encoded_until_the_model_changes(episodes, talk, h
     talk("new", "One more.")
     episodes.purge(session="css")
     episodes.refresh(lambda *step: steps.append(step))
-    shutil.copytree(model_folder, home / "other", copy_function=lambda a, b: os.symlink(os.path.realpath(a), b))
+    shutil.copytree(model_folder, home / "other", copy_function=shutil.copyfile)
     write(config.config_path(), 'model = "~/other"\n')
     assert ids(opened().search("webhook")) == ["pay:1"]
     opened().refresh(lambda *step: steps.append(step))

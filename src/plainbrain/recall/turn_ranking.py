@@ -28,24 +28,23 @@ Signals = dict[str, Scores]
 # What each signal counts for: without the encoder, when choosing candidates, and when ranking them.
 # `benchmarks/fit_turns.py` fits all but the FIXED ones, which LoCoMo has too few cases of.
 WEIGHTS = {
-    "words": (1.0, 0.5, 0.5),  # BM25 of the passage
-    "words_asked": (2.1, 1.5, 1.5),  # of the passage before it, if that asks a question
-    "words_around": (4.3, 3.0, 0.7),  # of the passages around it, taken as one
-    "words_in_session": (2.2, 2.0, 0.7),
+    "words": (1.5, 1.5, 1.5),  # BM25 of the passage
+    "words_asked": (2.27, 1.64, 1.76),  # of the passage before it, if that asks a question
+    "words_around": (3.67, 2.04, 0.0),  # of the passages around it, taken as one
+    "words_in_session": (2.36, 2.18, 0.54),
     "all_words": (3.0, 3.0, 3.0),  # it holds every term
-    "date": (2.0, 1.9, 1.8),
-    "speaker": (1.2, 1.3, 1.2),  # the query names who said it
-    "tells_when": (2.0, 2.1, 2.2),  # the query asks when, and it names a time
-    "length": (0.9, 0.9, 0.6),
-    "asks": (-0.9, -1.0, -1.0),
-    "opening": (1.3, 0.9, 1.1),  # a session starts with its subject
+    "date": (1.98, 1.9, 1.79),
+    "speaker": (1.24, 1.26, 1.23),  # the query names who said it
+    "tells_when": (2.03, 2.16, 2.15),  # the query asks when, and it names a time
+    "length": (0.85, 0.92, 0.46),
+    "asks": (-0.9, -1.03, -1.04),
+    "opening": (1.22, 0.78, 0.95),  # a session starts with its subject
     "recency": (0.05, 0.05, 0.05),
-    "meaning": (0, 5.3, 2.4),  # the cosine of mean vectors
-    "meaning_before": (0, 2.7, 1.1),
-    "tokens": (0, 0, 1.0),  # each query token's nearest token in the passage
-    "tokens_with_before": (0, 0, 1.1),
-    "tokens_around": (0, 0, 7.9),
-    "tokens_in_session": (0, 0, 5.7),
+    "meaning": (0.0, 4.36, 0.17),  # the cosine of mean vectors
+    "meaning_before": (0.0, 3.16, 1.88),
+    "tokens": (0.0, 0.0, 3.0),  # each query token's nearest token in the passage
+    "tokens_around": (0.0, 0.0, 7.89),
+    "tokens_in_session": (0.0, 0.0, 6.64),
 }
 FIXED = ("all_words", "recency")
 KEYWORD, FIRST, FINAL = range(3)
@@ -242,7 +241,6 @@ class Search:
         near = matches[places.reshape(window.shape)]
         best = {
             "tokens": near[0],
-            "tokens_with_before": np.maximum(near[0], near[1 + TOKEN_REACH.index(-1)]),
             "tokens_around": near.max(axis=0),
             "tokens_in_session": by_session[corpus.session[rows]],
         }

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plainbrain.recall.encoder import Encoder, Vectors
+from plainbrain.recall.encoder import Encoder, Vectors, identity
 from plainbrain.recall.index import listed
 from plainbrain.recall.turn_index import TurnIndex
 
 BATCH = 128
-
-
-def model_name(encoder: Encoder) -> str:
-    return os.path.realpath(encoder.folder)
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -36,7 +31,7 @@ def packed(vectors: Vectors) -> tuple[bytes, bytes]:
 
 def encode_missing(index: TurnIndex, encoder: Encoder, progress: Callable[[int, int], object] | None) -> None:
     """Each batch is committed by itself, so that searches go on meanwhile and a kill loses little."""
-    index.use_model(model := model_name(encoder))
+    index.use_model(model := identity(encoder.folder))
     missing = index.unencoded()
     for start in range(0, len(missing), BATCH):
         if texts := index.texts_to_encode(missing[start : start + BATCH]):

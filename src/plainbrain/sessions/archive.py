@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from plainbrain import folders
 from plainbrain.errors import Busy, Unreadable, WriteFailed
 from plainbrain.formats import transcripts
+from plainbrain.recall import freshness
 from plainbrain.recall.turns import Turn
 
 VERSION = 1
@@ -37,10 +38,6 @@ def repo_of(file: str) -> str:
 
 def day_of(file: str) -> str:
     return file.partition("/")[2].partition(".")[0]
-
-
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _line(key: str, turn: Turn) -> bytes:
@@ -79,17 +76,17 @@ class Archive:
                 for entry in entries:
                     if entry.name.endswith(".jsonl"):
                         with suppress(FileNotFoundError):
-                            found[f"{folder.name}/{entry.name}"] = _stamp(entry.stat())
+                            found[f"{folder.name}/{entry.name}"] = freshness.stamp(entry.stat())
         return found
 
     def size(self) -> int:
-        return sum(int(stamp.split(":")[1]) for stamp in self.stamps().values())
+        return sum(status.st_size for file in self.stamps() if (status := freshness.status_of(str(self.path(file)))))
 
     def read(self, file: str) -> tuple[str, dict[str, Turn]]:
         """A file's stamp and its turns by key; neither, if it is gone. A line spoilt by an edit is passed over."""
         try:
             with self.path(file).open("rb") as stream:
-                stamp, lines = _stamp(os.fstat(stream.fileno())), stream.readlines()
+                stamp, lines = freshness.stamp(os.fstat(stream.fileno())), stream.readlines()
         except FileNotFoundError:
             return "", {}
         except OSError as error:

@@ -15,6 +15,7 @@ from plainbrain.memory import Problem
 from plainbrain.places import Places, absolute
 from plainbrain.quoting import without_injected
 from plainbrain.recall import turn_index
+from plainbrain.recall.terms import clip, is_unspaced
 from plainbrain.recall.turn_index import TurnIndex, within
 from plainbrain.recall.turns import Turn
 from plainbrain.record import Record
@@ -146,7 +147,7 @@ class Episodes:
 
         model = self.places.settings["model"]
         try:
-            in_use = index.get("model") == os.path.realpath(encoder.locate(model))
+            in_use = index.get("model") == encoder.identity(model)
             needed = (not in_use or index.unencoded()) if to_update else in_use
             return encoder.load(model) if needed else None
         except ModelUnavailable:
@@ -168,10 +169,19 @@ class Episodes:
                 if not (corpus := self._corpus_in(index, self._repos(all_repos))).count:
                     return []
                 encoder = None if mode == "keyword" else self._encoder(index, to_update=False)
+                if encoder and not self._can_read(query):
+                    encoder = None
                 search = Search(index, corpus, query, self.places.clock(), self.places.settings["synonyms"])
                 return search.best(limit, encoder, words=mode != "semantic" or not encoder)
 
         return self._indexed(find)
+
+    def _can_read(self, query: str) -> bool:
+        """To an English encoder, all text in Chinese or Korean is alike."""
+        from plainbrain.recall.meaning import is_multilingual
+
+        letters = [is_unspaced(letter) for letter in clip(query) if letter.isalpha()]
+        return sum(letters) * 3 <= len(letters) or is_multilingual(self.places.settings["model"])
 
     def _corpus_in(self, index: TurnIndex, repos: Sequence[str] | None) -> Corpus:
         from plainbrain.recall.turn_corpus import Corpus
