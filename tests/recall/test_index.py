@@ -192,3 +192,20 @@ def test_erase(brain_dir):
     Library.erase()
     assert index_files() == []
     assert library.count() == 1
+
+
+def test_a_hook_leaves_a_large_file_to_the_background(brain_dir):
+    padding = "Nothing more. " * 20_000
+    note(brain_dir, "export", FACT, padding)
+    library = Library(Places())
+    assert (library.refresh(quick=True, seconds=5), library.count()) == (True, 0)
+    library.refresh()
+    assert len(library.for_path("billing/export.py")) == 1
+    note(brain_dir, "export", "Solved", padding)
+    assert library.for_path("billing/export.py") == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8(brain_dir):
+    write(brain_dir / os.fsdecode(b"caf\xe9.md"), "Espresso is free\n")
+    assert len(found("espresso")) == 1

@@ -6,7 +6,7 @@ import builtins
 import errno
 import re
 
-from plainbrain.recall.terms import STOP_WORDS, clip, is_unspaced, normal
+from plainbrain.recall.terms import STOP_WORDS, clip, is_unspaced, normal, phrase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ STOCK = STOP_WORDS | frozenset(
 OUTPUT_CHARS = 20_000
 LINE_CHARS = 400
 MAX_LINES = 12
+MAX_CLUES = 100
 SCANNED_CHARS = 100_000
 
 
@@ -51,17 +52,36 @@ def _is_telling(word: str) -> bool:
 
 def _is_code(word: str) -> bool:
     """Such as TS2345, ERR_REQUIRE_ESM or StaleDataError, which name one failure by themselves."""
-    pattern = r"[A-Z]{1,4}\d{3,5}|ERR_\w+|(?:[A-Z][a-z]+){2,6}(?:Error|Exception)"
-    return word[0].isupper() and bool(re.fullmatch(pattern, word)) and _is_telling(word)
+    letters = word.rstrip("0123456789")
+    numbered = letters.isupper() and letters.isalpha() and len(letters) <= 4 and 3 <= len(word) - len(letters) <= 5
+    named = word.endswith(("Error", "Exception")) and sum(map(str.isupper, word)) > 2
+    return (numbered or named or word.startswith("ERR_")) and _is_telling(word)
 
 
 def error_lines(output: str) -> list[str]:
     """The lines that say what went wrong; failing that, the last ones."""
-    text = re.sub(r"\x1b\[[0-9;]{0,20}[A-Za-z]", "", clip(output, OUTPUT_CHARS))
+    text = clip(output, OUTPUT_CHARS)
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[0-9;]{0,20}[A-Za-z]", "", text)
     lines = list(dict.fromkeys(line.strip()[:LINE_CHARS] for line in text.splitlines()))
-    lines = [line for line in lines if any(map(_is_telling, _words(line)))]
-    chosen = list(dict.fromkeys([line for line in lines if any(map(_is_alarm, _words(line)))] + lines[-2:]))
+    said = {line: words for line in lines if any(map(_is_telling, words := _words(line)))}
+    chosen = list(dict.fromkeys([line for line in said if any(map(_is_alarm, said[line]))] + list(said)[-2:]))
     return chosen if len(chosen) <= MAX_LINES else chosen[: MAX_LINES // 2] + chosen[-MAX_LINES // 2 :]
+
+
+def clues(lines: list[str]) -> str:
+    """An FTS5 query that any memory quoting one of these lines matches: their codes, and each three telling words."""
+    phrases = []
+    for line in lines:
+        words = _words(line)
+        phrases += [phrase(word) for word in words if _is_code(word)]
+        # Numbers stay in here, since the index holds them: no phrase may reach across one.
+        for stretch in re.split(r"\b\d+\b", line):
+            words = _words(stretch)
+            threes = [words[start : start + 3] for start in range(len(words) - 2)]
+            phrases += [phrase(" ".join(three)) for three in threes if any(map(_is_telling, three))]
+    phrases = list(dict.fromkeys(filter(None, phrases)))
+    return " OR ".join(f'"{one}"' for one in dict.fromkeys(phrases[: MAX_CLUES // 2] + phrases[-MAX_CLUES // 2 :]))
 
 
 def _shared_runs(words: list[str], held: str) -> Iterator[tuple[int, int]]:

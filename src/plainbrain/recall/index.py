@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # the wrapper adds only date adapters, at a tenth of a tool hook's time
 import json
 import os
-import sqlite3
 
 from plainbrain import folders
 from plainbrain.memory import Memory
@@ -79,7 +79,7 @@ class Index:
         self.patience = 0.0
         self._db: sqlite3.Connection | None = None
         self._identity: tuple[int, int] | None = None
-        self._failures = 0
+        self.failures = 0  # in this piece of work
 
     # The connection
 
@@ -140,14 +140,14 @@ class Index:
     def drop(self) -> Damaged:
         """Start afresh; in memory if the file cannot be replaced or keeps failing, as on a full or read-only disk."""
         self.close()
-        self._failures += 1
+        self.failures += 1
         try:
             if not self.in_memory and self._identity == self._identify():
                 remove(f"{self.path}-journal")
                 remove(self.path)
         except OSError:
             self.in_memory = True
-        self.in_memory |= self._failures > 2
+        self.in_memory |= self.failures > 2
         return Damaged(self.path)
 
     def __enter__(self) -> None:

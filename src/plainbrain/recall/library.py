@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Filter", "Library"]
 
+MOST_USED = 400
+
 
 class Library:
     """Searches do not look for changed files: call `refresh` first. A missing or damaged index is built again."""
@@ -112,7 +114,7 @@ class Library:
         def work() -> list[Problem]:
             found = []
             for index in self._shelf.indexes:
-                if reason := index.get("scan")["problem"]:
+                if reason := (index.get("scan") or {}).get("problem"):
                     found.append(Problem(path=index.store.root, message=reason))
                 for file, reason in index.run("""SELECT file, problem FROM files WHERE problem != '""'"""):
                     found.append(Problem(path=index.store.path(os.fsdecode(file)), message=json.loads(reason)))
@@ -184,22 +186,22 @@ class Library:
 
     def for_error(self, text: str) -> list[Hit]:
         """The memories that quote the error in this output of a tool."""
-        from plainbrain.recall import failures, terms
-        from plainbrain.recall.keywords import Matches
-        from plainbrain.recall.lexicon import Lexicon
+        from plainbrain.recall import failures
 
         shelf, lines = self._shelf, failures.error_lines(text)
+        clues, (test, values) = failures.clues(lines), shelf.where()
+        sql = f"""SELECT n FROM words CROSS JOIN memories ON n = words.rowid
+            WHERE words MATCH ? AND {test} AND NOT always_loaded ORDER BY bm25(words) LIMIT 6"""
 
         def work() -> list[Hit]:
             hits = []
-            matches = Matches(shelf, terms.parse("\n".join(lines)), Lexicon(""), most=32)
-            for memory in shelf.load(matches.best(12, shelf.where(), rows=1_000)).values():
+            for memory in shelf.load(slot for slot, _ in shelf.select(sql, [clues, *values])).values():
                 score, line = failures.quoted(lines, f"{memory.name}\n{memory.description}", memory.body)
-                if score and not memory.always_loaded:
+                if score:
                     hits.append(Hit(**vars(memory), score=score, signals={"error": score}, excerpt=line))
             return _best(hits)
 
-        return self._shown(work) if lines else []
+        return self._shown(work) if clues else []
 
     def for_path(self, path: str) -> list[Hit]:
         """The memories that cite this file, those that spell out more of its path first."""
@@ -230,12 +232,17 @@ class Library:
         shelf, now = self._shelf, self.places.clock()
         test, values = shelf.where()
 
+        uses = Usage(self.places).counts()
+        used = sorted(uses, key=lambda id: -sum(salience("", "", uses[id], now).values()))[:MOST_USED]
+        # Of the memories with neither priority nor use, only the latest can come out on top.
+        test += " AND NOT always_loaded"
+        sql = f"""SELECT n, id, priority, modified FROM memories WHERE {test} AND (
+            priority IN ('high', 'critical') OR id IN ({", ".join("?" * len(used))})
+            OR n IN (SELECT n FROM memories WHERE {test} ORDER BY modified DESC LIMIT ?))"""
+
         def work() -> list[Memory]:
-            rows = shelf.select(
-                f"SELECT n, id, priority, modified FROM memories WHERE {test} AND NOT always_loaded", values
-            )
-            ids = json.loads(f"[{','.join(row[0] for _, row in rows)}]")
-            uses = Usage(self.places).counts()
+            rows = shelf.select(sql, [*values, *map(json.dumps, used), *values, limit])
+            ids = [json.loads(row[0]) for _, row in rows]
             order = {
                 slot: (priority == "critical", sum(salience(priority, modified, uses.get(id), now).values()), modified)
                 for id, (slot, (_, priority, modified)) in zip(ids, rows, strict=True)

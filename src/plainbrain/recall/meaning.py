@@ -104,11 +104,12 @@ class Embedding:
 class Query:
     """A query's likeness to each memory that has vectors: half to the whole, half to its nearest passage."""
 
-    def __init__(self, shelf: Shelf, text: str, filter: Filter | None) -> None:
+    def __init__(self, shelf: Shelf, text: str, filter: Filter | None, with_keywords: bool) -> None:
         name = shelf.places.settings["model"]
         self._model = encoder.load(name)
         self.multilingual = is_multilingual(name)
-        if not self.multilingual:  # text in a script that the model cannot read would draw all other such text
+        # Text in a script that the model cannot read would draw all other such text. Keywords do better by it.
+        if with_keywords and not self.multilingual:
             text = "".join(letter if letter < lexicon.LATIN_END else " " for letter in text)
         self._vector = self._model.embed([text])[0] / VECTOR_SCALE
         self.likeness: dict[Slot, float] = {}

@@ -171,7 +171,7 @@ def _gather(shelf: Shelf, text: str, count: int, filter: Filter | None, mode: st
         from plainbrain.recall.meaning import Query
 
         try:
-            query = Query(shelf, ranking.text, filter)
+            query = Query(shelf, ranking.text, filter, with_keywords=mode == "hybrid")
             ranking.lexicon.multilingual = query.multilingual
         except ModelUnavailable:
             if mode == "semantic":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from plainbrain.errors import BadInput, Busy
+from plainbrain.errors import BadInput, BrainError, Busy
 from plainbrain.recall import freshness
 from plainbrain.recall.index import Damaged, Index, Locked
 from plainbrain.record import Record
@@ -52,6 +52,8 @@ class Shelf:
         self.all_repos = all_repos
         self.indexes: list[Index] = []
         self.hurried = False  # whether all work is a hook's
+        self._hook = False
+        self._withheld: set[str] = set()  # changed files that are too large for a hook to read
         self._tried: set[str] = set()
 
     def close(self) -> None:
@@ -74,6 +76,10 @@ class Shelf:
         hook |= self.hurried
         if not self.indexes:
             self.restock()
+        for index in self.indexes:
+            index.failures = 0
+        self._hook, self._withheld = hook, set()
+        cause: BaseException | None = None
         for _ in range(ATTEMPTS * (len(self.indexes) + 1)):
             try:
                 for index in self.indexes:
@@ -81,15 +87,17 @@ class Shelf:
                 if build:
                     self._build_missing(hook)
                 return work()
-            except (Damaged, Stale):
-                continue
+            except (Damaged, Stale) as error:
+                cause = error.__cause__
             except Locked:
                 if hook:
                     return None
-                break
+                raise Busy("The search index is held by another process. Try again in a moment.") from None
         if hook:
             return None
-        raise Busy("The search index is held by another process. Try again in a moment.")
+        if cause:
+            raise BrainError(f"The search index cannot be built: {cause}. It needs a Python whose SQLite has FTS5.")
+        raise Busy("The memory files keep changing. Try again in a moment.")
 
     def _build_missing(self, hook: bool) -> None:
         missing = [index for index in self.indexes if not index.get("scan")]
@@ -158,7 +166,7 @@ class Shelf:
         found: dict[Slot, Memory] = {}
         for i, numbers in by_index(slots).items():
             found |= {(i, n): memory for n, memory in self.indexes[i].load(numbers).items()}
-        return {slot: found[slot] for slot in slots if slot in found}
+        return {slot: found[slot] for slot in slots if slot in found and found[slot].path not in self._withheld}
 
     def prefer_repo(self, hits: Iterable[Hit], limit: int, filter: Filter | None = None) -> list[Hit]:
         """The first hits, with this repo's memory in the place of a global one of the same name."""
@@ -203,7 +211,9 @@ class Shelf:
 
                 if not all(os.path.exists(index.store.path(file)) for file in changed):
                     self.update([index], time.monotonic() + HOOK_BUILD_SECONDS)  # it may have been renamed
-                updating.reread(index, changed)
+                large = [file for file in changed if self._hook and updating.is_large(index.store.path(file))]
+                self._withheld.update(map(index.store.path, large))
+                updating.reread(index, [file for file in changed if file not in large])
                 stale = True
         if stale:
             raise Stale

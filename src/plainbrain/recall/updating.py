@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Departed = dict[str, dict[str, str]]
 
 BATCH_SECONDS = 0.1
+HURRIED_FILE_BYTES = 150_000  # a larger one could overrun any deadline by itself
 TIDY_UP_TO = 2_000
 
 
@@ -56,7 +57,8 @@ def update(index: Index, deadline: float | None, departed: Departed) -> bool:
         elif not was_settled and freshness.is_settled(status, began):
             settled.append((os.fsencode(file), stamp))
     changed.sort(key=lambda file: -found[file].st_mtime_ns)  # if time runs out, the newest are in
-    if not _read_all(index, changed, deadline):
+    due = [file for file in changed if deadline is None or found[file].st_size <= HURRIED_FILE_BYTES]
+    if not _read_all(index, due, deadline) or len(due) < len(changed):
         return False
 
     gone = known.keys() - found.keys()
@@ -74,6 +76,11 @@ def update(index: Index, deadline: float | None, departed: Departed) -> bool:
     if deadline is None and index.get("untidy") and len(found) <= TIDY_UP_TO:
         tidy(index)
     return True
+
+
+def is_large(path: str) -> bool:
+    status = freshness.status_of(path)
+    return bool(status and status.st_size > HURRIED_FILE_BYTES)
 
 
 def reread(index: Index, files: Iterable[str]) -> None:
