@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from plainbrain.sessions.sessions import Sessions
     from plainbrain.upkeep.learning import Learning
     from plainbrain.upkeep.lint import Report
+    from plainbrain.upkeep.mem import Mem
     from plainbrain.upkeep.upkeep import Upkeep
     from plainbrain.writing.claim import Claim
     from plainbrain.writing.inbox import Proposal
@@ -123,6 +124,13 @@ class Brain:
         from plainbrain.upkeep.upkeep import Upkeep
 
         return Upkeep(self.writer)
+
+    @cached_property
+    def mem(self) -> Mem:
+        """Saving without routing, by category, as the /mem skill does."""
+        from plainbrain.upkeep.mem import Mem
+
+        return Mem(self.writer)
 
     def _current(self, all_repos: bool = False) -> Library:
         library = Library(self.places, all_repos=True) if all_repos else self.library

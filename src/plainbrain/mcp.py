@@ -46,6 +46,7 @@ Kind = Literal[
     "measurement",
     "personal",
     "idea",
+    "question",
     "activity",
     "secret",
     "identifier",

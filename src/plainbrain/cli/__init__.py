@@ -27,6 +27,7 @@ SECTIONS = {
         "correct": "revising",
         "merge": "revising",
         "forget": "revising",
+        "mem": "mem",
         "route": "saving",
         "history": "revising",
     },

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -43,7 +44,7 @@ def wording_options(function: F) -> F:
 
 
 def hint_options(function: F) -> F:
-    return options(
+    decorate: Callable[[F], F] = options(
         _one_of("kind", "What it is"),
         _one_of("scope", "Which repos it holds in"),
         _one_of("volatility", "How long it stays true"),
@@ -59,7 +60,10 @@ def hint_options(function: F) -> F:
         click.option("--state", help="The state after that heading, such as BLOCKED or Parked."),
         click.option("--changelog/--no-changelog", default=None, help="Whether a decision belongs in CHANGELOG.md."),
         click.option("--public", is_flag=True, help="Let `brain export` copy it."),
-    )(function)
+        click.option("--supersedes", metavar="ID", help="The ledger entry that this replaces."),
+        click.option("--resolves", metavar="ID", help="The ledger question that this decision answers."),
+    )
+    return decorate(function)
 
 
 def text_and_hints(words: tuple[str, ...], hints: dict[str, Any]) -> tuple[str, bool]:

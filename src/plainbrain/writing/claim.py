@@ -21,7 +21,7 @@ from plainbrain.writing import prose
 
 KINDS = (
     *("rule", "correction", "decision", "gotcha", "env-fact", "repo-fact", "live-state", "measurement"),
-    *("personal", "idea", "activity", "secret", "identifier"),
+    *("personal", "idea", "question", "activity", "secret", "identifier"),
 )
 CHOICES = {
     "kind": KINDS,
@@ -34,6 +34,8 @@ CHOICES = {
 SPELLINGS = {
     "correction-incident": "correction",
     "directive": "rule",
+    "convention": "rule",
+    "backlog": "idea",
     "one-repo": "repo",
     "several-repos": "several",
     "all-repos": "all",
@@ -74,6 +76,8 @@ class Claim(Record):
     related: Sequence[str] = ()
     source: str = ""
     public: bool = False
+    supersedes: str = ""  # the id of a ledger entry
+    resolves: str = ""  # the id of a ledger question
     # What follows is found out, not given.
     inferred: Sequence[str] = ()  # which of kind and scope
     sure: bool = True  # safe for an always-loaded file

@@ -11,7 +11,7 @@ from plainbrain.memory import Memory
 from plainbrain.places import STATUS_FILES, TODO_FILES
 from plainbrain.recall.library import Library
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import classify, match, notes, owners, revise, rules
+from plainbrain.writing import classify, ledger, match, notes, owners, revise, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
@@ -63,6 +63,8 @@ def _serves(twin: Memory, claim: Claim, decision: Decision) -> bool:
     """Whether a memory that says the same is already where the claim needs to be seen."""
     if twin.scope == "repo" and claim.scope != "repo" and "scope" not in claim.inferred:
         return False
+    if decision.destination == "ledger":
+        return twin.form in ("ledger", "rule") and not (claim.supersedes or claim.resolves)
     if decision.destination in ("rules", "instructions"):
         return twin.form == "rule"
     if "kind" in claim.inferred and not claim.destination:
@@ -94,6 +96,8 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
     if decision.destination in ("brain", "project"):
         folder = places.brain if decision.destination == "brain" else places.project_dir()
         write = _note(plan, folder, claim, decision.type)
+    elif decision.destination == "ledger":
+        write = ledger.file_claim(plan, claim)
     elif decision.destination == "rules":
         write = rules.add_user_rule(plan, claim)
     elif decision.destination == "instructions":
@@ -102,11 +106,8 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
         write = _in_doc(plan, decision.path, claim)
     else:
         write = _live(plan, claim, decision.destination)
-    # The entry just written is the last that holds its last line.
-    last = write.text.strip().splitlines()[-1].lstrip(" -*+")
-    written = [memory for memory in plan.memories_in(write.path) if last in memory.body]
-    receipt = Receipt(action="created", reason=decision.reason, **write.as_dict())
-    if written:
+    receipt = Receipt(action="superseded" if claim.supersedes else "created", reason=decision.reason, **write.as_dict())
+    if written := plan.new_in(write.path):
         receipt.name, receipt.id = written[-1].name, written[-1].id
     receipt.also = tuple(_further_writes(plan, claim, decision, receipt))
     return receipt
@@ -115,7 +116,7 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
 def _note(plan: Plan, folder: str, claim: Claim, type: str) -> Write:
     memory = notes.add_claim(plan, folder, claim, type)
     destination = "brain" if folder == plan.places.brain else "project"
-    return Write(destination=destination, path=memory.path, text=plan.open(memory.path).text)
+    return Write(destination=destination, path=memory.path, text=plan.text_of(memory))
 
 
 def _in_doc(plan: Plan, path: str, claim: Claim) -> Write:

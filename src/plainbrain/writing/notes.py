@@ -109,9 +109,14 @@ def add_note(
     metadata: Mapping[str, frontmatter.Value],
     listed: bool = True,
 ) -> Memory:
-    path = free_path(plan, folder, name if VALID_NAME.fullmatch(name) else slug(name))
-    name = os.path.basename(path).removesuffix(".md")
     dated = {"type": "reference", "modified": plan.places.timestamp(), "created": plan.places.today(), **metadata}
+    name = name if VALID_NAME.fullmatch(name) else slug(name)
+    if plan.places.settings["format"] == "jsonl" and is_inside(folder, plan.places.brain):
+        from plainbrain.writing import records
+
+        return records.add(plan, folder, name, one_line(description), body, dated)
+    path = free_path(plan, folder, name)
+    name = os.path.basename(path).removesuffix(".md")
     plan.create(path, note.render(name, one_line(description), body, dated))
     (memory,) = plan.memories_in(path)
     if listed:

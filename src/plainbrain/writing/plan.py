@@ -115,10 +115,22 @@ class Plan:
 
     def memories_in(self, path: str) -> list[Memory]:
         """What the file holds as the plan now stands."""
-        store, document = self.store_for(path), self._draft(path).document
-        if not store or not document:
-            return []
-        return sources.parse(store, os.path.relpath(path, store.root).replace(os.sep, "/"), document.text)
+        document = self._draft(path).document
+        return self._parse(path, document.text if document else "")
+
+    def new_in(self, path: str) -> list[Memory]:
+        """Those of them that the file does not hold yet."""
+        old = {memory.key for memory in self._parse(path, self._draft(path).before or "")}
+        return [memory for memory in self.memories_in(path) if memory.key not in old]
+
+    def _parse(self, path: str, text: str) -> list[Memory]:
+        store = self.store_for(path) if text else None
+        return sources.parse(store, os.path.relpath(path, store.root).replace(os.sep, "/"), text) if store else []
+
+    def text_of(self, memory: Memory) -> str:
+        """Its lines, as they are written."""
+        document = self.open(memory.path)
+        return "\n".join(document.lines[memory.line - 1 : memory.end_line]) if memory.key else document.text
 
     def locate(self, memory: Memory) -> Memory:
         """The memory as the plan now stands, with its present line numbers."""

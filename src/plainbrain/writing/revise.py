@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
@@ -19,6 +20,14 @@ from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 ARCHIVE = "archive"  # the folder for entries that have been taken out of their file
+
+
+# Forms that keep status and history in their own way. Each of these modules has `restate`, `retire` and `correct`.
+KEEPERS = {"ledger": "plainbrain.writing.ledger", "record": "plainbrain.writing.records"}
+
+
+def _keeper(memory: Memory) -> Any:
+    return import_module(KEEPERS[memory.form]) if memory.form in KEEPERS else None
 
 
 def find(library: Library, usage: Usage, name: str) -> Memory:
@@ -77,6 +86,8 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> tuple[str, Memory]:
     store = plan.store_for(memory.path)
     if store and store.checkout and (plan.by == "hook" or not plan.places.writable_repo):
         return "", memory
+    if keeper := _keeper(memory):
+        return str(keeper.restate(plan, memory, claim)), memory
     if memory.form == "note":
         return notes.repeat(plan, memory, claim), memory
     document, memory = plan.open(memory.path), plan.locate(memory)
@@ -95,6 +106,9 @@ def _keep_copy(plan: Plan, memory: Memory, status: str, fields: dict[str, str]) 
 
 def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:
     """Take a memory out of force, keeping its text. Returns it as it is then."""
+    if keeper := _keeper(memory):
+        keeper.retire(plan, memory, status, **fields)
+        return plan.locate(memory)
     if memory.form == "note":
         document = plan.open(memory.path)
         frontmatter.update(document, {"status": status, **fields})
@@ -113,7 +127,10 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
     if not fact.text:
         raise BadInput("Nothing is left once the private text is taken out. To drop the memory, use `brain forget`.")
     plan.summary, plan.evidence = f"Correct {old.name}: {shorten(fact.text, 100)}", fact.evidence
-    if old.form == "note":
+    if keeper := _keeper(old):
+        new = keeper.correct(plan, old, fact)
+        text = plan.text_of(new)
+    elif old.form == "note":
         folder = os.path.dirname(old.path)
         fact = fact.replace(
             public=fact.public or old.fields.get("visibility") == "public",
@@ -122,10 +139,10 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
         fact.kind = fact.kind or old.fields.get("kind", "")
         new = notes.add_claim(plan, folder, fact, fact.type or old.type, listed=False, supersedes=_stem(old))
         store = plan.store_for(old.path)
-        if not notes.relist(plan, old, new) and store and store.kind in ("brain", "project"):
+        if not new.key and not notes.relist(plan, old, new) and store and store.kind in ("brain", "project"):
             notes.add_to_index(plan, store.root, new.type, [notes.line_for(new, store.root)])
         retire(plan, old, "corrected", superseded_by=new.name)
-        text = plan.open(new.path).text
+        text = plan.text_of(new)
     else:
         document, old = _entry(plan, old)
         text = rules.bullet(fact)

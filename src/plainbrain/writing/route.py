@@ -7,8 +7,9 @@ import re
 from dataclasses import dataclass, replace
 
 from plainbrain import limits
+from plainbrain.errors import BadInput
 from plainbrain.places import INSTRUCTION_FILES
-from plainbrain.writing import classify, owners
+from plainbrain.writing import classify, ledger, owners
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 
@@ -47,6 +48,8 @@ def decide(plan: Plan, claim: Claim) -> Decision:
     if not claim.text:
         return Decision("discard", "Nothing is left once the private text is taken out.")
     decision = _chosen(plan, claim) if claim.destination else _table(plan, claim)
+    if (claim.supersedes or claim.resolves) and decision.destination != "ledger":
+        raise BadInput("Only a ledger entry can supersede or resolve another. For a note, use `brain correct`.")
     if decision.destination == "discard" and claim.asked:
         decision = _note(claim, "You asked for this", "project", everywhere=claim.scope != "repo")
     if decision.destination == "project" and not plan.places.repo:
@@ -62,6 +65,8 @@ def _chosen(plan: Plan, claim: Claim) -> Decision:
 
 def _table(plan: Plan, claim: Claim) -> Decision:
     kind, text = claim.kind, claim.text
+    if reason := ledger.takes(plan, claim):
+        return Decision("ledger", reason)
     if kind == "rule":  # prescriptive beats descriptive, so neither volatility nor an owner comes first
         return _rule(plan, claim)
     if kind == "activity" and classify.changes_workspace(text):
@@ -70,6 +75,8 @@ def _table(plan: Plan, claim: Claim) -> Decision:
         return Decision("discard", DISCARDED[kind])
     if kind == "idea":
         return Decision("todo", "An idea that nobody has started on.")
+    if kind == "question":
+        return Decision("todo", "An open question, kept with the parked work.")
     if kind == "decision" and (claim.scope != "repo" or claim.volatility == "short-lived"):
         if classify.is_parked(text):
             return Decision("todo", "A decision that is planned or parked.")
