@@ -13,7 +13,6 @@ from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 TITLE = "Claude Code"
-SKILLS = ("memory-router", "save-session")
 ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in ("recall", "show", "remember", "save_session"))
 MATCHERS = {
     "PreToolUse": f"Bash|Read|Edit|Write|MultiEdit|NotebookEdit|mcp__{SERVER}__.*",
@@ -30,8 +29,12 @@ def _settings(plan: Plan) -> tuple[Settings, Settings]:
     return Settings(plan, os.path.join(folders.claude_dir(), "settings.json")), Settings(plan, state)
 
 
-def _skill(name: str) -> str:
-    return os.path.join(folders.claude_dir(), "skills", name, "SKILL.md")
+def files(ledger: bool) -> dict[str, str]:
+    """The skills and agents, by the path that each is installed at."""
+    found = wiring.skills(os.path.join(folders.claude_dir(), "skills"), ledger)
+    for name in wiring.shipped_names("agents") if ledger else ():
+        found[os.path.join(folders.claude_dir(), "agents", f"{name}.md")] = wiring.shipped(f"agents/{name}.md")
+    return found
 
 
 def is_present() -> bool:
@@ -64,8 +67,7 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
         if old is not None:
             state.remove("mcpServers", SERVER)
         state.add(("mcpServers",), server, SERVER)
-    for name in SKILLS:
-        wiring.place_file(plan, _skill(name), wiring.shipped(f"skills/{name}.md"))
+    wiring.place_files(plan, files(wiring.uses_ledger(plan)))
     if settings.get("disableAllHooks"):
         plan.warnings.append(f"`disableAllHooks` is set in {settings.path}, so nothing will be injected.")
     plan.summary = f"Install into {TITLE}"
@@ -84,7 +86,7 @@ def uninstall(plan: Plan) -> Receipt:
         state.prune("mcpServers")
     for file in (settings, state):
         file.drop_record()
-    for name in SKILLS:
-        wiring.remove_file(plan, _skill(name))
+    for path in files(ledger=True):
+        wiring.remove_file(plan, path)
     plan.summary = f"Uninstall from {TITLE}"
     return Receipt(action="withdrawn", path=settings.path, reason="Your memories stay where they are.")

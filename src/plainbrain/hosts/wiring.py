@@ -12,21 +12,27 @@ import sysconfig
 from collections.abc import Callable, Iterator
 from importlib import import_module, resources
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plainbrain import folders
 from plainbrain.errors import BadInput, ConfigError
 from plainbrain.formats import json_text
 from plainbrain.formats.document import BOM, Document
 from plainbrain.hosts import HOSTS
+from plainbrain.places import absolute
 from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+if TYPE_CHECKING:
+    from plainbrain.brain import Brain
 
 SETTINGS_BYTES = 100_000_000  # a host may keep its whole history in its settings file
+LEDGER_SKILLS = ("project-init", "project-onboard", "project-review", "session-end")
 SIGNATURE = re.compile(r"<!-- Installed by Plainbrain \((\w+)\)\. Edit it, and it is yours: we leave it alone\. -->")
 
 
 def for_host(host: str) -> ModuleType:
-    """The module with the host's `install` and `uninstall` planners, and its `is_present` and `wired_program`."""
+    """The host's module: the planners `install` and `uninstall`, `is_present`, `wired_program` and `files`."""
     if host not in HOSTS:
         raise BadInput(f"There is no host '{host}'. Choose one of: {', '.join(HOSTS)}.")
     return import_module(f"plainbrain.hosts.{host}_wiring")
@@ -176,3 +182,52 @@ def place_file(plan: Plan, path: str, text: str, sign: Callable[[str], str] = st
 def remove_file(plan: Plan, path: str) -> None:
     if plan.exists(path) and _is_ours(plan.open(path)):
         plan.delete(path)
+
+
+# Skills and agents
+
+
+def shipped_names(folder: str) -> list[str]:
+    found = resources.files("plainbrain.hosts").joinpath(folder)
+    names = (file.name for file in found.iterdir()) if found.is_dir() else ()
+    return sorted(name.removesuffix(".md") for name in names if name.endswith(".md"))
+
+
+def skills(folder: str, ledger: bool) -> dict[str, str]:
+    """Where each skill goes under a host's folder of skills, and its text."""
+    names = (name for name in shipped_names("skills") if ledger or name not in LEDGER_SKILLS)
+    return {os.path.join(folder, name, "SKILL.md"): shipped(f"skills/{name}.md") for name in names}
+
+
+def _ledger_mark() -> str:
+    return os.path.join(folders.state_dir(), "installs", "ledger.json")
+
+
+def uses_ledger(plan: Plan) -> bool:
+    """Every skill and agent costs tokens in every request, so the ledger's are only for those who keep one."""
+    signs = [_ledger_mark(), absolute("~/.pi/global-memory")]
+    signs += [os.path.join(plan.places.repo.root, ".pi", "project")] if plan.places.repo else []
+    return any(map(os.path.exists, signs))
+
+
+def place_files(plan: Plan, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        place_file(plan, path, text)
+
+
+def add_ledger_files(plan: Plan) -> Receipt:
+    for module in map(for_host, HOSTS):
+        try:
+            if module.wired_program(plan):
+                always = module.files(ledger=False)
+                place_files(plan, {k: text for k, text in module.files(ledger=True).items() if k not in always})
+        except ConfigError as error:  # the ledger is there by now, and one host's settings must not hide that
+            plan.warnings.append(f"The ledger's skills were not installed into {module.TITLE}. {error}")
+    plan.summary = "Install the ledger's skills and agents"
+    return Receipt(action="created" if plan.paths else "unchanged", reason="The ledger's skills and agents.")
+
+
+def ledger_was_set_up(brain: Brain) -> Receipt:
+    """Give every wired host the ledger's skills and agents, and any that is wired later."""
+    folders.write_json(_ledger_mark(), {"version": 1})
+    return brain.writer.run(add_ledger_files, {}, vouched=True)

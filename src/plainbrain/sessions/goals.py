@@ -1,0 +1,89 @@
+"""A session's goal and its working memory, kept in our state from when it is opened until it is closed. Light.
+
+One append-only file for each session and repo, since an agent's tool calls can run side by side.
+"""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import folders
+from plainbrain.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from plainbrain.places import Places
+
+VERSION = 1
+
+
+class Desk(Record):
+    """What one session is working on."""
+
+    session: str  # the host's id for it; empty for a person at a terminal
+    goal: str = ""
+    id: str = ""  # its entry in the ledger, if the repo has one
+    branch: str = ""
+    started: float = 0.0
+    notes: Sequence[str] = ()  # working memory, oldest first
+    earlier: Sequence[str] = ()  # the crashed sessions that it carries on, whose tallies count as its own
+
+
+def folder(places: Places) -> str:
+    return os.path.join(places.state, "goals")
+
+
+def _path(places: Places, session: str) -> str:
+    return os.path.join(folder(places), places.repo_key or "no-repo", f"{folders.fingerprint(session)}.jsonl")
+
+
+def _read(path: str) -> Desk | None:
+    fields: dict[str, Any] = {}
+    notes = []
+    for entry in folders.read_json_lines(path):
+        fields = {"branch": entry["branch"], "started": entry["time"], **fields, "session": entry["session"]}
+        fields |= entry.get("opened", {})
+        notes += entry.get("notes", ())
+    return Desk(**fields, notes=notes) if fields else None
+
+
+def of(places: Places, session: str) -> Desk | None:
+    return _read(_path(places, session))
+
+
+def ledger_id(places: Places, host_session: str) -> str:
+    """The ledger's id for the goal that this session has open, or nothing."""
+    desk = of(places, host_session)
+    return desk.id if desk else ""
+
+
+def in_repo(places: Places) -> list[Desk]:
+    """Every open session of this repo, the latest first."""
+    desks = (_read(file.path) for file in files_in(os.path.dirname(_path(places, ""))))
+    return sorted(filter(None, desks), key=lambda desk: -desk.started)
+
+
+def files_in(folder: str, ending: str = ".jsonl") -> list[os.DirEntry[str]]:
+    return [file for file in os.scandir(folder) if file.name.endswith(ending)] if os.path.isdir(folder) else []
+
+
+def _append(places: Places, session: str, **entry: Any) -> None:
+    branch = places.repo.branch if places.repo else ""
+    stamp = {"version": VERSION, "session": session, "branch": branch, "time": places.clock()}
+    folders.append_json(_path(places, session), {**stamp, **entry})
+
+
+def set_goal(places: Places, session: str, goal: str, id: str = "", **fields: Any) -> None:
+    _append(places, session, opened={"goal": goal, "id": id, **fields})
+
+
+def add_notes(places: Places, session: str, notes: Sequence[str]) -> None:
+    _append(places, session, notes=list(notes))
+
+
+def clear(places: Places, session: str) -> None:
+    if os.path.exists(path := _path(places, session)):
+        os.unlink(path)

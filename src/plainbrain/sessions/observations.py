@@ -1,0 +1,93 @@
+"""What the `everything` mode keeps: each prompt, and each command that failed and then worked. Light.
+
+Observations are scrubbed, stay in our state, and are never shown to a model. Promotion reads them.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from plainbrain import folders
+from plainbrain.record import Record
+from plainbrain.sessions.goals import files_in
+from plainbrain.words import shorten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plainbrain.places import Places
+
+VERSION = 1
+KEEP_DAYS = 90
+PROMPT_CHARS = 2_000
+COMMAND_CHARS = 300
+SCRUBBED_CHARS = 20_000  # a longer command or error is not kept, as cutting it first could hide a secret's shape
+FAILURES_KEPT = 10
+
+
+class Observation(Record):
+    text: str
+    time: str  # ISO 8601
+    session: str
+    repo: str  # its key, or empty
+
+
+def folder(places: Places) -> str:
+    return os.path.join(places.state, "observations")
+
+
+def read(places: Places) -> list[Observation]:
+    """Those of every repo, the oldest first."""
+    paths = sorted(file.path for file in files_in(folder(places)))
+    found = (entry for path in paths for entry in folders.read_json_lines(path))
+    return [Observation(**entry) for entry in found if entry.pop("version", None) == VERSION]
+
+
+def add(places: Places, session: str, scrubbed: str) -> None:
+    if text := shorten(scrubbed, PROMPT_CHARS):
+        seen = Observation(text=text, time=places.timestamp(), session=session, repo=places.repo_key)
+        path = os.path.join(folder(places), f"{places.today()}.jsonl")
+        folders.append_json(path, {"version": VERSION, **seen.as_dict()})
+
+
+def _failures_path(places: Places, session: str) -> str:
+    return os.path.join(folder(places), f"failing-{folders.fingerprint(session)}.json")
+
+
+def _clean(text: str) -> str:
+    from plainbrain.scrub import scrub
+
+    return scrub(text).text if len(text) <= SCRUBBED_CHARS else ""
+
+
+def command_failed(places: Places, session: str, command: str, error: str) -> None:
+    from plainbrain.recall.failures import error_lines
+
+    if command := shorten(_clean(command), COMMAND_CHARS):
+        path = _failures_path(places, session)
+        others = [each for each in folders.read_json(path).get("failed", ()) if each[0] != command]
+        failure = [command, shorten(" ".join(error_lines(_clean(error))[:1]), COMMAND_CHARS)]
+        folders.write_json(path, {"version": VERSION, "failed": [*others, failure][-FAILURES_KEPT:]})
+
+
+def command_worked(places: Places, session: str, command: str) -> None:
+    """If it is another go at one that failed, the pair is an observation."""
+    path = _failures_path(places, session)
+    if not (failed := folders.read_json(path).get("failed")):
+        return
+    command = shorten(_clean(command), COMMAND_CHARS)
+    if fixed := next((each for each in reversed(failed) if _is_retry(each[0], command)), None):
+        how = "it worked later" if command == fixed[0] else f"`{command}` worked"
+        add(places, session, f"`{fixed[0]}` failed{f' ({fixed[1]})' if fixed[1] else ''}; {how}.")
+        folders.write_json(path, {"version": VERSION, "failed": [each for each in failed if each != fixed]})
+
+
+def _is_retry(failed: str, worked: str) -> bool:
+    first, second = (set(re.findall(r"[^\s'\"]+", command)) for command in (failed, worked))
+    return first <= second or 2 * len(first & second) >= len(first | second)
+
+
+def expire(places: Places) -> None:
+    for file in files_in(folder(places), ""):
+        if file.stat().st_mtime < places.clock() - KEEP_DAYS * 86400:
+            os.unlink(file.path)
