@@ -1,0 +1,204 @@
+"""Synthetic notes of a realistic size, the same on every run."""
+
+import random
+from itertools import accumulate
+from pathlib import Path
+
+COMMON = [
+    "the",
+    "a",
+    "to",
+    "of",
+    "and",
+    "in",
+    "is",
+    "for",
+    "that",
+    "with",
+    "on",
+    "not",
+    "it",
+    "when",
+    "be",
+    "as",
+    "this",
+    "must",
+    "before",
+    "after",
+    "from",
+    "are",
+    "by",
+    "or",
+    "if",
+    "only",
+    "so",
+    "because",
+    "then",
+    "every",
+    "each",
+    "use",
+    "run",
+    "build",
+    "test",
+    "deploy",
+    "release",
+    "cache",
+    "index",
+    "query",
+    "worker",
+    "queue",
+    "job",
+    "server",
+    "client",
+    "request",
+    "response",
+    "error",
+    "timeout",
+    "retry",
+    "token",
+    "session",
+    "user",
+    "account",
+    "order",
+    "invoice",
+    "payment",
+    "refund",
+    "cart",
+    "price",
+    "image",
+    "thumbnail",
+    "upload",
+    "file",
+    "folder",
+    "path",
+    "config",
+    "setting",
+    "flag",
+    "branch",
+    "commit",
+    "merge",
+    "review",
+    "migration",
+    "schema",
+    "table",
+    "column",
+    "database",
+    "backup",
+    "restore",
+    "log",
+    "metric",
+    "alert",
+    "dashboard",
+    "staging",
+    "production",
+    "local",
+    "container",
+    "volume",
+    "network",
+    "port",
+    "proxy",
+    "certificate",
+    "login",
+    "password",
+    "email",
+    "webhook",
+    "event",
+    "handler",
+    "route",
+    "page",
+    "form",
+    "button",
+    "layout",
+    "style",
+    "script",
+    "package",
+    "version",
+    "upgrade",
+    "lock",
+    "memory",
+    "disk",
+    "thread",
+    "slow",
+    "fast",
+    "fails",
+    "breaks",
+    "hangs",
+    "crashes",
+    "returns",
+    "needs",
+    "keeps",
+    "drops",
+    "sends",
+    "reads",
+    "writes",
+    "starts",
+    "stops",
+    "checks",
+    "skips",
+    "expects",
+    "stale",
+    "empty",
+    "missing",
+    "duplicate",
+    "wrong",
+    "large",
+    "small",
+    "nightly",
+    "weekly",
+    "shared",
+    "private",
+    "public",
+    "default",
+    "custom",
+    "legacy",
+    "new",
+    "old",
+    "postgres",
+    "redis",
+    "docker",
+    "nginx",
+    "python",
+    "node",
+    "react",
+    "django",
+    "stripe",
+    "kafka",
+    "terraform",
+    "pytest",
+    "webpack",
+    "sqlite",
+    "github",
+    "linux",
+]
+SYLLABLES = ["ka", "lo", "mi", "ren", "tus", "vor", "pel", "dan", "shi", "quo", "bar", "nim", "zel", "fu", "gor", "tal"]
+TYPES = ("project", "feedback", "project", "feedback", "reference", "user")
+
+
+def _vocabulary(rng):
+    rare = {"".join(rng.choices(SYLLABLES, k=rng.randint(2, 4))) for _ in range(12_000)}
+    words = COMMON + rng.sample(sorted(rare), len(rare))
+    # Zipf's law, flattened at the top as in technical prose.
+    return words, list(accumulate(1 / (rank + 6) ** 1.25 for rank in range(len(words))))
+
+
+def write_notes(folder, count, seed=1):
+    """Write `count` notes of about 2 KB, the median of real ones, and return their descriptions."""
+    rng, folder = random.Random(seed), Path(folder)
+    words, weights = _vocabulary(rng)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def sentence(length):
+        return " ".join(rng.choices(words, cum_weights=weights, k=length)).capitalize() + "."
+
+    def paragraph(sentences):
+        return " ".join(sentence(rng.randint(8, 20)) for _ in range(sentences))
+
+    descriptions = []
+    for n in range(count):
+        subject = rng.sample(words[len(COMMON) :], 2)
+        descriptions.append(f"{' '.join(subject).capitalize()}: {sentence(12)}")
+        cites = f"See `src/{subject[0]}/{subject[1]}.py` and [[note-{rng.randrange(count)}]]."
+        body = f"{paragraph(rng.randint(4, 20))} {cites}\n\n**Why:** {paragraph(4)}\n\n**How to apply:** {paragraph(4)}"
+        header = f'name: note-{n}\ndescription: "{descriptions[-1]}"\nmetadata:\n  type: {rng.choice(TYPES)}'
+        (folder / f"note-{n}.md").write_text(f"---\n{header}\n---\n\n{body}\n", encoding="utf-8")
+    return descriptions
