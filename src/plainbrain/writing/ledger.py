@@ -1,8 +1,235 @@
+"""Planning changes to the repo's ledger and the global overlay. Entries are added; only status lines change."""
+
 from __future__ import annotations
 
+import os
+import re
+import time
+
+from plainbrain import ledger_folders
+from plainbrain.errors import BadInput, NotFound
+from plainbrain.formats import ledger, ledger_text
+from plainbrain.formats import ledger_grammar as grammar
+from plainbrain.formats.entries import inline
+from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Entry, Kind
+from plainbrain.formats.ledger_text import Fields
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.repo import git
+from plainbrain.words import one_line
 from plainbrain.writing.claim import Claim
+from plainbrain.writing.ledger_book import Book, checked_id, clean, cleaned
 from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Write
+
+PREFIXES = {"rule": "C", "decision": "DEC", "gotcha": "G", "idea": "BL", "question": "Q"}
+GLOBAL_PREFIXES = {"rule": "GC", "decision": "GD"}
+OWNED = {"C": "conventions", "DEC": "decisions", "G": "gotchas", "BL": "deferred work", "Q": "open questions"}
+# The labels that take a claim's `why` and its `how_to_apply`.
+REASONS = {"DEC": "Context", "GD": "Context", "BL": "Deferred because", "G": "Root cause"}
+REMEDIES = {"BL": "Revisit when", "G": "Fix", "Q": "Resolves when"}
+# What each kind calls an entry that is taken out of force with no successor.
+WITHDRAWN = {"BL": "dropped", "G": "obsolete", "Q": "abandoned"}
+CROSS_REPO = re.compile(
+    r"(?i)\b(globally,? (always|never)|^globally\b|as a (personal|global) rule|my default is|for new projects|"
+    r"(across|in|for|on) (all|every|any|each)( of)?( my| our| the)?( [\w+#.-]{1,20})? "
+    r"(repos?|repositor(y|ies)|projects?|codebases?))\b"
+)
+LANGUAGES = r"python|typescript|javascript|go|rust|java|kotlin|swift|ruby|php|elixir|scala|c\+\+|c#"
+
+
+def root(places: Places) -> str | None:
+    """The repo's ledger, if it has one that we may write to."""
+    return ledger_folders.project(places) if places.writable_repo else None
+
+
+def book(plan: Plan, is_global: bool = False) -> Book:
+    if folder := ledger_folders.overlay() if is_global else root(plan.places):
+        return Book(plan, folder)
+    if is_global:
+        raise NotFound("There is no global overlay. Set one up with `brain project init --global`.")
+    if plan.places.repo and not plan.places.writable_repo:
+        raise BadInput("This is a fork of somebody else's repo, and is never written to.")
+    raise NotFound("There is no ledger here. Set one up with `brain project init`.")
+
+
+def ledger_session(places: Places, host_session: str) -> str:
+    """The id of the open session that belongs to this conversation, if any."""
+    if not host_session:
+        return ""
+    from plainbrain.sessions.goals import ledger_id
+
+    return ledger_id(places, host_session) or ""
+
+
+# Claims
+
+
+def _prefix(plan: Plan, claim: Claim) -> str:
+    """The kind of entry that the claim would be, if any."""
+    if claim.resolves:
+        return "DEC"
+    if claim.supersedes:
+        return checked_id(claim.supersedes).partition("-")[0]
+    if claim.kind not in PREFIXES or (claim.kind == "rule" and not claim.sure):
+        return ""
+    if claim.kind != "rule" and (claim.owner_doc or (claim.kind == "decision" and claim.volatility == "short-lived")):
+        return ""
+    guessed = "scope" in claim.inferred
+    if (guessed or claim.scope != "repo") and any(map(CROSS_REPO.search, (claim.text, claim.evidence))):
+        return GLOBAL_PREFIXES.get(claim.kind, "")
+    # A bare "always do X" is about the repo that it is said in.
+    return PREFIXES[claim.kind] if claim.scope == "repo" or (guessed and claim.kind == "rule") else ""
 
 
 def takes(plan: Plan, claim: Claim) -> str:
+    """Why a ledger owns this claim, or nothing if none does."""
+    prefix = _prefix(plan, claim)
+    if prefix in GLOBAL:
+        return "It is meant for every repo, so it goes to the global overlay." if ledger_folders.overlay() else ""
+    if prefix in OWNED and root(plan.places):
+        return f"This repo has a ledger, which owns its {OWNED[prefix]}."
     return ""
+
+
+def file_claim(plan: Plan, claim: Claim) -> Write:
+    return write_of(plan, add(plan, KINDS[_prefix(plan, claim)], claim))
+
+
+def write_of(plan: Plan, entry: Entry) -> Write:
+    return Write(destination="ledger", path=entry.path, text=Book(plan, os.path.dirname(entry.path)).text_of(entry))
+
+
+def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> Entry:
+    """Append the claim as an entry, and flip the status of whatever it supersedes or resolves."""
+    pages = book(plan, kind.prefix in GLOBAL)
+    old = _in_force(pages, claim.supersedes, kind.prefix, "supersede") if claim.supersedes else None
+    if claim.resolves and kind.prefix != "DEC":
+        raise BadInput("Only a decision in the repo's ledger can resolve a question.")
+    question = _in_force(pages, claim.resolves, "Q", "resolve") if claim.resolves else None
+    fields = {**cleaned(_fields(plan, kind, claim)), **cleaned(further or {})}
+    fields |= {"supersedes": old.id if old else "", "resolves": question.id if question else ""}
+    entry = pages.append(kind, claim.description or claim.text, fields)
+    # A convention has no status line, and needs none unless its successor is in another file.
+    if old and ("status" in old.lines or old.path != entry.path):
+        status = f"superseded (by {entry.id})" if pages.is_global else f"superseded by {entry.id}"
+        pages.set_field(pages.find(old.id), "Status", status)
+    if question:
+        pages.set_field(pages.find(question.id), "Status", f"resolved (see {entry.id})")
+    return pages.find(entry.id)
+
+
+def _in_force(pages: Book, id: str, prefix: str, verb: str) -> Entry:
+    if not checked_id(id).startswith(f"{prefix}-"):
+        raise BadInput(f"This entry can only {verb} one whose id starts with {prefix}-, not {checked_id(id)}.")
+    if not (entry := pages.find(id)).active:
+        now = f"superseded by {entry.superseded_by}" if entry.superseded_by else one_line(entry.fields["status"])
+        raise BadInput(f"{entry.id} is already {now}, so there is nothing to {verb}.")
+    return entry
+
+
+def _fields(plan: Plan, kind: Kind, claim: Claim) -> Fields:
+    session = "" if kind.prefix in GLOBAL else ledger_session(plan.places, claim.session)
+    fields = {
+        kind.main: claim.text,
+        kind.date: f"{claim.date} ({session})" if session and not kind.session else claim.date,
+        kind.session or "Session": session if kind.session else "",
+        "Status": kind.statuses[0] if "Status" in kind.labels else "",
+        REASONS.get(kind.prefix, "Why"): claim.why,
+        REMEDIES.get(kind.prefix, "How to apply"): claim.how_to_apply,
+        "Related": ", ".join(claim.related),
+        "Evidence": claim.evidence if one_line(claim.evidence) not in one_line(claim.text) else "",
+    }
+    if kind.prefix in GLOBAL:
+        said = f"{claim.text}\n{claim.evidence}".lower()
+        language = re.search(rf"\b(?:all|every|any|each|my|our|new) ({LANGUAGES}) (?:repo|project|codebase)", said)
+        fields["Scope"] = f"language:{language[1]}" if language else "all-repos"
+    return fields
+
+
+# Entries that exist
+
+
+def _entry(plan: Plan, memory: Memory) -> tuple[Book, Entry]:
+    pages, line = Book(plan, os.path.dirname(memory.path)), plan.locate(memory).line
+    for entry in pages.entries_in(memory.path):
+        if entry.start + 1 == line:
+            return pages, entry
+    raise BadInput(f"{memory.name} is prose, not an entry of a log. Edit {memory.path} to change it.")
+
+
+def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
+    """An entry that is said again stays as it is."""
+    return ""
+
+
+def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
+    reason = fields.get("reason") or (f"merged into {fields['superseded_by']}" if "superseded_by" in fields else "")
+    remark = f" ({reason})" if reason else ""
+    if memory.category == "module":
+        document = plan.open(memory.path)
+        at = ledger.header(document.lines)[1].get("status")
+        line = f"**Status:** {inline(status + remark)}"
+        document.insert_block(1, [line]) if at is None else document.splice(at, at + 1, [line])
+        return
+    pages, entry = _entry(plan, memory)
+    if entry.kind.prefix == "S":
+        close_session(plan, entry.id, "abandoned", {"Abandoned because": reason})
+    else:
+        pages.set_field(entry, "Status", WITHDRAWN.get(entry.kind.prefix, status) + remark)
+
+
+def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
+    _, entry = _entry(plan, old)
+    if entry.kind.prefix == "S":
+        raise BadInput(f"{entry.id} is a session. To change its goal, use `brain session pivot`.")
+    kept = {"Scope": entry.fields["scope"]} if "scope" in entry.fields else {}
+    new = add(plan, entry.kind, claim.replace(supersedes=entry.id), kept)
+    return next(memory for memory in plan.memories_in(new.path) if memory.key == new.id)
+
+
+# Sessions
+
+
+def _minute(places: Places) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(places.clock()))
+
+
+def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "") -> str:
+    """Add an open session and return its id. One that it supersedes is closed as such, if it is still open.
+
+    `host_session` is not written: the ledger is shared, and which conversation owns an entry is our own state.
+    """
+    pages, repo = book(plan), plan.places.repo
+    if not (goal := one_line(clean(goal))):
+        raise BadInput("Say in one sentence what the session is for.")
+    old, id = pages.find(supersedes) if supersedes else None, pages.next_id("S")
+    commit = (git(repo.root, "rev-parse", "--short", "HEAD") or "").strip() if repo else ""
+    start = filter(None, (repo and repo.branch and f"branch `{repo.branch}`", commit))
+    fields = {
+        "Date": plan.places.today(),
+        "Goal": goal,
+        "Status": f"in-progress ({id} open since {_minute(plan.places)})",
+        "Started from": " at ".join(start),
+        "Ended at": "—",
+        "Supersedes": old.id if old else "",
+    }
+    pages.append(KINDS["S"], goal, fields, id)
+    if old and old.word == "in-progress":
+        close_session(plan, old.id, "superseded", {"Superseded by": id})
+    return id
+
+
+def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
+    """Settle the two placeholder lines and add `fields` below. A superseded session may still take those it lacks."""
+    pages, now = book(plan), _minute(plan.places)
+    entry, endings = pages.find(id), KINDS["S"].statuses[1:]
+    if entry.kind.prefix != "S" or status not in endings:
+        raise BadInput(f"Only a session can be closed, as one of: {', '.join(endings)}.")
+    if entry.word == "in-progress":
+        entry = pages.set_field(entry, "Status", status if status == "superseded" else f"{status} (closed {now})")
+        entry = pages.set_field(entry, "Ended at", now)
+    elif not entry.word == status == "superseded":
+        raise BadInput(f"{entry.id} is already {entry.word}. A closed session stays as it is.")
+    new = {name: value for name, value in cleaned(fields).items() if not entry.fields.get(grammar.key(name))}
+    plan.open(entry.path).insert(entry.end, ledger_text.field_lines(entry.kind, new))

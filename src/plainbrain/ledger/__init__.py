@@ -1,0 +1,1 @@
+"""The project ledger: setting it up, reading it for a session, and reviewing it."""

@@ -1,0 +1,154 @@
+"""What hooks ask of a ledger. Light."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from plainbrain import ledger_folders, limits
+from plainbrain.repo import is_inside
+from plainbrain.store import find_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from plainbrain.places import Places
+    from plainbrain.recall.library import Library
+    from plainbrain.sessions.events import Event, Reply
+
+IN_FORCE = {"C": "conventions", "DEC": "decisions", "G": "gotchas", "BL": "open backlog", "Q": "open questions"}
+IN_FORCE |= {"GC": "global conventions", "GD": "global decisions"}
+MOST_RUNS = 4
+MOST_ROWS = 4
+DEFAULT_TOPIC = "Any task"
+DEFAULT_FILES = ("charter.md", "conventions.md")
+# How people ask for what each file holds, whichever words a table's row uses.
+CALLS = {
+    "charter.md": r"charter|non-goals?|quality bar|(in|out of) scope|project'?s? (goals?|scope|purpose)",
+    "conventions.md": r"conventions?|cod(e|ing) (style|standards?)|style guide|house rules",
+    "decisions.md": r"decisions?|did we (decide|choose|pick|go with|settle)|why (did|do|are) we|dec-\d+",
+    "backlog.md": r"backlog|deferred|parked|postponed|put off|what'?s (next|left)|bl-\d+",
+    "sessions.md": r"(last|previous|earlier) (session|time)|where (were we|did we)|left off|s-\d+",
+    "gotchas.md": r"gotchas?|footguns?|quirks?|flaky|(weird|strange|odd)(ly)?|g-\d+",
+    "questions.md": r"open questions?|undecided|unresolved|still deciding|q-\d+",
+}
+IDLE = "about any or how what why which when where who not work task project repo code thing someth new old one past"
+
+
+def text_of(path: str, folder: str) -> str:
+    """A ledger's file for a hook: empty if it is missing, or is a link out of the ledger."""
+    if not _is_in(path, folder):
+        return ""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read(limits.FILE_BYTES)
+    except OSError:
+        return ""
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return os.path.isfile(path) and is_inside(os.path.realpath(path), os.path.realpath(folder))
+
+
+def file_in(folder: str, name: str) -> str:
+    return os.path.join(folder, find_file(folder, name) or name)
+
+
+def in_force(library: Library) -> str:
+    """One line that names the entries in force, leaving out archives; the latest, where there are many."""
+    if not (ledger_folders.project(library.places) or ledger_folders.overlay()):
+        return ""
+    from plainbrain.recall.shelf import Filter
+
+    numbers: dict[str, set[int]] = {prefix: set() for prefix in IN_FORCE}
+    for memory in library.memories(Filter(form="ledger")):
+        prefix, _, number = memory.name.partition("-")
+        if prefix in numbers and number.isdigit() and not ledger_folders.is_archive(memory.file):
+            numbers[prefix].add(int(number))
+    parts = [f"{IN_FORCE[prefix]} {_runs(prefix, sorted(found))}" for prefix, found in numbers.items() if found]
+    return f"In force: {'; '.join(parts)}." if parts else ""
+
+
+def _runs(prefix: str, numbers: list[int]) -> str:
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    named = [
+        (" to " if run[2:] else ", ").join(f"{prefix}-{number:03}" for number in sorted({run[0], run[-1]}))
+        for run in runs[-MOST_RUNS:]
+    ]
+    earlier = sum(map(len, runs[:-MOST_RUNS]))
+    return ", ".join(named) + (f" and {earlier} earlier" if earlier else "")
+
+
+def rows_for(places: Places, prompt: str) -> list[tuple[str, list[str]]]:
+    """The rows of the "Read for X" tables that a prompt matches: the repo's, then the overlay's.
+
+    A repo whose index has no such table gets the charter and the conventions, whatever the prompt.
+    """
+    found: list[tuple[str, list[str]]] = []
+    project, prompt = ledger_folders.project(places), prompt[:2000].lower().replace("’", "'")
+    for folder in filter(None, (project, ledger_folders.overlay())):
+        rows = list(_rows(text_of(file_in(folder, "index.md"), folder)))
+        if rows:
+            found += _matching(folder, rows, prompt)[:MOST_ROWS]
+        elif folder == project and (paths := _paths(folder, list(DEFAULT_FILES))):
+            found.append((DEFAULT_TOPIC, paths))
+    return found
+
+
+def _rows(index: str) -> Iterator[tuple[str, list[str]]]:
+    """Each row's topic, and the files that it names."""
+    inside, ruled = False, False
+    for line in map(str.strip, index.split("\n")):
+        if line.startswith("#"):
+            inside, ruled = "read for" in line.lower(), False
+        elif inside and line.startswith("|") and len(line) < 1000:
+            topic, _, cell = line[1:].partition("|")
+            if ruled:
+                links = re.findall(r"\]\(([^()\s]+)\)", cell) or re.findall(r"[\w./-]+", cell)
+                yield topic.strip(), [f"{link[1:]}.md" if link[0] == "#" else link.partition("#")[0] for link in links]
+            ruled = ruled or not topic.strip(" :-")
+
+
+def _paths(folder: str, names: list[str]) -> list[str]:
+    paths = (os.path.normpath(file_in(folder, name)) for name in names if name.lower().endswith(".md"))
+    return list(dict.fromkeys(path for path in paths if _is_in(path, folder)))
+
+
+def _matching(folder: str, rows: list[tuple[str, list[str]]], prompt: str) -> list[tuple[str, list[str]]]:
+    from plainbrain.words import content_words
+
+    said, found = set(content_words(prompt)), []
+    called = _called(prompt)
+    for topic, names in rows:
+        if any(name.lower().removeprefix("./") in ("modules.md", "modules/", "modules/readme.md") for name in names):
+            cards = ledger_folders.logs(os.path.join(folder, "modules"))
+            stems = {card: set(content_words(os.path.basename(card)[:-3].replace("_", " "))) for card in cards}
+            names = [card for card, words in stems.items() if words and words <= said and words != {"readm"}]
+        else:
+            # A topic is a list of phrases. One calls for the row if the prompt has all its words, or two of them.
+            phrases = [set(content_words(part)) - {*IDLE.split()} for part in re.split(r"[,;/()]| or ", topic)]
+            worded = any(words and len(words & said) >= min(len(words), 2) for words in phrases)
+            if not worded and not (names and os.path.basename(names[0]).lower() in called):
+                continue
+        if paths := _paths(folder, names):
+            found.append((topic[:120], paths))
+    return found
+
+
+def _called(prompt: str) -> set[str]:
+    return {name for name, pattern in CALLS.items() if re.search(rf"\b(?:{pattern})\b", prompt)}
+
+
+def stub_verdict(places: Places, event: Event) -> Reply | None:
+    """Refuse an edit that brings in a stub, where the repo's conventions forbid them."""
+    if event.tool != "edit" or not places.repo or not (folder := ledger_folders.project(places)):
+        return None
+    from plainbrain.ledger.stub_rule import verdict
+
+    return verdict(places.repo.root, folder, event)

@@ -1,0 +1,47 @@
+"""Where the repo's ledger and the global overlay lie, and which of their files are logs. Light."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import folders
+from plainbrain.repo import leads_astray
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plainbrain.places import Places
+
+IN_REPO = ".pi/project"
+
+
+def project_folder(checkout: str) -> str:
+    return os.path.join(checkout, *IN_REPO.split("/"))
+
+
+def overlay_folder() -> str:
+    return os.path.join(folders.home(), ".pi", "global-memory")
+
+
+def project(places: Places) -> str | None:
+    """The repo's ledger, if it has one to read."""
+    repo = places.repo
+    if not repo or not logs(folder := project_folder(repo.root)):
+        return None
+    return None if leads_astray(repo.root, folder) else folder
+
+
+def overlay() -> str | None:
+    return overlay_folder() if os.path.isdir(overlay_folder()) else None
+
+
+def logs(folder: str) -> list[str]:
+    """The files that may hold entries, archives first. An entry is known by its id, not by its file."""
+    try:
+        names = [name for name in os.listdir(folder) if name.lower().endswith(".md") and name[0] not in "._"]
+    except OSError:
+        return []
+    return [os.path.join(folder, name) for name in sorted(names, key=lambda name: (not is_archive(name), name))]
+
+
+def is_archive(path: str) -> bool:
+    return "-archive-" in os.path.basename(path).lower()

@@ -1,0 +1,161 @@
+"""One ledger, or the overlay, as a plan sees it: its entries, its next ids, and the two ways in which it changes."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from plainbrain import folders, ledger_folders, limits, sources
+from plainbrain.errors import Ambiguous, BadInput, NotFound, Unreadable
+from plainbrain.formats import ledger_grammar as grammar
+from plainbrain.formats import ledger_text
+from plainbrain.formats.document import Document
+from plainbrain.formats.ledger_grammar import Entry, Kind
+from plainbrain.formats.ledger_text import Fields
+from plainbrain.quoting import without_injected
+from plainbrain.repo import git
+from plainbrain.scrub import scrub
+from plainbrain.store import find_file
+from plainbrain.words import shorten
+from plainbrain.writing.plan import Plan
+
+TITLE_WIDTH = 100
+NEWEST_BRANCHES = 50
+# A ledger from before gotchas.md keeps its gotchas in decisions.md, with these labels.
+EARLY_GOTCHA = grammar.KINDS["G"].replace(
+    labels=("Date", "Session", "Supersedes", "Symptom", "Root cause", "Fix / workaround", "Trigger to re-check")
+)
+EARLY_LABELS = {
+    "discovered in session": "session",
+    "fix": "fix / workaround",
+    "still applies if": "trigger to re-check",
+}
+
+
+def clean(text: str) -> str:
+    """Outside text, fit to be written. Claims have been through this already; goals and tallies have not."""
+    if len(text) > limits.CLAIM_CHARS:
+        raise BadInput(f"That text has {len(text):,} characters; the limit is {limits.CLAIM_CHARS:,}. Shorten it.")
+    return scrub(without_injected(re.sub("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff]", "", text))).text.strip()
+
+
+def cleaned(fields: Fields) -> dict[str, str | list[str]]:
+    return {
+        grammar.key(label): clean(value) if isinstance(value, str) else list(filter(None, map(clean, value)))
+        for label, value in fields.items()
+    }
+
+
+class Book:
+    def __init__(self, plan: Plan, folder: str) -> None:
+        self.plan, self.folder = plan, folder
+        self.is_global = folder == ledger_folders.overlay_folder()
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, find_file(self.folder, name) or name)
+
+    def logs(self) -> list[str]:
+        planned = [path for path in self.plan.paths if os.path.dirname(path) == self.folder]
+        return list(dict.fromkeys([*ledger_folders.logs(self.folder), *planned]))
+
+    def entries_in(self, path: str) -> list[Entry]:
+        found = grammar.scan(self.plan.open(path).lines) if self.plan.exists(path) else []
+        return [entry.replace(path=path) for entry in found]
+
+    def entries(self, prefix: str) -> list[Entry]:
+        """Those of one kind, from every file. An unreadable file that should hold none of them stops nothing."""
+        found, stem = [], grammar.KINDS[prefix].file.removesuffix(".md")
+        for path in self.logs():
+            try:
+                found += [entry for entry in self.entries_in(path) if entry.kind.prefix == prefix]
+            except Unreadable:
+                if os.path.basename(path).lower().startswith(stem):
+                    raise
+        return found
+
+    def find(self, id: str) -> Entry:
+        id = checked_id(id)
+        found = [entry for entry in self.entries(id.partition("-")[0]) if entry.id == id]
+        if not found:
+            raise NotFound(f"There is no {id} in {self.folder}. See `brain project onboard` for what is there.")
+        if found[1:]:
+            raise Ambiguous(f"{len(found)} entries are called {id}. Run `brain project renumber` first.")
+        return found[0]
+
+    # Ids
+
+    def next_id(self, prefix: str) -> str:
+        """Above every id that this ledger, its archives, its worktrees and its branches have, or that we gave out."""
+        record = self._record()
+        given = folders.read_json(record).get(prefix)
+        numbers = [entry.number for entry in self.entries(prefix)]
+        number = 1 + max([given if isinstance(given, int) else 0, *numbers, *self._elsewhere(prefix)])
+        return grammar.id_of(prefix, number)
+
+    def _record(self) -> str:
+        key = "overlay" if self.is_global else self.plan.places.repo_key
+        return os.path.join(folders.state_dir(), "ledger-ids", f"{key}.json")
+
+    def _elsewhere(self, prefix: str) -> list[int]:
+        repo = self.plan.places.repo
+        if self.is_global or not repo:
+            return []
+        numbers = []
+        trees = re.findall(r"(?m)^worktree (.+)", git(repo.root, "worktree", "list", "--porcelain") or "")
+        for folder in (ledger_folders.project_folder(tree) for tree in trees):
+            for path in ledger_folders.logs(folder) if folder != self.folder else ():
+                numbers += [entry.number for entry in grammar.scan(_lines(path)) if entry.kind.prefix == prefix]
+        newest = ("--sort=-committerdate", f"--count={NEWEST_BRANCHES}", "--format=%(objectname)")
+        if tips := set((git(repo.root, "for-each-ref", *newest, "refs/heads", "refs/remotes") or "").split()):
+            heading = rf"^##+ +{prefix}-[0-9]{{1,9}}( |:|$)"
+            found = git(repo.root, "grep", "-hIE", "--no-color", heading, *tips, "--", ledger_folders.IN_REPO) or ""
+            # A line that is here too has been counted already, or else is a sample.
+            here = {line for path in self.logs() for line in _lines(path)}
+            numbers += [
+                int(id.partition("-")[2]) for line in {*found.splitlines()} - here for id in grammar.ids_in(line)[:1]
+            ]
+        return numbers
+
+    # Changes
+
+    def append(self, kind: Kind, title: str, fields: Fields, id: str = "") -> Entry:
+        id, values = id or self.next_id(kind.prefix), cleaned(fields)
+        path, at, level = self.path(kind.file), None, 2
+        if kind.prefix == "G" and not self.plan.exists(path) and (at := self._end_of_early_gotchas()):
+            path, kind, level = self.path("decisions.md"), EARLY_GOTCHA, 3
+            values = {EARLY_LABELS.get(name, name): value for name, value in values.items() if name != "status"}
+        document = self.plan.open(path, ledger_text.new_log(kind, self.plan.places.today()))
+        title = re.sub(r"(?<!\.)\.$", "", shorten(clean(title), TITLE_WIDTH))
+        lines = ledger_text.entry_lines(kind, id, title, values, level)
+        before = [entry.id for entry in self.entries_in(path)]
+        document.insert_block(at or len(document.lines), lines)
+        after = self.entries_in(path)
+        if sorted(entry.id for entry in after) != sorted([*before, id]):
+            raise Unreadable(path, "has a code fence or comment that is never closed and would hide entries; close it")
+        return next(entry for entry in after if entry.id == id)
+
+    def _end_of_early_gotchas(self) -> int:
+        lines = self.plan.open(self.path("decisions.md")).lines if self.plan.exists(self.path("decisions.md")) else []
+        sections = [(n, title) for n, level, title in grammar.headings(lines, grammar.roles(lines)) if level == 2]
+        ends = [*(n for n, _ in sections[1:]), len(lines)]
+        return next((end for (_, title), end in zip(sections, ends, strict=False) if title.lower() == "gotchas"), 0)
+
+    def set_field(self, entry: Entry, label: str, value: str) -> Entry:
+        ledger_text.set_field(self.plan.open(entry.path), entry, label, clean(value))
+        return next(each for each in self.entries_in(entry.path) if each.start == entry.start)
+
+    def text_of(self, entry: Entry) -> str:
+        return "\n".join(self.plan.open(entry.path).lines[entry.start : entry.end])
+
+
+def checked_id(text: str) -> str:
+    if not re.fullmatch(grammar.ID, text.strip()):
+        raise BadInput(f"'{shorten(text, 40)}' is not the id of a ledger entry, such as DEC-014 or BL-003.")
+    return grammar.ids_in(text)[0]
+
+
+def _lines(path: str) -> list[str]:
+    try:
+        return Document(sources.read_text(path)).lines
+    except Unreadable:
+        return []
