@@ -1,0 +1,236 @@
+"""`brain mem`: save, search, list, forget and status."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from plainbrain.cli import output
+from plainbrain.cli.common import can_ask, confirm, flag, json_option, open_brain, read_stdin, writer_options
+from plainbrain.cli.finding import Query
+from plainbrain.errors import Ambiguous, NeedsUser, NotFound
+from plainbrain.memory import Memory
+from plainbrain.sessions.showing import handle
+from plainbrain.words import shorten
+from plainbrain.writing.categories import CATEGORIES
+
+SAVE_OPTION = r"--(?:project|new|(?:category|priority|tags|source|update)=\S+)"
+
+
+def _arguments(line: str) -> list[str]:
+    """What follows `/mem`, as arguments. The text stays one piece, quotes and all."""
+    verb, text = [*line.split(None, 1), "", ""][:2]
+    verb, text, options = verb.lower() or "help", text.strip(), []
+    if verb not in ("save", "search", "forget"):
+        return [verb, *text.split()]
+    while verb == "save" and (found := re.search(rf"\A{SAVE_OPTION}\s|\s{SAVE_OPTION}\Z", text)) and len(options) < 8:
+        options.append(found[0].strip())
+        text = (text[: found.start()] + text[found.end() :]).strip()
+    return [verb, *options, "--", text]
+
+
+class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] == "-" and not ctx.resilient_parsing:
+            verb, *rest = _arguments(read_stdin())
+            args = [verb, *args[1:], *rest]
+        if args[0] == "help":
+            click.echo(ctx.get_help())
+            ctx.exit()
+        return super().resolve_command(ctx, args)
+
+
+@click.group(cls=Verbs, invoke_without_command=True)
+@click.pass_context
+def mem(ctx: click.Context) -> None:
+    """Save and find memories by category, as /mem does.
+
+    A memory is kept as you word it, for every repo unless you say --project. `brain mem -` reads the command and its
+    text from standard input, where nothing needs quoting.
+
+    \b
+    Example: brain mem save always format with ruff
+    Example: brain mem save "queue: Jobs go through Redis streams"
+    Example: brain mem save "[critical] back up before migrating"
+    Example: brain mem search background jobs
+    Example: brain mem list tools --priority=high --tag=ruff
+    Example: brain mem forget queue
+    Example: brain mem status
+    """
+    if not ctx.invoked_subcommand:
+        click.echo(ctx.get_help())
+
+
+def _text(words: tuple[str, ...]) -> str:
+    return read_stdin() if words == ("-",) else " ".join(words)
+
+
+def _line(memory: Memory) -> str:
+    """With its topic, where that says something which its description does not."""
+    titled = memory.form == "record" and not memory.description.startswith(memory.name.removesuffix("..."))
+    return f"{memory.name}: {memory.description}" if titled else memory.description
+
+
+def _table(memories: Sequence[Memory]) -> None:
+    output.table((handle(memory), memory.category, memory.priority, _line(memory)) for memory in memories)
+
+
+def _listing(memories: Sequence[Memory], numbered: bool = False) -> str:
+    """A line each, under the shortest names that tell them apart."""
+    names = [handle(memory) for memory in memories]
+    names = names if len(set(names)) == len(names) else [memory.id for memory in memories]
+    return "\n".join(
+        f"  {f'{n}. ' if numbered else ''}{name}  {shorten(_line(memory), 200)}"
+        for n, (name, memory) in enumerate(zip(names, memories, strict=True), 1)
+    )
+
+
+def _pick(question: str, memories: Sequence[Memory], *others: str) -> str:
+    """The id of the memory that the user picks by its number, or one of the other answers. `q` quits."""
+    output.say(_listing(memories, numbered=True))
+    ids = {str(n): memory.id for n, memory in enumerate(memories, 1)}
+    answer: str = click.prompt(question, type=click.Choice([*ids, *others, "q"]), show_choices=False)
+    if answer == "q":
+        raise click.Abort
+    return ids.get(answer, answer)
+
+
+@mem.command(cls=Query)
+@click.argument("words", metavar="[TOPIC:] CONTENT", nargs=-1, required=True)
+@click.option("--project", is_flag=True, help="For this repo only.")
+@click.option("--category", default="", help=f"One of: {', '.join(CATEGORIES)}.")
+@click.option("--priority", default="", help="normal, high or critical; or begin the text with [critical].")
+@click.option("--tags", default="", metavar="A,B")
+@click.option("--source", default="user", help="user, or auto for what an agent inferred.")
+@click.option("--update", default="", metavar="ID", help="Put it in this memory's place. The old text is kept.")
+@click.option("--new", is_flag=True, help="Save it even if it looks like another.")
+@writer_options
+def save(words: tuple[str, ...], **options: Any) -> None:
+    """Save a memory, after checking for duplicates.
+
+    A category, priority or tags that you leave out come from the wording. `-` reads the text from standard input.
+
+    Example: brain mem save "queue: Jobs go through Redis streams" --project
+    """
+    brain, text = open_brain(), _text(words)
+    options["new"] |= flag("yes") and not options["update"]
+    done = brain.mem.save(text, **options)
+    if done.action == "unchanged":
+        for name in done.rotate:
+            output.say(f"rotate {name}", err=True, fg="red", bold=True)
+        if not can_ask():
+            raise NeedsUser(
+                f"Not saved. It may be a duplicate of:\n{_listing(done.similar)}\n"
+                "Run it again with --update ID to replace one, or with --new to keep both."
+            )
+        output.say("This may be a duplicate of:", bold=True)
+        answer = _pick("Update one (its number), save as new (n), or quit (q)?", done.similar, "n")
+        done = brain.mem.save(text, **options | ({"new": True} if answer == "n" else {"update": answer}))
+    name = done.id.partition("#")[2] or done.name
+    output.receipt(done, f"{'saved' if done.action == 'created' else 'updated'} {name} in {done.path}")
+
+
+@mem.command(cls=Query)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--limit", "-k", default=10, show_default=True, type=click.IntRange(1))
+@json_option
+def search(words: tuple[str, ...], limit: int) -> None:
+    """Find memories by their words, topic or id.
+
+    Example: brain mem search background jobs
+    """
+    brain = open_brain()
+    hits = brain.mem.search(_text(words), limit)
+    brain.mark_used(hits[:1])
+    output.warn_unreadable(brain.library.problems())
+    if not output.as_json(hits):
+        _table(hits)
+        for hit in hits:
+            for note in hit.notes:
+                output.say(f"note on {handle(hit)}: {note}", fg="yellow")
+        if not hits:
+            tags = ", ".join(brain.mem.status()["tags"])
+            output.say(f"no match; try other words{f', such as: {tags}' if tags else ''}")
+
+
+@mem.command("list")
+@click.argument("category", default="")
+@click.option("--priority", default="", help="normal, high or critical.")
+@click.option("--tag", default="")
+@json_option
+def list_(category: str, priority: str, tag: str) -> None:
+    """List memories, by category.
+
+    Example: brain mem list debugging --priority=high
+    """
+    brain = open_brain()
+    memories = brain.mem.memories(category, priority=priority, tag=tag)
+    output.warn_unreadable(brain.library.problems())
+    if not output.as_json(memories):
+        _table(memories)
+        if not memories:
+            filtered = category or priority or tag
+            output.say("No memory fits." if filtered else 'No memories. Save one with: brain mem save "TEXT"', err=True)
+
+
+@mem.command()
+@click.argument("words", metavar="TOPIC-OR-ID", nargs=-1, required=True)
+@click.option("--reason", "-r", default="", help="Why it no longer holds.")
+@writer_options
+def forget(words: tuple[str, ...], reason: str, dry_run: bool) -> None:
+    """Withdraw a memory, after showing it and asking.
+
+    Its text is kept. To erase it, use `brain forget ID --purge`.
+
+    Example: brain mem forget queue
+    """
+    brain, name = open_brain(), _text(words)
+    found = brain.mem.matches(name)
+    if not found:
+        raise NotFound(f"No memory in force matches '{shorten(name, 80)}'. Look for it with `brain mem search`.")
+    if found[1:] and not can_ask():
+        raise Ambiguous(f"Several memories match. Give one of these ids:\n{_listing(found)}")
+    id = _pick("Forget which (its number), or quit (q)?", found) if found[1:] else found[0].id
+    memory = next(each for each in found if each.id == id)
+    if not dry_run and not flag("yes"):
+        output.say(f"{handle(memory)}  {memory.name}" if memory.key else memory.name, err=flag("json"), bold=True)
+        output.say(f"{memory.path}\n\n{memory.body or memory.description}\n", err=flag("json"))
+        confirm("Forget this?")
+    done = brain.mem.forget(memory.id, reason, dry_run)
+    output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {handle(memory)}: {_line(memory)}")
+
+
+@mem.command()
+@json_option
+def status() -> None:
+    """Count memories by category, priority and tag.
+
+    Example: brain mem status
+    """
+    found = open_brain().mem.status()
+    if output.as_json(found):
+        return
+    counts = {
+        key: ", ".join(f"{name} {count}" for name, count in found[key].items())
+        for key in ("categories", "priorities", "scopes", "tags")
+    }
+    lines = sum(1 for problem in found["unreadable"] if problem.line)
+    rows = {
+        "memories": f"{found['total']:,} in force, {found['inactive']:,} withdrawn or replaced",
+        **counts,
+        "updated": found["updated"],
+        "saves to": found["saves_to"],
+        "unreadable": f"{output.plural(lines, 'line')}, kept in place" if lines else "",
+    }
+    for label, value in rows.items():
+        if value:
+            output.wrapped(f"{label}: {value}", "")
+    output.warn_unreadable(found["unreadable"])

@@ -1,0 +1,267 @@
+"""`/mem`: saving a memory as it is given, by category and without routing."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from plainbrain import limits, sources
+from plainbrain.errors import BadInput, ModelUnavailable, Unreadable
+from plainbrain.formats import mem_jsonl
+from plainbrain.formats.document import Document
+from plainbrain.memory import PRIORITIES, Hit, Memory, Problem
+from plainbrain.places import Places
+from plainbrain.recall.library import Filter, Library
+from plainbrain.recall.terms import handle
+from plainbrain.store import Store, find_file
+from plainbrain.upkeep.ageing import aged
+from plainbrain.usage import Usage
+from plainbrain.words import content_words, one_line, shorten, slug
+from plainbrain.writing import categories, match, notes, records, revise
+from plainbrain.writing.categories import CATEGORIES
+from plainbrain.writing.claim import Claim, read_claim
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.writer import Writer
+
+FORMS = ("note", "record")
+SOURCES = ("user", "auto")
+TYPES = {"preferences": "feedback", "people": "user", "projects": "project", "decisions": "project"}
+MARKED = re.compile(rf"(?i)\s*\[({'|'.join(PRIORITIES)})\](?!\()")
+# The colon needs a space after it, so that a URL, a port or `test:e2e` stays whole.
+TITLED = re.compile(r"(?s)([^\n`\"]{1,80}?)(?::\s|：)\s*(\S.*)")
+ENCODE_IN_PASSING = 16
+
+
+def _choice(what: str, value: str, choices: Sequence[str]) -> str:
+    if (word := value.strip().lower()) and word not in choices:
+        raise BadInput(f"'{shorten(value, 40)}' is not a {what}. Choose one of: {', '.join(choices)}.")
+    return word
+
+
+def _read(places: Places, text: str, hints: dict[str, Any]) -> Claim:
+    """The claim in `[priority] topic: content`. It is scrubbed whole, since a topic can be the label of a secret."""
+    if marked := MARKED.match(text):
+        text, hints = text[marked.end() :], {**hints, "priority": hints["priority"] or marked[1]}
+    claim = read_claim(places, text, hints) if text.strip() else Claim(text="")
+    if not (whole := claim.text):
+        raise BadInput('There is nothing to save. Give the memory, as in: brain mem save "editor: I use Helix"')
+    titled = TITLED.fullmatch(whole)
+    topic, content = (one_line(titled[1]), titled[2]) if titled else ("", whole)
+    category = claim.category or categories.categorise(whole)[0]
+    # A topic such as "never do this" is part of what is said; one such as "auth-pattern" is only a name.
+    named = " " not in topic and "not" not in content_words(topic)
+    return claim.replace(
+        text=content,
+        topic=topic or shorten(content, 60),
+        name=slug(topic or content),
+        description=shorten(content if named else whole, 200),
+        category=category,
+        type=TYPES.get(category, "reference"),
+        priority=claim.priority or categories.priority_of(whole).replace("normal", ""),
+        tags=categories.tags_for(topic, content, category, [tag.lower() for tag in claim.tags if tag]),
+    )
+
+
+def _files(stores: Sequence[Store]) -> Iterator[tuple[Store, str, list[str]]]:
+    """Each mem.jsonl of these stores that is not another program's, with its lines. Lint names those it cannot open."""
+    for store in stores:
+        with suppress(Unreadable):
+            for file in store.scan()[0]:
+                with suppress(Unreadable):
+                    if sources.form_of(store, file) == "record":
+                        lines = Document(sources.read_file(store, file)).lines
+                        if not mem_jsonl.is_foreign(lines):
+                            yield store, file, lines
+
+
+def unreadable_lines(places: Places) -> list[Problem]:
+    """The lines of every mem.jsonl in reach that hold no memory. They are kept as they are."""
+    return [
+        Problem(path=store.path(file), line=line, check="record", message=f"line {line} {reason}")
+        for store, file, lines in _files(places.stores())
+        for line, reason in mem_jsonl.unreadable(lines)
+    ]
+
+
+def records_file(places: Places) -> str | None:
+    """Where new memories go as records: the file that the user already keeps, else the brain's if they chose that."""
+    if places.settings["format"] == "jsonl":
+        return records.brain_file(places)
+    stores = {store.id: store for store in places.stores()}
+    for store in filter(None, map(stores.get, ("mem", "brain"))):
+        if file := find_file(store.root, mem_jsonl.NAME):
+            lines = Document(sources.read_file(store, file)).lines
+            # A brain's file of our own records only is left over from `format = "jsonl"`.
+            found = [record for _, record in mem_jsonl.records(lines).values()]
+            left_over = store.id == "brain" and found and all("plainbrain" in record for record in found)
+            if not left_over and not mem_jsonl.is_foreign(lines):
+                return store.path(file)
+    return None
+
+
+def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
+    fact, places = Claim(**claim), plan.places
+    plan.summary = f"Save: {shorten(fact.description, 100)}"
+    if update:
+        old = revise.find(plan.library, Usage(places), update)
+        if not old.active or not _says(old, fact):
+            return revise.correct(plan, old.id, claim)
+        text, memory = revise.restate(plan, old, fact.replace(tags=() if old.tags else fact.tags))
+        return revise.receipt_for(memory, "updated", "It was already there, and is dated again.", text)
+    if path := records_file(places):
+        metadata = {key: getattr(fact, key) for key in ("category", "tags", "priority", "source", "type")}
+        metadata |= {"created": fact.date, "evidence": fact.evidence, "originSessionId": fact.session}
+        project = places.repo_key if fact.scope == "repo" else ""
+        memory = records.append(plan, path, project, fact.topic, fact.description, fact.text, metadata)
+    else:
+        folder = places.project_dir() if fact.scope == "repo" else places.brain
+        memory = notes.add_claim(plan, folder, fact, fact.type, topic=fact.topic)
+    filed = f"{memory.category}, {memory.priority} priority, tags: {', '.join(memory.tags)}"
+    return revise.receipt_for(memory, "created", filed, plan.text_of(memory))
+
+
+def _says(memory: Memory, claim: Claim) -> bool:
+    stated = memory.body.partition("\n\n**Why")[0].partition("\n\n- 2")[0]
+    return match.same_fact(stated, claim.text) and match.same_fact(memory.description, claim.description)
+
+
+class Mem:
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._places = writer, writer.places
+
+    def _library(self, encoded: bool = False) -> Library:
+        library = self._writer.library
+        library.refresh()
+        if encoded and self._places.settings["retrieval"] != "keyword" and 0 < library.pending() <= ENCODE_IN_PASSING:
+            with suppress(ModelUnavailable):
+                library.embed()
+        return library
+
+    def _titled(self, name: str) -> list[Memory]:
+        """The active memories with this id, name or topic."""
+        library, wanted = self._writer.library, handle(name)
+        # Every line of a file answers to the file's name, which nobody means by a topic.
+        found = [m for m in library.named(name) if not m.key or wanted in map(handle, (m.id, m.key, m.name))]
+        for hit in library.search(name, 20, Filter(form="note"), "keyword") if wanted else ():
+            numbered = "supersedes" in hit.fields and re.sub(r"-\d+$", "", hit.name) == slug(name)
+            if numbered or handle(hit.fields.get("topic", "")) == wanted:
+                found.append(hit)
+        return list({memory.id: memory for memory in found if memory.active}.values())
+
+    def save(
+        self,
+        text: str,
+        *,
+        project: bool = False,
+        category: str = "",
+        priority: str = "",
+        tags: Sequence[str] | str = (),
+        source: str = "user",
+        update: str = "",
+        new: bool = False,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Save `[priority] topic: content`, of which only the content is needed; globally, unless `project`.
+
+        Where it looks like a memory that is there, nothing is written: the action is `unchanged` and `similar` lists
+        them. Call again with `update` naming one of them, or with `new`.
+        """
+        if update and new:
+            raise BadInput("Choose one: update a memory, or save a new one.")
+        if project and not self._places.repo:
+            raise BadInput(f"{self._places.cwd} is not in a repo. Run it in one, or leave out --project.")
+        hints = {"category": _choice("category", category, CATEGORIES), "source": _choice("source", source, SOURCES)}
+        hints |= {"priority": priority, "scope": "repo" if project else "all"}
+        claim = _read(self._places, text, {**hints, "tags": tags}).replace(session=self._writer.author.session)
+        library = self._library(encoded=True)
+        titled = [_hit(memory) for memory in self._titled(claim.topic)]
+        alike = {hit.id: hit for hit in (*match.twins(library, claim.text), *titled, *library.similar(claim.text))}
+        # Updating a memory of another scope, or a line of a document, is not what `save` was asked to do.
+        rivals = [hit for hit in alike.values() if hit.form in FORMS and (hit.scope == "repo") == project]
+        if rivals and not update and not new:
+            reason = "It looks like a memory that is already there."
+            receipt = Receipt(action="unchanged", reason=reason, similar=tuple(rivals), dry_run=dry_run)
+        else:
+            named = self._titled(update) if update else []
+            args = {"claim": claim.as_dict(), "update": named[0].id if len(named) == 1 else update}
+            receipt = self._writer.run(save_memory, args, dry_run=dry_run)
+            receipt.similar = () if update else tuple(alike.values())
+        return receipt.replace(scope=claim.scope, rotate=tuple(claim.rotate), removed=tuple(claim.removed))
+
+    def search(self, query: str, limit: int = 10) -> list[Hit]:
+        """The memories with this id or topic, then those that best match it."""
+        if not query.strip() or len(query) > limits.CLAIM_CHARS:
+            raise BadInput(f"Give some words to search for, at most {limits.CLAIM_CHARS:,} characters.")
+        library = self._library(encoded=True)
+        named = {memory.id: _hit(memory) for memory in self._titled(query.strip())}
+        ranked = [] if re.fullmatch(r"(?i)mem_[\da-f]{8}", query.strip()) else library.search(query, max(limit, 0))
+        hits = [*named.values(), *(hit for hit in ranked if hit.id not in named)][: max(limit, 0)]
+        return aged(self._places, [hit.replace(category=_category(hit)) for hit in hits])
+
+    def matches(self, topic_or_id: str) -> list[Memory]:
+        """What somebody who says to forget this may mean: the memories so named, else those with these words."""
+        name, library = topic_or_id.strip(), self._library()
+        if not name or len(name) > limits.CLAIM_CHARS:
+            raise BadInput("Name the memory by its topic or id, as in: brain mem forget mem_a1b2c3d4")
+        if named := self._titled(name):
+            return named
+        words = set(content_words(name))
+        return [
+            hit
+            for hit in library.search(name, 20, mode="keyword")
+            if hit.form in FORMS and words <= set(content_words(" ".join((hit.name, hit.body, *hit.tags))))
+        ]
+
+    def forget(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
+        """Withdraw the one memory with this id or name. Its text is kept."""
+        reason = one_line(read_claim(self._places, reason.strip() or "forgotten on request", {}).text)
+        memory = revise.find(self._library(), Usage(self._places), name)
+        return self._writer.run(revise.forget, {"name": memory.id, "reason": reason}, dry_run=dry_run)
+
+    def memories(self, category: str = "", *, priority: str = "", tag: str = "") -> list[Memory]:
+        """The notes and records in force here, by category, the weightiest first."""
+        category = _choice("category", category, (*CATEGORIES, *self._own_categories(category)))
+        wanted = Filter(priority=_choice("priority", priority, PRIORITIES), tag=tag.strip().removeprefix("#"))
+        found = [m.replace(category=_category(m)) for m in self._library().memories(wanted) if m.form in FORMS]
+        rank = {name: n for n, name in enumerate(PRIORITIES)}
+        return sorted(
+            (memory for memory in found if category in ("", memory.category)),
+            key=lambda memory: (memory.category, -rank.get(memory.priority, 0), memory.name.casefold()),
+        )
+
+    def _own_categories(self, category: str) -> list[str]:
+        """A file may use a category that is none of the fifteen."""
+        word = category.strip().lower()
+        return [word] if word not in ("", *CATEGORIES) and self._library().count(Filter(category=word)) else []
+
+    def status(self) -> dict[str, Any]:
+        memories, library = self.memories(), self._writer.library
+        everything = sum(library.count(Filter(inactive=True, form=form)) for form in FORMS)
+        try:
+            saves_to = records_file(self._places) or self._places.brain
+        except Unreadable as error:
+            saves_to = error.path
+        return {
+            "total": len(memories),
+            "inactive": everything - len(memories),
+            "categories": dict(Counter(memory.category for memory in memories).most_common()),
+            "priorities": dict(Counter(memory.priority for memory in memories).most_common()),
+            "scopes": dict(Counter(memory.scope for memory in memories).most_common()),
+            "tags": dict(Counter(tag for memory in memories for tag in memory.tags).most_common(10)),
+            "updated": max((memory.modified[:10] for memory in memories), default=""),
+            "saves_to": saves_to,
+            "unreadable": [*library.problems(), *unreadable_lines(self._places)],
+        }
+
+
+def _hit(memory: Memory) -> Hit:
+    return Hit(**{**vars(memory), "score": 1.0})
+
+
+def _category(memory: Memory) -> str:
+    """A memory that was saved without one gets the one that its description suggests."""
+    return memory.category or categories.categorise(memory.description)[0]
