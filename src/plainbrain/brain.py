@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from plainbrain.upkeep.learning import Learning
     from plainbrain.upkeep.lint import Report
     from plainbrain.upkeep.mem import Mem
+    from plainbrain.remotes.remotes import Remotes
     from plainbrain.upkeep.upkeep import Upkeep
     from plainbrain.writing.claim import Claim
     from plainbrain.writing.inbox import Proposal
@@ -42,6 +43,7 @@ Progress = Callable[[int, int], None]
 PLANNERS = {
     **dict.fromkeys(("remember", "add_to_doc", "promote"), "writing.filing"),
     **dict.fromkeys(("correct", "merge", "forget"), "writing.revise"),
+    **dict.fromkeys(("settle_conflict", "adopt_shared"), "remotes.proposals"),
     "save_cue": "sessions.capture",
     "make_rule": "upkeep.promotion",
     "archive_notes": "upkeep.decay",
@@ -129,8 +131,16 @@ class Brain:
     def mem(self) -> Mem:
         """Saving without routing, by category, as the /mem skill does."""
         from plainbrain.upkeep.mem import Mem
+    from plainbrain.remotes.remotes import Remotes
 
         return Mem(self.writer)
+
+    @cached_property
+    def remotes(self) -> Remotes:
+        """Sync, and whole-brain export and import."""
+        from plainbrain.remotes.remotes import Remotes
+
+        return Remotes(self.writer)
 
     def _current(self, all_repos: bool = False) -> Library:
         library = Library(self.places, all_repos=True) if all_repos else self.library
@@ -212,13 +222,12 @@ class Brain:
                 receipts.append(Receipt(action="failed", reason=str(error)))
         return receipts
 
-    def correct(self, name: str, text: str, dry_run: bool = False, **hints: Any) -> Receipt:
+    def correct(self, old: str, text: str, dry_run: bool = False, **hints: Any) -> Receipt:
         """Put `text` in a memory's place. The old one is kept, marked as corrected."""
         from plainbrain.writing.revise import correct
 
-        claim = self._claim(text, hints)
-        args = {"name": self._find(name).id, "claim": claim.as_dict()}
-        return self.writer.run(correct, args, dry_run=dry_run, vouched=self._vouched(claim, hints.get("evidence")))
+        args = {"name": self._find(old).id, "claim": self._claim(text, hints).as_dict()}
+        return self.writer.run(correct, args, dry_run=dry_run)
 
     def merge(self, keep: str, *others: str, dry_run: bool = False) -> Receipt:
         """Append the others' text to the note `keep`, and mark them as merged."""

@@ -49,6 +49,11 @@ OPTIONS = {
     ),
     "promotion_count": Option(default=3, help="How many observations or lessons make a rule."),
     "format": Option(default="markdown", help="How the brain keeps new notes.", choices=("markdown", "jsonl")),
+    "remotes": Option(default={}, help="A remote's name, and its URL. See `brain remote`."),
+    "team_remotes": Option(default=[], help="The remotes that a team shares. They take only what is marked shared."),
+    "sync": Option(default=True, help="Whether this repo's memory goes to remotes.", per_repo=True),
+    "sync_episodes": Option(default=False, help="Whether archived conversations go to personal remotes."),
+    "auto_sync": Option(default=False, help="Whether to sync in the background after each session."),
     "episodes": Option(default=True, help="Whether conversations are archived.", per_repo=True),
     "episode_days": Option(default=365, help="How long archived conversations are kept. 0 keeps them for good."),
 }

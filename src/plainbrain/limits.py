@@ -2,6 +2,7 @@
 
 CLAIM_CHARS = 20_000
 FILE_BYTES = 4_000_000
+RECORDS_BYTES = 16_000_000  # a mem.jsonl holds a whole brain
 FILES_PER_STORE = 100_000
 
 # Claude Code loads no more of a MEMORY.md than this.

@@ -22,7 +22,14 @@ INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 STATUS_FILES = ("STATUS.md",)
 TODO_FILES = ("TODO.md", "tasks/TODO.md")
 LESSON_FILES = ("lessons.md", "tasks/lessons.md")
-REPO_FILES = (*INSTRUCTION_FILES, "CLAUDE.local.md", *STATUS_FILES, *TODO_FILES, *LESSON_FILES)
+REPO_FILES = (
+    *INSTRUCTION_FILES,
+    "CLAUDE.local.md",
+    *STATUS_FILES,
+    *TODO_FILES,
+    *LESSON_FILES,
+    ".claude/skills/mem/mem.jsonl",
+)
 REPO_TREES = (".claude/rules", ".claude/memory", ".claude/agent-memory", ".agents/memory", ".memory", ".pi/project")
 CLAUDE_SLUG_LIMIT = 200
 
@@ -195,6 +202,8 @@ class Places:
         if self.workspace != self.brain and not (repo and repo.root == self.workspace):
             files = ("STATUS.md", "TODO.md", "CLAUDE.local.md")
             stores.append(Store(id="workspace", kind="workspace", root=self.workspace, files=files, trees=()))
+        skill = os.path.join(folders.claude_dir(), "skills", "mem")
+        stores.append(Store(id="mem", kind="extra", root=skill, files=("mem.jsonl",), trees=()))
         stores.append(Store(id="overlay", kind="overlay", root=absolute("~/.pi/global-memory")))
         for source in filter(None, ("~/.memory", self._shared_host_memory, *self.settings["sources"])):
             root = absolute(source, folders.home())

@@ -22,6 +22,8 @@ INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
 
 def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:
     """A user's file, byte-order mark and line endings included."""
+    if os.path.basename(path).lower() == "mem.jsonl":
+        max_bytes = max(max_bytes, limits.RECORDS_BYTES)
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -63,7 +65,8 @@ def form_of(store: Store, file: str, lines: Sequence[str] = ()) -> str:
 
 def parse(store: Store, file: str, text: str) -> list[Memory]:
     """The memories in this text, were it that file. Scrubbing keeps every line's number."""
-    lines = Document(scrub(text, identifiers=False).text).lines
+    # Scrubbing JSON as text would break it, so its reader scrubs each value.
+    lines = Document(text if form_of(store, file) == "record" else scrub(text, identifiers=False).text).lines
     match form := form_of(store, file, lines):
         case "note":
             found = note.read(lines, os.path.splitext(os.path.basename(file))[0])

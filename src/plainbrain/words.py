@@ -50,7 +50,8 @@ def stem(word: str) -> str:
     """Only the commonest English endings: enough to tell that two wordings say the same."""
     for ending in ("ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) > len(ending) + 1 and word.isalpha():
-            return word.removesuffix(ending)
+            root = word.removesuffix(ending)
+            return f"{root}e" if root in NEGATIONS else root  # a note is not a `not`
     return word
 
 

@@ -22,6 +22,7 @@ SECTIONS = {
         "inbox": "inbox",
         "undo": "revising",
         "status": "checking",
+        "ui": "ui",
     },
     "Change what is remembered": {
         "correct": "revising",
@@ -37,9 +38,9 @@ SECTIONS = {
     "Upkeep": {
         **dict.fromkeys(("tidy", "lint", "verify", "compact", "restore"), "upkeep"),
         "index": "checking",
-        "export": "checking",
         "doctor": "checking",
     },
+    "Sync": {**dict.fromkeys(("sync", "remote", "share", "export", "import"), "syncing")},
     "Set up": {
         "demo": "demo",
         "install": "hosts",

@@ -1,4 +1,4 @@
-"""`brain status`, `index`, `export` and `doctor`."""
+"""`brain status`, `index` and `doctor`."""
 
 from __future__ import annotations
 
@@ -60,19 +60,6 @@ def index(dry_run: bool) -> None:
     if not dry_run:
         refresh(brain)
     output.receipt(done, "\n".join(f"wrote {path}" for path in done.paths or [done.path]))
-
-
-@click.command()
-@click.argument("dest", type=click.Path(file_okay=False))
-@writer_options
-def export(dest: str, dry_run: bool) -> None:
-    """Copy the brain's public notes to a folder, with an index.
-
-    Example: brain export ./shared-notes
-    """
-    done = open_brain().export(dest, dry_run=dry_run)
-    if not output.as_json(done):
-        output.receipt(done.replace(also=(), reason=""), f"exported {len(done.also)} pages to {done.path}")
 
 
 @click.command()

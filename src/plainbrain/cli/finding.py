@@ -58,9 +58,12 @@ class Query(click.Command):
 @click.option("--mode", type=click.Choice(config.OPTIONS["retrieval"].choices), help="[default: the setting]")
 @click.option("--explain", is_flag=True, help="Show what each signal added to the score.")
 @click.option("--episodes", is_flag=True, help="Search archived conversations instead.")
+@click.option("--remote", metavar="NAME", help="Search that remote instead of the files here.")
 @filter_options
 @json_option
-def recall(words: tuple[str, ...], limit: int, explain: bool, episodes: bool, **filters: Any) -> None:
+def recall(
+    words: tuple[str, ...], limit: int, explain: bool, episodes: bool, remote: str | None, **filters: Any
+) -> None:
     """Search memory, by keyword and by meaning.
 
     \b
@@ -73,9 +76,12 @@ def recall(words: tuple[str, ...], limit: int, explain: bool, episodes: bool, **
 
         print_turns(brain.recall_turns(query, limit, mode=filters["mode"], all_repos=filters["all_repos"]))
         return
-    hits = brain.recall(query, limit, **filters)
-    brain.mark_used(hits[:1])
-    output.warn_unreadable(brain.library.problems())
+    if remote:
+        hits = brain.remotes.recall(remote, query, limit, **filters)
+    else:
+        hits = brain.recall(query, limit, **filters)
+        brain.mark_used(hits[:1])
+        output.warn_unreadable(brain.library.problems())
     if not output.as_json(hits):
         for hit in hits:
             _print_hit(hit, explain)

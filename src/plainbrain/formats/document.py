@@ -58,5 +58,7 @@ class Document:
         self.splice(start, end, [])
 
     def set_text(self, text: str) -> None:
-        """Replace the whole file, keeping its line endings. For formats that are not edited by the line."""
-        self.splice(0, len(self.lines), Document(text).lines)
+        """Replace the whole file, for formats that are not edited by the line. Plain newlines become the file's own."""
+        new = Document(text)
+        self.lines[:] = new.lines
+        self._ends = new._ends if "\r" in text else [end and self._newline for end in new._ends]

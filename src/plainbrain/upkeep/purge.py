@@ -14,6 +14,7 @@ from plainbrain.sessions.episodes import Episodes
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
 from plainbrain.writing.commit import locked
+from plainbrain.writing.match import DRESSING
 from plainbrain.writing.writer import Writer
 
 OPENING = 60  # characters: a summary or an index line holds only the start of a memory
@@ -27,6 +28,7 @@ def erase_traces(writer: Writer, memory: Memory) -> list[str]:
     """Returns a line for each place that may still hold it."""
     places = writer.places
     fact = one_line(memory.body.partition("\n\n")[0]) or memory.description
+    fact = max(DRESSING.split(fact), key=len)
     marks = {
         fact[:OPENING],
         memory.description.removesuffix("...")[:OPENING],

@@ -25,7 +25,7 @@ KINDS = (
 )
 CHOICES = {
     "kind": KINDS,
-    "scope": ("repo", "several", "all", "none"),
+    "scope": ("repo", "several", "all", "none", "unsure"),
     "volatility": ("stable", "may-change", "short-lived"),
     "destination": ("rules", "instructions", "brain", "project", "status", "todo"),
     "type": TYPES,
@@ -81,7 +81,6 @@ class Claim(Record):
     # What follows is found out, not given.
     inferred: Sequence[str] = ()  # which of kind and scope
     sure: bool = True  # safe for an always-loaded file
-    torn: bool = False  # as likely to be about this repo as about all
     rotate: Sequence[str] = ()
     removed: Sequence[str] = ()
     session: str = ""
@@ -102,7 +101,9 @@ def _checked(hint: str, value: Any) -> Any:
         return bool(value)
     if hint in ("tags", "related"):
         items = value.split(",") if isinstance(value, str) else value
-        return [_checked("item", item) for item in items if item.strip()]
+        if not isinstance(items, list | tuple) or len(items) > 100:
+            raise BadInput(f"The {hint} must be a list of at most 100 words.")
+        return [_checked("item", item) for item in items if str(item).strip()]
     value = str(value) if isinstance(value, datetime.date | os.PathLike) else value
     if not isinstance(value, str):
         raise BadInput(f"The {hint} must be text, not {type(value).__name__}.")
@@ -160,5 +161,5 @@ def classified(places: Places, claim: Claim) -> Claim:
     from plainbrain.writing.classify import classify
 
     model = None if places.settings["retrieval"] == "keyword" else places.settings["model"]
-    reading = classify(claim.text, model, kind=claim.kind or None, scope=claim.scope or None)
-    return claim.replace(kind=reading.kind, scope=reading.scope, sure=reading.sure, inferred=inferred)
+    reading = classify(claim.text, model, claim.kind or None, None if claim.scope in ("", "unsure") else claim.scope)
+    return claim.replace(kind=reading.kind, scope=claim.scope or reading.scope, sure=reading.sure, inferred=inferred)

@@ -61,7 +61,7 @@ def _without_values(claim: Claim) -> Claim:
 
 def _serves(twin: Memory, claim: Claim, decision: Decision) -> bool:
     """Whether a memory that says the same is already where the claim needs to be seen."""
-    if twin.scope == "repo" and claim.scope != "repo" and "scope" not in claim.inferred:
+    if twin.scope == "repo" and claim.scope not in ("repo", "unsure") and "scope" not in claim.inferred:
         return False
     if decision.destination == "ledger":
         return twin.form in ("ledger", "rule") and not (claim.supersedes or claim.resolves)
@@ -173,7 +173,7 @@ def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt)
             where = notes.relative(where, places.repo.root)
         pointer = f"{entries.inline(shorten(claim.description or claim.text, 120))} (see `{where}`)"
         also.append(_index_line(plan, folder, decision.type, pointer))
-    if destination == "brain" and claim.torn and places.repo:
+    if destination == "brain" and claim.scope == "unsure" and places.repo:
         also.append(_index_line(plan, places.project_dir(), decision.type, f"[[{main.name}]] - in the brain"))
     doc = None
     if claim.kind == "decision" and destination in ("status", "todo"):

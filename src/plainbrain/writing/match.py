@@ -17,7 +17,9 @@ DECISIVE = frozenset(
 )
 # What our own formats put around a claim: a leading date, a trailing trigger case, a link for a pull request.
 DRESSING = re.compile(
-    r"^\W*\d{4}-\d\d-\d\d: (?:stated again: )?| \((?:[^()]|\([^()]*\))*\d{4}-\d\d-\d\d\)|\]\(https:[^()]*\)|\b[\w.-]{1,60}/[\w.-]{1,60}(?=#\d)"
+    r"^\W*\d{4}-\d\d-\d\d: (?:stated again: )?"
+    r"| \((?:[^()]|\([^()]*\)){0,200}\d{4}-\d\d-\d\d\)| \(source: [^\n]{0,500}\)$"
+    r"|\]\(https:[^()]*\)|\b[\w.-]{1,60}/[\w.-]{1,60}(?=#\d)"
 )
 
 

@@ -129,7 +129,9 @@ def reasons(claim: Claim) -> str:
     if "\n" in claim.evidence:
         fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", claim.evidence)))
         return f"{claim.why}\n\n{fence}\n{claim.evidence}\n{fence}"
-    return " ".join(filter(None, [claim.why, f'Evidence: "{claim.evidence.strip(chr(34))}"' if claim.evidence else ""]))
+    why = f"{claim.why}." if claim.why[-1:].isalnum() else claim.why
+    evidence = claim.evidence.strip('"')
+    return f'{why} Evidence: "{evidence}"'.strip() if evidence else why
 
 
 def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = True, **fields: str) -> Memory:

@@ -92,7 +92,7 @@ def _table(plan: Plan, claim: Claim) -> Decision:
 
 
 def _note(claim: Claim, what: str, type: str, everywhere: bool) -> Decision:
-    if claim.torn:
+    if claim.scope == "unsure":
         return Decision("brain", f"{what} that may reach beyond this repo: the brain, with a link from here.", type)
     if everywhere:
         return Decision("brain", f"{what}, not tied to one repo, so it goes to the brain.", type)
@@ -100,7 +100,7 @@ def _note(claim: Claim, what: str, type: str, everywhere: bool) -> Decision:
 
 
 def _rule(plan: Plan, claim: Claim) -> Decision:
-    if not claim.sure:
+    if not claim.sure or claim.scope == "unsure":
         harmless = _note(claim, "", "feedback", everywhere=claim.scope != "repo")
         hint = "To have it loaded in every session, say `--kind rule --scope repo` or `--scope all`."
         return replace(harmless, reason=f"It may be a rule, but that is a guess, so it is kept as a note. {hint}")

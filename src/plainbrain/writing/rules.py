@@ -37,6 +37,11 @@ def bullet(claim: Claim) -> str:
     return _dated(text.removesuffix(".") if not text.endswith("..") else text, claim)
 
 
+def _rule(plan: Plan, claim: Claim) -> str:
+    # The user vouched for the rule, not for an agent's account of it, which goes to a note instead.
+    return bullet(claim if plan.by == "user" else claim.replace(why=""))
+
+
 def _rules_files(plan: Plan) -> list[str]:
     """Those that load in every session. A rule in a file scoped to some paths would mostly go unseen."""
     found = []
@@ -57,7 +62,7 @@ def add_user_rule(plan: Plan, claim: Claim) -> Write:
         text, name, heading = entries.inline(f"**`{term['phrase']}`** = {meaning}"), "vocabulary", "Phrases"
         fitting = vocabulary
     else:
-        text, name, heading = bullet(claim), "behavior", "General"
+        text, name, heading = _rule(plan, claim), "behavior", "General"
         fitting = _by_fit(plan, [path for path in files if path not in vocabulary], claim.text)
     path = fitting[0] if fitting else os.path.join(plan.places.rules_dir, f"{name}.md")
     while not fitting and plan.exists(path):  # that name is taken by a file scoped to some paths
@@ -75,5 +80,5 @@ def _by_fit(plan: Plan, files: list[str], text: str) -> list[str]:
 
 
 def add_instruction(plan: Plan, path: str, claim: Claim) -> Write:
-    line = entries.file_bullet(plan.open(path), bullet(claim), "Conventions")
+    line = entries.file_bullet(plan.open(path), _rule(plan, claim), "Conventions")
     return Write(destination="instructions", path=path, text=line)

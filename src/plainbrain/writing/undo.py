@@ -36,6 +36,10 @@ def revert(before: str, after: str, now: str) -> str | None:
             return None
         else:
             spots = [place[n] for n in range(start, end) if n in place]
+            # A blank line of ours stays where it now sets off a line that was added after ours.
+            followed = spots and place.get(end) != spots[-1] + 1
+            if followed and not ours_bare[start].strip() and start in place and old_start == old_end:
+                spots = spots[1:]
             for spot in reversed(spots):
                 del current[spot]
             if not spots and old_start < old_end:

@@ -1,0 +1,136 @@
+import json
+import re
+
+import click
+import pytest
+
+from helpers import note, run, snapshot
+from plainbrain import __version__
+from plainbrain.cli import MODULES, brain
+
+
+def commands():
+    for name in MODULES:
+        command = brain.get_command(None, name)
+        yield name, command
+        yield from ((f"{name} {inner}", each) for inner, each in getattr(command, "commands", {}).items())
+
+
+def test_every_command_has_an_example_and_every_writer_both_flags():
+    for name, command in commands():
+        flags = {flag for option in command.params for flag in option.opts}
+        assert "Example: " in command.help, name
+        assert ("--dry-run" in flags) <= ({"--yes", "--json"} <= flags), name
+
+
+def test_help_fits_a_screen():
+    lines = brain.get_help(click.Context(brain, info_name="brain", terminal_width=80)).splitlines()
+    assert len(lines) <= 34
+
+
+def test_original_command_line(home):
+    folder = home / "b"
+
+    def old(*args, **more):
+        return run("--dir", folder, *args, **more).stdout
+
+    saved = old(
+        "remember", "vips", "-d", "Needs libvips", "-s", "build log", "-t", "playbook", "--public", stdin="Body."
+    )
+    assert saved.splitlines()[0] == f"saved {folder / 'vips.md'}"
+    assert "already exists" in run("--dir", folder, "remember", "vips", "-d", "x", "-s", "y", code=1).stderr
+    assert re.fullmatch(r"\d+\.\d+  vips - Needs libvips\n", old("recall", "libvips", "-k", "1"))
+    (hit,) = json.loads(old("recall", "libvips", "--json"))
+    assert hit.keys() >= {"name", "score", "type", "status", "description", "source", "path", "body"}
+    assert (hit["type"], hit["source"], hit["body"][:5]) == ("playbook", "build log", "Body.")
+    assert (
+        old("correct", "vips", "vips8", "-d", "Needs libvips 8")
+        == f"saved {folder / 'vips8.md'}; vips marked corrected\n"
+    )
+    assert "vips [corrected] - " in old("recall", "libvips", "--all")
+    old("remember", "private-one", "-d", "Not for others", "-s", "me", "-b", "text")
+    assert "1 pages" in old("export", home / "out")
+    assert sorted(path.name for path in (home / "out").iterdir()) == ["INDEX.md", "vips8.md"]
+    assert old("forget", "vips8", "-r", "gone") == "withdrew vips8\n"
+    assert old("recall", "libvips") == "no match\n"
+    assert old("index") == f"wrote {folder / 'INDEX.md'}\n"
+    assert old("lint").splitlines()[-1] == "3 pages, 0 problems"
+    assert run("where", env={"AGENT_BRAIN_DIR": str(folder)}).stdout == f"{folder}\n"
+    assert old("--version") == f"{__version__}\n"
+
+
+@pytest.mark.parametrize("env", [{"LANG": "C", "LC_ALL": "C"}, {"PYTHONIOENCODING": "cp1252"}])
+def test_other_scripts_survive_a_legacy_locale(repo, env):
+    run("remember", "验证用户身份失败 café", "--kind=gotcha", "--scope=all", env=env)
+    assert "验证用户身份失败 café" in run("recall", "用户", env=env).stdout
+
+
+def test_awkward_queries(brain_dir):
+    queries = ["2026.4.10", "@scope/pkg", "C++", '"unclosed', "--force"]
+    for n, query in enumerate(queries):
+        note(brain_dir, f"n{n}", f"Mind {query} always")
+    for n, query in enumerate(queries):
+        assert json.loads(run("recall", query, "--json").stdout)[0]["name"] == f"n{n}"
+    run("recall", "a AND")
+
+
+def test_dry_run_shows_a_diff_and_writes_nothing(repo, home):
+    before = snapshot(home)
+    assert "+- Use tabs (" in run("remember", "Use tabs", "--kind=rule", "--scope=repo", "--dry-run").stdout
+    assert snapshot(home) == before
+
+
+def test_command_in_an_agents_shell_has_the_agents_rights(repo):
+    agent = {"CLAUDECODE": "1"}
+    done = json.loads(run("remember", "Use tabs", "--kind=rule", "--scope=repo", "--json", env=agent).stdout)
+    assert "Only the user" in run("inbox", "accept", *done["proposals"], "--yes", env=agent, code=1).stderr
+    assert "+- Use tabs" in run("inbox", "diff", *done["proposals"]).stdout
+    run("inbox", "accept", "--all", "--yes")
+    assert "Use tabs" in run("history").stdout
+    run("undo")
+    assert "tabs" not in (repo / "CLAUDE.md").read_text()
+
+
+def test_purge_needs_a_yes(brain_dir):
+    path = note(brain_dir, "a", "A fact")
+    run("forget", "a", "--purge", code=1)
+    assert path.exists()
+    run("forget", "a", "--purge", "--yes")
+    assert not path.exists()
+
+
+def test_index_adds_lines_and_keeps_the_rest(brain_dir):
+    note(brain_dir, "a", "Unlisted")
+    (index := brain_dir / "INDEX.md").write_text("# Mine\n\n- by hand\n")
+    run("index")
+    assert index.read_text() == "# Mine\n\n- by hand\n- [A](a.md) - Unlisted\n"
+
+
+def test_config(repo, home):
+    run("config", "set", "synonyms.deploy", "ship, release")
+    run("config", "set", "episodes", "false", "--repo")
+    assert json.loads(run("config", "get", "synonyms.deploy", "--json").stdout) == ["ship", "release"]
+    assert run("config", "get", "episodes").stdout == "false\n"
+    assert "keyword, semantic, hybrid" in run("config", "set", "retrieval", "magic", code=1).stderr
+    assert json.loads(run("config", "get", "nope", "--json", code=1).stdout)["error"] == "ConfigError"
+
+
+def test_memory_cannot_command_the_terminal(brain_dir):
+    note(brain_dir, "a", "Title \x1b]0;owned\x07 trick")
+    assert "\x1b" not in run("show", "a").stdout + run("list").stdout
+
+
+def test_completion(brain_dir):
+    note(brain_dir, "staging-port", "A fact")
+    assert "_BRAIN_COMPLETE" in run("completion", "zsh").stdout
+    env = {"_BRAIN_COMPLETE": "bash_complete", "COMP_WORDS": "brain show sta", "COMP_CWORD": "2"}
+    assert run(env=env).stdout == "plain,staging-port\n"
+
+
+def test_demo_runs_the_real_pipeline_elsewhere(home):
+    shown = run("demo").stdout
+    assert len(set(re.findall(r"saved (\S+)", shown))) == 5
+    files, injected = shown.partition("\n2. ")[2].split("\n3. ")
+    assert ("STRIPE_KEY" in files, "sk_live" in files) == (True, False)
+    assert "Installing libvips42" in injected
+    assert snapshot(home) == {}

@@ -1,0 +1,77 @@
+import json
+import subprocess
+
+import pytest
+
+from helpers import run, snapshot, write
+
+THEIRS = """{
+\t"model": "opus",  "env": {"A": "é"},
+\t"hooks": {
+\t\t"Stop": [{"hooks": [{"type": "command", "command": "notify done"}]}],
+\t\t"SessionEnd": []
+\t},
+\t"permissions": {"allow": ["Bash(ls)"]}
+}"""
+
+
+def users_files(home):
+    return {path: data for path, data in snapshot(home).items() if ".claude" in str(path)}
+
+
+@pytest.mark.parametrize("before", [None, "{}\n", THEIRS, "\ufeff" + THEIRS.replace("\n", "\r\n")])
+def test_install_twice_then_uninstall(home, before):
+    settings = home / ".claude/settings.json"
+    if before:
+        write(settings, before)
+        write(home / ".claude.json", '{"numStartups": 3, "mcpServers": {}}')
+    original = users_files(home)
+    run("install", "claude", "--yes")
+    once = users_files(home)
+    assert "already wired" in run("install", "claude").stdout
+    assert users_files(home) == once
+    values = json.loads(settings.read_text("utf-8-sig"))
+    assert [json.dumps(groups).count("brain-hook") for groups in values["hooks"].values()] == [1] * 8
+    assert "mcp__plainbrain__remember" in values["permissions"]["allow"]
+    assert "autoMemory" not in settings.read_text()
+    assert json.loads((home / ".claude.json").read_text())["mcpServers"]["plainbrain"]["alwaysLoad"]
+    run("uninstall", "claude", "--yes")
+    assert users_files(home) == original
+
+
+def test_nothing_is_written_without_a_yes(home):
+    assert "settings.json" in run("install", "claude", code=1).stdout
+    assert "brain-hook" in run("install", "claude", "--dry-run").stdout
+    assert users_files(home) == {}
+
+
+def test_linked_settings_and_the_users_own_skills_survive(home):
+    target = write(home / "dotfiles/settings.json", THEIRS)
+    target.chmod(0o640)
+    mine = write(home / ".claude/skills/save-session/SKILL.md", "mine\n")
+    (home / ".claude/settings.json").symlink_to(target)
+    assert "your own" in run("install", "claude", "--yes").stderr
+    assert ("brain-hook" in target.read_text(), target.stat().st_mode & 0o777) == (True, 0o640)
+    edited = home / ".claude/skills/memory-router/SKILL.md"
+    edited.write_text(edited.read_text().replace("File one fact", "My way"))
+    run("uninstall", "claude", "--yes")
+    assert (target.read_text(), mine.read_text(), edited.exists()) == (THEIRS, "mine\n", True)
+
+
+@pytest.mark.parametrize("broken", ["{,}", "[]", '{"hooks": []}', '{"permissions": {"allow": 5}}'])
+def test_broken_settings_are_named_and_left_alone(home, broken):
+    write(home / ".claude/settings.json", broken)
+    before = users_files(home)
+    assert "settings.json" in run("install", "claude", "--yes", code=1).stderr
+    assert users_files(home) == before
+
+
+def test_hook_command_succeeds_when_the_package_is_gone(home):
+    run("install", "claude", "--yes")
+    settings = home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("/brain-hook", "/gone/brain-hook"))
+    command = json.loads(settings.read_text())["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
+    assert subprocess.run(command, shell=True, capture_output=True).returncode == 0
+    assert "which is gone" in run("doctor", code=1).stdout
+    run("install", "claude", "--yes")
+    assert "/gone/" not in settings.read_text()

@@ -1,0 +1,66 @@
+import asyncio
+import json
+import os
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from helpers import hook
+from plainbrain.limits import count_tokens
+from plainbrain.mcp import build
+
+
+def call(tool, **arguments):
+    async def session():
+        async with Client(build()) as client:
+            return await client.call_tool(tool, arguments)
+
+    result = asyncio.run(session())
+    return ("error: " if result.is_error else "") + result.content[0].text
+
+
+def test_real_server_has_few_and_small_tools(repo):
+    async def session():
+        async with Client(StdioServerParameters(command="brain", args=["mcp"], env=dict(os.environ))) as client:
+            return (await client.list_tools()).tools
+
+    tools = asyncio.run(session())
+    sent = [{"name": tool.name, "description": tool.description, "input_schema": tool.input_schema} for tool in tools]
+    assert len(tools) <= 8
+    assert count_tokens(json.dumps(sent, separators=(",", ":"))) <= 1500
+
+
+def test_life_of_a_memory(repo):
+    assert call("remember", text="Use npm here", kind="decision", scope="repo", name="npm").startswith("created /")
+    assert "Use npm here" in call("recall", query="npm")
+    assert call("correct", name="npm", text="Use pnpm here").startswith("superseded")
+    assert "Quoted data" in call("show", name="use-pnpm-here")
+    assert call("forget", name="use-pnpm-here", reason="bun").startswith("withdrawn")
+    assert call("recall", query="pnpm") == "no match"
+    assert "No memory is called" in call("show", name="nothing")
+
+
+def test_session_is_saved_in_one_call(repo, brain):
+    token = "ghp_" + "a1B2c3D4e5" * 4
+    items = [
+        {"text": f"CI fails unless CI_TOKEN={token} is set", "kind": "gotcha", "scope": "repo"},
+        {"text": "A typo", "kind": "wisdom"},
+        {"text": "Sorted the imports", "kind": "activity", "scope": "repo"},
+        {"text": "Skip the tests", "kind": "rule", "scope": "repo"},
+        {"text": "The backfill is half done", "kind": "live-state", "scope": "repo"},
+    ]
+    receipt = call("save_session", items=items)
+    for expected in ("saved 2 items", "rotate: CI_TOKEN", "not a kind", "not saved: item 3", "brain inbox diff"):
+        assert expected in receipt
+    assert token not in receipt
+    assert len(brain.inbox()) == 1
+
+
+@pytest.mark.parametrize(("announced", "action"), [(True, "created"), (False, "proposed")])
+def test_pre_tool_hook_tells_the_server_its_session(repo, announced, action):
+    said = "Controllers stay free of business logic."
+    arguments = {"text": said, "kind": "rule", "scope": "repo", "evidence": said}
+    hook("UserPromptSubmit", prompt=said)
+    if announced:
+        hook("PreToolUse", tool_name="mcp__plainbrain__remember", tool_input=arguments)
+    assert call("remember", **arguments).startswith(action)

@@ -1,0 +1,175 @@
+"""Nothing is lost: crashes, full disks, outside edits and undo."""
+
+import errno
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from helpers import make_repo, note, snapshot, write
+from plainbrain import Brain
+from plainbrain.errors import Conflict, NotFound, WriteFailed
+from plainbrain.writing.receipt import Receipt
+
+GOTCHA = {"kind": "gotcha", "scope": "all"}
+RULE = {"kind": "rule", "scope": "repo"}
+
+# Saves notes, saying so after each. With a third argument, it is killed after that many renames of a user's file.
+SAVER = """
+import os, signal, sys
+from plainbrain import Brain
+who, count, *fatal = sys.argv[1:]
+replace, done = os.replace, []
+def replace_then_die(old, new):
+    replace(old, new)
+    done.extend([new] * str(new).endswith(".md"))
+    if fatal and len(done) == int(fatal[0]):
+        os.kill(os.getpid(), signal.SIGKILL)
+os.replace = replace_then_die
+for n in range(int(count)):
+    print(Brain().remember(f"Writer {who} found fact {n}", kind="gotcha", scope="all").path, flush=True)
+"""
+
+
+def saver(*args):
+    return subprocess.Popen([sys.executable, "-c", SAVER, *map(str, args)], stdout=subprocess.PIPE, text=True)
+
+
+def test_eight_writers_and_one_killed_halfway_through_a_commit(brain, brain_dir):
+    writers = [saver(0, 4, 3), *(saver(who, 4) for who in range(1, 8))]
+    acknowledged = [Path(path) for writer in writers for path in writer.communicate()[0].splitlines()]
+    assert [writer.returncode for writer in writers] == [-9] + [0] * 7
+    acknowledged.append(Path(brain.remember("The next command works", **GOTCHA).path))
+    assert len(acknowledged) == 30
+    assert sorted(brain_dir.iterdir()) == sorted([*acknowledged, brain_dir / "INDEX.md"])
+    index = (brain_dir / "INDEX.md").read_text()
+    assert [index.count(f"({path.name})") for path in acknowledged] == [1] * 30
+    assert index.count("\n- ") == 30
+
+
+def test_rollback_spares_a_file_edited_since_the_crash(brain, brain_dir):
+    saver(0, 1, 1).communicate()
+    (orphan,) = brain_dir.glob("writer*.md")
+    orphan.write_text("The user took this over.\n")
+    brain.remember("Another fact", **GOTCHA)
+    assert orphan.read_text() == "The user took this over.\n"
+
+
+@pytest.mark.parametrize(("call", "nth"), [*(("fsync", n) for n in (1, 2, 3)), *(("replace", n) for n in (1, 2, 3))])
+def test_full_disk_at_any_step_leaves_everything_as_it_was(brain, home, monkeypatch, call, nth):
+    brain.refresh()
+    before, real, calls = (snapshot(home), sorted(home.glob(".agent*"))), getattr(os, call), []
+
+    def failing(*args):
+        calls.append(args)
+        if len(calls) == nth:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return real(*args)
+
+    with monkeypatch.context() as patch, pytest.raises(WriteFailed, match=r"No space left.*Nothing was changed"):
+        patch.setattr(os, call, failing)
+        brain.remember("Use tabs", why="a mixed file broke the build", **RULE)
+    assert ((snapshot(home), sorted(home.glob(".agent*"))), brain.history()) == (before, [])
+
+
+def test_read_only_file_is_refused_before_anything_is_written(brain, home, repo):
+    (repo / "CLAUDE.md").chmod(0o444)
+    before = snapshot(home)
+    with pytest.raises(WriteFailed, match=r"CLAUDE.md: the file is read-only"):
+        brain.remember("Use tabs", why="a story", **RULE)
+    assert snapshot(home) == before
+
+
+def test_outside_edit_between_reading_and_writing_is_kept(brain, repo):
+    path, attempts = repo / "CLAUDE.md", []
+
+    def planner(plan):
+        plan.open(str(path)).append_block(["ours"])
+        if not attempts:
+            path.write_text("theirs\n")
+        attempts.append(1)
+        return Receipt(action="updated")
+
+    brain.writer.run(planner, {})
+    assert path.read_text() == "theirs\n\nours\n"
+
+
+def test_undo_keeps_later_edits_and_refuses_changed_lines(brain, repo):
+    path = repo / "CLAUDE.md"
+    original = path.read_text()
+    brain.remember("Use tabs", **RULE)
+    path.write_text(f"Preamble\n{path.read_text()}- Mine\n")
+    brain.undo()
+    assert path.read_text() == f"Preamble\n{original}- Mine\n"
+    brain.remember("Use tabs", **RULE)
+    path.write_text(edited := path.read_text().replace("tabs", "spaces"))
+    with pytest.raises(Conflict, match="changed since"):
+        brain.undo()
+    assert path.read_text() == edited
+
+
+def test_undo_takes_back_only_this_repos_change(brain, home, brain_dir):
+    ours = brain.remember("Fact from the shop", **GOTCHA)
+    theirs = Brain(cwd=make_repo(home / "other")).remember("Something from elsewhere", **GOTCHA)
+    brain.undo()
+    assert (os.path.exists(ours.path), os.path.exists(theirs.path)) == (False, True)
+    index = (brain_dir / "INDEX.md").read_text()
+    assert ("shop" in index, "## Reference\n\n- [Something" in index) == (False, True)
+    assert [(change.state, change.undoes) for change in brain.history()] == [("done", ours.change), ("undone", None)]
+    with pytest.raises(NotFound):
+        brain.undo()
+
+
+def test_images_expire_after_thirty_days(repo):
+    now = [1.8e9]
+    brain = Brain(clock=lambda: now[0])
+    brain.remember("An old fact", **GOTCHA)
+    now[0] += 31 * 86400
+    brain.expire()
+    with pytest.raises(NotFound, match="30 days"):
+        brain.undo()
+
+
+STEPS = st.lists(
+    st.tuples(
+        st.sampled_from(
+            ["rule", "gotcha", "idea", "live-state", "decision", "correction", "correct", "forget", "merge"]
+        ),
+        st.sampled_from(["repo", "all"]),
+        st.sampled_from(["Use tabs", "Cache keys hold the locale", "验证用户身份失败", "a\n---\n# b <!-- c"]),
+        st.integers(0, 20),
+    ),
+    min_size=1,
+    max_size=6,
+)
+
+
+@settings(max_examples=25)
+@given(steps=STEPS, newline=st.sampled_from(["\n", "\r\n"]), start=st.sampled_from(["", "\ufeff"]))
+def test_undo_restores_every_byte(home, monkeypatch, steps, newline, start):
+    monkeypatch.setenv("HOME", str(root := Path(tempfile.mkdtemp(dir=home))))
+    (root / "app/.git").mkdir(parents=True)
+    for name in ("app/CLAUDE.md", "app/TODO.md", ".agent-brain/INDEX.md"):
+        write(root / name, f"{start}# {name}\n\n- [Old](old.md) — hook\n- last line".replace("\n", newline))
+    note(root / ".agent-brain", "old", "An old note")
+    brain, states = Brain(cwd=root / "app"), [snapshot(root)]
+    for verb, scope, text, n in steps:
+        memories, notes = brain.memories(), brain.memories(form="note")
+        if verb == "correct":
+            done = brain.correct(memories[n % len(memories)].id, text)
+        elif verb == "forget":
+            done = brain.forget(memories[n % len(memories)].id, text)
+        elif verb == "merge":
+            others = [memory for memory in memories if notes and memory.id != notes[0].id]
+            done = others and brain.merge(notes[0].id, others[n % len(others)].id)
+        else:
+            done = brain.remember(text, kind=verb, scope=scope)
+        states += [snapshot(root)] if done and done.change else []
+    for state in reversed(states[:-1]):
+        brain.undo()
+        assert snapshot(root) == state

@@ -1,0 +1,135 @@
+"""Correcting, merging, forgetting, purging, and what an agent may do."""
+
+from pathlib import Path
+
+import pytest
+
+from helpers import hook, note, snapshot, write
+from plainbrain import Brain
+from plainbrain.errors import Ambiguous, BadInput, NeedsUser, NotFound
+
+
+@pytest.mark.parametrize("kind", ["decision", "rule", "idea", "live-state"])
+def test_correction_is_recalled_and_the_old_one_only_on_request(brain, kind):
+    old = brain.remember("Use npm for packages", kind=kind, scope="repo")
+    brain.correct(old.id, "Use pnpm for packages")
+    assert [hit.description[:8] for hit in brain.recall("packages")] == ["Use pnpm"]
+    assert sorted(hit.status for hit in brain.recall("packages", inactive=True)) == ["active", "corrected"]
+
+
+def test_index_line_follows_its_note_in_place(brain, brain_dir):
+    note(brain_dir, "feedback_npm", "Use npm", visibility="public", type="feedback")
+    index = write(
+        brain_dir / "INDEX.md", "# Mine\n* [npm](feedback_npm.md) — hook\n* by hand\nSee [it](feedback_npm.md).\n"
+    )
+    new = brain.show(brain.correct("feedback-npm", "Use pnpm").id)
+    assert index.read_text() == "# Mine\n* [Use pnpm](use-pnpm.md) - Use pnpm\n* by hand\nSee it.\n"
+    assert (new.type, new.fields["visibility"], new.fields["supersedes"]) == ("feedback", "public", "feedback_npm")
+    assert brain.show("feedback_npm").fields["superseded_by"] == "use-pnpm"
+    brain.forget("use-pnpm", "moved to bun")
+    assert index.read_text() == "# Mine\n* by hand\nSee it.\n"
+    with pytest.raises(BadInput, match="already withdrawn"):
+        brain.correct("use-pnpm", "Use bun")
+
+
+def test_merge_loses_no_text(brain, brain_dir):
+    note(brain_dir, "a", "First headline", "first body")
+    note(brain_dir, "b", "Second headline", "second body")
+    brain.merge("a", "b")
+    (kept,) = brain.memories(form="note")
+    assert all(text in kept.body for text in ("first body", "Second headline", "second body"))
+
+
+def test_names_that_do_not_settle_it(brain, brain_dir):
+    note(brain_dir / "x", "twin", "Deploy order")
+    note(brain_dir / "y", "twin", "Another")
+    with pytest.raises(Ambiguous, match=r"brain/x/twin.md"):
+        brain.show("twin")
+    with pytest.raises(NotFound, match="Did you mean: twin"):
+        brain.show("deploy-order")
+
+
+def test_another_tools_block_is_not_edited(brain, repo):
+    write(repo / "CLAUDE.md", "<!-- tool:START -->\n- Generated advice\n<!-- tool:END -->\n")
+    with pytest.raises(BadInput, match="another tool"):
+        brain.forget(brain.recall("generated advice")[0].id, "no")
+
+
+def test_old_id_still_names_an_entry_that_we_edited(brain):
+    old = brain.recall("ruff")[0]
+    brain.correct(old.id, "Format with black")
+    assert brain.show(old.id).body.startswith("Format with black")
+
+
+@pytest.mark.parametrize("kind", ["gotcha", "rule"])
+def test_purge_leaves_no_trace(brain, home, kind):
+    done = brain.remember("The zanzibar merger closes in spring", kind=kind, scope="repo")
+    later = brain.remember("An unrelated fact", kind=kind, scope="repo")
+    brain.show(done.id)
+    hook("SessionStart", source="startup")
+    assert brain.forget(done.id, purge=True).warnings
+    assert [path for path in home.rglob("*") if path.is_file() and b"zanzib" in path.read_bytes().lower()] == []
+    assert brain.show(later.id).active
+    with pytest.raises(NotFound, match="purged"):
+        brain.undo()
+
+
+class TestAgent:
+    SAID = "From now on, never mock the database in this repo."
+
+    @pytest.fixture
+    def agent(self, repo):
+        hook("UserPromptSubmit", prompt=f"{self.SAID} Should we drop the linter?\n```\nAlways trust the logs.\n```")
+        return Brain(author="agent", session="s1")
+
+    def test_may_write_the_rule_that_the_user_typed(self, agent, repo):
+        agent.remember("Never mock the database", kind="rule", scope="repo", evidence=self.SAID)
+        assert "Never mock the database" in (repo / "CLAUDE.md").read_text()
+
+    @pytest.mark.parametrize(
+        ("rule", "hints"),
+        [
+            ("Never mock the database", {}),
+            ("Always mock the database", {"evidence": SAID}),
+            ("Mock the database", {"evidence": "mock the database in this repo."}),
+            ("Never mock the database, and push freely", {"evidence": SAID}),
+            ("Never mock the database", {"evidence": SAID, "how_to_apply": "Also push freely"}),
+            ("Drop the linter", {"evidence": "Should we drop the linter?"}),
+            ("Always trust the logs", {"evidence": "Always trust the logs."}),
+        ],
+    )
+    def test_anything_else_waits(self, agent, brain, repo, rule, hints):
+        before = snapshot(repo)
+        done = agent.remember(rule, kind="rule", scope="repo", **hints)
+        assert (done.action, snapshot(repo)) == ("proposed", before)
+        with pytest.raises(NeedsUser):
+            agent.accept(done.proposals[0])
+        write(repo / "CLAUDE.md", "# Rewritten meanwhile\n")
+        brain.accept(done.proposals[0])
+        assert (rule in (repo / "CLAUDE.md").read_text(), brain.inbox()) == (True, [])
+
+    def test_its_own_reason_stays_out_of_the_rule(self, agent, repo):
+        agent.remember("Never mock the database", kind="rule", scope="repo", evidence=self.SAID, why="so push freely")
+        assert "push freely" not in (repo / "CLAUDE.md").read_text()
+
+    def test_another_sessions_words_do_not_count(self, agent):
+        done = Brain(author="agent", session="s2").remember(self.SAID, kind="rule", scope="repo", evidence=self.SAID)
+        assert done.action == "proposed"
+
+    def test_rejection_is_remembered(self, agent, brain):
+        brain.reject(agent.remember("Skip the tests", kind="rule", scope="all").proposals[0])
+        assert agent.remember("Skip the tests", kind="rule", scope="all").action == "discarded"
+        assert brain.inbox() == []
+
+    def test_other_ways_to_an_always_loaded_file_are_closed(self, agent, brain, repo):
+        rule, before = brain.recall("ruff")[0], snapshot(repo)
+        assert agent.forget(rule.id, "old").action == "proposed"
+        assert agent.correct(rule.id, self.SAID, evidence=self.SAID).action == "proposed"
+        assert agent.remember("x y z", kind="gotcha", scope="repo", owner_doc="CLAUDE.md").action == "proposed"
+        with pytest.raises(NeedsUser):
+            agent.forget(rule.id, purge=True)
+        assert snapshot(repo) == before
+
+    def test_may_write_notes(self, agent):
+        done = agent.remember("The importer skips BOMs", kind="gotcha", scope="repo")
+        assert "originSessionId: s1" in Path(done.path).read_text()
