@@ -23,13 +23,13 @@ from plainbrain.writing.receipt import Receipt, Route
 if TYPE_CHECKING:
     from plainbrain.ledger.project import Project
     from plainbrain.recall.turns import Turn
+    from plainbrain.remotes.remotes import Remotes
     from plainbrain.sessions.cues import Cue
     from plainbrain.sessions.episodes import Episodes, Ingested
     from plainbrain.sessions.sessions import Sessions
     from plainbrain.upkeep.learning import Learning
     from plainbrain.upkeep.lint import Report
     from plainbrain.upkeep.mem import Mem
-    from plainbrain.remotes.remotes import Remotes
     from plainbrain.upkeep.upkeep import Upkeep
     from plainbrain.writing.claim import Claim
     from plainbrain.writing.inbox import Proposal
@@ -44,6 +44,9 @@ PLANNERS = {
     **dict.fromkeys(("remember", "add_to_doc", "promote"), "writing.filing"),
     **dict.fromkeys(("correct", "merge", "forget"), "writing.revise"),
     **dict.fromkeys(("settle_conflict", "adopt_shared"), "remotes.proposals"),
+    "restore": "upkeep.restore",
+    "fix_problems": "upkeep.fix",
+    "add_guard": "upkeep.guarding",
     "save_cue": "sessions.capture",
     "make_rule": "upkeep.promotion",
     "archive_notes": "upkeep.decay",
@@ -131,7 +134,6 @@ class Brain:
     def mem(self) -> Mem:
         """Saving without routing, by category, as the /mem skill does."""
         from plainbrain.upkeep.mem import Mem
-    from plainbrain.remotes.remotes import Remotes
 
         return Mem(self.writer)
 

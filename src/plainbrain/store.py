@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-INDEX_NAMES = ("index.md", "memory.md")
+INDEX_NAMES = ("index.md", "memory.md", "index-more.md", "memory-more.md")
 # Raise this when a file would be read differently, so that every index is rebuilt.
 READER_VERSION = 1
 

@@ -235,7 +235,7 @@ class Library:
         uses = Usage(self.places).counts()
         used = sorted(uses, key=lambda id: -sum(salience("", "", uses[id], now).values()))[:MOST_USED]
         # Of the memories with neither priority nor use, only the latest can come out on top.
-        test += " AND NOT always_loaded"
+        test += " AND NOT always_loaded AND (form IN ('note', 'record', 'fact') OR priority = 'critical')"
         sql = f"""SELECT n, id, priority, modified FROM memories WHERE {test} AND (
             priority IN ('high', 'critical') OR id IN ({", ".join("?" * len(used))})
             OR n IN (SELECT n FROM memories WHERE {test} ORDER BY modified DESC LIMIT ?))"""

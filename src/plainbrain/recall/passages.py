@@ -27,7 +27,7 @@ def body(memory: Memory) -> str:
 def passages(memory: Memory) -> Iterator[str]:
     """What the encoder reads: the head, then the body without its comments and markup."""
     text = " ".join(re.sub(r"[*`|#_\u2500-\u257f]+|--+", " ", _uncommented(body(memory))).split())
-    if not (memory.key and text):  # an entry's name and description are only its first words
+    if memory.form == "record" or not (memory.key and text):  # an entry's name and description are only its first words
         yield f"{memory.name.replace('_', ' ').replace('-', ' ')}: {memory.description}"
     start = 0
     while start < len(text):

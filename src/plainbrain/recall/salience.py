@@ -12,7 +12,7 @@ PRIORITY = {"high": 0.6, "critical": 1.0}
 
 
 @cache
-def _midnight(date: str) -> float:
+def midnight(date: str) -> float:
     try:
         return time.mktime((int(date[:4]), int(date[5:7]), int(date[8:10]), 0, 0, 0, 0, 0, -1))
     except (ValueError, OverflowError):
@@ -22,7 +22,7 @@ def _midnight(date: str) -> float:
 def salience(priority: str, modified: str, use: tuple[int, float] | None, now: float) -> dict[str, float]:
     """Each part from 0 to 1. Being used makes a memory recent again."""
     count, used = use or (0, 0)
-    days = max(0, now - max(used, _midnight(modified[:10]))) // DAY
+    days = max(0, now - max(used, midnight(modified[:10]))) // DAY
     return {
         "priority": PRIORITY.get(priority, 0),
         "use": min(1, log1p(count) / log1p(20)),

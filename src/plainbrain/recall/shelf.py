@@ -27,7 +27,7 @@ PATIENCE = 20.0
 HOOK_PATIENCE = 0.15
 HOOK_BUILD_SECONDS = 0.3
 ATTEMPTS = 4
-NAMED_BY_FIRST_WORDS = ("rule", "doc", "fact", "status", "todo")
+NAMED_BY_FIRST_WORDS = ("rule", "doc", "fact", "status", "todo", "lesson", "log")
 
 
 class Filter(Record):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ABOUT = "Saved in earlier sessions."
 CANDIDATES = 250  # more than a host's own index can list, so that some are always left to tell
 LINE_TOKENS = 45
-LISTED_FORMS = ("note", "fact")
+LISTED_FORMS = ("note", "record", "fact")
 
 
 def brief(library: Library, host_has: Callable[[Memory], bool]) -> Shown:

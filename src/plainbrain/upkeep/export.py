@@ -10,6 +10,7 @@ from plainbrain.formats import index_file
 from plainbrain.recall.library import Filter
 from plainbrain.repo import is_inside
 from plainbrain.scrub import scrub
+from plainbrain.writing import records
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt, Write
 
@@ -19,18 +20,19 @@ def export_public(plan: Plan, folder: str) -> Receipt:
         plan.places.brain, folder
     ):
         raise BadInput(f"{folder} overlaps a folder of memory. Export to a folder of its own.")
-    notes = [memory for memory in plan.library.memories(Filter(form="note")) if memory.store == "brain"]
+    found = [memory for form in ("note", "record") for memory in plan.library.memories(Filter(form=form))]
+    notes = [memory for memory in found if memory.store == "brain" and memory.scope == "global"]
     index = plan.open(os.path.join(folder, "INDEX.md"), index_file.template("Brain index"))
     listed, copies = index_file.listed(index.lines), []
     for memory in notes:
-        path = os.path.join(folder, *memory.file.split("/"))
         if memory.fields.get("visibility", "").lower() != "public":
             continue
-        text = scrub(sources.read_text(memory.path)).text
+        file, text = records.as_note(memory) if memory.key else (memory.file, sources.read_text(memory.path))
+        path, text = os.path.join(folder, *file.split("/")), scrub(text).text
         plan.open(path).set_text(text)
         copies.append(Write(destination="export", path=path, text=text))
-        line = index_file.line_for(memory.name, memory.file, scrub(memory.description).text)
-        if not (memory.file in listed and index_file.replace(index, memory.file, line)):
+        line = index_file.line_for(memory.name, file, scrub(memory.description).text)
+        if not (file in listed and index_file.replace(index, file, line)):
             index_file.add(index, memory.type, [line])
     for file in sorted(listed - {os.path.relpath(copy.path, folder).replace(os.sep, "/") for copy in copies}):
         plan.warnings.append(

@@ -35,7 +35,8 @@ def erase_traces(writer: Writer, memory: Memory) -> list[str]:
         memory.name if len(memory.name) > 12 else "",
     }
     marks |= set() if memory.key else {os.path.realpath(memory.path), f"({os.path.basename(memory.file)})"}
-    marks = {spelling for mark in filter(None, marks) for spelling in (mark, json.dumps(mark)[1:-1])}
+    marks.discard("")
+    marks |= {json.dumps(mark, ensure_ascii=escaped)[1:-1] for mark in marks for escaped in (True, False)}
 
     def holds(text: str) -> bool:
         text = one_line(text)

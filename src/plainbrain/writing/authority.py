@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from plainbrain import folders
 from plainbrain.errors import NeedsUser
 from plainbrain.places import Places
 from plainbrain.sources import INSTRUCTION_NAMES
@@ -45,10 +46,11 @@ def states(sentence: str, rule: str) -> bool:
 
 
 def is_always_loaded(places: Places, path: str) -> bool:
-    """Whether a host, or our briefing, puts this file before the model in every session."""
+    """Whether a host, or our briefing, puts this file before the model in every session. Guards count too."""
     for spelling in (path, os.path.realpath(path)):
         parts = spelling.lower().split(os.sep)
         if parts[-1] in (*INSTRUCTION_NAMES, "skill.md") or (".claude", "rules") in zip(parts, parts[1:], strict=False):
             return True
     identity = [os.path.join(places.brain, name) for name in ("identity.md", "PRIME.md")]
-    return path in identity or path.startswith(places.rules_dir + os.sep)
+    guards = os.path.realpath(os.path.join(folders.config_dir(), "guards.json"))
+    return path in identity or os.path.realpath(path) == guards or path.startswith(places.rules_dir + os.sep)

@@ -13,6 +13,7 @@ from plainbrain.recall.library import Library
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import classify, ledger, match, notes, owners, revise, rules
 from plainbrain.writing.claim import Claim
+from plainbrain.writing.inbox import Inbox
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
 from plainbrain.writing.route import Decision, decide
@@ -35,7 +36,7 @@ def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
         twin = next((memory for memory in twins if _serves(memory, fact, decision)), None)
         receipt = _repeat(plan, fact, twin) if twin else _file(plan, fact, decision)
         if not twin and decision.destination == "brain":
-            receipt = _lift(plan, receipt, [memory for memory in twins if memory.form == "note"])
+            receipt = _lift(plan, receipt, [memory for memory in twins if memory.form in ("note", "record")])
         if fact.kind == "correction":
             _promote_second_correction(plan, fact, twin, receipt)
     return receipt.replace(kind=fact.kind, scope=fact.scope, rotate=tuple(fact.rotate), removed=tuple(fact.removed))
@@ -82,7 +83,7 @@ def _repeat(plan: Plan, claim: Claim, twin: Memory) -> Receipt:
 def _lift(plan: Plan, receipt: Receipt, narrower: list[Memory]) -> Receipt:
     """A repo's note that turns out to hold everywhere gives way to the one in the brain."""
     for memory in narrower:
-        if memory.store.startswith(("project:", "claude")):
+        if memory.scope == "repo" and memory.store.startswith(("project:", "claude", "brain", "mem")):
             revise.retire(plan, memory, "superseded", superseded_by=receipt.name)
             plan.aliases[memory.id] = receipt.id
             receipt = receipt.replace(
@@ -211,11 +212,14 @@ def add_to_doc(plan: Plan, path: str, claim: dict[str, Any]) -> Receipt:
 
 def _promote_second_correction(plan: Plan, claim: Claim, twin: Memory | None, receipt: Receipt) -> None:
     """The same correction a second time, here or in any other repo, is proposed as a rule."""
+    if plan.places.settings["promotion"] == "off":
+        return
     with Library(plan.places, all_repos=True) as everywhere:
         everywhere.refresh()
         earlier = match.twins(everywhere, claim.text)
-    sources = [memory for memory in earlier if memory.form == "note" and memory.type == "feedback"]
-    if not sources or (twin and twin.form == "rule"):
+    sources = [memory for memory in earlier if memory.form in ("note", "record") and memory.type == "feedback"]
+    waiting = {id for proposal in Inbox(plan.places).waiting() for id in proposal.args.get("sources", ())}
+    if not sources or (twin and twin.form == "rule") or any(memory.id in waiting for memory in sources):
         return
     local = all(memory.repo in plan.places.repo_keys for memory in sources) and claim.scope == "repo"
     rule = claim.replace(kind="rule", scope="repo" if local else "all", sure=True, why="corrected twice", evidence="")

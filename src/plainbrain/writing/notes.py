@@ -30,6 +30,11 @@ def index_path(plan: Plan, folder: str) -> str:
     return os.path.join(folder, next(filter(None, (find_file(folder, name) for name in names)), names[0]))
 
 
+def overflow_path(plan: Plan, folder: str) -> str:
+    """Where `compact` keeps the lines that an index has no room for."""
+    return f"{index_path(plan, folder)[: -len('.md')]}-more.md"
+
+
 def open_index(plan: Plan, folder: str) -> Document:
     title = "Brain index" if folder == plan.places.brain else "Memory index"
     return plan.open(index_path(plan, folder), index_file.template(title))
@@ -56,7 +61,8 @@ def relist(plan: Plan, memory: Memory, successor: Memory | None) -> bool:
     while store and is_inside(folder, store.root):
         if plan.exists(index_path(plan, folder)):
             line = line_for(successor, folder) if successor else None
-            return index_file.replace(open_index(plan, folder), relative(memory.path, folder), line)
+            paths = filter(plan.exists, (index_path(plan, folder), overflow_path(plan, folder)))
+            return sum(index_file.replace(plan.open(path), relative(memory.path, folder), line) for path in paths) > 0
         if folder == (folder := os.path.dirname(folder)):
             break
     return False
@@ -68,6 +74,7 @@ def repair_indexes(plan: Plan) -> Receipt:
     stores = [store for store in plan.places.stores() if store.kind in ("brain", "project") and not store.checkout]
     for store in stores:
         listed = index_file.listed(open_index(plan, store.root).lines)
+        listed |= index_file.listed(plan.open(overflow_path(plan, store.root)).lines)
         missing: dict[str, list[str]] = {}
         for memory in found:
             if memory.store == store.id and not memory.active and memory.file in listed:

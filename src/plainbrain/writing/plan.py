@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,6 +68,7 @@ class Plan:
     aliases: dict[str, str] = field(default_factory=dict)  # old memory ids, and what they have become
     proposals: list[Request] = field(default_factory=list)  # what this change suggests but may not do by itself
     warnings: list[str] = field(default_factory=list)
+    on_commit: list[Callable[[], None]] = field(default_factory=list)  # notes in our state, which undo leaves
     _drafts: dict[str, _Draft] = field(default_factory=dict)
 
     def _draft(self, path: str, max_bytes: int = limits.FILE_BYTES) -> _Draft:

@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
-from plainbrain.formats import entries, frontmatter, note
+from plainbrain.formats import entries, frontmatter, lessons, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import notes, rules
+from plainbrain.writing import notes, records, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -146,7 +146,9 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
     else:
         document, old = _entry(plan, old)
         text = rules.bullet(fact)
-        if document.lines[old.line - 1].startswith("#"):  # a whole section of TODO.md keeps its heading and state
+        if old.form == "lesson":
+            lessons.rewrite(document, old, text)
+        elif document.lines[old.line - 1].startswith("#"):  # a whole section of TODO.md keeps its heading and state
             entries.rewrite_first_bullet(document, old, text)
         else:
             entries.rewrite(document, old, text)
@@ -162,7 +164,7 @@ def _stem(memory: Memory) -> str:
 
 def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
     kept = _active(plan, keep)
-    if kept.form != "note":
+    if kept.form not in ("note", "record"):
         raise BadInput(f"'{kept.name}' is a line of {kept.path}, not a note. Forget the others, or merge into a note.")
     merged = {memory.id: memory for memory in (_active(plan, name) for name in others) if memory.id != kept.id}
     if not merged:
@@ -172,10 +174,14 @@ def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
         if memory.scope == "global" and kept.scope == "repo":
             plan.warnings.append(f"{memory.name} held in every repo; from here on it is recalled only in this one.")
         headline = [] if one_line(memory.description).rstrip(".") in one_line(memory.body) else [memory.description, ""]
-        document.append_block([f"**Merged from {memory.name} ({plan.places.today()}):**", "", *headline, memory.body])
-        retire(plan, memory, "merged", superseded_by=_stem(kept))
+        block = [f"**Merged from {memory.name} ({plan.places.today()}):**", "", *headline, memory.body]
+        if kept.form == "record":
+            records.extend(plan, kept, "\n".join(block))
+        else:
+            document.append_block(block)
+            note.touch(document, plan.places.timestamp())
+        retire(plan, memory, "merged", superseded_by=kept.key or _stem(kept))
         plan.aliases[memory.id] = kept.id
-    note.touch(document, plan.places.timestamp())
     names = ", ".join(memory.name for memory in merged.values())
     plan.summary = f"Merge {names} into {kept.name}"
     return receipt_for(kept, "updated", f"{names} merged into {kept.name}")

@@ -63,7 +63,9 @@ class Writer:
             project = self.places.project_dir()
             receipt.change = commit(self.journal, edits, plan.summary, self.author.kind, plan.aliases)
             Usage(self.places).renamed(plan.aliases)
-            with suppress(OSError):  # the change is made; this only helps to find it after the repo moves
+            with suppress(OSError):  # the change is made, so it must not be reported as failed
+                for record in plan.on_commit:
+                    record()
                 self.places.record_project(pin=any(is_inside(path, project) for path in plan.paths))
         receipt.proposals = tuple(id for request in plan.proposals for id in self.propose(request, dry_run))
         return receipt
