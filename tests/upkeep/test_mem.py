@@ -83,6 +83,17 @@ def test_a_duplicate_waits_for_a_choice(mem):
     assert (mem.status()["total"], mem.status()["inactive"], len(mem.matches("queue"))) == (2, 1, 2)
 
 
+def test_the_same_form_of_words_is_no_duplicate(mem):
+    mem.save("always use bun instead of npm")
+    assert mem.save("always use ruff instead of black").action == "created"
+
+
+def test_an_unclear_date_is_named(brain, brain_dir):
+    write(brain_dir / "mem.jsonl", '{"topic":"Tea","content":"Green","updated":"01/02/2026"}')
+    (problem,) = brain.mem.status()["unreadable"]
+    assert (problem.line, problem.severity) == (1, "warning") and "YYYY-MM-DD" in problem.message
+
+
 def test_filters(mem):
     mem.save("Important: the importer crashes on empty files", tags="CSV")
     mem.save("The login bug has a workaround")
@@ -113,6 +124,7 @@ def test_going_back_to_markdown(brain):
 def test_with_nobody_to_ask(brain):
     brain.mem.save(QUEUE)
     assert "--update ID" in run("mem", "save", QUEUE, code=1).stderr
+    run("mem", "save", "Tea is green", "--projcet", code=2)
     run("mem", "save", "mail: Redis holds the --force outbox", "--new")
     assert "Several" in run("mem", "forget", "redis", "--yes", code=1).stderr
     assert "Redis streams" in run("mem", "forget", "queue", code=1).stdout

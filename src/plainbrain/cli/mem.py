@@ -23,7 +23,8 @@ SAVE_OPTION = r"--(?:project|new|(?:category|priority|tags|source|update)=\S+)"
 def _arguments(line: str) -> list[str]:
     """What follows `/mem`, as arguments. The text stays one piece, quotes and all."""
     verb, text = [*line.split(None, 1), "", ""][:2]
-    verb, text, options = verb.lower() or "help", text.strip(), []
+    verb, text = verb.lower() or "help", text.strip()
+    options: list[str] = []
     if verb not in ("save", "search", "forget"):
         return [verb, *text.split()]
     while verb == "save" and (found := re.search(rf"\A{SAVE_OPTION}\s|\s{SAVE_OPTION}\Z", text)) and len(options) < 8:
@@ -103,7 +104,7 @@ def _pick(question: str, memories: Sequence[Memory], *others: str) -> str:
     return ids.get(answer, answer)
 
 
-@mem.command(cls=Query)
+@mem.command()
 @click.argument("words", metavar="[TOPIC:] CONTENT", nargs=-1, required=True)
 @click.option("--project", is_flag=True, help="For this repo only.")
 @click.option("--category", default="", help=f"One of: {', '.join(CATEGORIES)}.")
@@ -135,7 +136,8 @@ def save(words: tuple[str, ...], **options: Any) -> None:
         answer = _pick("Update one (its number), save as new (n), or quit (q)?", done.similar, "n")
         done = brain.mem.save(text, **options | ({"new": True} if answer == "n" else {"update": answer}))
     name = done.id.partition("#")[2] or done.name
-    output.receipt(done, f"{'saved' if done.action == 'created' else 'updated'} {name} in {done.path}")
+    verb = "saved" if done.action == "created" else "updated"
+    output.receipt(done, "not saved" if done.action == "discarded" else f"{verb} {name} in {done.path}")
 
 
 @mem.command(cls=Query)
@@ -222,7 +224,7 @@ def status() -> None:
         key: ", ".join(f"{name} {count}" for name, count in found[key].items())
         for key in ("categories", "priorities", "scopes", "tags")
     }
-    lines = sum(1 for problem in found["unreadable"] if problem.line)
+    lines = sum(1 for problem in found["unreadable"] if problem.line and problem.severity == "error")
     rows = {
         "memories": f"{found['total']:,} in force, {found['inactive']:,} withdrawn or replaced",
         **counts,

@@ -58,7 +58,7 @@ def records(lines: Sequence[str]) -> dict[str, tuple[int, Fields]]:
             if not re.fullmatch(r"mem_[\da-f]{8}", key) and (
                 not re.fullmatch(r"[\w.~-]{1,64}", key) or scrub(key, identifiers=False).text != key
             ):
-                key = new_id(_text([record.get("topic"), record["content"]]))
+                key = new_id(key or _text([record.get("topic"), record["content"]]))
             first = key
             while key in found:
                 seen[first] = seen.get(first, 1) + 1
@@ -70,6 +70,16 @@ def records(lines: Sequence[str]) -> dict[str, tuple[int, Fields]]:
 def unreadable(lines: Sequence[str]) -> list[tuple[int, str]]:
     """The number of each line that holds no record, and why. The line itself may hold a secret."""
     return [(n + 1, reason) for n, reason in _decoded(lines) if isinstance(reason, str)]
+
+
+def unclear_dates(lines: Sequence[str]) -> list[tuple[int, str]]:
+    """The number of each line with a date that is ignored because it cannot be read one way only, and its key."""
+    return [
+        (n + 1, key)
+        for n, record in records(lines).values()
+        for key in ("created", "updated")
+        if (date := _text(record.get(key)).strip()) and not iso_date(date)
+    ]
 
 
 def is_foreign(lines: Sequence[str]) -> bool:

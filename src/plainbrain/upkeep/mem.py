@@ -79,12 +79,15 @@ def _files(stores: Sequence[Store]) -> Iterator[tuple[Store, str, list[str]]]:
 
 
 def unreadable_lines(places: Places) -> list[Problem]:
-    """The lines of every mem.jsonl in reach that hold no memory. They are kept as they are."""
-    return [
-        Problem(path=store.path(file), line=line, check="record", message=f"line {line} {reason}")
-        for store, file, lines in _files(places.stores())
-        for line, reason in mem_jsonl.unreadable(lines)
-    ]
+    """The lines of every mem.jsonl in reach that hold no memory and, as warnings, those with an unclear date."""
+    found = []
+    for store, file, lines in _files(places.stores()):
+        problem = Problem(path=store.path(file), check="record", message="")
+        found += [problem.replace(line=n, message=f"line {n} {why}") for n, why in mem_jsonl.unreadable(lines)]
+        for n, key in mem_jsonl.unclear_dates(lines):
+            message = f"line {n} has a date in `{key}` that is unclear, so it is ignored; write it as YYYY-MM-DD"
+            found.append(problem.replace(line=n, message=message, severity="warning"))
+    return found
 
 
 def records_file(places: Places) -> str | None:
@@ -179,7 +182,9 @@ class Mem:
         claim = _read(self._places, text, {**hints, "tags": tags}).replace(session=self._writer.author.session)
         library = self._library(encoded=True)
         titled = [_hit(memory) for memory in self._titled(claim.topic)]
-        alike = {hit.id: hit for hit in (*match.twins(library, claim.text), *titled, *library.similar(claim.text))}
+        subject = categories.telling_words(claim.text)  # "always use X instead of Y" is alike whatever X and Y are
+        similar = [hit for hit in library.similar(claim.text) if subject & categories.telling_words(hit.description)]
+        alike = {hit.id: hit for hit in (*match.twins(library, claim.text), *titled, *similar)}
         # Updating a memory of another scope, or a line of a document, is not what `save` was asked to do.
         rivals = [hit for hit in alike.values() if hit.form in FORMS and (hit.scope == "repo") == project]
         if rivals and not update and not new:

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import cache
 
 from plainbrain.scrub import REDACTED
-from plainbrain.words import FILLER, NEGATIONS
+from plainbrain.words import FILLER, NEGATIONS, content_words
 
 GENERAL = "general"
 TOOLS = (
@@ -96,6 +96,10 @@ def priority_of(text: str) -> str:
     if re.search(r"(?<![\w-])(?:critical(?! (?:path|section|css)\b)|essential)(?![\w-])", text):
         return "critical"
     return "high" if re.search(r"(?<![\w!-])(?:important|always|never)(?![\w-])", text) else "normal"
+
+
+def telling_words(text: str) -> set[str]:
+    return set(content_words(text)) - set(content_words(" ".join(IDLE)))
 
 
 def tags_for(topic: str, content: str, category: str, given: list[str]) -> list[str]:
