@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test live lint hosts
+.PHONY: demo test live lint hosts packages
 
 demo: $(BIN)/brain
 	@$(BIN)/brain demo
@@ -16,6 +16,9 @@ lint: $(BIN)/pytest
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+packages: $(BIN)/brain
+	tests/live/check-packages
 
 hosts:
 	tests/live/install-hosts

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from plainbrain import folders
 from plainbrain.errors import NeedsUser
@@ -49,7 +50,7 @@ def is_always_loaded(places: Places, path: str) -> bool:
     """Whether a host, or our briefing, puts this file before the model in every session. Guards count too."""
     for spelling in (path, os.path.realpath(path)):
         parts = spelling.lower().split(os.sep)
-        if parts[-1] in (*INSTRUCTION_NAMES, "skill.md") or (".claude", "rules") in zip(parts, parts[1:], strict=False):
+        if parts[-1] in (*INSTRUCTION_NAMES, "skill.md") or (".claude", "rules") in pairwise(parts):
             return True
     identity = [os.path.join(places.brain, name) for name in ("identity.md", "PRIME.md")]
     guards = os.path.realpath(os.path.join(folders.config_dir(), "guards.json"))

@@ -1,0 +1,158 @@
+"""Whole-process times of the hooks, a cold recall and the first index, as ratios from one run.
+
+    python benchmarks/speed.py [--peer PATH/TO/mempalace] [--sizes 1000 10000] [--rounds 21]
+
+The commands take turns, so that a busy moment slows them all alike; each figure is a median. The first 256 tokens of
+the smallest brain's notes are really encoded, and timed. Other vectors are copies of real ones, as a search does the
+same work whatever they hold. Needs Linux or macOS.
+"""
+
+import argparse
+import compileall
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+
+from corpus import write_notes
+
+BIN = Path(sys.executable).parent
+MODEL = "Xenova/all-MiniLM-L6-v2"
+OUTER = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_", "PATH"))}
+OUTER.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+KEYWORDS = "from plainbrain import Brain; Brain().library.refresh()"
+HEADS = "from plainbrain import Brain; Brain().library.embed(heads_only=True)"
+COPIES = """
+from plainbrain import Brain
+from plainbrain.recall.encoder import Encoder
+real, known = Encoder.run, {}
+def run(self, ids):
+    if (shape := (len(ids), len(ids[0]))) not in known:
+        known[shape] = real(self, ids)
+    return known[shape]
+Encoder.run = run
+Brain().refresh()
+"""
+PEER_MODEL = f"""
+import shutil, sys
+from huggingface_hub import hf_hub_download
+for n in "onnx/model.onnx config.json tokenizer.json tokenizer_config.json special_tokens_map.json vocab.txt".split():
+    shutil.copy(hf_hub_download({MODEL!r}, n), sys.argv[1])
+"""
+
+
+class Home:
+    def __init__(self, folder):
+        self.folder, self.repo = folder, folder / "repo"
+        (self.repo / ".git").mkdir(parents=True)
+        self.env = {**OUTER, "HOME": str(folder), "ANONYMIZED_TELEMETRY": "False"}
+
+    def run(self, *command, stdin=b""):
+        """Seconds, peak megabytes and output."""
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+            given.write(stdin)
+            given.seek(0)
+            start = time.perf_counter()
+            child = subprocess.Popen(command, cwd=self.repo, env=self.env, stdin=given, stdout=printed, stderr=printed)
+            _, child.returncode, usage = os.wait4(child.pid, 0)
+            seconds = time.perf_counter() - start
+            printed.seek(0)
+            output = printed.read().decode()
+        if child.returncode:
+            sys.exit(f"{command} failed:\n{output}")
+        return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output
+
+    def python(self, script, *args):
+        return self.run(sys.executable, "-c", script, *args)
+
+    def hook(self, event, **fields):
+        payload = {"hook_event_name": event, "session_id": os.urandom(4).hex(), "cwd": str(self.repo), **fields}
+        return self.run(BIN / "brain-hook", "claude", stdin=json.dumps(payload).encode())
+
+
+def peer_home(scratch, program, count):
+    home = Home(scratch / "peer")
+    write_notes(home.folder / "notes", count)
+    (models := home.folder / ".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx").mkdir(parents=True)
+    home.python(PEER_MODEL, models)
+    rate = count / home.run(program, "mine", home.folder / "notes", "--wing", "notes")[0]
+    print(f"mempalace mine, {count:,} notes: {rate:.1f} a second")
+    return home, rate
+
+
+def first_index(home, size, peer_rate, timed):
+    home.run(BIN / "brain", "index")  # fetches the encoder and builds its lookup table, once for a machine
+    descriptions = write_notes(home.folder / ".agent-brain", size)
+    for what, script in [("by keyword", KEYWORDS), ("first 256 tokens", HEADS)][: 1 + timed]:
+        rate = size / home.python(script)[0]
+        print(
+            f"  first index, {what:<17}{rate:8.1f} a second" + (f"  {rate / peer_rate:6.1f}x mine" if peer_rate else "")
+        )
+    home.python(COPIES)
+    return descriptions
+
+
+def commands(home, description, peer, program):
+    subject = description.partition(":")[0].lower().split()
+    prompt = f"Can you look into {' '.join(subject)}? {' '.join(description.split()[2:8])}"
+    cited = {"file_path": str(home.repo / "src" / subject[0] / f"{subject[1]}.py")}
+    shell = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+    return {
+        "python -c pass": lambda: home.python("pass"),
+        "session start": lambda: home.hook("SessionStart", source="startup"),
+        "prompt": lambda: home.hook("UserPromptSubmit", prompt=prompt),
+        "prompt, 5 MB pasted": lambda: home.hook(
+            "UserPromptSubmit", prompt=f"{prompt}\n" + "a pasted line\n" * 357_000
+        ),
+        "before a tool": lambda: home.hook("PreToolUse", **shell),
+        "after a read": lambda: home.hook("PostToolUse", tool_name="Read", tool_input={"file_path": "/a/other.py"}),
+        "after a read, cited": lambda: home.hook("PostToolUse", tool_name="Read", tool_input=cited),
+        "after a failure": lambda: home.hook("PostToolUseFailure", **shell, error="Error: upload failed: disk is full"),
+        "recall, keyword": lambda: home.run(BIN / "brain", "recall", "--mode", "keyword", prompt),
+        "recall, hybrid": lambda: home.run(BIN / "brain", "recall", prompt),
+        **({"mempalace search": lambda: peer.run(program, "search", prompt)} if peer else {}),
+    }
+
+
+def report(runs):
+    times = {name: median(seconds for seconds, _, _ in results) for name, results in runs.items()}
+    for name, results in runs.items():
+        line = f"  {name:<22}{times[name] * 1000:7.1f} ms {max(mb for _, mb, _ in results):6.0f} MB"
+        if name.startswith("recall") and "mempalace search" in times:
+            line += f"  {times['mempalace search'] / times[name]:5.1f}x faster than mempalace"
+        elif not name.startswith(("recall", "mempalace", "python")):
+            spoke = sum(bool(output) for _, _, output in results)
+            line += f"  {times[name] / times['python -c pass']:5.1f}x bare; injected {spoke} of {len(results)} times"
+        print(line, flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10000])
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--peer", help="the mempalace program, in an environment of its own")
+    parser.add_argument("--peer-notes", type=int, default=1000, help="how many notes the peer is given")
+    args = parser.parse_args()
+    program = args.peer and os.path.abspath(shutil.which(args.peer) or args.peer)
+    compileall.compile_dir(Path(find_spec("plainbrain").origin).parent, quiet=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        peer, peer_rate = peer_home(Path(scratch), program, args.peer_notes) if program else (None, 0)
+        for size in args.sizes:
+            print(f"{size:,} notes")
+            home, runs = Home(Path(scratch) / str(size)), {}
+            descriptions = first_index(home, size, peer_rate, timed=size == min(args.sizes))
+            for description in descriptions[: args.rounds]:
+                for name, command in commands(home, description, peer, program).items():
+                    runs.setdefault(name, []).append(command())
+            report(runs)
+
+
+if __name__ == "__main__":
+    main()
