@@ -18,6 +18,7 @@ from plainbrain.writing.match import DRESSING
 from plainbrain.writing.writer import Writer
 
 OPENING = 60  # characters: a summary or an index line holds only the start of a memory
+DISTINCTIVE = 16  # characters
 
 
 def tombstones_path(state: str) -> str:
@@ -54,12 +55,16 @@ def erase_traces(writer: Writer, memory: Memory) -> list[str]:
         if any(memory.id in entry["ids"] for entry in session.of("shown")):
             os.unlink(session.path)
     Usage(places).erase(memory.id)
-    Episodes(places).purge(all_repos=True, containing=fact.rstrip("."))
+    left = []
+    if len(fact) >= DISTINCTIVE:
+        Episodes(places).purge(all_repos=True, containing=fact.rstrip("."))
+    else:
+        left.append("It is too short to tell from other talk in the archive. See `brain episodes purge --containing`.")
     writer.library.close()
     Library.erase()
     writer.library.refresh()
     others = {other.path for other in writer.library.memories(Filter(inactive=True)) if fact in one_line(other.body)}
-    left = [f"{path} holds the same words." for path in sorted(others)]
+    left += [f"{path} holds the same words." for path in sorted(others)]
     if repo := find_repo(os.path.dirname(memory.path)):
         left.append(f"The git history of {repo.root} may still hold it.")
     return [*left, "Your agent's own transcripts, exports and backups are not ours to erase."]
