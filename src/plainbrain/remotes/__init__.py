@@ -1,0 +1,1 @@
+"""Sync: the same memory on every machine, and for a team."""
