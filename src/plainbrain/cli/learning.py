@@ -1,0 +1,142 @@
+"""`brain learn`, `log`, `brief`, `retro` and `rca`."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from plainbrain.brain import Brain
+from plainbrain.cli import output
+from plainbrain.cli.common import all_repos_option, can_ask, json_option, open_brain, read_stdin, writer_options
+from plainbrain.errors import BadInput
+from plainbrain.formats.daily import KINDS
+from plainbrain.memory import Memory
+from plainbrain.quoting import quote
+from plainbrain.words import one_line
+from plainbrain.writing.receipt import Receipt
+
+if TYPE_CHECKING:
+    from plainbrain.upkeep.learning import Period
+
+date_option = click.option("--date", help="The day that it happened, as YYYY-MM-DD. [default: today]")
+DAYS = click.IntRange(1, 366)
+
+
+def _report(done: Receipt) -> None:
+    output.receipt(done, f"{'unchanged' if done.action == 'unchanged' else 'saved'} {done.path}")
+
+
+@click.command()
+@click.option("--mistake", "-m", help="What went wrong.")
+@click.option("--cause", "--root-cause", "-c", help="Why it could happen.")
+@click.option("--rule", "-r", help="What to do from here on.")
+@click.option("--category", help="A word or two. The third lesson in a category is proposed as a rule.")
+@date_option
+@click.option("--global", "everywhere", is_flag=True, help="It holds in every repo, so keep it in the brain.")
+@writer_options
+def learn(category: str | None, date: str | None, everywhere: bool, dry_run: bool, **parts: str | None) -> None:
+    """Add a lesson to the repo's lessons.md, which is created if there is none.
+
+    At a terminal it asks for what you leave out.
+
+    Example: brain learn -m "Sent cents as dollars" -c "v4 changed the unit" -r "Try one real payment first"
+    """
+    missing = [name for name in ("mistake", "cause", "rule") if not parts[name]]
+    if missing and not can_ask():
+        raise BadInput(f"A lesson has three parts. Add {', '.join(f'--{name}' for name in missing)}.")
+    mistake, cause, rule = (parts[name] or click.prompt(name.capitalize()) for name in ("mistake", "cause", "rule"))
+    learning = open_brain().learning
+    _report(learning.learn(mistake, cause, rule, category=category, date=date, everywhere=everywhere, dry_run=dry_run))
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--kind", "-k", type=click.Choice(KINDS), default="done", show_default=True, help="What it records.")
+@date_option
+@click.option("--global", "everywhere", is_flag=True, help="It is not about this repo.")
+@writer_options
+def log(words: tuple[str, ...], kind: str, date: str | None, everywhere: bool, dry_run: bool) -> None:
+    """Add a line to the day's log, in the brain. `-` reads standard input.
+
+    Example: brain log --kind failed "The backfill timed out at 40,000 rows"
+    """
+    text = read_stdin() if words == ("-",) else " ".join(words)
+    _report(open_brain().learning.log(text, kind, date=date, everywhere=everywhere, dry_run=dry_run))
+
+
+@click.command()
+@click.option("--days", type=DAYS, help="How many days. [default: 3, or up to 7 to find three logs]")
+@all_repos_option
+@json_option
+def brief(days: int | None, all_repos: bool) -> None:
+    """Show the last few days' logs and lessons, day by day.
+
+    Example: brain brief
+    """
+    brain = open_brain()
+    _show(brain, brain.learning.brief(days, all_repos), all_repos)
+
+
+@click.command()
+@click.option("--days", type=DAYS, default=7, show_default=True, help="How many days.")
+@all_repos_option
+@json_option
+def retro(days: int, all_repos: bool) -> None:
+    """Show the week: what was done, failed, decided, left and learnt.
+
+    Example: brain retro
+    """
+    brain = open_brain()
+    _show(brain, brain.learning.retro(days, all_repos), all_repos, by_kind=True)
+
+
+@click.command()
+@click.argument("date")
+@click.option("--before", type=click.IntRange(0, 365), default=3, show_default=True, help="Days before it.")
+@click.option("--after", type=click.IntRange(0, 365), default=1, show_default=True, help="Days after it.")
+@all_repos_option
+@json_option
+def rca(date: str, before: int, after: int, all_repos: bool) -> None:
+    """Show the logs and lessons around an incident. DATE may also be `today` or `yesterday`.
+
+    Example: brain rca 2026-05-17
+    """
+    brain = open_brain()
+    _show(brain, brain.learning.rca(date, before, after, all_repos), all_repos)
+
+
+def _kind(memory: Memory) -> str:
+    return memory.fields["kind"] if memory.form == "log" else "lesson"
+
+
+def _line(memory: Memory, by_kind: bool, all_repos: bool) -> str:
+    lead = memory.created if by_kind else f"{memory.fields.get('time', '')} {_kind(memory)}".strip()
+    text = one_line(memory.fields["text"]) if memory.form == "log" else f"{memory.description} ({memory.key})"
+    repo = f" [{memory.repo.rpartition('-')[0]}]" if all_repos and memory.repo else ""
+    return f"{lead}{repo}: {text}"
+
+
+def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False) -> None:
+    memories = [*period.entries, *period.lessons]
+    brain.mark_used(memories)
+    if output.as_json(period):
+        return
+    if not memories:
+        output.say(f"Nothing was logged from {period.start} to {period.end}. Add to today with `brain log`.")
+        return
+    order = (*KINDS, "lesson", "session")
+    memories.sort(key=lambda memory: (order.index(_kind(memory)) if by_kind else 0, memory.created))
+    sections = [
+        (title.capitalize(), [_line(memory, by_kind, all_repos) for memory in found])
+        for title, found in groupby(memories, _kind if by_kind else lambda memory: memory.created)
+    ]
+    if brain.writer.author.kind != "user":  # a repo's lessons may be a stranger's text
+        text = "\n".join("\n- ".join([title, *lines]) for title, lines in sections)
+        output.say(quote(text, f"Logs and lessons from {period.start} to {period.end}."))
+        return
+    for title, lines in sections:
+        output.say(title, bold=True)
+        for line in lines:
+            output.wrapped(line)

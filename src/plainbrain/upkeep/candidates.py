@@ -1,0 +1,114 @@
+"""What promotion looks at: corrections, lessons, observations and logged events, as statements to compare."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from plainbrain.errors import ModelUnavailable
+from plainbrain.formats.daily import HEADINGS
+from plainbrain.memory import Memory
+from plainbrain.recall.library import Library
+from plainbrain.recall.passages import passages
+from plainbrain.sessions import observations
+from plainbrain.upkeep.repeats import Statement
+from plainbrain.words import shorten
+
+if TYPE_CHECKING:
+    from plainbrain.recall.encoder import Vectors
+
+STATEMENT_CHARS = 400
+FEWEST_WORDS = 3  # "run the tests" is typed every day, and teaches nothing
+AGAIN = re.compile(r"(?m)^- (\d{4}-\d\d-\d\d): stated again|\(confirmed (\d{4}-\d\d-\d\d)\)")
+PROMOTED = "promoted"  # the `kind` of a note that a promotion wrote
+LATIN_END = "\u0250"
+
+
+def gather(library: Library) -> list[Statement]:
+    """The oldest first."""
+    found = [*filter(None, map(_statement, library.memories())), *_observed(library)]
+    return sorted(found, key=lambda statement: statement.date)
+
+
+def _observed(library: Library) -> Iterator[Statement]:
+    for seen in observations.read(library.places):
+        statement = Statement("observation", seen.text, seen.repo, seen.time[:10], [seen.session or seen.time[:10]])
+        if len(seen.text) <= STATEMENT_CHARS and len(statement.words) >= FEWEST_WORDS and seen.text[-1] != "?":
+            yield statement
+
+
+def _kind(memory: Memory) -> str:
+    kind = memory.fields.get("kind", "")
+    if memory.form == "rule" or kind == PROMOTED or memory.priority == "critical":
+        return "rule"
+    if memory.form == "lesson":
+        return "lesson"
+    if memory.form == "log":
+        return "event" if kind == "done" and not HEADINGS["failed"].search(memory.body) else ""
+    if memory.form not in ("note", "record"):
+        return ""
+    if kind == "correction" or (memory.type == "feedback" and not kind):  # a host's own notes name no kind
+        return "correction"
+    return {"rule": "observation", "gotcha": "observation", "activity": "event"}.get(kind, "")
+
+
+def _statement(memory: Memory) -> Statement | None:
+    if not (kind := _kind(memory)):
+        return None
+    text = memory.fields.get("text", "") if memory.form == "log" else memory.description
+    date = memory.created[:10] or memory.modified[:10]
+    session = memory.fields.get("session") or memory.fields.get("originSessionId")
+    again = [stated or confirmed for stated, confirmed in AGAIN.findall(memory.body)]
+    if kind == "correction":  # each is an occasion, unless one session saved it in two wordings
+        occasions = [session or memory.id, *(f"{memory.id} {day}" for day in again)]
+    else:
+        first = memory.created[:10]
+        occasions = [session or first or memory.id, *(day for day in again if day != first)]
+    text = shorten(AGAIN.sub("", text), STATEMENT_CHARS)
+    return Statement(kind, text, memory.repo, date, occasions, memory)
+
+
+class Encoded:
+    """A `Meaning` from the index's vectors. The encoder is run only on what they lack, and only when it is compared."""
+
+    def __init__(self, library: Library, statements: Sequence[Statement]) -> None:
+        self._library, self._model = library, library.places.settings["model"]
+        self._ids = {statement.memory.id for statement in statements if statement.memory}
+        self._usable = library.places.settings["retrieval"] != "keyword"
+        self._made: dict[str, Vectors] = {}
+
+    def __call__(self, first: Statement, second: Statement) -> float | None:
+        try:
+            if self._usable and self._reads(first.text) and self._reads(second.text):
+                return float(self._vector(first) @ self._vector(second))
+        except ModelUnavailable:
+            self._usable = False
+        return None
+
+    def _reads(self, text: str) -> bool:
+        """An English model finds any two texts in another script alike."""
+        return text.isascii() or 5 * sum(c >= LATIN_END and c.isalpha() for c in text) < len(text) or self._multilingual
+
+    @cached_property
+    def _multilingual(self) -> bool:
+        from plainbrain.recall.meaning import is_multilingual
+
+        return is_multilingual(self._model)
+
+    @cached_property
+    def _indexed(self) -> dict[str, Vectors]:
+        from plainbrain.recall import gists
+
+        return gists.indexed(self._library, self._ids)
+
+    def _vector(self, statement: Statement) -> Vectors:
+        from plainbrain.recall import encoder
+
+        if statement.memory and statement.memory.id in self._indexed:
+            return self._indexed[statement.memory.id]
+        text = next(passages(statement.memory)) if statement.memory else statement.text
+        if text not in self._made:
+            self._made[text] = encoder.load(self._model).embed([text])[0]
+        return self._made[text]

@@ -1,0 +1,198 @@
+"""Lessons and daily logs: writing them, and reading them back by the day."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from plainbrain import folders
+from plainbrain.errors import BadInput
+from plainbrain.formats import daily, entries, lessons
+from plainbrain.formats.note import iso_date
+from plainbrain.memory import Memory
+from plainbrain.places import LESSON_FILES
+from plainbrain.recall.library import Filter, Library
+from plainbrain.record import Record
+from plainbrain.store import find_file
+from plainbrain.words import shorten
+from plainbrain.writing.claim import Claim, read_claim
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.revise import receipt_for
+from plainbrain.writing.writer import Writer
+
+if TYPE_CHECKING:
+    from plainbrain.upkeep.guarding import Guards
+
+NO_CATEGORY = "General"
+BRIEF_LOGS = 3
+WEEK = 7
+MOST_DAYS = 366
+
+
+class Period(Record):
+    """What the logs and lessons say of some days, oldest first."""
+
+    start: str
+    end: str
+    entries: tuple[Memory, ...] = ()  # each has `time`, `kind` and `text` among its fields
+    lessons: tuple[Memory, ...] = ()
+
+
+def _lessons_file(plan: Plan, everywhere: bool) -> str:
+    places = plan.places
+    if everywhere or not places.repo:
+        folder = places.brain
+    elif places.writable_repo and places.repo.root != os.path.realpath(folders.home()):
+        return places.repo_file(*LESSON_FILES) or os.path.join(places.repo.root, LESSON_FILES[0])
+    else:
+        folder = places.project_dir()
+    return os.path.join(folder, find_file(folder, LESSON_FILES[0]) or LESSON_FILES[0])
+
+
+def _written(plan: Plan, path: str, text: str) -> Receipt:
+    if not (new := plan.new_in(path)) or new[-1].form not in ("lesson", "log"):
+        raise BadInput(f"{path} would not read back as a list of entries. Check its front matter and code fences.")
+    return receipt_for(new[-1], "created", "", text)
+
+
+def add_lesson(plan: Plan, lesson: dict[str, Any], everywhere: bool) -> Receipt:
+    path = _lessons_file(plan, everywhere)
+    document = plan.open(path, lessons.TEMPLATE)
+    plan.summary = f"Learn: {shorten(lesson['rule'], 100)}"
+    for old in plan.memories_in(path):
+        same = all(old.fields.get(role, "") == lesson[role] for role in ("mistake", "rule", "session"))
+        if same and old.created == lesson["date"]:
+            return receipt_for(old, "unchanged", "That lesson is already there.")
+    return _written(plan, path, lessons.add(document, **lesson))
+
+
+def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, everywhere: bool) -> Receipt:
+    path = os.path.join(plan.places.brain, "daily", f"{date}.md")
+    document, repo = plan.open(path, daily.template(date)), None if everywhere else plan.places.repo
+    title, key = (entries.inline(repo.name), repo.key) if repo else (NO_CATEGORY, "")
+    plan.summary = f"Log: {shorten(text, 100)}"
+    for old in plan.memories_in(path):
+        if (old.repo, old.fields.get("kind"), old.fields.get("text")) == (key, kind, text):
+            return receipt_for(old, "unchanged", "That is already in the day's log.").replace(destination="log")
+    return _written(plan, path, daily.add(document, clock, kind, text, title, key)).replace(destination="log")
+
+
+class Learning:
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._places = writer, writer.places
+
+    @cached_property
+    def guards(self) -> Guards:
+        from plainbrain.upkeep.guarding import Guards
+
+        return Guards(self._writer)
+
+    def _claim(self, what: str, text: str, date: str | None = None) -> Claim:
+        claim = read_claim(self._places, text, {"date": date}) if text.strip() else None
+        if not claim or not any(map(str.isalnum, claim.text)):
+            raise BadInput(f"The {what} is empty, or holds only private text. Give it in a sentence.")
+        return claim.replace(text=entries.inline(claim.text))
+
+    def learn(
+        self,
+        mistake: str,
+        cause: str,
+        rule: str,
+        *,
+        category: str | None = None,
+        date: str | None = None,
+        everywhere: bool = False,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Add a lesson to the repo's lessons.md, or with `everywhere` to the brain's. One that recurs is proposed."""
+        given = {"mistake": mistake, "cause": cause, "rule": rule, "category": category or NO_CATEGORY}
+        claims = {role: self._claim(role, text, date) for role, text in given.items()}
+        session = self._writer.author.session
+        lesson = {role: claim.text for role, claim in claims.items()}
+        lesson |= {"date": claims["rule"].date, "session": session and folders.fingerprint(session)[:8]}
+        done = self._writer.run(add_lesson, {"lesson": lesson, "everywhere": everywhere}, dry_run=dry_run)
+        if done.change and self._places.settings["promotion"] == "propose":
+            from plainbrain.upkeep.promotion import promote
+
+            done.proposals = promote(self._writer, involving=done.id).proposals
+        return _with_removals(done, *claims.values())
+
+    def log(
+        self, text: str, kind: str = "done", *, date: str | None = None, everywhere: bool = False, dry_run: bool = False
+    ) -> Receipt:
+        """Add to the day's log, in the brain. Unless `everywhere`, the entry is recalled only in this repo."""
+        if kind not in daily.KINDS:
+            raise BadInput(f"'{kind}' is not a kind of log entry. Choose one of: {', '.join(daily.KINDS)}.")
+        return self._log(self._claim("entry", text, date), kind, everywhere, dry_run)
+
+    def log_session(self, text: str) -> Receipt:
+        """The line that a session leaves when it ends. The same line is not added twice in a day."""
+        if not text.strip():
+            return Receipt(action="unchanged")
+        return self._log(self._claim("entry", shorten(text, 2_000)), daily.SESSION, False, False)
+
+    def _log(self, claim: Claim, kind: str, everywhere: bool, dry_run: bool) -> Receipt:
+        now = time.strftime("%H:%M", time.localtime(self._places.clock())) if claim.date == self._places.today() else ""
+        args = {"date": claim.date, "clock": now, "kind": kind, "text": claim.text, "everywhere": everywhere}
+        return _with_removals(self._writer.run(add_log_entry, args, dry_run=dry_run), claim)
+
+    def promote(self, dry_run: bool = False) -> Receipt:
+        """Propose a rule for each thing that has come up often enough or, if the settings say so, write it."""
+        from plainbrain.upkeep.promotion import promote
+
+        return promote(self._writer, dry_run)
+
+    # Reading back
+
+    def brief(self, days: int | None = None, all_repos: bool = False) -> Period:
+        """The last three days, or as many more, up to seven, as it takes to find three logs."""
+        today = self._places.today()
+        if days is not None:
+            return self._period(today, days - 1, 0, all_repos)
+        week = self._period(today, WEEK - 1, 0, all_repos)
+        logged = sorted({entry.created for entry in week.entries})
+        start = logged[-BRIEF_LOGS] if len(logged) >= BRIEF_LOGS else week.start
+        return _between(start, today, [*week.entries, *week.lessons])
+
+    def retro(self, days: int = WEEK, all_repos: bool = False) -> Period:
+        return self._period(self._places.today(), days - 1, 0, all_repos)
+
+    def rca(self, date: str, before: int = 3, after: int = 1, all_repos: bool = False) -> Period:
+        """The days around an incident."""
+        if back := {"today": 1, "yesterday": 2}.get(date.lower()):
+            date = _shifted(self._places.today(), 1 - back)
+        if not iso_date(date):
+            raise BadInput(
+                f"'{shorten(date, 40)}' is not a date that can be read one way only. Write it as YYYY-MM-DD."
+            )
+        return self._period(iso_date(date)[:10], before, after, all_repos)
+
+    def _period(self, day: str, before: int, after: int, all_repos: bool) -> Period:
+        if not (0 <= before < MOST_DAYS and 0 <= after < MOST_DAYS):
+            raise BadInput(f"Ask for between 1 and {MOST_DAYS} days.")
+        start, end = _shifted(day, -before), _shifted(day, after)
+        with Library(self._places, all_repos) as library:
+            library.refresh()
+            found = [m for form in ("log", "lesson") for m in library.memories(Filter(form=form, since=start))]
+        return _between(start, end, found)
+
+
+def _between(start: str, end: str, memories: list[Memory]) -> Period:
+    found = sorted((m for m in memories if start <= m.created <= end), key=lambda m: (m.created, m.path, m.line))
+    logged, learnt = (tuple(memory for memory in found if memory.form == form) for form in ("log", "lesson"))
+    return Period(start=start, end=end, entries=logged, lessons=learnt)
+
+
+def _shifted(date: str, days: int) -> str:
+    number = datetime.date.fromisoformat(date).toordinal() + days
+    return datetime.date.fromordinal(min(max(number, 1), datetime.date.max.toordinal())).isoformat()
+
+
+def _with_removals(done: Receipt, *claims: Claim) -> Receipt:
+    rotate = dict.fromkeys(name for claim in claims for name in claim.rotate)
+    removed = dict.fromkeys(kind for claim in claims for kind in claim.removed)
+    return done.replace(rotate=tuple(rotate), removed=tuple(removed))

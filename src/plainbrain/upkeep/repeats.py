@@ -1,0 +1,106 @@
+"""Grouping statements that say the same thing. Each is compared with a bounded few, so the work is linear."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from plainbrain.memory import Memory
+from plainbrain.words import content_words
+
+# A pair is alike by its words alone, or by fewer of them and its meaning.
+ALIKE_WORDS = 0.6
+ALIKE_BLEND = 0.8
+WORDS_WEIGHT = 0.5
+LEAST_WORDS = 0.1
+CLUES = 8  # how many of its rarest words lead to others
+LATEST = 12  # how many earlier statements each word leads to
+RIVALS = 4  # how many groups it is tried against
+JURY = 3  # how many members of a group it is compared with
+IDLE = frozenset(
+    content_words(
+        "not always must should need use using run make sure when if or but from before after than instead rather "
+        "any all every each can will would has have had only again first one into out up about because"
+    )
+)
+
+# The cosine of two statements, or None where that cannot be had.
+Meaning = Callable[["Statement", "Statement"], float | None]
+
+
+@dataclass(eq=False)
+class Statement:
+    kind: str  # correction, lesson, observation, event or rule
+    text: str
+    repo: str = ""
+    date: str = ""
+    occasions: Sequence[str] = ()  # one for each day or session in which it came up
+    memory: Memory | None = None
+
+    @cached_property
+    def _said(self) -> list[str]:
+        return content_words(re.sub(r"\d{4}-\d\d-\d\d", "", self.text))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """A lone CJK character says little, so there they are pairs of characters."""
+        said = [word for word in self._said if word not in IDLE]
+        pairs = zip(said, [*said[1:], ""], strict=False)
+        return frozenset(word + following if len(word) == 1 and word > "\u3000" else word for word, following in pairs)
+
+    @cached_property
+    def denied(self) -> frozenset[str]:
+        """What it says not to do or use: the first telling word after each negation."""
+        found, waiting = set(), False
+        for word in self._said:
+            if waiting and word not in IDLE:
+                found.add(word)
+            waiting = word in ("not", "instead", "rather") or (waiting and word in IDLE)
+        return frozenset(found)
+
+
+def overlap(first: Statement, second: Statement) -> float:
+    shared = len(first.words & second.words)
+    return shared / (len(first.words) + len(second.words) - shared) if shared else 0.0
+
+
+def opposed(first: Statement, second: Statement) -> bool:
+    """Whether one forbids what the other asks for. An encoder hardly tells `always` from `never`."""
+    return any(
+        (one.denied - other.denied) & other.words and not one.denied & other.denied
+        for one, other in ((first, second), (second, first))
+    )
+
+
+def alike(first: Statement, second: Statement, meaning: Meaning) -> bool:
+    words = overlap(first, second)
+    if words < LEAST_WORDS or opposed(first, second):
+        return False
+    if words == 1 or (cosine := meaning(first, second)) is None:
+        return words >= ALIKE_WORDS
+    return cosine + WORDS_WEIGHT * words >= ALIKE_BLEND
+
+
+def groups(statements: Sequence[Statement], meaning: Meaning) -> list[list[Statement]]:
+    """Each statement joins the group with most of whose first members it is alike, so a group cannot drift."""
+    counts = Counter(word for statement in statements for word in statement.words)
+    found: list[list[Statement]] = []
+    leads: defaultdict[str, list[int]] = defaultdict(list)
+    for statement in statements:
+        shared = sorted((word for word in statement.words if counts[word] > 1), key=lambda word: (counts[word], word))
+        near = Counter(at for word in shared[:CLUES] for at in leads[word][-LATEST:])
+        for at, _ in near.most_common(RIVALS):
+            jury = found[at][:JURY]
+            if 2 * sum(alike(statement, member, meaning) for member in jury) >= len(jury):
+                break
+        else:
+            at = len(found)
+            found.append([])
+        found[at].append(statement)
+        for word in shared:
+            if at not in leads[word][-LATEST:]:
+                leads[word].append(at)
+    return found
