@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from plainbrain import config, limits
 from plainbrain.errors import BadInput, BrainError, ModelUnavailable
+from plainbrain.ledger.overrides import noted
 from plainbrain.memory import Hit, Memory, Problem
 from plainbrain.places import Places, absolute
 from plainbrain.recall.library import Filter, Library
@@ -47,13 +48,13 @@ PLANNERS = {
     "restore": "upkeep.restore",
     "fix_problems": "upkeep.fix",
     "add_guard": "upkeep.guarding",
+    "save_memory": "upkeep.mem",
+    "point_to_ledger": "ledger.scaffold",
     "save_cue": "sessions.capture",
     "make_rule": "upkeep.promotion",
     "archive_notes": "upkeep.decay",
     "compact_index": "upkeep.compact",
 }
-# A search encodes this many new memories on the spot; more are left to `refresh`.
-ENCODE_IN_PASSING = 16
 
 
 class Brain:
@@ -205,7 +206,7 @@ class Brain:
         from plainbrain.writing.claim import classified
 
         claim = classified(self.places, self._claim(text, hints))
-        similar = self._encoded(self._current()).similar(claim.text) if compare and claim.text else []
+        similar = self._current().embed_few().similar(claim.text) if compare and claim.text else []
         vouched = self._vouched(claim, hints.get("evidence"))
         receipt = self.writer.run(filing.remember, {"claim": claim.as_dict()}, dry_run=dry_run, vouched=vouched)
         if receipt.action != "discarded":
@@ -263,14 +264,6 @@ class Brain:
 
     # Recalling
 
-    def _encoded(self, library: Library, mode: str | None = None) -> Library:
-        if (mode or self.places.settings["retrieval"]) != "keyword" and 0 < library.pending() <= ENCODE_IN_PASSING:
-            try:
-                library.embed()
-            except ModelUnavailable:
-                return library
-        return library
-
     def recall(
         self, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False, **filters: Any
     ) -> list[Hit]:
@@ -279,13 +272,13 @@ class Brain:
             config.check("retrieval", mode)
         if len(query) > limits.CLAIM_CHARS:
             raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
-        hits = self._encoded(self._current(all_repos), mode).search(query, max(limit, 0), _filter(filters), mode)
-        return aged(self.places, hits)
+        hits = self._current(all_repos).embed_few(mode).search(query, max(limit, 0), _filter(filters), mode)
+        return noted(self.library, aged(self.places, hits))
 
     def suggest(self, prompt: str) -> list[Hit]:
         """What the prompt hook would show for this prompt in a new session."""
         self.library.refresh(quick=True)
-        return aged(self.places, self.library.suggest(prompt), hook=True)
+        return noted(self.library, aged(self.places, self.library.suggest(prompt), hook=True))
 
     def notice(self, message: str) -> list[Cue]:
         """The lasting statements in a user's message. Writes nothing."""

@@ -48,6 +48,11 @@ class Memory(Record):
     def active(self) -> bool:
         return self.status not in INACTIVE
 
+    @property
+    def is_note(self) -> bool:
+        """Whether it has a name and fields of its own, be it a file or a line of mem.jsonl."""
+        return self.form in ("note", "record")
+
     def as_dict(self) -> dict[str, Any]:
         return {"id": self.id, **super().as_dict()}
 

@@ -83,7 +83,7 @@ def text_and_hints(words: tuple[str, ...], hints: dict[str, Any]) -> tuple[str, 
 
 def refuse_taken(brain: Brain, name: str) -> None:
     brain.library.refresh()
-    if taken := [memory for memory in brain.library.named(name) if memory.store == "brain" and not memory.key]:
+    if taken := [memory for memory in brain.library.named(name) if memory.store == "brain" and memory.is_note]:
         raise BadInput(f"{taken[0].path} already exists. Choose another name, or use `brain correct {name} NEW`.")
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Filter", "Library"]
 
+FEW = 16
 MOST_USED = 400
 
 
@@ -88,6 +89,19 @@ class Library:
                     updating.tidy(index)
 
         shelf.attempt(work)
+
+    def embed_few(self, mode: str | None = None) -> Self:
+        """Before a search: encode a handful of new memories on the spot, leaving more than that to `embed`."""
+        from plainbrain.errors import ModelUnavailable
+        from plainbrain.recall.lexicon import model_is_present
+
+        wanted = (mode or self.places.settings["retrieval"]) != "keyword"
+        if wanted and model_is_present(self.places.settings["model"]) and 0 < self.pending() <= FEW:
+            try:
+                self.embed()
+            except ModelUnavailable:
+                return self
+        return self
 
     def pending(self) -> int:
         """How many memories lack some or all of their vectors for the configured model."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from plainbrain import limits, sources
-from plainbrain.errors import BadInput, ModelUnavailable, Unreadable
+from plainbrain.errors import BadInput, Unreadable
 from plainbrain.formats import mem_jsonl
 from plainbrain.formats.document import Document
 from plainbrain.memory import PRIORITIES, Hit, Memory, Problem
@@ -33,7 +33,6 @@ TYPES = {"preferences": "feedback", "people": "user", "projects": "project", "de
 MARKED = re.compile(rf"(?i)\s*\[({'|'.join(PRIORITIES)})\](?!\()")
 # The colon needs a space after it, so that a URL, a port or `test:e2e` stays whole.
 TITLED = re.compile(r"(?s)([^\n`\"]{1,80}?)(?::\s|：)\s*(\S.*)")
-ENCODE_IN_PASSING = 16
 
 
 def _choice(what: str, value: str, choices: Sequence[str]) -> str:
@@ -139,10 +138,7 @@ class Mem:
     def _library(self, encoded: bool = False) -> Library:
         library = self._writer.library
         library.refresh()
-        if encoded and self._places.settings["retrieval"] != "keyword" and 0 < library.pending() <= ENCODE_IN_PASSING:
-            with suppress(ModelUnavailable):
-                library.embed()
-        return library
+        return library.embed_few() if encoded else library
 
     def _titled(self, name: str) -> list[Memory]:
         """The active memories with this id, name or topic."""

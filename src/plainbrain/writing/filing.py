@@ -36,7 +36,7 @@ def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
         twin = next((memory for memory in twins if _serves(memory, fact, decision)), None)
         receipt = _repeat(plan, fact, twin) if twin else _file(plan, fact, decision)
         if not twin and decision.destination == "brain":
-            receipt = _lift(plan, receipt, [memory for memory in twins if memory.form in ("note", "record")])
+            receipt = _lift(plan, receipt, [memory for memory in twins if memory.is_note])
         if fact.kind == "correction":
             _promote_second_correction(plan, fact, twin, receipt)
     return receipt.replace(kind=fact.kind, scope=fact.scope, rotate=tuple(fact.rotate), removed=tuple(fact.removed))
@@ -217,7 +217,7 @@ def _promote_second_correction(plan: Plan, claim: Claim, twin: Memory | None, re
     with Library(plan.places, all_repos=True) as everywhere:
         everywhere.refresh()
         earlier = match.twins(everywhere, claim.text)
-    sources = [memory for memory in earlier if memory.form in ("note", "record") and memory.type == "feedback"]
+    sources = [memory for memory in earlier if memory.is_note and memory.type == "feedback"]
     waiting = {id for proposal in Inbox(plan.places).waiting() for id in proposal.args.get("sources", ())}
     if not sources or (twin and twin.form == "rule") or any(memory.id in waiting for memory in sources):
         return

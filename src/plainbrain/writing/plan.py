@@ -28,13 +28,16 @@ class Edit:
     private: bool = False  # a new file is for its owner alone
 
     def diff(self) -> str:
-        before, after = (
-            Document(scrub(text or "", identifiers=False).text).lines for text in (self.before, self.after)
-        )
+        def clean(text: str) -> str:
+            return scrub(text, identifiers=False).text
+
+        # Each record stands alone, so a private span left open in one must not hide the next.
+        by_line = os.path.basename(self.path).lower() == "mem.jsonl"
+        texts = (self.before or "", self.after or "")
+        before, after = (Document(text if by_line else clean(text)).lines for text in texts)
         names = ["/dev/null" if text is None else self.path for text in (self.before, self.after)]
-        return "".join(
-            f"{line}\n" for line in difflib.unified_diff(before, after, names[0], names[1], n=2, lineterm="")
-        )
+        lines = difflib.unified_diff(before, after, names[0], names[1], n=2, lineterm="")
+        return "".join(f"{clean(line) if by_line else line}\n" for line in lines)
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ def _stem(memory: Memory) -> str:
 
 def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
     kept = _active(plan, keep)
-    if kept.form not in ("note", "record"):
+    if not kept.is_note:
         raise BadInput(f"'{kept.name}' is a line of {kept.path}, not a note. Forget the others, or merge into a note.")
     merged = {memory.id: memory for memory in (_active(plan, name) for name in others) if memory.id != kept.id}
     if not merged:
