@@ -26,9 +26,9 @@ def read(lines: Sequence[str], file: str) -> list[Memory]:
         return list(_card(lines, name.removesuffix(".md")))
     if name == "charter.md":
         return list(keyed(_charter(lines)))
-    found = map(_entry, grammar.scan(lines))
+    found = [_entry(entry) for entry in grammar.scan(lines)]
     if name.startswith("conventions-archive-"):  # what superseded them stayed behind in the live file
-        found = (memory.replace(status="superseded") if memory.active else memory for memory in found)
+        found = [memory.replace(status="superseded") if memory.active else memory for memory in found]
     return list(keyed(found))
 
 
@@ -69,14 +69,6 @@ def _sections(lines: Sequence[str]) -> Iterator[tuple[str, int, int, str]]:
             yield title, start, said[-1] + 1, unescaped("\n".join(lines[n] for n in kept if n <= said[-1]).strip())
 
 
-def header(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, int]]:
-    """The fields above a file's first section, and the line of each."""
-    role = grammar.roles(lines)
-    end = next((n for n, level, _ in grammar.headings(lines, role) if level > 1), len(lines))
-    fields, where, _ = grammar.read_fields(lines, role, 0, end)
-    return {name: value.partition("\n\n")[0] for name, value in fields.items() if name}, where
-
-
 def _charter(lines: Sequence[str]) -> Iterator[Memory]:
     for title, start, end, text in _sections(lines):
         name = f"charter-{slug(title)}"
@@ -95,7 +87,7 @@ def _charter(lines: Sequence[str]) -> Iterator[Memory]:
 
 
 def _card(lines: Sequence[str], stem: str) -> Iterator[Memory]:
-    fields, sections = header(lines)[0], list(_sections(lines))
+    fields, sections = grammar.header(lines)[0], list(_sections(lines))
     if not fields and not sections:
         return
     word = grammar.status_word(fields.get("status", "")) or "active"

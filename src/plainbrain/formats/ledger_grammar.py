@@ -246,6 +246,14 @@ def read_fields(
     return {name: "\n".join(value).strip() for name, value in values.items()}, where, last
 
 
+def header(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, int]]:
+    """The fields above a file's first section, and the line of each."""
+    role = roles(lines)
+    end = next((n for n, level, _ in headings(lines, role) if level > 1), len(lines))
+    fields, where, _ = read_fields(lines, role, 0, end)
+    return {name: value.partition("\n\n")[0] for name, value in fields.items() if name}, where
+
+
 def scan(lines: Sequence[str]) -> list[Entry]:
     """Every entry, known by its id wherever it stands."""
     role = roles(lines)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from plainbrain.formats.document import Document
 from plainbrain.formats.entries import inline
-from plainbrain.formats.ledger_grammar import FIELD, Entry, Kind, key, roles
+from plainbrain.formats.ledger_grammar import FIELD, Entry, Kind, header, key, roles
 from plainbrain.formats.outline import outside_code
 
 Fields = Mapping[str, str | Sequence[str]]  # by label, in any letter case; a list becomes bullets
@@ -90,3 +90,12 @@ def set_field(document: Document, entry: Entry, label: str, value: str) -> None:
     if bare and entry.fields[key(label)]:  # the value stands on a line of its own
         at, line = next(n for n in range(at + 1, entry.end) if document.lines[n].strip()), inline(value)
     document.splice(at, at + 1, [line])
+
+
+def set_header_field(document: Document, label: str, value: str) -> None:
+    """The same, for a field above a file's first section."""
+    line, where = f"**{label}:** {inline(value)}", header(document.lines)[1]
+    if (at := where.get(key(label))) is None:
+        document.insert_block(min(1, len(document.lines)), [line])
+    else:
+        document.splice(at, at + 1, [line])

@@ -54,7 +54,7 @@ def split(stubs: list[Stub], checkout: str, folder: str) -> Split:
 
 
 def edited(old: str, arguments: Mapping[str, Any]) -> str | None:
-    """The file as a Write, Edit or MultiEdit would leave it, in Claude Code's words or pi's. None if that is unclear."""
+    """The file as a Write, Edit or MultiEdit would leave it, in Claude Code's words or pi's. None if unclear."""
     if isinstance(content := arguments.get("content"), str):
         return content
     edits = arguments.get("edits")

@@ -8,9 +8,8 @@ import time
 
 from plainbrain import ledger_folders
 from plainbrain.errors import BadInput, NotFound
-from plainbrain.formats import ledger, ledger_text
 from plainbrain.formats import ledger_grammar as grammar
-from plainbrain.formats.entries import inline
+from plainbrain.formats import ledger_text
 from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Entry, Kind
 from plainbrain.formats.ledger_text import Fields
 from plainbrain.memory import Memory
@@ -167,10 +166,7 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
     reason = fields.get("reason") or (f"merged into {fields['superseded_by']}" if "superseded_by" in fields else "")
     remark = f" ({reason})" if reason else ""
     if memory.category == "module":
-        document = plan.open(memory.path)
-        at = ledger.header(document.lines)[1].get("status")
-        line = f"**Status:** {inline(status + remark)}"
-        document.insert_block(1, [line]) if at is None else document.splice(at, at + 1, [line])
+        ledger_text.set_header_field(plan.open(memory.path), "Status", status + remark)
         return
     pages, entry = _entry(plan, memory)
     if entry.kind.prefix == "S":
@@ -191,7 +187,7 @@ def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
 # Sessions
 
 
-def _minute(places: Places) -> str:
+def minute(places: Places) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(places.clock()))
 
 
@@ -205,11 +201,11 @@ def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "")
         raise BadInput("Say in one sentence what the session is for.")
     old, id = pages.find(supersedes) if supersedes else None, pages.next_id("S")
     commit = (git(repo.root, "rev-parse", "--short", "HEAD") or "").strip() if repo else ""
-    start = filter(None, (repo and repo.branch and f"branch `{repo.branch}`", commit))
+    start = filter(None, (f"branch `{repo.branch}`" if repo and repo.branch else "", commit))
     fields = {
         "Date": plan.places.today(),
         "Goal": goal,
-        "Status": f"in-progress ({id} open since {_minute(plan.places)})",
+        "Status": f"in-progress ({id} open since {minute(plan.places)})",
         "Started from": " at ".join(start),
         "Ended at": "—",
         "Supersedes": old.id if old else "",
@@ -222,7 +218,7 @@ def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "")
 
 def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
     """Settle the two placeholder lines and add `fields` below. A superseded session may still take those it lacks."""
-    pages, now = book(plan), _minute(plan.places)
+    pages, now = book(plan), minute(plan.places)
     entry, endings = pages.find(id), KINDS["S"].statuses[1:]
     if entry.kind.prefix != "S" or status not in endings:
         raise BadInput(f"Only a session can be closed, as one of: {', '.join(endings)}.")

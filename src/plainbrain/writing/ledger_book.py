@@ -73,6 +73,13 @@ class Book:
                     raise
         return found
 
+    def all_entries(self) -> list[Entry]:
+        return [entry for path in self.logs() for entry in self.entries_in(path)]
+
+    def cards(self) -> list[str]:
+        paths = ledger_folders.logs(os.path.join(self.folder, "modules"))
+        return [path for path in paths if not re.search(r"(?i)[/\\]readme\.md$|-archived-\d{4}\.md$", path)]
+
     def find(self, id: str) -> Entry:
         id = checked_id(id)
         found = [entry for entry in self.entries(id.partition("-")[0]) if entry.id == id]
@@ -86,11 +93,20 @@ class Book:
 
     def next_id(self, prefix: str) -> str:
         """Above every id that this ledger, its archives, its worktrees and its branches have, or that we gave out."""
-        record = self._record()
-        given = folders.read_json(record).get(prefix)
+        given = folders.read_json(self._record()).get(prefix, 0)
         numbers = [entry.number for entry in self.entries(prefix)]
-        number = 1 + max([given if isinstance(given, int) else 0, *numbers, *self._elsewhere(prefix)])
+        number = 1 + max([given, *numbers, *self._elsewhere(prefix)])
         return grammar.id_of(prefix, number)
+
+    def reserve(self, id: str) -> None:
+        """Keep an id from being given out again, even once its entry has been undone or purged."""
+        prefix, _, number = id.partition("-")
+
+        def record() -> None:
+            given = folders.read_json(path := self._record())
+            folders.write_json(path, {**given, "version": 1, prefix: max(int(number), given.get(prefix, 0))})
+
+        self.plan.on_commit.append(record)
 
     def _record(self) -> str:
         key = "overlay" if self.is_global else self.plan.places.repo_key
@@ -132,6 +148,9 @@ class Book:
         after = self.entries_in(path)
         if sorted(entry.id for entry in after) != sorted([*before, id]):
             raise Unreadable(path, "has a code fence or comment that is never closed and would hide entries; close it")
+        if len(set(before)) < len(before):
+            self.plan.warnings.append(f"Two entries of {path} have the same id. Run `brain project renumber`.")
+        self.reserve(id)
         return next(entry for entry in after if entry.id == id)
 
     def _end_of_early_gotchas(self) -> int:

@@ -1,0 +1,255 @@
+"""`brain project`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from itertools import groupby
+
+import click
+
+from plainbrain.cli import output
+from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, read_stdin, writer_options
+from plainbrain.errors import BadInput
+from plainbrain.ledger.project import ENTRY_KINDS
+from plainbrain.ledger.review import CHECKS
+from plainbrain.writing.receipt import Receipt
+
+MOST_SHOWN = 5
+QUESTIONS = {
+    "goal": "What is this project for?",
+    "non_goals": "What is it not for?",
+    "quality_bar": "What must hold before work counts as done?",
+    "user": "Who is its main user?",
+}
+
+
+@click.group()
+def project() -> None:
+    """Keep a repo's decisions, conventions and deferred work in a ledger.
+
+    Example: brain project init
+    """
+
+
+@project.command()
+@click.option("--global", "overlay", is_flag=True, help="Set up the overlay for every repo instead.")
+@click.option("--goal", default="", help=QUESTIONS["goal"])
+@click.option("--non-goals", default="", help=QUESTIONS["non_goals"])
+@click.option("--quality-bar", default="", help=QUESTIONS["quality_bar"])
+@click.option("--user", default="", help=QUESTIONS["user"])
+@click.option("--no-pointer", is_flag=True, help="Leave AGENTS.md and CLAUDE.md alone.")
+@writer_options
+def init(overlay: bool, no_pointer: bool, dry_run: bool, **answers: str) -> None:
+    """Set up .pi/project/ in this repo. No file is overwritten.
+
+    Example: brain project init --goal "Invoices for small shops"
+    """
+    from plainbrain.hosts import wiring
+
+    brain = open_brain()
+
+    def run(dry_run: bool) -> Receipt:
+        return brain.project.init(**answers, pointer=not no_pointer, overlay=overlay, dry_run=dry_run)
+
+    if can_ask() and not (overlay or dry_run or any(answers.values())) and run(True).action == "created":
+        output.say("Four questions for the charter. Press Enter to leave one open.", dim=True)
+        answers = {name: click.prompt(question, default="", show_default=False) for name, question in QUESTIONS.items()}
+    done = run(dry_run)
+    installed = None if dry_run else wiring.ledger_was_set_up(brain)
+    outside = [os.path.basename(path) for path in done.paths if not path.startswith(done.path)]
+    made = f"set up {done.path}" + "".join(f", and pointed {name} at it" for name in outside)
+    if installed and installed.paths:
+        done.reason = f"{done.reason} Its skills and agents are now installed for your hosts."
+    done.warnings += installed.warnings if installed else ()
+    output.receipt(done, made if done.action == "created" else f"kept {done.path}")
+
+
+@project.command()
+@click.argument("kind", type=click.Choice(ENTRY_KINDS))
+@click.argument("text")
+@click.option("--title", default="", help="The heading. [default: the start of TEXT]")
+@click.option("--field", "-f", "given", multiple=True, metavar="LABEL=VALUE", help="A field; repeat it for a list.")
+@click.option("--supersedes", metavar="ID", default="", help="The entry that this replaces.")
+@click.option("--resolves", metavar="ID", default="", help="The question that this decision answers.")
+@click.option("--global", "overlay", is_flag=True, help="A convention or decision for every repo.")
+@writer_options
+def add(
+    kind: str,
+    text: str,
+    title: str,
+    given: tuple[str, ...],
+    supersedes: str,
+    resolves: str,
+    overlay: bool,
+    dry_run: bool,
+) -> None:
+    """Add an entry. TEXT is its statement, or - to read it from standard input.
+
+    \b
+    The fields, of which the first word is enough:
+      decision    context, alternatives considered, consequences
+      convention  why, enforcement (with --global: scope, why, exceptions)
+      backlog     deferred because, revisit when, related
+      gotcha      surface, root cause, fix, still applies if, related
+      question    owner, resolves when, alternatives, related
+
+    Example: brain project add decision "Keep invoices in SQLite" -f "context=CSV files got half-written"
+    """
+    values: dict[str, list[str]] = {}
+    for label, found, value in (each.partition("=") for each in given):
+        if not found:
+            raise BadInput(f"Write a field as LABEL=VALUE, as in: -f '{label}=...'")
+        values.setdefault(label.strip().lower(), []).append(value)
+    done = open_brain().project.add(
+        kind,
+        read_stdin() if text == "-" else text,
+        title=title,
+        fields={label: items if items[1:] else items[0] for label, items in values.items()},
+        supersedes=supersedes,
+        resolves=resolves,
+        overlay=overlay,
+        dry_run=dry_run,
+    )
+    output.receipt(done, f"{'kept' if done.action == 'unchanged' else 'added'} {done.name} in {done.path}")
+
+
+@project.command("set-status")
+@click.argument("id")
+@click.argument("status")
+@click.option("--reason", default="", help="Why; it is kept on the status line.")
+@writer_options
+def set_status(id: str, status: str, reason: str, dry_run: bool) -> None:
+    """Change the status of an entry, or of the module card with this name.
+
+    \b
+      backlog               open, in-progress, done, dropped
+      gotcha                active, obsolete
+      question              open, abandoned
+      decision, convention  active, withdrawn
+      session               achieved, paused, abandoned
+      module card           new, active, stable, deprecated, archived
+
+    Example: brain project set-status BL-003 done
+    """
+    done = open_brain().project.set_status(id, status, reason, dry_run)
+    output.receipt(done, f"{done.name} is {status.lower()}")
+
+
+@project.command()
+@click.argument("name")
+@click.option("--source", required=True, metavar="PATH", help="The module's folder or file.")
+@click.option("--purpose", default="", help="What the module is for.")
+@click.option("--owner", default="", help="Who looks after it.")
+@writer_options
+def card(name: str, source: str, purpose: str, owner: str, dry_run: bool) -> None:
+    """Start a card that explains one module.
+
+    Example: brain project card billing --source src/billing
+    """
+    done = open_brain().project.card(name, source, purpose, owner, dry_run)
+    output.receipt(done, f"started {done.path}")
+
+
+@project.command()
+@click.argument("names", nargs=-1, required=True)
+@writer_options
+def verify(names: tuple[str, ...], dry_run: bool) -> None:
+    """Record that you checked these files or module cards today.
+
+    Example: brain project verify charter billing
+    """
+    done = open_brain().project.verify(*names, dry_run=dry_run)
+    output.receipt(done, f"verified {done.name}")
+
+
+@project.command()
+@json_option
+def onboard() -> None:
+    """Show where the project stands, in about 25 lines.
+
+    Example: brain project onboard
+    """
+    found = open_brain().project.onboard()
+    if output.as_json(found):
+        return
+    output.wrapped(f"Goal: {found.goal or 'not stated yet; see charter.md'}", indent="")
+    groups = {
+        "Latest decisions": found.decisions,
+        "Ripe backlog": found.ripe,
+        "Open backlog": found.backlog,
+        "Latest sessions": found.sessions,
+        "Conventions": found.conventions,
+    }
+    for heading, items in groups.items():
+        if items:
+            output.say(heading, bold=True)
+        for item in items[: 2 * MOST_SHOWN]:
+            output.say(
+                f"  {item.id}  {item.title}" + ("" if item.status in ("active", "open") else f" ({item.status})")
+            )
+        if more := len(items[2 * MOST_SHOWN :]):
+            output.say(f"  and {more} more", dim=True)
+
+
+@project.command()
+@click.option("--all", "everything", is_flag=True, help=f"More than {MOST_SHOWN} a check, and what needs judgement.")
+@json_option
+def review(everything: bool) -> None:
+    """Audit the ledger against the calendar and the code. Changes nothing.
+
+    Example: brain project review
+    """
+    findings = open_brain().project.review()
+    if output.as_json(findings):
+        return
+    shown = [finding for finding in findings if everything or not finding.judge]
+    for check, group in groupby(shown, key=lambda finding: finding.check):
+        items = list(group)
+        output.say(f"{check} {CHECKS[check]}" if check.startswith("A-") else CHECKS[check], bold=True)
+        for finding in items if everything else items[:MOST_SHOWN]:
+            output.wrapped(f"{finding.subject}{' (to judge):' if finding.judge else ''} {finding.message}")
+            if finding.action:
+                output.wrapped(finding.action, indent="    ", dim=True)
+        if not everything and items[MOST_SHOWN:]:
+            output.say(f"  and {len(items) - MOST_SHOWN} more", dim=True)
+    to_judge = sum(finding.judge for finding in findings)
+    hint = "" if everything or not to_judge else " (see --all)"
+    output.say(f"{output.plural(len(findings) - to_judge, 'finding')}; {to_judge} more to judge{hint}.")
+
+
+def _after_asking(run: Callable[[bool], Receipt], dry_run: bool, headline: str) -> None:
+    done = run(True)
+    if done.action != "unchanged":
+        for write in done.also:
+            output.say(f"{os.path.basename(write.path)}: {write.text}", err=True)
+        for warning in done.warnings:
+            output.warn(warning)
+        if not dry_run:
+            confirm("Go ahead?")
+            done = run(False)
+    if not output.as_json(done):
+        output.receipt(done.replace(also=(), warnings=()), done.reason or headline)
+
+
+@project.command()
+@click.argument("log", default="")
+@click.option("--before", metavar="ID|DATE", default="", help="Archive what LOG has before this, whatever the caps.")
+@writer_options
+def rollover(log: str, before: str, dry_run: bool) -> None:
+    """Move old entries of logs that are over their caps to archives, after asking.
+
+    Example: brain project rollover decisions --before 2025-01-01
+    """
+    ledger = open_brain().project
+    _after_asking(lambda trial: ledger.rollover(log, before, trial), dry_run, "rolled over")
+
+
+@project.command()
+@writer_options
+def renumber(dry_run: bool) -> None:
+    """After a git merge, keep both sides' entries and give each an id of its own.
+
+    Example: brain project renumber
+    """
+    _after_asking(open_brain().project.renumber, dry_run, "every entry has an id of its own")

@@ -1,0 +1,115 @@
+"""What a git merge does to a ledger: both sides add at the end of a log, and give their entries the same id."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from plainbrain.errors import Conflict
+from plainbrain.formats import ledger_grammar as grammar
+from plainbrain.formats.document import Document
+from plainbrain.formats.ledger_grammar import Entry
+from plainbrain.ledger.rollover import take_out
+from plainbrain.repo import git
+from plainbrain.words import one_line, shorten
+from plainbrain.writing import ledger
+from plainbrain.writing.ledger_book import Book, clean
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt, Write
+
+
+def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
+    by_id = defaultdict(list)
+    for entry in entries:
+        by_id[entry.id].append(entry)
+    return [twins for twins in by_id.values() if twins[1:]]
+
+
+def is_conflicted(lines: Sequence[str]) -> bool:
+    marked = (line.startswith("<<<<<<< ") for line in lines)
+    return any(mark and role == "text" for mark, role in zip(marked, grammar.roles(lines), strict=True))
+
+
+def renumber(plan: Plan) -> Receipt:
+    pages, done = ledger.book(plan), []
+    for path in pages.logs():
+        if is_conflicted(plan.open(path).lines):
+            _keep_both_sides(pages, path)
+            done.append(Write(destination="ledger", path=path, text="kept both sides; `git add` it to go on"))
+    while found := collisions(pages.all_entries()):
+        # An open session keeps its id, as the conversation that owns it knows it by that.
+        kept, *_, moved = sorted(found[0], key=lambda entry: entry.word != "in-progress")
+        if pages.text_of(kept) == pages.text_of(moved):
+            take_out(plan.open(moved.path), moved)
+            text = f"{moved.id} was there twice, word for word; one is left"
+        else:
+            text = f"{moved.id} is now {_move(pages, moved, kept)}: {clean(shorten(moved.title, 100))}"
+        done.append(Write(destination="ledger", path=moved.path, text=text))
+    if not done:
+        return Receipt(action="unchanged", destination="ledger", path=pages.folder, reason="Every id is used once.")
+    plan.summary = "Give colliding ledger entries ids of their own"
+    return Receipt(action="updated", destination="ledger", path=pages.folder, also=tuple(done))
+
+
+def _keep_both_sides(pages: Book, path: str) -> None:
+    """Merge again from git's three versions. Deleting the markers would mix two entries that share some lines."""
+    name, document = os.path.basename(path), pages.plan.open(path)
+    by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
+    stages = [git(pages.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
+    if None in stages:
+        raise by_hand
+    base, ours, theirs = (Document(text or "") for text in stages)
+    known = {entry.id for entry in grammar.scan(base.lines)}
+    added = []
+    for side in (theirs, ours):
+        added += [take_out(side, entry) for entry in reversed(grammar.scan(side.lines)) if entry.id not in known]
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [Path(scratch, each) for each in ("ours", "base", "theirs")]
+        for file, version in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(("\n".join(version.lines).rstrip() + "\n").encode(errors="surrogateescape"))
+        merged = git(pages.folder, "merge-file", "--stdout", *map(str, files))
+    if merged is None:
+        raise by_hand
+    result = Document(merged)
+    for lines in reversed(added):
+        result.append_block(lines)
+    # Whatever was written since the merge stopped is in none of git's versions.
+    unknown = set(document.lines).difference(result.lines, *(Document(text or "").lines for text in stages))
+    if any(line.strip() and not line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")) for line in unknown):
+        raise by_hand
+    document.set_text(result.text)
+
+
+def _move(pages: Book, moved: Entry, kept: Entry) -> str:
+    """Give an entry a new id, in its heading and wherever a mention is clearly of it. Name the other mentions."""
+    plan, new = pages.plan, pages.next_id(moved.kind.prefix)
+    mention = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b")
+    closed = {*_closes(moved)} - {*_closes(kept)}
+    its = {(entry.path, entry.lines.get("status")) for entry in pages.all_entries() if entry.id in closed}
+    its |= {(moved.path, moved.start), (moved.path, moved.lines.get("status"))}
+    unclear = []
+    for path in [*pages.logs(), *pages.cards()]:
+        document = plan.open(path)
+        for n, line in enumerate(document.lines):
+            if not mention.search(line) or (path == kept.path and kept.start <= n < kept.end):
+                continue
+            if (path, n) in its or (_names(line, moved) and not _names(line, kept)):
+                document.splice(n, n + 1, [mention.sub(new, line)])
+            elif not _names(line, kept):
+                unclear.append(f"{os.path.basename(path)}:{n + 1}")
+    pages.reserve(new)
+    if unclear:
+        plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {', '.join(unclear[:20])}.")
+    return new
+
+
+def _closes(entry: Entry) -> list[str]:
+    return grammar.ids_in(f"{entry.fields.get('supersedes', '')} {entry.fields.get('resolves', '')}")
+
+
+def _names(line: str, entry: Entry) -> bool:
+    return bool(entry.title) and one_line(entry.title)[:40].lower() in one_line(line).lower()

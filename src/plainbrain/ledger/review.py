@@ -1,0 +1,270 @@
+"""Auditing a ledger. Code settles what dates, counts and git can; the rest is laid out for somebody to judge."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from plainbrain import ledger_folders, sources, stubs
+from plainbrain.errors import BrainError, Unreadable
+from plainbrain.formats import ledger_grammar as grammar
+from plainbrain.formats import ledger_index
+from plainbrain.formats.document import Document
+from plainbrain.formats.ledger_grammar import KINDS, Entry
+from plainbrain.ledger import collisions, overrides, rollover, stub_rule
+from plainbrain.recall.library import Filter
+from plainbrain.record import Record
+from plainbrain.repo import find_repo, git
+from plainbrain.scrub import scrub
+from plainbrain.words import shorten
+from plainbrain.writing import match
+from plainbrain.writing.journal import Journal
+from plainbrain.writing.ledger import CROSS_REPO
+from plainbrain.writing.ledger_book import Book
+
+CHECKS = {
+    "A-0": "Structure",
+    "A-1": "Stale files",
+    "A-2": "Backlog",
+    "A-3": "Conventions",
+    "A-4": "Decisions",
+    "A-5": "Sessions",
+    "A-6": "Module cards",
+    "A-7": "Changed since verified",
+    "A-8": "Size",
+    "overlay": "Global overlay",
+}
+STALE_DAYS, IDLE_DAYS, OPEN_DAYS, CARD_DAYS = 60, 90, 7, 90
+SAMPLES = 5
+CODE = re.compile(r"(?i)\.(py|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|cs|c|cc|cpp|h|ex|scala|sh)$")
+SMALLEST_MODULE = 3  # source files
+CONTAINERS = ("src", "lib", "packages", "apps", "crates", "services", "internal", "pkg", "cmd")
+NOT_MODULES = ("test", "tests", "docs", "examples", "vendor", "node_modules", "scripts")
+
+
+class Finding(Record):
+    check: str  # one of CHECKS
+    subject: str  # an id, a file or a folder
+    message: str
+    action: str = ""  # what would settle it
+    judge: bool = False  # code cannot tell: `message` is the thing to look into
+
+
+def shown(text: str, width: int = 200) -> str:
+    return shorten(scrub(text, identifiers=False).text, width)
+
+
+def _finding(check: str, subject: str, message: str, action: str = "", judge: bool = False) -> Finding:
+    return Finding(check=check, subject=subject, message=shown(message, 400), action=action, judge=judge)
+
+
+class Audit:
+    def __init__(self, pages: Book) -> None:
+        self.pages, self.plan = pages, pages.plan
+        self.checkout = os.path.dirname(os.path.dirname(pages.folder))
+        self.unreadable: list[Unreadable] = []
+        self.files: dict[str, list[str]] = {}
+        for path in [*pages.logs(), *pages.cards()]:
+            try:
+                self.files[path] = self.plan.open(path).lines
+            except Unreadable as error:
+                self.unreadable.append(error)
+        self.entries = [entry for path in pages.logs() if path in self.files for entry in pages.entries_in(path)]
+
+    def findings(self) -> list[Finding]:
+        checks = self._structure, self._freshness, self.backlog, self._conventions, self._decisions, self._sessions
+        found = [finding for check in (*checks, self._modules, self._size, self._overlay) for finding in check()]
+        return sorted(found, key=lambda finding: (list(CHECKS).index(finding.check), finding.judge))
+
+    def of(self, prefix: str, archived: bool = False) -> list[Entry]:
+        found = (entry for entry in self.entries if entry.kind.prefix == prefix)
+        return [entry for entry in found if archived or not ledger_folders.is_archive(entry.path)]
+
+    def _age(self, date: str) -> int:
+        return rollover.age(date, self.plan.places.today())
+
+    def _name(self, path: str) -> str:
+        return os.path.relpath(path, self.pages.folder).replace(os.sep, "/")
+
+    def _git(self, *args: str) -> str:
+        return (git(self.checkout, *args) or "").strip()
+
+    def _changed(self, *paths: str) -> str:
+        """The day of the last change to these files or folders, committed or not. Empty where git cannot tell."""
+        if not paths:
+            return ""
+        if self._git("status", "--porcelain", "--untracked-files=no", "--", *paths):
+            return self.plan.places.today()
+        return self._git("log", "-1", "--format=%cs", "--", *paths)
+
+    @cached_property
+    def _tracked(self) -> list[str]:
+        return [file for file in self._git("ls-files", "-z").split("\0") if file]
+
+    @cached_property
+    def _code_moved(self) -> str:
+        return self._changed(*{file.partition("/")[0] for file in self._tracked} - {".pi"})
+
+    def _structure(self) -> Iterator[Finding]:
+        for error in self.unreadable:
+            yield _finding("A-0", self._name(error.path), error.reason)
+        for path, lines in self.files.items():
+            if collisions.is_conflicted(lines):
+                yield _finding("A-0", self._name(path), "has an unresolved merge conflict", "brain project renumber")
+            known = {entry.id for entry in self.entries}
+            for n, (line, role) in enumerate(zip(lines, grammar.roles(lines), strict=True), 1):
+                where = f"{self._name(path)}:{n}"
+                if role == "text" and (re.match(grammar.FENCE, line) or (line[:4] == "<!--" and "-->" not in line)):
+                    yield _finding("A-0", where, "opens a code fence or comment that is never closed", "close it")
+                elif role == "code" and line[:3] == "## " and (hidden := {*grammar.ids_in(line)[:1]} - known):
+                    yield _finding("A-0", where, f"{hidden.pop()} is in a code fence, so it is no entry", judge=True)
+        for twins in collisions.collisions(self.entries):
+            places = " and ".join(f"{self._name(entry.path)}:{entry.start + 1}" for entry in twins)
+            yield _finding("A-0", twins[0].id, f"is the id of several entries, at {places}", "brain project renumber")
+
+    def _freshness(self) -> Iterator[Finding]:
+        index = self.files.get(self.pages.path("index.md"), [])
+        listed = {name: date for name, date, _ in ledger_index.verified(index)}
+        for path in self.pages.logs():
+            if ledger_folders.is_archive(path) or path not in self.files:
+                continue
+            name, fields = self._name(path), grammar.header(self.files[path])[0]
+            verified = max(grammar.first_date(fields.get("last verified", "")), listed.get(name.lower(), ""))
+            changed, action = self._changed(path), f"check it, then: brain project verify {name}"
+            if self._age(verified) > STALE_DAYS:
+                if changed > verified:
+                    yield _finding("A-7", name, f"was last verified {verified}, and changed on {changed}", action)
+                yield _finding("A-1", name, f"was last verified {self._age(verified)} days ago", action)
+            elif not verified and self._age(changed) > STALE_DAYS and self._code_moved > changed:
+                yield _finding("A-1", name, f"is untouched since {changed}, while the code has moved on", action)
+
+    def backlog(self) -> Iterator[Finding]:
+        ended = {entry.id for entry in self.entries if entry.status == "done"}
+        tags = self._git("tag").split()
+        for entry in (entry for entry in self.of("BL", archived=True) if entry.active and entry.word == "open"):
+            when, days = entry.fields.get("revisit when", ""), self._age(entry.date)
+            date, awaited = grammar.first_date(when), grammar.ids_in(when)
+            versions = re.findall(r"\bv\d+(?:\.\d+)*\b(?!\.x)", when)
+            released = [tag for tag in tags if any(re.fullmatch(rf"{re.escape(v)}(\.\d+)*", tag) for v in versions)]
+            arrived = (
+                (date and date <= self.plan.places.today() and f"{date} has come")
+                or (awaited and ended.issuperset(awaited) and f"{', '.join(awaited)} is settled")
+                or (released and f"{released[0]} is tagged")
+            )
+            if arrived:
+                action = f"take it up, or: brain project set-status {entry.id} done"
+                yield _finding("A-2", entry.id, f"is ripe, as {arrived}: {entry.title}", action)
+                continue
+            if days > IDLE_DAYS and not date:
+                action = f"brain project set-status {entry.id} dropped"
+                yield _finding("A-2", entry.id, f"has been idle for {days} days: {entry.title}", action)
+            if when and not date:
+                yield _finding("A-2", entry.id, f"{entry.title}. Has this come about? {when}", judge=True)
+
+    def _conventions(self) -> Iterator[Finding]:
+        for entry in (entry for entry in self.of("C") if entry.active):
+            if not stub_rule.forbids_stubs(entry):
+                how = f" Enforcement: {entry.fields['enforcement']}" if entry.fields.get("enforcement") else ""
+                yield _finding("A-3", entry.id, f"Does the code keep this? {entry.statement}{how}", judge=True)
+                continue
+            try:
+                refused = stub_rule.split(stubs.in_paths([self.checkout]), self.checkout, self.pages.folder).refused
+            except BrainError as error:
+                yield _finding("A-3", entry.id, f"could not be checked. {error}")
+                continue
+            for stub in refused[:SAMPLES]:
+                where = f"{os.path.relpath(stub.path, self.checkout)}:{stub.line}"
+                action = f"`brain stubs .` lists all {len(refused)}" if refused[SAMPLES:] else ""
+                yield _finding("A-3", entry.id, f"is broken at {where}: {stub.text}", action)
+
+    def _decisions(self) -> Iterator[Finding]:
+        deleted = {
+            *self._git("log", "-n500", "--diff-filter=D", "--no-renames", "--name-only", "--format=").split("\n")
+        }
+        for entry in (entry for entry in self.of("DEC") if entry.active):
+            cited = deleted.intersection(re.findall(r"`([^`\s]+)`", entry.statement)).difference(self._tracked)
+            if cited:
+                action = f"if it no longer holds: brain project add decision TEXT --supersedes {entry.id}"
+                yield _finding("A-4", entry.id, f"names {', '.join(sorted(cited))}, since deleted", action)
+            yield _finding("A-4", entry.id, f"Does the code still follow this? {entry.statement}", judge=True)
+
+    def _sessions(self) -> Iterator[Finding]:
+        running = [entry for entry in self.of("S") if entry.active and entry.word == "in-progress"]
+        if running[1:]:
+            ids = ", ".join(entry.id for entry in running)
+            yield _finding("A-5", ids, "are open at once, which is right only for sessions that run side by side")
+        for entry in running:
+            days, action = self._age(entry.date), f"brain project set-status {entry.id} abandoned --reason TEXT"
+            if days > OPEN_DAYS:
+                yield _finding("A-5", entry.id, f"has been open for {days} days: {entry.statement}", action)
+            if days and self._code_moved and self._code_moved < entry.date:
+                yield _finding("A-5", entry.id, f"has not advanced: no code has changed since {entry.date}", action)
+            elif days:
+                yield _finding("A-5", entry.id, f"Has the work advanced this goal? {entry.statement}", judge=True)
+
+    def _modules(self) -> Iterator[Finding]:
+        covered = []
+        for path in (path for path in self.pages.cards() if path in self.files):
+            fields, name = grammar.header(self.files[path])[0], os.path.basename(path)[:-3]
+            source = fields.get("source path", "")
+            paths = [each.strip("/ ") for each in re.findall(r"`([^`]+)`", source) or [source] if each.strip("/ ")]
+            covered += paths
+            verified = grammar.first_date(fields.get("last verified", ""))
+            action = f"check it, then: brain project verify {name}"
+            if self._age(verified) > CARD_DAYS:
+                yield _finding("A-6", self._name(path), f"was last verified {self._age(verified)} days ago", action)
+            if self._age(verified) > STALE_DAYS and (changed := self._changed(*paths)) > verified:
+                yield _finding("A-7", self._name(path), f"was verified {verified}; its code changed {changed}", action)
+        for folder, count in sorted(_modules_in(self._tracked).items()):
+            if not any(f"{folder}/".startswith(f"{path}/") or path.startswith(f"{folder}/") for path in covered):
+                action = f"brain project card NAME --source {shown(folder)}"
+                yield _finding("A-6", f"{folder}/", f"has {count} source files and no card", action)
+
+    def _size(self) -> Iterator[Finding]:
+        for prefix, cap in rollover.CAPS.items():
+            if reason := rollover.excess(self.of(prefix), cap, self.plan.places.today())[1]:
+                yield _finding("A-8", KINDS[prefix].file, reason, "brain project rollover")
+
+    def _overlay(self) -> Iterator[Finding]:
+        memories = self.plan.library.memories(Filter(form="ledger"))
+        for own, general in overrides.pairs(memories, memories):
+            message = f"overrides global {general.name} where they differ: {own.description} / {general.description}"
+            yield _finding("overlay", own.name, message, judge=True)
+        general_rules = [memory.body.partition("\n\n")[0] for memory in memories if memory.store == "overlay"]
+        others = self._other_ledgers()
+        for entry in (entry for entry in self.of("C") if entry.active and entry.number > 2):  # all have the first two
+            if any(match.same_fact(entry.statement, rule) for rule in general_rules):
+                continue
+            repos = [name for name, rules in others if any(match.same_fact(entry.statement, rule) for rule in rules)]
+            if repos or CROSS_REPO.search(entry.statement):
+                why = f"is also a rule in {', '.join(repos)}" if repos else "is worded for every repo"
+                yield _finding(
+                    "overlay", entry.id, f"{why}: {entry.title}", "brain project add convention TEXT --global"
+                )
+
+    def _other_ledgers(self) -> list[tuple[str, list[str]]]:
+        """The rules of other repos whose ledgers were written to from this machine."""
+        journal, tail = Journal(self.plan.places), ledger_folders.project_folder(os.sep)
+        changes = journal.history(5000, all_repos=True) if os.path.exists(journal.path) else []
+        folders = {os.path.dirname(path) for change in changes for path in change.paths}
+        found = {}
+        for folder in sorted(folder for folder in folders if folder.endswith(tail)):
+            if (repo := find_repo(folder)) and repo.key != self.plan.places.repo_key:
+                try:
+                    lines = Document(sources.read_text(os.path.join(folder, KINDS["C"].file))).lines
+                except Unreadable:
+                    continue
+                found[repo.key] = repo.name, [entry.statement for entry in grammar.scan(lines) if entry.active]
+        return list(found.values())
+
+
+def _modules_in(files: list[str]) -> dict[str, int]:
+    """The top folders that hold code, looking inside those such as src/, with how many source files each has."""
+    counts: Counter[str] = Counter()
+    for parts in (file.split("/")[:-1] for file in files if CODE.search(file)):
+        if parts and not any(part in NOT_MODULES or part.startswith(".") for part in parts):
+            counts["/".join(parts[: 2 if parts[0] in CONTAINERS else 1])] += 1
+    return {folder: count for folder, count in counts.items() if count >= SMALLEST_MODULE}

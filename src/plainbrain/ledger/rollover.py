@@ -1,0 +1,141 @@
+"""The caps on a ledger's logs, and moving old entries to an archive."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from plainbrain import ledger_folders
+from plainbrain.errors import BadInput
+from plainbrain.formats import ledger_grammar as grammar
+from plainbrain.formats import ledger_index
+from plainbrain.formats.document import Document
+from plainbrain.formats.ledger_grammar import KINDS, Entry
+from plainbrain.writing import ledger
+from plainbrain.writing.ledger_book import Book
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt, Write
+
+
+class Cap(NamedTuple):
+    entries: dict[str, int]  # how many of all, open or closed entries a log may hold
+    days: int
+    ageing: str  # which entries the age applies to
+
+
+CAPS = {
+    "DEC": Cap({"all": 500}, 730, "all"),
+    "BL": Cap({"all": 200}, 180, "open"),
+    "S": Cap({"all": 150}, 365, "closed"),
+    "G": Cap({"all": 200}, 730, "all"),
+    "Q": Cap({"open": 50, "closed": 200}, 365, "open"),
+}
+LOGS = {KINDS[prefix].file.removesuffix(".md"): prefix for prefix in (*CAPS, "C")}
+
+
+def age(date: str, today: str) -> int:
+    """In days; 0 for what is not a date."""
+    try:
+        return (datetime.date.fromisoformat(today) - datetime.date.fromisoformat(date)).days
+    except ValueError:
+        return 0
+
+
+def live(pages: Book, prefix: str) -> list[Entry]:
+    return [entry for entry in pages.entries(prefix) if not ledger_folders.is_archive(entry.path)]
+
+
+def _is(entry: Entry, which: str) -> bool:
+    is_open = entry.active and entry.word != "paused"
+    return which in ("all", "open" if is_open else "closed")
+
+
+def excess(entries: Sequence[Entry], cap: Cap, today: str) -> tuple[int, str]:
+    """How many of the oldest entries should go, and why. A full log is halved, so that it is not full again at once."""
+    cut, reasons = 0, []
+    for which, most in cap.entries.items():
+        counted = [n for n, entry in enumerate(entries) if _is(entry, which)]
+        if len(counted) > most:
+            cut = max(cut, counted[-(most // 2)])
+            reasons.append(f"{len(counted)} {'' if which == 'all' else f'{which} '}entries, over the cap of {most}")
+    aged = (n for n, entry in enumerate(entries) if _is(entry, cap.ageing) and entry.word != "in-progress")
+    if old := [n for n in aged if age(entries[n].date, today) > cap.days]:
+        cut = max(cut, old[-1] + 1)
+        reasons.append(f"{entries[old[-1]].id} is over {cap.days} days old")
+    return cut, "; ".join(reasons)
+
+
+def _before(entries: Sequence[Entry], prefix: str, cut_off: str) -> list[Entry]:
+    if re.fullmatch(rf"(?i){prefix}-\d{{1,9}}", cut_off):
+        return [entry for entry in entries if entry.number < int(cut_off.partition("-")[2])]
+    try:
+        date = datetime.date.fromisoformat(cut_off).isoformat()
+    except ValueError:
+        raise BadInput(f"The cut-off must be a date (YYYY-MM-DD) or an id that starts with {prefix}-.") from None
+    return [entry for entry in entries if "" < entry.date < date]
+
+
+def rollover(plan: Plan, log: str, before: str) -> Receipt:
+    pages, log = ledger.book(plan), log.lower().removesuffix(".md")
+    if (log or before) and log not in LOGS:
+        raise BadInput(f"Name the log to roll over: {', '.join(LOGS)}.")
+    if before and LOGS[log] == "C":
+        raise BadInput("Conventions have no cut-off: those in force always stay. Leave out --before.")
+    moves: list[Write] = []
+    for prefix in [LOGS[log]] if log else LOGS.values():
+        entries = live(pages, prefix)
+        if prefix == "C":  # they have no cap of their own, and go along with any other rollover
+            going, reason = [entry for entry in entries if not entry.active and (log or moves)], "out of force"
+        elif before:
+            going, reason = _before(entries, prefix, before), f"before {before}"
+        else:
+            cut, reason = excess(entries, CAPS[prefix], plan.places.today())
+            going = entries[:cut]
+        if going := [entry for entry in going if entry.word != "in-progress"]:
+            moves.append(_archive(pages, going, reason))
+    if not moves:
+        reason = "No entry lies before that." if before else "Every log is within its caps."
+        return Receipt(action="unchanged", destination="ledger", path=pages.folder, reason=reason)
+    plan.summary = f"Roll over to {', '.join(os.path.basename(move.path) for move in moves)}"
+    return Receipt(action="updated", destination="ledger", path=pages.folder, also=tuple(moves))
+
+
+def take_out(document: Document, entry: Entry) -> list[str]:
+    """Remove an entry with the blank lines and the rule below it, and return its lines."""
+    lines, end = document.lines[entry.start : entry.end], entry.end
+    while end < len(document.lines) and not document.lines[end].strip("- \t"):
+        end += 1
+    start = entry.start - (end == len(document.lines) and not document.lines[entry.start - 1].strip())
+    document.splice(start, end, [])
+    return lines
+
+
+def _archive(pages: Book, going: list[Entry], reason: str) -> Write:
+    plan, kind = pages.plan, going[0].kind
+    dates = sorted(entry.date for entry in going if entry.date) or [plan.places.today()]
+    stem = kind.file.removesuffix(".md")
+    path = pages.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
+    texts: list[list[str]] = []
+    for entry in sorted(going, key=lambda entry: -entry.start):
+        if entry.superseded_by and entry.word not in grammar.ENDED:  # its successor may stay behind
+            entry = pages.set_field(entry, "Status", f"superseded by {entry.superseded_by}")
+        texts.append(take_out(plan.open(entry.path), entry))
+        plan.aliases[_memory_id(plan, entry.path, entry.id)] = _memory_id(plan, path, entry.id)
+    archive = plan.open(path, f"# {stem.capitalize()}: archive\n\n> Moved here from {kind.file}. The ids still hold.\n")
+    for lines in reversed(texts):
+        archive.append_block(lines)
+    if plan.exists(index := pages.path("index.md")):
+        row = {"Archive": f"[{name}]({name})", "Source": kind.file, "Date range": f"{dates[0]} to {dates[-1]}"}
+        ledger_index.put_row(plan.open(index), "Archives", "Archive", {**row, "Reason": reason})
+    if still_open := [entry.id for entry in going if entry.active and entry.word == "open"]:
+        listed = ", ".join(still_open[:10]) + (f" and {len(still_open) - 10} more" if still_open[10:] else "")
+        plan.warnings.append(f"Still open, and going to the archive: {listed}. Recall and review still find them.")
+    span = going[0].id if len(going) == 1 else f"{len(going)} entries, {going[0].id} to {going[-1].id}"
+    return Write(destination="ledger", path=path, text=f"{span} ({reason})")
+
+
+def _memory_id(plan: Plan, path: str, id: str) -> str:
+    return f"repo:{plan.places.repo_key}/{ledger_folders.IN_REPO}/{os.path.basename(path)}#{id}"
