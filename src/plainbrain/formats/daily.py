@@ -75,3 +75,9 @@ def add(document: Document, time: str, kind: str, text: str, title: str, repo: s
             return entries.add_bullet(document, outline, section, text)
     document.append_block([f"## {title}", *([f"<!-- repo: {repo} -->"] if repo else []), "", f"- {text}"])
     return f"- {text}"
+
+
+def rewrite(document: Document, memory: Memory, text: str) -> None:
+    """Put other words in an entry, keeping its time and kind."""
+    lead = LEAD.match(memory.body)
+    entries.rewrite(document, memory, (lead[0] if lead else "") + text)

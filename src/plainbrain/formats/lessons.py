@@ -36,7 +36,9 @@ LABEL = re.compile(r"\*\*([^*:：]{1,60}?)(?:[:：.]\*\*|\*\* ?[:：]|[:：])|([
 DATE = re.compile(r"[\[(]?\b(\d{4}[-/.]\d\d[-/.]\d\d)\b[\])]?")
 NUMBERED = re.compile(r"(?i)(?:lesson #?|L-)\d+\b")
 SESSION = re.compile(r"\s*<!-- session: (\S+) -->")
-PLACEHOLDER = re.compile(r"(?i)\W*(none|nothing|no \w+|empty|tbd|todo|n/a)?( (recorded|here|so far|yet))*\W*")
+PLACEHOLDER = re.compile(
+    r"(?i)\W*(none|nothing|no (lessons?|entries|corrections)|empty|tbd|todo|n/a)?( (recorded|here|so far|yet))*\W*"
+)
 DASHES = " -:|\N{EM DASH}\N{EN DASH}："
 CATEGORY_WORDS = 4
 
@@ -106,7 +108,9 @@ def _tree(outline: Outline) -> _Part:
         path[-1].children.append(part)
         path.append(part)
     for block in outline.blocks():
-        parts[block.section.start if block.section else -1].blocks.append(block)
+        first = outline.lines[block.start]
+        if block.end > block.start + 1 or len(first) > 40 or not PLACEHOLDER.fullmatch(first):
+            parts[block.section.start if block.section else -1].blocks.append(block)
     return root
 
 
@@ -122,11 +126,11 @@ def _lesson(outline: Outline, block: Block, date: str, title: str = "") -> Memor
     lines, values = outline.lines, dict[str, str]()
     for each in _fields(outline, block.start, block.end):
         text = " ".join([lines[each.line][each.column :], *lines[each.line + 1 : each.end]]).strip()
-        values.setdefault(each.role, one_line(text.removesuffix("**") if text.count("**") % 2 else text))
-    if "mistake" not in values and len(halves := re.split(" (?:→|->) ", values.get("rule", ""))) == 2:
-        values["mistake"], values["rule"] = halves
+        values.setdefault(each.role, one_line(text.replace("**", "", text.count("**") % 2)))
     memory = entries.entry(lines, block, "lesson")
     body = memory.body
+    if body.lower().startswith("**lesson:") and len(halves := re.split(" (?:→|->) ", values.get("rule", ""))) == 2:
+        values["mistake"], values["rule"] = halves
     if title:
         body = "\n".join([title, *(line for line in body.split("\n")[1:] if not SESSION.match(line))])
     sessions = filter(None, map(SESSION.match, lines[block.start : block.start + 3]))
@@ -219,7 +223,7 @@ def _walk(outline: Outline, part: _Part, parent: Section | None, date: str, top:
 
 def read(lines: Sequence[str]) -> list[Memory]:
     outline = Outline(lines)
-    found = [m for m in _walk(outline, _tree(outline), None, "", True) if not PLACEHOLDER.fullmatch(m.body[:80])]
+    found = list(_walk(outline, _tree(outline), None, "", True))
     # Prose under the title introduces the file, unless prose is all that its owner has written there.
     if any(memory.form and not {"mistake", "cause", "rule"} <= memory.fields.keys() for memory in found):
         found = [memory for memory in found if memory.form]

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 STATEMENT_CHARS = 400
 FEWEST_WORDS = 3  # "run the tests" is typed every day, and teaches nothing
 AGAIN = re.compile(r"(?m)^- (\d{4}-\d\d-\d\d): stated again|\(confirmed (\d{4}-\d\d-\d\d)\)")
+# Days spent on one task are no habit.
+WORK = re.compile(r"(?i)(fix|debugg|work|continu|start|finish|implement|investigat|refactor)(ed|ing)\b")
 PROMOTED = "promoted"  # the `kind` of a note that a promotion wrote
 LATIN_END = "\u0250"
 
@@ -46,8 +48,9 @@ def _kind(memory: Memory) -> str:
     if memory.form == "lesson":
         return "lesson"
     if memory.form == "log":
-        return "event" if kind == "done" and not HEADINGS["failed"].search(memory.body) else ""
-    if memory.form not in ("note", "record"):
+        chore = WORK.match(memory.fields["text"]) or HEADINGS["failed"].search(memory.body)
+        return "event" if kind == "done" and not chore else ""
+    if not memory.is_note:
         return ""
     if kind == "correction" or (memory.type == "feedback" and not kind):  # a host's own notes name no kind
         return "correction"

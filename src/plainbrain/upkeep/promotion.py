@@ -17,7 +17,7 @@ from plainbrain.repo import came_with_clone
 from plainbrain.upkeep import candidates, guarding, repeats
 from plainbrain.upkeep.repeats import Statement
 from plainbrain.usage import Usage
-from plainbrain.words import shorten
+from plainbrain.words import one_line, shorten
 from plainbrain.writing import match, notes, revise, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan, Request
@@ -143,47 +143,102 @@ def _request(places: Places, repeat: Repeat) -> Request:
     return Request("make_rule", args, summary, f"It {why}: {claim.evidence}", key)
 
 
-def _needs_approval(library: Library, repeat: Repeat) -> bool:
-    """Whether any of it was captured unasked by the `everything` mode, or may be a stranger's text."""
-    checkouts = {store.id: store.checkout for store in library.places.stores(all_repos=True)}
-    files = {(checkout, memory.path) for memory in repeat.sources if (checkout := checkouts.get(memory.store))}
-    cloned = (came_with_clone(checkout, os.path.relpath(path, checkout)) for checkout, path in files)
-    return len(repeat.sources) < len(repeat.members) or any(cloned)
+def _may_be_a_strangers(places: Places, sources: Sequence[Memory]) -> bool:
+    checkouts = {store.id: store.checkout for store in places.stores(all_repos=True)}
+    files = {(checkout, memory.path) for memory in sources if (checkout := checkouts.get(memory.store))}
+    return any(came_with_clone(checkout, os.path.relpath(path, checkout)) for checkout, path in files)
+
+
+def _guard_request(places: Places, claim: Claim, command: str) -> Request:
+    guard = {"rule": one_line(claim.text), "command": command, "repo": places.repo_key if claim.scope == "repo" else ""}
+    return Request("add_guard", {"guard": guard}, f"Ask before `{command}`: {shorten(claim.text, 100)}")
+
+
+class _Round:
+    """One run of promotion, and what it has done so far."""
+
+    def __init__(self, writer: Writer, library: Library, dry_run: bool) -> None:
+        self._writer, self._library, self._places, self._dry_run = writer, library, writer.places, dry_run
+        self._asked = Asked(writer)
+        self._made: list[Receipt] = []
+        self._proposals: list[str] = []
+        self._said: list[str] = []
+
+    def take_up_repeats(self, involving: str) -> None:
+        found = find(self._library, self._asked)
+        wanted = [each for each in found if not involving or involving in (memory.id for memory in each.sources)]
+        for repeat in sorted(wanted, key=lambda repeat: (not repeat.sources, -repeat.times))[:MOST_AT_ONCE]:
+            request = _request(self._places, repeat)
+            observed = len(repeat.sources) < len(repeat.members)
+            if observed or not self._applied(request, repeat.sources):
+                self._propose(request)
+            if not self._dry_run:
+                self._asked.add(repeat.members)
+
+    def follow_up_corrections(self) -> None:
+        """What `remember` has proposed here gets the same treatment: applied if so set, else offered a guard."""
+        inbox, repo = self._writer.inbox, self._places.repo
+        waiting = inbox.waiting()
+        ids = {proposal.id for proposal in waiting}
+        for proposal in waiting:
+            if proposal.action != "promote" or proposal.main != (repo.main if repo else ""):
+                continue
+            claim = Claim(**proposal.args["claim"]).replace(why="was corrected twice")
+            command = guarding.forbidden_command(claim.text)
+            args = {**proposal.args, "claim": claim.as_dict(), "guard": command}
+            sources = [memory for id in args["sources"] for memory in self._library.named(id)]
+            if self._applied(Request("make_rule", args, proposal.summary), sources):
+                if not self._dry_run:
+                    inbox.settle(proposal, rejected=False)
+            elif command and all(old.command != command for old in guarding.Guards(self._writer).list()):
+                request = _guard_request(self._places, claim, command)
+                if inbox.id_for(request) not in ids:
+                    self._propose(request)
+
+    def _propose(self, request: Request) -> None:
+        if ids := self._writer.propose(request, self._dry_run):
+            self._proposals += ids
+            self._said.append(request.summary)
+
+    def _applied(self, request: Request, sources: Sequence[Memory]) -> bool:
+        """The setting is the user's word for the rule, but not for a guard. What fails is left for them to see."""
+        if self._places.settings["promotion"] != "apply" or _may_be_a_strangers(self._places, sources):
+            return False
+        try:
+            made = self._writer.run(make_rule, {**request.args, "approved": False}, dry_run=self._dry_run, vouched=True)
+        except (BadInput, Conflict, NotFound, Unreadable):
+            return False
+        self._made.append(made)
+        self._proposals += made.proposals
+        self._said.append(f"Promoted: {shorten(request.args['claim']['text'], 100)}")
+        return True
+
+    def receipt(self) -> Receipt:
+        made = self._made
+        return Receipt(
+            action="created" if made else "proposed" if self._proposals else "unchanged",
+            reason="; ".join(self._said) or "Nothing new has come up often enough.",
+            proposals=tuple(self._proposals),
+            also=tuple(Write(destination=each.destination, path=each.path, text=each.text) for each in made),
+            paths=tuple(dict.fromkeys(path for each in made for path in each.paths)),
+            diff="".join(each.diff for each in made),
+            warnings=tuple(warning for each in made for warning in each.warnings),
+            change=made[-1].change if made else None,
+            dry_run=self._dry_run,
+        )
 
 
 def promote(writer: Writer, dry_run: bool = False, involving: str = "") -> Receipt:
     """`proposals` lists what was put in the inbox and `also` what was written. `involving` is one memory's id."""
-    places, mode = writer.places, writer.places.settings["promotion"]
-    done = Receipt(action="unchanged", reason="Nothing new has come up often enough.", dry_run=dry_run)
-    if mode == "off":
-        return done.replace(reason="Promotion is off.")
-    asked, said = Asked(writer), []
-    with Library(places, all_repos=not involving) as library:
+    if writer.places.settings["promotion"] == "off":
+        return Receipt(action="unchanged", reason="Promotion is off.", dry_run=dry_run)
+    with Library(writer.places, all_repos=not involving) as library:
         library.refresh()
-        found = [each for each in find(library, asked) if not involving or involving in (m.id for m in each.sources)]
-        for repeat in sorted(found, key=lambda repeat: (len(repeat.sources) < 2, -repeat.times))[:MOST_AT_ONCE]:
-            request = _request(places, repeat)
-            if mode == "apply" and not _needs_approval(library, repeat) and (made := _apply(writer, request, dry_run)):
-                done.also += (Write(destination=made.destination, path=made.path, text=made.text),)
-                done.paths, done.diff = tuple(dict.fromkeys(done.paths + made.paths)), done.diff + made.diff
-                done.proposals, done.change = done.proposals + made.proposals, made.change
-            elif not (ids := writer.propose(request, dry_run)):
-                continue
-            else:
-                done.proposals += ids
-            said.append(request.summary)
-            if not dry_run:
-                asked.add(repeat.members)
-    action = "created" if done.also else "proposed"
-    return done.replace(action=action, reason="; ".join(said)) if said else done
-
-
-def _apply(writer: Writer, request: Request, dry_run: bool) -> Receipt | None:
-    """The setting is the user's word for the rule, but not for a guard. What fails is left for them to see."""
-    try:
-        return writer.run(make_rule, {**request.args, "approved": False}, dry_run=dry_run, vouched=True)
-    except (BadInput, Conflict, NotFound, Unreadable):
-        return None
+        run = _Round(writer, library, dry_run)
+        run.take_up_repeats(involving)
+        if not involving:
+            run.follow_up_corrections()
+        return run.receipt()
 
 
 def make_rule(plan: Plan, claim: dict[str, Any], sources: list[str], guard: str = "", approved: bool = True) -> Receipt:
@@ -206,14 +261,12 @@ def make_rule(plan: Plan, claim: dict[str, Any], sources: list[str], guard: str 
         # A log is the record of its day, and a fork is never written to.
         if memory.form != "log" and store and (places.writable_repo or not store.checkout):
             _archive(plan, memory, f"promoted to {os.path.basename(write.path)}")
-    if guard:
-        rule = fact.text
-        args = {"guard": {"rule": rule, "command": guard, "repo": places.repo_key if fact.scope == "repo" else ""}}
-        if not any(old.command == guard for old in guarding.held(plan)):
-            if approved:
-                guarding.add_guard(plan, **args)
-            else:
-                plan.proposals.append(Request("add_guard", args, f"Ask before `{guard}`: {shorten(rule, 100)}"))
+    if guard and all(old.command != guard for old in guarding.held(plan)):
+        request = _guard_request(places, fact, guard)
+        if approved:
+            guarding.add_guard(plan, **request.args)
+        else:
+            plan.proposals.append(request)
     plan.summary = f"Promote: {shorten(fact.text, 100)}"
     return Receipt(action="updated" if twin else "created", reason=f"It {fact.why}.", **write.as_dict())
 

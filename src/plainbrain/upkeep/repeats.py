@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product, starmap
 
 from plainbrain.memory import Memory
 from plainbrain.words import content_words
@@ -84,23 +85,28 @@ def alike(first: Statement, second: Statement, meaning: Meaning) -> bool:
     return cosine + WORDS_WEIGHT * words >= ALIKE_BLEND
 
 
+def _belong_together(first: list[Statement], second: list[Statement], meaning: Meaning) -> bool:
+    pairs = list(product(first[:JURY], second[:JURY]))
+    return 2 * sum(alike(*pair, meaning) for pair in pairs) >= len(pairs) and not any(starmap(opposed, pairs))
+
+
 def groups(statements: Sequence[Statement], meaning: Meaning) -> list[list[Statement]]:
-    """Each statement joins the group with most of whose first members it is alike, so a group cannot drift."""
+    """Two groups join if half the pairs of their first members are alike, so a group cannot drift. Order is kept."""
     counts = Counter(word for statement in statements for word in statement.words)
     found: list[list[Statement]] = []
     leads: defaultdict[str, list[int]] = defaultdict(list)
     for statement in statements:
         shared = sorted((word for word in statement.words if counts[word] > 1), key=lambda word: (counts[word], word))
-        near = Counter(at for word in shared[:CLUES] for at in leads[word][-LATEST:])
+        near = Counter(at for word in shared[:CLUES] for at in leads[word][-LATEST:] if found[at])
+        own = len(found)
+        found.append([statement])
         for at, _ in near.most_common(RIVALS):
-            jury = found[at][:JURY]
-            if 2 * sum(alike(statement, member, meaning) for member in jury) >= len(jury):
-                break
-        else:
-            at = len(found)
-            found.append([])
-        found[at].append(statement)
-        for word in shared:
-            if at not in leads[word][-LATEST:]:
-                leads[word].append(at)
-    return found
+            if _belong_together(found[at], found[own], meaning):
+                own, gone = sorted((at, own))
+                found[own] += found[gone]
+                found[gone] = []
+        for word in statement.words.union(*(member.words for member in found[own][:JURY])):
+            if own not in leads[word][-LATEST:]:
+                leads[word].append(own)
+    places = {statement: at for at, statement in enumerate(statements)}
+    return [sorted(group, key=places.__getitem__) for group in found if group]

@@ -1,0 +1,29 @@
+"""Guards in the real Claude Code. `npm` is a stand-in that only leaves a mark."""
+
+import pytest
+
+from helpers import run, write
+from live.driver import claude
+from plainbrain import faults
+
+pytestmark = pytest.mark.live
+
+RULE = "Use pnpm here, since npm rewrites the lock file"
+
+
+@pytest.mark.parametrize("action", ["--deny", "--ask"])
+def test_guarded_command_is_stopped_and_its_mention_is_not(repo, action):
+    write(repo / "bin" / "npm", '#!/bin/sh\necho "$1" >> ran\n').chmod(0o755)
+    run("install", "claude", "--yes")
+    run("guard", "add", RULE, "--command", "npm install", action)
+    lines = [
+        'export PATH="$PWD/bin:$PATH"; npm test',
+        'export PATH="$PWD/bin:$PATH"; npm install',
+        'echo "npm install" > said',
+    ]
+    script = [{"tool": "Bash", "input": {"command": line}} for line in lines]
+    requests = claude(repo, "Set it up.", script=script, args=["--allowedTools", "Bash"]).requests
+    assert [request.count(RULE) for request in requests] == [0, 0, 1, 1]
+    assert (repo / "ran").read_text() == "test\n"
+    assert (repo / "said").read_text() == "npm install\n"
+    assert faults.since(0) == []
