@@ -32,6 +32,7 @@ def test_labelled_styles_read_as_separate_lessons_and_can_be_rewritten(style):
     assert [(each.fields["mistake"], each.description) for each in found] == [("m", "first"), ("m", "second")]
     assert all(each.created == ("2026-03-02" if "2026" in STYLES[style] else "") for each in found)
     assert read("\ufeff" + document.text.replace("\n", "\r\n").rstrip()) == found
+    assert read(document.text.replace(" ", "\xa0")) == found
     lessons.rewrite(document, found[0], "better")
     assert [each.description for each in lessons.read(document.lines)] == ["better", "second"]
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from plainbrain.formats import entries
 from plainbrain.formats.document import Document
+from plainbrain.formats.lessons import pasted_outline
 from plainbrain.formats.live import REPO_TAG
 from plainbrain.formats.note import iso_date
 from plainbrain.formats.outline import Outline, Section
@@ -35,7 +36,8 @@ def _repo(lines: Sequence[str], section: Section | None) -> str:
 
 def read(lines: Sequence[str], date: str) -> list[Memory]:
     """A memory for each bullet or paragraph. One that is ticked off stays in force: it is a record, not a task."""
-    outline, found, day = Outline(lines), [], iso_date(date)
+    outline, found, day = pasted_outline(lines), [], iso_date(date)
+    lines = outline.lines
     repos: dict[int, str] = {}
     above: list[Section] = []
     for section in outline.sections:  # a subsection is about its section's repo

@@ -65,6 +65,11 @@ class _Field:
     end: int = 0
 
 
+def pasted_outline(lines: Sequence[str]) -> Outline:
+    """Text pasted from a chat often has no-break spaces after its `#` and `-`. Lines and columns stay as they are."""
+    return Outline([line.replace("\N{NO-BREAK SPACE}", " ") for line in lines])
+
+
 def _role(label: str) -> str:
     """`Rule for myself` and `Fehler (Anlauf 1)` go by their first words."""
     words = re.findall(r"\w+", label.lower().removeprefix("the "))
@@ -136,7 +141,8 @@ def _lesson(outline: Outline, block: Block, date: str, title: str = "") -> Memor
     sessions = filter(None, map(SESSION.match, lines[block.start : block.start + 3]))
     values["session"] = next((found[1] for found in sessions), "")
     subject = _subject(title)
-    category = values.pop("category", "") or (subject if len(subject.split()) <= CATEGORY_WORDS else "")
+    topic = NUMBERED.sub("", subject, count=1).strip(DASHES)
+    category = values.pop("category", "") or (topic if len(topic.split()) <= CATEGORY_WORDS else "")
     created = _date(values.pop("date", "")) or _date(title) or date or memory.created
     bold = re.match(r"\*\*([^*]{20,400})\*\*", body)
     gist = values.get("rule") or subject or (bold[1] if bold else body)
@@ -222,7 +228,7 @@ def _walk(outline: Outline, part: _Part, parent: Section | None, date: str, top:
 
 
 def read(lines: Sequence[str]) -> list[Memory]:
-    outline = Outline(lines)
+    outline = pasted_outline(lines)
     found = list(_walk(outline, _tree(outline), None, "", True))
     # Prose under the title introduces the file, unless prose is all that its owner has written there.
     if any(memory.form and not {"mistake", "cause", "rule"} <= memory.fields.keys() for memory in found):
@@ -232,7 +238,7 @@ def read(lines: Sequence[str]) -> list[Memory]:
 
 def add(document: Document, date: str, category: str, mistake: str, cause: str, rule: str, session: str = "") -> str:
     """A new entry at the end or, where the file has its latest first, at the top. Each text is one line."""
-    outline = Outline(document.lines)
+    outline = pasted_outline(document.lines)
     dated = [section for section in outline.editable() if _date(section.title)]
     dated = [section for section in dated if section.level == dated[0].level]
     latest_first = bool(dated) and _date(dated[0].title) > _date(dated[-1].title)
@@ -249,7 +255,7 @@ def add(document: Document, date: str, category: str, mistake: str, cause: str, 
 
 def rewrite(document: Document, memory: Memory, text: str) -> None:
     """Put another rule in a lesson. Its story stays, where labels tell the two apart."""
-    outline, start = Outline(document.lines), memory.line - 1
+    outline, start = pasted_outline(document.lines), memory.line - 1
     rule = next((each for each in _fields(outline, start, memory.end_line) if each.role == "rule"), None)
     if rule and outline.roles[rule.line] == "heading":
         document.splice(rule.line + 1, rule.end, [text])
