@@ -1,31 +1,152 @@
-"""`brain lint`."""
+"""`brain tidy`, `lint`, `verify`, `compact` and `restore`."""
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Callable, Sequence
+
 import click
 
+from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import json_option, open_brain
+from plainbrain.cli.common import can_ask, confirm, flag, json_option, open_brain, writer_options
+from plainbrain.memory import Problem
 from plainbrain.repo import is_inside
+from plainbrain.writing.receipt import Receipt
+
+# Warnings that hold for most files of a folder that an agent wrote. Past a few, one line tells of the rest.
+COMMON = {"name": "a name that differs from the file name", "dash": "an em or en dash", "unlisted": "no index line"}
+SHOWN_OF_EACH = 3
+TIER_NAMES = {"full": "whole", "summary": "as a summary", "line": "as one line", "archive": "due for the archive"}
+
+
+def _short(brain: Brain, path: str) -> str:
+    return path[len(brain.places.brain) + 1 :] or path if is_inside(path, brain.places.brain) else path
+
+
+def _previewed(change: Callable[[bool], Receipt], dry_run: bool) -> Receipt:
+    """At a terminal, show the diff and ask. Elsewhere go ahead: `brain undo` takes it back."""
+    if not dry_run and can_ask() and (preview := change(True)).diff:
+        output.diff(preview.diff)
+        confirm("Make these changes?", default=True)
+    return change(dry_run)
+
+
+@click.command()
+@click.option("--if-due", is_flag=True, help="Do nothing if it has run here today.")
+@writer_options
+def tidy(if_due: bool, dry_run: bool) -> None:
+    """Promote repeats, archive faded notes and look for stale ones.
+
+    It runs by itself after a session, once a day. What needs your decision goes to `brain inbox`.
+
+    Example: brain tidy --dry-run
+    """
+    done = open_brain().upkeep.tidy(if_due, dry_run)
+    if output.as_json(done):
+        return
+    if not done.ran:
+        output.say("not due")
+        return
+    for change in done.changes:
+        if change.paths:
+            output.receipt(change, change.reason or f"updated {change.path}")
+    tiers = ", ".join(f"{count:,} {TIER_NAMES[tier]}" for tier, count in done.tiers.items() if count)
+    output.say(output.plural(sum(done.tiers.values()), "memory", "memories") + (f": {tiers}" if tiers else ""))
+    if done.stale:
+        output.say(f"{len({stale.id for stale in done.stale}):,} may be out of date: see `brain verify`", fg="yellow")
+    if done.proposals:
+        where = "would wait in the inbox" if dry_run else "to decide: see `brain inbox`"
+        output.say(f"{output.plural(len(done.proposals), 'proposal')} {where}", fg="yellow")
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Complete front matter, and bring index files in line with their notes.")
+@click.option("--all", "everything", is_flag=True, help="Print every warning, however many are alike.")
+@writer_options
+def lint(fix: bool, everything: bool, dry_run: bool) -> None:
+    """Check memory files for secrets, dead links, duplicates and disorder.
+
+    Exits with 1 if there is a problem. Warnings do not count.
+
+    Example: brain lint --fix --dry-run
+    """
+    from plainbrain.upkeep.lint import FIXABLE
+
+    brain = open_brain()
+    fixed = _previewed(brain.upkeep.fix, dry_run) if fix else None
+    report = brain.lint()
+    if not output.as_json({**report.as_dict(), "fixed": fixed} if fixed else report):
+        if fixed:
+            output.receipt(
+                fixed, f"fixed {output.plural(len(fixed.paths), 'file')}" if fixed.paths else "nothing fixed"
+            )
+        _print_problems(brain, report.problems, everything)
+        if not fix and (count := sum(problem.check in FIXABLE for problem in report.problems)):
+            output.say(f"`brain lint --fix` can mend {count:,} of these", dim=True, err=True)
+        output.say(f"{report.pages} pages, {len(report.errors)} problems", bold=True)
+    raise SystemExit(1 if report.errors else 0)
+
+
+def _print_problems(brain: Brain, problems: Sequence[Problem], everything: bool) -> None:
+    counts = Counter(each.check for each in problems if each.severity == "warning" and each.check in COMMON)
+    folded = {check: count for check, count in counts.items() if count > SHOWN_OF_EACH and not everything}
+    for problem in sorted(problems, key=lambda problem: problem.severity != "warning"):
+        warning, line = problem.severity == "warning", f" (line {problem.line})" if problem.line else ""
+        if not (warning and problem.check in folded):
+            output.say(f"{_short(brain, problem.path)}: {'warning: ' * warning}{problem.message}{line}", dim=warning)
+    for check, count in folded.items():
+        output.say(f"warning: {count:,} notes have {COMMON[check]} (--all lists them)", dim=True)
 
 
 @click.command()
 @json_option
-def lint() -> None:
-    """Check memory files for secrets, dead links and broken front matter.
+def verify() -> None:
+    """List the memories that may no longer be true.
 
-    Exits with 1 if there is a problem. Warnings do not count.
+    They cite a file, symbol or package script that this repo has lost, or are a status or a measurement over
+    30 days old. Exits with 1 if there are any.
 
-    Example: brain lint
+    Example: brain verify
     """
     brain = open_brain()
-    report = brain.lint()
-    if not output.as_json(report):
-        for problem in report.problems:
-            inside = is_inside(problem.path, brain.places.brain)
-            file = problem.path[len(brain.places.brain) + 1 :] if inside else problem.path
-            line = f" (line {problem.line})" if problem.line else ""
-            warning = problem.severity == "warning"
-            output.say(f"{file}: {'warning: ' if warning else ''}{problem.message}{line}", dim=warning)
-        output.say(f"{report.pages} pages, {len(report.errors)} problems", bold=True)
-    raise SystemExit(1 if report.errors else 0)
+    found = brain.upkeep.verify()
+    if not output.as_json(found):
+        for stale in found.stale:
+            line = f":{stale.line}" if "#" in stale.id else ""
+            output.say(f"{_short(brain, stale.path)}{line}: {stale.message}")
+        count = len({stale.id for stale in found.stale})
+        output.say(f"{output.plural(found.checked, 'memory', 'memories')}, {count:,} stale", bold=True)
+    if not found.complete and not flag("json"):
+        output.warn("Not every citation could be looked up in git in one go. Run this again for the rest.")
+    raise SystemExit(1 if found.stale else 0)
+
+
+@click.command()
+@click.argument("index", metavar="[FILE]", required=False, type=click.Path())
+@writer_options
+def compact(index: str | None, dry_run: bool) -> None:
+    """Shorten MEMORY.md and INDEX.md, losing no sentence.
+
+    Inline blocks move to topic files, and lines past the limits to a second index. An index that is part of the
+    repo is compacted only if you name it.
+
+    Example: brain compact --dry-run
+    """
+    upkeep = open_brain().upkeep
+    done = _previewed(lambda dry: upkeep.compact(index, dry), dry_run)
+    output.receipt(done, f"compacted {done.path}" if done.paths else "nothing to compact")
+
+
+@click.command()
+@click.argument("name")
+@writer_options
+def restore(name: str, dry_run: bool) -> None:
+    """Put an archived or withdrawn memory back in force.
+
+    `brain list --all` and `brain recall --all` find its name.
+
+    Example: brain restore staging-port
+    """
+    done = open_brain().upkeep.restore(name, dry_run)
+    output.receipt(done, f"restored {done.name} in {done.path}" if done.action == "restored" else "nothing restored")

@@ -1,8 +1,185 @@
+"""What time does to a recalled memory: it fades when unused, and is marked when it may no longer be true. Light."""
+
 from __future__ import annotations
 
-from plainbrain.memory import Hit
-from plainbrain.places import Places
+import os
+import re
+import time
+
+from plainbrain import folders
+from plainbrain.recall.salience import DAY, salience
+from plainbrain.usage import Usage
+from plainbrain.words import one_line, shorten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from plainbrain.memory import Hit, Memory
+    from plainbrain.places import Places
+
+VERSION = 1
+TIERS = ("full", "summary", "line", "archive")
+# The age in days at which each tier after the first begins.
+THRESHOLDS = {"conservative": (14, 60, 180), "moderate": (7, 30, 90), "aggressive": (3, 14, 45), "off": ()}
+FADING_FORMS = ("note", "record", "fact", "log")
+IDENTITY_FILES = ("identity.md", "prime.md")
+SUMMARY_CHARS = 200
+LINE_CHARS = 160
+MOST_SCORE_LOST = 0.1  # enough to settle a near tie, too little to hide the one memory that answers
+FRESH_DAYS = 30  # for a STATUS entry or a measurement
+LARGEST_RECHECKED = 500_000  # bytes
+
+
+def installed(places: Places) -> float:
+    """When we first ran with this brain. What was not used before then was never ours to count."""
+    path = os.path.join(places.state, "installed.json")
+    since = folders.read_json(path).get("time")
+    if not isinstance(since, (int, float)):
+        since = places.clock()
+        try:  # noqa: SIM105 - contextlib is one more import for every hook
+            folders.write_json(path, {"version": VERSION, "time": since})
+        except OSError:
+            pass  # then nothing fades
+    return since
+
+
+def _start_of(date: str) -> float:
+    try:
+        return time.mktime((int(date[:4]), int(date[5:7]), int(date[8:10]), 0, 0, 0, 0, 0, -1))
+    except (ValueError, OverflowError):
+        return 0
+
+
+def is_permanent(memory: Memory) -> bool:
+    return (
+        memory.form not in FADING_FORMS
+        or memory.priority == "critical"
+        or memory.type == "user"
+        or memory.fields.get("kind") == "rule"
+        or memory.file.lower() in IDENTITY_FILES
+    )
+
+
+class Ages:
+    """How far memories have faded. Given `memories`, it looks up only their use."""
+
+    def __init__(self, places: Places, memories: Sequence[Memory] | None = None) -> None:
+        self._now, self._installed = places.clock(), installed(places)
+        self._thresholds: tuple[int, ...] = THRESHOLDS[places.settings["decay"]]
+        self._salient = places.settings["salience"]
+        self.uses = Usage(places).counts(None if memories is None else [memory.id for memory in memories])
+
+    def idle_days(self, memory: Memory) -> int:
+        used = self.uses.get(memory.id, (0, 0))[1]
+        return int(max(0, self._now - max(self._installed, used, _start_of(memory.modified))) // DAY)
+
+    def age(self, memory: Memory) -> float:
+        """Idle days, at a rate that is divided by the number of uses."""
+        count = self.uses.get(memory.id, (0, 0))[0] if self._salient else 1
+        return self.idle_days(memory) / max(count, 1)
+
+    def tier(self, memory: Memory) -> str:
+        if is_permanent(memory) or not memory.active:
+            return TIERS[0]
+        age = self.age(memory)
+        return TIERS[sum(age >= days for days in self._thresholds)]
+
+    def ranked(self, hit: Hit) -> Hit:
+        if self.tier(hit) == "full":
+            return hit
+        vivid = salience("", "", (0, self._now - self.age(hit) * DAY), self._now)["recency"]
+        lost = abs(hit.score) * MOST_SCORE_LOST * (1 - vivid)
+        return hit.replace(score=hit.score - lost, signals={**hit.signals, "decay": -lost})
+
+    def abridged(self, hit: Hit) -> Hit:
+        if (tier := self.tier(hit)) == "full":
+            return hit
+        description, body = shorten(hit.description, LINE_CHARS), ""
+        if tier == "summary":
+            description, body = hit.description, shorten(hit.excerpt or hit.body, SUMMARY_CHARS)
+        # Cutting a short memory would save less than it costs to say so.
+        if len(one_line(hit.body)) <= len(body or description) + 60:
+            return hit
+        return hit.replace(description=description, body=body, excerpt="", notes=(*hit.notes, "abridged; see show"))
+
+
+def outdated(places: Places, memory: Memory) -> tuple[str, str] | None:
+    """The kind and the warning, for live state or a measurement that is too old to trust."""
+    measured = "re-measure" in memory.tags or memory.fields.get("kind") == "measurement"
+    if not memory.active or not (measured or memory.form == "status"):
+        return None
+    today = places.today()
+    texts = (f"{memory.body} {memory.created if measured else ''}", memory.fields.get("section", ""), memory.modified)
+    for text in texts:
+        if dates := [date for date in re.findall(r"\d{4}-\d\d-\d\d", text) if date <= today and _start_of(date)]:
+            days = round((_start_of(today) - _start_of(max(dates))) / DAY)
+            if days <= FRESH_DAYS:
+                return None
+            if measured:
+                return "measurement", f"measured {days} days ago; re-measure before relying on it"
+            return "status", f"this status is {days} days old; check that it still holds"
+    return None
+
+
+def findings_path(places: Places) -> str:
+    """Where the lost citations of this checkout are kept for hooks, by memory id."""
+    return os.path.join(places.state, "stale", f"{folders.fingerprint(places.repo.root if places.repo else '')}.json")
+
+
+def last_findings(places: Places) -> dict[str, list[dict[str, Any]]]:
+    stored = folders.read_json(findings_path(places)) if places.repo else {}
+    return stored.get("lost", {}) if stored.get("version") == VERSION else {}
+
+
+def still_lost(root: str, memory: Memory, loss: Mapping[str, Any]) -> bool:
+    """Whether a finding holds after an edit to the memory or a change of branch, as far as one look can tell."""
+    if loss["cited"] not in f"{memory.description}\n{memory.body}".replace("\\", "/"):
+        return False
+    path = os.path.join(root, loss["file"])
+    if loss["kind"] == "file":
+        return not os.path.lexists(path)
+    if not os.path.isfile(path):
+        return True
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            text = file.read(LARGEST_RECHECKED)
+    except OSError:
+        return True
+    if loss["kind"] == "script":
+        return f'"{loss["cited"]}"' not in text
+    return loss["cited"] not in text or not re.search(rf"\b{re.escape(loss['cited'])}\b", text)
+
+
+def _marked(places: Places, hits: list[Hit], hook: bool) -> list[Hit]:
+    lost = {}
+    if places.repo and any(hit.scope == "repo" for hit in hits):
+        if hook:
+            lost = last_findings(places)
+        else:
+            from plainbrain.upkeep.staleness import recheck
+
+            lost = recheck(places, hits)
+    root, marked = places.repo.root if places.repo else "", []
+    for hit in hits:
+        notes = [loss["message"] for loss in lost.get(hit.id, ())[:2] if still_lost(root, hit, loss)]
+        notes += (outdated(places, hit) or ())[1:]
+        marked.append(hit.replace(notes=(*hit.notes, *notes)) if notes else hit)
+    return marked
 
 
 def aged(places: Places, hits: list[Hit], hook: bool = False) -> list[Hit]:
-    return hits
+    """The hits, ranked and marked by age. For a hook they are also abridged, and git is not asked."""
+    if not hits:
+        return hits
+    ages = Ages(places, hits)
+    hits = [ages.ranked(hit) for hit in _marked(places, hits, hook)]
+    if any("decay" in hit.signals for hit in hits):
+        hits.sort(key=lambda hit: -hit.score)
+    return [ages.abridged(hit) for hit in hits] if hook else hits
+
+
+def abridged(places: Places, hits: list[Hit]) -> list[Hit]:
+    """What a model is shown of recalled hits: each whole, as a summary or as one line."""
+    return list(map(Ages(places, hits).abridged, hits))

@@ -5,17 +5,35 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from plainbrain import sources
-from plainbrain.errors import Unreadable
-from plainbrain.formats import frontmatter
-from plainbrain.formats.document import Document
+from plainbrain import limits, sources
+from plainbrain.formats import frontmatter, index_file
 from plainbrain.formats.outline import outside_code
 from plainbrain.memory import INACTIVE, TYPES, Memory, Problem
 from plainbrain.recall.library import Filter, Library
 from plainbrain.record import Record
 from plainbrain.scrub import scrub
 from plainbrain.store import Store
+from plainbrain.upkeep import indexes
+from plainbrain.upkeep.echoes import echoes
+from plainbrain.upkeep.listing import FIXTURES, Listing, link_key, listings
+from plainbrain.words import one_line
+
+BAD_LINKS = {
+    "missing": ("dead-index-link", "error", "links to {}, which does not exist"),
+    "inactive": ("orphaned-link", "warning", "lists {}, which is no longer in force"),
+    "repeated": ("repeated-line", "warning", "repeats its line for {}"),
+}
+FIXABLE = ("front-matter", "unlisted", *(check for check, _, _ in BAD_LINKS.values()))
+# Only wordings that will be false within days. A pull request that is cited, or was merged, is history.
+LIVE_STATE = re.compile(
+    r"(?i)\b(?:PR|MR|pull request) ?[#!]\d+\)?,? \(?(?:is |remains )?(?:still )?"
+    r"(?:open|pending|in review|awaiting \w+|waiting (?:for|on)|blocked|unmerged|not (?:yet )?merged)\b"
+    r"|\b(?:CI|build|pipeline|deploy(?:ment)?|tests?) (?:is|are) (?:currently|still) (?:red|failing|broken|blocked)\b"
+    r"|\bcurrently (?:working on|blocked (?:on|by)|waiting (?:on|for))\b"
+    r"|\bnot yet (?:committed|pushed|merged|deployed)(?=[.;,)]|$)"
+)
 
 
 class Report(Record):
@@ -27,36 +45,50 @@ class Report(Record):
         return [problem for problem in self.problems if problem.severity == "error"]
 
 
-def link_key(name: str) -> str:
-    """People link by file name or by `name`, in either case style, with or without the type in front."""
-    key = re.sub(r"[\W_]+", "-", os.path.basename(name).lower().removesuffix(".md")).strip("-")
-    return re.sub(rf"^({'|'.join(TYPES)})-", "", key)
-
-
 def lint(library: Library) -> Report:
     memories = library.memories(Filter(inactive=True))
     notes = {memory.path: memory for memory in memories if memory.form == "note"}
     known = {link_key(name) for memory in memories for name in (memory.name, memory.file)}
     problems = library.problems()
     for store in library.places.stores():
-        for file, lines in _files(store):
+        files, read = indexes.files_of(store), partial(indexes.lines_of, store)
+        for file in files:
+            if (lines := read(file)) is None:
+                continue  # the search index has already named it
             problems += _secrets(store.path(file), lines)
             if note := notes.get(store.path(file)):
                 problems += _note(note, lines, known)
-    return Report(pages=len(notes), problems=tuple(problems))
+            else:
+                problems += _size(store, file, lines)
+        for listing in listings(store, files, memories, read):
+            problems += _listing(listing)
+    return Report(pages=len(notes), problems=(*problems, *echoes(memories)))
 
 
-def _files(store: Store) -> Iterator[tuple[str, list[str]]]:
-    """Those that can be read. The index has already named the others."""
-    try:
-        files = sorted(store.scan()[0])
-    except Unreadable:
-        return
-    for file in files:
-        try:
-            yield file, Document(sources.read_file(store, file)).lines
-        except Unreadable:
-            continue
+def _size(store: Store, file: str, lines: list[str]) -> Iterator[Problem]:
+    path = store.path(file)
+    if indexes.is_index(store, file) and index_file.too_long(document := indexes.document_of(store, file)):
+        message = (
+            f"has {len(lines):,} lines and {len(document.text):,} characters, and agents load no more than "
+            f"{limits.INDEX_LINES} and {limits.INDEX_CHARS:,}; run `brain compact{' FILE' if store.checkout else ''}`"
+        )
+        # Nothing loads the brain's own index whole, so there the length loses nothing.
+        yield Problem(
+            path=path, check="size", message=message, severity="warning" if store.kind == "brain" else "error"
+        )
+    elif os.path.basename(file).lower() in sources.INSTRUCTION_NAMES and len(lines) > limits.INSTRUCTION_LINES:
+        message = f"has {len(lines):,} lines, all loaded in every session; keep it under {limits.INSTRUCTION_LINES}"
+        yield Problem(path=path, check="size", message=message, severity="warning")
+
+
+def _listing(listing: Listing) -> Iterator[Problem]:
+    for link in listing.bad:
+        check, severity, what = BAD_LINKS[link.why]
+        message = f"{what.format(link.target)}{f'; it seems to be {link.moved_to}' if link.moved_to else ''}"
+        yield Problem(path=link.path, line=link.line + 1, check=check, message=message, severity=severity)
+    message = f"is not listed in {os.path.basename(listing.index)}"
+    for note in listing.unlisted:
+        yield Problem(path=note.path, check="unlisted", message=message, severity="warning")
 
 
 def _secrets(path: str, lines: list[str]) -> Iterator[Problem]:
@@ -74,7 +106,7 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
         return Problem(path=note.path, check=check, message=message, severity="warning" if lenient else "error")
 
     header = frontmatter.parse(lines)
-    if not header.end:
+    if not header.end and os.path.basename(note.file).lower() not in FIXTURES:
         yield problem("front-matter", "no front matter")
     for key in ("name", "description") if header.end else ():
         if not header.text(key):
@@ -95,3 +127,6 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
     prose = re.sub(r'"[^"\n]*"|“[^”\n]*”', "", " ".join(outside_code(f"{note.description}\n{note.body}")[::2]))
     if re.search("[–—]", prose):
         yield Problem(path=note.path, check="dash", message="has an em or en dash", severity="warning")
+    if note.active and note.type not in ("feedback", "user", "playbook") and (live := LIVE_STATE.search(prose)):
+        message = f'holds live state ("{one_line(live[0])}"), which belongs in STATUS.md'
+        yield Problem(path=note.path, check="live-state", message=message, severity="warning")

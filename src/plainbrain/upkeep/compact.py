@@ -1,0 +1,246 @@
+"""Making an index an index again: inline blocks go to topic files, and lines past its limits to a second file."""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from plainbrain import limits
+from plainbrain.errors import BadInput
+from plainbrain.formats import index_file, note
+from plainbrain.formats.document import Document
+from plainbrain.formats.outline import BULLET, Block, Outline
+from plainbrain.recall.library import Filter
+from plainbrain.recall.salience import salience
+from plainbrain.scrub import scrub
+from plainbrain.upkeep import indexes
+from plainbrain.upkeep.ageing import is_permanent
+from plainbrain.usage import Usage
+from plainbrain.words import one_line, shorten, slug
+from plainbrain.writing import notes
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt, Write
+
+BLOCK_LINES = 3  # from here on, a bullet or paragraph is a block and not a line
+BLOCK_CHARS = 400
+FILL = 0.8  # of each limit, so that the next note does not call for another compaction
+
+Span = tuple[int, int]
+
+
+def compact_index(plan: Plan, path: str = "") -> Receipt:
+    """Compact the index at `path`, or every one that lies outside the repo."""
+    found = list(indexes.in_reach(plan.places))
+    if path:
+        chosen = [index for _, index in found if os.path.realpath(path) in map(os.path.realpath, _names_for(index))]
+        if not chosen:
+            raise BadInput(f"{path} is not an INDEX.md or MEMORY.md in reach from here. See `brain status`.")
+    else:
+        chosen = [index for store, index in found if not store.checkout]
+        for store, index in found:
+            if store.checkout and index_file.too_long(plan.open(index)):
+                plan.warnings.append(f"{index} is too long, but is part of the repo. To compact it, name it.")
+    written = [write for index in chosen for write in compact(plan, index)]
+    changed = [index for index in chosen if index in plan.paths]
+    if not changed:
+        return Receipt(action="unchanged", reason="No index has an inline block or is past its limits.")
+    plan.summary = f"Compact {', '.join(changed)}"
+    sizes = (f"{os.path.basename(index)} has {len(plan.open(index).lines)} lines" for index in changed)
+    return Receipt(action="updated", path=changed[0], also=tuple(written), reason="; ".join(sizes))
+
+
+def _names_for(index: str) -> tuple[str, str]:
+    return index, os.path.dirname(index)
+
+
+def compact(plan: Plan, index: str) -> list[Write]:
+    document = plan.open(index)
+    written = _move_inline(plan, index, lists_too=False)
+    if index_file.too_long(document):
+        written += _move_inline(plan, index, lists_too=True)
+    if index_file.too_long(document):
+        written += spill(plan, index, written)
+    return written
+
+
+def _pinned(outline: Outline) -> list[bool]:
+    """Lines that stay: another tool's block, and a private passage, of which a part moved alone would be public."""
+    pinned, private = list(outline.marked), False
+    for n, line in enumerate(outline.lines):
+        was_private = private
+        for closing in re.findall(r"(?i)<(/?)private\b", re.sub(r"`[^`]*`", "", line)):
+            private = not closing
+        pinned[n] = pinned[n] or private or was_private or outline.roles[n] == "header"
+    return pinned
+
+
+def _free_blocks(outline: Outline) -> list[Block]:
+    pinned = _pinned(outline)
+    return [block for block in outline.blocks() if not any(pinned[block.start : block.end])]
+
+
+def _joined(lines: Sequence[str], spans: Iterable[Span]) -> list[str]:
+    """The lines of these spans as they are written, with a blank line wherever one stood before a span."""
+    joined: list[str] = []
+    for start, end in spans:
+        joined += [""] * bool(joined and not lines[start - 1].strip()) + list(lines[start:end])
+    return joined
+
+
+def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
+    """One topic file for each section that holds a block, with all its inline text, since that belongs together."""
+    document, folder = plan.open(index), os.path.dirname(index)
+    lines = list(document.lines)
+    outline, links = Outline(lines), index_file.links(lines)
+    clean = Document(scrub(document.text, identifiers=False).text).lines
+
+    def points(block: Block) -> bool:
+        files = [file for n in range(block.start, block.end) for file in links.get(n, ())]
+        if index_file.WIKI.match(lines[block.start]) or (files and block.bullet and block.end == block.start + 1):
+            return True
+        return any(not file.startswith("../") and plan.exists(os.path.join(folder, file)) for file in files)
+
+    def is_block(block: Block) -> bool:
+        return block.end - block.start >= BLOCK_LINES or sum(map(len, lines[block.start : block.end])) > BLOCK_CHARS
+
+    sections: dict[int, list[Block]] = defaultdict(list)
+    for block in _free_blocks(outline):
+        if not points(block):
+            sections[block.section.start if block.section else -1].append(block)
+    moving = [blocks for blocks in sections.values() if any(map(is_block, blocks)) or (lists_too and blocks[1:])]
+    facts = {memory.line - 1: memory.id for memory in plan.memories_in(index)} if moving else {}
+    written, changes = [], []
+    for blocks in moving:
+        spans, section = [(block.start, block.end) for block in blocks], blocks[0].section
+        gist = _gist(_joined(clean, spans))
+        title = _gist([clean[section.start]]) if section and section.level > 1 else ""
+        description = shorten(": ".join(filter(None, [title, gist])) or "Text from the index", 200)
+        path = notes.free_path(plan, folder, slug(title or description))
+        heading = [*lines[section.start : section.body], ""] if section and title else []
+        text = _topic(plan, index, path, description, "\n".join([*heading, *_joined(lines, spans)]))
+        plan.create(path, text)
+        written.append(Write(destination="topic", path=path, text=scrub(text, identifiers=False).text))
+        for topic in plan.memories_in(path):
+            plan.aliases |= {facts[start]: topic.id for start, _ in spans if start in facts}
+        name = os.path.basename(path)
+        pointer = index_file.line_for(shorten(title, 60) or name.removesuffix(".md"), name, shorten(gist or title, 100))
+        changes += [(spans[0], f"- {pointer}"), *((span, "") for span in spans[1:])]
+    for (start, end), line in reversed(changes):
+        if line:
+            document.splice(start, end, [line])
+        else:
+            document.remove(start, end)
+    return written
+
+
+def _gist(lines: Sequence[str]) -> str:
+    """The opening words, without markup."""
+    prose = (BULLET.sub("", line.strip(), count=1).lstrip("#> ") for line in lines[:12] if re.search(r"\w", line))
+    text = " ".join(line[:400] for line in prose if not line.startswith(("```", "~~~")))
+    return one_line(re.sub(r"\[([^\[\]]*)\]\([^()]*\)|\*\*|[`|]|\[\[|\]\]", lambda found: found[1] or "", text))
+
+
+def _topic(plan: Plan, index: str, path: str, description: str, body: str) -> str:
+    metadata = {
+        "type": "reference" if os.path.dirname(index) == plan.places.brain else "project",
+        "modified": plan.places.timestamp(),
+        "moved_from": os.path.basename(index),
+    }
+    return note.render(os.path.basename(path).removesuffix(".md"), description, body, metadata)
+
+
+def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequence[Write]) -> list[Block]:
+    folder, now, uses = os.path.dirname(index), plan.places.clock(), Usage(plan.places).counts()
+    by_path = {memory.path: memory for memory in plan.library.memories(Filter(form="note"))}
+    new = {write.path for write in topics}
+
+    def need(path: str) -> tuple[int, float]:
+        if memory := by_path.get(path):
+            rank = 3 if is_permanent(memory) else 2 if memory.type == "feedback" else 1
+            return rank, sum(salience(memory.priority, memory.modified, uses.get(memory.id), now).values())
+        return (1, 1) if path in new else (0, 0)
+
+    def block_need(block: Block) -> tuple[tuple[int, float], int]:
+        files = index_file.listed(outline.lines[block.start : block.end])
+        return max((need(os.path.normpath(os.path.join(folder, file))) for file in files), default=(2, 0)), -block.start
+
+    more = os.path.basename(indexes.overflow_path(index))
+    blocks = (block for block in _free_blocks(outline) if more not in index_file.targets(outline.lines[block.start]))
+    return sorted(blocks, key=block_need)
+
+
+def _cuts(outline: Outline, blocks: Sequence[Block]) -> list[Span]:
+    """The spans to take out with these blocks: they, and the headings that they leave with nothing under them."""
+    spans, pinned = [(block.start, block.end) for block in blocks], _pinned(outline)
+    gone = {n for start, end in spans for n in range(start, end)}
+    touched = Counter(block.section.start for block in blocks if block.section)
+    kept_level = 0  # of the next heading that stays
+    for section in reversed(outline.sections):
+        rest = [n for n in range(section.body, section.end) if n not in gone and outline.roles[n] != "blank"]
+        bare = all(outline.roles[n] == "rule" for n in rest) and not any(pinned[section.start : section.end])
+        if touched[section.start] and bare and section.level > 1 and kept_level <= section.level:
+            spans += [(section.start, section.body), *((n, n + 1) for n in rest)]
+        else:
+            kept_level = section.level
+    return sorted(spans)
+
+
+def _take_out(document: Document, spans: Sequence[Span]) -> Document:
+    for start, end in reversed(spans):
+        document.remove(start, end)
+    return document
+
+
+def spill(plan: Plan, index: str, topics: Sequence[Write] = ()) -> list[Write]:
+    """Move the least needed lines, word for word and under the same headings, to the index's second file."""
+    document, path = plan.open(index), indexes.overflow_path(index)
+    name, outline = os.path.basename(path), Outline(list(document.lines))
+    blocks = _least_needed_first(plan, index, outline, topics)
+
+    def fits(count: int) -> bool:
+        trial = _take_out(Document(document.text), _cuts(outline, blocks[:count]))
+        return len(trial.lines) <= FILL * limits.INDEX_LINES and len(trial.text) <= FILL * limits.INDEX_CHARS
+
+    count = bisect_left(range(len(blocks) + 1), True, key=fits)
+    more = plan.open(path, f"# More of {os.path.basename(index)}\n")
+    before = document.text
+    if count <= len(blocks):
+        _file_under_headings(more, outline, sorted(blocks[:count], key=lambda block: block.start))
+        _take_out(document, _cuts(outline, blocks[:count]))
+    else:
+        _move_tail(document, more, outline, name)
+    if document.text != before and name not in index_file.listed(document.lines):
+        outline = Outline(document.lines)
+        title = next((s for s in outline.editable()[:1] if s.level == 1 and s.start < 10), None)
+        line = f"- [More memories]({quote(name)}) - the rest of this index; read it, or search with `brain recall`"
+        document.insert_block(title.body if title else outline.header.end, [line])
+    if index_file.too_long(document):
+        plan.warnings.append(f"{index} is still too long: what is left is private, or a block that another tool keeps.")
+    return [Write(destination="index", path=path, text="")] if document.text != before else []
+
+
+def _file_under_headings(more: Document, outline: Outline, blocks: Sequence[Block]) -> None:
+    by_title: dict[str, list[Span]] = defaultdict(list)
+    for block in blocks:
+        by_title[block.section.title if block.section else "Other"].append((block.start, block.end))
+    there = Outline(more.lines)
+    ends = {section.title: there.after_text(section.body, section.end) for section in there.editable()}
+    for title in sorted(by_title.keys() & ends.keys(), key=ends.__getitem__, reverse=True):
+        more.insert(ends[title], _joined(outline.lines, by_title.pop(title)))
+    for title, spans in by_title.items():
+        more.append_block([f"## {title}", "", *_joined(outline.lines, spans)])
+
+
+def _move_tail(document: Document, more: Document, outline: Outline, name: str) -> None:
+    """For an index that is long through headings, comments or blank lines: all that may move, after the title."""
+    pinned, lines = _pinned(outline), outline.lines
+    first = next((s.body for s in outline.sections[:1] if s.level == 1 and s.start < 10), 0)
+    free = [n for n in range(first, len(lines)) if not pinned[n] and name not in index_file.targets(lines[n])]
+    if any(lines[n].strip() for n in free) or len(free) > limits.INDEX_LINES // 2:
+        more.append_block([lines[n] for n in free])
+        for n in reversed(free):
+            document.splice(n, n + 1, [])

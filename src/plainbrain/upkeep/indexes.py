@@ -1,0 +1,84 @@
+"""The index files in reach, each with the second file that takes the lines it has no room for."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator
+
+from plainbrain import sources
+from plainbrain.errors import Unreadable
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.repo import is_inside
+from plainbrain.store import Store
+from plainbrain.writing import notes
+from plainbrain.writing.plan import Plan
+
+FIRST_NAMES = ("index.md", "memory.md")
+
+
+def overflow_path(index: str) -> str:
+    return f"{index[: -len('.md')]}-more.md"
+
+
+def is_index(store: Store, file: str) -> bool:
+    """In a folder that is not memory's own, such as a vault, an `index.md` further down is an ordinary page."""
+    folder, name = posixpath.split(file.lower())
+    own = store.kind in ("brain", "project") or (
+        store.kind in ("repo", "extra") and (name == "memory.md" or not folder)
+    )
+    return own and name in FIRST_NAMES
+
+
+def files_of(store: Store) -> list[str]:
+    try:
+        return sorted(store.scan()[0])
+    except Unreadable:
+        return []  # the search index names it
+
+
+def document_of(store: Store, file: str) -> Document:
+    """Empty if it cannot be read."""
+    try:
+        return Document(sources.read_file(store, file))
+    except Unreadable:
+        return Document()
+
+
+def lines_of(store: Store, file: str) -> list[str] | None:
+    try:
+        return Document(sources.read_file(store, file)).lines
+    except Unreadable:
+        return None
+
+
+def in_reach(places: Places) -> Iterator[tuple[Store, str]]:
+    for store in places.stores():
+        for file in files_of(store):
+            if (
+                is_index(store, file)
+                and (lines := lines_of(store, file))
+                and sources.form_of(store, file, lines) == "fact"
+            ):
+                yield store, store.path(file)
+
+
+def may_change(places: Places, store: Store) -> bool:
+    return not store.checkout or bool(places.writable_repo)
+
+
+def nearest(plan: Plan, memory: Memory) -> str | None:
+    """The index that should list a note: the closest above it, else the one that its store is due."""
+    store, folder = plan.store_for(memory.path), os.path.dirname(memory.path)
+    while store and is_inside(folder, store.root):
+        if plan.exists(path := notes.index_path(plan, folder)):
+            return path
+        if folder == (folder := os.path.dirname(folder)):
+            break
+    return notes.index_path(plan, store.root) if store and store.kind in ("brain", "project") else None
+
+
+def documents(plan: Plan, index: str) -> list[Document]:
+    return [plan.open(path) for path in (index, overflow_path(index)) if plan.exists(path)]

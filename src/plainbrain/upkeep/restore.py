@@ -1,0 +1,109 @@
+"""Putting a memory back in force, in the place that it had."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from plainbrain.errors import BadInput
+from plainbrain.formats import entries, frontmatter, index_file, note
+from plainbrain.formats.document import Document
+from plainbrain.formats.outline import BULLET, Outline
+from plainbrain.memory import Memory
+from plainbrain.upkeep import indexes
+from plainbrain.usage import Usage
+from plainbrain.writing import notes, records, revise
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+RETIREMENT_KEYS = ("archived", "withdrawn", "reason", "superseded_by", "index_line", "index_heading")
+
+
+def _inactive(plan: Plan, name: str) -> Memory:
+    """Unlike other commands, this one means the inactive memory where an active one has the same name."""
+    found = [memory for memory in plan.library.named(name.strip()) if not memory.active]
+    return found[0] if len(found) == 1 else revise.find(plan.library, Usage(plan.places), name)
+
+
+def restore(plan: Plan, name: str) -> Receipt:
+    memory = _inactive(plan, name)
+    if memory.active:
+        return revise.receipt_for(memory, "unchanged", f"{memory.name} is already in force.")
+    plan.summary = f"Restore {memory.name}"
+    if successor := memory.fields.get("superseded_by"):
+        plan.warnings.append(f"{successor}, which took its place, is left as it is. Forget it if it is wrong.")
+    if memory.form == "ledger":
+        raise BadInput(f"A ledger is only added to. To bring {memory.name} back, state it again with `brain remember`.")
+    if memory.form == "record":
+        records.restore(plan, memory)
+        restored = memory
+    elif memory.form == "note":
+        restored = _to_its_file(plan, memory) or _note(plan, memory)
+    else:
+        restored = _reopen(plan, memory)
+    return revise.receipt_for(restored, "restored", f"It was {memory.status}.")
+
+
+def _note(plan: Plan, memory: Memory) -> Memory:
+    document = plan.open(memory.path)
+    written = frontmatter.parse(document.lines)  # the memory's own fields have been scrubbed
+    changes: dict[str, str | None] = {**dict.fromkeys(RETIREMENT_KEYS), "status": "active"}
+    if reason := written.text("reason"):
+        changes["restored"] = f"{plan.places.today()}; had been {memory.status}: {reason}"
+    frontmatter.update(document, changes)
+    note.touch(document, plan.places.timestamp())  # which also starts its clock again
+    if index := indexes.nearest(plan, memory):
+        _list(plan, index, memory, written.text("index_line"), written.text("index_heading"))
+    return plan.locate(memory)
+
+
+def _list(plan: Plan, index: str, memory: Memory, line: str, heading: str) -> None:
+    folder = os.path.dirname(index)
+    file = notes.relative(memory.path, folder)
+    if any(file in index_file.listed(document.lines) for document in indexes.documents(plan, index)):
+        return
+    text = BULLET.sub("", line, count=1) if file in index_file.listed([line]) else notes.line_for(memory, folder)
+    document = notes.open_index(plan, folder)
+    outline = Outline(document.lines)
+    section = next((section for section in outline.editable() if section.title == heading), None)
+    if section and not index_file.too_long(Document(f"{document.text}\n- {text}")):
+        entries.add_bullet(document, outline, section, text)
+    else:
+        notes.add_to_index(plan, folder, memory.type, [text])
+
+
+def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
+    """An entry that was taken out of a file goes back into it, and the copy that stood in for it goes."""
+    origin = copy.fields.get("taken_from", "")
+    store = next((store for store in plan.places.stores() if origin.startswith(f"{store.id}/")), None)
+    own = plan.store_for(copy.path)
+    if not store or not own or own.checkout or not indexes.may_change(plan.places, store):
+        return None
+    path = os.path.normpath(store.path(origin.removeprefix(f"{store.id}/")))
+    if not store.holds(path) or not plan.exists(path) or any(not memory.key for memory in plan.memories_in(path)):
+        return None
+    kept = plan.open(copy.path).lines
+    text = "\n".join(kept[frontmatter.parse(kept).end :]).strip()
+    document = plan.open(path)
+    if text.startswith("#"):
+        document.append_block([text])
+    elif all(memory.body != copy.body for memory in plan.memories_in(path)):
+        entries.file_bullet(document, text, "Restored")
+    plan.delete(copy.path)
+    entry = next((memory for memory in plan.memories_in(path) if memory.body == copy.body), None)
+    entry = entry or next(iter(plan.new_in(path)), copy.replace(path=path))
+    plan.aliases[copy.id] = entry.id
+    return entry
+
+
+def _reopen(plan: Plan, memory: Memory) -> Memory:
+    """A ticked box, or a section of TODO.md that is marked done."""
+    document, memory = plan.open(memory.path), plan.locate(memory)
+    marked = Outline(document.lines).marked
+    for n in range(memory.line - 1, memory.end_line):
+        line = re.sub(r"^(\s*(?:[-*+]|\d+[.)])\s+)\[[xX]\]", r"\1[ ]", document.lines[n]) if n < memory.line else ""
+        line = re.sub(r"(?i)^(\*\*status(?:\*\*:|:\*\*)\s*)(?:done|dropped)", r"\1Planned", line or document.lines[n])
+        if line != document.lines[n] and not marked[n]:
+            document.splice(n, n + 1, [line])
+            return next((found for found in plan.memories_in(memory.path) if found.line == memory.line), memory)
+    raise BadInput(f"'{memory.name}' is marked {memory.status} at line {memory.line} of {memory.path}. Edit it there.")

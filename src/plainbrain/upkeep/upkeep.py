@@ -1,0 +1,114 @@
+"""`Brain.upkeep`: decay, staleness and order."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+
+from plainbrain import folders
+from plainbrain.formats import index_file
+from plainbrain.memory import Memory
+from plainbrain.places import absolute
+from plainbrain.record import Record
+from plainbrain.upkeep import decay, indexes, staleness
+from plainbrain.upkeep.ageing import TIERS
+from plainbrain.upkeep.compact import compact_index
+from plainbrain.upkeep.decay import Fading
+from plainbrain.upkeep.staleness import Stale, Verified
+from plainbrain.writing.plan import Request
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.writer import Writer
+
+VERSION = 1
+
+
+class Tidied(Record):
+    ran: bool = True  # False if it was not due
+    archived: tuple[str, ...] = ()  # the ids of the notes archived
+    changes: tuple[Receipt, ...] = ()  # the archiving, and any promotions
+    proposals: tuple[str, ...] = ()  # the ids of what waits in the inbox
+    stale: tuple[Stale, ...] = ()
+    tiers: Mapping[str, int] = {}  # how many active memories are in each
+    dry_run: bool = False
+
+
+class Upkeep:
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._places = writer, writer.places
+
+    def _memories(self) -> list[Memory]:
+        self._writer.library.refresh()
+        return self._writer.library.memories()
+
+    def tiers(self) -> list[Fading]:
+        """How far each active memory has faded."""
+        return decay.tiers(self._places, self._memories())
+
+    def verify(self) -> Verified:
+        """The memories that may no longer be true. Hooks go by the latest result."""
+        return staleness.verify(self._places, self._memories())
+
+    def tidy(self, if_due: bool = False, dry_run: bool = False) -> Tidied:
+        """Promote repeats, archive our own faded notes, look for stale ones, and leave the rest in the inbox.
+
+        With `if_due`, it runs once a day in each repo.
+        """
+        from plainbrain.upkeep.learning import Learning
+
+        places, writer = self._places, self._writer
+        stamp = os.path.join(places.state, "tidied", f"{places.repo_key or 'global'}.json")
+        if if_due and (not places.enabled or folders.read_json(stamp).get("day") == places.today()):
+            return Tidied(ran=False, dry_run=dry_run)
+        if not dry_run:  # first, so that a step that fails is not tried again after every session
+            folders.write_json(stamp, {"version": VERSION, "day": places.today()})
+        # Before archiving, since a faded note may be the third of its kind.
+        changes = [Learning(writer).promote(dry_run=dry_run)]
+        memories = self._memories()
+        ours, others = decay.split(places, decay.due(places, memories))
+        archived = dict.fromkeys(memory.id for memory in ours)
+        if archived:
+            changes.append(writer.run(decay.archive_notes, {"ids": list(archived)}, dry_run=dry_run))
+            memories = [memory for memory in memories if memory.id not in archived]
+        proposals = [id for change in changes for id in change.proposals]
+        for store in places.stores():
+            proposals += decay.ask(writer, store, others.get(store.id, []), dry_run)
+        counts = Counter(fading.tier for fading in decay.tiers(places, memories))
+        return Tidied(
+            archived=tuple(archived),
+            changes=tuple(change for change in changes if change.paths),
+            proposals=(*proposals, *self._ask_to_compact(dry_run)),
+            stale=staleness.verify(places, memories, keep=not dry_run).stale,
+            tiers={tier: counts[tier] for tier in TIERS},
+            dry_run=dry_run,
+        )
+
+    def _ask_to_compact(self, dry_run: bool) -> list[str]:
+        inbox, proposals = self._writer.inbox, list[str]()
+        waiting = {proposal.id: proposal for proposal in inbox.waiting()}
+        for store, index in indexes.in_reach(self._places):
+            document = indexes.document_of(store, os.path.relpath(index, store.root))
+            evidence = f"It has {len(document.lines):,} lines and {len(document.text):,} characters."
+            request = Request("compact_index", {"path": index}, f"Compact {index}", evidence, f"compact {index}")
+            if index_file.too_long(document) and indexes.may_change(self._places, store):
+                proposals += self._writer.propose(request, dry_run)
+            elif inbox.id_for(request) in waiting and not dry_run:
+                inbox.settle(waiting[inbox.id_for(request)], rejected=False)
+        return proposals
+
+    def compact(self, path: str | os.PathLike[str] | None = None, dry_run: bool = False) -> Receipt:
+        """Move inline blocks to topic files, and bring an index within its limits. A repo's own must be named."""
+        args = {"path": absolute(path, self._places.cwd) if path else ""}
+        return self._writer.run(compact_index, args, dry_run=dry_run)
+
+    def fix(self, dry_run: bool = False) -> Receipt:
+        """Mend what lint finds and can be mended without judgement."""
+        from plainbrain.upkeep.fix import fix_problems
+
+        return self._writer.run(fix_problems, {}, dry_run=dry_run)
+
+    def restore(self, name: str, dry_run: bool = False) -> Receipt:
+        """Put an archived, withdrawn, corrected or merged memory back in force."""
+        from plainbrain.upkeep.restore import restore
+
+        return self._writer.run(restore, {"name": name}, dry_run=dry_run)
