@@ -223,8 +223,8 @@ def _closes(line: str, fence: str) -> bool:
 def headings(lines: Sequence[str], role: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """Each heading's line, level and title."""
     for n, line in enumerate(lines):
-        if line.startswith("#") and role[n] == "text" and (found := re.match(r"(#{1,6})[ \t]+(.*)", line)):
-            yield n, len(found[1]), found[2].strip()
+        if "#" in line[:4] and role[n] == "text" and (found := re.match(r" {0,3}(#{1,6})\s(.*)", line)):
+            yield n, len(found[1]), " ".join(found[2].split())
 
 
 def read_fields(

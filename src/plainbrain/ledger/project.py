@@ -141,7 +141,7 @@ class Project:
         if audit.unreadable:
             raise audit.unreadable[0]
         charter = audit.plan.memories_in(audit.pages.path("charter.md"))
-        ripe = {finding.subject for finding in audit.backlog() if finding.message.startswith("is ripe")}
+        ripe = audit.ripe()
         decisions, backlog, rules = ([e for e in audit.of(prefix) if e.active] for prefix in ("DEC", "BL", "C"))
         return Onboarding(
             goal=next((shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"), ""),

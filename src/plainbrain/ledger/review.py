@@ -75,7 +75,7 @@ class Audit:
         self.entries = [entry for path in pages.logs() if path in self.files for entry in pages.entries_in(path)]
 
     def findings(self) -> list[Finding]:
-        checks = self._structure, self._freshness, self.backlog, self._conventions, self._decisions, self._sessions
+        checks = self._structure, self._freshness, self._backlog, self._conventions, self._decisions, self._sessions
         found = [finding for check in (*checks, self._modules, self._size, self._overlay) for finding in check()]
         return sorted(found, key=lambda finding: (list(CHECKS).index(finding.check), finding.judge))
 
@@ -109,12 +109,12 @@ class Audit:
         return self._changed(*{file.partition("/")[0] for file in self._tracked} - {".pi"})
 
     def _structure(self) -> Iterator[Finding]:
+        known = {entry.id for entry in self.entries}
         for error in self.unreadable:
             yield _finding("A-0", self._name(error.path), error.reason)
         for path, lines in self.files.items():
             if collisions.is_conflicted(lines):
                 yield _finding("A-0", self._name(path), "has an unresolved merge conflict", "brain project renumber")
-            known = {entry.id for entry in self.entries}
             for n, (line, role) in enumerate(zip(lines, grammar.roles(lines), strict=True), 1):
                 where = f"{self._name(path)}:{n}"
                 if role == "text" and (re.match(grammar.FENCE, line) or (line[:4] == "<!--" and "-->" not in line)):
@@ -141,22 +141,33 @@ class Audit:
             elif not verified and self._age(changed) > STALE_DAYS and self._code_moved > changed:
                 yield _finding("A-1", name, f"is untouched since {changed}, while the code has moved on", action)
 
-    def backlog(self) -> Iterator[Finding]:
-        ended = {entry.id for entry in self.entries if entry.status == "done"}
-        tags = self._git("tag").split()
-        for entry in (entry for entry in self.of("BL", archived=True) if entry.active and entry.word == "open"):
-            when, days = entry.fields.get("revisit when", ""), self._age(entry.date)
+    def _waiting(self) -> list[Entry]:
+        return [entry for entry in self.of("BL", archived=True) if entry.active and entry.word == "open"]
+
+    def ripe(self) -> dict[str, str]:
+        """The open backlog items whose time has come, by id, and how we know."""
+        settled = {entry.id for entry in self.entries if entry.status == "done"}
+        tags, found = self._git("tag").split(), {}
+        for entry in self._waiting():
+            when = entry.fields.get("revisit when", "")
             date, awaited = grammar.first_date(when), grammar.ids_in(when)
-            versions = re.findall(r"\bv\d+(?:\.\d+)*\b(?!\.x)", when)
-            released = [tag for tag in tags if any(re.fullmatch(rf"{re.escape(v)}(\.\d+)*", tag) for v in versions)]
-            arrived = (
-                (date and date <= self.plan.places.today() and f"{date} has come")
-                or (awaited and ended.issuperset(awaited) and f"{', '.join(awaited)} is settled")
-                or (released and f"{released[0]} is tagged")
-            )
-            if arrived:
+            versions = re.findall(r"\bv\d++(?:\.\d++)*+(?!\.x)", when)
+            if date and date <= self.plan.places.today():
+                found[entry.id] = f"{date} has come"
+            elif awaited and settled.issuperset(awaited):
+                found[entry.id] = f"{', '.join(awaited)} is settled"
+            elif released := [tag for tag in tags for each in versions if f"{tag}.".startswith(f"{each}.")]:
+                found[entry.id] = f"{released[0]} is tagged"
+        return found
+
+    def _backlog(self) -> Iterator[Finding]:
+        ripe = self.ripe()
+        for entry in self._waiting():
+            when, days = entry.fields.get("revisit when", ""), self._age(entry.date)
+            date = grammar.first_date(when)
+            if entry.id in ripe:
                 action = f"take it up, or: brain project set-status {entry.id} done"
-                yield _finding("A-2", entry.id, f"is ripe, as {arrived}: {entry.title}", action)
+                yield _finding("A-2", entry.id, f"is ripe, as {ripe[entry.id]}: {entry.title}", action)
                 continue
             if days > IDLE_DAYS and not date:
                 action = f"brain project set-status {entry.id} dropped"
@@ -226,7 +237,7 @@ class Audit:
     def _size(self) -> Iterator[Finding]:
         for prefix, cap in rollover.CAPS.items():
             if reason := rollover.excess(self.of(prefix), cap, self.plan.places.today())[1]:
-                yield _finding("A-8", KINDS[prefix].file, reason, "brain project rollover")
+                yield _finding("A-8", KINDS[prefix].file, f"is due for a rollover: {reason}", "brain project rollover")
 
     def _overlay(self) -> Iterator[Finding]:
         memories = self.plan.library.memories(Filter(form="ledger"))

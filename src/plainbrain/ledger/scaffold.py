@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from importlib.resources import files
+from importlib.util import find_spec
 from string import Template
 
 from plainbrain import ledger_folders
@@ -98,8 +99,10 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
         else:
             summary = f"Point {os.path.basename(path)} at the ledger in {repo.name}"
             plan.proposals.append(Request("point_to_ledger", {"path": path}, summary))
-    if git(repo.root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "--", ".pi/project/"):
+    if git(repo.root, "--no-literal-pathspecs", "check-ignore", f"{ledger_folders.IN_REPO}/index.md"):
         plan.warnings.append("Git ignores .pi/project/ here, so nobody else will see the ledger. Check .gitignore.")
+    if not find_spec("ast_grep_py"):
+        plan.warnings.append("C-001, no stubs, is checked only once you run `pip install 'plainbrain[stubs]'`.")
     return _done("created", pages.folder, "It takes this repo's decisions, conventions, gotchas and deferred work.")
 
 

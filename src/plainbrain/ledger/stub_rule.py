@@ -6,6 +6,7 @@ import os
 import re
 
 from plainbrain import ledger_folders
+from plainbrain.errors import BrainError
 from plainbrain.ledger.reading import file_in, text_of
 from plainbrain.repo import is_inside
 from plainbrain.sessions.events import Reply
@@ -81,7 +82,13 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
 
     relative, old = os.path.relpath(path, checkout).replace(os.sep, "/"), text_of(path, checkout)
     new = edited(old, event.input) if is_ours(relative) else None
-    stubs = in_source(relative, new, old) if new else []
+    try:
+        stubs = in_source(relative, new, old) if new else []
+    except BrainError as error:  # no parser, or a huge file: the hook's other checks must still run
+        from plainbrain import faults
+
+        faults.record("stub check", error)
+        return None
     if not stubs or not (refused := split(stubs, checkout, folder).refused):
         return None
     named = [f"- {stub.path}:{stub.line} ({stub.pattern}): {stub.text}" for stub in refused[:MOST_NAMED]]

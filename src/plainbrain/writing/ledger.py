@@ -31,9 +31,12 @@ REMEDIES = {"BL": "Revisit when", "G": "Fix", "Q": "Resolves when"}
 WITHDRAWN = {"BL": "dropped", "G": "obsolete", "Q": "abandoned"}
 CROSS_REPO = re.compile(
     r"(?i)\b(globally,? (always|never)|^globally\b|as a (personal|global) rule|my default is|for new projects|"
+    r"not (just|only) (in )?this (repo|project)|regardless of the (repo|project)|everything I work on|"
     r"(across|in|for|on) (all|every|any|each)( of)?( my| our| the)?( [\w+#.-]{1,20})? "
     r"(repos?|repositor(y|ies)|projects?|codebases?))\b"
 )
+# The source of a captured cue. Capture gives one the scope `all` only on cross-repo wording.
+OWN_WORDS = "the user's own words"
 LANGUAGES = r"python|typescript|javascript|go|rust|java|kotlin|swift|ruby|php|elixir|scala|c\+\+|c#"
 
 
@@ -75,7 +78,8 @@ def _prefix(plan: Plan, claim: Claim) -> str:
     if claim.kind != "rule" and (claim.owner_doc or (claim.kind == "decision" and claim.volatility == "short-lived")):
         return ""
     guessed = "scope" in claim.inferred
-    if (guessed or claim.scope != "repo") and any(map(CROSS_REPO.search, (claim.text, claim.evidence))):
+    worded = claim.source == OWN_WORDS or any(map(CROSS_REPO.search, (claim.text, claim.evidence)))
+    if worded and (guessed or claim.scope != "repo"):
         return GLOBAL_PREFIXES.get(claim.kind, "")
     # A bare "always do X" is about the repo that it is said in.
     return PREFIXES[claim.kind] if claim.scope == "repo" or (guessed and claim.kind == "rule") else ""
@@ -89,6 +93,12 @@ def takes(plan: Plan, claim: Claim) -> str:
     if prefix in OWNED and root(plan.places):
         return f"This repo has a ledger, which owns its {OWNED[prefix]}."
     return ""
+
+
+def holds(plan: Plan, twin: Memory, claim: Claim) -> bool:
+    """Whether an entry in the same words is the claim. Deciding to do a backlog item is not a repeat of it."""
+    prefix = _prefix(plan, claim)
+    return prefix in KINDS and twin.category == KINDS[prefix].name and not (prefix in GLOBAL and twin.repo)
 
 
 def file_claim(plan: Plan, claim: Claim) -> Write:
@@ -111,11 +121,14 @@ def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> 
     entry = pages.append(kind, claim.description or claim.text, fields)
     # A convention has no status line, and needs none unless its successor is in another file.
     if old and ("status" in old.lines or old.path != entry.path):
-        status = f"superseded (by {entry.id})" if pages.is_global else f"superseded by {entry.id}"
-        pages.set_field(pages.find(old.id), "Status", status)
+        _supersede(pages, pages.find(old.id), entry.id)
     if question:
         pages.set_field(pages.find(question.id), "Status", f"resolved (see {entry.id})")
     return pages.find(entry.id)
+
+
+def _supersede(pages: Book, old: Entry, by: str) -> None:
+    pages.set_field(old, "Status", f"superseded (by {by})" if pages.is_global else f"superseded by {by}")
 
 
 def _in_force(pages: Book, id: str, prefix: str, verb: str) -> Entry:
@@ -163,7 +176,8 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
 
 
 def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
-    reason = fields.get("reason") or (f"merged into {fields['superseded_by']}" if "superseded_by" in fields else "")
+    successor = fields.get("superseded_by", "")
+    reason = fields.get("reason") or (successor and f"see {successor}")
     remark = f" ({reason})" if reason else ""
     if memory.category == "module":
         ledger_text.set_header_field(plan.open(memory.path), "Status", status + remark)
@@ -171,6 +185,8 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
     pages, entry = _entry(plan, memory)
     if entry.kind.prefix == "S":
         close_session(plan, entry.id, "abandoned", {"Abandoned because": reason})
+    elif status == "superseded" and successor:
+        _supersede(pages, entry, successor)
     else:
         pages.set_field(entry, "Status", WITHDRAWN.get(entry.kind.prefix, status) + remark)
 

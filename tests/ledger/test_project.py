@@ -1,0 +1,157 @@
+import json
+import re
+from importlib.resources import files
+from subprocess import CalledProcessError
+
+import click
+import pytest
+
+from helpers import git, run, snapshot, write
+from plainbrain.brain import Brain
+from plainbrain.cli import brain as top
+from plainbrain.errors import BadInput, Conflict, NotFound
+from plainbrain.formats import frontmatter
+from plainbrain.hosts import wiring
+
+
+def test_init_overwrites_nothing_and_can_be_undone(brain, repo):
+    charter = write(repo / ".pi/project/Charter.md", "# Ours\n\n## Goal\n\nSell things.\n")
+    before = snapshot(repo)
+    assert brain.project.init(goal="Another").action == "created"
+    assert charter.read_bytes() == before[charter] and not (charter.parent / "charter.md").exists()
+    assert (repo / "CLAUDE.md").read_text().count("## Project memory") == 1
+    names = [memory.name for memory in brain.memories(form="ledger", inactive=True)]
+    assert names == ["charter-goal", "C-001", "C-002", "S-001"]
+    after = snapshot(repo)
+    assert brain.project.init().action == "unchanged" and snapshot(repo) == after
+    brain.undo()
+    assert snapshot(repo) == before
+
+
+def test_an_agents_init_leaves_the_pointer_to_the_user(brain, repo):
+    [proposal] = Brain(author="agent").project.init().proposals
+    assert (repo / ".pi/project/index.md").exists() and "Project memory" not in (repo / "CLAUDE.md").read_text()
+    brain.accept(proposal)
+    assert "Project memory" in (repo / "CLAUDE.md").read_text()
+
+
+def test_init_needs_a_repo_of_ones_own_and_warns_if_git_ignores_it(home, repo):
+    with pytest.raises(BadInput, match="--global"):
+        Brain(cwd=home).project.init()
+    write(repo / ".gitignore", ".pi/\n")
+    assert "ignores" in Brain().project.init().warnings[0]
+    git(repo, "remote", "add", "upstream", "https://example.test/other/shop")
+    with pytest.raises(BadInput, match="fork"):
+        Brain().project.add("decision", "Use cents")
+
+
+def test_add_writes_fields_in_order_and_no_secret(brain, ledger):
+    token = "ghp_" + "aB3x" * 9
+    fields = ["-f", "alternatives=Postgres", "-f", "alternatives=CSV", "-f", f"context=Seen with {token}"]
+    done = json.loads(run("project", "add", "decision", "Use SQLite.", *fields, "--json").stdout)
+    assert done["rotate"] and token not in (ledger / "decisions.md").read_text()
+    assert done["text"].startswith("## DEC-001 — Use SQLite\n\n**Date:** ")
+    assert done["text"].endswith("**Decision:**\nUse SQLite.\n\n**Alternatives considered:**\n- Postgres\n- CSV")
+    assert brain.project.add("decision", "use SQLite").action == "unchanged"
+    with pytest.raises(BadInput, match="Context, Alternatives considered"):
+        brain.project.add("decision", "Use cents", fields={"status": "superseded"})
+    with pytest.raises(NotFound, match="init --global"):
+        brain.project.add("decision", "Use cents", overlay=True)
+
+
+def test_statuses(brain, ledger):
+    brain.project.add("backlog", "Rate-limit headers")
+    brain.project.add("gotcha", "Zip drops empty folders")
+    assert "+**Status:** done" in brain.project.set_status("bl-1", "done").diff
+    for args, message in ((("G-001", "obsolete"), "Say why"), (("G-001", "done"), "active, obsolete")):
+        with pytest.raises(BadInput, match=message):
+            brain.project.set_status(*args)
+    brain.project.set_status("G-001", "obsolete", "fixed\n## G-002 — upstream")
+    assert [(m.name, m.active) for m in brain.memories(inactive=True) if m.category == "gotcha"] == [("G-001", False)]
+
+
+def test_a_card_is_listed_verified_and_archived(brain, ledger, repo):
+    write(repo / "tax/vat.py", "RATE = 20\n")
+    brain.project.card("Tax", "tax", purpose="Rounds VAT.")
+    assert brain.recall("vat rounding")[0].name == "module-tax"
+    with pytest.raises(Conflict):
+        brain.project.card("tax", "tax")
+    with pytest.raises(BadInput):
+        brain.project.card("up", "..")
+    Brain(clock=lambda: 4102488000).project.verify("tax")
+    assert "| tax | `tax` | [tax.md](modules/tax.md) | new | 2100-01-01 |" in (ledger / "index.md").read_text()
+    brain.project.set_status("tax", "archived")
+    assert not brain.recall("vat rounding") and (ledger / "index.md").read_text().count("| tax |") == 1
+
+
+def test_onboard(brain, ledger):
+    for fruit in ("apples", "pears", "plums", "figs"):
+        brain.project.add("decision", f"Sell {fruit}")
+    brain.project.add("backlog", "Gift cards", fields={"revisit when": "2020-01-01"})
+    found = brain.project.onboard()
+    assert [item.id for item in (*found.decisions, *found.ripe)] == ["DEC-004", "DEC-003", "DEC-002", "BL-001"]
+    assert run("project", "onboard").stdout.startswith("Goal: Invoices for small shops\n")
+
+
+def merge_two_clones(repo, ledger):
+    """Each side decides something as DEC-002; the other also supersedes DEC-001 and cites its own entry."""
+    Brain().project.add("decision", "Invoices in CSV")
+    git(repo, "commit", "-qam", "Decide")
+    git(repo, "clone", "-q", repo, other := repo.parent / "other")
+    Brain(cwd=other).project.add("decision", "Invoices in SQLite", supersedes="DEC-001")
+    Brain(cwd=other).project.add("backlog", "Backups", fields={"related": ["DEC-002 Invoices in SQLite", "DEC-002"]})
+    git(other, "commit", "-qam", "Theirs")
+    Brain().project.add("decision", "Amounts in cents")
+    git(repo, "commit", "-qam", "Ours")
+    with pytest.raises(CalledProcessError):
+        git(repo, "pull", "-q", "--no-rebase", other, "main")
+    assert "<<<<<<<" in (ledger / "decisions.md").read_text()
+
+
+def test_renumber_settles_a_merge(brain, ledger, repo):
+    merge_two_clones(repo, ledger)
+    assert {finding.action for finding in brain.project.review() if finding.check == "A-0"} == {
+        "brain project renumber"
+    }
+    assert "--yes" in run("project", "renumber", code=1).stderr
+    assert re.search(r"may mean DEC-003; check them: backlog.md:\d+\.", run("project", "renumber", "--yes").stderr)
+    decisions = {
+        m.name: (m.fields["decision"], m.fields["status"])
+        for m in brain.memories(inactive=True)
+        if m.name[:4] == "DEC-"
+    }
+    assert decisions == {
+        "DEC-001": ("Invoices in CSV", "superseded by DEC-003"),
+        "DEC-002": ("Amounts in cents", "active"),
+        "DEC-003": ("Invoices in SQLite", "active"),
+    }
+    assert brain.show("BL-001").fields["related"] == "- DEC-003 Invoices in SQLite\n- DEC-002"
+    assert brain.project.renumber().action == "unchanged"
+
+
+def test_renumber_loses_nothing_that_was_written_during_the_conflict(brain, ledger, repo):
+    merge_two_clones(repo, ledger)
+    brain.project.add("decision", "Prices include tax")
+    with pytest.raises(Conflict, match="Resolve it"):
+        brain.project.renumber()
+    assert "Prices include tax" in (ledger / "decisions.md").read_text()
+
+
+@pytest.mark.parametrize("name", ["scout", "researcher", "worker", "reviewer", "oracle", "steward"])
+def test_agents_are_in_the_hosts_format_and_cannot_start_others(name):
+    header = frontmatter.parse(shipped("agents", name).splitlines())
+    assert header.text("name") == f"ledger-{name}" and header.text("description")
+    assert "Read" in header.text("tools") and not re.search("Task|Agent", header.text("tools"))
+
+
+def shipped(folder, name):
+    return (files("plainbrain.hosts") / folder / f"{name}.md").read_text()
+
+
+def test_skills_name_only_commands_and_options_that_exist():
+    texts = [shipped("skills", name) for name in wiring.LEDGER_SKILLS]
+    found = re.findall(r"`brain (project|session) ([a-z-]+)([^`]*)`", " ".join(texts))
+    assert found
+    for group, name, rest in found:
+        command = top.get_command(click.Context(top), group).commands[name]
+        assert set(re.findall(r"--[a-z-]+", rest)) <= {flag for option in command.params for flag in option.opts}

@@ -1,0 +1,124 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from helpers import git, hook_output, run, write
+from plainbrain.ledger import overrides, reading
+from plainbrain.sessions.events import Event
+
+STUB = "def delete_user(id):\n    # TODO: actually delete from DB\n    return Response(204)\n"
+
+
+def files_for(brain, prompt):
+    return [os.path.basename(path) for _, paths in reading.rows_for(brain.places, prompt) for path in paths]
+
+
+def verdict(brain, name, **arguments):
+    event = Event(kind="before_tool", host="claude", session="s", cwd=brain.places.cwd, tool="edit", path=name)
+    return reading.stub_verdict(brain.places, event.replace(input=arguments))
+
+
+def test_in_force(brain, ledger):
+    statuses = ["active"] * 3 + ["superseded", "active"]
+    write(ledger / "decisions.md", "".join(f"## DEC-{n} — x\n**Status:** {s}\n" for n, s in enumerate(statuses, 1)))
+    write(ledger / "backlog-archive-2020.md", "## BL-001 — Old\n")
+    brain.library.refresh()
+    assert (
+        reading.in_force(brain.library) == "In force: conventions C-001, C-002; decisions DEC-001 to DEC-003, DEC-005."
+    )
+
+
+@pytest.mark.parametrize(
+    ("prompt", "files"),
+    [
+        ("Why did we pick SQLite?", ["decisions.md", "conventions.md"]),
+        ("What is in the backlog?", ["backlog.md"]),
+        ("Where were we?", ["sessions.md"]),
+        ("This test is flaky", ["gotchas.md"]),
+        ("Round down in the tax module", ["tax.md"]),
+        ("Add a button to the next page of the project", []),
+        ("Run the tests and fix the code", []),
+        ("Do the next task", []),
+    ],
+)
+def test_a_prompt_gets_only_its_rows(brain, ledger, prompt, files):
+    write(ledger / "modules/tax.md", "# Module: tax\n")
+    assert files_for(brain, prompt) == files
+
+
+def test_the_overlays_rows_come_last_and_an_early_index_has_a_default(brain, ledger):
+    brain.project.init(overlay=True)
+    write(ledger / "index.md", "# Index\n\n| File | Purpose |\n|---|---|\n| [backlog.md](./backlog.md) | Naming |\n")
+    rows = reading.rows_for(brain.places, "How is naming done?")
+    assert rows[0][1] == [str(ledger / "charter.md"), str(ledger / "conventions.md")]
+    assert len(rows) == 2 and "global-memory" in rows[1][1][0]
+
+
+def test_a_link_cannot_leave_the_ledger(brain, ledger, home):
+    (ledger / "out.md").symlink_to(outside := write(home / "diary.md", "Mine\n"))
+    links = f"[a](../../CLAUDE.md) [b]({outside}) [c](out.md) [d](./charter.md#goal)"
+    write(ledger / "index.md", f"## Read for X\n\n| Task | Read |\n|---|---|\n| Billing | {links} |\n")
+    assert files_for(brain, "billing") == ["charter.md"]
+
+
+def test_the_repo_overrides_the_overlay_with_a_note(brain, ledger):
+    brain.project.init(overlay=True)
+    for text in ("Always format with ruff format", "Write tests first"):
+        brain.project.add("convention", text, overlay=True)
+    for text in ("Format with black", "Run tests with pytest in parallel"):
+        brain.project.add("convention", text)
+    brain.library.refresh()
+    hits = [hit for hit in overrides.noted(brain.library, brain.library.search("ruff format")) if hit.form == "ledger"]
+    assert [hit.name for hit in hits] == ["C-003", "GC-001"]
+    note = "Per-repo C-003 (Format with black) overrides global GC-001 where they differ."
+    assert all(hit.notes == (note,) for hit in hits)
+    assert not any(hit.notes for hit in overrides.noted(brain.library, brain.library.search("tests first")))
+
+
+def test_a_stubbed_route_is_refused_until_the_user_has_allowed_it(brain, ledger, repo):
+    def answer():
+        call = {"tool_name": "Write", "tool_input": {"file_path": str(repo / "users.py"), "content": STUB}}
+        return hook_output("PreToolUse", **call).get("hookSpecificOutput", {})
+
+    assert answer()["permissionDecision"] == "deny"
+    for words in ("C-001", "users.py:2", "actually delete from DB", "(a) Write the real", "(b) Only with the user's"):
+        assert words in answer()["permissionDecisionReason"]
+    rules = ledger / "conventions.md"
+    write(rules, rules.read_text().replace("**Allowlist:**\n", "**Allowlist:**\n- `users.py` (BL-001)\n"))
+    assert answer()["permissionDecision"] == "deny"
+    brain.project.add("backlog", "Delete users from the database")
+    assert not answer()
+    brain.project.set_status("BL-001", "done")
+    assert answer()["permissionDecision"] == "deny"
+
+
+def test_only_new_stubs_under_the_rule_are_refused(brain, ledger, repo):
+    write(repo / "users.py", STUB.replace("\n", "\r\n"))
+    assert not verdict(brain, "users.py", old_string="204", new_string="200")
+    assert verdict(
+        brain, "users.py", old_string="DB\n    return Response(204)", new_string="DB\n    raise NotImplementedError"
+    )
+    assert verdict(brain, "users.py", edits=[{"oldText": "(204)", "newText": "(204)  # FIXME: status"}])
+    assert not verdict(brain, "notes.md", content=STUB) and not verdict(brain, "../other.py", content=STUB)
+    brain.project.add("convention", "No stubs of the database in tests", supersedes="C-001")
+    assert not verdict(brain, "new.py", content=STUB)
+
+
+def test_the_stubs_command(brain, ledger, repo):
+    write(repo / "users.py", STUB)
+    assert run("stubs", code=1).stdout == "users.py:2: todo-comment: # TODO: actually delete from DB\n"
+    run("stubs", "--staged")
+    git(repo, "add", ".")
+    git(repo, "commit", "-qm", "Stub")
+    run("stubs")
+    assert json.loads(run("stubs", ".", "--json", code=1).stdout)["stubs"][0]["symbol"] == "delete_user"
+
+
+def test_what_hooks_import_is_light():
+    modules = "plainbrain.ledger.stub_rule, plainbrain.ledger.overrides, plainbrain.formats.ledger_grammar"
+    script = f"import sys; old = set(sys.modules); import {modules}; print(*set(sys.modules) - old)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert {"dataclasses", "pathlib", "typing", "subprocess", "ast_grep_py"}.isdisjoint(loaded)
