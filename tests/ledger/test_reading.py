@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from helpers import git, hook_output, run, write
+from plainbrain import faults
 from plainbrain.ledger import overrides, reading
 from plainbrain.sessions.events import Event
 
@@ -105,6 +106,12 @@ def test_only_new_stubs_under_the_rule_are_refused(brain, ledger, repo):
     assert not verdict(brain, "notes.md", content=STUB) and not verdict(brain, "../other.py", content=STUB)
     brain.project.add("convention", "No stubs of the database in tests", supersedes="C-001")
     assert not verdict(brain, "new.py", content=STUB)
+
+
+def test_without_the_parser_an_edit_passes_and_the_fault_is_kept(brain, ledger, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ast_grep_py", None)
+    assert not verdict(brain, "users.py", content=STUB)
+    assert "plainbrain[stubs]" in faults.since(0)[0]["error"]
 
 
 def test_the_stubs_command(brain, ledger, repo):

@@ -28,7 +28,10 @@ def noted(library: Library, hits: Sequence[Hit]) -> list[Hit]:
     from plainbrain.recall.shelf import Filter
     from plainbrain.words import shorten
 
-    entries = library.memories(Filter(form="ledger"))
+    entries = library.memories(Filter(form="ledger", scope="global"))
+    # The repo's entries are many, so they are loaded only for a global hit, and only those of its kind.
+    for category in sorted({hit.category for hit in found if hit.name.startswith(GLOBAL)}):
+        entries += library.memories(Filter(form="ledger", scope="repo", category=category))
     met = {(own.id, general.id): (own, general) for own, general in (*pairs(found, entries), *pairs(entries, found))}
     for ids, (own, general) in met.items():
         note = (

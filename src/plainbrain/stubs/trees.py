@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from ast_grep_py import SgNode
@@ -51,10 +50,9 @@ def row(node: SgNode) -> int:
     return node.range().start.line
 
 
-@dataclass
 class Function:
-    node: SgNode
-    grammar: str
+    def __init__(self, node: SgNode, grammar: str) -> None:
+        self.node, self.grammar = node, grammar
 
     @cached_property
     def parent(self) -> SgNode:
