@@ -49,8 +49,8 @@ def tidy(if_due: bool, dry_run: bool) -> None:
         output.say("not due")
         return
     for change in done.changes:
-        if change.paths:
-            output.receipt(change, change.reason or f"updated {change.path}")
+        if change.action != "proposed":
+            output.receipt(change, change.reason or "promoted")
     tiers = ", ".join(f"{count:,} {TIER_NAMES[tier]}" for tier, count in done.tiers.items() if count)
     output.say(output.plural(sum(done.tiers.values()), "memory", "memories") + (f": {tiers}" if tiers else ""))
     if done.stale:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-import time
 
 from plainbrain import folders
-from plainbrain.recall.salience import DAY, salience
+from plainbrain.recall.salience import DAY, midnight, salience
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 
@@ -45,13 +44,6 @@ def installed(places: Places) -> float:
     return since
 
 
-def _start_of(date: str) -> float:
-    try:
-        return time.mktime((int(date[:4]), int(date[5:7]), int(date[8:10]), 0, 0, 0, 0, 0, -1))
-    except (ValueError, OverflowError):
-        return 0
-
-
 def is_permanent(memory: Memory) -> bool:
     return (
         memory.form not in FADING_FORMS
@@ -73,7 +65,7 @@ class Ages:
 
     def idle_days(self, memory: Memory) -> int:
         used = self.uses.get(memory.id, (0, 0))[1]
-        return int(max(0, self._now - max(self._installed, used, _start_of(memory.modified))) // DAY)
+        return int(max(0, self._now - max(self._installed, used, midnight(memory.modified))) // DAY)
 
     def age(self, memory: Memory) -> float:
         """Idle days, at a rate that is divided by the number of uses."""
@@ -113,8 +105,8 @@ def outdated(places: Places, memory: Memory) -> tuple[str, str] | None:
     today = places.today()
     texts = (f"{memory.body} {memory.created if measured else ''}", memory.fields.get("section", ""), memory.modified)
     for text in texts:
-        if dates := [date for date in re.findall(r"\d{4}-\d\d-\d\d", text) if date <= today and _start_of(date)]:
-            days = round((_start_of(today) - _start_of(max(dates))) / DAY)
+        if dates := [date for date in re.findall(r"\d{4}-\d\d-\d\d", text) if date <= today and midnight(date)]:
+            days = round((midnight(today) - midnight(max(dates))) / DAY)
             if days <= FRESH_DAYS:
                 return None
             if measured:

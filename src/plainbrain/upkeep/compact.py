@@ -116,7 +116,8 @@ def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
     written, changes = [], []
     for blocks in moving:
         spans, section = [(block.start, block.end) for block in blocks], blocks[0].section
-        gist = _gist(_joined(clean, spans))
+        prose = [clean[n] for start, end in spans for n in range(start, end) if outline.roles[n] == "text"]
+        gist = _gist(prose or _joined(clean, spans))
         title = _gist([clean[section.start]]) if section and section.level > 1 else ""
         description = shorten(": ".join(filter(None, [title, gist])) or "Text from the index", 200)
         path = notes.free_path(plan, folder, slug(title or description))

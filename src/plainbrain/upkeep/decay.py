@@ -109,8 +109,6 @@ def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
                 lines[index] = _index_lines(plan, index)
             file = notes.relative(memory.path, os.path.dirname(index))
             kept = {key: value for key, value in lines[index].get(file, {}).items() if value}
-            if kept and plan.exists(more := indexes.overflow_path(index)):
-                index_file.replace(plan.open(more), file, None)
         revise.retire(plan, memory, "archived", archived=plan.places.today(), **kept)
     if spared := len(wanted) - len(faded):
         plan.warnings.append(f"{spared} of the notes have since been used, changed or removed, and stay as they are.")

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from functools import partial
 from urllib.parse import quote
 
 from plainbrain.formats import frontmatter, index_file
-from plainbrain.formats.outline import Outline
 from plainbrain.memory import TYPES, Memory
 from plainbrain.recall.library import Filter
 from plainbrain.store import Store
@@ -25,7 +23,7 @@ def fix_problems(plan: Plan) -> Receipt:
     for store in plan.places.stores():
         if not indexes.may_change(plan.places, store):
             continue
-        for listing in listings(store, indexes.files_of(store), memories, partial(indexes.lines_of, store)):
+        for listing in listings(plan.places, store, indexes.files_of(store), memories):
             _mend_index(plan, store, listing, done)
         # Pages in the user's further sources may be another program's, which has no use for our header.
         if store.kind in ("brain", "project", "repo"):
@@ -77,33 +75,22 @@ def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) 
 
 
 def _mend_links(plan: Plan, path: str, links: list[BadLink], done: Counter[str]) -> list[str]:
-    """Returns the lines that were taken out."""
+    """Returns the lines that were taken out. A link inside a sentence is only ever pointed at its moved file."""
     document, taken = plan.open(path), list[str]()
-    alone = {block.start for block in Outline(document.lines).blocks() if block.bullet and block.end == block.start + 1}
     for link in reversed(links):
         line = document.lines[link.line]
-        whole = link.line in alone and set(index_file.targets(line)) == {link.target}
         if link.moved_to:
-            new = _pointing(line, link.target, link.moved_to)
-        elif whole:
+            document.splice(link.line, link.line + 1, [_pointing(line, link.target, link.moved_to)])
+            done["links mended"] += 1
+        elif link.why != "missing in prose":
             taken += [line] if link.why != "repeated" else []
             document.splice(link.line, link.line + 1, [])
-            alone.discard(link.line)
             done["index lines taken out"] += 1
-            continue
-        else:
-            new = line if link.why == "repeated" else _pointing(line, link.target, None)
-        document.splice(link.line, link.line + 1, [new])
-        done["links mended"] += new != line
     return taken[::-1]
 
 
-def _pointing(line: str, old: str, new: str | None) -> str:
-    """The line with its link to `old` leading to `new`; or with None, as the same words and no link."""
-    for match in reversed(list(index_file.LINK.finditer(line))):
-        if index_file.targets(match[0]) == [old]:
-            target = f"]({quote(new, safe='/')})" if new else f"] (was {old})"
-            line = line[: match.start()] + target + line[match.end() :]
-    if new and old in index_file.targets(line) and (bare := index_file.BARE.match(line)):
-        line = line[: bare.start(1)] + new + line[bare.end(1) :]
-    return line
+def _pointing(line: str, old: str, new: str) -> str:
+    if not index_file.LINK.search(line):
+        return line.replace(old, new, 1)
+    link = f"]({quote(new, safe='/')})"
+    return index_file.LINK.sub(lambda found: link if index_file.targets(found[0]) == [old] else found[0], line)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from plainbrain import limits, sources
 from plainbrain.formats import frontmatter, index_file
@@ -22,10 +21,11 @@ from plainbrain.words import one_line
 
 BAD_LINKS = {
     "missing": ("dead-index-link", "error", "links to {}, which does not exist"),
+    "missing in prose": ("dead-link", "warning", "mentions {}, which does not exist"),
     "inactive": ("orphaned-link", "warning", "lists {}, which is no longer in force"),
     "repeated": ("repeated-line", "warning", "repeats its line for {}"),
 }
-FIXABLE = ("front-matter", "unlisted", *(check for check, _, _ in BAD_LINKS.values()))
+FIXABLE = ("front-matter", "unlisted", "dead-index-link", "orphaned-link", "repeated-line")
 # Only wordings that will be false within days. A pull request that is cited, or was merged, is history.
 LIVE_STATE = re.compile(
     r"(?i)\b(?:PR|MR|pull request) ?[#!]\d+\)?,? \(?(?:is |remains )?(?:still )?"
@@ -51,16 +51,16 @@ def lint(library: Library) -> Report:
     known = {link_key(name) for memory in memories for name in (memory.name, memory.file)}
     problems = library.problems()
     for store in library.places.stores():
-        files, read = indexes.files_of(store), partial(indexes.lines_of, store)
+        files = indexes.files_of(store)
         for file in files:
-            if (lines := read(file)) is None:
+            if (lines := indexes.lines_of(store, file)) is None:
                 continue  # the search index has already named it
             problems += _secrets(store.path(file), lines)
             if note := notes.get(store.path(file)):
                 problems += _note(note, lines, known)
             else:
                 problems += _size(store, file, lines)
-        for listing in listings(store, files, memories, read):
+        for listing in listings(library.places, store, files, memories):
             problems += _listing(listing)
     return Report(pages=len(notes), problems=(*problems, *echoes(memories)))
 

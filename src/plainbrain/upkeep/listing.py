@@ -6,12 +6,13 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from plainbrain.formats import index_file
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import TYPES, Memory
+from plainbrain.places import Places
 from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 
@@ -24,7 +25,7 @@ class BadLink:
     path: str  # of the index
     line: int  # counted from 0
     target: str
-    why: str  # missing, inactive or repeated
+    why: str  # missing, missing in prose, inactive or repeated
     moved_to: str = ""  # the one unlisted note that a missing file seems to have become
 
 
@@ -42,14 +43,15 @@ def link_key(name: str) -> str:
     return re.sub(rf"^({'|'.join(TYPES)})-", "", key)
 
 
-def listings(
-    store: Store, files: Sequence[str], memories: Sequence[Memory], read: Callable[[str], Sequence[str] | None]
-) -> Iterator[Listing]:
-    """One for each index among the store's files. `read` gives a file's lines, or None if it is unreadable."""
+def listings(places: Places, store: Store, files: Sequence[str], memories: Sequence[Memory]) -> Iterator[Listing]:
+    """One for each index among the store's files."""
+    repo = places.repo.root if places.repo else ""
     notes = {memory.file: memory for memory in memories if memory.store == store.id and memory.form == "note"}
     present = set(files)
     pages = {
-        index: {file: read(file) for file in (index, indexes.overflow_path(index)) if file in present}
+        index: {
+            file: indexes.lines_of(store, file) for file in (index, indexes.overflow_path(index)) if file in present
+        }
         for index in files
         if indexes.is_index(store, index) and index not in notes
     }
@@ -75,7 +77,7 @@ def listings(
             continue
         listing = Listing(store.path(index), index in pages, unlisted=unlisted[index])
         for file in parts:
-            listing.bad += _bad_links(store, file, parts[file] or (), notes, listing.unlisted)
+            listing.bad += _bad_links(store, file, parts[file] or (), notes, listing.unlisted, repo)
         yield listing
 
 
@@ -84,24 +86,27 @@ def _join(index: str, target: str) -> str:
 
 
 def _bad_links(
-    store: Store, index: str, lines: Sequence[str], notes: dict[str, Memory], unlisted: Sequence[Memory]
+    store: Store, index: str, lines: Sequence[str], notes: dict[str, Memory], unlisted: Sequence[Memory], repo: str
 ) -> Iterator[BadLink]:
-    path, marked, seen = store.path(index), Outline(lines).marked, set()
+    path, outline, seen = store.path(index), Outline(lines), set()
+    alone = {block.start for block in outline.blocks() if block.bullet and block.end == block.start + 1}
     strays = defaultdict(list)
     for note in unlisted:
         strays[link_key(note.file)].append(posixpath.relpath(note.file, posixpath.dirname(index) or "."))
     for n, targets in index_file.links(lines).items():
-        for target in dict.fromkeys(targets) if not marked[n] else ():
+        entry = n in alone and len(set(targets)) == 1
+        for target in dict.fromkeys(targets) if not outline.marked[n] else ():
             file = _join(index, target)
-            # A link out of the folder, or a path in prose, is mostly meant from the repo's root.
-            if target.startswith(("../", "/", "~")) or ("/" in target and not index_file.LINK.search(lines[n])):
+            # People also link to the repo's documents, as if from its root.
+            if target.startswith(("../", "/", "~")) or (repo and os.path.exists(os.path.join(repo, target))):
                 continue
             if not os.path.exists(store.path(file)):
-                found = strays.get(link_key(target), [])
-                if "/" not in target or found or os.path.isdir(os.path.dirname(store.path(file))):
-                    yield BadLink(path, n, target, "missing", found[0] if len(found) == 1 else "")
-            elif file in notes and not notes[file].active:
+                if len(found := strays.get(link_key(target), [])) == 1:
+                    yield BadLink(path, n, target, "missing", found[0])
+                elif os.path.isdir(os.path.dirname(store.path(file))):
+                    yield BadLink(path, n, target, "missing" if entry else "missing in prose")
+            elif entry and file in notes and not notes[file].active:
                 yield BadLink(path, n, target, "inactive")
-            elif lines[n].strip() in seen:
+            elif entry and lines[n].strip() in seen:
                 yield BadLink(path, n, target, "repeated")
         seen.add(lines[n].strip())

@@ -10,12 +10,14 @@ from plainbrain.formats import entries, frontmatter, index_file, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import Memory
+from plainbrain.sources import form_of
 from plainbrain.upkeep import indexes
 from plainbrain.usage import Usage
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
+BULLET_FORMS = ("rule", "fact", "doc", "status", "todo")
 RETIREMENT_KEYS = ("archived", "withdrawn", "reason", "superseded_by", "index_line", "index_heading")
 
 
@@ -80,15 +82,19 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
     if not store or not own or own.checkout or not indexes.may_change(plan.places, store):
         return None
     path = os.path.normpath(store.path(origin.removeprefix(f"{store.id}/")))
-    if not store.holds(path) or not plan.exists(path) or any(not memory.key for memory in plan.memories_in(path)):
+    if not store.holds(path) or not plan.exists(path):
+        return None
+    if (form := form_of(store, notes.relative(path, store.root), plan.open(path).lines)) not in BULLET_FORMS:
         return None
     kept = plan.open(copy.path).lines
     text = "\n".join(kept[frontmatter.parse(kept).end :]).strip()
     document = plan.open(path)
-    if text.startswith("#"):
-        document.append_block([text])
-    elif all(memory.body != copy.body for memory in plan.memories_in(path)):
-        entries.file_bullet(document, text, "Restored")
+    if all(memory.body != copy.body for memory in plan.memories_in(path)):
+        if form in ("status", "todo"):  # each section is about one thing, and in the workspace about one repo
+            tag = [f"<!-- repo: {copy.repo} -->"] if copy.repo and not store.repo else []
+            document.append_block([f"## {copy.name}", *tag, "", text if text.startswith("**") else f"- {text}"])
+        else:
+            entries.file_bullet(document, text, "Restored")
     plan.delete(copy.path)
     entry = next((memory for memory in plan.memories_in(path) if memory.body == copy.body), None)
     entry = entry or next(iter(plan.new_in(path)), copy.replace(path=path))

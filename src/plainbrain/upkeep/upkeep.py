@@ -76,7 +76,7 @@ class Upkeep:
         counts = Counter(fading.tier for fading in decay.tiers(places, memories))
         return Tidied(
             archived=tuple(archived),
-            changes=tuple(change for change in changes if change.paths),
+            changes=tuple(change for change in changes if change.action != "unchanged"),
             proposals=(*proposals, *self._ask_to_compact(dry_run)),
             stale=staleness.verify(places, memories, keep=not dry_run).stale,
             tiers={tier: counts[tier] for tier in TIERS},

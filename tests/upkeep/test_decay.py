@@ -1,0 +1,178 @@
+import time
+
+import pytest
+
+from helpers import git, note, run, snapshot, write
+from plainbrain import limits
+from plainbrain.brain import Brain
+from plainbrain.places import Places
+from plainbrain.sessions.events import Event
+from plainbrain.sessions.respond import Responder
+from plainbrain.upkeep.ageing import abridged
+
+DETAIL = " ".join(f"Step {n} splits the payload further." for n in range(20))
+
+
+class Clock:
+    def __init__(self):
+        self.start, self.day = time.time(), 0
+
+    def __call__(self):
+        return self.start + self.day * 86_400
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def brain(repo, clock):
+    brain = Brain(clock=clock)
+    brain.upkeep.tidy()
+    return brain
+
+
+def tiers(brain):
+    return {fading.name: fading.tier for fading in brain.upkeep.tiers()}
+
+
+def save(brain, name, text, **hints):
+    return brain.remember(text, **{"kind": "gotcha", "scope": "repo", "name": name, "why": DETAIL, **hints})
+
+
+def test_half_a_year(brain, clock, home, repo):
+    used = save(brain, "webhook", "Webhook payloads over 6 MB time out unless they are chunked")
+    unused = save(brain, "fax", "The fax gateway drops the last page of landscape documents")
+    for n in range(25):
+        save(brain, f"quirk-{n}", f"Printer model P{n}x jams when tray {n} holds glossy paper of batch b{n}")
+    seen = []
+    for clock.day in range(181):
+        if clock.day in (20, 45):
+            brain.remember("Use pnpm, never npm", kind="correction", scope="repo", evidence=f"said on {clock.day}")
+        if clock.day % 7 == 0:
+            brain.show("webhook")
+            start = Event(kind="start", host="claude", session=f"s{clock.day}", cwd=str(repo), source="startup")
+            briefing = Responder(Places(clock=clock), start).respond().context
+            assert 0 < limits.count_tokens(briefing) <= limits.BRIEFING_TOKENS
+        if clock.day % 10 == 0:
+            with Brain(clock=clock, author="hook") as worker:
+                worker.upkeep.tidy(if_due=True)
+            assert git(repo, "status", "--porcelain") == ""
+            seen.append(tiers(brain).get("fax", "gone"))
+            assert tiers(brain)["webhook"] == "full"
+    for proposal in brain.inbox():
+        brain.accept(proposal.id)
+    assert any("pnpm" in rule.body for rule in brain.memories(form="rule"))
+    assert list(dict.fromkeys(seen)) == ["full", "summary", "line", "gone"]
+    assert not brain.recall("fax gateway")
+    (hit,) = brain.recall("fax gateway", inactive=True)
+    assert hit.status == "archived" and DETAIL in hit.body
+    everything = b"".join(snapshot(home).values()).decode()
+    assert all(done.text.split("---\n")[-1].strip() in everything for done in (used, unused))
+    assert all(f"glossy paper of batch b{n}\n" in everything for n in range(25))
+    brain.upkeep.restore("fax")
+    assert tiers(brain)["fax"] == "full"
+
+
+@pytest.mark.parametrize(
+    ("setting", "summary", "line"), [("conservative", 14, 60), ("moderate", 7, 30), ("aggressive", 3, 14)]
+)
+def test_thresholds_count_from_the_install(brain, clock, brain_dir, setting, summary, line):
+    brain.configure("decay", setting)
+    note(brain_dir, "old", "From long ago", modified="2020-01-01")
+    found = []
+    for clock.day in (summary - 1, summary, line - 1, line):
+        found.append(tiers(brain)["old"])
+    assert found == ["full", "summary", "summary", "line"]
+
+
+def test_use_slows_decay_and_some_memories_never_fade(brain, clock, brain_dir):
+    for name, fields in {
+        "often": {},
+        "vital": {"priority": "critical"},
+        "me": {"type": "user"},
+        "identity": {},
+    }.items():
+        note(brain_dir, name, f"About {name}", **fields)
+    for _ in range(5):
+        brain.show("often")
+    clock.day = 65
+    assert set(tiers(brain).values()) == {"full"}
+    brain.configure("salience", False)
+    assert [name for name, tier in tiers(brain).items() if tier != "full"] == ["often"]
+    brain.configure("decay", "off")
+    assert set(tiers(brain).values()) == {"full"}
+
+
+def test_a_faded_memory_is_shorter_for_the_model_and_ranks_lower(brain, clock, brain_dir):
+    for name in ("one", "two"):
+        note(brain_dir, name, "Webhook timeout fix", DETAIL)
+    sizes = []
+    for clock.day in (0, 20, 70):
+        hits = brain.recall("webhook timeout")
+        assert hits[0].body == DETAIL
+        sizes.append(len(abridged(brain.places, hits)[0].body))
+    assert sizes[0] > sizes[1] > sizes[2] == 0
+    brain.show(last := hits[1].name)
+    first, second = brain.recall("webhook timeout")
+    assert first.name == last and second.signals["decay"] < 0
+
+
+def test_others_notes_wait_for_one_decision_and_come_back_with_their_line(brain, clock, brain_dir, home):
+    for name in "abc":
+        note(brain_dir, name, f"Fact {name}")
+    index = write(brain_dir / "INDEX.md", "# Mine\n\n## Odd\n\n- [B](b.md) — two\n- [A](a.md) — my own words\n")
+    before = snapshot(home)
+    for clock.day in (0, 200, 201):
+        brain.upkeep.tidy()
+    assert snapshot(home) == before
+    (proposal,) = brain.inbox()
+    brain.show("b")
+    brain.accept(proposal.id)
+    assert [memory.name for memory in brain.memories(form="note")] == ["b"] and "a.md" not in index.read_text()
+    run("restore", "a")
+    assert index.read_bytes() == before[index]
+    assert brain.upkeep.restore("a").action == "unchanged"
+
+
+def test_kept_notes_are_not_asked_about_again(brain, clock, brain_dir):
+    note(brain_dir, "a", "Fact a")
+    clock.day = 200
+    brain.reject(*brain.upkeep.tidy().proposals)
+    note(brain_dir, "b", "Fact b")
+    clock.day = 210
+    assert not brain.upkeep.tidy().proposals
+    clock.day = 240
+    brain.upkeep.tidy()
+    assert [proposal.args["ids"] for proposal in brain.inbox()] == [["brain/b.md"]]
+
+
+def test_tidy_is_due_once_a_day_and_a_dry_run_writes_nothing(brain, clock, home):
+    save(brain, "fax", "The fax gateway drops the last page")
+    assert not brain.upkeep.tidy(if_due=True).ran
+    clock.day, before = 200, snapshot(home)
+    assert brain.upkeep.tidy(if_due=True, dry_run=True).archived and snapshot(home) == before
+    assert brain.upkeep.tidy(if_due=True).archived
+    brain.undo()
+    assert snapshot(home) == before
+
+
+def test_a_forgotten_rule_returns_to_its_file(brain, repo):
+    (rule,) = brain.memories(form="rule")
+    before = (repo / "CLAUDE.md").read_text()
+    brain.forget(rule.id, "by mistake")
+    assert Brain(author="agent").upkeep.restore(rule.name).action == "proposed"
+    brain.upkeep.restore(rule.name)
+    assert (repo / "CLAUDE.md").read_text().split() == before.split()
+    assert [memory.form for memory in brain.memories(inactive=True)] == ["rule"]
+
+
+def test_a_record_and_a_ticked_box_are_restored(brain, brain_dir):
+    brain.configure("format", "jsonl")
+    save(brain, "fax", "The fax gateway drops the last page")
+    brain.forget("fax", "gone")
+    todo = write(brain_dir / "TODO.md", "- [x] Paint shed\n")
+    for name in ("fax", "paint-shed"):
+        brain.upkeep.restore(name)
+    assert brain.recall("fax gateway") and todo.read_text() == "- [ ] Paint shed\n"

@@ -1,0 +1,143 @@
+import pytest
+
+from helpers import note, run, snapshot, write
+from plainbrain.formats import index_file
+from plainbrain.formats.document import Document
+
+INLINE = """# Memory
+
+- Staging runs on port 8081
+
+## Deploys
+
+Order matters:
+```sh
+# not a heading
+make migrate
+```
+- [Rollback](rollback.md) — by hand
+- Then warm the cache
+
+<!-- BEGIN:tool -->
+one
+two
+three
+<!-- END:tool -->
+
+<private>
+## Pay
+my salary
+is a
+secret
+</private>"""
+
+
+def lines(files):
+    return {line.strip("\ufeff ") for data in files.values() for line in data.decode().splitlines()}
+
+
+def checks(brain):
+    return sorted(problem.check for problem in brain.lint().problems)
+
+
+def assert_safe(brain, home, change):
+    """Previewed, lossless, the same when run twice, and undone to the byte. Leaves the change made."""
+    before = snapshot(home)
+    assert change(dry_run=True).diff and snapshot(home) == before
+    change()
+    assert lines(before) <= lines(snapshot(home))
+    assert change().action == "unchanged"
+    brain.undo()
+    assert snapshot(home) == before
+    change()
+
+
+@pytest.mark.parametrize("text", [INLINE, "\ufeff" + INLINE.replace("\n", "\r\n")], ids=["plain", "windows"])
+def test_inline_blocks_become_topic_files(brain, home, brain_dir, text):
+    note(brain_dir, "rollback", "By hand")
+    index = write(brain_dir / "MEMORY.md", text)
+    assert_safe(brain, home, brain.upkeep.compact)
+    left = index.read_text()
+    assert "(deploys.md)" in left and "make migrate" not in left
+    assert all(words in left for words in ("port 8081", "rollback.md", "one\ntwo\nthree", "my salary"))
+    assert brain.recall("make migrate")[0].name == "deploys"
+
+
+@pytest.mark.parametrize(("count", "width"), [(260, 10), (60, 600)])
+def test_an_index_of_links_alone_is_brought_within_limits(brain, home, brain_dir, count, width):
+    for n in range(count):
+        note(brain_dir, f"n{n}", f"Fact f{n}", priority="critical" if n == count - 1 else "normal")
+    links = "".join(f"- [N{n}](n{n}.md) - {'x' * width}\n" for n in range(count))
+    index = write(brain_dir / "INDEX.md", f"# Index\n\n## Reference\n\n{links}")
+    assert checks(brain) == ["size"]
+    brain.upkeep.tidy()
+    assert [proposal.action for proposal in brain.inbox()] == ["compact_index"]
+    assert_safe(brain, home, brain.upkeep.compact)
+    assert not index_file.too_long(Document(text := index.read_text()))
+    assert "(INDEX-more.md)" in text and f"(n{count - 1}.md)" in text
+    assert checks(brain) == [] and len(brain.memories(scope="global")) == count
+    assert not brain.repair_indexes().paths and not brain.upkeep.tidy().proposals and not brain.inbox()
+
+
+def test_an_index_of_headings_alone_is_too(brain, home, brain_dir):
+    index = write(brain_dir / "INDEX.md", "# Index\n" + "".join(f"\n## Topic {n}\n" for n in range(150)))
+    assert_safe(brain, home, brain.upkeep.compact)
+    assert not index_file.too_long(Document(index.read_text()))
+
+
+def test_a_repos_index_is_compacted_only_by_name(repo):
+    index = write(repo / ".claude/memory/MEMORY.md", INLINE)
+    assert "nothing to compact" in run("compact").stdout
+    assert "compacted" in run("compact", index).stdout
+    assert "not an INDEX.md" in run("compact", "CLAUDE.md", code=1).stderr
+
+
+def test_fix(brain, home, brain_dir):
+    (
+        note(brain_dir, "a", "Fact a"),
+        note(brain_dir, "unlisted", "Fact u"),
+        note(brain_dir, "old", "O", status="archived"),
+    )
+    write(brain_dir / "feedback_bare.md", "# Small commits\r\n\r\nOne change each.")
+    listed = "- [A](a.md)\n- [A](a.md)\n- [Gone](gone.md) - its only trace\n- [Old](old.md)\n\nSee [plan](plan.md).\n"
+    write(brain_dir / "INDEX.md", listed)
+    assert set(checks(brain)) == {
+        "dead-index-link", "dead-link", "front-matter", "orphaned-link", "repeated-line", "unlisted",
+    }  # fmt: skip
+    assert "INDEX.md: links to gone.md, which does not exist (line 3)\n" in run("lint", code=1).stdout
+    assert_safe(brain, home, brain.upkeep.fix)
+    assert checks(brain) == ["dead-link"]
+    assert run("lint", "--fix").stdout.endswith(" pages, 0 problems\n")
+
+
+def test_fix_follows_a_moved_note(brain, brain_dir):
+    note(brain_dir / "ops", "deploy", "Deploy order")
+    index = write(brain_dir / "INDEX.md", "- [Deploy](deploy.md) - my words\n")
+    brain.upkeep.fix()
+    assert index.read_text() == "- [Deploy](ops/deploy.md) - my words\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "found"),
+    [
+        ("Run the migrations before each deploy", "Always run migrations before each deploy", ["duplicate"]),
+        ("Squash commits when merging", "Never squash commits when merging", ["contradiction"]),
+        ("Staging runs on port 8081", "Staging runs on port 8082", ["contradiction"]),
+        ("Install with pnpm, not npm", "Install with npm, not pnpm", ["contradiction"]),
+        ("Staging runs on port 8081", "Production runs on port 8082", []),
+        ("Phase 1 shipped the cart", "Phase 2 shipped the cart", []),
+        ("PR #12 is still open", "PR #11 fixed the cart", ["live-state"]),
+    ],
+)
+def test_what_notes_say(brain, brain_dir, first, second, found):
+    note(brain_dir, "a", first), note(brain_dir, "b", second)
+    assert [check for check in checks(brain) if check != "unlisted"] == found
+
+
+def test_common_warnings_are_folded(repo, brain_dir):
+    write(repo / "CLAUDE.md", "".join(f"- r{n}\n" for n in range(251)))
+    for n in range(5):
+        note(brain_dir, f"n{n}", f"Fact — f{n}")
+    out = run("lint").stdout
+    assert "251 lines" in out and "5 notes have an em or en dash" in out and out.endswith("5 pages, 0 problems\n")
+    assert run("lint", "--all").stdout.count("en dash") == 5
