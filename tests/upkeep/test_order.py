@@ -10,7 +10,7 @@ INLINE = """# Memory
 
 ## Deploys
 
-Order matters:
+**Order** matters + more:
 ```sh
 # not a heading
 make migrate
@@ -58,7 +58,7 @@ def test_inline_blocks_become_topic_files(brain, home, brain_dir, text):
     index = write(brain_dir / "MEMORY.md", text)
     assert_safe(brain, home, brain.upkeep.compact)
     left = index.read_text()
-    assert "(deploys.md)" in left and "make migrate" not in left
+    assert "(deploys.md) - Order matters + more:" in left and "make migrate" not in left
     assert all(words in left for words in ("port 8081", "rollback.md", "one\ntwo\nthree", "my salary"))
     assert brain.recall("make migrate")[0].name == "deploys"
 

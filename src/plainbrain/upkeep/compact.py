@@ -28,6 +28,7 @@ from plainbrain.writing.receipt import Receipt, Write
 BLOCK_LINES = 3  # from here on, a bullet or paragraph is a block and not a line
 BLOCK_CHARS = 400
 FILL = 0.8  # of each limit, so that the next note does not call for another compaction
+LEAD = re.compile(rf"^[#>\s]*(?:{BULLET.pattern})?")
 
 Span = tuple[int, int]
 
@@ -140,7 +141,7 @@ def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
 
 def _gist(lines: Sequence[str]) -> str:
     """The opening words, without markup."""
-    prose = (BULLET.sub("", line.strip(), count=1).lstrip("#> ") for line in lines[:12] if re.search(r"\w", line))
+    prose = (LEAD.sub("", line) for line in lines[:12] if re.search(r"\w", line))
     text = " ".join(line[:400] for line in prose if not line.startswith(("```", "~~~")))
     return one_line(re.sub(r"\[([^\[\]]*)\]\([^()]*\)|\*\*|[`|]|\[\[|\]\]", lambda found: found[1] or "", text))
 
