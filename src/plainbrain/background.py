@@ -1,4 +1,4 @@
-"""The short-lived worker that hooks start. It does the spooled jobs and exits; only one runs for each brain."""
+"""The short-lived worker that hooks start. It does the spooled jobs and exits."""
 
 from __future__ import annotations
 
@@ -19,9 +19,31 @@ if TYPE_CHECKING:  # a worker that finds the lock held should cost next to nothi
     from plainbrain.brain import Brain
 
 
+def _capture(brain: Brain, job: dict[str, Any]) -> None:
+    from plainbrain.sessions import capture
+
+    capture.settle(brain.writer)
+
+
+def _end(brain: Brain, job: dict[str, Any]) -> None:
+    line = brain.sessions.host_ended()
+    spool.leave(brain.places, "tidy")
+    if line and brain.places.settings["capture"] != "manual":
+        brain.learning.log_session(line)
+
+
+def _tidy(brain: Brain, job: dict[str, Any]) -> None:
+    brain.upkeep.tidy(if_due=True)
+
+
 def _index(brain: Brain, job: dict[str, Any]) -> None:
+    from plainbrain.sessions import held, observations
+
     brain.refresh(download=False)
     brain.expire()
+    held.expire(brain.places)
+    observations.expire(brain.places)
+    brain.upkeep.verify()
 
 
 def _archive(brain: Brain, job: dict[str, Any]) -> None:
@@ -30,7 +52,15 @@ def _archive(brain: Brain, job: dict[str, Any]) -> None:
     _index(brain, job)
 
 
-TASKS: dict[str, Callable[[Brain, dict[str, Any]], None]] = {"index": _index, "archive": _archive}
+TASKS: dict[str, Callable[[Brain, dict[str, Any]], None]] = {
+    "capture": _capture,
+    "end": _end,
+    "tidy": _tidy,
+    "index": _index,
+    "archive": _archive,
+}
+# One worker runs in each lane, so that a cue need not wait while a large store is encoded.
+URGENT = ("capture-", "end-")
 
 
 def _do(dir: str, file: Path) -> None:
@@ -40,29 +70,47 @@ def _do(dir: str, file: Path) -> None:
     taken = file.replace(file.with_suffix(".taken"))
     job = folders.read_json(str(taken))
     try:
-        with Brain(dir, job["cwd"], author="hook") as brain:
+        # A worktree can be gone by now: Claude Code removes its own as the session ends.
+        cwd = job["cwd"] if os.path.isdir(job["cwd"]) else job.get("main") or job["cwd"]
+        with Brain(dir, cwd, author="hook", session=job.get("session", "")) as brain:
             TASKS[job["task"]](brain, job)
     except Exception as error:
         faults.record(f"background {job.get('task')}", error)
-    taken.unlink()
+    taken.unlink(missing_ok=True)
 
 
-def work(dir: str) -> None:
-    jobs = Path(spool.folder(Places(dir)))
+def _waiting(jobs: Path, urgent: bool) -> list[Path]:
+    """Those that a killed worker had taken come first."""
+    found = [file for ending in ("taken", "json") for file in sorted(jobs.glob(f"*.{ending}"))]
+    return [file for file in found if file.name.startswith(URGENT) == urgent]
+
+
+def _drain(dir: str, jobs: Path, urgent: bool) -> None:
     # Looking again after the lock is released catches a job whose own worker found the lock still held.
-    while any(jobs.glob("*.json")):
-        try:
-            with FileLock(jobs / "worker.lock", timeout=0, mode=0o600):
-                for file in sorted([*jobs.glob("*.taken"), *jobs.glob("*.json")], key=os.path.getmtime):
-                    _do(dir, file)
-        except Timeout:
-            return
+    with suppress(Timeout):
+        while _waiting(jobs, urgent):
+            with FileLock(jobs / ("urgent.lock" if urgent else "worker.lock"), timeout=0, mode=0o600):
+                for file in _waiting(jobs, urgent):
+                    with suppress(FileNotFoundError):  # purged meanwhile
+                        _do(dir, file)
+
+
+def work(dir: str, before_slow_work: Callable[[], object] = lambda: None) -> None:
+    jobs = Path(spool.folder(Places(dir)))
+    _drain(dir, jobs, urgent=True)
+    before_slow_work()
+    _drain(dir, jobs, urgent=False)
+
+
+def _step_back() -> None:
+    with suppress(OSError, AttributeError):
+        os.nice(10)
 
 
 if __name__ == "__main__":
-    with suppress(OSError, AttributeError):
-        os.nice(10)
     try:
-        work(sys.argv[1])
+        os.closerange(3, 1024)  # what the host left open to its hook, and may wait on
+        os.chdir(folders.private_dir(folders.state_dir()))
+        work(sys.argv[1], _step_back)
     except Exception as error:
         faults.record("background", error)

@@ -23,7 +23,7 @@ def answer(host: str, payload: bytes, dir: str | None = None) -> str:
     event = adapter.parse(json.loads(payload))
     if not event or not (places := Places(dir, event.cwd)).enabled:
         return ""
-    output: str = adapter.render(event, Responder(places, event).respond())
+    output: str = adapter.render(event, Responder(places, event, capture=True).respond())
     return output
 
 

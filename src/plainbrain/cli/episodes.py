@@ -12,6 +12,7 @@ from plainbrain import folders
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, progress_bar, writer_options
 from plainbrain.errors import BadInput
+from plainbrain.hosts.pi import sessions_dir
 from plainbrain.words import shorten
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ MOMENTS = {
     "error": "for a failed tool",
     "file": "for a file",
     "read": "read by the agent",
+    "rows": "the ledger's files to read",
+    "cues": "what a prompt said that may last",
+    "said": "saved from a prompt",
+    "notes": "working memory",
 }
 
 
@@ -45,13 +50,15 @@ def print_turns(turns: Sequence[Turn]) -> None:
 def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
     """Archive past conversations, so that `recall --episodes` finds them.
 
-    PATHS are transcripts or folders of them; without any, all of Claude Code's. Only what was said is kept,
-    without secrets, and nothing is stored twice.
+    PATHS are transcripts or folders of them; without any, all of Claude Code's and pi's. Only what was said is
+    kept, without secrets, and nothing is stored twice. The 20 most lasting statements are offered in the inbox.
 
     Example: brain ingest
     """
+    from plainbrain.sessions.offering import offer
+
     brain = open_brain()
-    paths = paths or tuple(filter(os.path.isdir, [os.path.join(folders.claude_dir(), "projects")]))
+    paths = paths or tuple(filter(os.path.isdir, [os.path.join(folders.claude_dir(), "projects"), sessions_dir()]))
     if not paths:
         raise BadInput("No agent's transcripts were found. Name a transcript, or a folder of them.")
     if dry_run:
@@ -65,9 +72,12 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
         first.problems += other.problems
     with progress_bar("Encoding") as progress:
         brain.episodes.refresh(progress)
-    if not output.as_json(first):
+    offered = offer(brain.places, paths)
+    if not output.as_json({**first.as_dict(), "offered": offered}):
         output.warn_unreadable(first.problems)
         output.say(f"archived {output.plural(first.turns, 'new turn')} from {output.plural(first.files, 'transcript')}")
+        if offered:
+            output.say(f"offered {output.plural(len(offered), 'thing')} that you said as memories: see `brain inbox`")
     if first.problems and not first.files and any(problem.severity == "error" for problem in first.problems):
         raise SystemExit(1)
 

@@ -11,6 +11,7 @@ from plainbrain.cli import output
 from plainbrain.cli.checking import refresh
 from plainbrain.cli.common import chosen_dir, confirm, flag, open_brain, writer_options
 from plainbrain.hosts import HOSTS, wiring
+from plainbrain.upkeep.ageing import installed
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Planner
 
@@ -55,6 +56,7 @@ def install(host: str, dry_run: bool) -> None:
         f"{module.TITLE} is wired; start a new session to use it" if done.paths else f"{module.TITLE} is already wired"
     )
     if not dry_run:
+        installed(brain.places)
         refresh(brain)
     output.receipt(
         done if flag("json") else done.replace(reason=""), f"would wire {module.TITLE}" if dry_run else headline

@@ -6,8 +6,10 @@ import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import confirm, flag, json_option, open_brain, writer_options
+from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, open_brain, writer_options
 from plainbrain.errors import BadInput, BrainError, NeedsUser
+from plainbrain.sessions import held
+from plainbrain.sessions.held import HeldCue
 from plainbrain.writing.receipt import Receipt
 
 
@@ -24,12 +26,19 @@ def inbox(ctx: click.Context) -> None:
 
 
 @inbox.command("list")
+@click.option("--cues", is_flag=True, help="Instead, what you said in the last seven days that nobody saved.")
+@all_repos_option
 @json_option
-def list_() -> None:
-    """List the proposals.
+def list_(cues: bool, all_repos: bool) -> None:
+    """List the proposals, which are always those of every repo.
 
     Example: brain inbox list
     """
+    if cues:
+        from plainbrain.cli.sessions import print_cues
+
+        print_cues(open_brain().sessions.cues(all_repos))
+        return
     waiting = open_brain().inbox()
     if not output.as_json(waiting):
         output.table((proposal.id, proposal.created[:10], proposal.summary) for proposal in waiting)
@@ -54,6 +63,12 @@ def diff(id: str) -> None:
         output.diff(trial.diff)
 
 
+def _cues_among(brain: Brain, ids: tuple[str, ...]) -> tuple[list[HeldCue], tuple[str, ...]]:
+    """The held cues that these ids name, and the ids that are left for proposals."""
+    cues = {cue.id: cue for cue in held.read(brain.places, all_repos=True) if cue.id in ids and not cue.copy}
+    return list(cues.values()), tuple(id for id in ids if id not in cues)
+
+
 def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run: bool) -> list[str]:
     if every == bool(ids):
         raise BadInput(f"Name the proposals to {verb}, or give --all. See `brain inbox list`.")
@@ -69,12 +84,15 @@ def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run:
 @click.option("--all", "every", is_flag=True, help="Every proposal.")
 @writer_options
 def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
-    """Make the proposed changes.
+    """Make the proposed changes, or save the cues with these ids.
 
     Example: brain inbox accept 3fa9
     """
-    brain, receipts = open_brain(), []
-    for id in _chosen(brain, ids, every, "accept", dry_run):
+    brain = open_brain()
+    receipts: list[Receipt] = []
+    cues, ids = _cues_among(brain, ids)
+    receipts += [brain.sessions.accept_cue(cue.id, dry_run) for cue in cues]
+    for id in _chosen(brain, ids, every, "accept", dry_run) if ids or every or not cues else ():
         try:
             receipts.append(brain.accept(id, dry_run=dry_run))
         except NeedsUser:
@@ -96,12 +114,15 @@ def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
 @click.option("--all", "every", is_flag=True, help="Every proposal.")
 @writer_options
 def reject(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
-    """Drop proposals. They are not made again.
+    """Drop proposals, which are not made again, or cues.
 
     Example: brain inbox reject --all
     """
     brain = open_brain()
-    dropped = [brain.reject(id, dry_run) for id in _chosen(brain, ids, every, "reject", dry_run)]
-    if not output.as_json(dropped):
-        for proposal in dropped:
-            output.say(f"{'would reject' if dry_run else 'rejected'} {proposal.summary}")
+    cues, ids = _cues_among(brain, ids)
+    chosen = _chosen(brain, ids, every, "reject", dry_run) if ids or every or not cues else []
+    dropped = [brain.reject(id, dry_run) for id in chosen]
+    cues = [brain.sessions.reject_cue(cue.id, dry_run) for cue in cues]
+    if not output.as_json([*dropped, *cues]):
+        for what in (*(proposal.summary for proposal in dropped), *(cue.text for cue in cues)):
+            output.say(f"{'would reject' if dry_run else 'rejected'} {what}")

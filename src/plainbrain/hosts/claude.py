@@ -46,6 +46,8 @@ def parse(payload: Mapping[str, Any]) -> Event | None:
         session=text(payload, "session_id"),
         # It follows the agent's `cd`, which may have left the project for a scratch folder.
         cwd=cwd if find_repo(cwd) else os.environ.get("CLAUDE_PROJECT_DIR") or cwd,
+        pid=int(pid) if (pid := os.environ.get("CLAUDE_PID", "")).isdecimal() else 0,
+        role=text(payload, "agent_type") if kind == "subagent" else "",
         agent=text(payload, "agent_id"),
         source=text(payload, "source"),
         prompt="" if prompt.startswith("<task-notification>") else prompt,

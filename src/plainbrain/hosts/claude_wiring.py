@@ -13,10 +13,10 @@ from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 TITLE = "Claude Code"
-ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in ("recall", "show", "remember", "save_session"))
+ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in ("recall", "show", "remember", "save_session", "session"))
 MATCHERS = {
     "PreToolUse": f"Bash|Read|Edit|Write|MultiEdit|NotebookEdit|mcp__{SERVER}__.*",
-    "PostToolUse": "Read|Edit|Write|MultiEdit|NotebookEdit",
+    "PostToolUse": "Bash|Read|Edit|Write|MultiEdit|NotebookEdit",
 }
 TIMEOUT_SECONDS = 10
 
@@ -35,6 +35,11 @@ def files(ledger: bool) -> dict[str, str]:
     for name in wiring.shipped_names("agents") if ledger else ():
         found[os.path.join(folders.claude_dir(), "agents", f"{name}.md")] = wiring.shipped(f"agents/{name}.md")
     return found
+
+
+def _allowed(settings: Settings) -> list[Any]:
+    found = settings.get("permissions", "allow")
+    return found if isinstance(found, list) else []
 
 
 def is_present() -> bool:
@@ -56,17 +61,12 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
     }
     settings.set_hooks(groups)
     for rule in ALLOWED:
-        if rule not in (settings.get("permissions", "allow") or ()):
+        if rule not in _allowed(settings):
             settings.add(("permissions", "allow"), rule)
     arguments = [*(["--dir", dir] if dir else []), "mcp"]
     # Without alwaysLoad the model sees only the tools' names until it searches for them.
     server = {"type": "stdio", "command": wiring.program("brain"), "args": arguments, "alwaysLoad": True}
-    old = state.get("mcpServers", SERVER)
-    server = {**old, **server} if isinstance(old, dict) else server
-    if old != server:
-        if old is not None:
-            state.remove("mcpServers", SERVER)
-        state.add(("mcpServers",), server, SERVER)
+    state.set_server(SERVER, server)
     wiring.place_files(plan, files(wiring.uses_ledger(plan)))
     if settings.get("disableAllHooks"):
         plan.warnings.append(f"`disableAllHooks` is set in {settings.path}, so nothing will be injected.")
@@ -78,12 +78,10 @@ def uninstall(plan: Plan) -> Receipt:
     settings, state = _settings(plan)
     settings.set_hooks({})
     for rule in ALLOWED:
-        while rule in (allowed := settings.get("permissions", "allow") or []):
+        while rule in (allowed := _allowed(settings)):
             settings.remove("permissions", "allow", allowed.index(rule))
             settings.prune("permissions", "allow")
-    if state.get("mcpServers", SERVER) is not None:
-        state.remove("mcpServers", SERVER)
-        state.prune("mcpServers")
+    state.drop_server(SERVER)
     for file in (settings, state):
         file.drop_record()
     for path in files(ledger=True):

@@ -117,6 +117,20 @@ class Settings:
     def drop_record(self) -> None:
         self._plan.delete(self._record_path())
 
+    def set_server(self, name: str, server: dict[str, Any]) -> None:
+        """Add or update an MCP server, keeping the keys that the user has added to it."""
+        old = self.get("mcpServers", name)
+        server = {**old, **server} if isinstance(old, dict) else server
+        if old != server:
+            if old is not None:
+                self.remove("mcpServers", name)
+            self.add(("mcpServers",), server, name)
+
+    def drop_server(self, name: str) -> None:
+        if self.get("mcpServers", name) is not None:
+            self.remove("mcpServers", name)
+            self.prune("mcpServers")
+
     # Hooks, in the shape that Claude Code, Codex and Gemini CLI share
 
     def our_hooks(self) -> Iterator[tuple[str, int, int, str]]:

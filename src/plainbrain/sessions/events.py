@@ -15,6 +15,8 @@ class Event(Record):
     host: str
     session: str
     cwd: str
+    pid: int = 0  # the host's process, if it says
+    role: str = ""  # the kind of subagent that was started; several are parted by spaces
     agent: str = ""  # the subagent's id, which has a context of its own
     source: str = ""  # of a start: startup, resume, fork, clear or compact
     prompt: str = ""  # empty if the host, not a person, wrote it
@@ -31,3 +33,8 @@ class Reply(Record):
     message: str = ""  # for the user
     decision: str = ""  # before a tool: ask or deny. We never grant a permission
     reason: str = ""
+
+    def plus(self, other: Reply) -> Reply:
+        """With the other's texts after its own."""
+        context = "\n".join(filter(None, (self.context, other.context)))
+        return self.replace(context=context, message="\n".join(filter(None, (self.message, other.message))))

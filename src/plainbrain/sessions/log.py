@@ -1,6 +1,6 @@
 """What the hooks saw and showed in one session. Append-only, since a session's hooks can run side by side.
 
-It holds no prompt: what the user typed is kept as fingerprints, which are enough to check an agent's evidence.
+It holds no prompt or command: what the user typed is kept as fingerprints, enough to check an agent's evidence.
 """
 
 from __future__ import annotations
@@ -89,13 +89,14 @@ def call_mark(arguments: object) -> str:
 
 def session_that_called(places: Places, arguments: object) -> str:
     """An MCP server cannot tell its session from its environment, but the pre-tool hook has just seen the call."""
-    wanted, oldest = call_mark(arguments), places.clock() - CALL_SECONDS
+    wanted, oldest, calls = call_mark(arguments), places.clock() - CALL_SECONDS, []
     for log in recent(places):
         if log.entries[-1]["time"] < oldest:
             break
-        if any(entry["mark"] == wanted and entry["time"] >= oldest for entry in log.of("call")):
-            return log.session
-    return ""
+        seen = (entry for entry in log.of("call") if entry["mark"] == wanted and entry["time"] >= oldest)
+        calls += [(entry.get("pid") == os.getppid(), entry["time"], log.session) for entry in seen]
+    # Parallel sessions make the very same calls, so one from the host that started this server comes first.
+    return str(max(calls)[2]) if calls else ""
 
 
 def expire(places: Places) -> None:

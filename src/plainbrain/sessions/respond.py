@@ -3,37 +3,29 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
 
 from plainbrain import limits
+from plainbrain.repo import is_inside
 from plainbrain.sessions.events import Reply
-from plainbrain.sessions.log import SessionLog, call_mark, mark
+from plainbrain.sessions.giving import Giver
+from plainbrain.sessions.log import call_mark, mark
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from plainbrain.memory import Hit, Memory
     from plainbrain.places import Places
-    from plainbrain.recall.library import Library
     from plainbrain.sessions.events import Event
-    from plainbrain.sessions.showing import Shown
 
 # How long a hook may spend indexing changed files before it leaves the rest to the background.
 START_SECONDS = 1.5
 PROMPT_SECONDS = 0.5
 
 
-class Responder:
-    def __init__(self, places: Places, event: Event) -> None:
-        self.places, self.event = places, event
-        self.log = SessionLog(places, event.session)
+class Responder(Giver):
+    """Unless it is to `capture`, it only says what it would keep of a prompt, as a preview needs."""
 
-    @cached_property
-    def library(self) -> Library:
-        from plainbrain.recall.library import Library
-
-        return Library(self.places)
+    def __init__(self, places: Places, event: Event, capture: bool = False) -> None:
+        super().__init__(places, event)
+        self._captures = capture
 
     def respond(self) -> Reply:
         reply: Reply | None = getattr(self, f"_on_{self.event.kind}")()
@@ -41,54 +33,95 @@ class Responder:
 
     # The moments
 
-    def _on_start(self) -> Reply | None:
+    def _on_start(self) -> Reply:
         if self.event.source == "compact":
             self.log.add("compacted", agent=self.event.agent)
-        self.places.record_project()
+        self._note_host()
         self._catch_up(START_SECONDS)
         # A resumed or forked conversation still holds what it was given.
         briefed = any(entry["moment"] == "briefing" for entry in self.log.in_context(self.event.agent))
-        return None if briefed or self.event.source == "fork" else self._brief()
+        reply = Reply() if briefed or self.event.source == "fork" else self._brief()
+        return reply.plus(self._open_up())
 
     def _on_subagent(self) -> Reply:
+        self.log.add("subagent", role=self.event.role)
         self._catch_up(PROMPT_SECONDS)
         return self._brief()
 
     def _on_prompt(self) -> Reply | None:
         from plainbrain.sessions.own_words import own_sentences
 
-        if not self.event.prompt:
+        if not (prompt := self.event.prompt):
             return None
-        self.log.add("prompt", typed=[mark(sentence) for sentence in own_sentences(self.event.prompt)])
+        self._note_host()
+        self.log.add("prompt", typed=[mark(sentence) for sentence in own_sentences(prompt)])
         self._catch_up(PROMPT_SECONDS)
-        hits = self.library.suggest(self.event.prompt, skip=self._model_has)
-        return self._show(hits, "prompt", "Saved earlier; may bear on this prompt.")
+        # First, so that the worker cannot save a cue in time for its own prompt to recall it.
+        hits = self.library.suggest(prompt, skip=self._model_has)
+        reply = self._hear(prompt)
+        reply = reply.plus(self._rows(prompt, _room(reply)))
+        return reply.plus(self._show(hits, "prompt", "Saved earlier; may bear on this prompt.", _room(reply)))
 
     def _on_before_tool(self) -> Reply | None:
-        if self.event.tool == "memory":
-            self.log.add("call", mark=call_mark(self.event.input))
+        event = self.event
+        if event.tool == "memory":
+            self.log.add("call", mark=call_mark(event.input), pid=event.pid)
             return None
         from plainbrain.upkeep import guards
 
-        return guards.check(self.places, self.event)
+        guarded = guards.check(self.places, event)
+        if event.tool != "edit" or (guarded and guarded.decision == "deny") or not (repo := self.places.repo):
+            return guarded
+        if (file := self._file_in_repo()) and not os.path.exists(event.path):
+            self.log.add("missing", file=file)
+        if not os.path.isdir(os.path.join(repo.root, ".pi")):
+            return guarded
+        from plainbrain.ledger.reading import stub_verdict
+
+        return stub_verdict(self.places, event) or guarded
 
     def _on_after_tool(self) -> Reply | None:
-        path = self.event.path
-        if not path:
+        event = self.event
+        if event.tool == "shell" and self.places.settings["capture"] == "everything":
+            from plainbrain.sessions.observations import command_worked
+
+            command_worked(self.places, event.session, event.command)
+        for role in event.role.split():
+            self.log.add("subagent", role=role)
+        if event.tool not in ("read", "edit") or not event.path:
             return None
-        if self.event.tool == "read" and path.endswith(".md") and (read := self._notes_at(path)):
+        if event.tool == "edit" and (file := self._file_in_repo()):
+            self.log.add("edited", file=file)
+        notes = self.library.named(event.path) if event.tool == "read" and event.path.endswith(".md") else ()
+        if read := [memory for memory in notes if not memory.key]:
             self._record(read, "read", 0)
-        return self._show(self.library.for_path(path), "file", "Saved earlier; cites the file just opened.")
+        return self._show(self.library.for_path(event.path), "file", "Saved earlier; cites the file just opened.")
 
-    def _on_tool_failed(self) -> Reply | None:
-        return self._show(self.library.for_error(self.event.error), "error", "This error has been met before.")
+    def _on_tool_failed(self) -> Reply:
+        event = self.event
+        if event.tool == "shell" and self.places.settings["capture"] == "everything":
+            from plainbrain.sessions.observations import command_failed
 
-    def _on_stop(self) -> None:
-        # The worker also sees edits in place, which a hook's quick look at folders does not.
-        archive = self.places.settings["episodes"] and self.event.transcript
-        self._hand_over("archive" if archive else "index", **({"transcript": archive} if archive else {}))
+            command_failed(self.places, event.session, event.command, event.error)
+        return self._show(self.library.for_error(event.error), "error", "This error has been met before.")
 
-    _on_end = _on_stop
+    def _on_stop(self) -> Reply:
+        """Only the user is addressed: text for the model would force another turn."""
+        from plainbrain.sessions import held
+        from plainbrain.sessions.hearing import sweep
+
+        cues = held.read(self.places)
+        try:
+            return Reply(message=sweep(self.library, self.log, cues))
+        finally:
+            self._wind_down(bool(cues))
+
+    def _on_end(self) -> None:
+        from plainbrain.sessions import held, spool
+
+        self.log.add("ended", pid=self.event.pid)
+        spool.leave(self.places, "end", session=self.event.session)
+        self._wind_down(bool(held.read(self.places)))
 
     # What they share
 
@@ -101,66 +134,49 @@ class Responder:
         if self.library.refresh(quick=True, seconds=seconds):
             self._hand_over("index")
 
-    def _brief(self) -> Reply:
-        from plainbrain.sessions.briefing import brief
+    def _wind_down(self, has_cues: bool) -> None:
+        from plainbrain.sessions import spool
 
-        return self._give(brief(self.library, self._host_lists), "briefing")
+        if has_cues:
+            spool.leave(self.places, "capture")
+        # The worker also sees edits in place, which a hook's quick look at folders does not.
+        archive = self.places.settings["episodes"] and self.event.transcript
+        self._hand_over("archive" if archive else "index", **({"transcript": archive} if archive else {}))
 
-    def _notes_at(self, path: str) -> list[Memory]:
-        return [memory for memory in self.library.named(path) if not memory.key]
+    def _note_host(self) -> None:
+        """Which process runs the session, so that a later one can tell whether it crashed."""
+        lives = [entry for entry in self.log.entries if entry["what"] in ("began", "ended")]
+        if not lives or lives[-1]["what"] == "ended" or lives[-1]["pid"] != self.event.pid:
+            from plainbrain.sessions.liveness import process
 
-    @cached_property
-    def _host_index(self) -> str:
-        """The part of its own MEMORY.md that Claude Code loads."""
-        if self.event.host != "claude" or not self.places.host_memory or not self.places.host_memory_is_on:
-            return ""
-        try:
-            with open(os.path.join(self.places.host_memory, "MEMORY.md"), encoding="utf-8", errors="replace") as file:
-                return "\n".join(file.read(limits.INDEX_CHARS).split("\n")[: limits.INDEX_LINES])
-        except OSError:
-            return ""
+            self.log.add("began", pid=self.event.pid, process=process(self.event.pid))
 
-    def _host_lists(self, memory: Memory) -> bool:
-        hosted = self.places.host_memory and memory.path.startswith(self.places.host_memory + os.sep)
-        return bool(hosted) and (memory.body[:80] if memory.key else memory.file) in self._host_index
+    def _open_up(self) -> Reply:
+        """Take up what a killed worker has left, and mention the inbox."""
+        from plainbrain.sessions import goals, held, liveness, reminder
+        from plainbrain.upkeep.ageing import installed
 
-    def _model_has(self, memory: Memory) -> bool:
-        """A line in the briefing or in the host's index counts only where the memory has no more to say."""
-        moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
-        if moments - {"briefing"} or (memory.key and self._host_lists(memory)):
-            return True
-        return bool(moments) and _says_no_more(memory)
+        self.places.record_project()
+        installed(self.places)
+        if any(cue.unsaved for cue in held.read(self.places)):
+            self._hand_over("capture")
+        for desk in goals.in_repo(self.places):
+            if liveness.of_desk(self.places, desk) == "ended":
+                self._hand_over("end", session=desk.session)
+        return Reply(message=reminder.of_inbox(self.places) if self.event.source != "compact" else "")
 
-    def _show(self, hits: Sequence[Hit], moment: str, about: str) -> Reply | None:
-        if not (hits := [hit for hit in hits if not self._model_has(hit)]):
-            return None
-        from plainbrain.sessions.showing import recalled
-        from plainbrain.upkeep.ageing import aged
+    def _hear(self, prompt: str) -> Reply:
+        from plainbrain.sessions.hearing import hear
 
-        return self._give(recalled(aged(self.places, hits, hook=True), about, limits.PROMPT_TOKENS), moment)
+        reply = hear(self.places, self.event.session, prompt, dry_run=not self._captures)
+        self._count(reply.context, "cues")
+        return reply
 
-    def _give(self, shown: Shown, moment: str) -> Reply:
-        if shown.text:
-            self._record(shown.memories, moment, limits.count_tokens(shown.text))
-        return Reply(context=shown.text)
-
-    def _record(self, memories: Sequence[Memory], moment: str, tokens: int) -> None:
-        from plainbrain.usage import Usage
-
-        ids = [memory.id for memory in memories]
-        self.log.add("shown", moment=moment, agent=self.event.agent, ids=ids, tokens=tokens)
-        # Were a line in the briefing a use, whatever is briefed once would be briefed for ever.
-        if moment != "briefing":
-            Usage(self.places).used(ids)
+    def _file_in_repo(self) -> str:
+        repo, path = self.places.repo, os.path.realpath(os.path.join(self.event.cwd, self.event.path))
+        inside = repo and self.event.path and is_inside(path, repo.root)
+        return os.path.relpath(path, repo.root).replace(os.sep, "/") if repo and inside else ""
 
 
-def _says_no_more(memory: Memory) -> bool:
-    from plainbrain.sessions.briefing import LINE_TOKENS
-
-    rest = memory.body.replace(memory.description, "", 1)
-    # A bare `**Why:** Recorded 2026-01-02.` adds nothing.
-    return (
-        limits.count_tokens(memory.description) <= LINE_TOKENS
-        and len(rest.strip()) <= 32
-        and (not rest.strip() or rest.strip().startswith("**Why:**"))
-    )
+def _room(reply: Reply) -> int:
+    return limits.PROMPT_TOKENS - (limits.count_tokens(reply.context) + 1 if reply.context else 0)

@@ -11,7 +11,7 @@ from plainbrain.words import one_line, shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from plainbrain.memory import Hit, Memory
 
@@ -21,6 +21,7 @@ SHORTEST_USEFUL = 25  # tokens
 class Shown(Record):
     text: str = ""
     memories: Sequence[Memory] = ()
+    layers: Mapping[str, int] = {}  # of a briefing: the tokens that each kind of line takes
 
 
 def handle(memory: Memory) -> str:

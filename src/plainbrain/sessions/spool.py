@@ -20,15 +20,27 @@ def folder(places: Places) -> str:
     return os.path.join(places.state, "spool")
 
 
-def hand_over(places: Places, task: str, **details: Any) -> None:
+def leave(places: Places, task: str, **details: Any) -> None:
     """The same job left twice is done once."""
+    main = places.repo.main if places.repo else ""
+    job = {"version": VERSION, "task": task, "cwd": places.cwd, "main": main, **details}
+    folders.write_json(os.path.join(folder(places), f"{task}-{folders.fingerprint(repr(job))}.json"), job)
+
+
+def wake(places: Places) -> None:
+    """Start the worker, out of the host's process group and pipes, which it waits on."""
+    command = [sys.executable, "-P", "-m", "plainbrain.background", places.brain]  # -P: no module of the repo's
+    if sys.platform == "linux":  # importing subprocess takes as long as the rest of a hook
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+        try:
+            os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setsid=True)
+            return
+        except NotImplementedError:  # a Python built against an old libc
+            pass
     import subprocess
 
-    job = {"version": VERSION, "task": task, "cwd": places.cwd, **details}
-    folders.write_json(os.path.join(folder(places), f"{folders.fingerprint(repr(job))}.json"), job)
-    # Out of the host's process group and pipes, which it waits on. -P keeps a repo's own modules off the path.
     worker = subprocess.Popen(
-        [sys.executable, "-P", "-m", "plainbrain.background", places.brain],
+        command,
         cwd=places.state,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
@@ -37,3 +49,8 @@ def hand_over(places: Places, task: str, **details: Any) -> None:
         creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
     worker.returncode = 0  # nobody will wait for it
+
+
+def hand_over(places: Places, task: str, **details: Any) -> None:
+    leave(places, task, **details)
+    wake(places)

@@ -1,0 +1,80 @@
+"""Wiring Plainbrain into pi, and out again: an extension, the MCP server, skills and agents."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from plainbrain.hosts import INSTRUCTIONS, wiring
+from plainbrain.hosts.claude import SERVER
+from plainbrain.hosts.pi import agent_dir
+from plainbrain.hosts.wiring import Settings
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+TITLE = "pi"
+# The shipped agents name Claude Code's tools. pi has none of its own for the web, so `bash` stands in.
+TOOLS = {"Glob": "find, ls", "MultiEdit": "edit", "WebSearch": "bash", "WebFetch": "bash"}
+
+
+def _extension() -> str:
+    return os.path.join(agent_dir(), "extensions", "plainbrain.js")
+
+
+def _servers(plan: Plan) -> Settings:
+    return Settings(plan, os.path.join(agent_dir(), "mcp.json"))
+
+
+def _for_pi(agent: str) -> str:
+    def tools(line: re.Match[str]) -> str:
+        names = (TOOLS.get(name, name.lower()) for name in re.findall(r"[\w-]+", line[1]))
+        return f"tools: {', '.join(dict.fromkeys(names))}"
+
+    header, rule, body = agent.partition("\n---\n")
+    header = re.sub(r"(?m)^tools:(.*)$", tools, re.sub(r"\nmodel:.*", "", header))
+    return header + rule + body
+
+
+def files(ledger: bool) -> dict[str, str]:
+    """The skills and agents, by the path that each is installed at. pi's subagent extension reads the agents."""
+    found = wiring.skills(os.path.join(agent_dir(), "skills"), ledger)
+    for name in wiring.shipped_names("agents") if ledger else ():
+        found[os.path.join(agent_dir(), "agents", f"{name}.md")] = _for_pi(wiring.shipped(f"agents/{name}.md"))
+    return found
+
+
+def is_present() -> bool:
+    return os.path.isdir(agent_dir())
+
+
+def wired_program(plan: Plan) -> str | None:
+    text = plan.open(_extension()).text if plan.exists(_extension()) else ""
+    found = re.search(r'(?m)^const COMMAND = \[("(?:[^"\\]|\\.)*")', text)
+    return str(json.loads(found[1])) if found else None
+
+
+def install(plan: Plan, dir: str | None = None) -> Receipt:
+    servers, options = _servers(plan), ["--dir", dir] if dir else []
+    if not wired_program(plan):
+        servers.note_empties()
+    values = {"@COMMAND@": [wiring.program("brain-hook"), "pi", *options], "@INSTRUCTIONS@": INSTRUCTIONS}
+    code = re.sub("|".join(values), lambda name: json.dumps(values[name[0]]), wiring.shipped("pi_extension.js"))
+    wiring.place_file(plan, _extension(), code, sign=lambda comment: f"// {comment}")
+    # Without direct exposure the tools hide behind pi's `codemode`.
+    servers.set_server(SERVER, {"command": wiring.program("brain"), "args": [*options, "mcp"], "exposure": "direct"})
+    wiring.place_files(plan, files(wiring.uses_ledger(plan)))
+    plan.summary = f"Install into {TITLE}"
+    return Receipt(action="created", path=_extension(), reason="An extension, the MCP server and skills.")
+
+
+def uninstall(plan: Plan) -> Receipt:
+    servers = _servers(plan)
+    servers.drop_server(SERVER)
+    servers.drop_record()
+    for path in (_extension(), *files(ledger=True)):
+        wiring.remove_file(plan, path)
+    if plan.exists(_extension()):
+        plan.warnings.append(f"{_extension()} has been edited, so it was left. Delete it to stop the hooks.")
+    plan.summary = f"Uninstall from {TITLE}"
+    return Receipt(action="withdrawn", path=_extension(), reason="Your memories stay where they are.")

@@ -1,0 +1,179 @@
+"""Saving the cues that hooks hold, and letting a better note on the same fact take their place."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from plainbrain import faults, folders
+from plainbrain.errors import BadInput, BrainError
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.repo import find_repo
+from plainbrain.sessions import claiming, held
+from plainbrain.sessions.hearing import notes_folder
+from plainbrain.sessions.held import HeldCue
+from plainbrain.sessions.log import SessionLog
+from plainbrain.words import shorten
+from plainbrain.writing import filing, ledger, match, notes, revise
+from plainbrain.writing.authority import Author
+from plainbrain.writing.claim import Claim, read_claim
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.writer import Writer
+
+SOURCE = "the user's own words"
+PATIENCE = 60
+# A cue's kind, and the router's.
+KINDS = {
+    "convention": "rule",
+    "decision": "decision",
+    "backlog": "idea",
+    "question": "question",
+    "correction": "correction",
+    "remember": "repo-fact",
+}
+SAVED = ("created", "updated", "superseded")
+
+
+def as_args(cue: HeldCue) -> dict[str, str]:
+    """The arguments of `save_cue`."""
+    date = time.strftime("%Y-%m-%d", time.localtime(cue.time))
+    return {"text": cue.text, "kind": cue.kind, "scope": cue.scope, "date": date, "session": cue.session}
+
+
+def save_cue(plan: Plan, text: str, kind: str, scope: str, date: str, session: str = "") -> Receipt:
+    """Keep the user's words in the ledger, project memory or, if they are about every repo, the overlay or brain."""
+    hints = {"kind": KINDS[kind], "scope": "all" if scope == "global" else "repo", "date": date, "source": SOURCE}
+    claim = read_claim(plan.places, text, {**hints, "changelog": False}).replace(session=session)
+    return keep(plan, claim.as_dict())
+
+
+def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
+    """As `remember`, but to no other place than those: never a rules file, a document or the repo's TODO.md."""
+    fact = Claim(**claim)
+    if not fact.text:
+        raise BadInput("Nothing is left once the private text is taken out.")
+    plan.summary = f"Remember: {shorten(fact.text, 100)}"
+    for twin in match.twins(plan.library, fact.text):
+        if _stands_for(plan, twin, fact) and not _may_restate(plan, twin, fact):
+            return revise.receipt_for(twin, "unchanged", f"The same fact is already there, as {twin.name}.")
+    if ledger.takes(plan, fact):
+        return filing.remember(plan, claim)
+    folder = notes_folder(plan.places, "repo" if fact.scope == "repo" else "global")
+    if folder not in (plan.places.brain, plan.places.project_dir()):
+        memory = notes.add_claim(plan, folder, fact, "feedback" if fact.kind in ("rule", "correction") else "project")
+        return revise.receipt_for(memory, "created", "The repo's memory folder lies inside it.")
+    # Being not sure keeps a rule out of the references of a skill.
+    fact = fact.replace(destination="brain" if folder == plan.places.brain else "project", sure=False)
+    if fact.kind in ("idea", "question") and not fact.description:  # in a list of notes, no heading says what it is
+        fact.description = f"{'Deferred' if fact.kind == 'idea' else 'Undecided'}: {shorten(fact.text, 185)}"
+    return filing.remember(plan, fact.as_dict())
+
+
+def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
+    """The same words are not the same fact in a diary, in a session's goal, or in one repo when it is about all."""
+    if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
+        return False
+    if twin.form == "ledger" and ledger.takes(plan, claim):
+        return ledger.holds(plan, twin, claim)
+    return not twin.key.startswith("S-") and (twin.form != "todo" or claim.kind in ("idea", "question"))
+
+
+def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
+    """Only a note of ours gets a dated line, and not from the session that it came from."""
+    store = plan.store_for(twin.path)
+    ours = twin.form == "note" and "plainbrain" in twin.fields and store and not store.checkout
+    return bool(ours) and not (claim.session and twin.fields.get("originSessionId") == claim.session)
+
+
+def give_way(plan: Plan, copy: str, to: str) -> Receipt:
+    """Put our copy of a cue out of force, since another memory says it better."""
+    old, new = (plan.library.named(id)[0] for id in (copy, to))
+    plan.summary = f"Replace {old.name} with {new.name}"
+    if old.form == "note":
+        fields = {"type": old.type, "status": "merged", "superseded_by": new.name, "source": SOURCE}
+        archive = os.path.join(os.path.dirname(old.path), revise.ARCHIVE)
+        notes.add_note(plan, archive, old.name, old.description, old.body, fields, listed=False)
+        notes.relist(plan, old, None)
+        plan.delete(old.path)
+        plan.aliases[old.id] = new.id
+    else:
+        revise.retire(plan, old, "superseded", superseded_by=new.key or new.name)
+    return revise.receipt_for(new, "superseded", f"It replaces {old.name}.")
+
+
+def record_writes(places: Places, session: str, receipts: Iterable[Receipt], told: bool = False) -> None:
+    """For the session's tallies and, unless the user has been `told`, for its "Memory updates" line."""
+    for done in receipts:
+        if session and done.id and done.action in SAVED and not done.dry_run:
+            SessionLog(places, session).add("wrote", id=done.id, name=done.name, told=told)
+
+
+def settle(writer: Writer, dry_run: bool = False) -> None:
+    """Save this repo's sure cues, and drop those that have been claimed. Safe to repeat after a kill."""
+    places = writer.places
+    if dry_run or not held.read(places):
+        return
+    # A cue is saved with a hook's rights, whoever happens to come by first.
+    writer = Writer(places, writer.library, Author("hook"))
+    try:
+        with FileLock(os.path.join(folders.private_dir(held.folder(places)), "lock"), PATIENCE, mode=0o600):
+            for step in (_save, _yield_to_claim):
+                writer.library.refresh()
+                for cue in held.read(places):
+                    try:
+                        step(writer, cue)
+                    except BrainError as error:  # the cue stays for the next try, and holds up no other
+                        faults.record("capture", error)
+    except Timeout:
+        return  # whoever holds the lock is doing this very work
+
+
+def _save(writer: Writer, cue: HeldCue) -> None:
+    places = writer.places
+    # It goes to the ledger of the checkout where it was said, while that is there.
+    there = find_repo(cue.cwd) if os.path.isdir(cue.cwd) else None
+    elsewhere = there and places.repo and there.root != places.repo.root
+    if not cue.unsaved or elsewhere:
+        return
+    alike = claiming.look_alikes(writer.library, cue)
+    older = [memory.id for memory in alike if memory.key or not claiming.written_since(memory, cue.time)]
+    done = writer.run(save_cue, as_args(cue))
+    log = SessionLog(places, cue.session)
+    if done.id:
+        log.add("shown", moment="said", agent="", ids=[done.id], tokens=0)
+    # The prompt hook has told the user, all but the ledger's id.
+    record_writes(places, cue.session, [done], told=done.destination != "ledger")
+    if done.action == "created" and done.id:
+        held.hold(places, cue.replace(copy=done.id, older=older))
+    else:
+        held.drop(places, cue)
+
+
+def _yield_to_claim(writer: Writer, cue: HeldCue) -> None:
+    places, library = writer.places, writer.library
+    if cue.unsaved or not (found := claiming.claimers(library, cue)):
+        return
+    copy = next((memory for memory in library.named(cue.copy) if memory.active), None) if cue.copy else None
+    if copy:
+        copies = {other.copy for other in held.read(places)}
+        better = [memory for memory in found if memory.id not in copies and _replaces(memory, copy)]
+        if not better:
+            return
+        writer.run(give_way, {"copy": copy.id, "to": better[0].id})
+        library.refresh()
+    held.drop(places, cue)
+
+
+def _replaces(new: Memory, copy: Memory) -> bool:
+    """Not if fewer would see it, or for less long: the ledger is the team's, and the brain serves every repo."""
+    if new.source == SOURCE or new.form == "status" or (copy.scope == "global" and new.scope == "repo"):
+        return False
+    if copy.form == "ledger":
+        return new.path == copy.path
+    return copy.source == SOURCE and "stated again" not in copy.body

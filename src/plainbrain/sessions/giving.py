@@ -1,0 +1,127 @@
+"""Putting memories before the model: within a budget, once in each context, and on the record. Light."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from plainbrain import ledger_folders, limits
+from plainbrain.sessions.events import Reply
+from plainbrain.sessions.log import SessionLog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from plainbrain.memory import Hit, Memory
+    from plainbrain.places import Places
+    from plainbrain.recall.library import Library
+    from plainbrain.sessions.events import Event
+    from plainbrain.sessions.loaded import Loaded
+    from plainbrain.sessions.showing import Shown
+
+ROW_TOKENS = 100
+
+
+class Giver:
+    def __init__(self, places: Places, event: Event) -> None:
+        self.places, self.event = places, event
+        self.log = SessionLog(places, event.session)
+
+    @cached_property
+    def library(self) -> Library:
+        from plainbrain.recall.library import Library
+
+        return Library(self.places)
+
+    @cached_property
+    def _loaded(self) -> Loaded:
+        from plainbrain.sessions.loaded import Loaded
+
+        return Loaded(self.places, self.event.host)
+
+    def _brief(self) -> Reply:
+        from plainbrain.sessions import standing
+        from plainbrain.sessions.briefing import brief, rules_block
+        from plainbrain.words import shorten
+
+        subagent = bool(self.event.agent)
+        stands = standing.standing(self.places, self.event.session, subagent)
+        rules = self._give(rules_block(self._loaded.missed_rules(self.library)), "briefing")
+        reply = self._give(brief(self.library, self._loaded.lists, stands.lines, stands.ask), "briefing")
+        notes = "" if subagent else standing.working_memory(self.places, self.event.session)
+        self._count(notes, "notes")
+        goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in stands.crashed)
+        offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
+        return reply.plus(rules).plus(Reply(context=notes, message=offer))
+
+    def _rows(self, prompt: str, budget: int) -> Reply:
+        """The files that the ledger's "Read for X" table names for this prompt."""
+        if not (ledger_folders.project(self.places) or ledger_folders.overlay()):
+            return Reply()
+        from plainbrain.folders import fingerprint
+        from plainbrain.ledger.reading import rows_for
+        from plainbrain.quoting import quote
+        from plainbrain.sessions.hearing import short_path
+
+        had = {row for entry in self.log.in_context(self.event.agent) for row in entry.get("rows", ())}
+        lines: dict[str, str] = {}
+        text = ""
+        for topic, paths in rows_for(self.places, prompt):
+            line = f"- {topic}: {', '.join(short_path(self.places, path) for path in paths)}"
+            longer = quote("\n".join([*lines.values(), line]), "The ledger's files to read for this task.")
+            if fingerprint(line) not in had and limits.count_tokens(longer) <= min(budget, ROW_TOKENS):
+                lines[fingerprint(line)], text = line, longer
+        self._count(text, "rows", rows=list(lines))
+        return Reply(context=text)
+
+    def _count(self, text: str, moment: str, **details: object) -> None:
+        """Log text for the model that tells of no memory."""
+        if text:
+            tokens = limits.count_tokens(text)
+            self.log.add("shown", moment=moment, agent=self.event.agent, ids=[], tokens=tokens, **details)
+
+    def _model_has(self, memory: Memory) -> bool:
+        """A line in the briefing or in the host's index counts only where the memory has no more to say."""
+        moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
+        if moments - {"briefing"} or (memory.key and self._loaded.lists(memory)):
+            return True
+        return bool(moments) and _says_no_more(memory)
+
+    def _show(self, hits: Sequence[Hit], moment: str, about: str, budget: int = limits.PROMPT_TOKENS) -> Reply:
+        if not (hits := [hit for hit in hits if not self._model_has(hit)]):
+            return Reply()
+        from plainbrain.sessions.showing import recalled
+        from plainbrain.upkeep.ageing import aged
+
+        hits = aged(self.places, hits, hook=True)
+        if any(hit.form == "ledger" for hit in hits):
+            from plainbrain.ledger.overrides import noted
+
+            hits = noted(self.library, hits)
+        return self._give(recalled(hits, about, budget), moment)
+
+    def _give(self, shown: Shown, moment: str) -> Reply:
+        if shown.text:
+            self._record(shown.memories, moment, limits.count_tokens(shown.text))
+        return Reply(context=shown.text)
+
+    def _record(self, memories: Sequence[Memory], moment: str, tokens: int) -> None:
+        ids = [memory.id for memory in memories]
+        self.log.add("shown", moment=moment, agent=self.event.agent, ids=ids, tokens=tokens)
+        # Were a line in the briefing a use, whatever is briefed once would be briefed for ever.
+        if moment != "briefing" and ids:
+            from plainbrain.usage import Usage
+
+            Usage(self.places).used(ids)
+
+
+def _says_no_more(memory: Memory) -> bool:
+    from plainbrain.sessions.briefing import LINE_TOKENS
+
+    rest = memory.body.replace(memory.description, "", 1)
+    # A bare `**Why:** Recorded 2026-01-02.` adds nothing.
+    return (
+        limits.count_tokens(memory.description) <= LINE_TOKENS
+        and len(rest.strip()) <= 32
+        and (not rest.strip() or rest.strip().startswith("**Why:**"))
+    )

@@ -1,0 +1,103 @@
+"""Whether the host behind a session still runs. Light.
+
+A session counts as crashed only on proof: its host's process was on this machine and is gone. Where that cannot be
+known, as from another machine or container that shares the home folder, it counts as live.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from plainbrain.sessions.log import KEEP_DAYS, SessionLog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from plainbrain.places import Places
+    from plainbrain.sessions.goals import Desk
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read().strip()
+    except OSError:
+        return ""
+
+
+def _here() -> dict[str, str]:
+    """Within what a process id names one process. Only Linux tells the boot and the namespace."""
+    space = "/proc/self/ns/pid"
+    return {
+        "machine": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
+        "boot": _read("/proc/sys/kernel/random/boot_id"),
+        "space": os.readlink(space) if os.path.islink(space) else "",
+    }
+
+
+def _born(pid: int) -> str | None:
+    """None if no such process runs; else, on Linux, what tells it from a later one with the same id."""
+    if sys.platform == "win32":  # where signal 0 is Ctrl-C
+        import _winapi
+
+        try:
+            handle = _winapi.OpenProcess(0x1000, False, pid)  # PROCESS_QUERY_LIMITED_INFORMATION
+        except OSError as error:
+            return "" if isinstance(error, PermissionError) else None
+        running = _winapi.GetExitCodeProcess(handle) == _winapi.STILL_ACTIVE
+        _winapi.CloseHandle(handle)
+        return "" if running else None
+    try:
+        os.kill(pid, 0)
+    except (ProcessLookupError, OverflowError):
+        return None
+    except PermissionError:
+        pass
+    status = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    return "" if not status else None if status[0] in "ZX" else status[19]
+
+
+def process(pid: int) -> dict[str, Any]:
+    """What to record of a host. Nothing, if it cannot be seen from here even while it runs."""
+    born = _born(pid) if pid > 0 else None
+    return {} if born is None else {"pid": pid, "born": born, **_here()}
+
+
+def is_gone(recorded: dict[str, Any]) -> bool:
+    here = _here()
+    if not recorded or recorded["machine"] != here["machine"]:
+        return False
+    if recorded["boot"] != here["boot"]:
+        return bool(recorded["boot"] and here["boot"])
+    if recorded["space"] != here["space"]:
+        return False
+    born = _born(recorded["pid"])
+    return born is None or bool(born and recorded["born"] and born != recorded["born"])
+
+
+def hosts(log: SessionLog) -> list[dict[str, Any]]:
+    """The processes that opened the session and have not said goodbye. It can be resumed in two at once."""
+    running: dict[int, dict[str, Any]] = {}
+    for entry in log.entries:
+        if entry["what"] == "began":
+            running[entry["pid"]] = entry["process"]
+        elif entry["what"] == "ended":
+            running.pop(entry["pid"], None)
+    return list(running.values())
+
+
+def of_log(log: SessionLog) -> str:
+    """live, ended or crashed."""
+    lives = [entry["what"] for entry in log.entries if entry["what"] in ("began", "ended")]
+    if not lives or not all(map(is_gone, hosts(log))):
+        return "live"
+    return "ended" if lives[-1] == "ended" else "crashed"
+
+
+def of_desk(places: Places, desk: Desk) -> str:
+    log = SessionLog(places, desk.session)
+    if desk.session and not log.entries and desk.started < places.clock() - KEEP_DAYS * 86400:
+        return "crashed"  # silent for so long that its log has expired
+    return of_log(log)

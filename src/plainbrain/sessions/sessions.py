@@ -1,0 +1,327 @@
+"""Goals, working memory and critical context. With a ledger, each goal is also an entry of its sessions.md."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from plainbrain import folders
+from plainbrain.errors import BadInput, Busy, NotFound
+from plainbrain.places import Places
+from plainbrain.recall.library import Library
+from plainbrain.record import Record
+from plainbrain.sessions import capture, context, goals, held, liveness, tallies
+from plainbrain.sessions.context import Context, Handover
+from plainbrain.sessions.goals import Desk
+from plainbrain.sessions.held import HeldCue
+from plainbrain.sessions.log import SessionLog
+from plainbrain.sessions.tallies import Tallies
+from plainbrain.words import one_line, shorten
+from plainbrain.writing import ledger
+from plainbrain.writing.claim import Claim, read_claim
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.writer import Writer
+
+ENDINGS = ("achieved", "paused", "abandoned")
+LONGEST = {"goal": 300, "note": 2_000, "summary": 2_000, "thread": 500, "context": 500}  # characters
+FOLDED_NOTES = 10
+PATIENCE = 60
+
+
+class Session(Record):
+    """An open session."""
+
+    id: str  # the ledger's, else the start of the host's
+    goal: str
+    state: str  # live, crashed, or ended and about to be closed
+    own: bool  # it is the caller's
+    branch: str
+    notes: Sequence[str]
+    tallies: Tallies
+
+
+def _id(desk: Desk) -> str:
+    return desk.id or (folders.fingerprint(desk.session)[:8] if desk.session else "terminal")
+
+
+def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[str, Any], goal: str) -> Receipt:
+    """Close the entry `old`, open one for `goal`, or both."""
+    try:
+        # It may lie on another branch, or have been closed by hand or taken back by `undo`.
+        entry = ledger.book(plan).find(old) if old else None
+    except NotFound:
+        entry = None
+    if old and not (entry and entry.word == "in-progress"):
+        plan.warnings.append(f"{old} is not open in this checkout's ledger, so it was left as it is there.")
+        old = ""
+    new = ledger.open_session(plan, goal, session, supersedes=old) if goal else ""
+    if old:
+        ledger.close_session(plan, old, status, fields)
+    plan.summary = f"Open {new}: {shorten(goal, 100)}" if new else f"Close {old} as {status}"
+    return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
+
+
+class Sessions:
+    """Acts for the writer's session alone, unless another is named. A person at a terminal has one of their own."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._places, self._session = writer, writer.places, writer.author.session
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            with FileLock(os.path.join(folders.private_dir(self._places.state), "goals.lock"), PATIENCE, mode=0o600):
+                yield
+        except Timeout:
+            raise Busy("Another process is opening or closing a session. Try again in a moment.") from None
+
+    def _read(self, what: str, text: str) -> Claim:
+        if not text.strip():
+            raise BadInput(f"The {what} is empty. Give it in a sentence.")
+        claim = read_claim(self._places, text, {})
+        if len(text := one_line(claim.text)) > LONGEST[what] or not text:
+            raise BadInput(f"The {what} must have 1 to {LONGEST[what]:,} characters, not {len(text):,}.")
+        return claim.replace(text=text)
+
+    def _in_ledger(
+        self, dry_run: bool, old: str = "", status: str = "", goal: str = "", fields: Mapping[str, Any] | None = None
+    ) -> Receipt:
+        if not ledger.root(self._places) or not (old or goal):
+            return Receipt(action="created", dry_run=dry_run)
+        args = {"session": self._session, "old": old, "status": status, "fields": fields or {}, "goal": goal}
+        return self._writer.run(change_goal, args, dry_run=dry_run)
+
+    def _tallies(self, desk: Desk) -> Tallies:
+        self._writer.library.refresh()
+        return tallies.of(self._writer.library, desk)
+
+    # The goal
+
+    def start(self, goal: str, dry_run: bool = False) -> Receipt:
+        """The receipt's `name` is the ledger's id for the session, if there is a ledger."""
+        with self._locked():
+            return self._start(self._read("goal", goal), dry_run)
+
+    def _start(self, goal: Claim, dry_run: bool) -> Receipt:
+        desk = goals.of(self._places, self._session)
+        if desk and desk.goal == goal.text:
+            return Receipt(action="unchanged", name=desk.id, text=desk.goal, dry_run=dry_run)
+        if desk and desk.goal:
+            raise BadInput(f"This session already has a goal: {desk.goal}. Pivot to the new one, or close it first.")
+        done = self._in_ledger(dry_run, goal=goal.text)
+        if not dry_run:
+            goals.set_goal(self._places, self._session, goal.text, done.name)
+        return done.replace(text=goal.text, rotate=tuple(goal.rotate))
+
+    def pivot(self, goal: str, dry_run: bool = False) -> Receipt:
+        """Put a new goal in the old one's place. Working memory carries over."""
+        new = self._read("goal", goal)
+        capture.settle(self._writer, dry_run)
+        with self._locked():
+            desk = goals.of(self._places, self._session)
+            if not desk or desk.goal in ("", new.text):
+                return self._start(new, dry_run)
+            done = self._in_ledger(dry_run, desk.id, "superseded", new.text, self._tallies(desk).as_fields())
+            if not dry_run:
+                self._log_closing(desk, "superseded")
+                goals.set_goal(self._places, self._session, new.text, done.name, earlier=[])
+            return done.replace(action="superseded", text=new.text, rotate=tuple(new.rotate))
+
+    def park(self, text: str, dry_run: bool = False) -> Receipt:
+        """Defer something off the goal, to the ledger's backlog or else to project memory."""
+        claim = read_claim(self._places, text, {"kind": "idea", "scope": "repo"}).replace(session=self._session)
+        done = self._writer.run(capture.keep, {"claim": claim.as_dict()}, dry_run=dry_run)
+        self.wrote([done])
+        return done
+
+    def note(self, text: str, dry_run: bool = False) -> Receipt:
+        """Add to working memory, which comes back after compaction and is folded into the summary at the close."""
+        claim = self._read("note", text)
+        if not dry_run:
+            goals.add_notes(self._places, self._session, [claim.text])
+        return Receipt(action="created", text=claim.text, rotate=tuple(claim.rotate), dry_run=dry_run)
+
+    # Closing and resuming
+
+    def close(
+        self,
+        status: str = "achieved",
+        summary: str = "",
+        threads: Iterable[str] = (),
+        *,
+        id: str = "",
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Write the tallies, and leave what is unfinished in the critical context. `id` names another session."""
+        if status not in ENDINGS:
+            raise BadInput(f"A session cannot close as '{status}'. Choose one of: {', '.join(ENDINGS)}.")
+        summary = self._read("summary", summary).text if summary.strip() else ""
+        threads = [self._read("thread", thread).text for thread in threads if thread.strip()]
+        capture.settle(self._writer, dry_run)
+        with self._locked():
+            if not (desk := self._named(id) if id else goals.of(self._places, self._session)):
+                raise NotFound(
+                    f"No open session is called '{id}'. See `brain session status`."
+                    if id
+                    else "This session has no goal or notes to close. `brain session status` lists the others."
+                )
+            if desk.session != self._session and liveness.of_desk(self._places, desk) == "live":
+                self._writer.author.must_be_user("close a session that is still running")
+            return self._close(desk, status, summary, threads, dry_run)
+
+    def _close(self, desk: Desk, status: str, summary: str, threads: list[str], dry_run: bool) -> Receipt:
+        notes, counted = list(desk.notes[-FOLDED_NOTES:]), self._tallies(desk)
+        threads = threads or ([desk.goal] if status == "paused" and desk.goal else [])
+        fields = counted.as_fields() | {"Open threads (carry into next session)": threads}
+        reason = summary if status == "abandoned" else ""
+        told = [*([summary] if summary and not reason else []), *(f"- {note}" for note in notes)]
+        fields |= {"Summary": "\n".join(told), "Abandoned because": reason}
+        done = self._in_ledger(dry_run, desk.id, status, fields=fields)
+        if not dry_run:
+            left = Handover(goal=desk.goal, status=status, time=self._places.clock(), id=desk.id)
+            context.hand_over(self._places, left.replace(summary=summary, threads=threads, notes=notes), desk.branch)
+            self._log_closing(desk, status)
+            goals.clear(self._places, desk.session)
+        return done.replace(action="closed", name=desk.id, text=desk.goal, reason=_in_words(counted))
+
+    def _log_closing(self, desk: Desk, status: str) -> None:
+        for session in filter(None, (*desk.earlier, desk.session)):
+            SessionLog(self._places, session).add("closed", goal=desk.goal, status=status)
+
+    def _named(self, id: str) -> Desk | None:
+        wanted = id.strip().lower()
+        return next((desk for desk in goals.in_repo(self._places) if _id(desk).lower() == wanted), None)
+
+    def resume(self, id: str = "", dry_run: bool = False) -> Receipt:
+        """Carry on a crashed session, or else the last one paused on this branch, with its working memory."""
+        places = self._places
+        with self._locked():
+            if (own := goals.of(places, self._session)) and own.goal:
+                raise BadInput(f"This session already has a goal: {own.goal}. Close it first.")
+            others = [desk for desk in goals.in_repo(places) if desk.session != self._session]
+            left = (desk for desk in others if liveness.of_desk(places, desk) != "live")
+            if (desk := self._named(id) if id else next(left, None)) and desk.session != self._session:
+                return self._take_over(desk, dry_run)
+            kept = context.read(places)
+            paused = (each for each in kept.handovers if each.status == "paused")
+            if not (last := next((each for each in paused if id.strip().upper() in ("", each.id)), None)):
+                raise NotFound("No such session has crashed here or is paused on this branch. See its `status`.")
+            done = self._in_ledger(dry_run, goal=last.goal)
+            if not dry_run:
+                goals.set_goal(places, self._session, last.goal, done.name)
+                threads = [f"Open: {thread}" for thread in last.threads if thread != last.goal]
+                goals.add_notes(places, self._session, list(filter(None, [*last.notes, last.summary, *threads])))
+                context.write(places, kept.replace(handovers=[each for each in kept.handovers if each != last]))
+            return done.replace(action="resumed", text=last.goal)
+
+    def _take_over(self, desk: Desk, dry_run: bool) -> Receipt:
+        if liveness.of_desk(self._places, desk) == "live" and desk.session:
+            self._writer.author.must_be_user("take over a session that is still running")
+        if not dry_run:
+            earlier = list(filter(None, [*desk.earlier, desk.session]))
+            goals.set_goal(self._places, self._session, desk.goal, desk.id, earlier=earlier)
+            goals.add_notes(self._places, self._session, desk.notes)
+            goals.clear(self._places, desk.session)
+        return Receipt(action="resumed", name=desk.id, text=desk.goal, dry_run=dry_run)
+
+    def host_ended(self) -> str:
+        """Pause what the session left open. Returns its line for the daily log, or nothing if it was trivial."""
+        capture.settle(self._writer)
+        with self._locked():
+            if liveness.of_log(SessionLog(self._places, self._session)) != "ended":  # it has been resumed since
+                return ""
+            if desk := goals.of(self._places, self._session):
+                self._close(desk, "paused", "", [], dry_run=False)
+        log = SessionLog(self._places, self._session)
+        entries = tallies.since(log, "logged")
+        self._writer.library.refresh()
+        closed = [f"{each['goal']} ({each['status']})" for each in entries if each["what"] == "closed" and each["goal"]]
+        parts = [*closed, _in_words(tallies.count(self._writer.library, entries))]
+        log.add("logged")
+        return "; ".join(filter(None, parts))
+
+    # Looking
+
+    def status(self) -> list[Session]:
+        """This repo's open sessions, the caller's first."""
+        found = [
+            Session(
+                id=_id(desk),
+                goal=desk.goal,
+                state=liveness.of_desk(self._places, desk),
+                own=desk.session == self._session,
+                branch=desk.branch,
+                notes=desk.notes,
+                tallies=self._tallies(desk),
+            )
+            for desk in goals.in_repo(self._places)
+        ]
+        return sorted(found, key=lambda session: not session.own)
+
+    def context(self) -> Context:
+        """The critical context of this repo and branch."""
+        return context.read(self._places)
+
+    def set_context(self, text: str, dry_run: bool = False) -> Receipt:
+        """Say what every session on this branch should know first. No text clears the whole context."""
+        claim = self._read("context", text) if text.strip() else Claim(text="")
+        if not dry_run:
+            with self._locked():
+                context.write(self._places, self.context().replace(text=claim.text) if claim.text else Context())
+        return Receipt(action="updated", text=claim.text, rotate=tuple(claim.rotate), dry_run=dry_run)
+
+    # Cues
+
+    def wrote(self, receipts: Iterable[Receipt]) -> None:
+        """For front ends: the session has saved these, which count in its tallies and may claim its cues."""
+        capture.record_writes(self._places, self._session, receipts := list(receipts))
+        capture.settle(self._writer, all(done.dry_run for done in receipts))
+
+    def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:
+        """What the user said in the last seven days that may last, and that is not in memory."""
+        capture.settle(self._writer, dry_run)
+        found = held.read(self._places, all_repos)
+        return [cue for cue in found if not cue.copy and not held.has_expired(self._places, cue)]
+
+    def sweep(self) -> list[HeldCue]:
+        """Those of them that this session heard; at a terminal, all of this repo's."""
+        return [cue for cue in self.cues() if self._session in ("", cue.session)]
+
+    def _cue(self, id: str) -> HeldCue:
+        for cue in held.read(self._places, all_repos=True):
+            if cue.id == id and not cue.copy:
+                return cue
+        raise NotFound(f"No cue has the id '{id}'. See `brain inbox list --cues`.")
+
+    def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:
+        """Save a cue in the user's words, in the repo where it was said."""
+        cue = self._cue(id)
+        cwd = cue.cwd if os.path.isdir(cue.cwd) else cue.main or cue.cwd
+        if cue.main and not os.path.isdir(cwd):
+            raise BadInput(f"The repo at {cwd} is gone. Drop the cue with `brain inbox reject {id}`.")
+        there = Places(self._places.brain, cwd, self._places.clock)
+        with Library(there) as library:
+            writer = Writer(there, library, self._writer.author)
+            done = writer.run(capture.save_cue, capture.as_args(cue), dry_run=dry_run)
+        if not dry_run:
+            held.drop(there, cue)
+        return done
+
+    def reject_cue(self, id: str, dry_run: bool = False) -> HeldCue:
+        cue = self._cue(id)
+        if not dry_run:
+            held.drop(self._places, cue)
+        return cue
+
+
+def _in_words(counted: Tallies) -> str:
+    def few(names: Sequence[str] | Mapping[str, object]) -> str:
+        return ", ".join([*names][:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+
+    parts = (("edited", counted.files), ("saved", counted.entries))
+    return "; ".join(f"{verb} {few(names)}" for verb, names in parts if names)

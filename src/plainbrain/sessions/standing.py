@@ -1,0 +1,87 @@
+"""Where work stands, in lines for the briefing: the goal, the critical context, and what can be resumed. Light."""
+
+from __future__ import annotations
+
+import time
+
+from plainbrain import ledger_folders
+from plainbrain.limits import count_tokens
+from plainbrain.quoting import quote
+from plainbrain.record import Record
+from plainbrain.sessions import context, goals, liveness
+from plainbrain.sessions.showing import fit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from plainbrain.places import Places
+    from plainbrain.sessions.goals import Desk
+
+GUARDRAIL = (
+    "If a request is off the goal, ask whether to park it or pivot; never refuse. "
+    "When the goal looks met, ask whether to close the session, start a new goal or keep going."
+)
+NO_GOAL = "Before non-trivial work, agree a one-sentence goal and start it with the plainbrain session tool."
+RESUMABLE = "Offer to resume unfinished work (plainbrain session tool)."
+OFFERED = 2
+OFFER_DAYS = 14
+NOTE_TOKENS = 1_000
+
+
+class Standing(Record):
+    lines: Sequence[str] = ()
+    ask: str = ""  # of the agent, in our own words
+    crashed: Sequence[Desk] = ()
+
+
+def _named(goal: str, id: str) -> str:
+    return f"{fit(goal, 35) or 'no goal'}{f' ({id})' if id else ''}"
+
+
+def _day(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(moment))
+
+
+def standing(places: Places, session: str, subagent: bool) -> Standing:
+    desks, kept = goals.in_repo(places), context.read(places)
+    own = next((desk for desk in desks if desk.session == session and desk.goal), None)
+    lines = [f"Goal of this session: {_named(own.goal, own.id)}"] if own else []
+    lines += [f"Context: {fit(kept.text, 150)}"] if kept.text else []
+    if own or subagent:
+        return Standing(lines=lines, ask="" if subagent else GUARDRAIL)
+    recent = [desk for desk in desks if desk.started > places.clock() - OFFER_DAYS * 86400]
+    states = [(desk, liveness.of_desk(places, desk)) for desk in recent if desk.session != session]
+    left = [(desk, state) for desk, state in states if state != "live"][:OFFERED]
+    for desk, state in left:  # one that has ended is here until the background has closed it
+        where = f" on {desk.branch}" if places.repo and desk.branch not in ("", places.repo.branch) else ""
+        head = f"{'Crashed' if state == 'crashed' else 'Paused'}{where}, {_day(desk.started)}"
+        lines.append(f"{head}: {_named(desk.goal, desk.id)}{_rest((), desk.notes)}")
+    for each in kept.handovers:
+        rest = _rest([thread for thread in each.threads if thread != each.goal], [*each.notes, each.summary])
+        lines.append(f"{each.status.capitalize()}, {_day(each.time)}: {_named(each.goal, each.id)}{rest}")
+    resumable = left or any(each.status == "paused" for each in kept.handovers)
+    asks = [RESUMABLE] if resumable else []
+    asks += [NO_GOAL] if places.writable_repo and ledger_folders.project(places) else []
+    return Standing(lines=lines, ask=" ".join(asks), crashed=[desk for desk, state in left if state == "crashed"])
+
+
+def _rest(threads: Sequence[str], notes: Sequence[str]) -> str:
+    last = "; ".join([note for note in notes if note][-2:][::-1])
+    parts = [f"open: {fit('; '.join(threads), 35)}"] if threads else []
+    return "".join(f" | {part}" for part in [*parts, *([f"latest: {fit(last, 40)}"] if last else [])])
+
+
+def latest_notes(notes: Sequence[str]) -> list[str]:
+    """As many as the budget takes, counted from the last."""
+    lines: list[str] = []
+    for note in reversed(notes):
+        if count_tokens("\n".join([line := f"- {fit(note, NOTE_TOKENS // 4)}", *lines])) > NOTE_TOKENS:
+            return [f"{len(notes) - len(lines)} earlier notes: `brain session status`.", *lines]
+        lines.insert(0, line)
+    return lines
+
+
+def working_memory(places: Places, session: str) -> str:
+    desk = goals.of(places, session)
+    return quote("\n".join(latest_notes(desk.notes)), "Your notes from this session.") if desk and desk.notes else ""

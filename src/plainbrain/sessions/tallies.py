@@ -1,0 +1,88 @@
+"""What a session has done since its last goal was closed, from what the hooks logged."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from plainbrain.recall.library import Filter, Library
+from plainbrain.record import Record
+from plainbrain.sessions.goals import Desk
+from plainbrain.sessions.log import SessionLog
+
+LISTED_FILES = 50
+# The ledger's label for each kind of id.
+LABELS = {
+    "DEC": "Decisions made",
+    "BL": "Backlog added",
+    "C": "Conventions added/amended",
+    "G": "Gotchas added",
+    "Q": "Questions opened",
+}
+
+
+class Tallies(Record):
+    entries: Sequence[str] = ()  # the ledger's ids, and the names of other memories
+    files: Mapping[str, str] = {}  # each created, modified or deleted
+    subagents: Mapping[str, int] = {}
+
+    def lines(self) -> list[str]:
+        parts = {
+            "saved": self.entries,
+            "files": [f"{file} ({how})" for file, how in self.files.items()][:LISTED_FILES],
+            "subagents": [f"{role} × {count}" for role, count in self.subagents.items()],
+        }
+        return [f"{what}: {', '.join(names)}" for what, names in parts.items() if names]
+
+    def as_fields(self) -> dict[str, str | list[str]]:
+        """As the ledger's entry for a session has them."""
+        fields: dict[str, str | list[str]] = {
+            label: ", ".join(id for id in self.entries if re.fullmatch(rf"{prefix}-\d+", id))
+            for prefix, label in LABELS.items()
+        }
+        files = [f"`{file}` ({how})" for file, how in self.files.items()]
+        more = [f"and {len(files) - LISTED_FILES} more"] if files[LISTED_FILES:] else []
+        fields["Sub-agents invoked"] = [f"{role} × {count}" for role, count in self.subagents.items()]
+        fields["Files touched"] = [*files[:LISTED_FILES], *more]
+        return fields
+
+
+def since(log: SessionLog, what: str) -> list[dict[str, Any]]:
+    """The entries after the last one of this kind."""
+    start = max((n + 1 for n, entry in enumerate(log.entries) if entry["what"] == what), default=0)
+    return log.entries[start:]
+
+
+def count(library: Library, entries: Iterable[dict[str, Any]]) -> Tallies:
+    root = library.places.repo.root if library.places.repo else ""
+    written, missing, files, roles = [], set(), {}, Counter[str]()
+    for entry in entries:
+        if entry["what"] == "wrote":
+            written += [memory.name for memory in library.named(entry["id"])[:1] if memory.active]
+        elif entry["what"] == "subagent":
+            roles[entry["role"] or "subagent"] += 1
+        elif entry["what"] == "missing" and entry["file"] not in files:
+            missing.add(entry["file"])
+        elif entry["what"] == "edited":
+            files[entry["file"]] = "created" if entry["file"] in missing else "modified"
+    gone = {file for file in files if not os.path.lexists(os.path.join(root, file))}
+    files = {file: "deleted" if file in gone else how for file, how in files.items() if file not in gone & missing}
+    return Tallies(entries=list(dict.fromkeys(written)), files=files, subagents=dict(roles))
+
+
+def of(library: Library, desk: Desk) -> Tallies:
+    logs = (SessionLog(library.places, session) for session in (*desk.earlier, desk.session))
+    found = count(library, (entry for log in logs for entry in since(log, "closed")))
+    if not desk.id:
+        return found
+    # An entry added at the command line is in no log, but names its session.
+    stamped = [
+        memory.key
+        for memory in library.memories(Filter(form="ledger"))
+        if memory.scope == "repo" and not memory.key.startswith("S-")
+        if any(desk.id in re.findall(r"S-\d+", v) for k, v in memory.fields.items() if "session" in k or k == "added")
+    ]
+    return found.replace(entries=list(dict.fromkeys([*found.entries, *stamped])))
