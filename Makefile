@@ -22,6 +22,8 @@ packages: $(BIN)/brain
 
 hosts:
 	tests/live/install-hosts
+	tests/live/install-servers
+	tests/live/install-browser
 
 $(BIN)/brain: pyproject.toml
 	$(PYTHON) -m venv .venv

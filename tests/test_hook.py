@@ -158,3 +158,12 @@ def test_hook_imports_nothing_heavy(gotcha, model, event):
     imported = set(done.stdout.decode().split()) - set(bare.stdout.decode().split())
     assert imported.isdisjoint({"dataclasses", "typing", "pathlib", "logging", "numpy", "yaml", "click", "subprocess"})
     assert faults.since(0) == []
+
+
+def test_error_with_numbers_in_it_brings_its_fix(repo, brain_dir):
+    note(
+        brain_dir, "db", "Tests need the database", "`dial tcp 127.0.0.1:5432: connection refused` means: run make db."
+    )
+    assert "make db" in hook(
+        "PostToolUseFailure", tool_name="Bash", error="dial tcp 127.0.0.1:5432: connection refused"
+    )

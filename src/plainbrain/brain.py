@@ -23,6 +23,7 @@ from plainbrain.writing.receipt import Receipt, Route
 
 if TYPE_CHECKING:
     from plainbrain.ledger.project import Project
+    from plainbrain.recall.related import Related
     from plainbrain.recall.turns import Turn
     from plainbrain.remotes.remotes import Remotes
     from plainbrain.sessions.cues import Cue
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from plainbrain.upkeep.mem import Mem
     from plainbrain.upkeep.upkeep import Upkeep
     from plainbrain.writing.claim import Claim
+    from plainbrain.writing.editing import Draft
     from plainbrain.writing.inbox import Proposal
     from plainbrain.writing.journal import Change
     from plainbrain.writing.writer import Writer
@@ -189,8 +191,10 @@ class Brain:
         return read_claim(self.places, text, hints).replace(session=self._session)
 
     def _vouched(self, claim: Claim, evidence: str | None) -> bool:
-        author = self.writer.author
-        return author.kind != "user" and not claim.how_to_apply and author.has_users_word(claim.text, evidence or "")
+        author, everywhere = self.writer.author, claim.scope != "repo" or claim.destination == "rules"
+        if author.kind == "user" or claim.how_to_apply:
+            return False
+        return author.has_users_word(claim.text, evidence or "", everywhere)
 
     def route(self, text: str, **hints: Any) -> Route:
         """Where `remember` would put this, in what words, and why. Writes nothing."""
@@ -255,6 +259,27 @@ class Brain:
         receipt = self.writer.run(revise.purge, {"name": memory.id}, dry_run=dry_run)
         return receipt if dry_run else receipt.replace(warnings=tuple(erase_traces(self.writer, memory)))
 
+    def archive(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
+        """Put a memory out of force without calling it wrong. `upkeep.restore` brings it back."""
+        from plainbrain.writing.editing import archive
+
+        args = {"name": self._find(name).id, "reason": reason.strip() and self._claim(reason, {}).text}
+        return self.writer.run(archive, args, dry_run=dry_run)
+
+    def draft(self, name: str) -> Draft:
+        """A memory's text as it is written, less any secret, with the version that `edit` needs."""
+        from plainbrain.writing.editing import draft
+        from plainbrain.writing.plan import Plan
+
+        return draft(Plan(self.places, self.library), self._find(name))
+
+    def edit(self, name: str, text: str, version: str, dry_run: bool = False) -> Receipt:
+        """Replace a draft's text. Raises Conflict if the file is no longer that version."""
+        from plainbrain.writing.editing import edit
+
+        self.writer.author.must_be_user("edit a memory's text")
+        return self.writer.run(edit, {"name": name, "text": text, "version": version}, dry_run=dry_run)
+
     def undo(self, change: int | None = None, dry_run: bool = False) -> Receipt:
         """Take back the last change made from this repo, or the one with this number."""
         return self.writer.undo(change, dry_run)
@@ -300,6 +325,12 @@ class Brain:
         self.mark_used([memory])
         return memory
 
+    def related(self, name: str) -> list[Related]:
+        """The memories around one: by supersession, by links, and by the files, code names and tags they share."""
+        from plainbrain.recall.related import related
+
+        return related(self.library, self._find(name))
+
     def mark_used(self, memories: Iterable[Memory]) -> None:
         """For front ends: these were put before somebody, and not merely ranked."""
         Usage(self.places).used(memory.id for memory in memories)
@@ -337,9 +368,14 @@ class Brain:
         """The changes that wait for the user's decision, from every repo."""
         return self.writer.inbox.waiting()
 
-    def accept(self, id: str, dry_run: bool = False) -> Receipt:
-        """Plan a proposal afresh, where it was made, and commit it. A dry run gives its diff."""
-        proposal = self.writer.inbox.get(id)
+    def accept(self, id: str, dry_run: bool = False, *, text: str = "", destination: str = "") -> Receipt:
+        """Plan a proposal afresh, where it was made, and commit it. A dry run gives its diff.
+
+        `text` replaces its wording, and `destination` files it there instead.
+        """
+        from plainbrain.writing.editing import amended
+
+        proposal = amended(self.places, self.writer.inbox.get(id), text, destination)
         if not dry_run:
             self.writer.author.must_be_user("accept a proposal")
         cwd = proposal.cwd if os.path.isdir(proposal.cwd) else proposal.main or proposal.cwd

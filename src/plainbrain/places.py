@@ -151,6 +151,7 @@ class Places:
         path = self._record_path(self.repo.key)
         old = folders.read_json(path)
         new = {**old, "version": 1, "id": self.repo.id, "folders": list(filter(os.path.isdir, self._project_dirs()))}
+        new["main"] = self.repo.main
         if pin:
             new["pinned"] = self.project_dir()
         if new != old:
@@ -202,6 +203,9 @@ class Places:
         if self.workspace != self.brain and not (repo and repo.root == self.workspace):
             files = ("STATUS.md", "TODO.md", "CLAUDE.local.md")
             stores.append(Store(id="workspace", kind="workspace", root=self.workspace, files=files, trees=()))
+        for key in ("", *self.repo_keys):  # teammates' notes, as sync brought them
+            root = os.path.join(self.state, "team", key or "global")
+            stores.append(Store(id=f"team:{key or 'global'}", kind="team", root=root, repo=key))
         skill = os.path.join(folders.claude_dir(), "skills", "mem")
         stores.append(Store(id="mem", kind="extra", root=skill, files=("mem.jsonl",), trees=()))
         stores.append(Store(id="overlay", kind="overlay", root=absolute("~/.pi/global-memory")))

@@ -73,6 +73,7 @@ def test_text_can_neither_open_a_comment_nor_import_a_file():
         ),
         ("## 1.14.5 (TBD)\n\n### Changes\n\n* old\n\n## 1.14.4\n", "* old\n* New\n\n## 1.14.4"),
         ("# Log\n\n## v0.0.3. (2025-08-11)\n- a\n", "# Log\n\n## v0.0.4 - TBD\n"),
+        ("## [1.1.0] - TBD\n\n- a\n\n[1.1.0]: https://example.test\n", "- New\n\n[1.1.0]: "),
         ("# Changelog\n", "## [0.1.0] - TBD"),
     ],
 )

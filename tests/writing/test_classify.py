@@ -25,7 +25,7 @@ KINDS = (
     *("rule", "correction", "decision", "gotcha", "env-fact", "repo-fact", "live-state", "measurement", "personal"),
     *("idea", *DISCARDED),
 )
-SCOPES = ("repo", "several", "all", "none")
+SCOPES = ("repo", "several", "all", "none", "unsure")
 EXAMPLES = Path(__file__).parents[2] / "training" / "claims"
 
 EVERYDAY = [
@@ -147,7 +147,7 @@ def test_a_mention_of_projects_is_not_a_stated_scope(text):
     ],
 )
 def test_other_languages_become_notes(text):
-    assert classify(text, None) == Reading("env-fact", "all", sure=False)
+    assert classify(text, None) == Reading("env-fact", "unsure", sure=False)
     assert classify(text, None, scope="repo") == Reading("repo-fact", "repo", sure=False)
 
 

@@ -173,3 +173,9 @@ def test_undo_restores_every_byte(home, monkeypatch, steps, newline, start):
     for state in reversed(states[:-1]):
         brain.undo()
         assert snapshot(root) == state
+
+
+def test_undo_passes_over_a_sessions_bookkeeping(brain):
+    ours = brain.remember("A fact", **GOTCHA)
+    Brain(author="hook").learning.log_session("Worked on the cart")
+    assert brain.undo().path == ours.path

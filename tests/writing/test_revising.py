@@ -108,6 +108,12 @@ class TestAgent:
         brain.accept(done.proposals[0])
         assert (rule in (repo / "CLAUDE.md").read_text(), brain.inbox()) == (True, [])
 
+    @pytest.mark.parametrize(("rule", "scope"), [("Never push to main", "repo"), ("Always squash commits", "all")])
+    def test_may_neither_drop_an_exception_nor_widen_the_scope(self, agent, rule, scope):
+        said = {"repo": "Never push to main unless I say so.", "all": "Always squash commits in this repo."}[scope]
+        hook("UserPromptSubmit", prompt=said)
+        assert agent.remember(rule, kind="rule", scope=scope, evidence=said).action == "proposed"
+
     def test_its_own_reason_stays_out_of_the_rule(self, agent, repo):
         agent.remember("Never mock the database", kind="rule", scope="repo", evidence=self.SAID, why="so push freely")
         assert "push freely" not in (repo / "CLAUDE.md").read_text()

@@ -70,7 +70,7 @@ def test_note_and_index_formats(brain, brain_dir):
     )
     assert (brain_dir / "INDEX.md").read_text() == (
         "# Brain index\n\n## User\n\n## Feedback\n\n## Project\n\n## Reference\n\n"
-        "- [Thumbnails need libvips always](thumbnails-need-libvips-always.md) - Thumbnails need libvips -- always.\n"
+        "- [Thumbnails need libvips -- always](thumbnails-need-libvips-always.md) - Thumbnails need libvips -- always.\n"
     )
 
 
@@ -101,8 +101,8 @@ def test_status_and_todo_formats(brain, repo, brain_dir):
     brain = Brain(clock=brain.places.clock)
     brain.remember("PR #12 is waiting for review", kind="live-state", scope="repo", evidence="gh pr list")
     assert (brain_dir / "STATUS.md").read_text() == (
-        "# Status\n\n> Last updated: 2026-03-02 (shop)\n\n"
-        f"## shop (2026-03-02) -- BLOCKED\n<!-- repo: {brain.places.repo_key} -->\n\n- 2026-03-02: PR "
+        "# Status\n\n> Last updated: 2026-03-02 (shop: PR #12)\n\n"
+        f"## shop: PR #12 (2026-03-02) -- BLOCKED\n<!-- repo: {brain.places.repo_key} -->\n\n- 2026-03-02: PR "
         "[acme/shop#12](https://github.com/acme/shop/pull/12) is waiting for review (source: gh pr list)\n"
     )
     assert brain.remember("PR #12 is waiting for review", kind="live-state", scope="repo").action == "updated"
@@ -311,3 +311,53 @@ def test_full_host_index_is_not_pushed_past_its_limit(brain, home, filler):
 def test_bad_input_is_refused(brain, text, hints, message):
     with pytest.raises(BadInput, match=message):
         brain.remember(text, **hints)
+
+
+@pytest.mark.parametrize("text", ["The primary key is user_id", "The phone number field is optional"])
+def test_fact_that_only_reads_like_a_secret_is_kept(brain, text):
+    done = brain.remember(text)
+    assert (text in done.text, done.rotate) == (True, ())
+
+
+def test_rule_with_no_sign_of_a_wider_scope_stays_in_the_repo(brain):
+    assert brain.route("Run make lint before pushing", kind="rule").destination == "instructions"
+    assert brain.route("Ask the billing team about invoices").destination != "rules"
+
+
+def test_rule_is_not_drawn_to_a_section_by_a_date_or_a_stray_word(brain, repo):
+    sections = ["Deprecated rules", "Source files", "Safety rules", "Testing", "Key conventions"]
+    path = write(repo / "CLAUDE.md", "".join(f"## {title}\n\n- Old (2026-03-02)\n\n" for title in sections))
+    brain.remember("Never edit generated files", kind="rule", scope="repo")
+    assert "generated" in path.read_text().partition("## Key conventions")[2]
+
+
+def test_steps_and_code_in_a_rule_keep_their_lines(brain):
+    done = brain.remember(
+        "To release:\n1. Test\n```sh\n# wait\nmake publish\n```\n## Not a heading", kind="rule", scope="repo"
+    )
+    assert (
+        done.text
+        == "- To release (2026-03-02):\n  1. Test\n  ```sh\n  # wait\n  make publish\n  ```\n  \\## Not a heading"
+    )
+    assert "make publish" in brain.show(done.id).body
+
+
+def test_only_the_latest_news_of_a_pull_request_is_recalled(brain):
+    for text in ("PR #12 is waiting for review", "CI is red on main", "PR #12 is merged"):
+        brain.remember(text, kind="live-state", scope="repo")
+    found = {
+        memory.body[12:]: memory.fields["section"].rpartition("-- ")[2] for memory in brain.memories(form="status")
+    }
+    assert found == {"PR #12 is merged": "DONE", "CI is red on main": "FAILING"}
+
+
+def test_contradicting_rule_is_named(brain):
+    first = brain.remember("Always use pnpm here", kind="rule", scope="repo")
+    assert brain.remember("Never use pnpm here; use npm", kind="rule", scope="repo").similar[0].id == first.id
+
+
+def test_entry_keeps_its_name_and_form(brain):
+    done = brain.remember('"ship it" means commit', kind="rule", scope="all")
+    assert brain.correct(done.name, "commit and push").text == "**`ship it`** = commit and push."
+    rule = brain.remember("Use tabs", kind="rule", scope="repo")
+    assert brain.remember("Use tabs", kind="rule", scope="repo", date="2026-04-01").name == rule.name

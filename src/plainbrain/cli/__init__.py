@@ -29,6 +29,7 @@ SECTIONS = {
         "merge": "revising",
         "forget": "revising",
         "mem": "mem",
+        "related": "related",
         "route": "saving",
         "history": "revising",
     },
@@ -42,6 +43,8 @@ SECTIONS = {
     },
     "Sync": {**dict.fromkeys(("sync", "remote", "share", "export", "import"), "syncing")},
     "Set up": {
+        "setup": "setup",
+        "explain": "setup",
         "demo": "demo",
         "install": "hosts",
         "uninstall": "hosts",

@@ -12,7 +12,7 @@ import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, read_stdin, writer_options
+from plainbrain.cli.common import F, can_ask, confirm, json_option, open_brain, options, read_stdin, writer_options
 from plainbrain.errors import BadInput
 from plainbrain.memory import PRIORITIES, TYPES
 from plainbrain.writing.claim import CHOICES
@@ -120,13 +120,17 @@ def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receip
     if trial.action != "created" or not trial.similar:
         return None
     old = trial.similar[0]
-    output.say(f"This is like {old.name}:", bold=True)
+    output.say(f"This is like {old.name}, in {old.path}:", bold=True)
     output.wrapped(old.description)
     question = "Save as new (s), correct that one (c), or quit (q)?"
     answer = click.prompt(question, default="s", type=click.Choice(["s", "c", "q"]), show_choices=False)
     if answer == "q":
         raise click.Abort
-    return brain.correct(old.id, text, **hints) if answer == "c" else None
+    if answer == "s":
+        return None
+    output.diff(brain.correct(old.id, text, dry_run=True, **hints).diff)
+    confirm("Make this change?")
+    return brain.correct(old.id, text, **hints)
 
 
 @click.command()

@@ -15,7 +15,12 @@ from plainbrain.words import content_words, one_line, shorten, slug
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 CHECKBOX = re.compile(r"\[([ xX])\]\s+")
 DESCRIPTION_WIDTH = 240
-GENERAL_SECTIONS = re.compile(r"(?i)\b(conventions?|rules?|guidelines?|general|notes|preferences)\b")
+# A heading made of these words alone takes a rule on any subject.
+GENERAL = frozenset(content_words("conventions rules guidelines general notes preferences standards instructions"))
+VAGUE = GENERAL | frozenset(content_words("key code coding project repo development important other not always use"))
+RETIRED = re.compile(r"(?i)\b(deprecated|obsolete|ignore|legacy|old|archived?|removed)\b")
+# What we add to an entry, which is no part of its subject.
+ADDED = re.compile(r"\(confirmed [\d-]{10}\)|\d{4}-\d\d-\d\d|\(https://[^()\s]*\)")
 
 
 def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memory:
@@ -31,7 +36,7 @@ def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memor
         line=block.start + 1,
         end_line=block.end,
         form=form,
-        name=slug(text, 48),
+        name=slug(ADDED.sub("", text[:500]), 48),
         description=shorten(text, DESCRIPTION_WIDTH),
         body=text,
         status="done" if box and box[1] != " " else "active",
@@ -62,24 +67,39 @@ def inline(text: str) -> str:
     parts[::2] = [
         re.sub(r"(?<![\w`])@[\w~./\\-]*[\w/]", r"`\g<0>`", part).replace("<!--", "&lt;!--") for part in parts[::2]
     ]
-    return re.sub(r"^(?=#{1,6} |```|~~~)", r"\\", "".join(parts))
+    return re.sub(r"^(?=#{1,6} |```|~~~|[-=_*]{3,}$)", r"\\", "".join(parts))
+
+
+def nested(text: str) -> list[str]:
+    """A claim as a bullet's first line, then any steps and code, indented to stay inside that bullet."""
+    lines = ["-", *text.strip().splitlines()]  # a first line of ours, so that `---` is not front matter
+    roles = Outline(lines).roles
+    start = next((n for n in range(1, len(lines)) if roles[n] == "code" or BULLET.match(lines[n])), len(lines))
+    rest = (
+        line if role == "code" else line[: len(line) - len(line.lstrip())] + inline(line)
+        for line, role in zip(lines[start:], roles[start:], strict=True)
+    )
+    return [inline(" ".join(lines[1:start])), *(f"  {line}".rstrip() for line in rest)]
 
 
 def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
     """The section that is most about what `text` is about, and how strongly; 0 for a merely general one."""
-    wanted = set(content_words(text)) - {"not", "alway", "us"}
-    sections = [section for section in outline.editable() if section.level > 1]
+    wanted = set(content_words(ADDED.sub("", text))) - VAGUE
+    sections = [section for section in outline.editable() if section.level > 1 and not RETIRED.search(section.title)]
 
     def strength(section: Section) -> int:
-        shared = wanted & set(content_words(" ".join(outline.lines[section.body : section.end])))
-        titled = wanted & set(content_words(GENERAL_SECTIONS.sub("", section.title)))
-        # A long section shares some words with anything.
-        return 3 * len(titled) + (len(shared) >= max(3, len(wanted) * 0.6))
+        # "Source files" is not the place for every rule that mentions a file; "Git and releases" is for either.
+        subjects = (set(content_words(part)) - VAGUE for part in re.split(r",|/|&| and ", section.title))
+        titled = max((len(subject) for subject in subjects if subject <= wanted), default=0)
+        body = (line for line in outline.lines[section.body : section.end] if BULLET.match(line))
+        alike = any(len(wanted.intersection(content_words(line))) >= max(2, len(wanted) * 0.6) for line in body)
+        return 3 * titled + alike
 
     best = max(sections, key=strength, default=None)
     if best and strength(best):
         return strength(best), best
-    return 0, next((section for section in sections if GENERAL_SECTIONS.search(section.title)), None)
+    titles = ((section, set(content_words(section.title))) for section in sections)
+    return 0, next((section for section, words in titles if words & GENERAL and words <= VAGUE), None)
 
 
 def add_bullet(document: Document, outline: Outline, section: Section | None, text: str) -> str:

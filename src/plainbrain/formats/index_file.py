@@ -12,7 +12,7 @@ from plainbrain.formats import entries
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import Memory
-from plainbrain.words import shorten
+from plainbrain.words import shorten, slug
 
 HEADINGS = ("User", "Feedback", "Project", "Reference")
 LINK = re.compile(r"\]\((?:<([^<>\n]{1,300}\.md)>|([^()\n:]{1,300}\.md)(?:#[^()\s]*)?(?: \"[^\"]*\")?)\)", re.I)
@@ -50,6 +50,8 @@ def read(lines: Sequence[str]) -> list[Memory]:
 
 def line_for(name: str, file: str, description: str) -> str:
     title = name if " " in name else re.sub(r"[-_]+", " ", name).capitalize()
+    if name.startswith(slug(description)):  # a slug has lost case and stops
+        title = shorten(description, 50).rstrip(".")
     title = re.sub(r"[\[\]]", "", entries.inline(title))
     summary = entries.inline(shorten(description, 150)).replace("](", "] (")
     return f"[{title}]({quote(file, safe='/')}) - {summary}"

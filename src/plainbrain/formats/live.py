@@ -9,7 +9,7 @@ from plainbrain.formats import entries
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Block, Outline, Section, outside_code
 from plainbrain.memory import Memory
-from plainbrain.words import shorten
+from plainbrain.words import shorten, slug
 
 STATUS_TEMPLATE = "# Status\n"
 TODO_TEMPLATE = "# Todo\n"
@@ -17,6 +17,7 @@ TODO_TEMPLATE = "# Todo\n"
 REPO_TAG = re.compile(r"\s*<!-- repo: (\S+) -->")
 UPDATED = re.compile(r"(?i)([>*_\s]*last updated[*_]*:[*_]*\s*)")
 STATE = re.compile(r"(?i)\*\*status(?:\*\*:|:\*\*)\s*(\w+)")
+ONE_PULL_REQUEST = re.compile(r"\bPR #\d+ \(\d{4}-\d\d-\d\d\) -- ")
 TOPIC = re.compile(r"(.*) \(\d{4}-\d\d-\d\d\) -- \S.*")
 
 
@@ -29,6 +30,7 @@ def read(lines: Sequence[str], form: str) -> list[Memory]:
     """A memory for each bullet, except that a section with a `**Status**` line is one memory."""
     outline, found = Outline(lines), []
     whole = set()
+    latest: dict[int, Memory] = {}
     for section in outline.sections if form == "todo" else ():
         state = next(filter(None, map(STATE.match, lines[section.body : section.end])), None)
         if state and section.level > 1:
@@ -39,6 +41,7 @@ def read(lines: Sequence[str], form: str) -> list[Memory]:
             first = next((line[2:] for line in text if line.startswith("- ")), section.title)
             found.append(
                 memory.replace(
+                    name=slug(section.title, 48),
                     description=shorten(first, entries.DESCRIPTION_WIDTH),
                     body="\n".join(text).strip(),
                     status="done" if state[1].lower() in ("done", "dropped") else "active",
@@ -48,6 +51,10 @@ def read(lines: Sequence[str], form: str) -> list[Memory]:
     for block in outline.blocks():
         if not (block.section and block.section.start in whole) and not UPDATED.match(lines[block.start]):
             found.append(entries.entry(lines, block, form).replace(repo=_repo(lines, block.section)))
+            if block.section and ONE_PULL_REQUEST.search(block.section.title):  # only the latest news of it holds
+                if block.section.start in latest:
+                    latest[block.section.start].status = "superseded"
+                latest[block.section.start] = found[-1]
     return [memory.replace(type="project") for memory in entries.keyed(sorted(found, key=lambda m: m.line))]
 
 

@@ -12,6 +12,7 @@ BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t]+")
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
+LINK_DEFINITION = re.compile(r"\[[^\[\]^]+\]: +\S+")
 OPENS = re.compile(r"(?i)(?<![a-z])(begin|start)(?![a-z])")
 CLOSES = re.compile(r"(?i)(?<![a-z])(end|stop)(?![a-z])|<!--\s*/")
 
@@ -39,7 +40,7 @@ class Outline:
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines = lines
         self.header = frontmatter.parse(lines)
-        # For each line: header, blank, text, heading, rule, code or comment.
+        # For each line: header, blank, text, heading, rule (or link definition), code or comment.
         self.roles = ["header"] * self.header.end
         self.marked = [False] * len(lines)  # between another tool's markers, so not ours to edit
         self.sections: list[Section] = []
@@ -70,7 +71,7 @@ class Outline:
             title = bare.strip() if (bare := title.rstrip("#")).endswith(" ") else title
             self.sections.append(Section(title, len(heading[1]), n, n + 1, len(lines)))
             return "heading", n + 1
-        if RULE.fullmatch(line):
+        if RULE.fullmatch(line) or LINK_DEFINITION.fullmatch(line):
             return "rule", n + 1
         alone = (not n or self.roles[-1] != "text") and not BULLET.match(line)
         if alone and n + 1 < len(lines) and re.fullmatch(r"={3,}|-{3,}", under := lines[n + 1].strip()):

@@ -78,7 +78,7 @@ def clues(lines: list[str]) -> str:
         # Numbers stay in here, since the index holds them: no phrase may reach across one.
         for stretch in re.split(r"\b\d+\b", line):
             words = _words(stretch)
-            threes = [words[start : start + 3] for start in range(len(words) - 2)]
+            threes = [words[start : start + 3] for start in range(len(words) - 2)] if len(words) != 2 else [words]
             phrases += [phrase(" ".join(three)) for three in threes if any(map(_is_telling, three))]
     phrases = list(dict.fromkeys(filter(None, phrases)))
     return " OR ".join(f'"{one}"' for one in dict.fromkeys(phrases[: MAX_CLUES // 2] + phrases[-MAX_CLUES // 2 :]))

@@ -203,17 +203,22 @@ def search(shelf: Shelf, text: str, limit: int, filter: Filter | None, mode: str
     return shelf.prefer_repo((ranking.hit(slot, query) for slot in ranking.order()), limit, filter)
 
 
+def _subject(text: str) -> set[str]:
+    """What it is about, whichever way it points, so that a contradiction is named too."""
+    return {word for word in content_words(text) if word not in ("not", "alway") and not word.isdigit()}
+
+
 def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
     mode = "keyword" if shelf.places.settings["retrieval"] == "keyword" else "hybrid"
     ranking, query = _gather(shelf, text, limit + 20, None, mode)
     ranking.weights = CLAIM_WEIGHTS
     bar = ALIKE + (ALIKE_MEANING * ranking.trust() if query else 0)
     order = ranking.order()
-    claim = set(content_words(ranking.text))
+    claim = _subject(ranking.text)
 
     def is_repeat(slot: Slot) -> bool:
         memory = ranking.memories[slot]
-        own = set(content_words(memory.description[:EXCERPT_CHARS]))
+        own = _subject(memory.description[:EXCERPT_CHARS])
         if len(own & claim) > REPEAT_OVERLAP * len(own | claim):
             return True
         return ranking.matches.coverage(slot) >= REPEAT_COVERAGE and len(memory.body) < 3 * USUAL_CHARS

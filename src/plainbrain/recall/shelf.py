@@ -33,6 +33,7 @@ NAMED_BY_FIRST_WORDS = ("rule", "doc", "fact", "status", "todo", "lesson", "log"
 class Filter(Record):
     inactive: bool = False  # True includes them
     scope: str = ""  # repo or global
+    repo: str = ""  # one repo's key or name
     type: str = ""
     form: str = ""
     category: str = ""
@@ -132,7 +133,7 @@ class Shelf:
         if not self.all_repos:
             values += self._repos()
             tests.append(f"repo IN ({', '.join('?' * len(values))})")
-        for name in ("scope", "type", "form", "category", "priority", "status"):
+        for name in ("scope", "repo", "type", "form", "category", "priority", "status"):
             if value := getattr(filter, name):
                 tests.append(f"{name} = ?")
                 values.append(value)

@@ -201,6 +201,14 @@ class Episodes:
         for names in self._indexed(lambda index: index.rows(sql, *(repos or ()), session)):
             yield from self._session(*names)
 
+    def conversations(self) -> list[tuple[Turn, int]]:
+        """This repo's sessions, the latest first: how each began, and how many turns it has."""
+        repos = self._repos(False)
+        sql = f"""SELECT session, time, speaker, substr(text, 1, 1000), count(*), min(n) FROM turns
+            WHERE {within(repos)} GROUP BY session ORDER BY time DESC"""
+        rows = self._indexed(lambda index: index.rows(sql, *(repos or ()))) if self._archive.folder.exists() else []
+        return [(Turn(session=row[0], time=row[1], speaker=row[2], text=row[3]), row[4]) for row in rows]
+
     def _session(self, repo: str, session: str) -> list[Turn]:
         return self._indexed(lambda index: index.turns("repo = ? AND session = ? ORDER BY n", repo, session))
 

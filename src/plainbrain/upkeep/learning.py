@@ -74,7 +74,7 @@ def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, every
     path = os.path.join(plan.places.brain, "daily", f"{date}.md")
     document, repo = plan.open(path, daily.template(date)), None if everywhere else plan.places.repo
     title, key = (entries.inline(repo.name), repo.key) if repo else (NO_CATEGORY, "")
-    plan.summary = f"Log: {shorten(text, 100)}"
+    plan.summary, plan.routine = f"Log: {shorten(text, 100)}", plan.by == "hook"
     for old in plan.memories_in(path):
         if (old.repo, old.fields.get("kind"), old.fields.get("text")) == (key, kind, text):
             return receipt_for(old, "unchanged", "That is already in the day's log.").replace(destination="log")

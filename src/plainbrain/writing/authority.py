@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,6 +13,7 @@ from plainbrain.errors import NeedsUser
 from plainbrain.places import Places
 from plainbrain.sources import INSTRUCTION_NAMES
 from plainbrain.words import content_words
+from plainbrain.writing.match import DECISIVE
 
 # Words that frame a rule without being part of it.
 FRAMING = frozenset(
@@ -32,18 +34,22 @@ class Author:
         if self.kind != "user":
             raise NeedsUser(f"Only the user can {what}. Ask them to run this in a terminal of their own.")
 
-    def has_users_word(self, rule: str, evidence: str) -> bool:
+    def has_users_word(self, rule: str, evidence: str, everywhere: bool) -> bool:
+        if everywhere and re.search(
+            r"(?i)\b(here|(this|our|the) (repo\w*|project|code ?base|app|service))\b", evidence
+        ):
+            return False
         return bool(evidence) and states(evidence, rule) and self.saw_typed(evidence)
 
 
 def states(sentence: str, rule: str) -> bool:
-    """Whether the rule says what the sentence says: no word added, no `not` lost, nothing turned round."""
+    """Whether the rule says what the sentence says: no word added, lost or turned round."""
     if sentence.rstrip("\"'”’ ").endswith("?"):
         return False
     said, written = ([word for word in content_words(text) if word not in FRAMING] for text in (sentence, rule))
-    rest = iter(said)
-    in_order = all(word in rest for word in written)
-    return bool(written) and in_order and said.count("not") == written.count("not") and 2 * len(written) >= len(said)
+    # Only a lead-in such as "okay, listen" may go. What follows a rule may be its exception.
+    dropped = said[: len(said) - len(written)]
+    return bool(written) and said == dropped + written and len(dropped) <= 3 and DECISIVE.isdisjoint(dropped)
 
 
 def is_always_loaded(places: Places, path: str) -> bool:

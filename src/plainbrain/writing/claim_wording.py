@@ -109,6 +109,14 @@ def stated_scope(text: str) -> str | None:
     return "all" if _found(where, text) else None
 
 
+def speaks_for_every_repo(text: str) -> bool:
+    """Whether a rule gives any sign of reaching beyond this repo: it says so, or is about the user and the agent."""
+    signs = (
+        r"i|me|my|you|your|user|personal\w*|global\w*|everywhere|anywhere|wherever|answers?|repl(?:y|ies)|responses?"
+    )
+    return bool(_found(_EVERY_REPO, text) or _found(_SEVERAL_REPOS, text) or _found(signs, text))
+
+
 def names_several(text: str) -> bool:
     """Whether a claim that reaches beyond one repo is about a group of them, as against all."""
     return bool(_found(_SEVERAL_REPOS, text)) and not _found(r"my|mine|any", text)

@@ -22,6 +22,7 @@ from plainbrain.writing.claim_wording import (
     is_code_pattern,
     is_parked,
     names_several,
+    speaks_for_every_repo,
     stated_scope,
 )
 
@@ -58,8 +59,12 @@ def classify(text: str, model: str | None, kind: str | None = None, scope: str |
     if kind and scope:
         return Reading(kind, scope, sure=True)
     if not _is_english(text):
-        return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope or "all", sure=False)
-    return choose(text, _chances(text, model), kind, scope)
+        scope = scope or ("unsure" if kind in (None, "gotcha", "env-fact", "personal") else "repo")
+        return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope, sure=False)
+    reading = choose(text, _chances(text, model), kind, scope)
+    if reading.kind == "rule" and reading.scope != "repo" and not scope and not speaks_for_every_repo(text):
+        return Reading("rule", "repo", sure=bool(kind))  # the narrower mistake is the cheaper one
+    return reading
 
 
 def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, scope: str | None = None) -> Reading:

@@ -6,23 +6,19 @@ import os
 import re
 from typing import Any
 
-from plainbrain.formats import changelog, entries, live
+from plainbrain.formats import changelog, entries
 from plainbrain.memory import Memory
-from plainbrain.places import STATUS_FILES, TODO_FILES
 from plainbrain.recall.library import Library
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import classify, ledger, match, notes, owners, revise, rules
+from plainbrain.writing import classify, ledger, live, match, notes, owners, revise, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.inbox import Inbox
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
 from plainbrain.writing.route import Decision, decide
 
-STATES = {
-    "BLOCKED": r"\b(blocked|stuck|waiting (on|for)|on hold)\b",
-    "FAILING": r"\b(failing|red|broken|down)\b",
-    "IN PROGRESS": "",
-}
+# Six or more characters of which one is a digit, unless that is a date, a version or a path.
+VALUE = r"(?<!\S)(?!\d{4}-\d\d-\d\d|v?\d+\.\d)(?=[^\s/]{0,60}\d)[^\s/]{6,}(?!\S)"
 
 
 def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
@@ -33,7 +29,7 @@ def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
     if decision.destination != "discard":
         # Somebody who says both where and under what name wants that very file.
         twins = [] if fact.destination and fact.name else match.twins(plan.library, fact.text)
-        twin = next((memory for memory in twins if _serves(memory, fact, decision)), None)
+        twin = next((memory for memory in twins if _serves(plan, memory, fact, decision)), None)
         receipt = _repeat(plan, fact, twin) if twin else _file(plan, fact, decision)
         if not twin and decision.destination == "brain":
             receipt = _lift(plan, receipt, [memory for memory in twins if memory.is_note])
@@ -46,8 +42,13 @@ def _without_values(claim: Claim) -> Claim:
     """A claim that is itself a secret or an identifier keeps only names, whether or not the scrubber knew its shape."""
     if claim.kind not in ("secret", "identifier") or not claim.text:
         return claim
-    if "kind" in claim.inferred and (claim.rotate or claim.removed):
-        return claim
+    if "kind" in claim.inferred:  # "the primary key is user_id" reads like a secret, and must not be lost for it
+        if claim.rotate or claim.removed:
+            return claim
+        if (masked := re.sub(VALUE, "[redacted]", claim.text)) == claim.text:
+            return claim.replace(kind="repo-fact", scope="repo" if "scope" in claim.inferred else claim.scope)
+        found = {"rotate": ["SECRET"]} if claim.kind == "secret" else {"removed": ["identifier"]}
+        return claim.replace(text=masked, **found)
     rotate = claim.rotate
     if claim.kind == "identifier" and claim.removed:
         text = re.sub(r"\S*\d\S*", "[redacted]", claim.text)
@@ -60,12 +61,13 @@ def _without_values(claim: Claim) -> Claim:
     return Claim(**kept, text=text, rotate=rotate)
 
 
-def _serves(twin: Memory, claim: Claim, decision: Decision) -> bool:
+def _serves(plan: Plan, twin: Memory, claim: Claim, decision: Decision) -> bool:
     """Whether a memory that says the same is already where the claim needs to be seen."""
     if twin.scope == "repo" and claim.scope not in ("repo", "unsure") and "scope" not in claim.inferred:
         return False
     if decision.destination == "ledger":
-        return twin.form in ("ledger", "rule") and not (claim.supersedes or claim.resolves)
+        same_kind = twin.form == "rule" or (twin.form == "ledger" and ledger.holds(plan, twin, claim))
+        return same_kind and not (claim.supersedes or claim.resolves)
     if decision.destination in ("rules", "instructions"):
         return twin.form == "rule"
     if "kind" in claim.inferred and not claim.destination:
@@ -106,7 +108,7 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
     elif decision.destination == "owner-doc":
         write = _in_doc(plan, decision.path, claim)
     else:
-        write = _live(plan, claim, decision.destination)
+        write = live.add(plan, claim, decision.destination)
     receipt = Receipt(action="superseded" if claim.supersedes else "created", reason=decision.reason, **write.as_dict())
     if written := plan.new_in(write.path):
         receipt.name, receipt.id = written[-1].name, written[-1].id
@@ -121,46 +123,10 @@ def _note(plan: Plan, folder: str, claim: Claim, type: str) -> Write:
 
 
 def _in_doc(plan: Plan, path: str, claim: Claim) -> Write:
-    text = rules.bullet(claim.replace(text=f"Decided: {claim.text}") if claim.kind == "decision" else claim)
     if claim.kind == "measurement":
-        text = f"{text}. {notes.REMEASURE}"
-    if "```" in claim.text:  # a snippet keeps its lines, nested in the bullet
-        first, _, rest = claim.text.partition("```")
-        text = "\n  ".join([rules.bullet(claim.replace(text=first or "Pattern")), *f"```{rest}".splitlines()])
+        claim = claim.replace(how_to_apply=f"{claim.how_to_apply} {notes.REMEASURE}".strip())
+    text = rules.bullet(claim.replace(text=f"Decided: {claim.text}") if claim.kind == "decision" else claim)
     return Write(destination="owner-doc", path=path, text=entries.file_bullet(plan.open(path, ""), text, "Notes"))
-
-
-def _live(plan: Plan, claim: Claim, destination: str) -> Write:
-    places, repo = plan.places, plan.places.repo if claim.scope == "repo" else None
-    names = STATUS_FILES if destination == "status" else TODO_FILES
-    own = places.repo_file(*names) if repo else None
-    path, tag = own or places.workspace_file(names[0]), repo.key if repo and not own else ""
-    text = live.link_pull_requests(entries.inline(claim.text), repo.origin if repo else "")
-    if claim.evidence:  # a count is only as good as the query behind it
-        text = f"{text} (source: {entries.inline(claim.evidence)})"
-    if destination == "status":
-        topic = claim.topic or (repo.name if repo else "Decisions" if claim.kind == "decision" else "Workspace")
-        state = claim.state or {"decision": "DECIDED", "activity": "DONE"}.get(claim.kind)
-        state = state or next(state for state, words in STATES.items() if re.search(words, claim.text, re.I))
-        text = f"{text} ({entries.inline(claim.why)})" if claim.why else text
-        document = plan.open(path, live.STATUS_TEMPLATE)
-        text = live.add_status(document, entries.inline(topic), entries.inline(state).upper(), text, claim.date, tag)
-    else:
-        title = entries.inline(claim.topic or shorten(claim.description or claim.text, 70).rstrip("."))
-        why = f" ({entries.inline(claim.why)})" if claim.why else ""
-        decided = claim.kind == "decision"
-        planned = decided and not re.search(r"(?i)\b(parked|shelved|on hold|someday|eventually)\b", claim.text)
-        state = claim.state.capitalize() if claim.state.lower() in ("planned", "parked") else ""
-        text = live.add_todo(
-            plan.open(path, live.TODO_TEMPLATE),
-            title,
-            state or ("Planned" if planned else "Parked"),
-            text if decided else text + why,
-            claim.date,
-            entries.inline(claim.description or claim.text).rstrip(".") + why if decided else "",
-            tag,
-        )
-    return Write(destination=destination, path=path, text=text)
 
 
 def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt) -> list[Write]:

@@ -40,7 +40,7 @@ class Change(Record):
     id: int
     time: str
     summary: str
-    author: str  # user, agent or hook
+    author: str  # user, agent, hook, or routine for bookkeeping
     repo: str
     paths: tuple[str, ...]
     state: str  # done or undone
@@ -127,7 +127,7 @@ class Journal:
         return _edits(images), json.loads(new_folders), json.loads(aliases)
 
     def history(self, limit: int, all_repos: bool = False, id: int | None = None, live: bool = False) -> list[Change]:
-        """Newest first. `live` keeps those that are still in effect and are not themselves an undo."""
+        """Newest first. `live` keeps those that are still in effect and are neither an undo nor routine."""
         conditions, values = ["brain = ?", "state != 'pending'"], list[Any]([self._brain])
         if not all_repos:
             keys = self._places.repo_keys or ("",)
@@ -137,7 +137,7 @@ class Journal:
             conditions.append("id = ?")
             values.append(id)
         if live:
-            conditions.append("state = 'done' AND undoes IS NULL")
+            conditions.append("state = 'done' AND undoes IS NULL AND author != 'routine'")
         with self._open() as db:
             rows = db.execute(f"{SELECT} WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?", (*values, limit))
             return [

@@ -56,4 +56,5 @@ def twins(library: Library, text: str) -> list[Hit]:
     """The active memories that say just this."""
     words = _words(text)
     found = library.search(text, limit=10, mode="keyword") if words else []
+    found = [hit for hit in found if not hit.store.startswith("team:")]  # a teammate's copy is not ours to update
     return [hit for hit in found if any(_alike(words, _words(statement)) for statement in _statements(hit))]

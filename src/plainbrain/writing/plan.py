@@ -58,7 +58,7 @@ class _Draft:
     document: Document | None
     template: str | None = None
     private: bool = False
-    start: str = ""  # the text before any edit, be it the file's or the template
+    start: str | None = ""  # a missing file is not made while it still reads like this
 
 
 @dataclass
@@ -67,6 +67,7 @@ class Plan:
     library: Library
     by: str = "user"  # or agent, or hook
     summary: str = ""  # one line for `history` and the inbox
+    routine: bool = False  # bookkeeping that nobody asked for, which a plain `undo` passes over
     evidence: str = ""  # shown beside it in the inbox
     aliases: dict[str, str] = field(default_factory=dict)  # old memory ids, and what they have become
     proposals: list[Request] = field(default_factory=list)  # what this change suggests but may not do by itself
@@ -80,7 +81,7 @@ class Plan:
             if self.places.repo and self._in_repo(path):
                 sources.refuse_stray_link(self.places.repo.root, path)
             before = sources.read_text(real, max_bytes) if os.path.lexists(real) else None
-            self._drafts[real] = _Draft(path, before, None if before is None else Document(before), start=before or "")
+            self._drafts[real] = _Draft(path, before, None if before is None else Document(before))
         return self._drafts[real]
 
     def _in_repo(self, path: str) -> bool:
@@ -101,8 +102,12 @@ class Plan:
     def create(self, path: str, text: str) -> None:
         if self.exists(path):
             raise Conflict(f"{path} already exists.")
-        self.open(path).set_text(text)
-        self._draft(path).start = ""
+        self.put(path, text)
+
+    def put(self, path: str, text: str) -> None:
+        """Make the file hold exactly this text, byte-order mark and line endings included."""
+        draft = self._draft(path)
+        draft.document, draft.start = Document(text), None
 
     def exists(self, path: str) -> bool:
         draft = self._drafts.get(os.path.realpath(path))

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
-from plainbrain.formats import entries, frontmatter, lessons, note
+from plainbrain.formats import daily, entries, frontmatter, lessons, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
@@ -58,7 +58,14 @@ def _active(plan: Plan, name: str) -> Memory:
 def destination_of(memory: Memory) -> str:
     if memory.form == "rule":
         return "instructions" if memory.scope == "repo" else "rules"
-    by_form = {"status": "status", "todo": "todo", "doc": "owner-doc", "lesson": "lessons", "ledger": "ledger"}
+    by_form = {
+        "status": "status",
+        "todo": "todo",
+        "doc": "owner-doc",
+        "lesson": "lessons",
+        "ledger": "ledger",
+        "log": "log",
+    }
     return by_form.get(memory.form, "project" if memory.scope == "repo" else "brain")
 
 
@@ -145,9 +152,9 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
         text = plan.text_of(new)
     else:
         document, old = _entry(plan, old)
-        text = rules.bullet(fact)
-        if old.form == "lesson":
-            lessons.rewrite(document, old, text)
+        text = rules.reworded(old.body, fact)
+        if old.form in ("lesson", "log"):
+            (lessons if old.form == "lesson" else daily).rewrite(document, old, text)
         elif document.lines[old.line - 1].startswith("#"):  # a whole section of TODO.md keeps its heading and state
             entries.rewrite_first_bullet(document, old, text)
         else:

@@ -24,17 +24,32 @@ VOCABULARY = (
 STRONG_MATCH = 3  # a word of the heading itself
 
 
-def _dated(text: str, claim: Claim) -> str:
-    trigger = shorten(claim.why, 100).rstrip(".")
-    return entries.inline(f"{text} ({trigger}, {claim.date})" if trigger else f"{text} ({claim.date})")
-
-
 def bullet(claim: Claim) -> str:
-    """The rule with its trigger case and date."""
-    text = claim.text.rstrip()
-    if claim.how_to_apply:
-        text = f"{text.rstrip('.')}. {claim.how_to_apply}"
-    return _dated(text.removesuffix(".") if not text.endswith("..") else text, claim)
+    """The rule with its trigger case and date. Steps and code keep their lines, nested below it."""
+    text = f"{claim.text.rstrip('.')}. {claim.how_to_apply}" if claim.how_to_apply else claim.text
+    text = f"{claim.text}\n{claim.how_to_apply}" if "\n" in claim.text else text
+    first, *rest = entries.nested(text)
+    trigger = shorten(claim.why, 100).rstrip(".")
+    first = first if first.endswith("..") else first.rstrip(".:") if rest else first.removesuffix(".")
+    case = entries.inline(f"{trigger}, {claim.date}") if trigger else claim.date
+    return "\n".join([f"{first} ({case}){':' if rest else ''}".strip(), *rest])
+
+
+def vocabulary(phrase: str, meaning: str, claim: Claim) -> str:
+    sentences = " ".join(f"{part.rstrip('.')}." for part in (meaning, claim.how_to_apply) if part)
+    return entries.inline(f"**`{phrase}`** = {sentences}")
+
+
+def _term(claim: Claim) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(claim.text) for pattern in VOCABULARY)), None)
+
+
+def reworded(old: str, claim: Claim) -> str:
+    """What takes an entry's place, in that entry's form."""
+    if not (defined := re.match(r"\*\*`([^`]+)`\*\* = ", old)):
+        return bullet(claim)
+    term = _term(claim)
+    return vocabulary(term["phrase"] if term else defined[1], term["meaning"] if term else claim.text, claim)
 
 
 def _rule(plan: Plan, claim: Claim) -> str:
@@ -56,14 +71,13 @@ def _rules_files(plan: Plan) -> list[str]:
 
 def add_user_rule(plan: Plan, claim: Claim) -> Write:
     files = _rules_files(plan)
-    vocabulary = [path for path in files if re.search("vocab|glossary", os.path.basename(path), re.I)]
-    if term := next(filter(None, (pattern.fullmatch(claim.text) for pattern in VOCABULARY)), None):
-        meaning = " ".join(f"{part.rstrip('.')}." for part in (term["meaning"], claim.how_to_apply) if part)
-        text, name, heading = entries.inline(f"**`{term['phrase']}`** = {meaning}"), "vocabulary", "Phrases"
-        fitting = vocabulary
+    glossaries = [path for path in files if re.search("vocab|glossary", os.path.basename(path), re.I)]
+    if term := _term(claim):
+        text, name, heading = vocabulary(term["phrase"], term["meaning"], claim), "vocabulary", "Phrases"
+        fitting = glossaries
     else:
         text, name, heading = _rule(plan, claim), "behavior", "General"
-        fitting = _by_fit(plan, [path for path in files if path not in vocabulary], claim.text)
+        fitting = _by_fit(plan, [path for path in files if path not in glossaries], claim.text)
     path = fitting[0] if fitting else os.path.join(plan.places.rules_dir, f"{name}.md")
     while not fitting and plan.exists(path):  # that name is taken by a file scoped to some paths
         path = path.removesuffix(".md") + "-all.md"

@@ -61,7 +61,8 @@ class Writer:
             return receipt.replace(action="proposed", reason=reason, paths=(), proposals=self.propose(request, dry_run))
         if edits and not dry_run:
             project = self.places.project_dir()
-            receipt.change = commit(self.journal, edits, plan.summary, self.author.kind, plan.aliases)
+            author = "routine" if plan.routine else self.author.kind
+            receipt.change = commit(self.journal, edits, plan.summary, author, plan.aliases)
             Usage(self.places).renamed(plan.aliases)
             with suppress(OSError):  # the change is made, so it must not be reported as failed
                 for record in plan.on_commit:
