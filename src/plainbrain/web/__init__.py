@@ -1,0 +1,1 @@
+"""`brain ui`: pages over `Brain`, served to the user's own browser."""

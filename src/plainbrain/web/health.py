@@ -1,0 +1,118 @@
+"""Health: what lint finds, what is fading or stale, the state of sync, and recent writes."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from starlette.responses import Response
+
+from plainbrain.errors import BadInput, BrainError, NotFound
+from plainbrain.upkeep.ageing import THRESHOLDS, TIERS
+from plainbrain.upkeep.lint import FIXABLE
+from plainbrain.web.visit import Visit
+
+CHANGES = 3_000
+ADVICE = {
+    "dead-link": "Edit the link, or save the memory that it names.",
+    "name": "Edit the name in its front matter, or rename the file.",
+    "type": "Edit the type in its front matter.",
+    "status": "Edit the status in its front matter.",
+    "dash": "Use a comma, a colon or a full stop.",
+    "live-state": "Edit it out, and save it with `brain remember --kind live-state`.",
+}
+
+
+def show(visit: Visit) -> Response:
+    return {"decay": _decay, "sync": _sync, "writes": _writes}.get(visit["tab"], _lint)(visit)
+
+
+def _lint(visit: Visit) -> Response:
+    brain = visit.brain()
+    report = brain.lint()
+    problems = sorted(report.problems, key=lambda problem: problem.severity != "error")
+    shown, paging = visit.paged([problem for problem in problems if visit["check"] in ("", problem.check)])
+    named = {problem.path: brain.library.named(problem.path) for problem in shown}
+    return visit.render(
+        "lint",
+        places=brain.places,
+        report=report,
+        checks=Counter(problem.check for problem in problems),
+        problems=shown,
+        paging=paging,
+        notes={path: found[0].id for path, found in named.items() if found and not found[0].key},
+        fixable=FIXABLE,
+        advice=ADVICE,
+    )
+
+
+def _decay(visit: Visit) -> Response:
+    brain = visit.brain()
+    tiers: dict[str, list[object]] = {tier: [] for tier in ("permanent", *TIERS)}
+    for fading in sorted(brain.upkeep.tiers(), key=lambda fading: -fading.idle_days):
+        tiers["permanent" if fading.permanent else fading.tier].append(fading)
+    chosen = visit["tier"] if visit["tier"] in tiers else next((t for t in reversed(tiers) if tiers[t]), "full")
+    shown, paging = visit.paged(tiers[chosen])
+    stale, stale_paging = visit.paged(brain.upkeep.verify().stale, "stale")
+    return visit.render(
+        "decay",
+        places=brain.places,
+        counts={tier: len(members) for tier, members in tiers.items()},
+        days=dict(zip(TIERS[1:], THRESHOLDS[brain.places.settings["decay"]], strict=False)),
+        chosen=chosen,
+        fading=shown,
+        paging=paging,
+        stale=stale,
+        stale_paging=stale_paging,
+    )
+
+
+def _sync(visit: Visit) -> Response:
+    brain = visit.brain()
+    return visit.render("sync", places=brain.places, remotes=brain.remotes.state())
+
+
+def _writes(visit: Visit) -> Response:
+    brain = visit.brain()
+    shown, paging = visit.paged(brain.history(CHANGES, all_repos=True))
+    return visit.render("writes", places=brain.places, changes=shown, paging=paging)
+
+
+def fix_form(visit: Visit) -> Response:
+    return visit.render("fix", trial=visit.brain().upkeep.fix(dry_run=True))
+
+
+def fix(visit: Visit) -> Response:
+    receipt = visit.brain().upkeep.fix()
+    return visit.done(f"Fixed: {receipt.reason}.", receipt, "health")
+
+
+def _number(visit: Visit) -> int:
+    if not visit.number("change"):
+        raise BadInput("Name the change by its number, as Health lists it under Recent writes.")
+    return visit.number("change")
+
+
+def change(visit: Visit) -> Response:
+    brain, number = visit.brain(), _number(visit)
+    journal = brain.writer.journal
+    if not (found := journal.history(1, all_repos=True, id=number)):
+        raise NotFound(f"There is no change numbered {number}.")
+    obstacle = None
+    try:
+        brain.undo(number, dry_run=True)
+    except BrainError as error:
+        obstacle = error
+    diff = "".join(edit.diff() for edit in journal.details(number)[0])
+    return visit.render("change", change=found[0], diff=diff, obstacle=obstacle)
+
+
+def undo(visit: Visit) -> Response:
+    brain = visit.brain_for(visit["id"])
+    receipt = brain.undo(_number(visit))
+    text = f"Undone: {receipt.reason}"
+    if visit["id"]:  # back to the memory that was on the page, unless the change had made it
+        try:
+            return visit.done(text, receipt, "memory", id=visit.memory()[1].id)
+        except NotFound:
+            pass
+    return visit.done(text, receipt, "health", tab="writes")

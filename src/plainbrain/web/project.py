@@ -1,0 +1,91 @@
+"""A repo's decisions, backlog, questions and sessions in order of time, and its archived conversations."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+
+from starlette.responses import Response
+
+from plainbrain.brain import Brain
+from plainbrain.errors import NotFound
+from plainbrain.memory import Memory
+from plainbrain.recall.library import Filter
+from plainbrain.recall.related import related
+from plainbrain.recall.turns import Turn
+from plainbrain.sessions import goals, log
+from plainbrain.web.visit import Visit
+
+KINDS = {"decision": "Decisions", "backlog": "Backlog", "question": "Questions", "session": "Sessions"}
+# Where there is no ledger, the router files the same things as notes and in TODO.md.
+NOTE_KINDS = {"decision": "decision", "idea": "backlog", "question": "question"}
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    time: str
+    memory: Memory | None = None
+    opening: Turn | None = None  # of a conversation
+    turns: int = 0
+
+
+def _kind(memory: Memory) -> str:
+    if memory.form == "ledger":
+        return memory.category if memory.category in KINDS else ""
+    return "backlog" if memory.form == "todo" else NOTE_KINDS.get(memory.fields.get("kind", ""), "")
+
+
+def _memories(brain: Brain) -> list[Memory]:
+    brain.library.refresh()
+    forms = ("ledger", "todo", "note", "record")
+    scope = "repo" if brain.places.repo else ""
+    return list(chain(*(brain.library.memories(Filter(inactive=True, scope=scope, form=form)) for form in forms)))
+
+
+def _origins(brain: Brain, memories: list[Memory]) -> dict[str, str]:
+    """The host's session for each memory's id. A ledger is shared and names none, so our own logs must tell."""
+    known = {desk.goal: desk.session for desk in goals.in_repo(brain.places)}
+    for each in log.recent(brain.places):
+        if each.entries[0].get("repo") in brain.places.repo_keys:
+            known = {entry["id"]: each.session for entry in each.of("wrote")} | known
+            known = {entry["goal"]: each.session for entry in each.of("closed")} | known
+    return {m.id: m.fields.get("originsessionid") or known.get(m.fields.get("goal") or m.id, "") for m in memories}
+
+
+def timeline(visit: Visit) -> Response:
+    brain = visit.brain()
+    memories = _memories(brain)
+    talks = brain.episodes.conversations()
+    events = [Event(_kind(m), m.created or m.modified, m) for m in memories if _kind(m)]
+    events += [Event("session", turn.time, opening=turn, turns=turns) for turn, turns in talks]
+    events.sort(key=lambda event: (event.time, event.memory.key if event.memory else ""), reverse=True)
+    shown, paging = visit.paged([event for event in events if visit["kind"] in ("", event.kind)])
+    origins = _origins(brain, [event.memory for event in shown if event.memory])
+    archived = {turn.session for turn, _ in talks}
+    ledger = [memory for memory in memories if memory.form == "ledger"]
+    return visit.render(
+        "project",
+        places=brain.places,
+        goal=next((memory for memory in ledger if memory.key == "charter-goal"), None),
+        has_ledger=bool(ledger),
+        kinds=KINDS,
+        counts=Counter(event.kind for event in events),
+        events=shown,
+        paging=paging,
+        origins={id: session for id, session in origins.items() if session in archived},
+        ties={
+            event.memory.id: [r for r in related(brain.library, event.memory, entities=False) if "supersede" in r.kind]
+            for event in shown
+            if event.memory
+        },
+    )
+
+
+def conversation(visit: Visit) -> Response:
+    turns = list(visit.brain().episodes.turns(visit["session"], all_repos=True))
+    if not turns:
+        raise NotFound("That conversation is not in the archive. Add old transcripts with `brain ingest FOLDER`.")
+    shown, paging = visit.paged(turns)
+    return visit.render("conversation", opening=turns[0], turns=shown, paging=paging)

@@ -1,0 +1,147 @@
+"""Text to HTML. A memory may be a stranger's, so none of its markup, scripts or images takes effect."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from plainbrain import folders
+from plainbrain.recall.terms import STOP_WORDS
+from plainbrain.repo import is_inside
+from plainbrain.words import shorten
+
+MARKDOWN_CHARS = 60_000  # a longer text is shown as it is written
+DIFF_LINES = 1_500
+WIKILINK = re.compile(r"\[\[([^\[\]|#\n ][^\[\]|#\n]{0,200})(?:#[^\[\]|\n]{0,200})?(?:\|([^\[\]\n]{1,200}))?\]\]")
+
+
+def url(page: str, **query: object) -> str:
+    """Every page lies in one folder, whose name is the token, so every link is relative."""
+    given = urlencode({name: value for name, value in query.items() if value}, errors="surrogateescape")
+    return f"./{page}?{given}" if given else f"./{page}"
+
+
+def _wikilink(state: StateInline, silent: bool) -> bool:
+    if state.linkLevel or not (found := WIKILINK.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        token = state.push("wikilink", "", 0)
+        token.info, token.content = found[1].strip(), found[2] or found[1]
+    state.pos = found.end()
+    return True
+
+
+def _inward(target: str, env: Any) -> str:
+    return url("memory", id=env["origin"], link=target) if env["origin"] else url("memory", id=target)
+
+
+def _render_wikilink(renderer: Any, tokens: Sequence[Token], n: int, options: Any, env: Any) -> str:
+    return f'<a href="{escape(_inward(tokens[n].info, env))}">{escape(tokens[n].content)}</a>'
+
+
+def _render_link(renderer: Any, tokens: Sequence[Token], n: int, options: Any, env: Any) -> str:
+    target = str(tokens[n].attrs["href"])
+    if re.match(r"(?i)https?://", target):
+        return f'<a href="{escape(target)}" title="{escape(target)}" target="_blank" rel="noreferrer noopener">'
+    if (file := unquote(target.partition("#")[0])).lower().endswith(".md"):
+        return f'<a href="{escape(_inward(file.rpartition("/")[2], env))}">'
+    return f'<a title="{escape(target)}">'
+
+
+def _render_image(renderer: Any, tokens: Sequence[Token], n: int, options: Any, env: Any) -> str:
+    return f"<code>![{escape(tokens[n].content)}]({escape(tokens[n].attrs['src'])})</code>"
+
+
+def _render_cell(renderer: Any, tokens: Sequence[Token], n: int, options: Any, env: Any) -> str:
+    """Without the `style` that aligns it, which the content security policy forbids."""
+    return f"<{tokens[n].tag}>"
+
+
+MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+MARKDOWN.inline.ruler.before("link", "wikilink", _wikilink)
+MARKDOWN.add_render_rule("wikilink", _render_wikilink)
+MARKDOWN.add_render_rule("link_open", _render_link)
+MARKDOWN.add_render_rule("image", _render_image)
+MARKDOWN.add_render_rule("th_open", _render_cell)
+MARKDOWN.add_render_rule("td_open", _render_cell)
+
+
+def markdown(text: str, origin: str = "") -> Markup:
+    """`origin` is the id of the memory that it is from, which decides where its [[links]] lead."""
+    if len(text) > MARKDOWN_CHARS:
+        return Markup("<pre>{}</pre>").format(text)
+    return Markup(MARKDOWN.render(text, {"origin": origin}))
+
+
+def line(text: str, query: str = "") -> Markup:
+    """One line of a list: `code` as code, no other markup, and the query's words marked."""
+    words = [word for word in re.findall(r"\w{2,40}", query.lower())[:12] if word not in STOP_WORDS]
+    wanted = f"(?i)(?<![a-z])({'|'.join(sorted(words, key=len, reverse=True))})" if words else ""
+    html = []
+    for n, span in enumerate(re.split(r"`([^`]{1,200})`", text)):
+        span = span if n % 2 else re.sub(r"\*\*([^*]{1,200})\*\*", r"\1", span)
+        parts = re.split(wanted, span) if wanted else [span]
+        marked = "".join(f"<mark>{escape(part)}</mark>" if m % 2 else str(escape(part)) for m, part in enumerate(parts))
+        html.append(f"<code>{marked}</code>" if n % 2 else marked)
+    return Markup("".join(html))
+
+
+def tilde(path: str) -> str:
+    home = folders.home()
+    return f"~{path[len(home) :]}" if is_inside(path, home) else path
+
+
+@dataclass
+class FileDiff:
+    path: str
+    change: str  # new, deleted or empty
+    lines: list[tuple[str, str]] = field(default_factory=list)  # each one's first character, and the rest
+
+
+def files(diff: str) -> Iterator[FileDiff]:
+    """A unified diff, file by file. Hunks are counted through, as a removed `-- x` looks just like a header."""
+    lines = diff.split("\n")
+    left, before, file = 0, "", None
+    for text in lines[:DIFF_LINES]:
+        if left and file:
+            left -= 2 if text[:1] == " " else 1
+            file.lines.append((text[:1], text[1:]))
+        elif text.startswith("--- "):
+            before = text[4:]
+        elif text.startswith("+++ "):
+            yield from filter(None, [file])
+            gone = text[4:] == "/dev/null"
+            file = FileDiff(before if gone else text[4:], "deleted" if gone else "new" * (before == "/dev/null"))
+        elif file and (hunk := re.match(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))?", text)):
+            left = int(hunk[1] or 1) + int(hunk[3] or 1)
+            file.lines += [] if file.change else [("@", f"line {hunk[2]}")]
+    if file:
+        file.lines += [("@", f"and {len(lines) - DIFF_LINES:,} more lines")] if lines[DIFF_LINES + 1 :] else []
+        yield file
+
+
+def plural(count: int, thing: str, things: str = "") -> str:
+    return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
+
+
+def repo_name(key: str) -> str:
+    return re.sub(r"-[0-9a-f]{8}$", "", key)
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("plainbrain.web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+TEMPLATES.globals["url"] = url
+TEMPLATES.filters.update(
+    {f.__name__: f for f in (markdown, line, tilde, files, plural, repo_name, shorten, os.path.basename)}
+)

@@ -1,0 +1,158 @@
+"""One request: its fields, its Brain, and the ways to answer it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, Self, TypeVar
+from urllib.parse import urlencode
+
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from plainbrain import folders
+from plainbrain.brain import Brain
+from plainbrain.errors import BrainError, Busy, Conflict, NeedsUser, NotFound
+from plainbrain.memory import Memory
+from plainbrain.recall.library import Library
+from plainbrain.repo import find_repo, repo_key
+from plainbrain.usage import Usage
+from plainbrain.web.rendering import TEMPLATES, repo_name, url
+from plainbrain.writing.inbox import Inbox
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.revise import find
+
+T = TypeVar("T")
+
+PAGE_SIZE = 30
+STATUSES = {NotFound: 404, NeedsUser: 403, Conflict: 409, Busy: 503}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What the page after a change says of it."""
+
+    text: str
+    receipt: Receipt | None = None
+
+
+@dataclass(frozen=True)
+class Paging:
+    number: int
+    total: int | None  # a search does not know how many more there are
+    shown: int
+    more: bool
+
+    @property
+    def first(self) -> int:
+        return (self.number - 1) * PAGE_SIZE + 1
+
+
+class Site:
+    """What lasts from one request to the next."""
+
+    def __init__(self, brain: Brain) -> None:
+        self.places, self.author = brain.places, brain.writer.author
+        self.notices: dict[str, Notice] = {}
+        self.numbers = count(1)
+
+    def checkouts(self) -> dict[str, str]:
+        """The folder of each repo that we know of, by its key."""
+        records = os.path.join(self.places.state, "repos")
+        names = sorted(os.listdir(records)) if os.path.isdir(records) else []
+        paths = [folders.read_json(os.path.join(records, name)).get("main", "") for name in names]
+        found = {}
+        for path in filter(os.path.isdir, paths):
+            repo = find_repo(path)
+            found[repo.key if repo else repo_key(path)] = path
+        return {**found, self.places.repo_key: self.places.cwd}
+
+
+class Visit:
+    def __init__(self, site: Site, fields: Mapping[str, str]) -> None:
+        self.site, self.fields = site, fields
+        self._open = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._open.close()
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def number(self, name: str, default: int = 0) -> int:
+        return int(self[name]) if re.fullmatch(r"[1-9][0-9]{0,8}", self[name]) else default
+
+    @cached_property
+    def checkouts(self) -> dict[str, str]:
+        return self.site.checkouts()
+
+    def brain(self, repo: str = "", everywhere: bool = False) -> Brain:
+        """As seen from that repo's checkout, else from where the server was started. No two requests share one."""
+        places, author = self.site.places, self.site.author
+        cwd = self.checkouts.get(key) if (key := repo or self["repo"]) else None
+        brain = Brain(places.brain, cwd or places.cwd, author=author.kind, session=author.session, clock=places.clock)
+        if everywhere:
+            brain.library = Library(brain.places, all_repos=True)
+        return self._open.enter_context(brain)
+
+    def brain_for(self, id: str) -> Brain:
+        """In the repo whose key is in this memory's id, if we know its checkout."""
+        key = id.partition("/")[0].partition(":")[2]
+        return self.brain(key if key in self.checkouts else "", everywhere=True)
+
+    def memory(self) -> tuple[Brain, Memory]:
+        """The memory that the request names. Looking at it here is not a use of it."""
+        brain = self.brain_for(self["id"])
+        brain.library.refresh()
+        return brain, find(brain.library, Usage(brain.places), self["id"])
+
+    def paged(self, items: Sequence[T], name: str = "page") -> tuple[Sequence[T], Paging]:
+        number = min(self.number(name, 1), max(1, -(-len(items) // PAGE_SIZE)))
+        shown = items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
+        return shown, Paging(number, len(items), len(shown), number * PAGE_SIZE < len(items))
+
+    def again(self, **changes: object) -> str:
+        """This page's query with some fields changed."""
+        fields = {**self.fields, "part": "", "notice": "", **changes}
+        return "?" + urlencode({name: value for name, value in fields.items() if value}, errors="surrogateescape")
+
+    def repos(self, keys: Iterable[str] = ()) -> dict[str, str]:
+        """Keys and what to call them: by name alone, unless two repos share it."""
+        names = {key: repo_name(key) for key in sorted({*keys, *self.checkouts} - {""})}
+        taken = Counter(names.values())
+        return {key: name if taken[name] == 1 else key for key, name in names.items()}
+
+    def waiting(self) -> int:
+        with suppress(OSError):  # the page that reports such a failure has the count on it too
+            return len(Inbox(self.site.places).waiting())
+        return 0
+
+    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+        """The whole page or, for a script that asks with `part`, one block of it."""
+        page = TEMPLATES.get_template(f"{template}.html")
+        if self["part"] in page.blocks:
+            text = "".join(page.blocks[self["part"]](page.new_context({"visit": self, **values})))
+        else:
+            text = page.render(visit=self, notice=self.site.notices.pop(self["notice"], None), **values)
+        return HTMLResponse(text.encode("utf-8", "replace"), status)
+
+    def failed(self, error: BrainError | OSError, template: str = "error", **values: Any) -> Response:
+        status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 400)
+        if self["part"]:  # it takes the place of the block that was asked for
+            return HTMLResponse(TEMPLATES.get_template("failure.html").render(error=error).encode("utf-8", "replace"))
+        return self.render(template, status, error=error, **values)
+
+    def done(self, text: str, receipt: Receipt | None, page: str, **query: object) -> Response:
+        """Go on to another page, so that reloading does not make the change twice."""
+        if receipt and receipt.action in ("proposed", "unchanged", "discarded"):
+            text = receipt.reason
+        self.site.notices[number := str(next(self.site.numbers))] = Notice(text, receipt)
+        return RedirectResponse(url(page, **{"repo": self["repo"], **query, "notice": number}), 303)

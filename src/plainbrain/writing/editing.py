@@ -1,0 +1,200 @@
+"""What a person does by hand: edit a memory against the version that they read, archive one, amend a proposal."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+from typing import Any
+
+from plainbrain import limits
+from plainbrain.errors import BadInput, Conflict, NotFound
+from plainbrain.formats import frontmatter, mem_jsonl, note
+from plainbrain.formats.document import Document
+from plainbrain.formats.outline import Outline
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.record import Record
+from plainbrain.scrub import Scrubbed, private, scrub
+from plainbrain.usage import Usage
+from plainbrain.words import one_line, shorten
+from plainbrain.writing import notes, records, revise
+from plainbrain.writing.claim import Claim, read_claim
+from plainbrain.writing.inbox import Proposal
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+EDIT_CHARS = 10 * limits.CLAIM_CHARS
+EDIT_LINES = 4_000  # comparing lines is quadratic at worst
+SCOPES = {"rules": "all", "brain": "all", "instructions": "repo", "project": "repo"}
+
+
+class Draft(Record):
+    """A memory as it is written, with secrets and private spans hidden."""
+
+    id: str
+    path: str
+    text: str
+    version: str  # of the whole file
+
+
+class Changed(Conflict):
+    """The file is not the version that was edited. `current` is what stands there, unless the memory is gone."""
+
+    def __init__(self, current: Draft | None) -> None:
+        what = f"{current.path} has changed" if current else "That memory has been moved or removed"
+        super().__init__(f"{what} since you opened it, so nothing was saved.")
+        self.current = current
+
+
+def _span(plan: Plan, memory: Memory) -> tuple[Document, int, int]:
+    """The text that holds the memory, and which of its lines."""
+    document = plan.open(memory.path)
+    if memory.form == "ledger":
+        raise BadInput(f"A ledger is only added to. Correct {memory.name} instead, which supersedes it.")
+    if memory.form == "record":
+        document = Document(mem_jsonl.records(document.lines)[plan.locate(memory).key][1]["content"])
+    elif memory.key:
+        memory = plan.locate(memory)
+        if Outline(document.lines).marked[memory.line - 1]:
+            raise BadInput(f"That line of {memory.path} is in a block that another tool keeps. Change it there.")
+        return document, memory.line - 1, memory.end_line
+    return document, 0, len(document.lines)
+
+
+def _visible(lines: list[str]) -> list[str]:
+    """Line for line, since scrubbing keeps every line's number."""
+    return scrub("\n".join(lines), identifiers=False).text.split("\n")
+
+
+def _check_size(text: str, path: str) -> None:
+    if len(text) > EDIT_CHARS or text.count("\n") > EDIT_LINES:
+        raise BadInput(f"The text is over {EDIT_CHARS:,} characters or {EDIT_LINES:,} lines. Edit {path} itself.")
+
+
+def draft(plan: Plan, memory: Memory) -> Draft:
+    document, start, end = _span(plan, memory)
+    text = "\n".join(_visible(document.lines)[start:end])
+    _check_size(text, memory.path)
+    version = hashlib.sha256(plan.open(memory.path).text.encode()).hexdigest()[:16]
+    return Draft(id=memory.id, path=memory.path, text=text, version=version)
+
+
+def _successor(plan: Plan, id: str, text: str) -> Draft | None:
+    """An entry's id comes from its words, so one that was reworded elsewhere can be known only by likeness."""
+    for store in plan.places.stores(all_repos=True):
+        path = store.path(id.rpartition("#")[0].removeprefix(f"{store.id}/"))
+        if id.startswith(f"{store.id}/") and (neighbours := plan.library.named(path)):
+            by_words = {memory.body[:300]: memory for memory in neighbours}
+            for words in difflib.get_close_matches(text[:300], by_words, n=1, cutoff=0.4):
+                return draft(plan, by_words[words])
+    return None
+
+
+def _apply(document: Document, start: int, end: int, lines: list[str], path: str) -> list[Scrubbed]:
+    """Change only the lines that differ, so that the others keep their endings and whatever was hidden in them."""
+    raw, seen = [*document.lines], _visible(document.lines)
+    public = private.strip("\n".join(raw)).split("\n")
+    hidden = BadInput(f"That would change text that is hidden here, as private or secret. Edit {path} itself.")
+    expected, found = [*seen], []
+    for verb, a, b, c, d in reversed(difflib.SequenceMatcher(None, seen[start:end], lines, False).get_opcodes()):
+        if verb == "equal":
+            continue
+        old = slice(start + a, start + b)
+        if raw[old] != public[old]:
+            raise hidden
+        # An identifier that the file already held is the user's own affair.
+        found.append(clean := scrub("\n".join(lines[c:d]), identifiers=not scrub("\n".join(seen[old])).removed))
+        expected[old] = new = clean.text.split("\n") if d > c else []
+        document.splice(old.start, old.stop, new)
+    if _visible(document.lines) != _visible(expected):  # a span or key was cut open, or the new lines fell inside one
+        raise hidden
+    return found
+
+
+def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
+    try:
+        memory = revise.find(plan.library, Usage(plan.places), name)
+    except NotFound:
+        raise Changed(_successor(plan, name, text)) from None
+    if (current := draft(plan, memory)).version != version:
+        raise Changed(current)
+    _check_size(text, memory.path)
+    if "\0" in text or text.encode("utf-8", "replace").decode() != text:
+        raise BadInput("The text holds bytes that are not UTF-8 text. Take them out and save again.")
+    document, start, end = _span(plan, memory)
+    before, lines = Document(document.text), Document(f"{text}\n").lines
+    found = _apply(document, start, end, lines, memory.path)
+    if document.text == before.text:
+        return revise.receipt_for(memory, "unchanged", "The text is the same, so nothing was saved.")
+    if memory.form == "record":
+        records.update(plan, memory, {"content": document.text})
+    elif not memory.key and _modified(before) and _modified(before) == _modified(document):
+        note.touch(document, plan.places.timestamp())
+    held = plan.memories_in(memory.path)
+    new = next((each for each in held if each.key == memory.key), None)
+    new = new or next(
+        (each for each in held if memory.form != "record" and start < each.line <= start + len(lines)), None
+    )
+    if not new or not text.strip():
+        raise BadInput("No memory would be left. To put it out of force, archive it.")
+    if new.id != memory.id:
+        plan.aliases[memory.id] = new.id
+    if not new.key and (new.description != memory.description or not new.active):
+        notes.relist(plan, memory, new if new.active else None)
+    plan.summary = f"Edit {memory.name}"
+    return revise.receipt_for(new, "updated", "Edited by hand.").replace(
+        rotate=tuple(name for each in found for name in each.rotate),
+        removed=tuple(kind for each in found for kind in each.removed),
+    )
+
+
+def _modified(document: Document) -> str:
+    return frontmatter.parse(document.lines).text("modified")
+
+
+def archive(plan: Plan, name: str, reason: str = "") -> Receipt:
+    memory = revise.find(plan.library, Usage(plan.places), name)
+    if not memory.active:
+        raise BadInput(f"'{memory.name}' is already {memory.status}.")
+    plan.summary, plan.evidence = f"Archive {memory.name}", reason
+    fields = {"reason": one_line(reason)} if reason else {}
+    kept = revise.retire(plan, memory, "archived", archived=plan.places.today(), **fields)
+    return revise.receipt_for(kept, "archived", reason)
+
+
+def wording(proposal: Proposal) -> str:
+    """The fact that a proposal would save. Empty for one that saves none, and so cannot be amended."""
+    return str(proposal.args.get("claim", proposal.args).get("text", ""))
+
+
+def can_be_sent(proposal: Proposal) -> bool:
+    """A correction belongs where the memory that it corrects is."""
+    return bool(wording(proposal)) and proposal.action != "correct"
+
+
+def amended(places: Places, proposal: Proposal, text: str = "", destination: str = "") -> Proposal:
+    """The proposal in other words, or as a plain `remember` to another destination."""
+    if (text and not wording(proposal)) or (destination and not can_be_sent(proposal)):
+        raise BadInput(f"'{shorten(proposal.summary, 80)}' can only be accepted or rejected where it stands.")
+    args: dict[str, Any] = {**proposal.args}
+    if text and Document(text.strip()).lines != Document(wording(proposal)).lines:
+        said = read_claim(places, text, {})
+        if "claim" in args:
+            fresh = {"text": said.text, "description": "", "rotate": said.rotate, "removed": said.removed}
+            args["claim"] = {**args["claim"], **fresh}
+        else:
+            args["text"] = said.text
+        if args.get("guard", "") not in said.text:
+            del args["guard"]
+    if not destination:
+        return proposal.replace(args=args)
+    if "claim" in args:
+        claim = Claim(**args["claim"])
+    else:  # a cue, which has the user's words and little else
+        kind = "repo-fact" if args["kind"] == "remember" else args["kind"]
+        claim = read_claim(places, args["text"], {"kind": kind, "scope": args["scope"], "date": args["date"]})
+    destination = read_claim(places, claim.text or "-", {"destination": destination}).destination
+    claim = claim.replace(destination=destination, scope=SCOPES.get(destination, claim.scope), inferred=(), sure=True)
+    return proposal.replace(
+        action="remember", args={"claim": claim.replace(date=claim.date or places.today()).as_dict()}
+    )
