@@ -18,12 +18,12 @@ TIMEOUT = 120
 
 
 class Session:
-    def __init__(self, result):
+    def __init__(self, result, killed=False):
         self.stdout, self.stderr = result["stdout"], result["stderr"]
         self.bodies = [request["body"] for request in result["requests"] if request["kind"] == "main"]
         # Whole requests as text, since hosts differ in where they put what a hook adds.
         self.requests = [json.dumps(body, ensure_ascii=False) for body in self.bodies]
-        assert result["returncode"] == 0, f"{self.stderr}\n{self.stdout[-2000:]}"
+        assert result["returncode"] == (-signal.SIGKILL if killed else 0), f"{self.stderr}\n{self.stdout[-2000:]}"
 
 
 def program(name):
@@ -32,12 +32,16 @@ def program(name):
     return str(PROGRAMS / name)
 
 
-def drive(argv, cwd, env, script=(), turns=None, files=None):
-    """One session in the test's throwaway home. `turns` are JSON lines for stdin, each sent after a result."""
+def drive(argv, cwd, env, script=(), turns=None, files=None, killed=False):
+    """One session in the test's throwaway home. `turns` are JSON lines for stdin, each sent after a result.
+
+    A host that is to be `killed` gets no chance to end its session after the last turn.
+    """
     home = os.environ["HOME"]
     os.makedirs(scratch := os.path.join(home, ".cache", "tmp"), exist_ok=True)
     base = {"HOME": home, "PATH": f"{PROGRAMS}:/usr/local/bin:/usr/bin:/bin", "TMPDIR": scratch, "LANG": "C.UTF-8"}
     job = {"argv": argv, "cwd": str(cwd), "script": list(script), "turns": turns, "files": files or {}}
+    job["killed"] = killed
     job["env"] = {**base, "SHELL": "/bin/bash", **env}
     unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     done = subprocess.run(
@@ -48,10 +52,10 @@ def drive(argv, cwd, env, script=(), turns=None, files=None):
         text=True,
         check=True,
     )
-    return Session(json.loads(done.stdout))
+    return Session(json.loads(done.stdout), killed)
 
 
-def claude(cwd, *prompts, script=(), args=()):
+def claude(cwd, *prompts, script=(), args=(), killed=False):
     env = {
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
         "ANTHROPIC_API_KEY": "dummy",
@@ -60,7 +64,24 @@ def claude(cwd, *prompts, script=(), args=()):
     }
     argv = [program("claude"), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
     turns = [json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}) for prompt in prompts]
-    return drive([*argv, *args], cwd, env, script, turns)
+    return drive([*argv, *args], cwd, env, script, turns, killed=killed)
+
+
+def pi(cwd, *prompts, script=(), args=()):
+    """Over its RPC mode, which has a user to notify. `/compact` stands for that mode's own command."""
+    folder = os.path.join(os.environ["HOME"], ".pi", "agent")
+    mock = {"baseUrl": f"http://127.0.0.1:{PORT}", "api": "anthropic-messages", "apiKey": "dummy"}
+    files = {
+        os.path.join(folder, "models.json"): json.dumps({"providers": {"mock": {**mock, "models": [{"id": "m1"}]}}}),
+        os.path.join(folder, "settings.json"): json.dumps({"compaction": {"keepRecentTokens": 1}}),
+    }
+    argv = [program("node"), program("pi"), "--provider", "mock", "--model", "m1", "--mode", "rpc", *args]
+    turns = [{"type": "compact"} if text == "/compact" else {"type": "prompt", "message": text} for text in prompts]
+    return drive(argv, cwd, {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}, script, list(map(json.dumps, turns)), files)
+
+
+def ends_turn(event):
+    return event.get("type") in ("result", "agent_settled") or event.get("command") == "compact"
 
 
 def inside(job):
@@ -84,13 +105,15 @@ def inside(job):
         def next_turn():
             if turns:
                 print(turns.pop(0), file=host.stdin, flush=True)
+            elif job["killed"]:
+                os.killpg(host.pid, signal.SIGKILL)
             else:
                 host.stdin.close()
 
         next_turn()
         for line in host.stdout:
             lines.append(line)
-            if job["turns"] and line.startswith("{") and json.loads(line).get("type") == "result":
+            if job["turns"] and line.startswith("{") and ends_turn(json.loads(line)):
                 next_turn()
         host.wait()
         timer.cancel()

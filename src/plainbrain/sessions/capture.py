@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from plainbrain import faults, folders
-from plainbrain.errors import BadInput, BrainError
+from plainbrain.errors import BadInput
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.repo import find_repo
@@ -65,7 +65,7 @@ def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
     if ledger.takes(plan, fact):
         return filing.remember(plan, claim)
     folder = notes_folder(plan.places, "repo" if fact.scope == "repo" else "global")
-    if folder not in (plan.places.brain, plan.places.project_dir()):
+    if plan.by == "hook" and folder not in (plan.places.brain, plan.places.project_dir()):
         memory = notes.add_claim(plan, folder, fact, "feedback" if fact.kind in ("rule", "correction") else "project")
         return revise.receipt_for(memory, "created", "The repo's memory folder lies inside it.")
     # Being not sure keeps a rule out of the references of a skill.
@@ -88,7 +88,7 @@ def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
     """Only a note of ours gets a dated line, and not from the session that it came from."""
     store = plan.store_for(twin.path)
     ours = twin.form == "note" and "plainbrain" in twin.fields and store and not store.checkout
-    return bool(ours) and not (claim.session and twin.fields.get("originSessionId") == claim.session)
+    return bool(ours) and not (claim.session and twin.fields.get("originsessionid") == claim.session)
 
 
 def give_way(plan: Plan, copy: str, to: str) -> Receipt:
@@ -128,7 +128,7 @@ def settle(writer: Writer, dry_run: bool = False) -> None:
                 for cue in held.read(places):
                     try:
                         step(writer, cue)
-                    except BrainError as error:  # the cue stays for the next try, and holds up no other
+                    except Exception as error:  # the cue stays for the next try, and holds up no other
                         faults.record("capture", error)
     except Timeout:
         return  # whoever holds the lock is doing this very work
@@ -143,13 +143,16 @@ def _save(writer: Writer, cue: HeldCue) -> None:
         return
     alike = claiming.look_alikes(writer.library, cue)
     older = [memory.id for memory in alike if memory.key or not claiming.written_since(memory, cue.time)]
+    if (folder := notes_folder(places, cue.scope)) not in (places.brain, places.project_dir()):
+        folders.private_dir(folder)  # it is a store only once it is there
     done = writer.run(save_cue, as_args(cue))
     log = SessionLog(places, cue.session)
     if done.id:
         log.add("shown", moment="said", agent="", ids=[done.id], tokens=0)
     # The prompt hook has told the user, all but the ledger's id.
     record_writes(places, cue.session, [done], told=done.destination != "ledger")
-    if done.action == "created" and done.id:
+    writer.library.refresh()
+    if done.id and (done.action == "created" or any(m.source == SOURCE for m in writer.library.named(done.id))):
         held.hold(places, cue.replace(copy=done.id, older=older))
     else:
         held.drop(places, cue)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 UPDATES = "Memory updates:"
 UNSAVED = "Not saved to memory:"
+LONGEST_PROMPT = 200_000  # characters; a longer one is a paste, and too slow for a hook to scrub
 NAMED = 3  # cues, in one notice
 LEDGER_FILES = {
     "convention": "conventions.md",
@@ -42,7 +43,7 @@ def cues_in(prompt: str) -> tuple[list[Cue], tuple[str, ...]]:
     """The cues, free of secrets and private text, and the names of the secrets that stood in them."""
     from plainbrain.sessions.cues import notice
 
-    if not (cues := notice(prompt := without_our_lines(prompt))):
+    if len(prompt) > LONGEST_PROMPT or not (cues := notice(prompt := without_our_lines(prompt))):
         return [], ()
     from plainbrain.scrub import scrub
 
@@ -84,7 +85,7 @@ def hear(places: Places, session: str, prompt: str, dry_run: bool = False) -> Re
     mode = places.settings["capture"]
     if mode == "manual":
         return Reply()
-    if mode == "everything" and not dry_run:
+    if mode == "everything" and not dry_run and len(prompt) <= LONGEST_PROMPT:
         _observe(places, session, prompt)
     found, rotate = cues_in(prompt)
     if not found:

@@ -1,0 +1,191 @@
+"""Goals, tallies, working memory, critical context and crashes."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from helpers import git, hook, hook_output, note, run, write
+from plainbrain import background, faults, limits
+from plainbrain.brain import Brain
+from plainbrain.errors import BadInput, NeedsUser, NotFound
+from plainbrain.sessions import liveness, log, spool
+
+GOAL = "Add /users endpoint with pagination"
+
+
+@pytest.fixture(autouse=True)
+def work(repo, brain_dir, monkeypatch):
+    monkeypatch.setattr(spool, "wake", lambda places: None)
+    monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
+    yield lambda: background.work(str(brain_dir))
+    assert faults.since(0) == []
+
+
+@pytest.fixture
+def ledger(repo):
+    return write(repo / ".pi/project/sessions.md", "# Sessions\n")
+
+
+def begin(session="s1", goal=GOAL):
+    hook("SessionStart", session, source="startup")
+    sessions = Brain(author="agent", session=session).sessions
+    if goal:
+        sessions.start(goal)
+    return sessions
+
+
+def edit(path, session="s1"):
+    call = {"tool_name": "Write", "tool_input": {"file_path": str(path), "content": "SIZE = 20\n"}}
+    hook("PreToolUse", session, **call)
+    write(path, "SIZE = 20\n")
+    hook("PostToolUse", session, **call)
+
+
+def test_achieved_goal_is_closed_with_its_summary_and_tallies(repo, ledger):
+    assert "agree a one-sentence goal" in hook("SessionStart", source="startup")
+    sessions = begin()
+    assert "**Status:** in-progress (S-001 open since " in ledger.read_text()
+    Brain(author="agent", session="s1").remember("We page by cursor, not offset.", kind="decision", scope="repo")
+    assert sessions.park("Rate-limit headers").name == "BL-001"
+    sessions.note("The last page was empty")
+    for name in ("users.py", "CLAUDE.md", "scratch.py"):
+        edit(repo / name)
+    (repo / "scratch.py").unlink()
+    assert GOAL in hook("SubagentStart", agent_id="a1", agent_type="scout")
+    sessions.close("achieved", "It is wired and the tests pass.")
+    text = " ".join(ledger.read_text().split())
+    for part in (
+        "**Status:** achieved (closed ",
+        "It is wired and the tests pass. - The last page was empty",
+        "**Decisions made:** DEC-001",
+        "**Backlog added:** BL-001",
+        "scout × 1",
+        "`users.py` (created) - `CLAUDE.md` (modified)",
+    ):
+        assert part in text
+    assert "scratch" not in text and "**Ended at:** —" not in text
+    assert sessions.status() == []
+
+
+def test_pivot_supersedes_and_keeps_working_memory(ledger):
+    sessions = begin()
+    sessions.note("Offsets break")
+    with pytest.raises(BadInput, match="already has a goal"):
+        sessions.start("Fix the login loop")
+    assert sessions.pivot("Fix the login loop").name == "S-002"
+    assert "**Superseded by:** S-002" in ledger.read_text()
+    assert [(each.id, each.notes) for each in sessions.status()] == [("S-002", ["Offsets break"])]
+
+
+def test_parallel_sessions_close_only_themselves(ledger):
+    first, second = begin("s1"), begin("s2", "Fix the login loop")
+    assert "Crashed" not in hook("SessionStart", "s3", source="startup")
+    with pytest.raises(NeedsUser):
+        second.close(id="S-001")
+    with pytest.raises(NotFound):
+        begin("s3", "").resume()
+    second.close("abandoned", "It was the proxy.")
+    assert [each.id for each in first.status()] == ["S-001"]
+    assert "**Abandoned because:** It was the proxy." in " ".join(ledger.read_text().split())
+
+
+def test_the_same_call_in_two_sessions_goes_to_the_one_whose_host_asks(brain, monkeypatch):
+    call = {"tool_name": "mcp__plainbrain__session", "tool_input": {"action": "close"}}
+    for session, pid in (("ours", os.getppid()), ("other", os.getpid())):
+        monkeypatch.setenv("CLAUDE_PID", str(pid))
+        hook("PreToolUse", session, **call)
+    assert log.session_that_called(brain.places, {"action": "close"}) == "ours"
+
+
+@pytest.mark.parametrize("with_ledger", [False, True])
+def test_crashed_session_is_offered_and_taken_over(repo, monkeypatch, request, with_ledger):
+    ledger = with_ledger and request.getfixturevalue("ledger")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as host:
+        monkeypatch.setenv("CLAUDE_PID", str(host.pid))
+        begin("s1").note("Offsets break")
+        edit(repo / "users.py")
+        monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
+        assert GOAL not in hook("SessionStart", "s2", source="startup")
+        host.kill()
+    offer = hook_output("SessionStart", "s3", source="startup")
+    assert GOAL in offer["systemMessage"]
+    assert "Offsets break" in offer["hookSpecificOutput"]["additionalContext"]
+    heir = begin("s3", "")
+    heir.resume()
+    (session,) = heir.status()
+    assert (session.own, session.notes, session.tallies.files) == (True, ["Offsets break"], {"users.py": "created"})
+    heir.close()
+    assert not ledger or ledger.read_text().count("## S-") == ledger.read_text().count("achieved (closed") == 1
+
+
+def test_only_proof_counts_as_a_crash():
+    alive = liveness.process(os.getpid())
+    assert not liveness.is_gone(alive) and not liveness.is_gone({})
+    for elsewhere in ({"machine": "another"}, {"space": "pid:[1]"}):
+        assert not liveness.is_gone({**alive, "pid": 2**22 + 1, **elsewhere})
+    if alive["boot"]:
+        assert liveness.is_gone({**alive, "born": "1"}) and liveness.is_gone({**alive, "boot": "earlier"})
+
+
+def test_working_memory_survives_compaction_and_folds_into_the_branchs_context(repo, brain, work):
+    sessions = begin()
+    sessions.note("Offsets break on deleted rows")
+    sessions.park("Rate-limit headers")
+    after = hook("SessionStart", source="compact")
+    assert GOAL in after and "Offsets break on deleted rows" in after and "park it or pivot" in after
+    hook("SessionEnd")
+    work()
+    assert sessions.status() == []
+    assert "Offsets break on deleted rows" in hook("SessionStart", "s2", source="startup")
+    assert sum(f"{GOAL} (paused)" in memory.body for memory in brain.memories(form="log")) == 1
+    git(repo, "switch", "-c", "other")
+    assert GOAL not in hook("SessionStart", "s3", source="startup")
+    git(repo, "switch", "main")
+    heir = begin("s4", "")
+    assert heir.resume().text == GOAL
+    assert heir.status()[0].notes == ["Offsets break on deleted rows"]
+    assert git(repo, "status", "--porcelain") == ""
+
+
+def test_session_resumed_before_the_worker_comes_stays_open(work):
+    sessions = begin()
+    hook("SessionEnd")
+    hook("SessionStart", source="resume")
+    work()
+    assert [each.state for each in sessions.status()] == ["live"]
+
+
+def test_trivial_session_leaves_no_log(brain, work):
+    begin(goal="")
+    hook("UserPromptSubmit", prompt="What time is it?")
+    hook("SessionEnd")
+    work()
+    assert brain.memories(form="log") == []
+
+
+def test_session_whose_entry_is_on_another_branch_still_closes(ledger):
+    sessions = begin()
+    write(ledger, "# Sessions\n")
+    assert "S-001 is not open" in sessions.close().warnings[0]
+    assert sessions.status() == []
+
+
+def test_full_briefing_names_context_and_ids_within_its_budget(repo, brain, brain_dir, ledger):
+    for n in range(40):
+        note(brain_dir, f"fact-{n}", f"Service number {n} listens on a port of its own, behind the proxy")
+    brain.remember("Controllers stay free of business logic.", kind="rule", scope="repo")
+    brain.sessions.set_context("Blocked on the API key from finance")
+    given = hook("SessionStart", source="startup")
+    assert all(part in given for part in ("Blocked on the API key", "conventions C-001", "business logic", "fact-"))
+    assert limits.count_tokens(given) <= limits.BRIEFING_TOKENS
+
+
+def test_command_line(repo):
+    run("session", "start", GOAL, "--dry-run")
+    assert "nothing" not in run("session", "start", GOAL).stdout
+    assert "no goal" in run("session", "close", code=1, env={"CLAUDE_CODE_SESSION_ID": "s9"}).stderr
+    run("session", "close", "paused", "--thread", "The last page")
+    assert json.loads(run("session", "context", "--json").stdout)["handovers"][0]["threads"] == ["The last page"]
+    assert run("notice", "From now on, always use pnpm.").stdout.startswith("convention\trepo\tsure\t")
