@@ -14,7 +14,12 @@ from remotes import servers
 from remotes.fake_pinecone import FakePinecone
 
 SERVED = ("postgres", "pgbouncer", "turso", "chroma")
-CLIENTS = {"sqlite": ("apsw", "sqlite_vec"), "pinecone": ("pinecone",)}
+CLIENTS = {
+    "sqlite": ("apsw", "sqlite_vec"),
+    "pinecone": ("pinecone",),
+    "chroma": ("chromadb",),
+    "postgres": ("psycopg",),
+}
 
 
 def kinds(*names):
@@ -46,7 +51,8 @@ class Store:
 
 @contextlib.contextmanager
 def empty_store(kind, folder, monkeypatch):
-    need_client(kind)
+    if kind not in SERVED:  # a live test fails rather than skips
+        need_client(kind)
     with contextlib.ExitStack() as cleanup:
         fake = None
         if kind == "git":

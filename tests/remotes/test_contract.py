@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import pytest
 
+from helpers import note, snapshot, write
+from plainbrain import Brain
 from plainbrain.remotes.contract import BACKENDS, Query, Stale, backend_for
 from remotes.stores import direction, empty_store, item, kinds, successor
 
@@ -177,7 +179,8 @@ def test_search_by_words(store):
             item("backups", "The server keeps its backups in Frankfurt.\n"),
             item("code", "Call getUserName before `--force`; it raises ERR_POOL_EMPTY.\n"),
             item("chinese", "部署之前必须先备份数据库。\n"),
-            item("unsearched", "Frankfurt", search_text=""),
+            # git keeps only files, and searches their text.
+            item("unsearched", "" if store.kind == "git" else "Frankfurt", search_text=""),
         ]
     )
     store.settle()
@@ -237,3 +240,35 @@ def test_search_by_meaning(store):
     # Vectors of different encoders are never compared.
     assert found(remote, "", vector=direction(1, width=256)) == ["narrow"]
     assert found(remote, "", vector=direction(1, width=1024)) == ["wide"]
+
+
+def test_a_brain_is_rebuilt_in_an_empty_home_and_edits_travel_back(store, tmp_path, monkeypatch):
+    def sync(machine):
+        monkeypatch.setenv("HOME", str(tmp_path / machine))
+        if not Brain().remotes.state():
+            Brain().remotes.add("far", store.url)
+        (report,) = Brain().remotes.sync()
+        assert (report.error, report.skipped, report.conflicts) == ("", {}, [])
+        store.settle()
+        return report
+
+    def files(machine):
+        folder = tmp_path / machine / ".agent-brain"
+        return {path.relative_to(folder): data for path, data in snapshot(folder).items()}
+
+    first, second = tmp_path / "first" / ".agent-brain", tmp_path / "second" / ".agent-brain"
+    second.parent.mkdir()
+    note(first, "backups", "Backups are kept in Frankfurt")
+    note(first, "long", "A long account", "Step after step, 一步一步. " * 2_200)
+    write(first / "部署-größe.md", "\ufeff# 部署\r\n\r\n先备份。")
+    write(first / "INDEX.md", "# Mine\n\nWritten by hand.\n\n- [Backups](backups.md): where they are\n")
+    original = files("first")
+    assert len(sync("first").pushed) == len(sync("second").pulled) == 4
+    assert files("second") == files("first") == original
+    assert Brain().remotes.recall("far", "frankfurt")[0].name == "backups"
+
+    note(second, "backups", "Backups are kept in Dublin")
+    assert sync("second").pushed == sync("first").pulled == ["brain/backups.md"]
+    assert files("first") == files("second") != original
+    idle = sync("first")
+    assert (idle.pushed, idle.pulled) == ([], [])

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from itertools import count as count_from
 from typing import Any
-
-import chromadb
-import httpx
-from chromadb.config import DEFAULT_DATABASE, DEFAULT_TENANT, Settings
-from chromadb.errors import ChromaError
 
 from plainbrain.remotes.backends import access, records
 from plainbrain.remotes.backends.hybrid import MAX_RESULTS, fitted, rarity, stemmed
 from plainbrain.remotes.backends.records import Fields, Record, RecordRemote
 from plainbrain.remotes.contract import Query, Remote, RemoteError
+
+# Importing the client reads `.env` in the working folder, and fails if some repo's is not to its liking.
+with chdir(os.path.dirname(__file__)):
+    import chromadb
+    import httpx
+    from chromadb.config import DEFAULT_DATABASE, DEFAULT_TENANT, Settings
+    from chromadb.errors import ChromaError
 
 KEY = "CHROMA_API_KEY"
 USAGE = "chroma://api.trychroma.com/COLLECTION?database=NAME or chroma+http://HOST:PORT/COLLECTION"
@@ -41,7 +44,7 @@ class ChromaRemote(RecordRemote):
         identity = f"{self._address.origin}/api/v2/auth/identity"
         httpx.get(identity, headers=headers, timeout=access.CONNECT_SECONDS).raise_for_status()
         options: dict[str, Any] = {
-            "_env_file": None,  # the working folder's .env belongs to some repo, and could redirect the client
+            "_env_file": None,  # a repo's could turn off TLS checks, or name a module to load
             "anonymized_telemetry": False,
             "chroma_otel_collection_endpoint": "",
             "chroma_server_host": None,

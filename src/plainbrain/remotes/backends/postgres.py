@@ -8,8 +8,9 @@ from __future__ import annotations
 import logging
 import os
 import re
-from collections.abc import Sequence
-from itertools import accumulate
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, combinations
 
 import psycopg
 from psycopg import errors
@@ -22,7 +23,8 @@ from plainbrain.remotes.contract import Query, Remote, RemoteError, Unreachable
 
 PASSWORD = "PGPASSWORD"
 PGVECTOR = (0, 8)  # the first to keep scanning until a filter is satisfied
-CANDIDATES = 1_000  # the most rows that a search by words scores, however large the table
+CANDIDATES = 600  # the most rows that one full-text query scores, however large the table
+PAIRED_TERMS = 6
 
 # psycopg logs the statements that a failure cancelled, which Python would print for want of a handler.
 logging.getLogger("psycopg").addHandler(logging.NullHandler())
@@ -73,7 +75,9 @@ _SURVEY = """SELECT
     (SELECT pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = ?),
     (SELECT extversion FROM pg_extension WHERE extname = 'vector'),
     (SELECT default_version FROM pg_available_extensions WHERE name = 'vector'),
-    EXISTS (SELECT FROM pg_namespace WHERE nspname = 'extensions')"""
+    EXISTS (SELECT FROM pg_namespace WHERE nspname = 'extensions'),
+    (SELECT extnamespace::regnamespace::text FROM pg_extension
+        WHERE extname = 'vector' AND NOT has_schema_privilege(extnamespace, 'USAGE'))"""
 
 # A phrase is at most as common as its rarest word.
 _FREQUENCIES = """SELECT DISTINCT phraseto_tsquery('english', phrase)::text, (
@@ -169,7 +173,10 @@ class PostgresRemote(SqlRemote):
         return self._recorded_version() if migrated else 0
 
     def _before_migrating(self) -> list[Statement]:
-        _, owned, installed, available, has_extensions = self._survey()
+        _, owned, installed, available, has_extensions, closed = self._survey()
+        if closed:
+            fix = f"Have an administrator run: GRANT USAGE ON SCHEMA {closed} TO your_role"
+            raise RemoteError(self.name, f"your role may not use pgvector. {fix}")
         if tuple(map(int, re.findall(r"\d+", str(installed or available)))) < PGVECTOR:
             fix = "Install it on the server, and run `ALTER EXTENSION vector UPDATE` if an older one is enabled."
             raise RemoteError(self.name, f"it needs pgvector {'.'.join(map(str, PGVECTOR))} or later. {fix}")
@@ -192,13 +199,12 @@ class PostgresRemote(SqlRemote):
 
     def _by_words(self, phrases: list[str], query: Query, count: int) -> list[str]:
         """Rare words choose the candidates and all words score them, so the work does not grow with the table."""
-        last = "SELECT items FROM brain_commits ORDER BY number DESC LIMIT 1"
-        frequencies, totals = self._run([(_FREQUENCIES, (phrases,)), (last, ())])
+        last = "SELECT coalesce((SELECT items FROM brain_commits ORDER BY number DESC LIMIT 1), 0)"
+        frequencies, ((total,),) = self._run([(_FREQUENCIES, (phrases,)), (last, ())])
         held = {term: items for term, items in frequencies if items}
         if not held:
             return []
-        weights = [rarity(items, totals[0][0] if totals else 0) for items in held.values()]
-        rare = [term for term, so_far in zip(held, accumulate(held.values()), strict=True) if so_far <= CANDIDATES]
+        weights = [rarity(items, total) for items in held.values()]
         where, values = sql.scope(query)
         # Joining '' unpacks each row's words once, instead of once for every term.
         text = f"""WITH candidates AS MATERIALIZED (
@@ -210,16 +216,30 @@ class PostgresRemote(SqlRemote):
             ) / ln(50 + length(words)) AS score
             FROM candidates ORDER BY score DESC, id LIMIT {count}"""
         scores: dict[str, float] = {}
-        for choice in dict.fromkeys([" | ".join(rare) or " & ".join(held), " | ".join(held)]):
-            scores |= {row[0]: row[1] for row in self._run([(text, [choice, *values, list(held), weights])])[0]}
+        for choices in (_selective(held, total), [" | ".join(held)]):
+            for rows in self._run([(text, [choice, *values, list(held), weights]) for choice in choices]):
+                scores |= {row[0]: row[1] for row in rows}
             if len(scores) >= query.limit:
                 break
-        return sorted(scores, key=lambda found: -scores[found])
+        return sorted(scores, key=lambda found: (-scores[found], found))[:count]
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+def _selective(held: dict[str, int], total: int) -> list[str]:
+    """Two queries that each match few rows: any of the rarest terms, and any pair of the next rarest."""
+    rare = _affordable(held)
+    others = list(held)[len(rare) :]
+    pairs = {f"{a} & {b}": held[a] * held[b] / max(total, 1) for a, b in combinations(others[:PAIRED_TERMS], 2)}
+    return list(filter(None, [" | ".join(rare), " | ".join(_affordable(pairs)) or " & ".join(others)]))
+
+
+def _affordable(sizes: Mapping[str, float]) -> list[str]:
+    ordered = sorted(sizes, key=sizes.__getitem__)
+    return ordered[: bisect_right(list(accumulate(sizes[each] for each in ordered)), CANDIDATES)]
 
 
 def connect(name: str, url: str) -> Remote:
