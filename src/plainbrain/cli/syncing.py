@@ -1,21 +1,159 @@
-"""`brain export`."""
+"""`brain sync`, `remote`, `share`, `export` and `import`."""
 
 from __future__ import annotations
+
+from dataclasses import asdict
 
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import open_brain, writer_options
+from plainbrain.cli.common import json_option, open_brain, progress_bar, writer_options
+from plainbrain.remotes.report import Transfer
+
+LISTED = 10
+
+
+def _print(done: Transfer, headline: str) -> None:
+    output.diff(done.diff)
+    if done.error:
+        click.echo(f"{output.paint('error:', fg='red', bold=True)} {output.paint(done.error)}", err=True)
+    if not done.error or done.pulled or done.pushed:
+        output.say(f"dry run, nothing written: {headline}" if done.dry_run else headline, fg="green")
+    for verb, keys in (("in ", done.pulled), ("out", done.pushed)):
+        for key in keys if done.dry_run or len(keys) <= LISTED else ():
+            output.say(f"  {verb} {key}", dim=True)
+    for key in done.conflicts:
+        output.say(f"  changed on both sides, both kept: {key}", fg="yellow")
+    for id in done.proposals[:LISTED]:
+        output.say(f"  to decide: brain inbox diff {id}")
+    if done.proposals[LISTED:]:
+        output.say(f"  and {len(done.proposals) - LISTED} more: brain inbox list")
+    for key, reason in done.skipped.items():
+        output.warn(f"left out {key}: {reason}.")
+    for warning in done.warnings:
+        output.warn(warning)
 
 
 @click.command()
-@click.argument("dest", type=click.Path(file_okay=False))
+@click.argument("name", required=False)
+@click.option("--allow", multiple=True, metavar="PATH", help="Send this file although it seems to hold a secret.")
 @writer_options
-def export(dest: str, dry_run: bool) -> None:
+def sync(name: str | None, allow: tuple[str, ...], dry_run: bool) -> None:
+    """Exchange changes with a remote, or with all of them.
+
+    Example: brain sync
+    """
+    with progress_bar("Syncing") as progress:
+        reports = open_brain().remotes.sync(name, dry_run, progress, allow=allow)
+    for done in () if output.as_json(list(map(asdict, reports))) else reports:
+        moved = f"pulled {output.plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
+        _print(done, f"{done.remote}: {moved if done.pulled or done.pushed or done.skipped else 'up to date'}")
+    if any(done.error for done in reports):
+        raise click.exceptions.Exit(1)
+
+
+@click.group()
+def remote() -> None:
+    """Manage the places that memory is synced to.
+
+    Example: brain remote add home git@github.com:me/brain.git
+    """
+
+
+@remote.command("add")
+@click.argument("name")
+@click.argument("url")
+@click.option("--team", is_flag=True, help="It takes only the notes that you mark with `brain share`.")
+@writer_options
+def add(name: str, url: str, team: bool, dry_run: bool) -> None:
+    """Add a remote. Its password or token comes from the environment, never from the URL.
+
+    \b
+    git         git@host:me/brain.git, an https:// URL, or a bare repository's path
+    SQLite      sqlite:///path/to/memory.db
+    PostgreSQL  postgresql://user@host/database   $PGPASSWORD
+    Turso       libsql://database.turso.io        $TURSO_AUTH_TOKEN
+    Chroma      chroma://host:8000/collection     $CHROMA_API_KEY
+    Pinecone    pinecone://index                  $PINECONE_API_KEY
+
+    Example: brain remote add home git@github.com:me/brain.git
+    """
+    done = open_brain().remotes.add(name, url, team, dry_run)
+    takes = "the notes that you share" if team else "all your memory, so keep it private"
+    output.receipt(done, f"added {name}; `brain sync` sends it {takes}")
+
+
+@remote.command("list")
+@json_option
+def list_() -> None:
+    """List the remotes, and how each one's last sync went.
+
+    Example: brain remote list
+    """
+    states = open_brain().remotes.state()
+    if output.as_json(states):
+        return
+    if not states:
+        output.say("No remotes. Add one with `brain remote add NAME URL`.")
+    output.table(
+        (s.name, "team" if s.team else "personal", s.url, s.error or s.last_sync or "never synced") for s in states
+    )
+
+
+@remote.command("remove")
+@click.argument("name")
+@writer_options
+def remove(name: str, dry_run: bool) -> None:
+    """Stop syncing with a remote. Its data and your files stay.
+
+    Example: brain remote remove home
+    """
+    output.receipt(open_brain().remotes.remove(name, dry_run), f"removed {name}")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--with", "teams", multiple=True, metavar="REMOTE", help="Which team, if you have several.")
+@click.option("--stop", is_flag=True, help="Take the note back from the team.")
+@writer_options
+def share(name: str, teams: tuple[str, ...], stop: bool, dry_run: bool) -> None:
+    """Mark a note for a team remote.
+
+    Example: brain share staging-database-port
+    """
+    done = open_brain().remotes.share(name, teams, stop, dry_run)
+    output.receipt(done, f"{'stopped sharing' if stop else 'shared'} {done.name}")
+
+
+@click.command()
+@click.argument("dest", type=click.Path())
+@click.option("--all", "everything", is_flag=True, help="Write all memory, private too, to the JSON Lines file DEST.")
+@writer_options
+def export(dest: str, everything: bool, dry_run: bool) -> None:
     """Copy the brain's public notes to a folder, with an index.
 
+    \b
     Example: brain export ./shared-notes
+    Example: brain export --all brain.jsonl
     """
-    done = open_brain().export(dest, dry_run=dry_run)
+    if everything:
+        written = open_brain().remotes.export_all(dest, dry_run)
+        if not output.as_json(asdict(written)):
+            _print(written, f"exported {output.plural(len(written.pushed), 'file')} to {written.remote}")
+        return
+    done = open_brain().export(str(click.Path(file_okay=False)(dest)), dry_run=dry_run)
     if not output.as_json(done):
         output.receipt(done.replace(also=(), reason=""), f"exported {len(done.also)} pages to {done.path}")
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(dir_okay=False))
+@writer_options
+def import_(file: str, dry_run: bool) -> None:
+    """Add what `brain export --all` wrote. Nothing here is deleted.
+
+    Example: brain import brain.jsonl
+    """
+    done = open_brain().remotes.import_all(file, dry_run)
+    if not output.as_json(asdict(done)):
+        _print(done, f"imported {output.plural(len(done.pulled), 'file')}")

@@ -75,9 +75,8 @@ class Item:
             words = [values[name] for name in ("key", "author", "time", "repo")] + lists[0] + lists[1]
             if not all(isinstance(word, str) for word in words) or not isinstance(values["text"], str | None):
                 raise TypeError
-            return cls(
-                **{k: tuple(v) if k in ("ancestors", "erased") else v for k, v in values.items() if k in _CARRIED}
-            )
+            values.update(ancestors=tuple(lists[0]), erased=tuple(lists[1]))
+            return cls(**{name: values[name] for name in _CARRIED})
         except (ValueError, KeyError, TypeError, RecursionError):
             raise RemoteError(remote, "it holds a damaged record. Empty it and sync again to refill it.") from None
 
@@ -176,7 +175,7 @@ def backend_for(url: str) -> Backend:
     if not url or url.startswith("-") or not url.isprintable():
         raise BadInput("That is not a URL or a path. See `brain remote add --help`.")
     if "://" not in url:  # a path, or user@host:path
-        if re.match(r"[^/@:]*:[^/@]*@|[^=]*\bpassword\s*=", url):
+        if re.search(r"(?i)^[^/@:]*:[^/@]*@|\bpassword\s*=", url):
             raise BadInput("Give the remote as a URL, and leave the password out. See `brain remote add --help`.")
         return BACKENDS[0]
     scheme, _, rest = url.partition("://")

@@ -1,0 +1,261 @@
+"""Which files travel, under which keys, and where a key's file lies on this machine."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from plainbrain import config, folders, limits, sources
+from plainbrain.errors import Unreadable
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.places import Places, absolute
+from plainbrain.remotes.contract import MAX_TEXT_BYTES
+from plainbrain.repo import find_repo, is_inside, repo_key
+from plainbrain.sessions.archive import NO_REPO, Archive
+from plainbrain.store import Store, is_project_folder
+
+NESTED = ("projects", "episodes", "sources")  # areas named by two parts
+LIVE_FILES = ("STATUS.md", "TODO.md")
+NEVER = (*sources.INSTRUCTION_NAMES, "skill.md")
+
+
+def split(key: str) -> tuple[str, str]:
+    """A key's area, and its file within that."""
+    parts = key.split("/")
+    depth = 2 if parts[0] in NESTED else 1
+    return "/".join(parts[:depth]), "/".join(parts[depth:])
+
+
+def repo_of(key: str) -> str:
+    kind, _, repo = split(key)[0].partition("/")
+    return repo if kind in ("projects", "episodes") and repo != NO_REPO else ""
+
+
+def is_episode(key: str) -> bool:
+    return key.startswith("episodes/")
+
+
+def _reader(key: str) -> tuple[Store, str]:
+    area, file = split(key)
+    kind = {"rules": "user", "overlay": "overlay"}.get(area, "brain")
+    return Store(id=area, kind=kind, root=area, repo=repo_of(key)), file
+
+
+def memories(key: str, text: str | None) -> list[Memory]:
+    return sources.parse(*_reader(key), text) if text and not is_episode(key) else []
+
+
+def has_many_entries(key: str, text: str) -> bool:
+    return sources.form_of(*_reader(key), Document(text).lines) != "note"
+
+
+def fault_in(key: str, text: str | None = None) -> str:
+    """Why this may not travel, in either direction; or nothing."""
+    area, file = split(key)
+    parts, name = key.split("/"), key.rpartition("/")[2].lower()
+    if (
+        not file
+        or len(key) > 1000
+        or re.search(r"[\x00-\x1f\\\ud800-\udfff]" if os.name != "nt" else r'[\x00-\x1f\\\ud800-\udfff:*?"<>|]', key)
+        or any(
+            not part or part[0] == "." or part.lower() == "node_modules" or len(part.encode()) > 255 for part in parts
+        )
+        or (area == "brain" and is_project_folder("/".join(parts[1:3]).lower()))
+        or (area.startswith("projects/") and not is_project_folder(area))
+    ):
+        return "its path is not a plain one inside the brain"
+    if name in NEVER:
+        return "instruction files never travel"
+    if not (
+        re.fullmatch(r"\d{4}-\d\d-\d\d\.\d+\.jsonl", file)
+        if is_episode(key)
+        else name.endswith(".md") or name == "mem.jsonl"
+    ):
+        return "it is not a memory file"
+    if text and re.search(r"[\x00\ud800-\udfff]", text):
+        return "it is not UTF-8 text"
+    if text and len(text.encode()) > (limit := limits.FILE_BYTES if name.endswith(".md") else MAX_TEXT_BYTES):
+        return f"it is larger than {limit // 1_000_000} MB"
+    return ""
+
+
+@dataclass
+class Area:
+    stores: list[Store]  # a repo can have several folders of memory
+    home: str  # the one that takes new files
+
+
+@dataclass
+class Snapshot:
+    texts: dict[str, str] = field(default_factory=dict)
+    paths: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # keys of files or folders that are there but cannot go
+
+    def blocks(self, key: str) -> bool:
+        return any(key == other or key.startswith(f"{other}/") for other in self.skipped)
+
+
+class Areas:
+    """`everything` is for export and import, which also take episodes and the repos that are kept from remotes."""
+
+    def __init__(self, places: Places, everything: bool = False) -> None:
+        self.places, self._everything = places, everything
+        self.archive = Archive(os.path.join(places.state, "episodes"))
+        self._repo_ids = {repo_key(id): id for id in _configured_repos()}
+        self._areas: dict[str, Area] = {}
+        self._renamed: set[str] = set()
+        self._allowed: dict[str, bool] = {}
+        self._add_global()
+        self._add_projects()
+
+    def _add_global(self) -> None:
+        places = self.places
+        stores = {
+            "workspace": Store(id="workspace", kind="workspace", root=places.workspace, files=LIVE_FILES, trees=()),
+            "rules": Store(id="user", kind="user", root=places.rules_dir),
+        }
+        for store in places.stores(missing=True):
+            if store.kind in ("brain", "overlay", "extra"):
+                stores[store.id.replace("extra:", "sources/")] = store
+        self._areas = {name: Area([store], store.root) for name, store in stores.items()}
+
+    def _add_projects(self) -> None:
+        places = self.places
+        records = {
+            path.stem: folders.read_json(str(path)) for path in sorted(Path(places.state, "repos").glob("*.json"))
+        }
+        if places.repo:
+            here = [store.root for store in places.stores(missing=True) if store.kind == "project"]
+            record = records.setdefault(places.repo.key, {})
+            record.update(id=places.repo.id, folders=here, home=places.project_dir())
+        for path in sorted(Path(places.brain, "projects").glob("*/")):
+            if is_project_folder(f"projects/{path.name}"):
+                records.setdefault(path.name, {})
+        if self._everything:
+            for store in places.stores(all_repos=True):
+                if store.kind == "project":
+                    records.setdefault(store.repo, {"folders": [store.root]})
+        taken: set[str] = set()
+        # A repo that has gained an origin has two records of the same folders. The origin's comes first.
+        for key, record in sorted(records.items(), key=lambda pair: os.path.isabs(pair[1].get("id", os.sep))):
+            id, ours = record.get("id", ""), self._own_folder(key)
+            if id:
+                self._repo_ids[key] = id
+            listed = dict.fromkeys(filter(None, [record.get("pinned"), *record.get("folders", ()), ours]))
+            if taken & listed.keys():
+                self._renamed.add(key)
+                continue
+            # A memory folder inside the repo travels with the repo.
+            roots = [r for r in listed if r == ours or not ((repo := find_repo(r)) and repo.id == id != folders.home())]
+            taken.update(roots)
+            hosted = [root for root in roots if not is_inside(root, places.brain) and os.path.isdir(root)]
+            pinned = record.get("pinned", "")
+            wanted = [record.get("home", ""), pinned if os.path.isdir(pinned) else "", *hosted[-1:], ours]
+            stores = [Store(id=f"project:{key}", kind="project", root=root, repo=key) for root in roots]
+            self._areas[f"projects/{key}"] = Area(stores, next(root for root in wanted if root in roots))
+
+    def _own_folder(self, repo: str) -> str:
+        return os.path.join(self.places.brain, "projects", repo)
+
+    def allows_repo(self, repo: str) -> bool:
+        if repo not in self._allowed:
+            settings = config.load(self._repo_ids.get(repo))
+            self._allowed[repo] = settings["sync"] and settings["enabled"] and repo not in self._renamed
+        return self._allowed[repo] or self._everything
+
+    def wants(self, key: str) -> bool:
+        """False for what the settings keep from remotes. Such a file is neither sent, taken nor deleted."""
+        if is_episode(key) and not self._everything:
+            days, today = self.places.settings["episode_days"], date.fromisoformat(self.places.today())
+            oldest = date.fromordinal(max(today.toordinal() - days, 1)).isoformat() if days else ""
+            if not self.places.settings["sync_episodes"] or split(key)[1] < oldest:
+                return False
+        return not repo_of(key) or self.allows_repo(repo_of(key))
+
+    def home(self, area: str) -> str:
+        kind, _, name = area.partition("/")
+        if area in self._areas:
+            return self._areas[area].home
+        return {"projects": self._own_folder(name), "episodes": str(self.archive.path(name))}.get(kind, "")
+
+    def roots(self, area: str) -> list[str]:
+        listed = [store.root for store in self._areas[area].stores] if area in self._areas else [self.home(area)]
+        return list(filter(os.path.isdir, listed))
+
+    def path(self, key: str, local: Snapshot) -> str:
+        """Where a key from outside lands. Raises Unreadable if it may not."""
+        if fault := fault_in(key):
+            raise Unreadable(key, fault)
+        if key in local.paths:
+            return local.paths[key]
+        area, file = split(key)
+        if not (home := self.home(area)):
+            raise Unreadable(key, "this machine has no such folder of memory; see the `sources` setting")
+        path = absolute(os.path.join(home, *file.split("/")))
+        stores = self._areas[area].stores if area in self._areas else []
+        if not is_inside(path, home) or (stores and not any(store.holds(path) for store in stores)):
+            raise Unreadable(key, "its path is not a plain one inside the brain")
+        parent = next(folder for folder in Path(path).parents if os.path.lexists(folder))
+        if os.path.lexists(path) or not parent.is_dir() or (area == "brain" and self._is_live(path)):
+            raise Unreadable(key, f"something else is in its place at {path}; rename one of them")
+        return path
+
+    def _is_live(self, path: str) -> bool:
+        return self._areas["workspace"].stores[0].holds(path)
+
+    def strays(self) -> dict[str, tuple[str, str]]:
+        """Project files that wait in the brain, though the host has a folder for their repo: from where, to where."""
+        return {
+            key: (store.path(file), os.path.join(area.home, *file.split("/")))
+            for name, area in self._areas.items()
+            if name.startswith("projects/") and not is_inside(area.home, self.places.brain)
+            for store in area.stores
+            if is_inside(store.root, self.places.brain)
+            for file in store.scan()[0]
+            if self.wants(key := f"{name}/{file}") and not fault_in(key)
+            if _can_read(store.path(file)) and _can_read(os.path.join(area.home, *file.split("/")))
+        }
+
+    def scan(self) -> Snapshot:
+        found = {f"episodes/{file}": str(self.archive.path(file)) for file in self.archive.stamps()}
+        for name, area in self._areas.items():
+            for number, store in enumerate(area.stores, 1):
+                for file in sorted(store.scan()[0]):
+                    key = f"{name}/{file.upper()[:-3]}.md" if name == "workspace" else f"{name}/{file}"
+                    if not (name == "brain" and self._is_live(store.path(file))):
+                        found[f"{name}/also-{number}/{file}" if key in found else key] = store.path(file)
+        local, seen = Snapshot(), set()
+        # A file before any link to it, since only one of its names can travel.
+        for key, path in sorted(found.items(), key=lambda pair: os.path.islink(pair[1])):
+            if not self.wants(key):
+                continue
+            local.paths[key], real = path, os.path.realpath(path)
+            try:
+                text = sources.read_text(path)
+                fault = fault_in(key, text)
+            except Unreadable as error:
+                fault = f"it {error.reason}"
+            if real in seen or (not fault and os.path.basename(real).lower() in NEVER):
+                fault = "it is a link to an instruction file, or to a file that travels under another name"
+            seen.add(real)
+            if fault:
+                local.skipped[key] = fault
+            else:
+                local.texts[key] = text
+        return local
+
+
+def _can_read(path: str) -> bool:
+    try:
+        return not os.path.lexists(path) or sources.read_text(path) is not None
+    except Unreadable:
+        return False
+
+
+def _configured_repos() -> list[str]:
+    path = Path(config.config_path())
+    return list(config.parse(path.read_text("utf-8-sig"))["repos"]) if path.exists() else []

@@ -1,0 +1,103 @@
+"""Carrying a purge to remotes and other machines.
+
+A purge becomes a mark on its file's later revisions: the fingerprint of the entry's key, and a random part that tells
+it from another purge of the same name. Any copy of the file that lacks a mark loses that entry.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable
+
+from plainbrain import folders
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.remotes import areas
+from plainbrain.remotes.contract import Item
+from plainbrain.remotes.mirror import Mirror, lineage
+from plainbrain.upkeep.purge import tombstones_path
+
+
+def new_mark(entry: str = "") -> str:
+    return f"{folders.fingerprint(entry)}:{os.urandom(4).hex()}"
+
+
+def marked(key: str, text: str | None, marks: Collection[str]) -> list[Memory]:
+    prints = {mark.partition(":")[0] for mark in marks}
+    return (
+        [memory for memory in areas.memories(key, text) if folders.fingerprint(memory.key) in prints] if marks else []
+    )
+
+
+def without(key: str, text: str | None, marks: Collection[str]) -> str | None:
+    found = marked(key, text, marks)
+    if not found or text is None:
+        return text
+    if not found[0].key:
+        return None
+    document = Document(text)
+    for memory in sorted(found, key=lambda memory: -memory.line):
+        document.remove(memory.line - 1, memory.end_line)
+    return document.text
+
+
+def undergo(mirror: Mirror, key: str, marks: Collection[str]) -> None:
+    """Record that the file here is rid of these entries, and rid the mirror's own copies of them."""
+    if marks:
+        mirror.marks[key] = sorted({*mirror.marks.get(key, ()), *marks})
+        mirror.past.clear()
+        for base in mirror.bases.get(key, ()):
+            base.text = without(key, base.text, marks)
+
+
+def _ids(places: Places, key: str, memory: Memory) -> Iterable[str]:
+    """The ids that the memory can have here, which depend on the folder that it lies in."""
+    area, file = areas.split(key)
+    if repo := areas.repo_of(key):
+        stores = [f"{kind}:{repo}" for kind in ("project", "claude", "claude2", "claude3")]
+        stores += [f"project:{other}" for other in places.repo_keys if repo in places.repo_keys]
+        files = [file, file.partition("/")[2]] if file.startswith("also-") else [file]
+    elif area == "workspace":
+        stores = ["workspace", "brain"]
+        files = [os.path.basename(places.workspace_file(file))]
+    else:
+        stores = ["user" if area == "rules" else area.replace("sources/", "extra:")]
+        files = [f"rules/{file}" if area == "rules" else file]
+    return (memory.replace(store=store, file=name).id for store in stores for name in files)
+
+
+def take_up_purges(places: Places, mirror: Mirror) -> bool:
+    """Mark what has been purged here since the last sync. True if the remote had any of it."""
+    tombstones = folders.read_json_lines(tombstones_path(places.state))
+    purged, found = {tombstone["id"] for tombstone in tombstones[mirror.purges :]}, False
+    mirror.purges = len(tombstones)
+    if purged:
+        mirror.past.clear()
+    for key, bases in mirror.bases.items() if purged else ():
+        known = (memory for base in bases for memory in areas.memories(key, base.text))
+        entries = {m.key for m in known if not purged.isdisjoint(map(folders.fingerprint, _ids(places, key, m)))}
+        undergo(mirror, key, list(map(new_mark, entries)))
+        found |= bool(entries)
+    return found
+
+
+def all_marks(mirror: Mirror, key: str) -> tuple[str, ...]:
+    return tuple(sorted({*mirror.marks.get(key, ()), *(mark for item in mirror.heads(key) for mark in item.erased)}))
+
+
+def cleansed(mirror: Mirror) -> list[Item]:
+    """For each key, a successor to one head that still lacks a purge. It needs no file, so nothing can hold it back."""
+    found = []
+    for key in mirror.held:
+        if not (marks := all_marks(mirror, key)):
+            continue
+        heads = mirror.heads(key)
+        bases = mirror.bases.get(key, []) if key in mirror.marks else []
+        # A file that was made elsewhere under the same name is another file, and the purge was not meant for it.
+        family = set(lineage([*bases, *(head for head in heads if head.erased)]))
+        for head in heads:
+            if (lacking := set(marks) - set(head.erased)) and not family.isdisjoint(lineage([head])):
+                found.append(Item(key, without(key, head.text, lacking), lineage([head]), marks))
+                break
+    return found

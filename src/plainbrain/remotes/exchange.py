@@ -1,0 +1,142 @@
+"""Talking to one remote and keeping its mirror true. Nothing here touches a user's file or holds the write lock."""
+
+from __future__ import annotations
+
+import getpass
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+from plainbrain import folders
+from plainbrain.errors import ModelUnavailable
+from plainbrain.places import Places
+from plainbrain.remotes import areas
+from plainbrain.remotes.contract import MAX_SEARCH_BYTES, Item, Remote, Unreachable, backend_for
+from plainbrain.remotes.mirror import Mirror
+from plainbrain.remotes.report import Transfer
+from plainbrain.repo import git
+from plainbrain.words import one_line
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+BATCH = 200
+PAUSES = (0.5, 2.0, 5.0)  # seconds, before each further try
+SHARED = "shared/"  # then a member, then the key that the note has in that member's brain
+
+
+def patiently(call: Callable[[], T]) -> T:
+    for pause in PAUSES:
+        try:
+            return call()
+        except Unreachable:
+            time.sleep(pause * random.uniform(0.5, 1))
+    return call()
+
+
+def vector_for(places: Places, url: str, text: str) -> tuple[float, ...]:
+    if not text or places.settings["retrieval"] == "keyword" or backend_for(url).module == "git":
+        return ()
+    from plainbrain.recall import encoder
+
+    try:
+        return tuple(encoder.load(places.settings["model"]).embed([text])[0].tolist())
+    except ModelUnavailable:
+        return ()
+
+
+def own_key(key: str) -> str:
+    return key.split("/", 2)[-1] if key.startswith(SHARED) else key
+
+
+class Exchange:
+    def __init__(
+        self, places: Places, remote: Remote, mirror: Mirror, report: Transfer, progress: Progress | None = None
+    ) -> None:
+        self.places, self.remote, self.mirror, self.report = places, remote, mirror, report
+        self._progress = progress or (lambda done, total: None)
+
+    @cached_property
+    def author(self) -> str:
+        # From the home folder, since a repo's own name for the user would make them two members of a team.
+        named = git(folders.home(), "config", "user.name") or ""
+        try:
+            return one_line(named) or getpass.getuser()
+        except (KeyError, OSError):
+            return "unknown"
+
+    def _call(self, call: Callable[[], T]) -> T:
+        self.report.round_trips += 1
+        return patiently(call)
+
+    def save(self) -> None:
+        if not self.report.dry_run:
+            self.mirror.save()
+
+    def read(self) -> None:
+        mirror = self.mirror
+        changes, known = self._call(partial(self.remote.changes, mirror.cursor)), mirror.ids()
+        if changes.complete:
+            mirror.release(known - set(changes.ids))
+        wanted = [id for id in changes.ids if id not in known]
+        for start in range(0, len(wanted), BATCH):
+            for item in self._call(partial(self.remote.fetch, wanted[start : start + BATCH])):
+                mirror.hold(item)
+                if item.id in mirror.sent:  # our own, from a sync that was cut short
+                    mirror.advance(item)
+            self._progress(min(start + BATCH, len(wanted)), len(wanted))
+        if mirror.ids().issuperset(wanted):  # else ask again next time for what is not yet visible
+            mirror.cursor = changes.cursor
+
+    def sweep(self) -> None:
+        """Erase the revisions that have been replaced, which an interrupted writer can leave behind."""
+        mirror = self.mirror
+        old = [id for key, items in mirror.held.items() for id in items.keys() - {h.id for h in mirror.heads(key)}]
+        if old and not self.remote.checks_versions and not self.report.dry_run:
+            self._call(partial(self.remote.write, [], old))
+        mirror.release(old)
+
+    def _dressed(self, item: Item) -> Item:
+        key = own_key(item.key)
+        found = areas.memories(key, item.text)
+        active = [memory for memory in found if memory.active]
+        text = "\n".join(m.body if m.key else f"{m.name}\n{m.description}\n{m.body}" for m in active or found)
+        text = text.encode("utf-8", "ignore")[:MAX_SEARCH_BYTES].decode("utf-8", "ignore").replace("\0", "")
+        return replace(
+            item,
+            author=self.author,
+            time=self.places.timestamp(),
+            repo=areas.repo_of(key),
+            active=bool(active),
+            search_text=text,
+            vector=vector_for(self.places, self.mirror.url, text),
+        )
+
+    def send(self, items: Sequence[Item], from_files: bool = True) -> None:
+        """Write items in place of those they descend from. `from_files` says that the files here hold their text."""
+        mirror = self.mirror
+        for start in range(0, len(items), BATCH):
+            batch = list(items[start : start + BATCH])
+            old = [id for item in batch for id in mirror.held.get(item.key, ()) if id in item.ancestors]
+            if not self.report.dry_run:
+                batch = list(map(self._dressed, batch))
+                if from_files and not start:
+                    mirror.sent = [item.id for item in items]
+                    self.save()
+                self._call(partial(self.remote.write, batch, old))
+            mirror.release(old)
+            for item in batch:
+                mirror.hold(item)
+                if from_files:
+                    mirror.advance(item, keep_past=self.keeps_past(item))
+            self.report.pushed += [item.key for item in batch]
+            self._progress(start + len(batch), len(items))
+
+    def keeps_past(self, item: Item) -> bool:
+        """Only a remote that checks no versions can bring a rival of a revision that it has already accepted."""
+        if self.remote.checks_versions or self.mirror.team or areas.is_episode(item.key):
+            return False
+        return areas.has_many_entries(item.key, item.text or "")

@@ -1,0 +1,126 @@
+"""What this machine knows of one remote: the items that it holds, and the revision that each file here came from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from plainbrain import folders
+from plainbrain.errors import WriteFailed
+from plainbrain.places import Places
+from plainbrain.remotes.contract import Item
+
+VERSION = 1
+# A machine that has missed more revisions of one file than this sees a conflict, and so keeps both versions.
+ANCESTORS = 200
+PAST = 4
+
+
+@dataclass
+class Base:
+    """A revision that a file here has taken in. A purge erases from its text, so it cannot be an Item."""
+
+    id: str
+    text: str | None
+    ancestors: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        return cls(item.id, item.text, item.ancestors)
+
+
+def lineage(revisions: Iterable[Item | Base]) -> tuple[str, ...]:
+    """Their ids and their ancestors', newest first."""
+    lines = [(revision.id, *revision.ancestors) for revision in sorted(revisions, key=lambda revision: revision.id)]
+    by_depth = sorted((depth, n, id) for n, line in enumerate(lines) for depth, id in enumerate(line))
+    return tuple(dict.fromkeys(id for _, _, id in by_depth))[:ANCESTORS]
+
+
+def folder(places: Places, name: str) -> str:
+    return os.path.join(places.state, "remotes", name)
+
+
+@dataclass
+class Mirror:
+    """Losing it is safe: the next sync then deletes nothing, and keeps both versions of whatever differs."""
+
+    path: str
+    url: str
+    team: bool
+    cursor: str = ""
+    held: dict[str, dict[str, Item]] = field(default_factory=dict)  # by key, then by id
+    bases: dict[str, list[Base]] = field(default_factory=dict)  # several until their merge has been sent
+    past: dict[str, list[Base]] = field(default_factory=dict)  # earlier bases, to merge a rival that arrives late
+    sent: list[str] = field(default_factory=list)  # ids of a write whose answer may never have come
+    marks: dict[str, list[str]] = field(default_factory=dict)  # the purges that each file here has undergone
+    purges: int = 0  # how many of this machine's purges have been turned into marks
+    roots: dict[str, list[str]] = field(default_factory=dict)  # each area's folders at the last sync
+    copied: dict[str, str] = field(default_factory=dict)  # the item that each copy of a teammate's note was made from
+
+    @classmethod
+    def load(cls, places: Places, name: str, url: str, team: bool) -> Self:
+        path = os.path.join(folder(places, name), "mirror.json")
+        saved = folders.read_json(path)
+        if [saved.pop("version", None), saved.get("url"), saved.get("team")] != [VERSION, url, team]:
+            return cls(path, url, team)
+        payloads = saved.pop("held")
+        for part in ("bases", "past"):
+            saved[part] = {key: [Base(**base) for base in bases] for key, bases in saved[part].items()}
+        mirror = cls(**{**saved, "path": path})
+        for payload in payloads:
+            mirror.hold(Item.from_payload(name, payload))
+        return mirror
+
+    def save(self) -> None:
+        values = {**vars(self), "version": VERSION}
+        values["held"] = [item.payload() for items in self.held.values() for item in items.values()]
+        for part in ("bases", "past"):
+            values[part] = {key: list(map(vars, bases)) for key, bases in values[part].items()}
+        try:
+            for left in Path(self.path).parent.glob("*.tmp"):  # by a sync that was killed; a purge would miss it
+                left.unlink()
+            folders.write_json(self.path, values)
+        except OSError as error:
+            raise WriteFailed(
+                f"Cannot write {self.path}: {error.strerror}. Make room there, then sync again."
+            ) from None
+
+    def hold(self, item: Item) -> None:
+        self.held.setdefault(item.key, {})[item.id] = item
+
+    def release(self, ids: Iterable[str]) -> None:
+        gone = set(ids)
+        for items in self.held.values() if gone else ():
+            for id in items.keys() & gone:
+                del items[id]
+
+    def ids(self) -> set[str]:
+        return {id for items in self.held.values() for id in items}
+
+    def heads(self, key: str) -> list[Item]:
+        """The key's items that no other has replaced."""
+        items = self.held.get(key, {})
+        replaced = {id for item in items.values() for id in item.ancestors} if len(items) > 1 else ()
+        return [items[id] for id in sorted(items) if id not in replaced]
+
+    def incoming(self, key: str) -> list[Item]:
+        """The heads that the file here has not taken in. A remote that lags or was restored has none."""
+        taken = {id for base in self.bases.get(key, ()) for id in (base.id, *base.ancestors)}
+        return [item for item in self.heads(key) if item.id not in taken]
+
+    def common(self, item: Item, ours: str | None) -> Base | None:
+        """The latest revision known here that the item descends from."""
+        bases = [base for base in self.bases.get(item.key, ()) if base.id in item.ancestors]
+        bases.sort(key=lambda base: base.text != ours)
+        return next(iter(bases + [base for base in self.past.get(item.key, ()) if base.id in item.ancestors]), None)
+
+    def advance(self, item: Item, keep_past: bool = False) -> None:
+        """The file here has taken this item in."""
+        old = self.bases.get(item.key, [])
+        replaced = [base for base in old if base.id in item.ancestors]
+        self.bases[item.key] = [Base.of(item), *(b for b in old if b not in replaced and b.id != item.id)]
+        if keep_past and replaced:
+            self.past[item.key] = [*replaced, *self.past.get(item.key, ())][:PAST]

@@ -1,0 +1,159 @@
+"""One round of three-way sync with a remote that only the user writes to."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection
+from functools import partial
+
+from plainbrain import folders
+from plainbrain.errors import Unreadable
+from plainbrain.remotes import areas, erasing
+from plainbrain.remotes.areas import Areas, Snapshot
+from plainbrain.remotes.contract import Item, RemoteError
+from plainbrain.remotes.exchange import SHARED, Exchange
+from plainbrain.remotes.landing import Arrival, Outcome, land
+from plainbrain.remotes.mirror import lineage
+from plainbrain.remotes.screening import secrets_in
+from plainbrain.upkeep.purge import erase_traces, tombstones_path
+from plainbrain.writing.authority import is_always_loaded
+from plainbrain.writing.writer import Writer
+
+
+def held_back(secrets: list[str], path: str) -> str:
+    return f"it holds a secret ({', '.join(secrets)}). Take that out of {path}, or pass `--allow` with that path"
+
+
+class PersonalSync:
+    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str] = ()) -> None:
+        self._writer, self._exchange, self._allow = writer, exchange, allow
+        self._places, self._mirror, self._report = writer.places, exchange.mirror, exchange.report
+        self._areas = Areas(writer.places)
+        self.purged = False  # whether a purge went out or came in
+
+    def run(self) -> None:
+        exchange = self._exchange
+        exchange.read()
+        if any(key.startswith(SHARED) and items for key, items in self._mirror.held.items()):
+            raise RemoteError(self._report.remote, "a team uses it, and would get all your notes. Add it with --team.")
+        self.purged |= erasing.take_up_purges(self._places, self._mirror)
+        while items := erasing.cleansed(self._mirror):
+            exchange.save()
+            exchange.send(items, from_files=False)
+        self._gather()
+        local = self._areas.scan()
+        self._distrust_emptied(local)
+        if changed := self._pull(local):
+            exchange.save()
+            if self._report.dry_run:
+                local.texts = {key: text for key, text in {**local.texts, **changed}.items() if text is not None}
+            else:
+                self._areas = Areas(self._places)
+                local = self._areas.scan()
+        self._report.skipped.update(local.skipped)
+        self._mirror.roots = {area: self._areas.roots(area) for area in {areas.split(key)[0] for key in local.paths}}
+        exchange.send(self._outgoing(local))
+        exchange.sweep()
+
+    def _gather(self) -> None:
+        """Project memory that came before its repo did moves to where the host loads it."""
+        strays = {} if self._report.dry_run else self._areas.strays()
+        arrivals = [Arrival(key, to, Outcome, moved_from=start) for key, (start, to) in strays.items()]
+        land(self._writer, arrivals, "Move project memory to the host's folder", self._report)
+
+    def _distrust_emptied(self, local: Snapshot) -> None:
+        """A folder that is gone or suddenly empty is more likely a mishap than a wish to delete it everywhere."""
+        mirror = self._mirror
+        live = [k for k, bases in mirror.bases.items() if any(b.text for b in bases) and self._areas.wants(k)]
+        present = {areas.split(key)[0] for key in local.paths}
+        for area, count in Counter(areas.split(key)[0] for key in live).items():
+            before, now = set(mirror.roots.get(area, ())), set(self._areas.roots(area))
+            if before - now or (area not in present and count > 1 and not areas.is_episode(area)):
+                elsewhere = bool(before) and before.isdisjoint(now)
+                lost = [k for k in live if areas.split(k)[0] == area and (elsewhere or k not in local.paths)]
+                for key in lost:
+                    del mirror.bases[key]
+                    mirror.past.pop(key, None)
+                if lost:
+                    self._report.warnings.append(f"The folder of {area} was gone or empty, so it is filled again.")
+
+    def _new_marks(self, key: str) -> set[str]:
+        return set(erasing.all_marks(self._mirror, key)) - set(self._mirror.marks.get(key, ()))
+
+    def _merge(self, key: str, text: str | None) -> Outcome:
+        mirror = self._mirror
+        # Only what came through this remote can be what was purged.
+        marks = [
+            mark
+            for mark in self._new_marks(key)
+            if any(erasing.marked(key, base.text, [mark]) for base in mirror.bases.get(key, ()))
+        ]
+        outcome = Outcome(erasing.without(key, text, marks))
+        for item in mirror.incoming(key):
+            base = mirror.common(item, text)
+            outcome.take(key, erasing.without(key, base.text, marks) if base else None, item.text)
+        return outcome
+
+    def _pull(self, local: Snapshot) -> dict[str, str | None]:
+        mirror, report, arrivals = self._mirror, self._report, []
+        for key in sorted(mirror.held):
+            incoming = mirror.incoming(key)
+            if not incoming or not self._areas.wants(key) or local.blocks(key):
+                continue
+            try:
+                if fault := next(filter(None, (areas.fault_in(key, item.text) for item in incoming)), ""):
+                    raise Unreadable(key, fault)
+                path = self._areas.path(key, local)
+                if self._writer.author.kind != "user" and is_always_loaded(self._places, path):
+                    raise Unreadable(key, "it is loaded in every session, so it waits for your own `brain sync`")
+            except Unreadable as error:
+                if any(item.text is not None for item in incoming):
+                    report.skipped[key] = error.reason
+                continue
+            arrivals.append(Arrival(key, path, partial(self._merge, key)))
+        changed = land(self._writer, arrivals, f"Sync from {report.remote}", report)
+        for arrival in arrivals:
+            if arrival.key in changed and is_always_loaded(self._places, arrival.path):
+                report.warnings.append(f"{arrival.path} changed, and is loaded in every session.")
+            self._erase_traces(arrival)
+            for item in mirror.incoming(arrival.key):
+                mirror.advance(item, keep_past=self._exchange.keeps_past(item))
+        return changed
+
+    def _erase_traces(self, arrival: Arrival) -> None:
+        key, marks = arrival.key, self._new_marks(arrival.key)
+        found = {m.key: m for base in self._mirror.bases.get(key, ()) for m in erasing.marked(key, base.text, marks)}
+        for memory in () if self._report.dry_run else found.values():
+            self.purged = True
+            memory = memory.replace(path=arrival.path)
+            if store := next((s for s in self._places.stores(True, missing=True) if s.holds(arrival.path)), None):
+                memory.store, memory.file = store.id, os.path.relpath(arrival.path, store.root).replace(os.sep, "/")
+            left = erase_traces(self._writer, memory)
+            self._report.warnings += [f"A memory in {key} was purged on another machine, and is erased here.", *left]
+            # That left a tombstone, for other remotes. This one has heard already.
+            if len(folders.read_json_lines(tombstones_path(self._places.state))) == self._mirror.purges + 1:
+                self._mirror.purges += 1
+        erasing.undergo(self._mirror, key, marks)
+
+    def _outgoing(self, local: Snapshot) -> list[Item]:
+        mirror, items = self._mirror, []
+        for key in sorted({*local.texts, *mirror.bases}):
+            if not self._areas.wants(key) or local.blocks(key) or mirror.incoming(key):
+                continue
+            text, bases, marks = local.texts.get(key), mirror.bases.get(key, []), erasing.all_marks(mirror, key)
+            if text is None and not self._areas.home(areas.split(key)[0]):
+                continue
+            held = mirror.held.get(key, {})
+            item = Item(key, text, tuple(bases[0].ancestors) if bases else (), marks)
+            if len(bases) != 1 or item.id != bases[0].id:
+                item = Item(key, text, lineage([*bases, *held.values()]), marks)
+            elif item.id in held:
+                continue  # and otherwise the remote has lost it, or lags: the same item again does no harm
+            path = local.paths.get(key, key)
+            vetted = path in self._allow or any(text == base.text for base in bases)
+            if text and not vetted and (secrets := secrets_in(key, text)):
+                self._report.skipped[key] = held_back(secrets, path)
+                continue
+            items.append(item)
+        return items

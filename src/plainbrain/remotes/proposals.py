@@ -1,0 +1,95 @@
+"""Planners for what sync leaves to the user: settling a conflict, adopting a teammate's note, sharing one's own."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import folders, sources
+from plainbrain.errors import BadInput, NotFound, Unreadable
+from plainbrain.formats import frontmatter, note
+from plainbrain.formats.document import Document
+from plainbrain.remotes import areas
+from plainbrain.remotes.landing import is_open_conflict
+from plainbrain.remotes.team import shared_with, why_not_shareable
+from plainbrain.usage import Usage
+from plainbrain.words import one_line
+from plainbrain.writing import notes, records, revise
+from plainbrain.writing.inbox import Proposal
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+GONE = "That has changed since it was proposed. The next `brain sync` clears it from the inbox."
+
+
+def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | None = None) -> Receipt:
+    """Append a conflict's copy to its note; or, in a file of many entries, drop the lines with these fingerprints."""
+    if not plan.exists(path) or (copy and not plan.exists(copy)):
+        raise NotFound(GONE)
+    document = plan.open(path)
+    plan.summary = f"Settle the conflict in {os.path.basename(path)}"
+    for number in reversed(range(len(document.lines))):
+        if folders.fingerprint(document.lines[number]) in (lines or ()):
+            document.remove(number, number + 1)
+    if copy:
+        other = plan.open(copy)
+        header, known = frontmatter.parse(other.lines), one_line(document.text)
+        said = [header.text("description"), "\n".join(other.lines[header.end :]).strip()]
+        if status := header.text("status"):
+            said.append(" ".join(filter(None, [f"status: {status}", header.text("reason")])))
+        if new := [part for part in said if one_line(part) not in known]:
+            document.append_block([f"**From another machine ({plan.places.today()}):**", "", "\n\n".join(new)])
+            note.touch(document, plan.places.timestamp())
+        frontmatter.update(other, {"status": "merged", "superseded_by": os.path.basename(path)[: -len(".md")]})
+    return Receipt(action="updated", path=path, reason=plan.summary)
+
+
+def adopt_shared(plan: Plan, path: str, seen: str) -> Receipt:
+    """Make a teammate's note one's own. `seen` is its fingerprint, so that no later wording is adopted unread."""
+    if not plan.exists(path) or folders.fingerprint(text := plan.open(path).text) != seen:
+        raise NotFound(GONE)
+    (copy,) = areas.memories("brain/copy.md", text)
+    repo = os.path.basename(os.path.dirname(os.path.dirname(path)))
+    folder = areas.Areas(plan.places).home("brain" if repo == "global" else f"projects/{repo}")
+    body = "\n".join(line[2:] for line in copy.body.splitlines() if line.startswith(">"))
+    metadata = {"type": "feedback", "source": "team", "author": copy.fields["author"]}
+    name, description = copy.name.rpartition("-by-")[0], copy.description.partition(" (teammate) says: ")[2]
+    new = notes.add_note(plan, folder, name, description, body, metadata)
+    frontmatter.update(plan.open(path), {"status": "merged", "superseded_by": new.name})
+    plan.summary = f"Adopt {new.name} from {copy.fields['author']}"
+    return revise.receipt_for(new, "created", plan.summary)
+
+
+def is_outdated(proposal: Proposal) -> bool:
+    """Whether one of these proposals has been overtaken, as when another machine settled the conflict."""
+    if proposal.action not in ("settle_conflict", "adopt_shared"):
+        return False
+    args = proposal.args
+    try:
+        text = sources.read_text(args["path"])
+        if "copy" in args:
+            return not is_open_conflict(sources.read_text(args["copy"]))
+    except Unreadable:
+        return True
+    if "seen" in args:
+        return bool(folders.fingerprint(text) != args["seen"])
+    return set(args["lines"]).isdisjoint(map(folders.fingerprint, Document(text).lines))
+
+
+def share(plan: Plan, name: str, teams: list[str], stop: bool) -> Receipt:
+    memory = revise.find(plan.library, Usage(plan.places), name)
+    store = plan.store_for(memory.path)
+    refusal = "" if stop else why_not_shareable(memory) or ("" if memory.active else f"it is {memory.status}")
+    if memory.form not in ("note", "record") or not store or store.kind not in ("brain", "project") or store.checkout:
+        refusal = refusal or "only your own notes, in the brain or in project memory, can be shared"
+    if refusal:
+        raise BadInput(f"'{memory.name}' cannot be shared: {refusal}.")
+    before = set(shared_with(memory))
+    if stop and "true" in before:
+        before = set(plan.places.settings["team_remotes"])
+    value = ", ".join(sorted((before - set(teams) if teams else set()) if stop else before | set(teams))) or None
+    if memory.form == "record":
+        records.update(plan, memory, {"shared": value})
+    elif value or before:
+        frontmatter.update(plan.open(memory.path), {"shared": value})
+    plan.summary = f"Stop sharing {memory.name}" if stop else f"Share {memory.name} with {', '.join(teams)}"
+    return revise.receipt_for(memory, "updated", "It takes effect at the next `brain sync`.")

@@ -1,0 +1,256 @@
+"""`brain.remotes`: adding remotes, syncing with them, and moving a whole brain as one file."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from plainbrain import config, folders, limits
+from plainbrain.errors import BadInput, BrainError, Busy, NotFound
+from plainbrain.memory import Hit
+from plainbrain.places import absolute
+from plainbrain.recall.shelf import Filter
+from plainbrain.remotes import mirror
+from plainbrain.remotes.contract import RemoteError, Stale, backend_for, open_remote
+from plainbrain.remotes.report import RemoteState, Transfer
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.settings import set_option
+from plainbrain.writing.writer import Writer
+
+if TYPE_CHECKING:
+    from plainbrain.remotes.exchange import Progress
+
+Path = str | os.PathLike[str]
+
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+ROUNDS = 6
+LOCK_SECONDS = 120
+PURGE_LIMITS = {
+    "git": "Its git history still holds the erased text. To be rid of it, empty the repository and sync again.",
+    "": "The server's own backups and logs may still hold the erased text.",
+}
+
+
+class Remotes:
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._places = writer, writer.places
+
+    def _url(self, name: str) -> str:
+        urls: dict[str, str] = self._places.settings["remotes"]
+        if name not in urls:
+            known = f"The remotes are: {', '.join(urls)}." if urls else "Add one with `brain remote add NAME URL`."
+            raise NotFound(f"No remote is called '{name}'. {known}")
+        _check_name(name)
+        return urls[name]
+
+    def _is_team(self, name: str) -> bool:
+        return name in self._places.settings["team_remotes"]
+
+    def _status_path(self, name: str) -> str:
+        return os.path.join(mirror.folder(self._places, name), "status.json")
+
+    def state(self) -> list[RemoteState]:
+        """Each remote, and how its last sync went. Uses no network."""
+        found = []
+        for name, url in self._places.settings["remotes"].items():
+            status = folders.read_json(self._status_path(name))
+            state = RemoteState(name=name, url="", kind="", team=self._is_team(name), error=status.get("error", ""))
+            state.last_sync, state.skipped = status.get("last_sync", ""), tuple(status.get("skipped", ()))
+            try:
+                state.kind, state.url = backend_for(url).module, url
+            except BadInput as error:  # put there by hand, perhaps with a password
+                state.error = str(error)
+            found.append(state)
+        return found
+
+    # Settings
+
+    def _set(self, name: str, url: str | None, team: bool, dry_run: bool) -> Receipt:
+        self._writer.author.must_be_user("add or remove a remote")
+        teams = [other for other in self._places.settings["team_remotes"] if other != name] + [name] * team
+
+        def set_remote(plan: Plan) -> Receipt:
+            if teams != self._places.settings["team_remotes"]:
+                set_option(plan, "team_remotes", teams or None)
+            receipt = set_option(plan, f"remotes.{name}", url)
+            plan.summary = f"{'Add' if url else 'Remove'} the remote {name}"
+            return receipt.replace(reason="", name=name)
+
+        receipt = self._writer.run(set_remote, {}, dry_run=dry_run)
+        self._places.settings = config.load(self._places.repo.id if self._places.repo else self._places.cwd)
+        return receipt
+
+    def add(self, name: str, url: str, team: bool = False, dry_run: bool = False) -> Receipt:
+        """Record a remote. Nothing is sent until `sync`."""
+        _check_name(name)
+        if name in self._places.settings["remotes"]:
+            raise BadInput(f"There is already a remote called '{name}'. First run: brain remote remove {name}")
+        if backend_for(url).module == "git" and not re.match(r"[^/\\]{2,}:", url):
+            url = absolute(url, self._places.cwd)
+        if url in self._places.settings["remotes"].values():
+            raise BadInput("Another remote already has that URL. See `brain remote list`.")
+        open_remote(name, url).close()
+        return self._set(name, url, team, dry_run)
+
+    def remove(self, name: str, dry_run: bool = False) -> Receipt:
+        """Stop syncing with it, and drop the copies of its team's notes. The remote and the user's files stay."""
+        from plainbrain.remotes import team
+        from plainbrain.remotes.backends import git
+
+        url = self._url(name)
+        with self._alone():
+            receipt = self._set(name, None, False, dry_run)
+            if not dry_run:
+                copies = {str(path.parent) for path in team.copies_of(self._places, name)}
+                for folder in (mirror.folder(self._places, name), git.cache_folder(url), *copies):
+                    shutil.rmtree(folder, ignore_errors=True)
+                self._clear_inbox()
+        return receipt
+
+    def share(self, name: str, teams: Iterable[str] = (), stop: bool = False, dry_run: bool = False) -> Receipt:
+        """Mark a note for these team remotes, or for the only one. `stop` takes the mark off."""
+        from plainbrain.remotes.proposals import share
+
+        self._writer.author.must_be_user("share a note with a team")
+        known, chosen = self._places.settings["team_remotes"], list(teams)
+        if not stop and not known:
+            raise BadInput("There is no team remote. Add one with `brain remote add NAME URL --team`.")
+        if not stop and (set(chosen) - set(known) or (not chosen and len(known) > 1)):
+            raise BadInput(f"Say which team, with --with and one of: {', '.join(known)}.")
+        args = {"name": name, "teams": chosen if stop else chosen or known, "stop": stop}
+        return self._writer.run(share, args, dry_run=dry_run)
+
+    # Syncing
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        path = os.path.join(folders.private_dir(os.path.join(self._places.state, "remotes")), "sync.lock")
+        try:
+            with FileLock(path, LOCK_SECONDS, mode=0o600):
+                yield
+        except Timeout:
+            raise Busy("Another sync is still running. Try again when it has finished.") from None
+
+    def sync(
+        self,
+        name: str | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        *,
+        allow: Iterable[Path] = (),
+    ) -> list[Transfer]:
+        """Sync with one remote, or with all. One that fails has an `error` and stops no other.
+
+        `allow` names files to send although they seem to hold a secret.
+        """
+        if not self._places.enabled:
+            raise BadInput("Plainbrain is off here, so nothing is synced. Run `brain on`, or unset BRAIN_OFF.")
+        # Personal remotes first, so that a team gets the latest wording.
+        names = [name] if name else sorted(self._places.settings["remotes"], key=self._is_team)
+        if not names:
+            raise NotFound("There is no remote to sync with. Add one with `brain remote add NAME URL`.")
+        urls = {each: self._url(each) for each in names}
+        if allowed := {absolute(path, self._places.cwd) for path in allow}:
+            self._writer.author.must_be_user("send a file that seems to hold a secret")
+        with self._alone():
+            if not dry_run:
+                self._places.record_project()
+            reports = [self._sync(each, url, dry_run, progress, allowed) for each, url in urls.items()]
+            if not dry_run:
+                self._clear_inbox()
+        return reports
+
+    def _sync(self, name: str, url: str, dry_run: bool, progress: Progress | None, allow: set[str]) -> Transfer:
+        report = Transfer(name, dry_run)
+        try:
+            self._exchange(report, url, progress, allow)
+        except BrainError as error:
+            report.error = str(error) if isinstance(error, RemoteError) else f"Remote '{name}': {error}"
+        if not dry_run:
+            status = {**folders.read_json(self._status_path(name)), "version": 1, "error": report.error}
+            if not report.error:
+                status.update(last_sync=self._places.timestamp(), skipped=sorted(report.skipped))
+            with suppress(OSError):
+                folders.write_json(self._status_path(name), status)
+        return report.tidied()
+
+    def _exchange(self, report: Transfer, url: str, progress: Progress | None, allow: set[str]) -> None:
+        from plainbrain.remotes.backends import git
+        from plainbrain.remotes.exchange import Exchange
+        from plainbrain.remotes.personal import PersonalSync
+        from plainbrain.remotes.team import TeamSync
+
+        name, team = report.remote, self._is_team(report.remote)
+        with open_remote(name, url) as remote:
+            known = mirror.Mirror.load(self._places, name, url, team)
+            exchange = Exchange(self._places, remote, known, report, progress)
+            sync = (TeamSync if team else PersonalSync)(self._writer, exchange, allow)
+            for _ in range(ROUNDS):
+                with suppress(Stale):
+                    sync.run()
+                    break
+            else:
+                raise RemoteError(name, "others keep writing to it first. Nothing is lost; sync again in a moment.")
+            exchange.save()
+        if sync.purged and not report.dry_run:
+            shutil.rmtree(git.cache_folder(url), ignore_errors=True)
+            report.warnings.append(PURGE_LIMITS.get(backend_for(url).module, PURGE_LIMITS[""]))
+
+    def _clear_inbox(self) -> None:
+        from plainbrain.remotes.proposals import is_outdated
+
+        for proposal in filter(is_outdated, self._writer.inbox.waiting()):
+            self._writer.inbox.settle(proposal, rejected=False)
+
+    def after_session(self) -> list[Transfer]:
+        """Sync if `auto_sync` is on. A remote's failure is kept for `state`, and not raised."""
+        settings = self._places.settings
+        return self.sync() if settings["auto_sync"] and settings["remotes"] and self._places.enabled else []
+
+    def recall(
+        self, name: str, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False, **filters: Any
+    ) -> list[Hit]:
+        """Search a remote instead of the files here. The filters are those of `Brain.recall`."""
+        from plainbrain.remotes.searching import recall
+        from plainbrain.scrub import scrub
+
+        config.check("retrieval", mode := mode or self._places.settings["retrieval"])
+        if unknown := set(filters) - set(Filter.__annotations__):
+            raise BadInput(f"There is no filter '{min(unknown)}'.")
+        if len(query) > limits.CLAIM_CHARS:
+            raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
+        wanted, query = Filter(**{k: v for k, v in filters.items() if v}), scrub(query, identifiers=False).text
+        with open_remote(name, self._url(name)) as remote:
+            if limit <= 0 or not query.strip():
+                return []
+            return recall(self._places, remote, self._is_team(name), query, limit, mode, all_repos, wanted)
+
+    # One file
+
+    def export_all(self, file: Path, dry_run: bool = False) -> Transfer:
+        """Write every memory file and archived conversation to one JSON Lines file, byte for byte."""
+        from plainbrain.remotes.bundle import export_all
+
+        return export_all(self._places, absolute(file, self._places.cwd), dry_run)
+
+    def import_all(self, file: Path, dry_run: bool = False) -> Transfer:
+        """Add an export to this brain. Where a file differs, both versions are kept."""
+        from plainbrain.remotes.bundle import import_all
+
+        if not dry_run:
+            self._writer.author.must_be_user("import a brain")
+        return import_all(self._writer, absolute(file, self._places.cwd), dry_run)
+
+
+def _check_name(name: str) -> None:
+    if not NAME.fullmatch(name) or name in ("true", "false"):
+        raise BadInput(
+            "A remote's name is up to 40 lower-case letters, digits, dashes and underscores, such as `home`."
+        )

@@ -1,0 +1,42 @@
+"""What a caller is told about a sync, an export or an import."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from plainbrain.record import Record
+
+
+@dataclass
+class Transfer:
+    """Files go by their keys, such as `brain/INDEX.md`."""
+
+    remote: str  # its name, or the export file
+    dry_run: bool = False
+    pulled: list[str] = field(default_factory=list)
+    pushed: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)  # both versions were kept
+    skipped: dict[str, str] = field(default_factory=dict)  # what did not travel, and why
+    proposals: list[str] = field(default_factory=list)  # the ids of what waits in the inbox
+    warnings: list[str] = field(default_factory=list)
+    changes: list[int] = field(default_factory=list)  # numbers in `history`
+    diff: str = ""  # in a dry run, what would change here
+    round_trips: int = 0  # calls made to the remote
+    error: str = ""
+
+    def tidied(self) -> Transfer:
+        """Without the repeats that a second round adds, and with every refused name fit to print."""
+        for names in (self.pulled, self.pushed, self.conflicts, self.proposals, self.warnings):
+            names[:] = dict.fromkeys(names)
+        self.skipped = {key.encode("utf-8", "replace").decode(): why for key, why in self.skipped.items()}
+        return self
+
+
+class RemoteState(Record):
+    name: str
+    url: str
+    kind: str  # git, sqlite, postgres, turso, chroma or pinecone
+    team: bool
+    last_sync: str = ""  # the last that finished, in ISO 8601
+    error: str = ""  # why the last attempt failed, if it did
+    skipped: tuple[str, ...] = ()  # the files that it left out

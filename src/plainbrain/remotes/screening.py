@@ -1,0 +1,41 @@
+"""The last look for secrets before a file leaves the machine: our scrubber, then Kingfisher's offline rules."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from plainbrain import folders
+from plainbrain.scrub import scrub
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+
+@cache
+def _scanner() -> Scanner:
+    from kingfisher_sdk import Rules, Scanner
+
+    rules = os.environ.get("KF_RULE_CACHE_DIR") or folders.private_dir(os.path.join(folders.cache_dir(), "scanner"))
+    return Scanner(Rules(cache_dir=rules))
+
+
+def _decoded(line: str) -> str:
+    """A record's values, since escapes hide a secret and a field called `key` looks like one."""
+    try:
+        record = json.loads(line.lstrip("\ufeff"), strict=False)
+    except (ValueError, RecursionError):
+        return line
+    return "\n".join(map(str, record.values())) if isinstance(record, dict) else line
+
+
+def secrets_in(key: str, text: str) -> list[str]:
+    """What kinds of secret the file holds, never their values."""
+    if key.endswith(".jsonl"):
+        text = "\n".join(map(_decoded, text.split("\n")))
+    # The scrubber drops a private span unread, but a personal remote would get it.
+    ours = scrub(re.sub(r"(?i)<(?=/?private)", " ", text), identifiers=False).rotate
+    return list(ours) or sorted({f.rule_name for f in _scanner().scan(text.encode("utf-8", "replace")) if f.visible})
