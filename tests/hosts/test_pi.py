@@ -44,7 +44,8 @@ def test_ledger_skills_and_agents_come_only_with_a_ledger(brain, home, module, f
 def test_agents_name_pis_own_tools():
     agents = [text for path, text in pi_wiring.files(ledger=True).items() if f"{os.sep}agents{os.sep}" in path]
     named = {tool for text in agents for tool in text.partition("\ntools: ")[2].partition("\n")[0].split(", ")}
-    assert {tool for tool in named if not tool.startswith("mcp__")} <= {*["read", "grep", "find", "ls", "bash", "edit", "write"]}
+    built_in = {"read", "grep", "find", "ls", "bash", "edit", "write"}
+    assert {tool for tool in named if not tool.startswith("mcp__")} <= built_in
 
 
 def test_each_host_is_given_the_rules_that_it_does_not_load(brain, repo):

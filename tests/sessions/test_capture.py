@@ -116,6 +116,15 @@ def test_killed_worker_loses_no_cue_and_saves_none_twice(brain, work, committed)
     assert "stated again" not in memory.body
 
 
+def test_cue_is_saved_once_and_claimed_in_a_brain_of_json_lines(brain, work):
+    brain.configure("format", "jsonl")
+    say(SURE)
+    work()
+    brain.remember("Install packages with pnpm, never npm.", kind="rule", scope="repo", destination="project")
+    assert brain.sessions.cues() == []
+    assert ["never npm" in memory.body for memory in holding(brain, "pnpm")] == [True]
+
+
 def test_undone_cue_is_not_saved_again(brain, work):
     say(SURE)
     work()
@@ -188,6 +197,9 @@ def test_sibling_cues_do_not_replace_each_other(brain, work):
         ("Never mock the database in tests.", "Tests must hit a real database", "No mocks: they hid a bug.", True),
         ("We decided on Postgres over SQLite for orders.", "Orders live in Postgres", "Chosen over SQLite.", True),
         ("Let's skip the rate-limit headers for v2.", "Rate-limit headers deferred", "Planned for v2.", True),
+        ("Always use pnpm, never npm.", "Package manager convention", "Use pnpm, not npm.", True),
+        ("We'll use Redis for the job queue.", "The job queue retries three times", "", False),
+        ("Always use pnpm for installs.", "Installs are slow on CI without the pnpm store cache", "", False),
         ("Always run the tests before a commit.", "Run the linter before a commit", "", False),
         ("Never commit directly to main.", "CI runs on each commit to main", "", False),
         ("Remember that staging is on port 8081.", "Staging is on port 9000", "", False),

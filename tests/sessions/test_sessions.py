@@ -79,6 +79,14 @@ def test_pivot_supersedes_and_keeps_working_memory(ledger):
     assert [(each.id, each.notes) for each in sessions.status()] == [("S-002", ["Offsets break"])]
 
 
+def test_session_at_a_terminal_has_tallies_too(brain, ledger):
+    brain.sessions.start(GOAL)
+    brain.sessions.park("Rate-limit headers")
+    brain.sessions.pivot("Fix the login loop")
+    brain.sessions.close()
+    assert ledger.read_text().count("**Backlog added:** BL-001") == 1
+
+
 def test_parallel_sessions_close_only_themselves(ledger):
     first, second = begin("s1"), begin("s2", "Fix the login loop")
     assert "Crashed" not in hook("SessionStart", "s3", source="startup")

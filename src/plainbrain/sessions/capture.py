@@ -87,8 +87,8 @@ def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
 def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
     """Only a note of ours gets a dated line, and not from the session that it came from."""
     store = plan.store_for(twin.path)
-    ours = twin.form == "note" and "plainbrain" in twin.fields and store and not store.checkout
-    return bool(ours) and not (claim.session and twin.fields.get("originsessionid") == claim.session)
+    ours = twin.is_note and "plainbrain" in twin.fields and store and not store.checkout
+    return bool(ours) and not (claim.session and claim.session in twin.fields.values())
 
 
 def give_way(plan: Plan, copy: str, to: str) -> Receipt:

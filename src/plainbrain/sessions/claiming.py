@@ -6,6 +6,7 @@ It errs towards no: a fact that is kept twice is a nuisance, and one that is tak
 from __future__ import annotations
 
 import os
+import re
 
 from plainbrain.words import content_words
 
@@ -49,6 +50,10 @@ def _swaps_a_word(said: list[str], headline: list[str], whole: set[str]) -> bool
     return any([other if word == lost[0] else word for word in said] == headline[: len(said)] for other in gained)
 
 
+def _share(words: list[str], said: list[str]) -> float:
+    return sum(word in said for word in words) / (len(words) or 1)
+
+
 def says(statement: str, description: str, body: str) -> bool:
     said, headline = _gist(statement), _gist(description)
     text = f"{description}\n{body[:OPENING]}"
@@ -56,12 +61,15 @@ def says(statement: str, description: str, body: str) -> bool:
     shared = [word for word in said if word in whole]
     if not said or not headline or len(shared) < COVERED * len(said):
         return False
-    if any(not word.isalpha() and word not in whole for word in said):  # a number or a version must agree
+    names = _stems(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w+|`[^`]{1,80}`", statement)))
+    if any(word not in whole for word in said if word in names or not word.isalpha()):  # names and numbers must agree
         return False
     if "not" in content_words(statement) and whole.isdisjoint(_stems(" ".join(OPPOSING))):
         return False
-    focused = sum(word in said for word in headline) >= FOCUSED * len(headline)
-    return focused and not _swaps_a_word(said, headline, whole)
+    # The note must be about it. Two words can meet in any note on the same tool, so they need more of the headline.
+    focused = _share(headline, said) >= (FOCUSED if len(said) > 2 else 2 * FOCUSED)
+    opens_with_it = _share(_gist(body[:OPENING].partition("\n")[0]), said) >= COVERED
+    return (focused or opens_with_it) and not _swaps_a_word(said, headline, whole)
 
 
 def look_alikes(library: Library, cue: HeldCue) -> list[Memory]:

@@ -29,6 +29,7 @@ class Desk(Record):
     branch: str = ""
     started: float = 0.0
     notes: Sequence[str] = ()  # working memory, oldest first
+    entries: Sequence[str] = ()  # what was saved at a terminal, where no hook keeps a log
     earlier: Sequence[str] = ()  # the crashed sessions that it carries on, whose tallies count as its own
 
 
@@ -46,6 +47,7 @@ def _read(path: str) -> Desk | None:
     for entry in folders.read_json_lines(path):
         fields = {"branch": entry["branch"], "started": entry["time"], **fields, "session": entry["session"]}
         fields |= entry.get("opened", {})
+        fields["entries"] = [*fields.get("entries", ()), *entry.get("entries", ())]
         notes += entry.get("notes", ())
     return Desk(**fields, notes=notes) if fields else None
 
@@ -82,6 +84,10 @@ def set_goal(places: Places, session: str, goal: str, id: str = "", **fields: An
 
 def add_notes(places: Places, session: str, notes: Sequence[str]) -> None:
     _append(places, session, notes=list(notes))
+
+
+def add_entries(places: Places, session: str, names: Sequence[str]) -> None:
+    _append(places, session, entries=list(names))
 
 
 def clear(places: Places, session: str) -> None:

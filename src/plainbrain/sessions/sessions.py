@@ -62,6 +62,7 @@ def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[st
     new = ledger.open_session(plan, goal, session, supersedes=old) if goal else ""
     if old:
         ledger.close_session(plan, old, status, fields)
+    plan.routine = plan.by == "hook"  # so that `undo` reaches what the user last saw, not the close at the exit
     plan.summary = f"Open {new}: {shorten(goal, 100)}" if new else f"Close {old} as {status}"
     return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
 
@@ -129,7 +130,7 @@ class Sessions:
             done = self._in_ledger(dry_run, desk.id, "superseded", new.text, self._tallies(desk).as_fields())
             if not dry_run:
                 self._log_closing(desk, "superseded")
-                goals.set_goal(self._places, self._session, new.text, done.name, earlier=[])
+                goals.set_goal(self._places, self._session, new.text, done.name, earlier=[], entries=[])
             return done.replace(action="superseded", text=new.text, rotate=tuple(new.rotate))
 
     def park(self, text: str, dry_run: bool = False) -> Receipt:
@@ -224,7 +225,7 @@ class Sessions:
             self._writer.author.must_be_user("take over a session that is still running")
         if not dry_run:
             earlier = list(filter(None, [*desk.earlier, desk.session]))
-            goals.set_goal(self._places, self._session, desk.goal, desk.id, earlier=earlier)
+            goals.set_goal(self._places, self._session, desk.goal, desk.id, earlier=earlier, entries=desk.entries)
             goals.add_notes(self._places, self._session, desk.notes)
             goals.clear(self._places, desk.session)
         return Receipt(action="resumed", name=desk.id, text=desk.goal, dry_run=dry_run)
@@ -280,6 +281,9 @@ class Sessions:
     def wrote(self, receipts: Iterable[Receipt]) -> None:
         """For front ends: the session has saved these, which count in its tallies and may claim its cues."""
         capture.record_writes(self._places, self._session, receipts := list(receipts))
+        names = [done.name for done in receipts if done.name and done.action in capture.SAVED and not done.dry_run]
+        if names and not self._session and goals.of(self._places, ""):
+            goals.add_entries(self._places, "", names)
         capture.settle(self._writer, all(done.dry_run for done in receipts))
 
     def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:

@@ -76,9 +76,10 @@ def count(library: Library, entries: Iterable[dict[str, Any]]) -> Tallies:
 def of(library: Library, desk: Desk) -> Tallies:
     logs = (SessionLog(library.places, session) for session in (*desk.earlier, desk.session))
     found = count(library, (entry for log in logs for entry in since(log, "closed")))
+    found.entries = list(dict.fromkeys([*desk.entries, *found.entries]))
     if not desk.id:
         return found
-    # An entry added at the command line is in no log, but names its session.
+    # An entry that `brain project add` wrote is in no log, but names its session.
     stamped = [
         memory.key
         for memory in library.memories(Filter(form="ledger"))
