@@ -41,6 +41,11 @@ def test_ledger_skills_and_agents_come_only_with_a_ledger(brain, home, module, f
     assert installed() == (set(), set())
 
 
+def test_new_instruction_file_shadows_none(home):
+    assert pi_wiring.instructions_file() == str(home / ".pi/agent/AGENTS.md")
+    assert str(write(home / ".pi/agent/CLAUDE.md", "- Be brief.\n")) == pi_wiring.instructions_file()
+
+
 def test_agents_name_pis_own_tools():
     agents = [text for path, text in pi_wiring.files(ledger=True).items() if f"{os.sep}agents{os.sep}" in path]
     named = {tool for text in agents for tool in text.partition("\ntools: ")[2].partition("\n")[0].split(", ")}

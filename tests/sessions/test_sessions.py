@@ -84,7 +84,7 @@ def test_session_at_a_terminal_has_tallies_too(brain, ledger):
     brain.sessions.park("Rate-limit headers")
     brain.sessions.pivot("Fix the login loop")
     brain.sessions.close()
-    assert ledger.read_text().count("**Backlog added:** BL-001") == 1
+    assert " ".join(ledger.read_text().split()).count("**Backlog added:** BL-001") == 1
 
 
 def test_parallel_sessions_close_only_themselves(ledger):

@@ -42,6 +42,11 @@ def _allowed(settings: Settings) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
+def instructions_file() -> str:
+    """The user's own instruction file, which this host loads in every repo."""
+    return os.path.join(folders.claude_dir(), "CLAUDE.md")
+
+
 def is_present() -> bool:
     return folders.claude_is_present()
 

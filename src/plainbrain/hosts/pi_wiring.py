@@ -10,6 +10,7 @@ from plainbrain.hosts import INSTRUCTIONS, wiring
 from plainbrain.hosts.claude import SERVER
 from plainbrain.hosts.pi import agent_dir
 from plainbrain.hosts.wiring import Settings
+from plainbrain.sessions.loaded import PI_FILES
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -42,6 +43,12 @@ def files(ledger: bool) -> dict[str, str]:
     for name in wiring.shipped_names("agents") if ledger else ():
         found[os.path.join(agent_dir(), "agents", f"{name}.md")] = _for_pi(wiring.shipped(f"agents/{name}.md"))
     return found
+
+
+def instructions_file() -> str:
+    """The user's own instruction file. pi loads only the first that it finds, so a new one must shadow none."""
+    paths = (os.path.join(agent_dir(), name) for name in PI_FILES)
+    return next(filter(os.path.isfile, paths), os.path.join(agent_dir(), "AGENTS.md"))
 
 
 def is_present() -> bool:
