@@ -9,6 +9,7 @@ from plainbrain import folders
 from plainbrain.hosts import wiring
 from plainbrain.hosts.claude import KINDS, SERVER
 from plainbrain.hosts.wiring import Settings
+from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -91,5 +92,6 @@ def uninstall(plan: Plan) -> Receipt:
         file.drop_record()
     for path in files(ledger=True):
         wiring.remove_file(plan, path)
+    instructions.remove_block(plan, instructions_file())
     plan.summary = f"Uninstall from {TITLE}"
     return Receipt(action="withdrawn", path=settings.path, reason="Your memories stay where they are.")

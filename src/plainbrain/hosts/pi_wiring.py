@@ -11,6 +11,7 @@ from plainbrain.hosts.claude import SERVER
 from plainbrain.hosts.pi import agent_dir
 from plainbrain.hosts.wiring import Settings
 from plainbrain.sessions.loaded import PI_FILES
+from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -83,5 +84,6 @@ def uninstall(plan: Plan) -> Receipt:
         wiring.remove_file(plan, path)
     if plan.exists(_extension()):
         plan.warnings.append(f"{_extension()} has been edited, so it was left. Delete it to stop the hooks.")
+    instructions.remove_block(plan, instructions_file())
     plan.summary = f"Uninstall from {TITLE}"
     return Receipt(action="withdrawn", path=_extension(), reason="Your memories stay where they are.")
