@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plainbrain.remotes.merging import merge_lines
+from plainbrain.remotes.merging import line_ids, merge_lines
 
 CASES = {
     "two appends": ("# I\n- a\n", "# I\n- a\n- b\n", "# I\n- a\n- c\n", "# I\n- a\n- b\n- c\n"),
@@ -36,7 +36,7 @@ def test_merges(base, ours, theirs, merged):
 
 def test_a_line_changed_on_both_sides_keeps_both_wordings():
     result = merge_lines("- port 1\n- x\n", "- port 2\n- x\n", "- port 3\n- x\n")
-    assert (result.text, result.rivals) == ("- port 2\n- port 3\n- x\n", ("- port 3",))
+    assert (result.text, result.rivals) == ("- port 2\n- port 3\n- x\n", tuple(line_ids("- port 3")))
 
 
 TEXTS = st.lists(st.sampled_from(["", "## A", "## B", "- a", "- b", "- c", "  - d", "text", "```"]), max_size=8)

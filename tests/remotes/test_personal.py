@@ -81,15 +81,18 @@ def test_a_note_changed_on_both_sides_is_kept_twice_until_settled(pair):
 
 def test_a_line_changed_on_both_sides_goes_to_the_inbox(pair):
     one, two = pair
-    write(one.dir / "STATUS.md", "- port 1\n")
+    write(one.dir / "STATUS.md", "- port 1\n## Other\n- port 2\n")
     one.sync(), two.sync()
-    write(one.dir / "STATUS.md", "- port 2\n"), write(two.dir / "STATUS.md", "- port 3\n")
+    (
+        write(one.dir / "STATUS.md", "- port 2\n## Other\n- port 2\n"),
+        write(two.dir / "STATUS.md", "- port 3\n## Other\n- port 2\n"),
+    )
     one.sync()
     (id,) = two.sync().proposals
-    assert two.files() == {"STATUS.md": b"- port 3\n- port 2\n"}
+    assert two.files() == {"STATUS.md": b"- port 3\n- port 2\n## Other\n- port 2\n"}
     with two.open() as brain:
         brain.accept(id)
-    assert two.files() == {"STATUS.md": b"- port 3\n"}
+    assert two.files() == {"STATUS.md": b"- port 3\n## Other\n- port 2\n"}
 
 
 def test_an_emptied_side_deletes_nothing(pair, origin):
@@ -216,6 +219,23 @@ def test_a_purge_reaches_the_remote_and_a_machine_that_edited_meanwhile(tmp_path
         assert (one.dir / path.name).read_text() == f"- {FACT}\n"
 
 
+def test_a_purge_in_project_memory_passes_through_a_machine_to_its_other_remote(pair, tmp_path):
+    one, two = pair
+    three = Machine(tmp_path / "server", other := bare(tmp_path / "other.git"))
+    write(one.home / ".claude" / "settings.json", "{}")
+    one.cwd = make_repo(one.home / "shop", origin="git@example.test:acme/shop.git")
+    with two.open() as brain:
+        brain.remotes.add("other", str(other))
+    with one.open() as brain:
+        id = brain.remember(FACT, kind="gotcha", scope="repo").id
+    one.sync(), two.sync(), three.sync()
+    assert three.holders("quokka")
+    with one.open() as brain:
+        brain.forget(id, purge=True)
+    one.sync(), two.sync(), three.sync()
+    assert [machine.holders("reached through") for machine in (one, two, three)] == [[], [], []]
+
+
 def test_a_purge_names_git_history(pair, origin):
     one, _ = pair
     note(one.dir, "bastion", FACT)
@@ -339,9 +359,10 @@ def test_after_a_session_it_syncs_only_when_asked_and_switched_on(pair, monkeypa
         ("libsql://db.test?authToken={}", "TURSO_AUTH_TOKEN"),
         ("https://{}@git.test/x.git", "credential helper"),
         ("host=db.test password={}", "leave the password out"),
+        ("sqlite:/{}", "needs a URL"),
     ],
 )
-def test_a_url_with_a_credential_is_refused(url, advice):
+def test_a_mistyped_url_or_one_with_a_credential_is_refused(url, advice):
     with pytest.raises(BadInput, match=advice) as refusal:
         open_remote("far", url.format(random_word(36)))
     assert random_word(36) not in str(refusal.value)

@@ -107,3 +107,12 @@ def test_a_teams_remote_added_as_personal_gets_nothing(team, tmp_path, origin):
     with careless.open() as brain:
         assert "--team" in brain.remotes.sync()[0].error
     assert "walrus" not in git(origin, "log", "-p", "main")
+
+
+def test_removing_the_remote_drops_its_copies(team):
+    ada, bo = team
+    note(ada.dir, "bastion", FACT, type="feedback")
+    share(ada, "bastion"), bo.sync()
+    with bo.open() as brain:
+        brain.remotes.remove("team")
+        assert (brain.recall("quokka"), brain.inbox(), brain.places.settings["team_remotes"]) == ([], [], [])

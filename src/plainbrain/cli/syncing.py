@@ -69,12 +69,12 @@ def add(name: str, url: str, team: bool, dry_run: bool) -> None:
     """Add a remote. Its password or token comes from the environment, never from the URL.
 
     \b
-    git         git@host:me/brain.git, an https:// URL, or a bare repository's path
-    SQLite      sqlite:///path/to/memory.db
-    PostgreSQL  postgresql://user@host/database   $PGPASSWORD
-    Turso       libsql://database.turso.io        $TURSO_AUTH_TOKEN
-    Chroma      chroma://host:8000/collection     $CHROMA_API_KEY
-    Pinecone    pinecone://index                  $PINECONE_API_KEY
+    git         git@host:me/brain.git, https://..., or a path
+    SQLite      sqlite://~/memory.db
+    PostgreSQL  postgres://user@host/database        $PGPASSWORD
+    Turso       libsql://name-org.turso.io           $TURSO_AUTH_TOKEN
+    Chroma      chroma+http://host:8000/collection   $CHROMA_API_KEY
+    Pinecone    pinecone://index                     $PINECONE_API_KEY
 
     Example: brain remote add home git@github.com:me/brain.git
     """

@@ -149,8 +149,7 @@ class Areas:
             if taken & listed.keys():
                 self._renamed.add(key)
                 continue
-            # A memory folder inside the repo travels with the repo.
-            roots = [r for r in listed if r == ours or not ((repo := find_repo(r)) and repo.id == id != folders.home())]
+            roots = [root for root in listed if root == ours or not _travels_with_repo(root, id)]
             taken.update(roots)
             hosted = [root for root in roots if not is_inside(root, places.brain) and os.path.isdir(root)]
             pinned = record.get("pinned", "")
@@ -247,6 +246,12 @@ class Areas:
             else:
                 local.texts[key] = text
         return local
+
+
+def _travels_with_repo(folder: str, repo_id: str) -> bool:
+    """Whether a memory folder lies in its repo's checkout, and that is not the whole home folder."""
+    repo = find_repo(folder)
+    return bool(repo and repo.id == repo_id and repo.root != os.path.realpath(folders.home()))
 
 
 def _can_read(path: str) -> bool:

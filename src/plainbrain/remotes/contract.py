@@ -177,6 +177,8 @@ def backend_for(url: str) -> Backend:
     if "://" not in url:  # a path, or user@host:path
         if re.search(r"(?i)^[^/@:]*:[^/@]*@|\bpassword\s*=", url):
             raise BadInput("Give the remote as a URL, and leave the password out. See `brain remote add --help`.")
+        if url.partition(":")[0] in {s for known in BACKENDS[1:] for s in known.schemes} or url.endswith(".db"):
+            raise BadInput("Git would take that for a repository. A database needs a URL, as in sqlite://~/memory.db.")
         return BACKENDS[0]
     scheme, _, rest = url.partition("://")
     backend = next((known for known in BACKENDS if scheme.lower() in known.schemes), None)

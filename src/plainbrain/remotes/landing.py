@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from plainbrain import folders, sources
+from plainbrain import sources
 from plainbrain.errors import Conflict
 from plainbrain.formats.document import Document
 from plainbrain.recall.turns import Turn
@@ -29,7 +29,7 @@ COPY = re.compile(r"\.conflict-[\da-f]{8}(?=\.md$)")
 class Outcome:
     text: str | None
     losers: list[str] = field(default_factory=list)  # whole versions, to be kept beside the file
-    rivals: list[str] = field(default_factory=list)  # lines, kept within it
+    rivals: list[str] = field(default_factory=list)  # ids of lines, which are kept within it
 
     def take(self, key: str, base: str | None, theirs: str | None) -> Outcome:
         ours = self.text
@@ -79,7 +79,7 @@ def conflict_request(copy: str) -> Request:
 
 
 def _rivals_request(path: str, rivals: Sequence[str]) -> Request:
-    lines = sorted(map(folders.fingerprint, rivals))
+    lines = sorted(rivals)
     return Request(
         "settle_conflict",
         {"path": path, "lines": lines},

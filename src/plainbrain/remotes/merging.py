@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from plainbrain.folders import fingerprint
 from plainbrain.formats.document import Document
 
 
@@ -22,7 +23,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Merged:
     text: str
-    rivals: tuple[str, ...] = ()  # their wording of the lines that both sides changed
+    rivals: tuple[str, ...] = ()  # `line_ids` of their wording of the lines that both sides changed
 
 
 def _lines(text: str) -> list[Line]:
@@ -35,6 +36,10 @@ def _lines(text: str) -> list[Line]:
         parent = parent if nested or not line else line
         found.append(Line(heading, parent if nested else "", line))
     return found
+
+
+def line_ids(text: str) -> list[str]:
+    return [fingerprint("\n".join(line)) for line in _lines(text)]
 
 
 def _changes(base: list[Line], side: list[Line]) -> tuple[dict[int, int], dict[int, list[Line]]]:
@@ -99,7 +104,9 @@ def merge_lines(base: str | None, ours: str, theirs: str) -> Merged:
     for my_gap, their_gap in {(my_gone[n], their_gone[n]) for n in my_gone.keys() & their_gone.keys()}:
         if any(line in said and line not in in_theirs and line not in known for line in my_added[my_gap]):
             rivals += [
-                x.text for x in their_added[their_gap] if _says_something(x) and x not in said and x not in known
+                fingerprint("\n".join(x))
+                for x in their_added[their_gap]
+                if _says_something(x) and x not in said and x not in known
             ]
     texts = [line.text for line in merged]
     # One side's very bytes where they will do, so that machines with different line ends come to rest.

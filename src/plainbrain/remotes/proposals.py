@@ -7,9 +7,9 @@ import os
 from plainbrain import folders, sources
 from plainbrain.errors import BadInput, NotFound, Unreadable
 from plainbrain.formats import frontmatter, note
-from plainbrain.formats.document import Document
 from plainbrain.remotes import areas
 from plainbrain.remotes.landing import is_open_conflict
+from plainbrain.remotes.merging import line_ids
 from plainbrain.remotes.team import shared_with, why_not_shareable
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
@@ -22,13 +22,13 @@ GONE = "That has changed since it was proposed. The next `brain sync` clears it 
 
 
 def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | None = None) -> Receipt:
-    """Append a conflict's copy to its note; or, in a file of many entries, drop the lines with these fingerprints."""
+    """Append a conflict's copy to its note; or, in a file of many entries, drop the lines with these ids."""
     if not plan.exists(path) or (copy and not plan.exists(copy)):
         raise NotFound(GONE)
     document = plan.open(path)
     plan.summary = f"Settle the conflict in {os.path.basename(path)}"
-    for number in reversed(range(len(document.lines))):
-        if folders.fingerprint(document.lines[number]) in (lines or ()):
+    for number, id in reversed(list(enumerate(line_ids(document.text)))):
+        if id in (lines or ()):
             document.remove(number, number + 1)
     if copy:
         other = plan.open(copy)
@@ -72,7 +72,7 @@ def is_outdated(proposal: Proposal) -> bool:
         return True
     if "seen" in args:
         return bool(folders.fingerprint(text) != args["seen"])
-    return set(args["lines"]).isdisjoint(map(folders.fingerprint, Document(text).lines))
+    return set(args["lines"]).isdisjoint(line_ids(text))
 
 
 def share(plan: Plan, name: str, teams: list[str], stop: bool) -> Receipt:

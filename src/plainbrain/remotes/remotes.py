@@ -99,15 +99,16 @@ class Remotes:
 
     def remove(self, name: str, dry_run: bool = False) -> Receipt:
         """Stop syncing with it, and drop the copies of its team's notes. The remote and the user's files stay."""
-        from plainbrain.remotes import team
         from plainbrain.remotes.backends import git
 
         url = self._url(name)
         with self._alone():
             receipt = self._set(name, None, False, dry_run)
             if not dry_run:
-                copies = {str(path.parent) for path in team.copies_of(self._places, name)}
-                for folder in (mirror.folder(self._places, name), git.cache_folder(url), *copies):
+                for path in mirror.Mirror.load(self._places, name, url, team=True).copied:
+                    with suppress(FileNotFoundError):
+                        os.unlink(path)
+                for folder in (mirror.folder(self._places, name), git.cache_folder(url)):
                     shutil.rmtree(folder, ignore_errors=True)
                 self._clear_inbox()
         return receipt

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
-from pathlib import Path
 
 from plainbrain import folders
 from plainbrain.formats import note
@@ -56,10 +55,6 @@ def why_not_shareable(memory: Memory) -> str:
 
 def _plain(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower())[:40].strip("-")
-
-
-def copies_of(places: Places, remote: str) -> list[Path]:
-    return sorted(Path(places.state, "team").glob(f"*/{remote}/*.md"))
 
 
 def copy_path(places: Places, remote: str, key: str) -> str:
@@ -204,6 +199,7 @@ class TeamSync:
         report.changes += [receipt.change] if receipt.change else []
         report.diff += receipt.diff if report.dry_run else ""
         self._mirror.copied.update({path: item.id for path, (item, _) in wanted.items()})
+        self._exchange.save()
         if withdrawn and not report.dry_run:
             erase_copies(self._writer, withdrawn)
             self.purged = True
