@@ -28,12 +28,18 @@ def _capture(brain: Brain, job: dict[str, Any]) -> None:
 def _end(brain: Brain, job: dict[str, Any]) -> None:
     line = brain.sessions.host_ended()
     spool.leave(brain.places, "tidy")
+    if brain.places.settings["auto_sync"]:
+        spool.leave(brain.places, "sync")
     if line and brain.places.settings["capture"] != "manual":
         brain.learning.log_session(line)
 
 
 def _tidy(brain: Brain, job: dict[str, Any]) -> None:
     brain.upkeep.tidy(if_due=True)
+
+
+def _sync(brain: Brain, job: dict[str, Any]) -> None:
+    brain.remotes.after_session()
 
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:
@@ -56,6 +62,7 @@ TASKS: dict[str, Callable[[Brain, dict[str, Any]], None]] = {
     "capture": _capture,
     "end": _end,
     "tidy": _tidy,
+    "sync": _sync,
     "index": _index,
     "archive": _archive,
 }

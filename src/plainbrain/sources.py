@@ -10,7 +10,18 @@ from collections.abc import Sequence
 
 from plainbrain import limits
 from plainbrain.errors import Unreadable
-from plainbrain.formats import daily, entries, frontmatter, index_file, ledger, lessons, live, mem_jsonl, note
+from plainbrain.formats import (
+    daily,
+    entries,
+    frontmatter,
+    index_file,
+    ledger,
+    lessons,
+    live,
+    mem_jsonl,
+    note,
+    own_block,
+)
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.repo import leads_astray
@@ -18,6 +29,7 @@ from plainbrain.scrub import scrub
 from plainbrain.store import INDEX_NAMES, Store
 
 INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
+GENERATED = ("prime.md", "memory_build_plan.md")  # in the brain, by `brain setup`
 
 
 def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:
@@ -50,7 +62,7 @@ def form_of(store: Store, file: str, lines: Sequence[str] = ()) -> str:
         return "rule"
     if name == "mem.jsonl":
         return "record"
-    if name == "readme.md" or not name.endswith(".md"):
+    if name == "readme.md" or not name.endswith(".md") or (store.kind == "brain" and file.lower() in GENERATED):
         return ""
     if store.kind == "overlay" or f"{folder}/".startswith(".pi/project/"):
         return "ledger"
@@ -77,7 +89,7 @@ def parse(store: Store, file: str, text: str) -> list[Memory]:
         case "rule":
             found = [
                 memory.replace(type="feedback", always_loaded="paths" not in memory.fields and store.kind != "brain")
-                for memory in entries.read(lines, form)
+                for memory in entries.read(own_block.blanked(lines), form)
             ]
         case "doc":
             found = entries.read(lines, form)

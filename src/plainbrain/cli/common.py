@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Set by each host for the commands that its agent runs.
 AGENT_SIGNS = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "PI_CODING_AGENT")
+SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "PI_SESSION_ID")
 
 
 def chosen_dir() -> str | None:
@@ -27,7 +28,7 @@ def chosen_dir() -> str | None:
 
 def open_brain() -> Brain:
     author = "agent" if any(map(os.environ.get, AGENT_SIGNS)) else "user"
-    session = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CODEX_THREAD_ID", "")
+    session = next(filter(None, map(os.environ.get, SESSION_VARIABLES)), "")
     return click.get_current_context().with_resource(Brain(chosen_dir(), author=author, session=session))
 
 

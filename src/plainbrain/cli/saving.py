@@ -55,8 +55,9 @@ def hint_options(function: F) -> F:
         click.option("--type", "-t", type=click.Choice(TYPES), help="The note's type."),
         click.option("--priority", type=click.Choice(PRIORITIES), help="A critical memory is in every briefing."),
         click.option("--tag", "tags", multiple=True, help="A tag; may be repeated."),
-        click.option("--related", multiple=True, metavar="NAME", help="A memory to link to; may be repeated."),
-        click.option("--topic", help="The heading in STATUS.md or TODO.md."),
+        click.option("--related", multiple=True, metavar="[TYPE:]NAME", help="A memory to link to; may be repeated."),
+        click.option("--category", help="The note's category, such as deployment."),
+        click.option("--topic", help="The heading in STATUS.md or TODO.md, or a note's topic in a spatial brain."),
         click.option("--state", help="The state after that heading, such as BLOCKED or Parked."),
         click.option("--changelog/--no-changelog", default=None, help="Whether a decision belongs in CHANGELOG.md."),
         click.option("--public", is_flag=True, help="Let `brain export` copy it."),
@@ -112,6 +113,7 @@ def remember(words: tuple[str, ...], dry_run: bool, **hints: Any) -> None:
     if can_ask() and not dry_run and not named:
         done = _settle_look_alike(brain, text, hints)
     done = done or brain.remember(text, dry_run=dry_run, **hints)
+    brain.sessions.wrote([done])
     output.receipt(done, f"{VERBS[done.action]} {done.path}" if done.action in VERBS else "not saved")
 
 

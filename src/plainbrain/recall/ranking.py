@@ -98,6 +98,10 @@ class Ranking:
         uses, now = Usage(places).counts([memory.id for memory in self.memories.values()]), places.clock()
         for slot, memory in self.memories.items():
             self.signals[slot] |= salience(memory.priority, memory.modified, uses.get(memory.id), now)
+            if places.settings["decay"] == "off":
+                del self.signals[slot]["recency"]
+            if not places.settings["salience"]:
+                del self.signals[slot]["use"]
             self.signals[slot]["guidance"] = memory.type in ("feedback", "user")
 
     def trust(self) -> float:

@@ -23,7 +23,7 @@ TIERS = ("full", "summary", "line", "archive")
 # The age in days at which each tier after the first begins.
 THRESHOLDS = {"conservative": (14, 60, 180), "moderate": (7, 30, 90), "aggressive": (3, 14, 45), "off": ()}
 FADING_FORMS = ("note", "record", "fact", "log")
-IDENTITY_FILES = ("identity.md", "prime.md")
+IDENTITY_FILES = ("identity.md", "context.md", "prime.md")
 SUMMARY_CHARS = 200
 LINE_CHARS = 160
 MOST_SCORE_LOST = 0.1  # enough to settle a near tie, too little to hide the one memory that answers

@@ -17,7 +17,7 @@ from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 
 # Loaded by their name, so they need neither front matter nor a line in an index.
-FIXTURES = ("identity.md", "prime.md", "continuation.md")
+FIXTURES = ("identity.md", "context.md", "prime.md", "continuation.md")
 
 
 @dataclass(frozen=True)

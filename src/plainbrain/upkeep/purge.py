@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+from pathlib import Path
 
 from plainbrain import folders
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Filter, Library
 from plainbrain.repo import find_repo
-from plainbrain.sessions import log
+from plainbrain.sessions import log, traces
 from plainbrain.sessions.episodes import Episodes
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
@@ -19,6 +20,8 @@ from plainbrain.writing.writer import Writer
 
 OPENING = 60  # characters: a summary or an index line holds only the start of a memory
 DISTINCTIVE = 16  # characters
+# These name memories by id, and upkeep makes them again.
+UPKEEP_STATE = ("stale/*.json", "decay/*.json", "promoted.json")
 
 
 def tombstones_path(state: str) -> str:
@@ -55,6 +58,11 @@ def erase_traces(writer: Writer, memory: Memory) -> list[str]:
         if any(memory.id in entry["ids"] for entry in session.of("shown")):
             os.unlink(session.path)
     Usage(places).erase(memory.id)
+    traces.erase(places, holds)
+    for pattern in UPKEEP_STATE:
+        for path in Path(places.state).glob(pattern):
+            if json.dumps(memory.id)[1:-1] in path.read_text(encoding="utf-8"):
+                path.unlink()
     left = []
     if len(fact) >= DISTINCTIVE:
         Episodes(places).purge(all_repos=True, containing=fact.rstrip("."))

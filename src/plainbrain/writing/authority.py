@@ -58,6 +58,6 @@ def is_always_loaded(places: Places, path: str) -> bool:
         parts = spelling.lower().split(os.sep)
         if parts[-1] in (*INSTRUCTION_NAMES, "skill.md") or (".claude", "rules") in pairwise(parts):
             return True
-    identity = [os.path.join(places.brain, name) for name in ("identity.md", "PRIME.md")]
+    identity = [os.path.join(places.brain, name) for name in ("identity.md", "context.md", "PRIME.md")]
     guards = os.path.realpath(os.path.join(folders.config_dir(), "guards.json"))
     return path in identity or os.path.realpath(path) == guards or path.startswith(places.rules_dir + os.sep)
