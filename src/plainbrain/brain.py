@@ -57,6 +57,8 @@ PLANNERS = {
     "archive_notes": "upkeep.decay",
     "compact_index": "upkeep.compact",
 }
+# These decide what leaves the machine, or what is written to always-loaded files unasked.
+USERS_SETTINGS = ("remotes", "team_remotes", "sync", "sync_episodes", "auto_sync", "promotion")
 
 
 class Brain:
@@ -430,6 +432,8 @@ class Brain:
         """Change a setting, for this repo alone with `repo`. None goes back to the default."""
         from plainbrain.writing.settings import set_option
 
+        if key.partition(".")[0] in USERS_SETTINGS:
+            self.writer.author.must_be_user(f"change '{key}'")
         receipt = self.writer.run(set_option, {"key": key, "value": value, "repo": repo}, dry_run=dry_run)
         self.places.settings = config.load(self.places.repo.id if self.places.repo else self.places.cwd)
         return receipt

@@ -97,6 +97,14 @@ def _hosts(brain: Brain) -> Lines:
         yield "warning", f"No agent is wired. Run `brain install HOST` with one of: {', '.join(HOSTS)}."
 
 
+def _remotes(brain: Brain) -> Lines:
+    for remote in brain.remotes.state():
+        if remote.error:
+            yield "warning", f"The last sync with {remote.name} failed: {remote.error}"
+        else:
+            yield "ok", f"{remote.name}, last synced {remote.last_sync or 'never'}"
+
+
 def _faults(brain: Brain) -> Lines:
     recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * 86400))
     for (where, error), count in recent.most_common(5):
@@ -105,4 +113,11 @@ def _faults(brain: Brain) -> Lines:
         yield "ok", f"no failure in the last {FAULT_DAYS} days"
 
 
-CHECKS = {"settings": _settings, "files": _files, "encoder": _encoder, "agents": _hosts, "hooks": _faults}
+CHECKS = {
+    "settings": _settings,
+    "files": _files,
+    "encoder": _encoder,
+    "agents": _hosts,
+    "hooks": _faults,
+    "sync": _remotes,
+}

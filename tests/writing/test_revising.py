@@ -136,6 +136,16 @@ class TestAgent:
             agent.forget(rule.id, purge=True)
         assert snapshot(repo) == before
 
+    def test_may_not_choose_where_memory_is_sent(self, agent):
+        with pytest.raises(NeedsUser):
+            agent.configure("remotes.x", "https://example.test/x.git")
+
     def test_may_write_notes(self, agent):
         done = agent.remember("The importer skips BOMs", kind="gotcha", scope="repo")
         assert "originSessionId: s1" in Path(done.path).read_text()
+
+
+def test_teammates_copy_is_not_ours_to_correct(brain):
+    note(Path(brain.places.state) / "team/global", "theirs", "Staging is on 8081")
+    with pytest.raises(BadInput, match="teammate"):
+        Brain().correct("theirs", "Staging is on 8082")

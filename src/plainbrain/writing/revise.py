@@ -49,6 +49,8 @@ def find(library: Library, usage: Usage, name: str) -> Memory:
 
 def _active(plan: Plan, name: str) -> Memory:
     memory = find(plan.library, Usage(plan.places), name)
+    if memory.store.startswith("team:"):
+        raise BadInput(f"'{memory.name}' is a copy of a teammate's note. Ask them to change it, or save your own.")
     if not memory.active:
         successor = f" See {memory.fields['superseded_by']}." if "superseded_by" in memory.fields else ""
         raise BadInput(f"'{memory.name}' is already {memory.status}.{successor}")
