@@ -130,10 +130,10 @@ class Client:
         words = " ".join(html.unescape(re.sub(r"<[^>]*>", "", text)).split())
         return SimpleNamespace(status=answer.status, headers=answer.headers, html=text, words=words)
 
-    def get(self, page="", **query):
+    def get(self, page="", /, **query):
         return self.send("GET", f"./{page}?{urlencode(query, errors='surrogateescape')}")
 
-    def post(self, page, **fields):
+    def post(self, page, /, **fields):
         return self.send("POST", f"./{page}", urlencode(fields), Origin=f"http://{self.host}")
 
 

@@ -41,7 +41,7 @@ def test_only_this_page_with_this_token_gets_in(web, server, home, brain_dir):
 
 
 def test_the_address_given_to_the_browser_works_once(web, server):
-    assert "No memories yet" in web.send("GET", server.launch_url).words
+    assert "Format with ruff" in web.send("GET", server.launch_url).words
     assert web.send("GET", server.launch_url).status == 403
 
 

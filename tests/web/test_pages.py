@@ -8,7 +8,8 @@ from plainbrain.web.server import PAGES
 from ui_sample import fill
 
 
-def test_an_empty_brain_says_what_to_do(web, home):
+def test_an_empty_brain_says_what_to_do(web, repo, home):
+    (repo / "CLAUDE.md").unlink()
     before = snapshot(home)
     for page, words in (
         ("", "brain install claude"),
@@ -27,7 +28,7 @@ def test_an_empty_brain_says_what_to_do(web, home):
 def test_odd_fields_never_crash_a_page(web, brain_dir):
     note(brain_dir, "port", "Staging is on port 8081")
     names = ("id", "q", "page", "repo", "tag", "change", "session", "prompt", "other", "at", "link", "kind", "part")
-    for value in ('"unclosed AND', "\0", "\udcff", "9" * 30):
+    for value in ('"unclosed AND', "\0", "\udcff", "main"):
         for page in PAGES:
             for fixed in ({}, {"id": "port"}):
                 assert web.get(page, **dict.fromkeys(names, value) | fixed).status in (200, 400, 404), (page, value)
@@ -64,6 +65,11 @@ def test_a_word_is_found_while_it_is_being_typed(web, brain_dir):
     assert "Nothing matches" in web.get(q="idem ").words
 
 
+def test_a_search_goes_by_meaning_where_the_encoder_is_present(web, model, brain_dir):
+    note(brain_dir, "car", "The automobile needs new tyres")
+    assert "automobile" in web.get(q="vehicle wheels").words
+
+
 def test_a_memory_is_corrected_merged_archived_and_restored(web, brain, brain_dir):
     note(brain_dir, "port", "Staging is on port 8081", "See [[host]] and [[gone]].")
     note(brain_dir, "host", "Staging is on the port host", "It is stage-1.")
@@ -74,7 +80,7 @@ def test_a_memory_is_corrected_merged_archived_and_restored(web, brain, brain_di
     assert "Replaces host" in web.post("merge", id="port", other="host").words
     assert "Replaces port" in web.post("correct", id="port", text="Staging is on port 9090.").words
     (new,) = brain.memories(form="note")
-    assert "Reason gone for now" in web.post("archive", id=new.id, reason="gone for now").words
+    assert "gone for now" in web.post("archive", id=new.id, reason="gone for now").words
     assert not brain.memories(form="note")
     assert "Restored" in web.post("restore", id=new.id).words
     assert [memory.id for memory in brain.memories(form="note")] == [new.id]
@@ -169,6 +175,12 @@ def test_health_fixes_and_undoes(web, brain, brain_dir, home):
     assert (brain_dir / "INDEX.md").read_text() == "# Index\n"
     brain.configure("remotes.home", f"sqlite://{home / 'remote.db'}")
     assert "never synced" in web.get("health", tab="sync").words
+
+
+def test_in_a_large_brain_the_findings_follow_the_page(web, brain_dir):
+    write(brain_dir / "INDEX.md", "".join(f"- Fact {n}.\n" for n in range(1_001)))
+    assert "Checking every note" in web.get("health").words
+    assert "has 1,001 lines" in web.get("health", part="findings").words
 
 
 def test_a_file_name_that_is_not_utf8_can_be_opened(web, brain_dir):

@@ -34,8 +34,13 @@ def search(visit: Visit) -> Response:
         number = min(number, max(1, -(-total // PAGE_SIZE)))
         found = browsing.newest(brain.library, Filter(**filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
         paging = Paging(number, total, len(found), number * PAGE_SIZE < total)
-    results = {"found": found[:PAGE_SIZE], "paging": paging, "query": query, "filtered": any(filters.values())}
-    if visit["part"]:
+    results: dict[str, Any] = {
+        "found": found[:PAGE_SIZE],
+        "paging": paging,
+        "query": query,
+        "filtered": any(filters.values()),
+    }
+    if visit["part"] == "results":
         return visit.render("browse", **results)
     facets = browsing.facets(brain.library)
     statuses = [status for status in facets["status"] if status != "active"]

@@ -12,6 +12,7 @@ from plainbrain.upkeep.lint import FIXABLE
 from plainbrain.web.visit import Visit
 
 CHANGES = 3_000
+LINTED_AT_ONCE = 1_000  # with more memories it takes seconds, so the page comes first and the findings follow
 ADVICE = {
     "dead-link": "Edit the link, or save the memory that it names.",
     "name": "Edit the name in its front matter, or rename the file.",
@@ -28,6 +29,8 @@ def show(visit: Visit) -> Response:
 
 def _lint(visit: Visit) -> Response:
     brain = visit.brain()
+    if not (visit["part"] or visit["tab"]) and brain.library.count() > LINTED_AT_ONCE:
+        return visit.render("lint", places=brain.places, report=None)
     report = brain.lint()
     problems = sorted(report.problems, key=lambda problem: problem.severity != "error")
     shown, paging = visit.paged([problem for problem in problems if visit["check"] in ("", problem.check)])

@@ -84,7 +84,8 @@ def timeline(visit: Visit) -> Response:
 
 
 def conversation(visit: Visit) -> Response:
-    turns = list(visit.brain().episodes.turns(visit["session"], all_repos=True))
+    session = visit["session"].encode("utf-8", "replace").decode()
+    turns = list(visit.brain().episodes.turns(session, all_repos=True))
     if not turns:
         raise NotFound("That conversation is not in the archive. Add old transcripts with `brain ingest FOLDER`.")
     shown, paging = visit.paged(turns)

@@ -30,6 +30,7 @@ from plainbrain.writing.revise import find
 T = TypeVar("T")
 
 PAGE_SIZE = 30
+FRAME = {"title", "main", "panel"}  # the blocks that cannot stand alone
 STATUSES = {NotFound: 404, NeedsUser: 403, Conflict: 409, Busy: 503}
 
 
@@ -138,7 +139,7 @@ class Visit:
     def render(self, template: str, status: int = 200, **values: Any) -> Response:
         """The whole page or, for a script that asks with `part`, one block of it."""
         page = TEMPLATES.get_template(f"{template}.html")
-        if self["part"] in page.blocks:
+        if self["part"] in page.blocks.keys() - FRAME:
             text = "".join(page.blocks[self["part"]](page.new_context({"visit": self, **values})))
         else:
             text = page.render(visit=self, notice=self.site.notices.pop(self["notice"], None), **values)

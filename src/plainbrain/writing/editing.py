@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import hashlib
+import os
 from typing import Any
 
 from plainbrain import limits
@@ -41,7 +42,7 @@ class Changed(Conflict):
     """The file is not the version that was edited. `current` is what stands there, unless the memory is gone."""
 
     def __init__(self, current: Draft | None) -> None:
-        what = f"{current.path} has changed" if current else "That memory has been moved or removed"
+        what = f"{os.path.basename(current.path)} has changed" if current else "That memory has been moved or removed"
         super().__init__(f"{what} since you opened it, so nothing was saved.")
         self.current = current
 

@@ -133,9 +133,12 @@ document.addEventListener("keydown", (event) => {
   else location.assign("./#search");
 });
 
+// The window itself never scrolls, so Space and Page Down need the focus to be on what does.
+if (!document.querySelector("[autofocus]")) all("main, .inbox .detail").at(-1).focus({ preventScroll: true });
 if (location.hash === "#search") document.querySelector("[type=search]")?.focus();
 document.querySelector(".list [aria-current]")?.scrollIntoView({ block: "nearest", container: "nearest" });
-document.querySelector(".canvas")?.scrollTo({ left: document.querySelector(".centre").getBBox().x - 80 });
+document.querySelector(".canvas")?.scrollBy({ left: document.querySelector(".centre").getBoundingClientRect().x - innerWidth / 2 + 66 });
 addEventListener("resize", () => hasPane() && !pane.firstChild && previewFirst());
+for (const block of all("[data-load]")) fill(block, location.href);
 localTimes();
 previewFirst();
