@@ -90,17 +90,15 @@ def counted(kind, folder):
 
 def idle_trips(kind, notes):
     with tempfile.TemporaryDirectory() as name, counted(kind, Path(name)) as (url, so_far):
-        with mock.patch.dict(os.environ, HOME=name), contextlib.chdir(name):
+        with mock.patch.dict(os.environ, HOME=name, XDG_CACHE_HOME=os.environ["HOME"]), contextlib.chdir(name):
             write_notes(Path(name) / ".agent-brain", notes)
             Brain().remotes.add("far", url)
-            for _ in range(2):
-                Brain().remotes.sync()
+            (first,) = Brain().remotes.sync()
+            assert len(first.pushed) + len(first.skipped) == notes, first.error  # random words can look like a password
             before = so_far()
-            Brain().remotes.sync()
-            trips = so_far() - before
-            with open_remote("check", url) as remote:
-                assert len(remote.changes("").ids) >= notes
-        return trips
+            (idle,) = Brain().remotes.sync()
+            assert not (idle.error or idle.pushed or idle.pulled), idle
+        return so_far() - before
 
 
 def report_trips():

@@ -197,10 +197,11 @@ def test_search_by_words(store):
 
 
 def test_search_keeps_to_its_scope(store):
+    # More near items than a search asks for, yet few enough that an approximate index links them all.
     remote, words, vector = store.open(), "Deploy on Fridays.\n", direction(1)
     remote.write(
         [
-            *(item(f"other-{n}", words, repo="example.test/other", vector=direction(1, 1, 1, n)) for n in range(60)),
+            *(item(f"other-{n}", words, repo="example.test/other", vector=direction(1, 1, 1, n)) for n in range(25)),
             item("global", words, vector=direction(1, 100)),
             item("shop", words, repo="example.test/shop", vector=direction(1, 101)),
             item("withdrawn", words, active=False, vector=vector),
@@ -212,7 +213,7 @@ def test_search_keeps_to_its_scope(store):
         assert sorted(found(remote, "deploy", repos=("", "example.test/shop"), **ask)) == ["global", "shop"]
         assert sorted(found(remote, "deploy", repos=("",), inactive=True, **ask)) == ["global", "withdrawn"]
         assert found(remote, "deploy", repos=(), **ask) == []
-        assert len(found(remote, "deploy", limit=100, **ask)) == 62
+        assert len(found(remote, "deploy", limit=100, **ask)) == 27
 
 
 @pytest.mark.parametrize(

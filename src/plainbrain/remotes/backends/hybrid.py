@@ -30,7 +30,8 @@ class HybridRemote(Remote):
     def search(self, query: Query) -> list[Match]:
         if query.limit < 1 or query.repos == ():
             return []
-        count = min(max(2 * query.limit, 20), MAX_RESULTS)
+        # Merging two rankings takes a look past the end of each.
+        count = min(max(2 * query.limit, 20) if query.mode == "hybrid" else query.limit, MAX_RESULTS)
         near = self._by_meaning(query, count) if query.vector and query.mode != "keyword" else []
         phrases = _phrases(query.text)
         worded = self._by_words(phrases, query, count) if phrases and not (near and query.mode == "semantic") else []

@@ -193,9 +193,11 @@ class PostgresRemote(SqlRemote):
         return f"[{','.join(f'{value:.5g}' for value in fitted(vector))}]"
 
     def _by_meaning(self, query: Query, count: int) -> list[str]:
-        # A scan of the index stops at `ef_search` rows, before any filter, unless it is iterative.
-        tuning = "SELECT set_config('hnsw.ef_search', ?, true), set_config('hnsw.iterative_scan', 'strict_order', true)"
-        return self._ids((tuning, (str(max(count, 100)),)), self._nearest(query, count))
+        # A scan of the index stops at `ef_search` rows, before any filter, unless it is iterative. In strict order it
+        # would drop the near rows that it finds late, so we sort afterwards.
+        tuning = "SELECT set_config('hnsw.ef_search', ?, true), set_config('hnsw.iterative_scan', ?, true)"
+        rows = self._run([(tuning, (str(max(count, 100)), "relaxed_order")), self._nearest(query, count)])[1]
+        return [row[0] for row in sorted(rows, key=lambda row: row[1])]
 
     def _by_words(self, phrases: list[str], query: Query, count: int) -> list[str]:
         """Rare words choose the candidates and all words score them, so the work does not grow with the table."""

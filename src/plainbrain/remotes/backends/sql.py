@@ -134,14 +134,14 @@ class SqlRemote(HybridRemote):
 
     def _nearest(self, query: Query, count: int) -> Statement:
         where, values = scope(query)
-        sql = f"SELECT id FROM brain_items WHERE width = ? AND {where} ORDER BY {self.distance} LIMIT {count}"
-        return sql, [len(query.vector), *values, self._vector(query.vector)]
+        text = f"SELECT id, {self.distance} AS gap FROM brain_items WHERE width = ? AND {where} ORDER BY gap"
+        return f"{text} LIMIT {count}", [self._vector(query.vector), len(query.vector), *values]
 
     def _by_meaning(self, query: Query, count: int) -> list[str]:
         return self._ids(self._nearest(query, count))
 
-    def _ids(self, *statements: Statement) -> list[str]:
-        return [row[0] for row in self._run(statements)[-1]]
+    def _ids(self, statement: Statement) -> list[str]:
+        return [row[0] for row in self._run([statement])[0]]
 
     def _refused(self, why: str) -> RemoteError:
         return RemoteError(self.name, f"the database refused ({why}). Check that you may write to it and it has room.")
