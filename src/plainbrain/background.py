@@ -44,12 +44,14 @@ def _sync(brain: Brain, job: dict[str, Any]) -> None:
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:
     from plainbrain.sessions import held, observations
+    from plainbrain.setup.profile import keep_prime_current
 
     brain.refresh(download=False)
     brain.expire()
     held.expire(brain.places)
     observations.expire(brain.places)
     brain.upkeep.verify()
+    keep_prime_current(brain.writer)
 
 
 def _archive(brain: Brain, job: dict[str, Any]) -> None:

@@ -48,7 +48,22 @@ OPTIONS = {
         default="propose", help="What happens to a repeat that could be a rule.", choices=("propose", "apply", "off")
     ),
     "promotion_count": Option(default=3, help="How many observations or lessons make a rule."),
-    "format": Option(default="markdown", help="How the brain keeps new notes.", choices=("markdown", "jsonl")),
+    "format": Option(
+        default="markdown", help="How the brain keeps new notes.", choices=("markdown", "obsidian", "jsonl")
+    ),
+    "structure": Option(
+        default="flat", help="How new notes are filed and linked.", choices=("flat", "types", "graph", "spatial")
+    ),
+    "injection": Option(
+        default="progressive",
+        help="What a session starts with: an index, every note that fits, or this repo's and branch's.",
+        choices=("progressive", "everything", "project"),
+        per_repo=True,
+    ),
+    "identity": Option(default=True, help="Whether sessions start with identity.md.", per_repo=True),
+    "critical_context": Option(default=True, help="Whether sessions start with where work stands.", per_repo=True),
+    "working_memory": Option(default=True, help="Whether a session keeps notes of its own.", per_repo=True),
+    "long_term": Option(default=True, help="Whether hooks bring up saved notes unasked.", per_repo=True),
     "remotes": Option(default={}, help="A remote's name, and its URL. See `brain remote`."),
     "team_remotes": Option(default=[], help="The remotes that a team shares. They take only what is marked shared."),
     "sync": Option(default=True, help="Whether this repo's memory goes to remotes.", per_repo=True),
@@ -57,6 +72,7 @@ OPTIONS = {
     "episodes": Option(default=True, help="Whether conversations are archived.", per_repo=True),
     "episode_days": Option(default=365, help="How long archived conversations are kept. 0 keeps them for good."),
 }
+COMBINED = ("layers", "lifecycle")  # answers of `brain setup` that stand for several settings, and are not stored
 
 
 def config_path() -> str:
@@ -65,7 +81,8 @@ def config_path() -> str:
 
 def option(key: str) -> Option:
     if key not in OPTIONS:
-        raise ConfigError(f"There is no setting '{key}'. The settings are: {', '.join(OPTIONS)}.")
+        also = f"`brain config set` also takes {' and '.join(COMBINED)}."
+        raise ConfigError(f"There is no setting '{key}'. The settings are: {', '.join(OPTIONS)}. {also}")
     return OPTIONS[key]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from plainbrain import config
+from plainbrain import config, taxonomy
 from plainbrain.cli import output
 from plainbrain.cli.common import F, all_repos_option, json_option, memory_names, open_brain, options
 from plainbrain.memory import PRIORITIES, TYPES, Hit, Memory
@@ -22,7 +22,11 @@ def filter_options(function: F) -> F:
         click.option("--type", "-t", type=click.Choice(TYPES)),
         click.option("--form", help="What it was read from: note, rule, status, todo, fact, doc, ..."),
         click.option("--tag"),
+        click.option("--project", metavar="NAME", help="Only that repo's, wherever you are."),
         click.option("--category"),
+        click.option("--topic"),
+        click.option("--taxon", type=click.Choice(list(taxonomy.FOLDERS)), help="One of the five types."),
+        click.option("--links-to", metavar="[TYPE:]NAME", help="Only those that link to this memory."),
         click.option("--priority", type=click.Choice(PRIORITIES)),
         click.option("--status"),
         click.option("--since", metavar="YYYY-MM-DD", help="Changed on or after this day."),
@@ -71,6 +75,7 @@ def recall(
     Example: brain recall --episodes "why did we drop DynamoDB"
     """
     brain, query = open_brain(), " ".join(words)
+    filters["all_repos"] |= bool(filters["project"])
     if episodes:
         from plainbrain.cli.episodes import print_turns
 
@@ -136,6 +141,7 @@ def list_(**filters: Any) -> None:
     Example: brain list --type feedback --scope repo
     """
     brain = open_brain()
+    filters["all_repos"] |= bool(filters["project"])
     memories = brain.memories(**filters)
     output.warn_unreadable(brain.library.problems())
     if not output.as_json(memories):

@@ -8,12 +8,31 @@ import click
 
 from plainbrain import config, folders
 from plainbrain.cli import output
-from plainbrain.cli.common import json_option, open_brain, writer_options
+from plainbrain.cli.common import flag, json_option, open_brain, writer_options
 from plainbrain.errors import ConfigError
 
 
 def _keys(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
-    return [key for key in config.OPTIONS if key.startswith(start)]
+    return [key for key in (*config.OPTIONS, *config.COMBINED) if key.startswith(start)]
+
+
+def _change(key: str, value: object, repo: bool, dry_run: bool) -> None:
+    brain = open_brain()
+    if key in config.COMBINED and repo:
+        raise ConfigError(f"'{key}' holds for every repo. For one, set its parts, such as `identity` or `episodes`.")
+    if key in config.COMBINED:
+        from plainbrain.setup.build import set_combined
+
+        done = brain.writer.run(set_combined, {"key": key, "value": value}, dry_run=dry_run)
+    else:
+        done = brain.configure(key, value, repo=repo, dry_run=dry_run)
+    output.receipt(done, done.reason)
+    if done.change and key in ("layers", "identity", "critical_context"):
+        from plainbrain.setup.profile import keep_prime_current
+
+        keep_prime_current(brain.writer)
+    if done.change and key in ("format", "dir") and not flag("json"):
+        output.wrapped("Existing notes stay as they are. `brain setup` can convert them, or move them to a vault.")
 
 
 def _shown(value: object) -> str:
@@ -37,12 +56,17 @@ def get(key: str | None) -> None:
     Example: brain config get model
     """
     settings = open_brain().places.settings
+    if not key or key in config.COMBINED:
+        from plainbrain.setup.answers import of_settings
+
+        settings = settings | {name: of_settings(settings)[name] for name in config.COMBINED}
     if not key:
         if not output.as_json(settings):
             output.table((name, _shown(value)) for name, value in settings.items())
         return
     name, _, entry = key.partition(".")
-    config.option(name)
+    if name not in settings:
+        config.option(name)
     if entry and not (isinstance(settings[name], dict) and entry in settings[name]):
         raise ConfigError(f"'{name}' has no entry '{entry}'. See `brain config get {name}`.")
     value = settings[name][entry] if entry else settings[name]
@@ -58,12 +82,13 @@ def get(key: str | None) -> None:
 def set_(key: str, value: str, repo: bool, dry_run: bool) -> None:
     """Change a setting. A list is given with commas, and one entry of a table as TABLE.KEY.
 
+    `layers` and `lifecycle` take the answers of `brain setup`, and set the several settings behind them.
+
     Example: brain config set "owner_docs.hosting, deploy" docs/deploy.md
     """
     from plainbrain.writing.settings import typed
 
-    done = open_brain().configure(key, typed(key, value), repo=repo, dry_run=dry_run)
-    output.receipt(done, done.reason)
+    _change(key, value if key in config.COMBINED else typed(key, value), repo, dry_run)
 
 
 @config_.command()
@@ -75,8 +100,7 @@ def unset(key: str, repo: bool, dry_run: bool) -> None:
 
     Example: brain config unset model
     """
-    done = open_brain().configure(key, None, repo=repo, dry_run=dry_run)
-    output.receipt(done, done.reason)
+    _change(key, None, repo, dry_run)
 
 
 @click.command()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import quote, unquote
 
 from plainbrain import limits
@@ -88,6 +88,16 @@ def replace(document: Document, file: str, text: str | None) -> bool:
             link = r"\[([^\[\]]*)\]\([^()]*\)"
             document.splice(n, n + 1, [re.sub(link, lambda m: m[1] if file in targets(m[0]) else m[0], lines[n])])
     return rewritten
+
+
+def unlist(document: Document, files: Collection[str]) -> None:
+    """`replace` with None, for many files at once."""
+    marked = Outline(document.lines).marked
+    for n, found in reversed(links(document.lines).items()):
+        if len(found) == 1 and found[0] in files and BULLET.match(document.lines[n].lstrip()) and not marked[n]:
+            document.remove(n, n + 1)
+    for file in listed(document.lines).intersection(files):
+        replace(document, file, None)
 
 
 def too_long(document: Document) -> bool:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import Outline, wikilinks
+from plainbrain.formats.outline import Outline, outside_code, wikilinks
 from plainbrain.memory import Memory
 from plainbrain.words import one_line, shorten
 
 VERSION = "1"  # written as `metadata.plainbrain`, which also tells our notes from others'
 LABEL = re.compile(r"\*\*[^*]{1,60}(:\*\*|\*\*:)|Related:")
 OWN_KEYS = {"name", "description", "type", "status", "source", "priority", "category", "tags", "created", "modified"}
+LINK_TYPES = ("depends-on", "part-of", "caused-by", "fixes", "contradicts", "similar-to", "same-subject", "see-also")
 DATE_FORMS = ("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%d-%b-%Y")
 
 
@@ -61,15 +62,18 @@ def read(lines: Sequence[str], stem: str) -> list[Memory]:
     ]
 
 
-def render(name: str, description: str, body: str, metadata: Mapping[str, frontmatter.Value]) -> str:
-    nested = {"node_type": "memory", **metadata, "plainbrain": VERSION}
+def render(
+    name: str, description: str, body: str, metadata: Mapping[str, frontmatter.Value], flat: bool = False
+) -> str:
+    """`flat` is for Obsidian, which shows nested properties as raw JSON."""
+    fields = {"node_type": "memory", **metadata, "plainbrain": VERSION}
     return "\n".join(
         [
             "---",
             f"name: {frontmatter.scalar(name)}",
             f"description: {frontmatter.scalar(description, quoted=True)}",
-            "metadata:",
-            *(f"  {key}: {frontmatter.scalar(value)}" for key, value in nested.items() if value),
+            *([] if flat else ["metadata:"]),
+            *(f"{'' if flat else '  '}{key}: {frontmatter.scalar(value)}" for key, value in fields.items() if value),
             "---",
             "",
             f"{body}\n",
@@ -82,8 +86,45 @@ def compose(fact: str, why: str, how_to_apply: str = "", related: Sequence[str] 
     if how_to_apply:
         parts.append("**How to apply:**" + ("\n" if how_to_apply.startswith("- ") else " ") + how_to_apply)
     if related:
-        parts.append("Related: " + ", ".join(f"[[{name}]]" for name in related))
+        parts.append("Related: " + ", ".join(f"{type} [[{name}]]".lstrip() for type, name in map(split_link, related)))
     return "\n\n".join(parts)
+
+
+def split_link(link: str) -> tuple[str, str]:
+    """The type and the name in `depends-on:NAME`. A bare name has no type."""
+    type, colon, name = link.partition(":")
+    return (type.lower(), name.strip()) if colon and type.lower() in LINK_TYPES else ("", link)
+
+
+def typed_links(body: str) -> list[tuple[str, str]]:
+    return re.findall(rf"({'|'.join(LINK_TYPES)}) \[\[([^\[\]|#\n]{{1,200}})", body)
+
+
+def by_file_name(text: str, file_called: Callable[[str], str]) -> str:
+    """With each [[link]] naming its target's file, as Obsidian resolves no other name. It reads as it did."""
+
+    def link(found: re.Match[str]) -> str:
+        name, heading, label = found[1], found[2] or "", found[3]
+        file = file_called(name.strip())
+        same = not file or file.lower() == name.lower().removesuffix(".md").rpartition("/")[2]
+        return found[0] if same else f"[[{file}{heading}{label or f'|{name}'}]]"
+
+    parts = outside_code(text) if "[[" in text else [text]
+    pattern = r"\[\[([^\[\]|#\n]{1,200})(#[^\[\]|\n]{0,200})?(\|[^\[\]\n]{0,200})?\]\]"
+    parts[::2] = [re.sub(pattern, link, part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def flatten(document: Document) -> None:
+    """Lift what stands under `metadata` to the top level, unless a key would then be there twice."""
+    header, lines = frontmatter.parse(document.lines), document.lines
+    start = next((n for n in range(header.end) if lines[n].rstrip().lower() == "metadata:"), 0)
+    if start and header.nested:
+        lifted = [line.removeprefix(header.nested.indent) for line in lines[start + 1 : header.nested.end]]
+        whole = [*lines[:start], *lifted, *lines[header.nested.end : header.end]]
+        keys = [found[2].lower() for line in whole if (found := frontmatter.KEY.fullmatch(line)) and not found[1]]
+        if len(keys) == len(set(keys)):
+            document.splice(start, header.nested.end, lifted)
 
 
 def add_dated_line(document: Document, line: str, label: str = "Why") -> None:

@@ -35,11 +35,11 @@ def blanked(lines: Sequence[str]) -> list[str]:
 def put(document: Document, lines: Sequence[str], new_file: bool) -> None:
     """In the old block's place, else at the end. A blank line before it records that the file was already there."""
     block = [BEGIN, *lines, END]
+    ended = not document.lines or document.text.endswith(("\n", "\r"))
     if found := spans(document.lines):
         document.splice(*found[0], block)
-        return
-    ended = not document.lines or document.text.endswith(("\n", "\r"))
-    document.insert(len(document.lines), block if new_file else ["", *block])
+    else:
+        document.insert(len(document.lines), block if new_file else ["", *block])
     if not ended:
         document.set_text(_without_last_newline(document))
 

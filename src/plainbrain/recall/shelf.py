@@ -40,6 +40,10 @@ class Filter(Record):
     priority: str = ""
     status: str = ""  # asking for one includes it, active or not
     tag: str = ""
+    project: str = ""  # a repo's folder name; another repo's needs `all_repos`
+    topic: str = ""
+    taxon: str = ""  # one of the five types
+    links_to: str = ""  # NAME, or TYPE:NAME for one type of link
     since: str = ""  # an ISO date: modified on or after it
 
 
@@ -140,6 +144,9 @@ class Shelf:
         if filter.tag:
             tests.append("instr(tags, ?)")
             values.append(f"\n{filter.tag}\n")
+        for test, wanted in _structural(filter):
+            tests.append(test)
+            values += wanted
         if filter.since:
             from datetime import datetime
 
@@ -218,6 +225,39 @@ class Shelf:
                 stale = True
         if stale:
             raise Stale
+
+
+def _structural(filter: Filter) -> list[Condition]:
+    """The filters that go by how a memory was filed: its project, topic, type of the five, and links."""
+    found: list[Condition] = []
+    having = "n IN (SELECT n FROM records WHERE {})".format
+    if filter.project:
+        from plainbrain.repo import repo_key
+
+        name = repo_key(filter.project).rpartition("-")[0]
+        found.append(("(repo = ? OR repo GLOB ?)", [filter.project, f"{name}-{'[0-9a-f]' * 8}"]))
+    if filter.topic:
+        said = "json_extract(json, '$.fields.topic'), json_extract(json, '$.fields.subject')"
+        topic = (
+            f"coalesce({said}, CASE json_extract(json, '$.form') WHEN 'record' THEN json_extract(json, '$.name') END)"
+        )
+        found.append((having(f"replace(lower({topic}), ' ', '-') = ?"), ["-".join(filter.topic.split())]))
+    if filter.taxon:
+        from plainbrain import taxonomy
+
+        if filter.taxon.lower() not in taxonomy.FOLDERS:
+            raise BadInput(f"'{filter.taxon}' is not a taxon. Choose one of: {', '.join(taxonomy.FOLDERS)}.")
+        found.append((having(f"{taxonomy.taxon_sql()} = ?"), [filter.taxon]))
+    if filter.links_to:
+        from plainbrain.formats.note import split_link
+        from plainbrain.recall.terms import handle
+
+        type, name = split_link(filter.links_to)
+        found.append(("n IN (SELECT n FROM keys WHERE kind = 'link' AND key = ?)", [handle(name)]))
+        if type:
+            body = "replace(lower(json_extract(json, '$.body')), '|', ']')"
+            found.append((having(f"instr({body}, ?)"), [f"{type} [[{name}]"]))
+    return found
 
 
 def by_index(slots: Iterable[Slot]) -> dict[int, list[int]]:

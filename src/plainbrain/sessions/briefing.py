@@ -7,7 +7,9 @@ import os
 from plainbrain import ledger_folders, limits
 from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
-from plainbrain.sessions.showing import Shown, fit, label
+from plainbrain.sessions import context
+from plainbrain.sessions.showing import PROFILE, PROFILE_TOKENS, Shown, fit, label
+from plainbrain.words import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,31 +27,44 @@ LISTED_FORMS = ("note", "record", "fact")
 CONVENTION_TOKENS = 160
 # Outside the briefing's budget, since another host would load these rules whole.
 RULE_TOKENS = 800
+HOST_TOKENS = 2_400  # Claude Code cuts a hook's answer at 10,000 characters, and Codex at about 2,500 tokens
 
 
-def brief(library: Library, host_has: Callable[[Memory], bool], standing: Sequence[str] = (), ask: str = "") -> Shown:
-    """`host_has` says which memories the host already puts before the model, in full or as an index line."""
-    identity = os.path.join(library.places.brain, "identity.md")
-    found = [*library.named(identity)] if os.path.exists(identity) else []
-    found += [memory for memory in library.headlines(CANDIDATES) if memory.path != identity]
-    # Stable, so salience decides within each group.
-    found.sort(key=lambda m: (m.path != identity, m.priority != "critical", m.scope != "repo"))
-    found = [m for m in found if m.active and (m.form in LISTED_FORMS or m.priority == "critical") and not host_has(m)]
-    first = sum(memory.path == identity or memory.priority == "critical" for memory in found)
+def brief(
+    library: Library, host_has: Callable[[Memory], bool], standing: Sequence[str] = (), ask: str = "", spent: int = 0
+) -> Shown:
+    """`host_has` says which memories the host already puts before the model, in full or as an index line.
+
+    `spent` is the tokens that the same answer to the host holds besides.
+    """
+    whole = library.places.settings["injection"] == "everything"
+    budget = HOST_TOKENS - spent if whole else limits.BRIEFING_TOKENS
+    identity, focus = (_profile(library, id) for id in PROFILE)
+    found = [m for m in _candidates(library) if (whole and not m.key) or not host_has(m)]
+    first = sum(memory.priority == "critical" for memory in found)
     about, total = f"{ABOUT} {ask}".strip(), library.count()
     lines: list[Line] = []
 
     def add(line: Line) -> bool:
-        fits = count_tokens(_text([*lines, line], total, about)) <= limits.BRIEFING_TOKENS
+        fits = count_tokens(_text([*lines, line], total, about)) <= budget
         lines.extend([line] if fits else [])
         return fits
 
-    all(add(_line(memory, identity)) for memory in found[:first])
+    def tell(memory: Memory) -> bool:
+        layer, text, _ = line = _line(memory, whole=False)
+        # Under `everything`, a memory counts as given only if it was given whole.
+        return add(_line(memory, whole=True)) or add((layer, text, None)) if whole else add(line)
+
+    for memory in identity:
+        add(("identity", f"- identity: {fit(memory.body, PROFILE_TOKENS)}", memory))
+    all(map(tell, found[:first]))
     for text in standing:
         add(("context", text, None))
+    for memory in focus if focus and not context.read(library.places).text else ():
+        add(("context", f"Context, as of {memory.modified[:10]}: {fit(memory.body, PROFILE_TOKENS)}", memory))
     for line in _ledger_lines(library):
         add(line)
-    all(add(_line(memory, identity)) for memory in found[first:])
+    all(map(tell, found[first:]))
     if not lines and not ask:
         return Shown()
     shown, layers = [memory for _, _, memory in lines if memory], dict.fromkeys((line[0] for line in lines), 0)
@@ -58,11 +73,38 @@ def brief(library: Library, host_has: Callable[[Memory], bool], standing: Sequen
     return Shown(text=_text(lines, total - len(shown), about), memories=shown, layers=layers)
 
 
-def _line(memory: Memory, identity: str) -> Line:
-    critical = memory.priority == "critical"
-    text = fit(memory.body, 3 * LINE_TOKENS) if memory.path == identity else fit(memory.description, LINE_TOKENS)
-    layer = "identity" if memory.path == identity else "critical" if critical else "index"
-    return layer, f"- {'[critical] ' if critical else ''}{label(memory)}: {text}", memory
+def _profile(library: Library, id: str) -> list[Memory]:
+    path = os.path.join(library.places.brain, id.partition("/")[2])
+    wanted = library.places.settings[PROFILE[id]] and os.path.exists(path)
+    return [memory for memory in library.named(path) if memory.active and memory.body] if wanted else []
+
+
+def _candidates(library: Library) -> list[Memory]:
+    """What the layers and the injection mode let in: the critical, then this repo's, then the rest."""
+    places = library.places
+    here = places.settings["injection"] == "project"
+    branch = places.repo.branch if here and places.repo else ""
+
+    def wanted(memory: Memory) -> bool:
+        listed = places.settings["long_term"] and memory.form in LISTED_FORMS and (memory.scope == "repo" or not here)
+        return memory.active and memory.id not in PROFILE and (listed or memory.priority == "critical")
+
+    def distance(memory: Memory) -> int:
+        saved_on = branch and memory.fields.get("branch")
+        return 1 if not saved_on else 0 if saved_on == branch else 2
+
+    # Stable, so salience decides within each group.
+    found = filter(wanted, library.headlines(CANDIDATES))
+    return sorted(found, key=lambda m: (m.priority != "critical", m.scope != "repo", distance(m)))
+
+
+def _line(memory: Memory, whole: bool) -> Line:
+    critical, text = memory.priority == "critical", fit(memory.description, LINE_TOKENS)
+    if whole:
+        body = one_line(memory.body)
+        text = body if body.startswith(memory.description.removesuffix("...")) else f"{memory.description} | {body}"
+    layer = "critical" if critical else "index"
+    return layer, f"- {'[critical] ' if critical else ''}{label(memory)}: {text.removesuffix(' | ')}", memory
 
 
 def _ledger_lines(library: Library) -> list[Line]:

@@ -47,8 +47,9 @@ class Giver:
         subagent = bool(self.event.agent)
         stands = standing.standing(self.places, self.event.session, subagent)
         rules = self._give(rules_block(self._loaded.missed_rules(self.library)), "briefing")
-        reply = self._give(brief(self.library, self._loaded.lists, stands.lines, stands.ask), "briefing")
         notes = "" if subagent else standing.working_memory(self.places, self.event.session)
+        spent = limits.count_tokens(rules.context + notes)
+        reply = self._give(brief(self.library, self._loaded.lists, stands.lines, stands.ask, spent), "briefing")
         self._count(notes, "notes")
         goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in stands.crashed)
         offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
@@ -85,10 +86,16 @@ class Giver:
         moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
         if moments - {"briefing"} or (memory.key and self._loaded.lists(memory)):
             return True
-        return bool(moments) and _says_no_more(memory)
+        from plainbrain.sessions.showing import PROFILE, PROFILE_TOKENS
+
+        settings = self.places.settings
+        if memory.id in PROFILE:  # one whose layer is off is not to be given at all
+            given = bool(moments) and limits.count_tokens(memory.body) <= PROFILE_TOKENS
+            return given or not settings[PROFILE[memory.id]]
+        return bool(moments) and (settings["injection"] == "everything" or _says_no_more(memory))
 
     def _show(self, hits: Sequence[Hit], moment: str, about: str, budget: int = limits.PROMPT_TOKENS) -> Reply:
-        if not (hits := [hit for hit in hits if not self._model_has(hit)]):
+        if not self.places.settings["long_term"] or not (hits := [hit for hit in hits if not self._model_has(hit)]):
             return Reply()
         from plainbrain.sessions.showing import recalled
         from plainbrain.upkeep.ageing import aged

@@ -142,6 +142,8 @@ class Sessions:
 
     def note(self, text: str, dry_run: bool = False) -> Receipt:
         """Add to working memory, which comes back after compaction and is folded into the summary at the close."""
+        if not self._places.settings["working_memory"]:
+            raise BadInput("Working memory is off. The user can switch it on: brain config set working_memory true")
         claim = self._read("note", text)
         if not dry_run:
             goals.add_notes(self._places, self._session, [claim.text])

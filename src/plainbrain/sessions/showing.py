@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from plainbrain.memory import Hit, Memory
 
 SHORTEST_USEFUL = 25  # tokens
+# The notes about the user that open a briefing, and the setting that switches each one's layer.
+PROFILE = {"brain/identity.md": "identity", "brain/context.md": "critical_context"}
+PROFILE_TOKENS = 135
 
 
 class Shown(Record):

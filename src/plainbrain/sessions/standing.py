@@ -44,6 +44,8 @@ def _day(moment: float) -> str:
 
 
 def standing(places: Places, session: str, subagent: bool) -> Standing:
+    if not places.settings["critical_context"]:
+        return Standing()
     desks, kept = goals.in_repo(places), context.read(places)
     own = next((desk for desk in desks if desk.session == session and desk.goal), None)
     lines = [f"Goal of this session: {_named(own.goal, own.id)}"] if own else []
@@ -83,5 +85,5 @@ def latest_notes(notes: Sequence[str]) -> list[str]:
 
 
 def working_memory(places: Places, session: str) -> str:
-    desk = goals.of(places, session)
+    desk = goals.of(places, session) if places.settings["working_memory"] else None
     return quote("\n".join(latest_notes(desk.notes)), "Your notes from this session.") if desk and desk.notes else ""

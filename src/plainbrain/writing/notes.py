@@ -15,12 +15,16 @@ from plainbrain.repo import is_inside
 from plainbrain.sources import INSTRUCTION_NAMES
 from plainbrain.store import INDEX_NAMES, find_file
 from plainbrain.words import one_line, shorten, slug
+from plainbrain.writing import structure
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 # A note by one of these names would be taken for another kind of file.
-RESERVED = (*INDEX_NAMES, *INSTRUCTION_NAMES, "readme.md", "status.md", "todo.md", "lessons.md", "prime.md", "skill.md")
+RESERVED = (
+    *(*INDEX_NAMES, *INSTRUCTION_NAMES, "readme.md", "status.md", "todo.md", "lessons.md", "skill.md"),
+    *("prime.md", "context.md", "memory_build_plan.md"),
+)
 VALID_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,119}")
 REMEASURE = "Re-measure before publishing."
 
@@ -79,7 +83,7 @@ def repair_indexes(plan: Plan) -> Receipt:
         for memory in found:
             if memory.store == store.id and not memory.active and memory.file in listed:
                 relist(plan, memory, None)
-            elif memory.store == store.id and memory.active and memory.file not in listed:
+            elif memory.store == store.id and memory.active and memory.file not in listed and not _is_profile(memory):
                 missing.setdefault(memory.type, []).append(line_for(memory, store.root))
         for type, lines in missing.items():
             add_to_index(plan, store.root, type, lines)
@@ -87,6 +91,10 @@ def repair_indexes(plan: Plan) -> Receipt:
         plan.create(path, index_file.template("Brain index"))
     plan.summary = "Repair the index files"
     return Receipt(action="updated", destination="brain", path=path)
+
+
+def _is_profile(memory: Memory) -> bool:
+    return memory.id in ("brain/identity.md", "brain/context.md")
 
 
 def relative(path: str, folder: str) -> str:
@@ -107,6 +115,15 @@ def free_path(plan: Plan, folder: str, name: str) -> str:
     return os.path.join(folder, file)
 
 
+def _unused(plan: Plan, folder: str, name: str) -> str:
+    """A name that no note has in another subfolder either, so that a link to it means one thing."""
+    store, free, count = plan.store_for(os.path.join(folder, f"{name}.md")), name, 1
+    while store and any(memory.store == store.id for memory in plan.library.named(free)):
+        count += 1
+        free = f"{name}-{count}"
+    return free
+
+
 def add_note(
     plan: Plan,
     folder: str,
@@ -115,16 +132,22 @@ def add_note(
     body: str,
     metadata: Mapping[str, frontmatter.Value],
     listed: bool = True,
+    within: str = "",
 ) -> Memory:
     dated = {"type": "reference", "modified": plan.places.timestamp(), "created": plan.places.today(), **metadata}
     name = name if VALID_NAME.fullmatch(name) else slug(name)
-    if plan.places.settings["format"] == "jsonl" and is_inside(folder, plan.places.brain):
+    format = plan.places.settings["format"] if is_inside(folder, plan.places.brain) else "markdown"
+    if format == "jsonl":
         from plainbrain.writing import records
 
+        dated["subject"] = dated.pop("topic", "")  # a record's `topic` is its name
         return records.add(plan, folder, name, one_line(description), body, dated)
-    path = free_path(plan, folder, name)
+    if format == "obsidian":
+        body = note.by_file_name(body, lambda name: structure.file_called(plan, name))
+        dated["tags"] = ["-".join(tag.split()) for tag in dated.get("tags", ())]  # a tag there holds no space
+    path = free_path(plan, os.path.join(folder, within), _unused(plan, folder, name) if within else name)
     name = os.path.basename(path).removesuffix(".md")
-    plan.create(path, note.render(name, one_line(description), body, dated))
+    plan.create(path, note.render(name, one_line(description), body, dated, flat=format == "obsidian"))
     (memory,) = plan.memories_in(path)
     if listed:
         add_to_index(plan, folder, memory.type, [line_for(memory, folder)])
@@ -152,6 +175,12 @@ def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = T
     verb = {"measurement": "Measured", "decision": "Decided", "correction": "Corrected"}.get(claim.kind, "Recorded")
     why = f"{verb} {claim.date}. {reasons(claim)}".replace(". \n", ".\n").strip()
     description = claim.description or shorten(claim.text, 200)
+    settings, repo = plan.places.settings, plan.places.repo
+    labels = structure.labels(
+        settings["structure"], claim.text, claim.kind, type, one_line(claim.category), claim.topic
+    )
+    if repo and settings["injection"] == "project" and folder == plan.places.project_dir():
+        labels["branch"] = repo.branch
     metadata: dict[str, frontmatter.Value] = {
         "type": type,
         "created": claim.date,
@@ -162,10 +191,12 @@ def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = T
         "category": one_line(claim.category),
         "tags": [*claim.tags, *(["re-measure"] if claim.kind == "measurement" else [])],
         "visibility": "public" if claim.public else "",
+        **labels,
         **fields,
     }
-    body = note.compose(claim.text, why, how, claim.related)
-    return add_note(plan, folder, claim.name or slug(description), description, body, metadata, listed)
+    body = note.compose(claim.text, why, how, structure.links(plan, folder, claim, but=fields.get("supersedes", "")))
+    within = structure.subfolder(plan, folder, labels)
+    return add_note(plan, folder, claim.name or slug(description), description, body, metadata, listed, within)
 
 
 def repeat(plan: Plan, memory: Memory, claim: Claim) -> str:

@@ -1,0 +1,45 @@
+"""`brain related`."""
+
+from __future__ import annotations
+
+import click
+
+from plainbrain.cli import output
+from plainbrain.cli.common import json_option, memory_names, open_brain
+from plainbrain.formats import note
+from plainbrain.memory import Memory
+from plainbrain.recall import terms
+from plainbrain.recall.related import Related
+from plainbrain.sessions.showing import handle
+
+
+def _link_type(middle: Memory, tie: Related) -> str:
+    if tie.kind not in ("links-to", "linked-from"):
+        return ""
+    origin, target = (middle, tie.memory) if tie.kind == "links-to" else (tie.memory, middle)
+    names = {terms.handle(target.name), terms.handle(handle(target))}
+    return next((type for type, name in note.typed_links(origin.body) if terms.handle(name) in names), "")
+
+
+@click.command()
+@click.argument("name", shell_complete=memory_names)
+@click.option("--type", "-t", "wanted", type=click.Choice(note.LINK_TYPES), help="Only links of this type.")
+@json_option
+def related(name: str, wanted: str | None) -> None:
+    """List the memories around one: links either way, corrections, and shared files or names.
+
+    Example: brain related staging-runs-on-port-8081 --type depends-on
+    """
+    brain = open_brain()
+    middle = brain._find(name)
+    ties = [(tie, _link_type(middle, tie)) for tie in brain.related(middle.id)]
+    ties = [(tie, type) for tie, type in ties if wanted in (None, type)]
+    if output.as_json([{**tie.as_dict(), "type": type} for tie, type in ties]):
+        return
+    output.table(
+        (f"{tie.kind} ({how})" if how else tie.kind, handle(tie.memory), tie.memory.description)
+        for tie, type in ties
+        for how in [type or ", ".join(tie.entities[:2])]
+    )
+    if not ties:
+        output.say("Nothing is tied to it. Link a new note with: brain remember TEXT --related TYPE:NAME", err=True)

@@ -1,0 +1,1 @@
+"""Guided set-up: the questions, the recipe, the build, and the review of what was built."""

@@ -1,0 +1,166 @@
+"""Answers: read from a file or from what is set now, checked, reconciled, and turned into settings."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from plainbrain import config, folders
+from plainbrain.errors import BadInput
+from plainbrain.formats.document import BOM
+from plainbrain.places import Places, absolute
+from plainbrain.remotes.contract import backend_for
+from plainbrain.repo import is_inside
+from plainbrain.setup import profile
+from plainbrain.setup.questions import LAYERS, LIFECYCLES, QUESTIONS, SWITCHES, Answers, Question
+from plainbrain.words import one_line
+from plainbrain.writing.claim import read_claim
+from plainbrain.writing.settings import TRUTH
+
+AGEING = ("decay", "promotion")
+SPELLINGS = {"critical-context": "context", "working-memory": "working", "five-types": "types", "supabase": "postgres"}
+
+
+def parse(text: str, name: str) -> Answers:
+    """An answer file: JSON, or TOML if it is named so."""
+    try:
+        found = (tomllib if name.lower().endswith(".toml") else json).loads(text.removeprefix(BOM))
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{name} cannot be read ({error}). It must be JSON, or TOML in a .toml file.") from None
+    if not isinstance(found, dict):
+        raise BadInput(f'{name} must hold one object, such as {{"capture": "manual"}}.')
+    return found
+
+
+def _choice(question: Question, value: object) -> str:
+    word = re.sub(r"[\s_]+", "-", str(value).strip().lower())
+    if (word := SPELLINGS.get(word, word)) not in question.choices:
+        raise BadInput(f"'{question.key}' cannot be {str(value)[:60]!r}. Choose from: {', '.join(question.choices)}.")
+    return word
+
+
+def check(places: Places, key: str, value: Any) -> Any:
+    """One answer in its own type, with secrets taken out of free text. It may be spelt as at a shell."""
+    if key not in QUESTIONS:
+        raise BadInput(f"There is no question '{key[:60]}'. The questions are: {', '.join(QUESTIONS)}.")
+    question = QUESTIONS[key]
+    if question.kind == "many":
+        items = value if isinstance(value, list) else str(value).split(",")
+        chosen = {_choice(question, item) for item in items if str(item).strip()}
+        return [choice for choice in question.choices if choice in chosen]
+    if question.kind == "yes-no":
+        if str(value).lower() not in TRUTH:
+            raise BadInput(f"'{key}' must be true or false.")
+        return TRUTH[str(value).lower()]
+    if question.kind == "number":
+        if not re.fullmatch(r"[2-9]|[1-9]\d", str(value).strip()):
+            raise BadInput(f"'{key}' must be a whole number from 2 to 99.")
+        return int(value)
+    if not isinstance(value, str):
+        raise BadInput(f"'{key}' must be text{': one of ' if question.choices else ''}{', '.join(question.choices)}.")
+    if not question.longest:
+        return _choice(question, value) if question.choices and (value or question.default) else value.strip()
+    if len(text := one_line(value)) > question.longest:
+        raise BadInput(f"'{key}' is read in every session, so it may have {question.longest} characters at most.")
+    return text.lower() if text.lower() in question.choices else text and read_claim(places, text, {}).text
+
+
+def _lifecycle(layers: list[str]) -> str:
+    return next(name for name, own in LIFECYCLES.items() if set(own) == set(layers) & set(AGEING))
+
+
+def personal_remote(settings: Mapping[str, Any]) -> tuple[str, str]:
+    """The name and URL of the remote that counts as the backend."""
+    return next((pair for pair in settings["remotes"].items() if pair[0] not in settings["team_remotes"]), ("", ""))
+
+
+def vault_of(folder: str) -> str:
+    """The Obsidian vault that a folder lies in, or nothing."""
+    while not os.path.isdir(os.path.join(folder, ".obsidian")):
+        if folder == (folder := os.path.dirname(folder)):
+            return ""
+    return folder
+
+
+def of_settings(settings: Mapping[str, Any]) -> Answers:
+    answers = {key: settings.get(key, question.default) for key, question in QUESTIONS.items()}
+    answers["layers"] = [layer for layer, key in SWITCHES.items() if settings[key] not in (False, "off")]
+    answers["lifecycle"] = _lifecycle(answers["layers"])
+    return answers
+
+
+def current(places: Places, hosts: list[str], fresh: bool = False) -> Answers:
+    """The answers that would leave everything as it is or, if `fresh`, put the design back to the defaults."""
+    settings = config.load()
+    answers = of_settings({key: option.default for key, option in config.OPTIONS.items()} if fresh else settings)
+    url = personal_remote(settings)[1]
+    vault = vault_of(places.brain) or (os.path.dirname(places.brain) if settings["format"] == "obsidian" else "")
+    backend = backend_for(url).module if url else "none"
+    return answers | profile.read(places.brain) | {"hosts": hosts, "vault": vault, "backend": backend, "url": url}
+
+
+def resolve(base: Answers, given: Answers) -> Answers:
+    """`given` over `base`. Where answers overlap, the narrower wins: a speed over a lifecycle over the layers."""
+    answers = base | given
+    layers = set(answers["layers"])
+    if "lifecycle" in given:
+        layers = layers - set(AGEING) | set(LIFECYCLES[given["lifecycle"]])
+    for layer in AGEING:
+        if given.get(layer) == "off":
+            layers.discard(layer)
+        elif layer in given and given.keys().isdisjoint(("layers", "lifecycle")):
+            layers.add(layer)
+        chosen = QUESTIONS[layer].default if answers[layer] == "off" else answers[layer]
+        answers[layer] = chosen if layer in layers else "off"
+    answers["layers"] = [layer for layer in LAYERS if layer in layers]
+    answers["lifecycle"] = _lifecycle(answers["layers"])
+    if answers["format"] == "database":
+        answers["format"] = "markdown"
+        if answers["backend"] == "none" and "backend" not in given:
+            answers["backend"] = "sqlite"
+    if given.get("url") and "backend" not in given:
+        answers["backend"] = backend_for(given["url"]).module
+    if answers["backend"] == "none" or (answers["backend"] != base["backend"] and not given.get("url")):
+        local = f"sqlite://{os.path.join(folders.state_dir(), 'memory.db')}"
+        answers["url"] = local if answers["backend"] == "sqlite" else ""
+    return answers
+
+
+def check_vault(places: Places, vault: str) -> str:
+    if not vault:
+        raise BadInput("The obsidian format needs `vault`: the folder of your Obsidian vault.")
+    if not os.path.isdir(path := absolute(vault, places.cwd)):
+        raise BadInput(f"There is no folder at {path}. Name a vault that exists.")
+    return path
+
+
+def check_url(places: Places, backend: str, url: str) -> str:
+    if not url or backend_for(url).module != backend:
+        raise BadInput(f"The {backend} backend needs a `url` of that kind. `brain explain backends` shows each form.")
+    return absolute(url, places.cwd) if backend == "git" and not re.match(r"[^/\\]{2,}:", url) else url
+
+
+def complete(places: Places, base: Answers, given: Mapping[str, Any]) -> Answers:
+    """Every answer, checked and fit to build from. One that is null counts as not given."""
+    answers = resolve(base, {key: check(places, key, value) for key, value in given.items() if value is not None})
+    if answers["format"] == "obsidian":
+        answers["vault"] = check_vault(places, answers["vault"])
+    if answers["backend"] != "none":
+        answers["url"] = check_url(places, answers["backend"], answers["url"])
+    return answers
+
+
+def brain_for(places: Places, answers: Answers) -> str:
+    """Where the brain is to be. Only a vault moves it."""
+    stays = answers["format"] != "obsidian" or is_inside(places.brain, answers["vault"])
+    return places.brain if stays else os.path.join(answers["vault"], "memory")
+
+
+def as_settings(answers: Answers) -> dict[str, Any]:
+    """The settings that these answers make, other than the folder and the remote."""
+    switches = {key: layer in answers["layers"] for layer, key in SWITCHES.items()}
+    return switches | {key: value for key, value in answers.items() if key in config.OPTIONS}

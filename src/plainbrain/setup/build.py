@@ -1,0 +1,98 @@
+"""The build: settings, migration, files, instructions and hooks as one change, so it is whole or absent."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from plainbrain import config, folders
+from plainbrain.errors import BadInput
+from plainbrain.formats import index_file
+from plainbrain.hosts import HOSTS, wiring
+from plainbrain.places import absolute
+from plainbrain.repo import is_inside
+from plainbrain.setup import migrate, profile, recipe
+from plainbrain.setup.answers import as_settings, brain_for, check, of_settings, personal_remote, resolve
+from plainbrain.setup.questions import QUESTIONS, Answers
+from plainbrain.setup.survey import BUILD_PLAN, needs, tilde
+from plainbrain.store import find_file
+from plainbrain.writing import instructions
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.settings import set_option
+
+
+def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = False) -> Receipt:
+    """`answers` are complete. `dir` is the brain, where the hooks have to be told it.
+
+    `convert` brings every note into the format even if the setting is unchanged: `brain config` moves none.
+    """
+    places, old = plan.places, config.load()
+    brain, settings, missing = brain_for(places, answers), as_settings(answers), needs(places, answers)
+    checked = _migrate(plan, old, settings, brain, convert)
+    apply_settings(plan, settings)
+    if answers["url"] != personal_remote(old)[1]:
+        _change_backend(plan, old, answers, any(need.blocks_backend and not need.met for need in missing))
+    wired = [host for host in HOSTS if _is_wired(plan, host)]
+    answers = answers | {"hosts": [host for host in HOSTS if host in (*answers["hosts"], *wired)]}
+    profile.write(plan, brain, answers)
+    profile.write_prime(plan, brain, settings)
+    profile.generate(plan, os.path.join(brain, BUILD_PLAN), recipe.build_plan(answers, brain, missing, dir))
+    index = os.path.join(brain, find_file(brain, "INDEX.md") or find_file(brain, "MEMORY.md") or "INDEX.md")
+    if not plan.exists(index) and not plan.exists(os.path.join(brain, "MEMORY.md")):
+        plan.create(index, index_file.template("Brain index"))
+    for module in map(wiring.for_host, answers["hosts"]):
+        module.install(plan, dir)
+        instructions.place_block(plan, module.instructions_file(), recipe.instructions(answers, brain))
+    plan.summary = "Set up memory"
+    reason = f"All {checked:,} of the brain's notes were read back, and say what they said." if checked else ""
+    return Receipt(action="updated" if plan.paths else "unchanged", destination="brain", path=brain, reason=reason)
+
+
+def _is_wired(plan: Plan, host: str) -> bool:
+    return bool(wiring.for_host(host).is_present() and wiring.for_host(host).wired_program(plan))
+
+
+def apply_settings(plan: Plan, settings: Mapping[str, Any]) -> None:
+    """Write those that differ. One that is back at its default leaves the file, and so follows that default."""
+    old = config.load()
+    for key, value in settings.items():
+        if value != old[key]:
+            set_option(plan, key, None if value == config.OPTIONS[key].default else value)
+
+
+def set_combined(plan: Plan, key: str, value: object) -> Receipt:
+    """`brain config set` for an answer that stands for several settings. None is its default."""
+    value = QUESTIONS[key].default if value is None else check(plan.places, key, value)
+    apply_settings(plan, as_settings(resolve(of_settings(config.load()), {key: value})))
+    plan.summary = f"Set {key} to {(', '.join(value) or 'none') if isinstance(value, list) else value}"
+    return Receipt(action="updated", path=config.config_path(), reason=plan.summary)
+
+
+def _migrate(plan: Plan, old: Mapping[str, Any], new: Mapping[str, Any], brain: str, convert: bool) -> int:
+    places, checked = plan.places, 0
+    format, structure = (new[key] if new[key] != old[key] else "" for key in ("format", "structure"))
+    if convert or format or structure:
+        checked = migrate.convert(plan, new["format"] if convert else format, structure)
+    if brain != places.brain:
+        if places.brain != absolute(old["dir"], folders.home()):
+            raise BadInput("The brain cannot move to the vault while --dir or $AGENT_BRAIN_DIR names another folder.")
+        if is_inside(brain, places.brain):
+            raise BadInput(f"The vault lies inside the brain, {places.brain}. Choose one outside it.")
+        migrate.move(plan, brain)
+        apply_settings(plan, {"dir": tilde(brain)})
+    return checked if plan.paths else 0
+
+
+def _change_backend(plan: Plan, old: Mapping[str, Any], answers: Answers, blocked: bool) -> None:
+    name = personal_remote(old)[0]
+    if plan.by != "user":
+        plan.warnings.append("Only the user can change the backend. Ask them to run `brain setup` in a terminal.")
+    elif blocked:
+        plan.warnings.append(f"The backend waits for its client. Then run: {recipe.add_backend_command(answers)}")
+    else:
+        # Under the old one's name it stays the first remote, which is the one that counts as the backend.
+        name = name or next(free for free in ("home", "own", "backend") if free not in old["remotes"])
+        set_option(plan, f"remotes.{name}", answers["url"] or None)
+        apply_settings(plan, {"auto_sync": bool(answers["url"]) or (old["auto_sync"] and len(old["remotes"]) > 1)})

@@ -1,0 +1,43 @@
+"""The teaching text, which lies in concepts.txt: `= NAME: Title`, then lines that fit 80 columns."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from importlib import resources
+
+from plainbrain.errors import NotFound
+from plainbrain.record import Record
+
+SPELLINGS = {
+    "critical-context": "context",
+    "multi-signal": "retrieval",
+    "multi-signal-retrieval": "retrieval",
+    "behavioral-inference": "behavioural-inference",
+    "progressive-disclosure": "injection",
+    "backend": "backends",
+    **dict.fromkeys(("keyword", "semantic", "hybrid"), "retrieval"),
+    **dict.fromkeys(("graph", "spatial", "types", "taxonomy"), "structure"),
+    **dict.fromkeys(("obsidian", "jsonl", "markdown"), "format"),
+}
+
+
+class Concept(Record):
+    name: str
+    title: str
+    text: str
+
+
+@cache
+def concepts() -> dict[str, Concept]:
+    text = resources.files("plainbrain.setup").joinpath("concepts.txt").read_text(encoding="utf-8")
+    parts = re.split(r"(?m)^= ([\w-]+): (.+)\n", text)[1:]
+    rows = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    return {name: Concept(name=name, title=title, text=body.strip("\n")) for name, title, body in rows}
+
+
+def concept(name: str) -> Concept:
+    key = re.sub(r"[\s_]+", "-", name.strip().lower()).removesuffix("-memory").removesuffix("-knowledge")
+    if found := concepts().get(SPELLINGS.get(key, key)):
+        return found
+    raise NotFound(f"There is no concept '{name[:60]}'. Choose from: {', '.join(concepts())}.")

@@ -1,0 +1,143 @@
+"""A design in words: its diagram and recipe, the agents' instructions, and MEMORY_BUILD_PLAN.md."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import textwrap
+from collections.abc import Sequence
+
+from plainbrain import taxonomy
+from plainbrain.hosts import wiring
+from plainbrain.setup.concepts import concept
+from plainbrain.setup.profile import GENERATED
+from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
+from plainbrain.setup.survey import Need, tilde
+
+TIERS = {
+    "always there": ("identity", "context"),
+    "this session": ("working",),
+    "when needed": ("long-term", "episodic"),
+    "over time": ("decay", "promotion"),
+}
+DECISIONS = ("capture", "format", "structure", "retrieval", "injection", "lifecycle", "decay", "backend")
+FILTERS = {
+    "types": f"Narrow a search with `brain recall WORDS --taxon {'|'.join(taxonomy.FOLDERS)}`.",
+    "graph": "Link a note with `brain remember TEXT --related depends-on:NAME`; see links with `brain related NAME`.",
+    "spatial": "`brain remember` takes --category and --topic; `brain recall` filters by those and by --project.",
+}
+TESTS = {
+    "identity": "Start a session and ask: who am I?",
+    "context": '`brain session context "Testing memory"`, then ask a new session where work stands.',
+    "working": '`brain session note "Tried the obvious fix"`, then `brain session status`.',
+    "long-term": "`brain remember` a fact, ask a new session about it, then see `brain why`.",
+    "episodic": "After a session, `brain recall --episodes` a phrase from it.",
+    "decay": "`brain tidy --dry-run` counts the notes at each stage.",
+    "promotion": "Correct an agent twice in the same way, then see `brain inbox`.",
+}
+COMMANDS = (
+    ('brain remember "TEXT"', "save something yourself"),
+    ("brain recall WORDS", "search"),
+    ("brain why", "what the last session was given, and its cost"),
+    ("brain ui", "browse and edit in a browser"),
+    ("brain setup", "review or change this design"),
+)
+
+
+def diagram(layers: Sequence[str]) -> str:
+    rule, rows = f"+{'-' * 76}+", []
+    for tier, names in TIERS.items():
+        chosen = [name for name in names if name in layers]
+        rows += [f"| {'' if n else tier:<13}{name:<11}{LAYERS[name]:<51}|" for n, name in enumerate(chosen)]
+        rows += [rule] if chosen else []
+    return "\n".join([rule, *rows]) if rows else "No layers: notes are saved and searched only when somebody asks."
+
+
+def recipe(answers: Answers, brain: str) -> list[tuple[str, str]]:
+    rows = [
+        (key, f"{answers[key]}: {QUESTIONS[key].choices[answers[key]]}")
+        for key in DECISIONS
+        if QUESTIONS[key].applies(answers)
+    ]
+    rows += [("url", answers["url"])] if answers["url"] else []
+    titles = ", ".join(QUESTIONS["hosts"].choices[host] for host in answers["hosts"])
+    return [*rows, ("agents", titles or "none; wire one later with `brain install HOST`"), ("brain", tilde(brain))]
+
+
+def instructions(answers: Answers, brain: str) -> list[str]:
+    """Short, since it is in every request, and the MCP server says the rest."""
+    saving = "Save only what the user asks you to" if answers["capture"] == "manual" else "Save what will last"
+    lines = [
+        f"Memory is kept by Plainbrain in `{tilde(brain)}`; hooks load what a session needs.",
+        f"Search it before you answer from the past (`recall` tool or `brain recall`). {saving} (`remember`).",
+    ]
+    if "working" in answers["layers"]:
+        lines.append("On a long task, keep notes with the `session` tool; they outlast compaction.")
+    return lines + ([FILTERS[answers["structure"]]] if answers["structure"] in FILTERS else [])
+
+
+def usage() -> str:
+    asks = '  Say "remember that ...", or ask "why did we choose ...?"'
+    commands = "\n".join(f"  {command:<24}{what}" for command, what in COMMANDS)
+    return f"{concept('session').text}\n\nYou can also ask for it:\n{asks}\n{commands}"
+
+
+def add_backend_command(answers: Answers) -> str:
+    return f"brain remote add {answers['backend']} {shlex.quote(answers['url'])} && brain sync"
+
+
+def _tree(answers: Answers, brain: str) -> str:
+    shelves = {"types": "facts/, events/, .../", "spatial": "CATEGORY/"}.get(answers["structure"], "*.md")
+    rows = [
+        ("identity.md", "who you are, once you have said") if "identity" in answers["layers"] else None,
+        ("context.md", "your focus, once you have said") if "context" in answers["layers"] else None,
+        ("PRIME.md", "the two in brief, for tools without hooks"),
+        ("INDEX.md", "a line for each note"),
+        ("mem.jsonl" if answers["format"] == "jsonl" else shelves, "notes that hold everywhere"),
+        None if answers["format"] == "jsonl" else ("projects/", "each repo's, unless Claude Code keeps them"),
+    ]
+    return "\n".join([f"{tilde(brain)}/", *(f"  {name:<24}{what}" for name, what in filter(None, rows))])
+
+
+def _ageing(answers: Answers) -> str:
+    decay = QUESTIONS["decay"].choices[answers["decay"]]
+    promotion = f"{answers['promotion_count']} observations or lessons, or 2 corrections, make a repeat, and "
+    promotion += QUESTIONS["promotion"].choices[answers["promotion"]]
+    return (
+        f"- Decay: {decay}.\n- Promotion: {'off' if answers['promotion'] == 'off' else promotion}.\n"
+        "- Schedule: `brain tidy` runs after a session, at most once a day in each repo."
+    )
+
+
+def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | None) -> str:
+    def code(text: str) -> str:
+        return textwrap.indent(text, "    ")
+
+    hooks = "\n".join(wiring.hook_command(host, dir) for host in answers["hosts"]) or "brain install HOST"
+    design = {key: answers[key] for key in ("layers", *DECISIONS[:-1], "salience")}
+    steps = [f"echo {shlex.quote(json.dumps(design))} | brain setup --answers -"]
+    steps += [add_backend_command(answers)] if answers["url"] else []
+    age = "idle days / max(uses, 1)" if answers["salience"] else "idle days"
+    parts = {
+        "Prerequisites": "\n".join(f"- {need.what}. If it is missing: {need.fix}" for need in needs) or "None.",
+        "Layer architecture": "\n\n".join(
+            [code(diagram(answers["layers"])), "\n".join(f"- {key}: {text}" for key, text in recipe(answers, brain))]
+        ),
+        "Infrastructure": f"These commands build the same design on another machine.\n\n{code(chr(10).join(steps))}",
+        "Files": f"{code(_tree(answers, brain))}\n\n`brain where --all` names the folders for settings and state.",
+        "Hooks": (
+            "One command answers each of an agent's events: the start of a session, a prompt, a tool call and the end. "
+            f"Memory is restored by the start that follows a compaction.\n\n{code(hooks)}"
+        ),
+        "Decay and promotion": _ageing(answers),
+        "Salience": f"{code(f'age = {age}')}\n\nIdle days count from a note's last change or use. Age decides decay.",
+        "Agent instructions": (
+            f"A marked block in each agent's own file holds:\n\n{code(chr(10).join(instructions(answers, brain)))}"
+        ),
+        "Test plan": "\n".join(
+            ["- `brain doctor` checks the hooks.", *(f"- {layer}: {TESTS[layer]}" for layer in answers["layers"])]
+        ),
+        "How to use it": code(usage()),
+    }
+    numbered = (f"## {n}. {title}\n\n{text}\n" for n, (title, text) in enumerate(parts.items(), 1))
+    return "\n".join([f"{GENERATED} `brain setup` rewrites it. -->\n\n# Memory build plan\n", *numbered])

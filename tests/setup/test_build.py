@@ -1,0 +1,143 @@
+import json
+import os
+import re
+
+import pytest
+
+from helpers import hook, note, run, snapshot, wait_for_workers, write
+from plainbrain.brain import Brain
+from plainbrain.hosts import HOSTS, wiring
+from plainbrain.limits import count_tokens
+from plainbrain.setup import answers, checks, survey
+from plainbrain.setup.review import review
+from plainbrain.usage import Usage
+from plainbrain.writing import commit
+
+YOU = {"role": "solo", "level": "cli", "focus": "refund webhooks"}
+
+
+def test_one_undo_takes_the_whole_build_back(set_up, home):
+    write(home / ".claude/CLAUDE.md", "# Mine\n")
+    before = snapshot(home)
+    brain = set_up(**YOU, hosts=list(HOSTS), capture="manual")
+    built = snapshot(home)
+    assert len(re.findall(r"(?m)^## \d+\. ", (home / ".agent-brain/MEMORY_BUILD_PLAN.md").read_text())) == 10
+    set_up()
+    assert snapshot(home) == built
+    brain.undo()
+    assert snapshot(home) == before
+
+
+def test_an_interrupt_leaves_nothing(set_up, home, monkeypatch):
+    before, replace, count = snapshot(home), commit._replace, iter(range(1000))
+
+    def interrupted(path, text):
+        if next(count) == 5:
+            raise KeyboardInterrupt
+        replace(path, text)
+
+    monkeypatch.setattr(commit, "_replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        set_up(**YOU, hosts=["claude"])
+    assert snapshot(home) == before and not (home / ".agent-brain").exists()
+
+
+@pytest.mark.parametrize("text", [None, "", "\n", "# Mine\n", "# Mine", "# Mine\n\n", "\ufeff# Mine\r\n- Be brief\r\n"])
+def test_the_block_is_replaced_in_place_and_leaves_no_trace(set_up, home, text):
+    path = home / ".claude/CLAUDE.md"
+    if text is not None:
+        write(path, text)
+    set_up(hosts=["claude"])
+    brain = set_up(structure="spatial")
+    assert path.read_text().count("BEGIN plainbrain") == 1 and "--topic" in path.read_text()
+    assert count_tokens(path.read_text()) < 160
+    brain.writer.run(wiring.for_host("claude").uninstall, {})
+    assert (path.read_bytes().decode() if path.exists() else None) == text
+
+
+def test_nothing_generated_is_taken_for_a_memory(set_up, brain_dir):
+    brain = set_up(**YOU, hosts=["claude"])
+    brain.repair_indexes()
+    assert {m.id for m in brain.memories(scope="global")} == {"brain/identity.md", "brain/context.md"}
+    assert ".md" not in (brain_dir / "INDEX.md").read_text()
+    assert not brain.lint().problems
+
+
+def test_prime_follows_its_sources_within_its_budget(set_up, brain_dir):
+    set_up(**YOU)
+    assert "Solo developer" in (brain_dir / "PRIME.md").read_text()
+    with open(brain_dir / "identity.md", "a") as file:
+        file.write("Speaks Welsh. " + "長い自己紹介。" * 300)
+    hook("Stop")
+    wait_for_workers()
+    prime = (brain_dir / "PRIME.md").read_text()
+    assert "Speaks Welsh" in prime and "refund webhooks" in prime and count_tokens(prime) <= 200
+
+
+def test_the_users_own_text_stays(set_up, brain_dir):
+    write(brain_dir / "PRIME.md", "Mine\n")
+    write(brain_dir / "identity.md", "# Me\r\n\r\n- **Role:** Baker\r\nLikes tea")
+    set_up(level="cli")
+    assert (brain_dir / "PRIME.md").read_text() == "Mine\n" and "is your own" in set_up.receipt.warnings[0]
+    assert (brain_dir / "identity.md").read_bytes().startswith(b"# Me\r\n\r\n- **Role:** Baker\r\nLikes tea\r\nTech")
+
+
+def test_a_secret_in_an_answer_is_not_stored(set_up, home):
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+    set_up(focus=f"rotating {token} today")
+    assert not any(token.encode() in data for data in snapshot(home).values())
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_self_check_runs_the_hook_and_leaves_no_trace(set_up, host):
+    brain = set_up(**YOU, hosts=[host])
+    assert re.search(r"starts with about \d+ tokens", checks.try_hook(brain, host).message)
+    assert not brain.why()["session"] and not Usage(brain.places).counts()
+
+
+def test_the_self_check_sees_a_broken_hook(set_up, home):
+    brain, settings = set_up(hosts=["claude"]), home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace(wiring.program("brain-hook"), "/gone/brain-hook"))
+    assert checks.try_hook(brain, "claude").level == "error"
+
+
+def test_yes_wires_what_is_there_and_invents_nothing(repo, home):
+    write(home / ".claude/settings.json", "{}\n")
+    before = snapshot(home)
+    assert "--yes" in run("setup", code=1).stderr
+    assert "would change" in run("setup", "--dry-run").stdout and snapshot(home) == before
+    said = run("setup", "--yes").stdout
+    assert "ok Claude Code" in said and "progressive" in said and "How to use it" in said
+    assert not Brain().memories(scope="global")
+    table = json.loads(run("setup", "--questions").stdout)
+    assert table["found"]["set_up"] and "claude" in table["found"]["wired"]
+    same = write(home / "answers.json", "\ufeff" + json.dumps({q["key"]: q["answer"] for q in table["questions"]}))
+    assert "Nothing needed changing" in run("setup", "--answers", same).stdout
+
+
+def test_a_missing_client_is_not_installed_unasked(set_up, monkeypatch):
+    monkeypatch.setitem(survey.CLIENTS, "sqlite", ("no_such_client",))
+    brain = set_up(backend="sqlite")
+    assert not brain.remotes.state() and "brain remote add sqlite" in set_up.receipt.warnings[0]
+
+
+def test_an_agent_cannot_add_a_backend(repo):
+    done = run("setup", "--answers", "-", stdin='{"backend": "sqlite"}', env={"CLAUDECODE": "1"})
+    assert "Only the user" in done.stdout and not Brain().remotes.state()
+
+
+def test_the_review_names_what_needs_attention(set_up, brain_dir):
+    brain = set_up(focus="refund webhooks", layers="identity,context,long-term,promotion", hosts=["claude"])
+    note(brain_dir, "context", "Focus", "Current focus: refunds.", modified="2020-01-01")
+    for _ in range(2):
+        brain.remember("Run the linter before committing", kind="correction", scope="repo")
+    found = {each.check: each.message for each in review(brain, answers.current(brain.places, ["claude"]))}
+    assert found["identity"].startswith("empty") and found["context"].startswith("stale") and found["decay"] == "off"
+    assert "decision: 1" in found["promotion"] and "tokens" in found["Claude Code"]
+
+
+def test_explain():
+    assert "entity-linking" in run("explain").stdout
+    assert "margin" in run("explain", "Working", "memory").stdout
+    assert "salience" in run("explain", "telepathy", code=1).stderr
+    assert not os.listdir()

@@ -1,0 +1,98 @@
+"""The interview and the advisor, on a real pseudo-terminal of 80 columns."""
+
+import io
+import os
+
+import pexpect
+import pytest
+
+from helpers import snapshot, write
+from plainbrain import config
+from plainbrain.brain import Brain
+
+DOWN = "\x1b[B"
+
+
+@pytest.fixture
+def talk(repo):
+    def run(*steps, code=0):
+        """Each step is the text to wait for, and the keys to press then."""
+        env, seen = {**os.environ, "TERM": "xterm"}, io.StringIO()
+        with pexpect.spawn("brain setup", env=env, dimensions=(40, 80), encoding="utf-8", timeout=60) as terminal:
+            terminal.logfile_read, terminal.delaybeforesend = seen, None
+            for text, keys in steps:
+                terminal.expect_exact(text)
+                terminal.send(keys)
+            terminal.expect(pexpect.EOF)
+        assert terminal.exitstatus == code, seen.getvalue()
+        return seen.getvalue()
+
+    return run
+
+
+def accept(*texts):
+    return [(text, "\r") for text in texts]
+
+
+def test_the_walkthrough_teaches_only_the_chosen_layers(talk, home):
+    write(home / ".claude/settings.json", "{}\n")
+    seen = talk(
+        ("Full walkthrough", "\r"),
+        ("Solo developer", DOWN + "\r"),
+        ("raw commands", "\r"),
+        ("Space ticks", DOWN * 2 + " " + (DOWN + " ") * 4 + "\r"),
+        *[step for title in ("Identity", "Critical context") for step in ((title, ""), ("any key", "x"))],
+        ("without your asking", DOWN + "\r"),
+        *accept("be kept?", "be organised?", "be found?", "start with?", "over time?", "Where else", "Which agents"),
+        ("know about you", "Answers in German\r"),
+        ("right now", "refund webhooks\r"),
+        *accept("in the way", "look right", "Go ahead"),
+    )
+    assert "Like a bookmark" in seen and "Like the margin" not in seen and "ok Claude Code" in seen
+    settings = config.load()
+    assert (settings["capture"], settings["decay"], settings["episodes"]) == ("manual", "off", False)
+    assert "Team lead" in (prime := (home / ".agent-brain/PRIME.md").read_text()) and "refund webhooks" in prime
+
+
+def test_the_fast_track_teaches_nothing_and_ctrl_c_writes_nothing(talk, home):
+    before = snapshot(home)
+    seen = talk(
+        ("Fast track", DOWN + "\r"),
+        *accept("Solo developer", "raw commands", "Space ticks", "without your asking", "be kept?", "be organised?"),
+        *accept("be found?", "start with?", "over time?", "How soon", "more slowly", "Where else", "Which agents"),
+        *accept("know about you", "right now", "look right"),
+        ("Go ahead", "\x03"),
+        code=130,
+    )
+    assert "Like " not in seen and "Nothing was changed" in seen and snapshot(home) == before
+
+
+def test_the_advisor(talk, set_up, brain_dir):
+    def offer(n):
+        return ("Welcome back", DOWN * n + "\r")
+
+    brain = set_up(layers="identity,context,long-term", retrieval="keyword")
+    brain.remember("Staging runs on port 8081", kind="env-fact", scope="all")
+    assert "Check-up" in talk(offer(0))
+    talk(offer(1), *accept("Which layer", "Go ahead"))
+    assert config.load()["working_memory"]
+    talk(offer(2), ("be kept?", DOWN * 2 + "\r"), *accept("Where else", "Go ahead"))
+    assert "8081" in (brain_dir / "mem.jsonl").read_text()
+    talk(
+        offer(3),
+        ("over time?", DOWN * 2 + "\r"),
+        ("How soon", DOWN + "\r"),
+        *accept("more slowly", "to a repeat"),
+        ("How many times", "\x7f5\r"),
+        ("Go ahead", "\r"),
+    )
+    assert (config.load()["decay"], config.load()["promotion_count"]) == ("moderate", 5)
+    assert "first minute" in talk(offer(4), ("Which?", DOWN + "\r"))
+    talk(
+        offer(5),
+        ("Fast track", DOWN + "\r"),
+        *accept("Solo developer", "raw commands", "Space ticks", "without your asking", "be kept?", "be organised?"),
+        *accept("be found?", "start with?", "over time?", "How soon", "more slowly", "Where else", "Which agents"),
+        *accept("know about you", "right now", "look right", "Go ahead"),
+    )
+    assert config.load()["format"] == "markdown" and Brain().recall("staging")[0].form == "note"
