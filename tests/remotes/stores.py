@@ -33,6 +33,12 @@ def need_client(kind):
         pytest.importorskip(module, reason=f"the {kind} remote needs its extra: pip install 'plainbrain[{kind}]'")
 
 
+def skip_backoff(monkeypatch):
+    """Pinecone's client pauses between its own retries."""
+    with contextlib.suppress(ImportError):
+        monkeypatch.setattr("pinecone._internal.http_client._retry_sleep", lambda seconds: None)
+
+
 @dataclass
 class Store:
     kind: str

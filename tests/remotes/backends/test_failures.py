@@ -13,7 +13,7 @@ import pytest
 
 from plainbrain.remotes.backends.access import Address
 from plainbrain.remotes.contract import RemoteError, Unreachable, open_remote
-from remotes.stores import need_client
+from remotes.stores import need_client, skip_backoff
 
 URLS = {
     "turso": "turso+http://127.0.0.1:{}",
@@ -29,7 +29,7 @@ def secret(monkeypatch):
     value = secrets.token_hex(12)
     for name in ("TURSO_AUTH_TOKEN", "CHROMA_API_KEY", "PINECONE_API_KEY", "PGPASSWORD"):
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    skip_backoff(monkeypatch)
     return value
 
 

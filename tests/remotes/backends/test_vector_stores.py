@@ -3,14 +3,13 @@
 import json
 import subprocess
 import sys
-import time
 
 import pytest
 
 from helpers import write
 from plainbrain.remotes.backends import records
 from plainbrain.remotes.contract import Query, RemoteError, Unreachable
-from remotes.stores import direction, empty_store, item, kinds, successor
+from remotes.stores import direction, empty_store, item, kinds, skip_backoff, successor
 
 LONG = 'A "long" note, 很长.\n' * 4_000
 pinecone_only = pytest.mark.parametrize("store", kinds("pinecone"), indirect=True)
@@ -93,7 +92,7 @@ def test_two_authors_of_one_item_cannot_garble_it(store):
 
 @pinecone_only
 def test_a_rate_limit_is_waited_out_and_then_reported_as_passing(store, monkeypatch):
-    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    skip_backoff(monkeypatch)
     remote = store.open()
     store.fake.failures = [429, 503]
     remote.write([item("a")])
