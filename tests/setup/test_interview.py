@@ -64,7 +64,7 @@ def test_the_fast_track_teaches_nothing_and_ctrl_c_writes_nothing(talk, home):
         ("Go ahead", "\x03"),
         code=130,
     )
-    assert "Like " not in seen and "Nothing was changed" in seen and snapshot(home) == before
+    assert "Like " not in seen and "Nothing was built" in seen and snapshot(home) == before
 
 
 def test_the_advisor(talk, set_up, brain_dir):

@@ -180,7 +180,7 @@ def test_formats(set_up, home, brain_dir):
 def test_a_database_is_filled_and_can_be_searched(brain):
     save(brain, VIPS)
     done = run("setup", "--answers", "-", "--json", stdin='{"format": "database", "retrieval": "keyword"}')
-    assert [(check["check"], check["level"]) for check in json.loads(done.stdout)["checks"]][0] == ("backend", "ok")
+    assert [(check["check"], check["level"]) for check in json.loads(done.stdout)["checks"]] == [("backend", "ok")]
     assert "libvips" in Brain().remotes.recall("home", "thumbnail")[0].description
 
 

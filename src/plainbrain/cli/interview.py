@@ -21,9 +21,10 @@ STYLE = questionary.Style([("selected", "noreverse"), ("highlighted", "bold"), (
 PERSONAL = ("role", "level", "hosts")  # their choices read best without their keys
 
 
-def show(found: Concept) -> None:
-    output.say(f"\n{found.title}", bold=True)
-    output.say(f"{found.text}\n")
+def show(found: Concept, gap: bool = True) -> None:
+    output.say(f"\n{found.title}" if gap else found.title, bold=True)
+    output.say(found.text)
+    output.say()
 
 
 def pause() -> None:
@@ -31,7 +32,8 @@ def pause() -> None:
 
 
 def _answered(prompt: str, answer: str) -> None:
-    click.echo(f"{output.paint('?', fg='cyan')} {prompt} {output.paint(answer, bold=True)}")
+    between = " " if len(prompt) + len(answer) < 76 else "\n  "
+    click.echo(f"{output.paint('?', fg='cyan')} {prompt}{between}{output.paint(answer, bold=True)}")
 
 
 def choose(prompt: str, choices: Mapping[str, str], default: str | None = None, keyed: bool = False) -> str:
@@ -69,8 +71,10 @@ def _typed(places: Places, question: Question, now: Answers) -> Any:
     options |= {"validate_while_typing": False}
     if question.key == "vault":
         return checked(questionary.path(question.ask, only_directories=True, **options).unsafe_ask())
-    hint = "(optional)\n " if question.longest else "\n " if question.key == "url" else None
-    return checked(questionary.text(question.ask, instruction=hint, **options).unsafe_ask())
+    prompt = f"{question.ask}{' (optional)' if question.longest else ''}"
+    answer = checked(questionary.text(f"{prompt}\n ", erase_when_done=True, **options).unsafe_ask())
+    _answered(question.ask, str(answer) or "-")
+    return answer
 
 
 def _ask(places: Places, question: Question, now: Answers) -> Any:
@@ -79,8 +83,8 @@ def _ask(places: Places, question: Question, now: Answers) -> Any:
         options: dict[str, Any] = {"instruction": "(Space ticks, Enter goes on)", "erase_when_done": True}
         rows = _rows(question.choices, keyed, value)
         chosen = questionary.checkbox(question.ask, rows, style=STYLE, **options).unsafe_ask()
-        whole = len(chosen) == len(rows) and keyed
-        _answered(question.ask, "all of them" if whole else ", ".join(chosen) or "none")
+        whole, names = len(chosen) == len(rows) and keyed, chosen if keyed else [question.choices[c] for c in chosen]
+        _answered(question.ask, "all of them" if whole else ", ".join(names) or "none")
         return chosen
     if question.kind == "yes-no":
         return choose(question.ask, {"yes": "Yes", "no": "No"}, "yes" if value else "no") == "yes"
@@ -96,15 +100,17 @@ def _ask(places: Places, question: Question, now: Answers) -> Any:
 
 def ask(places: Places, base: Answers, keys: Iterable[str], teach: bool, given: Answers | None = None) -> Answers:
     """The answers to those of these questions that apply, after any that are `given`."""
-    given = dict(given or {})
+    given, gap = dict(given or {}), True
     for question in (QUESTIONS[key] for key in keys):
         now = answering.resolve(base, given)
         if not question.applies(now) or (question.key == "blockers" and not now["focus"]):
             continue
         if teach and question.concept:
-            show(concept(question.concept))
+            show(concept(question.concept), gap)
         given[question.key] = _ask(places, question, now)
+        gap = True
         for layer in given["layers"] if teach and question.key == "layers" else ():
-            show(concept(layer))
+            show(concept(layer), gap)
             pause()
+            gap = False
     return given

@@ -18,7 +18,7 @@ from plainbrain.doctor import Finding
 from plainbrain.errors import NeedsUser
 from plainbrain.repo import is_inside
 from plainbrain.setup import answers as answering
-from plainbrain.setup import checks, recipe
+from plainbrain.setup import checks, profile, recipe
 from plainbrain.setup.build import build
 from plainbrain.setup.concepts import concept, concepts
 from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
@@ -47,6 +47,7 @@ FOLLOW_UPS = {
 }
 MARKS = {"ok": ("ok", "green"), "off": ("--", None), "warning": ("!!", "yellow"), "error": ("!!", "red")}
 LISTED = 6
+WIDEST_NAME = 28
 
 
 def _heading(text: str) -> None:
@@ -55,10 +56,11 @@ def _heading(text: str) -> None:
 
 def _rows(rows: Iterable[tuple[str, str]], colours: Iterable[str | None] = ()) -> None:
     rows, tints = list(rows), iter(colours)
-    width = max((len(name) for name, _ in rows), default=0) + 4
+    width = max((len(name) for name, _ in rows if len(name) <= WIDEST_NAME), default=0) + 4
     for name, text in rows:
         lines = click.wrap_text(text, 79 - width).split("\n") if " " in text else [text]
-        lead = output.paint(f"  {name}".ljust(width), fg=next(tints, None))
+        lead = f"  {name}".ljust(width) if len(name) <= WIDEST_NAME else f"  {name}\n{' ' * width}"
+        lead = output.paint(lead, fg=next(tints, None))
         click.echo(lead + output.paint(f"\n{' ' * width}".join(lines)))
 
 
@@ -86,9 +88,9 @@ def _print_needs(found: list[Need]) -> None:
     if found:
         _heading("What it needs")
     for need in found:
-        output.say(f"  {'ok' if need.met else '!!'} {need.what}", fg="green" if need.met else "yellow")
+        output.say(f"  {need.what}: {'here' if need.met else 'not here yet'}", fg="green" if need.met else "yellow")
         if not need.met:
-            output.wrapped(need.fix, " " * 5)
+            output.wrapped(need.fix, " " * 4)
 
 
 def _print_changes(brain: Brain, trial: Receipt) -> None:
@@ -102,17 +104,18 @@ def _print_changes(brain: Brain, trial: Receipt) -> None:
         roots = (root for root in (trial.path, brain.places.brain) if path.startswith(root + os.sep))
         groups.setdefault(next(roots, folder), []).append(name)
     _heading("What changes")
-    for folder, names in groups.items():
-        names = list(dict.fromkeys(names))
-        output.wrapped(f"{tilde(folder)}: {', '.join(names) if len(names) <= LISTED else f'{len(names):,} files'}")
+    listed = {tilde(folder): list(dict.fromkeys(names)) for folder, names in groups.items()}
+    _rows((at, ", ".join(names) if len(names) <= LISTED else f"{len(names):,} files") for at, names in listed.items())
     if trial.reason:
-        output.wrapped(trial.reason)
+        output.say()
+        output.wrapped(trial.reason, "")
 
 
 def _print_archive_notice(brain: Brain) -> None:
     days = brain.places.settings["episode_days"]
     kept = f"for {days} days" if days else "until you purge it"
-    output.wrapped(f"What is said in your sessions will be archived on this machine {kept}, without secrets.")
+    output.say()
+    output.wrapped(f"What is said in your sessions will be archived on this machine {kept}, without secrets.", "")
 
 
 def _hooks_dir(brain: Brain) -> str | None:
@@ -160,7 +163,10 @@ def _build(brain: Brain, found: Found, answers: Answers, dry_run: bool, asking: 
         click.echo_via_pager(output.paint(done.diff))
     name, url = answering.personal_remote(config.load())
     if url and url != answers["url"] and brain.writer.author.kind == "user":
+        said = profile.read(brain.places.brain)
         checks.drain_backend(brain, name)
+        # What another machine changed in identity.md or context.md stands, unless it was answered anew here.
+        answers |= {key: text for key, text in profile.read(brain.places.brain).items() if answers[key] == said[key]}
     done = brain.writer.run(build, args, vouched=True)
     if talk:
         built = f"Built. `brain undo {done.change}` takes it all back." if done.change else "Nothing needed changing."
@@ -171,9 +177,9 @@ def _build(brain: Brain, found: Found, answers: Answers, dry_run: bool, asking: 
 
 
 def _check(answers: Answers, old_url: str, done: Receipt, missing: list[Need], teach: bool) -> None:
-    brain = open_brain()  # its settings, and perhaps its folder, are new
-    name, url = answering.personal_remote(brain.places.settings)
     try:
+        brain = open_brain()  # its settings, and perhaps its folder, are new
+        name, url = answering.personal_remote(brain.places.settings)
         findings = [checks.fill_backend(brain, name)] if url and url != old_url else []
         findings += checks.start_index(brain)
         findings += [checks.try_hook(brain, host, _hooks_dir(brain)) for host in answers["hosts"]]
@@ -299,7 +305,7 @@ def _converse(brain: Brain, found: Found, base: Answers, dry_run: bool, fresh: b
             advisor = {"advisor": "Advisor: review or change the memory that I have"} if found.memory else {}
             _interview(brain, found, base, dry_run, PACES | advisor)
     except (KeyboardInterrupt, EOFError):
-        output.say("Stopped. Nothing was changed.", err=True)
+        output.say("Stopped. Nothing was built.", err=True)
         sys.exit(130)
 
 

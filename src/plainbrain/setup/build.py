@@ -8,7 +8,6 @@ from typing import Any
 
 from plainbrain import config, folders
 from plainbrain.errors import BadInput
-from plainbrain.formats import index_file
 from plainbrain.hosts import HOSTS, wiring
 from plainbrain.places import absolute
 from plainbrain.repo import is_inside
@@ -16,7 +15,6 @@ from plainbrain.setup import migrate, profile, recipe
 from plainbrain.setup.answers import as_settings, brain_for, check, of_settings, personal_remote, resolve
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.setup.survey import BUILD_PLAN, needs, tilde
-from plainbrain.store import find_file
 from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -39,13 +37,11 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
     profile.write(plan, brain, answers)
     profile.write_prime(plan, brain, settings)
     profile.generate(plan, os.path.join(brain, BUILD_PLAN), recipe.build_plan(answers, brain, missing, dir))
-    index = os.path.join(brain, find_file(brain, "INDEX.md") or find_file(brain, "MEMORY.md") or "INDEX.md")
-    if not plan.exists(index) and not plan.exists(os.path.join(brain, "MEMORY.md")):
-        plan.create(index, index_file.template("Brain index"))
     for module in map(wiring.for_host, answers["hosts"]):
         module.install(plan, dir)
         instructions.place_block(plan, module.instructions_file(), recipe.instructions(answers, brain))
-    plan.summary = "Set up memory"
+    changed = ", ".join(f"{key} {str(value).lower()}" for key, value in settings.items() if value != old[key])
+    plan.summary = f"Set up memory: {changed}" if changed else "Set up memory"
     reason = f"All {checked:,} of the brain's notes were read back, and say what they said." if checked else ""
     return Receipt(action="updated" if plan.paths else "unchanged", destination="brain", path=brain, reason=reason)
 
@@ -76,8 +72,8 @@ def _migrate(plan: Plan, old: Mapping[str, Any], new: Mapping[str, Any], brain: 
     if convert or format or structure:
         checked = migrate.convert(plan, new["format"] if convert else format, structure)
     if brain != places.brain:
-        if places.brain != absolute(old["dir"], folders.home()):
-            raise BadInput("The brain cannot move to the vault while --dir or $AGENT_BRAIN_DIR names another folder.")
+        if os.environ.get("AGENT_BRAIN_DIR") or places.brain != absolute(old["dir"], folders.home()):
+            raise BadInput("The brain cannot move to the vault while --dir or $AGENT_BRAIN_DIR names its folder.")
         if is_inside(brain, places.brain):
             raise BadInput(f"The vault lies inside the brain, {places.brain}. Choose one outside it.")
         migrate.move(plan, brain)

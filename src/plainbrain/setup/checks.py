@@ -60,7 +60,9 @@ def start_index(brain: Brain) -> list[Finding]:
     if not (pending := brain.library.pending()):
         return []
     spool.hand_over(brain.places, "index")
-    return [Finding(check="encoder", level="ok", message=f"encoding in the background; memories to do: {pending:,}")]
+    return [
+        Finding(check="encoder", level="ok", message=f"it is reading your memories ({pending:,}) in the background")
+    ]
 
 
 def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
@@ -91,5 +93,5 @@ def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
     tokens = sum(entry["tokens"] for entry in entries if entry["what"] == "shown")
     if failed or not entries or (tokens and not done.stdout):
         return finding("error", f"its hook failed: {failed[0] if failed else 'no answer'}. See `brain doctor`.")
-    given = f"a session here starts with about {tokens:,} tokens" if tokens else "there is nothing to tell it yet"
+    given = f"a session starts with about {tokens:,} tokens" if tokens else "there is nothing to tell it yet"
     return finding("ok", f"the hook answers; {given}")

@@ -92,7 +92,7 @@ def _tree(answers: Answers, brain: str) -> str:
         ("identity.md", "who you are, once you have said") if "identity" in answers["layers"] else None,
         ("context.md", "your focus, once you have said") if "context" in answers["layers"] else None,
         ("PRIME.md", "the two in brief, for tools without hooks"),
-        ("INDEX.md", "a line for each note"),
+        ("INDEX.md", "a line for each note, from the first one on"),
         ("mem.jsonl" if answers["format"] == "jsonl" else shelves, "notes that hold everywhere"),
         None if answers["format"] == "jsonl" else ("projects/", "each repo's, unless Claude Code keeps them"),
     ]
@@ -115,13 +115,14 @@ def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | N
 
     hooks = "\n".join(wiring.hook_command(host, dir) for host in answers["hosts"]) or "brain install HOST"
     design = {key: answers[key] for key in ("layers", *DECISIONS[:-1], "salience")}
+    design |= {"vault": tilde(answers["vault"])} if answers["format"] == "obsidian" else {}
     steps = [f"echo {shlex.quote(json.dumps(design))} | brain setup --answers -"]
     steps += [add_backend_command(answers)] if answers["url"] else []
     age = "idle days / max(uses, 1)" if answers["salience"] else "idle days"
     parts = {
-        "Prerequisites": "\n".join(f"- {need.what}. If it is missing: {need.fix}" for need in needs) or "None.",
+        "Prerequisites": "\n".join(f"- **{need.what}**, unless it is there. {need.fix}" for need in needs) or "None.",
         "Layer architecture": "\n\n".join(
-            [code(diagram(answers["layers"])), "\n".join(f"- {key}: {text}" for key, text in recipe(answers, brain))]
+            [code(diagram(answers["layers"])), "\n".join(f"- **{key}** {text}" for key, text in recipe(answers, brain))]
         ),
         "Infrastructure": f"These commands build the same design on another machine.\n\n{code(chr(10).join(steps))}",
         "Files": f"{code(_tree(answers, brain))}\n\n`brain where --all` names the folders for settings and state.",

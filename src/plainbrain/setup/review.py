@@ -88,6 +88,7 @@ EXAMS = dict(zip(LAYERS, (_identity, _context, _working, _long_term, _episodic, 
 
 def review(brain: Brain, answers: Answers, dir: str | None = None) -> Iterator[Finding]:
     memories = brain.memories()
+    brain.library.embed_few()
     for layer, examine in EXAMS.items():
         on = brain.places.settings[SWITCHES[layer]] not in (False, "off")
         level, message = examine(brain, memories) if on else ("off", "off")

@@ -74,7 +74,7 @@ def needs(places: Places, answers: Answers) -> list[Need]:
     found = []
     if answers["retrieval"] != "keyword":
         model = places.settings["model"]
-        fix = "The build downloads it, once. Until then recall goes by keyword; `brain index` also fetches it."
+        fix = "The build downloads it once, as does `brain index`. It is what lets recall go by meaning."
         found.append(Need(what=f"The encoder {model}", met=model_is_present(model), fix=fix))
     if answers["format"] == "obsidian":
         fix = f"In Obsidian, choose 'Open folder as vault' and pick {tilde(answers['vault'])}. No plugin is needed."
