@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 from importlib.resources import files
 from subprocess import CalledProcessError
 
@@ -114,7 +115,10 @@ def test_renumber_settles_a_merge(brain, ledger, repo):
         "brain project renumber"
     }
     assert "--yes" in run("project", "renumber", code=1).stderr
-    assert re.search(r"may mean DEC-003; check them: backlog.md:\d+\.", run("project", "renumber", "--yes").stderr)
+    Brain().project.add("gotcha", "Rounding is off, see DEC-002")
+    assert re.search(
+        r"may mean DEC-003; check them: gotchas.md:\d+, gotchas.md:\d+\.", run("project", "renumber", "--yes").stderr
+    )
     decisions = {
         m.name: (m.fields["decision"], m.fields["status"])
         for m in brain.memories(inactive=True)
@@ -125,16 +129,71 @@ def test_renumber_settles_a_merge(brain, ledger, repo):
         "DEC-002": ("Amounts in cents", "active"),
         "DEC-003": ("Invoices in SQLite", "active"),
     }
-    assert brain.show("BL-001").fields["related"] == "- DEC-003 Invoices in SQLite\n- DEC-002"
+    assert brain.show("BL-001").fields["related"] == "- DEC-003 Invoices in SQLite\n- DEC-003"
     assert brain.project.renumber().action == "unchanged"
 
 
-def test_renumber_loses_nothing_that_was_written_during_the_conflict(brain, ledger, repo):
+def test_renumber_keeps_an_entry_that_was_added_during_the_conflict(brain, ledger, repo):
     merge_two_clones(repo, ledger)
     brain.project.add("decision", "Prices include tax")
+    brain.project.renumber()
+    assert brain.show("DEC-003").description == "Prices include tax"
+    assert brain.show("DEC-004").description == "Invoices in SQLite"
+    assert "<<<<<<<" not in (ledger / "decisions.md").read_text()
+
+
+def test_renumber_loses_no_other_edit_that_was_made_during_the_conflict(brain, ledger, repo):
+    merge_two_clones(repo, ledger)
+    log = ledger / "decisions.md"
+    log.write_text(log.read_text().replace("# Decisions", "# Our decisions"))
     with pytest.raises(Conflict, match="Resolve it"):
         brain.project.renumber()
-    assert "Prices include tax" in (ledger / "decisions.md").read_text()
+    assert "# Our decisions" in log.read_text()
+
+
+@pytest.mark.parametrize("how", ["--no-rebase", "--rebase", "committed"])
+def test_renumber_keeps_each_sides_links(brain, ledger, repo, how):
+    """A convention has no status line, so a link left behind would put the other side's rule out of force."""
+    git(repo, "clone", "-q", repo, other := repo.parent / "other")
+    for cwd, first, second in ((repo, "Tabs", "Short lines"), (other, "Use npm", "Use pnpm")):
+        Brain(cwd=cwd).project.add("convention", first)
+        Brain(cwd=cwd).project.add("convention", second, supersedes="C-003" if cwd == other else "")
+        git(cwd, "commit", "-qam", "Add rules")
+    if how == "committed":
+        write(repo / ".git/info/attributes", "*.md merge=union\n")
+    with suppress(CalledProcessError):
+        git(repo, "pull", "-q", "--no-rebase" if how == "committed" else how, other, "main")
+    assert brain.project.renumber().warnings == ()
+    assert {item.title for item in brain.project.onboard().conventions[2:]} == {"Tabs", "Short lines", "Use pnpm"}
+
+
+def test_renumber_joins_a_log_that_both_sides_began(brain, ledger, repo):
+    git(repo, "rm", "-q", ledger / "questions.md")
+    git(repo, "commit", "-qm", "Drop the questions")
+    git(repo, "clone", "-q", repo, other := repo.parent / "other")
+    for cwd, question in ((repo, "Which bank?"), (other, "Which currency?")):
+        Brain(cwd=cwd).project.add("question", question)
+        git(cwd, "add", ".")
+        git(cwd, "commit", "-qm", "Ask")
+    with pytest.raises(CalledProcessError):
+        git(repo, "pull", "-q", "--no-rebase", other, "main")
+    brain.project.renumber()
+    assert [item.title for item in brain.project.onboard().questions] == ["Which currency?", "Which bank?"]
+
+
+@pytest.mark.parametrize(
+    ("words", "error"),
+    [
+        ("C-001 superseded --by C-001", "another entry"),
+        ("C-001 superseded --by DEC-001", "starts with C-"),
+        ("C-001 withdrawn --by C-002", "is superseded"),
+        ("C-001 superseded --by C-009", "no C-009"),
+        ("S-001 superseded --by S-002", "pivot"),
+    ],
+)
+def test_entry_is_superseded_only_by_another_of_its_kind(ledger, repo, words, error):
+    assert error in run("project", "set-status", *words.split(), code=1).stderr
+    assert git(repo, "status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize("name", ["scout", "researcher", "worker", "reviewer", "oracle", "steward"])

@@ -118,21 +118,22 @@ def add(
 @click.argument("id")
 @click.argument("status")
 @click.option("--reason", default="", help="Why; it is kept on the status line.")
+@click.option("--by", metavar="ID", default="", help="The entry that supersedes or resolves it.")
 @writer_options
-def set_status(id: str, status: str, reason: str, dry_run: bool) -> None:
+def set_status(id: str, status: str, reason: str, by: str, dry_run: bool) -> None:
     """Change the status of an entry, or of the module card with this name.
 
     \b
       backlog               open, in-progress, done, dropped
       gotcha                active, obsolete
-      question              open, abandoned
-      decision, convention  active, withdrawn
+      question              open, abandoned, resolved (with --by)
+      decision, convention  active, withdrawn, superseded (with --by)
       session               achieved, paused, abandoned
       module card           new, active, stable, deprecated, archived
 
     Example: brain project set-status BL-003 done
     """
-    done = open_brain().project.set_status(id, status, reason, dry_run)
+    done = open_brain().project.set_status(id, status, reason, dry_run, by=by)
     output.receipt(done, f"{done.name} is {status.lower()}")
 
 
@@ -178,6 +179,7 @@ def onboard() -> None:
         "Latest decisions": found.decisions,
         "Ripe backlog": found.ripe,
         "Open backlog": found.backlog,
+        "Open questions": found.questions,
         "Latest sessions": found.sessions,
         "Conventions": found.conventions,
     }

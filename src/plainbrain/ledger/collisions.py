@@ -36,6 +36,7 @@ def is_conflicted(lines: Sequence[str]) -> bool:
 
 def renumber(plan: Plan) -> Receipt:
     pages, done = ledger.book(plan), []
+    sides = _sides(pages)
     for path in pages.logs():
         if is_conflicted(plan.open(path).lines):
             _keep_both_sides(pages, path)
@@ -47,7 +48,7 @@ def renumber(plan: Plan) -> Receipt:
             take_out(plan.open(moved.path), moved)
             text = f"{moved.id} was there twice, word for word; one is left"
         else:
-            text = f"{moved.id} is now {_move(pages, moved, kept)}: {clean(shorten(moved.title, 100))}"
+            text = f"{moved.id} is now {_move(pages, moved, kept, sides)}: {clean(shorten(moved.title, 100))}"
         done.append(Write(destination="ledger", path=moved.path, text=text))
     if not done:
         return Receipt(action="unchanged", destination="ledger", path=pages.folder, reason="Every id is used once.")
@@ -60,13 +61,18 @@ def _keep_both_sides(pages: Book, path: str) -> None:
     name, document = os.path.basename(path), pages.plan.open(path)
     by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
     stages = [git(pages.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
-    if None in stages:
+    if None in stages[1:]:
         raise by_hand
     base, ours, theirs = (Document(text or "") for text in stages)
     known = {entry.id for entry in grammar.scan(base.lines)}
-    added = []
+    merging = {entry.id for side in (base, ours, theirs) for entry in grammar.scan(side.lines)}
+    # Hooks go on capturing while the merge is stopped.
+    since = Document(document.text)
+    added = [take_out(since, entry) for entry in reversed(grammar.scan(since.lines)) if entry.id not in merging]
     for side in (theirs, ours):
         added += [take_out(side, entry) for entry in reversed(grammar.scan(side.lines)) if entry.id not in known]
+    if stages[0] is None:  # both sides began this log, each with a header of its own date
+        base = theirs
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, each) for each in ("ours", "base", "theirs")]
         for file, version in zip(files, (ours, base, theirs), strict=True):
@@ -77,25 +83,58 @@ def _keep_both_sides(pages: Book, path: str) -> None:
     result = Document(merged)
     for lines in reversed(added):
         result.append_block(lines)
-    # Whatever was written since the merge stopped is in none of git's versions.
-    unknown = set(document.lines).difference(result.lines, *(Document(text or "").lines for text in stages))
+    # Any other change since the merge stopped is in none of git's versions.
+    unknown = set(since.lines).difference(*(Document(text or "").lines for text in stages))
     if any(line.strip() and not line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")) for line in unknown):
         raise by_hand
     document.set_text(result.text)
 
 
-def _move(pages: Book, moved: Entry, kept: Entry) -> str:
+def _sides(pages: Book) -> list[set[tuple[str, str]]]:
+    """The entries that each side of the present merge, or else of the latest, has and the other lacks."""
+    for name in ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"):
+        if git(pages.folder, "rev-parse", "-q", "--verify", name):
+            commits = ["HEAD", name]
+            break
+    else:
+        commits = (git(pages.folder, "log", "-1", "--merges", "--format=%P", "--", ".") or "").split()
+    if len(commits) != 2:
+        return []
+
+    def held_by(commit: str) -> set[tuple[str, str]]:
+        texts = (git(pages.folder, "show", f"{commit}:./{os.path.basename(path)}") for path in pages.logs())
+        return {_identity(entry) for text in texts for entry in grammar.scan(Document(text or "").lines)}
+
+    ours, theirs = map(held_by, commits)
+    return [ours - theirs, theirs - ours]
+
+
+def _identity(entry: Entry) -> tuple[str, str]:
+    """What tells an entry from another, whatever ids are changed in it."""
+    return entry.kind.prefix, re.sub(grammar.ID, "", entry.title)
+
+
+def _move(pages: Book, moved: Entry, kept: Entry, sides: list[set[tuple[str, str]]]) -> str:
     """Give an entry a new id, in its heading and wherever a mention is clearly of it. Name the other mentions."""
-    plan, new = pages.plan, pages.next_id(moved.kind.prefix)
+    plan, new, entries = pages.plan, pages.next_id(moved.kind.prefix), pages.all_entries()
     mention = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b")
+
+    def beside(one: Entry, other: Entry) -> set[tuple[str, int | None]]:
+        """The lines of the entries that were written where the id could only mean this one."""
+        side = next((side for side in sides if _identity(one) in side and _identity(other) not in side), set())
+        return {(each.path, n) for each in entries if _identity(each) in side for n in range(each.start, each.end)}
+
     closed = {*_closes(moved)} - {*_closes(kept)}
-    its = {(entry.path, entry.lines.get("status")) for entry in pages.all_entries() if entry.id in closed}
-    its |= {(moved.path, moved.start), (moved.path, moved.lines.get("status"))}
+    successors = {*_closed_by(moved)} - {*_closed_by(kept)}
+    its = {(entry.path, entry.lines.get("status")) for entry in entries if entry.id in closed}
+    its |= {(e.path, e.lines.get(label)) for e in entries if e.id in successors for label in ("supersedes", "resolves")}
+    its |= {(moved.path, moved.start), (moved.path, moved.lines.get("status")), *beside(moved, kept)}
+    not_its = beside(kept, moved) | {(kept.path, n) for n in range(kept.start, kept.end)}
     unclear = []
     for path in [*pages.logs(), *pages.cards()]:
         document = plan.open(path)
         for n, line in enumerate(document.lines):
-            if not mention.search(line) or (path == kept.path and kept.start <= n < kept.end):
+            if not mention.search(line) or (path, n) in not_its:
                 continue
             if (path, n) in its or (_names(line, moved) and not _names(line, kept)):
                 document.splice(n, n + 1, [mention.sub(new, line)])
@@ -109,6 +148,10 @@ def _move(pages: Book, moved: Entry, kept: Entry) -> str:
 
 def _closes(entry: Entry) -> list[str]:
     return grammar.ids_in(f"{entry.fields.get('supersedes', '')} {entry.fields.get('resolves', '')}")
+
+
+def _closed_by(entry: Entry) -> list[str]:
+    return grammar.ids_in(entry.fields.get("status", ""))
 
 
 def _names(line: str, entry: Entry) -> bool:

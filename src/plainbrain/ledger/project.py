@@ -41,6 +41,7 @@ class Onboarding(Record):
     sessions: tuple[Item, ...]  # the latest three
     conventions: tuple[Item, ...]
     ripe: tuple[Item, ...]
+    questions: tuple[Item, ...]  # those that are open, the latest first
 
 
 class Project:
@@ -99,9 +100,14 @@ class Project:
             removed=tuple(dict.fromkeys(name for each in claims for name in each.removed)),
         )
 
-    def set_status(self, name: str, status: str, reason: str = "", dry_run: bool = False) -> Receipt:
-        """Change the status line of an entry, by its id, or of a module card, by its name."""
+    def set_status(self, name: str, status: str, reason: str = "", dry_run: bool = False, *, by: str = "") -> Receipt:
+        """Change the status line of an entry, by its id, or of a module card, by its name.
+
+        An entry is `superseded`, and a question `resolved`, `by` the id of another entry.
+        """
         status = status.strip().lower()
+        if by:
+            return self._writer.run(_link, {"id": checked_id(name), "status": status, "by": by}, dry_run=dry_run)
         if not re.fullmatch(grammar.ID, name.strip()):
             return self._writer.run(scaffold.set_card_status, {"name": name, "status": status}, dry_run=dry_run)
         args = {"id": checked_id(name), "status": status, "reason": reason, "session": self._writer.author.session}
@@ -150,6 +156,7 @@ class Project:
             sessions=_items(audit.of("S")[::-1][:3]),
             conventions=_items(rules),
             ripe=_items([entry for entry in audit.entries if entry.id in ripe]),
+            questions=_items([entry for entry in audit.of("Q")[::-1] if entry.active]),
         )
 
     def stubs(self, paths: Sequence[str] = (), *, staged: bool = False, base: str | None = None) -> Split:
@@ -198,6 +205,20 @@ def _add(plan: Plan, prefix: str, claim: dict[str, Any], fields: Mapping[str, An
     return _receipt(plan, entry, "superseded" if fact.supersedes else "created")
 
 
+def _closing(kind: Kind) -> str:
+    return "resolved" if kind.prefix == "Q" else "superseded"
+
+
+def _link(plan: Plan, id: str, status: str, by: str) -> Receipt:
+    kind = KINDS[id.partition("-")[0]]
+    if kind.prefix == "S":
+        raise BadInput(f"{id} is a session. To change its goal, use `brain session pivot`.")
+    if status != _closing(kind):
+        raise BadInput(f"With --by, the status of a {kind.name} entry is {_closing(kind)}.")
+    plan.summary = f"Mark {id} as {status} by {checked_id(by)}"
+    return _receipt(plan, ledger.link(ledger.book(plan, kind.prefix in GLOBAL), id, by), "updated")
+
+
 def _set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> Receipt:
     pages = ledger.book(plan, id.partition("-")[0] in GLOBAL)
     entry, plan.summary = pages.find(id), f"Mark {id} as {status}"
@@ -212,7 +233,8 @@ def _set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> 
         other = "--resolves" if kind.prefix == "Q" else "--supersedes"
         raise BadInput(
             f"The status of a {kind.name} entry is one of: {', '.join(kind.statuses)}. "
-            f"To put another entry in its place, use `brain project add` with {other} {id}."
+            f"It is {_closing(kind)} with --by and the id of the entry that does so, or by `brain project add` "
+            f"with {other} {id}."
         )
     if entry.status == "superseded":
         raise BadInput(f"{id} is superseded, and stays so. Add an entry that supersedes its successor.")

@@ -23,15 +23,20 @@ MOST_RUNS = 4
 MOST_ROWS = 4
 DEFAULT_TOPIC = "Any task"
 DEFAULT_FILES = ("charter.md", "conventions.md")
-# How people ask for what each file holds, whichever words a table's row uses.
+# How people ask for what each file holds, whichever words a table's row uses. `0` stands for any number.
+# Phrases, since compiling a pattern for each would slow every prompt.
 CALLS = {
-    "charter.md": r"charter|non-goals?|quality bar|(in|out of) scope|project'?s? (goals?|scope|purpose)",
-    "conventions.md": r"conventions?|cod(e|ing) (style|standards?)|style guide|house rules",
-    "decisions.md": r"decisions?|did we (decide|choose|pick|go with|settle)|why (did|do|are) we|dec-\d+",
-    "backlog.md": r"backlog|deferred|parked|postponed|put off|what'?s (next|left)|bl-\d+",
-    "sessions.md": r"(last|previous|earlier) (session|time)|where (were we|did we)|left off|s-\d+",
-    "gotchas.md": r"gotchas?|footguns?|quirks?|flaky|(weird|strange|odd)(ly)?|g-\d+",
-    "questions.md": r"open questions?|undecided|unresolved|still deciding|q-\d+",
+    "charter.md": "charter|non goal|non goals|quality bar|in scope|out of scope|project goal|project goals|"
+    "project scope|project purpose|projects goal|projects goals|projects scope|projects purpose",
+    "conventions.md": "convention|conventions|code style|coding style|code standards|coding standard|"
+    "coding standards|style guide|house rules",
+    "decisions.md": "decision|decisions|did we decide|did we choose|did we pick|did we go with|did we settle|"
+    "why did we|why do we|why are we|dec-0",
+    "backlog.md": "backlog|deferred|parked|postponed|put off|whats next|whats left|bl-0",
+    "sessions.md": "last session|previous session|earlier session|last time|previous time|where were we|"
+    "where did we|left off|s-0",
+    "gotchas.md": "gotcha|gotchas|footgun|footguns|quirk|quirks|flaky|weird|weirdly|strange|strangely|odd|oddly|g-0",
+    "questions.md": "open question|open questions|undecided|unresolved|still deciding|q-0",
 }
 IDLE = "about any or how what why which when where who not work task project repo code thing someth new old one past"
 
@@ -142,7 +147,11 @@ def _matching(folder: str, rows: list[tuple[str, list[str]]], prompt: str) -> li
 
 
 def _called(prompt: str) -> set[str]:
-    return {name for name, pattern in CALLS.items() if re.search(rf"\b(?:{pattern})\b", prompt)}
+    words = re.findall(r"\w+", prompt.replace("'", "").replace("-", "_"))
+    # Only the hyphen makes an id: `grep -q 0` names no question.
+    parts = (word.rpartition("_")[0] + "-0" if word.rpartition("_")[2].isdigit() else word for word in words)
+    said = f" {' '.join(parts).replace('_', ' ')} "
+    return {name for name, phrases in CALLS.items() if any(f" {phrase} " in said for phrase in phrases.split("|"))}
 
 
 def stub_verdict(places: Places, event: Event) -> Reply | None:

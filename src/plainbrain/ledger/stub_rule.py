@@ -93,6 +93,7 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
         return None
     named = [f"- {stub.path}:{stub.line} ({stub.pattern}): {stub.text}" for stub in refused[:MOST_NAMED]]
     more = [f"- and {len(refused) - MOST_NAMED} more"] if refused[MOST_NAMED:] else []
+    place = f"{relative}:{refused[0].symbol}" if refused[0].symbol else relative
     lines = [
         f"This edit adds a stub, which convention {found[0].id} of this repo forbids:",
         *named,
@@ -100,7 +101,7 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
         "Stop and tell the user. There are two ways on:",
         "(a) Write the real implementation. Recommend this, and say how you would do it.",
         "(b) Only with the user's explicit OK, ship the stub: open a backlog item (`brain project add backlog TEXT`) "
-        f"and add a line such as - `{relative}` (BL-NNN) to the Allowlist of {found[0].id} in "
+        f"and add a line such as - `{place}` (BL-NNN) to the Allowlist of {found[0].id} in "
         f"{ledger_folders.IN_REPO}/conventions.md.",
     ]
     return Reply(decision="deny", reason="\n".join(lines))

@@ -8,7 +8,10 @@ from __future__ import annotations
 import os
 
 from plainbrain import folders
-from plainbrain.record import Record
+from plainbrain.desks import Desk as Desk
+from plainbrain.desks import folder as folder
+from plainbrain.desks import of as of
+from plainbrain.desks import path_of, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,51 +23,9 @@ if TYPE_CHECKING:
 VERSION = 1
 
 
-class Desk(Record):
-    """What one session is working on."""
-
-    session: str  # the host's id for it; empty for a person at a terminal
-    goal: str = ""
-    id: str = ""  # its entry in the ledger, if the repo has one
-    branch: str = ""
-    started: float = 0.0
-    notes: Sequence[str] = ()  # working memory, oldest first
-    entries: Sequence[str] = ()  # what was saved at a terminal, where no hook keeps a log
-    earlier: Sequence[str] = ()  # the crashed sessions that it carries on, whose tallies count as its own
-
-
-def folder(places: Places) -> str:
-    return os.path.join(places.state, "goals")
-
-
-def _path(places: Places, session: str) -> str:
-    return os.path.join(folder(places), places.repo_key or "no-repo", f"{folders.fingerprint(session)}.jsonl")
-
-
-def _read(path: str) -> Desk | None:
-    fields: dict[str, Any] = {}
-    notes = []
-    for entry in folders.read_json_lines(path):
-        fields = {"branch": entry["branch"], "started": entry["time"], **fields, "session": entry["session"]}
-        fields |= entry.get("opened", {})
-        fields["entries"] = [*fields.get("entries", ()), *entry.get("entries", ())]
-        notes += entry.get("notes", ())
-    return Desk(**fields, notes=notes) if fields else None
-
-
-def of(places: Places, session: str) -> Desk | None:
-    return _read(_path(places, session))
-
-
-def ledger_id(places: Places, host_session: str) -> str:
-    """The ledger's id for the goal that this session has open, or nothing."""
-    desk = of(places, host_session)
-    return desk.id if desk else ""
-
-
 def in_repo(places: Places) -> list[Desk]:
     """Every open session of this repo, the latest first."""
-    desks = (_read(file.path) for file in files_in(os.path.dirname(_path(places, ""))))
+    desks = (read(file.path) for file in files_in(os.path.dirname(path_of(places, ""))))
     return sorted(filter(None, desks), key=lambda desk: -desk.started)
 
 
@@ -75,7 +36,7 @@ def files_in(folder: str, ending: str = ".jsonl") -> list[os.DirEntry[str]]:
 def _append(places: Places, session: str, **entry: Any) -> None:
     branch = places.repo.branch if places.repo else ""
     stamp = {"version": VERSION, "session": session, "branch": branch, "time": places.clock()}
-    folders.append_json(_path(places, session), {**stamp, **entry})
+    folders.append_json(path_of(places, session), {**stamp, **entry})
 
 
 def set_goal(places: Places, session: str, goal: str, id: str = "", **fields: Any) -> None:
@@ -91,5 +52,5 @@ def add_entries(places: Places, session: str, names: Sequence[str]) -> None:
 
 
 def clear(places: Places, session: str) -> None:
-    if os.path.exists(path := _path(places, session)):
+    if os.path.exists(path := path_of(places, session)):
         os.unlink(path)

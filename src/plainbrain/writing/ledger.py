@@ -6,7 +6,7 @@ import os
 import re
 import time
 
-from plainbrain import ledger_folders
+from plainbrain import desks, ledger_folders
 from plainbrain.errors import BadInput, NotFound
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_text
@@ -57,11 +57,8 @@ def book(plan: Plan, is_global: bool = False) -> Book:
 
 def ledger_session(places: Places, host_session: str) -> str:
     """The id of the open session that belongs to this conversation, if any."""
-    if not host_session:
-        return ""
-    from plainbrain.sessions.goals import ledger_id
-
-    return ledger_id(places, host_session) or ""
+    desk = desks.of(places, host_session) if host_session else None
+    return desk.id if desk else ""
 
 
 # Claims
@@ -125,6 +122,22 @@ def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> 
     if question:
         pages.set_field(pages.find(question.id), "Status", f"resolved (see {entry.id})")
     return pages.find(entry.id)
+
+
+def link(pages: Book, id: str, by: str) -> Entry:
+    """Close an entry in favour of one that is there already: a question as resolved, any other as superseded."""
+    prefix = id.partition("-")[0]
+    verb, wanted = ("resolve", "DEC") if prefix == "Q" else ("supersede", prefix)
+    old = _in_force(pages, id, prefix, verb)
+    if not checked_id(by).startswith(f"{wanted}-") or checked_id(by) == id:
+        raise BadInput(f"Only another entry whose id starts with {wanted}- can {verb} {id}.")
+    if not (new := pages.find(by)).active:
+        raise BadInput(f"{new.id} is not in force, so it cannot {verb} {id}.")
+    if prefix == "Q":
+        pages.set_field(old, "Status", f"resolved (see {new.id})")
+    else:
+        _supersede(pages, old, new.id)
+    return pages.find(id)
 
 
 def _supersede(pages: Book, old: Entry, by: str) -> None:
