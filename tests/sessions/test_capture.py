@@ -10,7 +10,7 @@ import pytest
 from helpers import git, hook, hook_output, note, run, write
 from plainbrain import background, faults, limits
 from plainbrain.brain import Brain
-from plainbrain.sessions import held, observations, spool, traces
+from plainbrain.sessions import doubles, held, observations, spool, traces
 from plainbrain.sessions.claiming import says
 from plainbrain.sessions.offering import offer
 
@@ -294,3 +294,109 @@ def test_past_conversations_offer_their_best_twenty_once(repo, brain, home):
     assert offer(brain.places, [path]) == []
     mentions = [hook_output("SessionStart", name, source="startup").get("systemMessage") for name in "ab"]
     assert mentions == ["18 changes to memory wait for you: `brain inbox`.", None]
+
+
+@pytest.fixture
+def ledger(repo, brain):
+    brain.project.init()
+    return repo / ".pi/project"
+
+
+@pytest.mark.parametrize(
+    ("said", "title", "because", "when"),
+    [
+        ("For now let's skip the rate-limit headers; we can do that in v2.", "Skip the rate-limit headers;", "", "v2"),
+        (
+            "Let's defer the CSV export until we have external customers, because nobody uses it yet",
+            "Defer the CSV export",
+            "nobody uses it yet",
+            "we have external customers",
+        ),
+        ("Let's defer the migration to v2 of the billing API.", "Defer the migration", "", ""),
+    ],
+)
+def test_deferral_keeps_its_reason_and_its_time(ledger, brain, work, said, title, because, when):
+    say(said)
+    work()
+    entry = brain.show("BL-001")
+    assert entry.description.startswith(title) and entry.fields["summary"] == said
+    assert (entry.fields.get("deferred because", ""), entry.fields.get("revisit when", "")) == (because, when)
+
+
+def test_deferral_to_a_version_is_ripe_once_that_is_tagged(ledger, repo, brain, work):
+    say("For now let's skip the rate-limit headers; we can do that in v2.")
+    work()
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Release")
+    git(repo, "tag", "v2.0.0")
+    assert [item.id for item in brain.project.onboard().ripe] == ["BL-001"]
+
+
+@pytest.mark.parametrize(("id", "status"), [("Q-001", "resolved (see DEC-001)"), ("Q-009", "open")])
+def test_decision_that_names_a_question_resolves_it(ledger, brain, work, id, status):
+    brain.project.add("question", "Which kind of login?")
+    say(f"let's go with JWT over cookie sessions. that settles {id}")
+    work()
+    assert brain.show("DEC-001").active and brain.show("Q-001").fields["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "said", "command"),
+    [
+        (
+            "convention",
+            "Always use pnpm, never npm",
+            "from now on use yarn instead of pnpm",
+            "C-003 superseded --by C-004",
+        ),
+        ("convention", "Use yarn instead of pnpm", "from now on always use pnpm", "C-003 superseded --by C-004"),
+        (
+            "question",
+            "JWT or cookie sessions?",
+            "let's go with JWT over cookie sessions",
+            "Q-001 resolved --by DEC-001",
+        ),
+        ("convention", "Always commit the lock file", "from now on, never commit generated files", ""),
+        ("convention", "Never use npm", "from now on always use pnpm, never npm", ""),
+    ],
+)
+def test_user_is_told_once_what_a_new_entry_leaves_at_odds(ledger, brain, work, kind, old, said, command):
+    name = brain.project.add(kind, old).name
+    assert "supersedes or resolves" in say(said)["hookSpecificOutput"]["additionalContext"]
+    work()
+    told = hook_output("Stop")["systemMessage"]
+    assert hook_output("Stop") == {} and brain.show(name).active
+    assert told.partition("`brain project set-status ")[2].rstrip("`") == command
+    if command:
+        assert say(told.splitlines()[-1]).get("systemMessage") is None
+        run("project", "set-status", *command.split())
+        assert not brain.show(name).active
+
+
+def test_agent_that_links_the_cue_leaves_one_rule_in_force(ledger, brain, work):
+    brain.project.add("convention", "Always use pnpm, never npm")
+    say(said := "from now on use yarn instead of pnpm")
+    work()
+    agent = Brain(author="agent", session="s1")
+    agent.sessions.wrote([agent.remember(said, kind="rule", scope="repo", supersedes="C-003")])
+    assert [memory.key for memory in holding(brain, "pnpm")] == ["C-005"]
+    assert "set-status" not in hook_output("Stop")["systemMessage"]
+
+
+@pytest.mark.parametrize("body", ["The user wants pnpm for every install.", SURE])
+@pytest.mark.parametrize("worker_first", [False, True])
+def test_fact_in_both_the_ledger_and_the_hosts_memory_has_one_spare(ledger, home, work, worker_first, body):
+    write(home / ".claude/settings.json", "{}")
+    brain = Brain()
+    say(SURE)
+    if worker_first:
+        work()
+    theirs = note(Path(brain.places.host_memory), "package-manager", "Install with pnpm here", body)
+    hook("Stop")
+    work()
+    both, library = holding(brain, "pnpm"), brain.writer.library
+    assert len(both) == 2
+    assert [m.key for m in both if doubles.is_spare(library, m, lambda memory: memory.is_note)] == ["C-003"]
+    assert [m.path for m in both if doubles.is_spare(library, m, lambda memory: False)] == [str(theirs)]
+    brain.project.set_status("C-003", "withdrawn", "Not a rule of the team")
+    assert not doubles.is_spare(library, holding(brain, "pnpm")[0], lambda memory: False)

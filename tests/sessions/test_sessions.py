@@ -197,3 +197,24 @@ def test_command_line(repo):
     run("session", "close", "paused", "--thread", "The last page")
     assert json.loads(run("session", "context", "--json").stdout)["handovers"][0]["threads"] == ["The last page"]
     assert run("notice", "From now on, always use pnpm.").stdout.startswith("convention\trepo\tsure\t")
+
+
+def test_session_that_a_teammate_paused_is_resumed_from_the_ledger_once(repo, brain):
+    log = repo / ".pi/project/sessions.md"
+    paused = (
+        "# Sessions\n\n## S-007 — Users\n\n**Goal:** Add /users\n**Status:** paused (closed 2026-03-02 10:00)\n\n"
+        "**Summary:**\nThe route is wired.\n\n**Open threads (carry into next session):**\n- Cursor\n  paging\n- Docs\n"
+    )
+    write(log, paused)
+    assert brain.sessions.resume("s-007").name == "S-008"
+    (session,) = brain.sessions.status()
+    assert (session.goal, session.notes) == ("Add /users", ["The route is wired.", "Open: Cursor paging", "Open: Docs"])
+    assert log.read_text().startswith(paused) and brain.show("S-008").fields["supersedes"] == "S-007"
+    brain.sessions.close()
+    with pytest.raises(NotFound):
+        brain.sessions.resume("S-007")
+
+
+def test_parking_without_a_ledger_cites_no_destination_that_nobody_gave(repo, brain):
+    done = brain.sessions.park("Dark mode")
+    assert (done.destination, done.reason) == ("project", "")

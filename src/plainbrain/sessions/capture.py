@@ -14,7 +14,7 @@ from plainbrain.errors import BadInput
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.repo import find_repo
-from plainbrain.sessions import claiming, held
+from plainbrain.sessions import claiming, doubles, entering, held
 from plainbrain.sessions.hearing import notes_folder
 from plainbrain.sessions.held import HeldCue
 from plainbrain.sessions.log import SessionLog
@@ -26,7 +26,6 @@ from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
-SOURCE = "the user's own words"
 PATIENCE = 60
 # A cue's kind, and the router's.
 KINDS = {
@@ -48,9 +47,14 @@ def as_args(cue: HeldCue) -> dict[str, str]:
 
 def save_cue(plan: Plan, text: str, kind: str, scope: str, date: str, session: str = "") -> Receipt:
     """Keep the user's words in the ledger, project memory or, if they are about every repo, the overlay or brain."""
-    hints = {"kind": KINDS[kind], "scope": "all" if scope == "global" else "repo", "date": date, "source": SOURCE}
+    hints = {
+        "kind": KINDS[kind],
+        "scope": "all" if scope == "global" else "repo",
+        "date": date,
+        "source": ledger.OWN_WORDS,
+    }
     claim = read_claim(plan.places, text, {**hints, "changelog": False}).replace(session=session)
-    return keep(plan, claim.as_dict())
+    return keep(plan, (entering.shaped(plan, claim) if claim.text and ledger.takes(plan, claim) else claim).as_dict())
 
 
 def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
@@ -72,15 +76,16 @@ def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
     fact = fact.replace(destination="brain" if folder == plan.places.brain else "project", sure=False)
     if fact.kind in ("idea", "question") and not fact.description:  # in a list of notes, no heading says what it is
         fact.description = f"{'Deferred' if fact.kind == 'idea' else 'Undecided'}: {shorten(fact.text, 185)}"
-    return filing.remember(plan, fact.as_dict())
+    done = filing.remember(plan, fact.as_dict())
+    return done.replace(reason="") if done.action == "created" else done  # the user gave no destination
 
 
 def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
     """The same words are not the same fact in a diary, in a session's goal, or in one repo when it is about all."""
     if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
         return False
-    if twin.form == "ledger" and ledger.takes(plan, claim):
-        return ledger.holds(plan, twin, claim)
+    if ledger.takes(plan, claim):  # the team does not see a note
+        return twin.form == "rule" or (twin.form == "ledger" and ledger.holds(plan, twin, claim))
     return not twin.key.startswith("S-") and (twin.form != "todo" or claim.kind in ("idea", "question"))
 
 
@@ -96,7 +101,7 @@ def give_way(plan: Plan, copy: str, to: str) -> Receipt:
     old, new = (plan.library.named(id)[0] for id in (copy, to))
     plan.summary = f"Replace {old.name} with {new.name}"
     if old.form == "note":
-        fields = {"type": old.type, "status": "merged", "superseded_by": new.name, "source": SOURCE}
+        fields = {"type": old.type, "status": "merged", "superseded_by": new.name, "source": ledger.OWN_WORDS}
         archive = os.path.join(os.path.dirname(old.path), revise.ARCHIVE)
         notes.add_note(plan, archive, old.name, old.description, old.body, fields, listed=False)
         notes.relist(plan, old, None)
@@ -152,7 +157,12 @@ def _save(writer: Writer, cue: HeldCue) -> None:
     # The prompt hook has told the user, all but the ledger's id.
     record_writes(places, cue.session, [done], told=done.destination != "ledger")
     writer.library.refresh()
-    if done.id and (done.action == "created" or any(m.source == SOURCE for m in writer.library.named(done.id))):
+    for new in writer.library.named(done.id)[:1] if done.id else ():
+        for old in entering.unsettled_by(writer.library, new) if new.form == "ledger" else ():
+            log.add("unsettled", old=old.id, new=new.id)
+    if done.id and (
+        done.action == "created" or any(m.source == ledger.OWN_WORDS for m in writer.library.named(done.id))
+    ):
         held.hold(places, cue.replace(copy=done.id, older=older))
     else:
         held.drop(places, cue)
@@ -166,6 +176,8 @@ def _yield_to_claim(writer: Writer, cue: HeldCue) -> None:
     if copy:
         copies = {other.copy for other in held.read(places)}
         better = [memory for memory in found if memory.id not in copies and _replaces(memory, copy)]
+        for note in (each for each in found if copy.form == "ledger" and each.is_note):
+            doubles.record(places, better[0] if better else copy, note)
         if not better:
             return
         writer.run(give_way, {"copy": copy.id, "to": better[0].id})
@@ -175,8 +187,8 @@ def _yield_to_claim(writer: Writer, cue: HeldCue) -> None:
 
 def _replaces(new: Memory, copy: Memory) -> bool:
     """Not if fewer would see it, or for less long: the ledger is the team's, and the brain serves every repo."""
-    if new.source == SOURCE or new.form == "status" or (copy.scope == "global" and new.scope == "repo"):
+    if new.source == ledger.OWN_WORDS or new.form == "status" or (copy.scope == "global" and new.scope == "repo"):
         return False
     if copy.form == "ledger":
         return new.path == copy.path
-    return copy.source == SOURCE and "stated again" not in copy.body
+    return copy.source == ledger.OWN_WORDS and "stated again" not in copy.body

@@ -36,7 +36,7 @@ def _stems(text: str) -> list[str]:
     return [word[:STEM] if word.isalpha() else word for word in content_words(text.replace("_", " "))]
 
 
-def _gist(text: str) -> list[str]:
+def gist(text: str) -> list[str]:
     framing = {*content_words(FRAMING), "not"}
     words = (word for word in content_words(text.replace("_", " ")) if word not in framing)
     return list(dict.fromkeys(word[:STEM] if word.isalpha() else word for word in words))
@@ -55,7 +55,7 @@ def _share(words: list[str], said: list[str]) -> float:
 
 
 def says(statement: str, description: str, body: str) -> bool:
-    said, headline = _gist(statement), _gist(description)
+    said, headline = gist(statement), gist(description)
     text = f"{description}\n{body[:OPENING]}"
     whole = set(_stems(text))
     shared = [word for word in said if word in whole]
@@ -68,7 +68,7 @@ def says(statement: str, description: str, body: str) -> bool:
         return False
     # The note must be about it. Two words can meet in any note on the same tool, so they need more of the headline.
     focused = _share(headline, said) >= (FOCUSED if len(said) > 2 else 2 * FOCUSED)
-    opens_with_it = _share(_gist(body[:OPENING].partition("\n")[0]), said) >= COVERED
+    opens_with_it = _share(gist(body[:OPENING].partition("\n")[0]), said) >= COVERED
     return (focused or opens_with_it) and not _swaps_a_word(said, headline, whole)
 
 

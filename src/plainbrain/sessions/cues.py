@@ -20,6 +20,10 @@ from plainbrain.sessions.cue_model import judge
 from plainbrain.sessions.own_words import masked, own_lines, word_set
 from plainbrain.sessions.wording import Wording, complains, joined, read
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 _LIKELY = 0.55
 _VERY_LIKELY = 0.8
 _CONVINCED = 0.92
@@ -31,6 +35,7 @@ _LONGEST_LIST = 1_000
 _LONGEST_MESSAGE_FOR_SURE = 1_500
 
 _CONTINUING = word_set("because unless except otherwise instead kidding")
+_LINKING = word_set("settles resolves answers closes supersedes replaces reverses")
 _TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
 
 
@@ -154,11 +159,18 @@ def _continues(sentence: Wording, kind: str, own_kind: str) -> bool:
     opening = sentence.clauses[0]
     if opening[0] in _CONTINUING or opening[-1] == "instead":
         return True
+    if kind in ("decision", "convention") and _names_an_entry(sentence.words):
+        return True
     if kind == "correction":
         remedy = not sentence.signals.isdisjoint(("command", "forbid", "whenever", "belongs"))
         one_off = opening[0] in _TASKS or dangles(sentence) or sentence.words[0] == "now"
         return own_kind in ("correction", "convention") or (remedy and not one_off) or "belongs" in sentence.signals
     return bool(own_kind) and dangles(sentence)
+
+
+def _names_an_entry(words: Sequence[str]) -> bool:
+    """As in `that settles Q-004`."""
+    return len(words) > 2 and words[1] in _LINKING and words[2].partition("-")[0] in ("q", "c", "dec")
 
 
 def _with_list(heading: str, message: str) -> str:

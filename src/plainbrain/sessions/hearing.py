@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 UPDATES = "Memory updates:"
 UNSAVED = "Not saved to memory:"
+UNLESS = ", unless it reverses an entry or answers a question: then call remember with supersedes or resolves"
+UNSETTLED = "Still in the ledger:"
 LONGEST_PROMPT = 200_000  # characters; a longer one is a paste, and too slow for a hook to scrub
 NAMED = 3  # cues, in one notice
 LEDGER_FILES = {
@@ -34,9 +36,8 @@ LEDGER_FILES = {
 
 def without_our_lines(prompt: str) -> str:
     """A user who pastes from the terminal brings back what we told them."""
-    if UPDATES not in prompt and UNSAVED not in prompt:
-        return prompt
-    return "\n".join(line for line in prompt.split("\n") if UPDATES not in line and UNSAVED not in line)
+    ours = [opening for opening in (UPDATES, UNSAVED, UNSETTLED) if opening in prompt]
+    return "\n".join(line for line in prompt.split("\n") if not any(opening in line for opening in ours))
 
 
 def cues_in(prompt: str) -> tuple[list[Cue], tuple[str, ...]]:
@@ -124,7 +125,8 @@ def _announce(places: Places, cues: Sequence[HeldCue], rotate: Sequence[str]) ->
         lines.append(f"saved in {place}: {_listed([fit(cue.text, 14) for cue in there])}")
         told.append(f"{_listed([shorten(cue.text, 70) for cue in there])} in {place}")
     if saved:
-        asks.append("Do not save again what is saved.")
+        linked = any(os.path.basename(place) in ("conventions.md", "decisions.md") for place in where.values())
+        asks.append(f"Do not save again what is saved{UNLESS if linked else ''}.")
     if unsure:
         lines.append(f"unsaved: {_listed([fit(cue.text, 14) for cue in unsure])}")
         asks.append("If what is unsaved is meant to last, word it to stand alone and call remember.")
@@ -140,15 +142,17 @@ def _listed(texts: Sequence[str]) -> str:
 
 
 def sweep(library: Library, log: SessionLog, cues: Sequence[HeldCue]) -> str:
-    """For the user, when a turn ends: what was written, and the cues that nobody claimed. Each is told once."""
+    """For the user, when a turn ends: what was written, unclaimed or left at odds. Each is told once."""
     told = {id for entry in log.of("swept") for id in entry["ids"]}
     written = {e["id"]: e["name"] for e in log.of("wrote") if e["id"] not in told and not e["told"]}
     waiting = [cue for cue in cues if cue.session == log.session and not cue.sure and cue.id not in told]
-    if not written and not waiting:
+    pairs = {f"{e['old']} {e['new']}": (e["old"], e["new"]) for e in log.of("unsettled")}
+    pairs = {name: ids for name, ids in pairs.items() if name not in told}
+    if not written and not waiting and not pairs:
         return ""
     from plainbrain.sessions.claiming import claimers
 
-    log.add("swept", ids=[*written, *(cue.id for cue in waiting)])
+    log.add("swept", ids=[*written, *pairs, *(cue.id for cue in waiting)])
     library.refresh(quick=True, seconds=0.5)
     names = [
         f"{memory.key} ({shorten(memory.description, 60)})" if memory.form == "ledger" else written[id]
@@ -160,4 +164,12 @@ def sweep(library: Library, log: SessionLog, cues: Sequence[HeldCue]) -> str:
     lines = [f"{UPDATES} {', '.join(names[:5])}{more}"] if names else []
     if unclaimed := [shorten(cue.text, 70) for cue in waiting if not claimers(library, cue)]:
         lines.append(f"{UNSAVED} {_listed(unclaimed)}. To keep one, see `brain inbox list --cues`.")
+    for ids in list(pairs.values())[:NAMED]:
+        if len(both := [memory for id in ids for memory in library.named(id)[:1] if memory.active]) == 2:
+            old, new = both
+            verb, status = ("answers", "resolved") if old.category == "question" else ("replaces", "superseded")
+            lines.append(
+                f"{UNSETTLED} {old.key} ({shorten(old.description, 60)}). If {new.key} {verb} it: "
+                f"`brain project set-status {old.key} {status} --by {new.key}`"
+            )
     return "\n".join(lines)

@@ -17,6 +17,7 @@ from plainbrain.sessions.held import HeldCue
 from plainbrain.words import shorten
 from plainbrain.writing import match
 from plainbrain.writing.inbox import Inbox
+from plainbrain.writing.ledger import OWN_WORDS
 from plainbrain.writing.plan import Request
 
 OFFERED = 20
@@ -68,7 +69,7 @@ def offer(places: Places, paths: Iterable[str]) -> list[str]:
         request = Request("save_cue", args, summary, f"You said it on {args['date']}.", key=f"cue {cue.id}")
         if not twins and not inbox.was_rejected(request) and inbox.id_for(request) not in waiting:
             offered.append(inbox.add(request))
-        taken += not twins or any(twin.source == capture.SOURCE or twin.form == "ledger" for twin in twins)
+        taken += not twins or any(twin.source == OWN_WORDS or twin.form == "ledger" for twin in twins)
         if taken == OFFERED:
             break
     return offered

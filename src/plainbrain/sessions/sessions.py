@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from plainbrain import folders
 from plainbrain.errors import BadInput, Busy, NotFound
+from plainbrain.formats.ledger_grammar import status_word
 from plainbrain.places import Places
 from plainbrain.recall.library import Library
 from plainbrain.record import Record
@@ -56,6 +58,10 @@ def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[st
         entry = ledger.book(plan).find(old) if old else None
     except NotFound:
         entry = None
+    if goal and status == "paused":  # it is being resumed, and stays closed
+        new = ledger.open_session(plan, goal, session, supersedes=old if entry and entry.word == status else "")
+        plan.summary = f"Open {new}: {shorten(goal, 100)}"
+        return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
     if old and not (entry and entry.word == "in-progress"):
         plan.warnings.append(f"{old} is not open in this checkout's ledger, so it was left as it is there.")
         old = ""
@@ -201,7 +207,7 @@ class Sessions:
         return next((desk for desk in goals.in_repo(self._places) if _id(desk).lower() == wanted), None)
 
     def resume(self, id: str = "", dry_run: bool = False) -> Receipt:
-        """Carry on a crashed session, or else the last one paused on this branch, with its working memory."""
+        """Carry on a crashed session, or else the last one paused on this branch. `id` may name any paused one."""
         places = self._places
         with self._locked():
             if (own := goals.of(places, self._session)) and own.goal:
@@ -212,15 +218,32 @@ class Sessions:
                 return self._take_over(desk, dry_run)
             kept = context.read(places)
             paused = (each for each in kept.handovers if each.status == "paused")
-            if not (last := next((each for each in paused if id.strip().upper() in ("", each.id)), None)):
-                raise NotFound("No such session has crashed here or is paused on this branch. See its `status`.")
-            done = self._in_ledger(dry_run, goal=last.goal)
+            last = next((each for each in paused if id.strip().upper() in ("", each.id)), None)
+            if not (last := last or self._paused_in_ledger(id)):
+                raise NotFound("No such session has crashed here or is paused. See `brain session status`.")
+            done = self._in_ledger(dry_run, last.id, "paused", last.goal)
             if not dry_run:
                 goals.set_goal(places, self._session, last.goal, done.name)
                 threads = [f"Open: {thread}" for thread in last.threads if thread != last.goal]
                 goals.add_notes(places, self._session, list(filter(None, [*last.notes, last.summary, *threads])))
                 context.write(places, kept.replace(handovers=[each for each in kept.handovers if each != last]))
             return done.replace(action="resumed", text=last.goal)
+
+    def _paused_in_ledger(self, id: str) -> Handover | None:
+        """One that a teammate or another branch left, or that has lapsed from the critical context."""
+        self._writer.library.refresh()
+        for entry in self._writer.library.named(id.strip().upper()) if id.strip() else ():
+            if entry.category == "session" and entry.active and status_word(entry.fields.get("status", "")) == "paused":
+                threads = re.split(r"(?m)^[-*] ", entry.fields.get("open threads", ""))
+                return Handover(
+                    goal=shorten(entry.fields.get("goal") or entry.description, LONGEST["goal"]),
+                    status="paused",
+                    time=self._places.clock(),
+                    id=entry.key,
+                    summary=shorten(entry.fields.get("summary", ""), LONGEST["summary"]),
+                    threads=[shorten(thread, LONGEST["thread"]) for thread in threads if thread.strip()],
+                )
+        return None
 
     def _take_over(self, desk: Desk, dry_run: bool) -> Receipt:
         if liveness.of_desk(self._places, desk) == "live" and desk.session:
