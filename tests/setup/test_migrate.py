@@ -100,7 +100,8 @@ def test_a_change_of_backend_carries_what_only_the_old_one_held(filled, home, tm
     with Brain(home / "laptop") as laptop:
         laptop.remember("The zebra printer needs PCL", kind="env-fact", scope="all")
         laptop.remotes.sync()
-    assert "finds no difference" in " ".join(choose(backend="sqlite").stdout.split())
+    assert (home / "laptop/review.md").exists() and not (home / "laptop/MEMORY_BUILD_PLAN.md").exists()
+    assert "finds no difference" in " ".join(choose(format="database", backend="sqlite").stdout.split())
     assert Brain().remotes.recall("home", "zebra")
     Brain().undo()
     assert [remote.kind for remote in Brain().remotes.state()] == ["git"]

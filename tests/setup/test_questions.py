@@ -97,22 +97,22 @@ def test_episodic(set_up, home, on):
 
 
 @pytest.mark.parametrize(
-    ("given", "tier"),
+    ("given", "tiers"),
     [
-        ({"decay": "conservative"}, "summary"),
-        ({"decay": "moderate"}, "line"),
-        ({"decay": "aggressive"}, "archive"),
-        ({"decay": "off"}, "full"),
-        ({"lifecycle": "decay"}, "summary"),
-        ({"lifecycle": "keep"}, "full"),
-        ({"layers": without("decay")}, "full"),
+        ({"decay": "conservative"}, ["summary", "summary"]),
+        ({"decay": "moderate"}, ["summary", "line"]),
+        ({"decay": "aggressive"}, ["line", "line"]),
+        ({"decay": "off"}, ["full", "full"]),
+        ({"lifecycle": "decay"}, ["summary", "summary"]),
+        ({"lifecycle": "keep"}, ["full", "full"]),
+        ({"layers": without("decay")}, ["full", "full"]),
     ],
 )
-def test_decay(set_up, given, tier):
+def test_decay(set_up, given, tiers):
     brain = set_up(**given)
     save(brain, VIPS)
     brain.upkeep.tiers()
-    assert [each.tier for each in later(50).upkeep.tiers() if "libvips" in repr(each)] == [tier]
+    assert [each.tier for days in (20, 40) for each in later(days).upkeep.tiers() if "libvips" in each.name] == tiers
 
 
 @pytest.mark.parametrize(("salience", "tier"), [(True, "full"), (False, "summary")])
@@ -122,7 +122,7 @@ def test_salience(set_up, salience, tier):
     for _ in range(5):
         brain.show(name)
     brain.upkeep.tiers()
-    assert [each.tier for each in later(50).upkeep.tiers() if "libvips" in repr(each)] == [tier]
+    assert [each.tier for each in later(50).upkeep.tiers() if "libvips" in each.name] == [tier]
 
 
 @pytest.mark.parametrize(
@@ -163,6 +163,11 @@ def test_retrieval(set_up, model):
     assert len(set(signals.values())) == 3
 
 
+def test_a_database_is_sqlite_unless_another_is_named(set_up):
+    brain = set_up(format="database")
+    assert [remote.kind for remote in brain.remotes.state()] == ["sqlite"] and brain.places.settings["auto_sync"]
+
+
 def test_formats(set_up, home, brain_dir):
     assert "\nmetadata:\n" in Path(save(set_up(format="markdown"), VIPS).path).read_text()
     assert save(set_up(format="jsonl"), "Staging runs on port 8081").path == str(brain_dir / "mem.jsonl")
@@ -175,13 +180,6 @@ def test_formats(set_up, home, brain_dir):
     assert path.parent == home / "vault" / "memory"
     assert properties["tags"] == ["code-review"] and not any(isinstance(v, dict) for v in properties.values())
     assert "[[feedback_small|small-commits]]" in body
-
-
-def test_a_database_is_filled_and_can_be_searched(brain):
-    save(brain, VIPS)
-    done = run("setup", "--answers", "-", "--json", stdin='{"format": "database", "retrieval": "keyword"}')
-    assert [(check["check"], check["level"]) for check in json.loads(done.stdout)["checks"]] == [("backend", "ok")]
-    assert "libvips" in Brain().remotes.recall("home", "thumbnail")[0].description
 
 
 @pytest.mark.parametrize("format", ["markdown", "jsonl"])

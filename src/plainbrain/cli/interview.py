@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from plainbrain.places import Places
 from plainbrain.setup import answers as answering
 from plainbrain.setup.concepts import Concept, concept
 from plainbrain.setup.questions import QUESTIONS, Answers, Question
+from plainbrain.setup.survey import tilde
 
 # Only the pointer marks a row: the default style also paints the preselected one, which reads as a second cursor.
 STYLE = questionary.Style([("selected", "noreverse"), ("highlighted", "bold"), ("instruction", "fg:ansibrightblack")])
@@ -60,21 +62,18 @@ def _typed(places: Places, question: Question, now: Answers) -> Any:
             return answering.check_url(places, now["backend"], text.strip())
         return answering.check(places, question.key, text)
 
-    def validate(text: str) -> bool | str:
+    prompt = f"{question.ask}{' (optional)' if question.longest else ''}\n "
+    options: dict[str, Any] = {"default": str(now[question.key]), "style": STYLE, "erase_when_done": True}
+    reader = partial(questionary.path, only_directories=True) if question.key == "vault" else questionary.text
+    while True:
+        options["default"] = reader(prompt, **options).unsafe_ask()
         try:
-            checked(text)
-        except BrainError as error:
-            return str(error)
-        return True
-
-    options: dict[str, Any] = {"default": str(now[question.key]), "validate": validate, "style": STYLE}
-    options |= {"validate_while_typing": False}
-    if question.key == "vault":
-        return checked(questionary.path(question.ask, only_directories=True, **options).unsafe_ask())
-    prompt = f"{question.ask}{' (optional)' if question.longest else ''}"
-    answer = checked(questionary.text(f"{prompt}\n ", erase_when_done=True, **options).unsafe_ask())
-    _answered(question.ask, str(answer) or "-")
-    return answer
+            answer = checked(options["default"])
+        except BrainError as error:  # the library's own line for errors would cut it at the terminal's edge
+            output.wrapped(str(error), fg="red")
+        else:
+            _answered(question.ask, tilde(answer) if question.key == "vault" else str(answer) or "-")
+            return answer
 
 
 def _ask(places: Places, question: Question, now: Answers) -> Any:

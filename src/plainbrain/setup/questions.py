@@ -100,7 +100,7 @@ _TABLE = (
         choices={
             "smart": "decisions, rules and corrections, in your own words",
             "manual": "nothing; you or the agent save on purpose",
-            "everything": "also every prompt, and each command that fixed a failure",
+            "everything": "lasting statements, every prompt and each fixed command",
         },
         concept="capture",
     ),
@@ -109,7 +109,7 @@ _TABLE = (
         "How should notes be kept?",
         choices={
             "markdown": "one plain file for each note",
-            "obsidian": "the same, in a memory/ folder of your vault",
+            "obsidian": "plain files, in a memory/ folder of your vault",
             "jsonl": "one line for each note, in a single file",
             "database": "plain files, with a database behind them",
         },

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 from plainbrain import folders
 from plainbrain.brain import Brain
+from plainbrain.extras import installer
 from plainbrain.hosts import HOSTS, wiring
 from plainbrain.places import Places
 from plainbrain.recall.lexicon import model_is_present
@@ -59,16 +60,6 @@ def survey(brain: Brain) -> Found:
     )
 
 
-def _installer(extra: str) -> tuple[str, ...]:
-    """pipx and uv make environments that have no pip."""
-    package = f"plainbrain[{extra}]"
-    if not find_spec("pip") and shutil.which("uv"):
-        return "uv", "pip", "install", "--python", sys.executable, package
-    if not find_spec("pip") and shutil.which("pipx"):
-        return "pipx", "runpip", "plainbrain", "install", package
-    return sys.executable, "-m", "pip", "install", package
-
-
 def needs(places: Places, answers: Answers) -> list[Need]:
     """Uses no network, and changes nothing."""
     found = []
@@ -84,7 +75,7 @@ def needs(places: Places, answers: Answers) -> list[Need]:
     elif answers["backend"] != "none":
         backend = backend_for(answers["url"])
         if backend.extra:
-            met, command = all(map(find_spec, CLIENTS[backend.module])), _installer(backend.extra)
+            met, command = all(map(find_spec, CLIENTS[backend.module])), installer(backend.extra)
             client = Need(what=f"The {backend.module} client", met=met, fix=f"Run: {shlex.join(command)}")
             found.append(client.replace(command=command, blocks_backend=True))
         if variable := backend.credential.removeprefix("$"):
