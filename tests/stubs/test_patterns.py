@@ -112,5 +112,5 @@ def test_oversized_source_is_refused():
 
 def test_a_missing_parser_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "ast_grep_py", None)
-    with pytest.raises(BrainError, match=r"pip install 'plainbrain\[stubs\]'"):
+    with pytest.raises(BrainError, match=r"plainbrain\[stubs\].*pip install 'ast-grep-py"):
         in_source("a.py", "x = 1")

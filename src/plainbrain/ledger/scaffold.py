@@ -8,7 +8,7 @@ from importlib.resources import files
 from importlib.util import find_spec
 from string import Template
 
-from plainbrain import ledger_folders
+from plainbrain import extras, ledger_folders
 from plainbrain.errors import BadInput, Conflict, NotFound
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index, ledger_text
@@ -102,7 +102,7 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
     if git(repo.root, "--no-literal-pathspecs", "check-ignore", f"{ledger_folders.IN_REPO}/index.md"):
         plan.warnings.append("Git ignores .pi/project/ here, so nobody else will see the ledger. Check .gitignore.")
     if not find_spec("ast_grep_py"):
-        plan.warnings.append("C-001, no stubs, is checked only once you run `pip install 'plainbrain[stubs]'`.")
+        plan.warnings.append(f"C-001, no stubs, is not checked yet. {extras.advice('stubs')}")
     return _done("created", pages.folder, "It takes this repo's decisions, conventions, gotchas and deferred work.")
 
 

@@ -18,6 +18,7 @@ from functools import cached_property
 from typing import ClassVar, Self
 from urllib.parse import parse_qsl, urlsplit
 
+from plainbrain import extras
 from plainbrain.errors import BadInput, BrainError
 
 FORMAT = 1
@@ -205,6 +206,5 @@ def open_remote(name: str, url: str) -> Remote:
     except ImportError as error:
         if not backend.extra:
             raise
-        install = f"pip install 'plainbrain[{backend.extra}]'"
-        raise RemoteError(name, f"its client, {error.name}, is not installed. Run: {install}") from None
+        raise RemoteError(name, f"its client, {error.name}, is not installed. {extras.advice(backend.extra)}") from None
     return remote

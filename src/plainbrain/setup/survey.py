@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import sys
 from importlib.util import find_spec
 
 from plainbrain import folders

@@ -76,10 +76,9 @@ def _find(path: str, text: str) -> list[Stub]:
     try:
         from ast_grep_py import SgRoot
     except ImportError as error:
-        raise BrainError(
-            "Checking for stubs needs ast-grep. Run `pip install 'plainbrain[stubs]'`, "
-            "or with pipx, `pipx inject plainbrain ast-grep-py`."
-        ) from error
+        from plainbrain.extras import advice
+
+        raise BrainError(f"Checking for stubs needs ast-grep. {advice('stubs')}") from error
     from plainbrain.stubs.patterns import findings
 
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()

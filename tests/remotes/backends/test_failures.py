@@ -157,8 +157,10 @@ for url in {["sqlite://~/memory.db", *(url.format(1) for url in URLS.values())]}
     try:
         open_remote("far", url)
     except RemoteError as error:
-        print(str(error).rpartition("Run: ")[2])
+        print(str(error).rpartition("Add the extra ")[2])
 """
     lines = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    extras = ("sqlite", "chroma", "pinecone", "postgres")
-    assert lines.splitlines() == [f"pip install 'plainbrain[{extra}]'" for extra in extras]
+    clients = {"sqlite": "apsw", "chroma": "chromadb-client", "pinecone": "pinecone", "postgres": "psycopg"}
+    for line, (extra, client) in zip(lines.splitlines(), clients.items(), strict=True):
+        assert line.startswith(f"plainbrain[{extra}] with: ")
+        assert f"install '{client}" in line
