@@ -38,6 +38,10 @@ def absolute(path: Path, base: str = "") -> str:
     return os.path.abspath(os.path.join(base, os.path.expanduser(path)))
 
 
+def state_folder(brain: str) -> str:
+    return os.path.join(folders.state_dir(), "brains", folders.fingerprint(os.path.realpath(brain)))
+
+
 class Places:
     def __init__(self, dir: Path | None = None, cwd: Path | None = None, clock: Callable[[], float] = time.time):
         self.clock = clock
@@ -49,7 +53,9 @@ class Places:
         if os.path.isfile(self.brain):
             raise BadInput(f"The brain must be a folder, but {self.brain} is a file. Name another with --dir.")
         self.workspace = absolute(self.settings["workspace"] or self.brain, folders.home())
-        self.state = os.path.join(folders.state_dir(), "brains", folders.fingerprint(os.path.realpath(self.brain)))
+        # A brain that `brain setup` has moved keeps its history, inbox, use counts and episodes.
+        own = state_folder(self.brain)
+        self.state = os.path.join(os.path.dirname(own), folders.read_json(f"{own}.json").get("state", own))
 
     def _plain_project(self) -> Repo | None:
         """A folder without git is a project too, once an agent treats it as one."""

@@ -58,5 +58,7 @@ def stem(word: str) -> str:
 def content_words(text: str) -> list[str]:
     """The words that carry the meaning, in order. Every negation becomes `not`; a CJK character is a word."""
     text = re.sub(r"\b(?:ca|wo|\w+?)n['’]t\b", "not", text.lower())
-    found = re.findall(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*|[<>]=?|&&", text)
+    # The ranges take milliseconds to compile, which a hook cannot spare.
+    pattern = r"\w+[+#]*" if text.isascii() else r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*"
+    found = re.findall(f"{pattern}|[<>]=?|&&", text)
     return ["not" if word in NEGATIONS else stem(word) for word in found if word not in FILLER]

@@ -398,5 +398,8 @@ def test_fact_in_both_the_ledger_and_the_hosts_memory_has_one_spare(ledger, home
     assert len(both) == 2
     assert [m.key for m in both if doubles.is_spare(library, m, lambda memory: memory.is_note)] == ["C-003"]
     assert [m.path for m in both if doubles.is_spare(library, m, lambda memory: False)] == [str(theirs)]
+    write(theirs.with_name("MEMORY.md"), "- [Package manager](package-manager.md) - Install with pnpm here\n")
+    given = hook("SessionStart", "s2", source="startup") + hook("UserPromptSubmit", "s2", prompt="pnpm installs fail")
+    assert "C-003 (" not in given and "C-002 (" in given
     brain.project.set_status("C-003", "withdrawn", "Not a rule of the team")
     assert not doubles.is_spare(library, holding(brain, "pnpm")[0], lambda memory: False)

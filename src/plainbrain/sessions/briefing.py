@@ -62,7 +62,7 @@ def brief(
         add(("context", text, None))
     for memory in focus if focus and not context.read(library.places).text else ():
         add(("context", f"Context, as of {memory.modified[:10]}: {fit(memory.body, PROFILE_TOKENS)}", memory))
-    for line in _ledger_lines(library):
+    for line in _ledger_lines(library, host_has):
         add(line)
     all(map(tell, found[first:]))
     if not lines and not ask:
@@ -107,7 +107,7 @@ def _line(memory: Memory, whole: bool) -> Line:
     return layer, f"- {'[critical] ' if critical else ''}{label(memory)}: {text.removesuffix(' | ')}", memory
 
 
-def _ledger_lines(library: Library) -> list[Line]:
+def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[Line]:
     """The ids in force, then the latest conventions in words: no prompt will call for one that applies to all work."""
     if not (ledger_folders.project(library.places) or ledger_folders.overlay()):
         return []
@@ -117,7 +117,7 @@ def _ledger_lines(library: Library) -> list[Line]:
     ids = in_force(library)
     lines: list[Line] = [("ledger", ids, None)] if ids else []
     rules = [m for m in library.memories(Filter(form="ledger", type="feedback")) if m.key.startswith(("C-", "GC-"))]
-    room = CONVENTION_TOKENS
+    rules, room = [rule for rule in rules if not host_has(rule)], CONVENTION_TOKENS
     for rule in sorted(rules, key=lambda rule: (rule.created, rule.line), reverse=True):
         line = f"- {label(rule)}: {fit(rule.body.partition(chr(10) * 2)[0], LINE_TOKENS)}"
         if (room := room - count_tokens(line)) < 0:

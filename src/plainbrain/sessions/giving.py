@@ -49,7 +49,7 @@ class Giver:
         rules = self._give(rules_block(self._loaded.missed_rules(self.library)), "briefing")
         notes = "" if subagent else standing.working_memory(self.places, self.event.session)
         spent = limits.count_tokens(rules.context + notes)
-        reply = self._give(brief(self.library, self._loaded.lists, stands.lines, stands.ask, spent), "briefing")
+        reply = self._give(brief(self.library, self._host_has, stands.lines, stands.ask, spent), "briefing")
         self._count(notes, "notes")
         goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in stands.crashed)
         offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
@@ -81,10 +81,18 @@ class Giver:
             tokens = limits.count_tokens(text)
             self.log.add("shown", moment=moment, agent=self.event.agent, ids=[], tokens=tokens, **details)
 
+    def _is_spare(self, memory: Memory) -> bool:
+        from plainbrain.sessions.doubles import is_spare
+
+        return is_spare(self.library, memory, self._loaded.lists)
+
+    def _host_has(self, memory: Memory) -> bool:
+        return self._loaded.lists(memory) or self._is_spare(memory)
+
     def _model_has(self, memory: Memory) -> bool:
         """A line in the briefing or in the host's index counts only where the memory has no more to say."""
         moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
-        if moments - {"briefing"} or (memory.key and self._loaded.lists(memory)):
+        if moments - {"briefing"} or (memory.key and self._loaded.lists(memory)) or self._is_spare(memory):
             return True
         from plainbrain.sessions.showing import PROFILE, PROFILE_TOKENS
 

@@ -49,7 +49,7 @@ def fit(text: str, tokens: int) -> str:
 def _passage(hit: Hit, tokens: int) -> str:
     """All of a short memory. Of a long one, the description, then the body from where it matched."""
     body = one_line(hit.body)
-    if body.startswith(hit.description.removesuffix("...")) and count_tokens(body) <= tokens:
+    if hit.description.removesuffix("...").lower() in body.lower() and count_tokens(body) <= tokens:
         return body
     lead = fit(hit.description, max(tokens // 2, SHORTEST_USEFUL) if body else tokens)
     room = tokens - count_tokens(lead) - 3
