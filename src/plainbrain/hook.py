@@ -1,4 +1,4 @@
-"""`brain-hook HOST [--dir BRAIN]`: a host's payload on stdin, its answer on stdout. Exits 0 whatever happens."""
+"""`brain-hook HOST [--plugin] [--dir BRAIN]`: a host's payload on stdin, its answer on stdout. It always exits 0."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ import sys
 MAX_PAYLOAD_BYTES = 64_000_000
 
 
-def answer(host: str, payload: bytes, dir: str | None = None) -> str:
+def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = False) -> str:
     import json
 
     from plainbrain.errors import BadInput
     from plainbrain.hosts import HOSTS
     from plainbrain.places import Places
+    from plainbrain.sessions.events import Reply
     from plainbrain.sessions.respond import Responder
 
     if host not in HOSTS:
@@ -20,10 +21,18 @@ def answer(host: str, payload: bytes, dir: str | None = None) -> str:
     if len(payload) > MAX_PAYLOAD_BYTES:
         return ""
     adapter = __import__(f"plainbrain.hosts.{host}", fromlist=["parse"])
-    event = adapter.parse(json.loads(payload))
-    if not event or not (places := Places(dir, event.cwd)).enabled:
+    # One tool call can be several events, as when a patch changes several files.
+    events = [] if plugin and adapter.is_wired_in_settings() else adapter.parse(json.loads(payload))
+    if not events or not (places := Places(dir, events[0].cwd)).enabled:
         return ""
-    output: str = adapter.render(event, Responder(places, event, capture=True).respond())
+    responder, reply = Responder(places, events[0], capture=True), Reply()
+    for event in events:
+        responder.event = event
+        more = responder.respond()
+        reply = more if more.decision else reply.plus(more)
+        if reply.decision == "deny":
+            break
+    output: str = adapter.render(events[0], reply)
     return output
 
 
@@ -33,8 +42,10 @@ def main() -> int:
         if sys.stdin.isatty() or host in ("-h", "--help"):
             print(__doc__)
         else:
-            dir = options[1] if options[:1] == ["--dir"] else None
-            sys.stdout.write(answer(host, sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), dir))
+            dir = options[options.index("--dir") + 1] if "--dir" in options else None
+            sys.stdout.write(
+                answer(host, sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), dir, options[:1] == ["--plugin"])
+            )
     except BaseException as error:  # any other exit code would show in, or even block, the user's session
         from plainbrain import faults
 

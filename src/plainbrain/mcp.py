@@ -14,8 +14,7 @@ from pydantic import Field
 from plainbrain import __version__
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError
-from plainbrain.hosts import INSTRUCTIONS
-from plainbrain.hosts.claude import SERVER
+from plainbrain.hosts import INSTRUCTIONS, SERVER
 from plainbrain.places import Places
 from plainbrain.quoting import defuse, quote
 from plainbrain.sessions import log

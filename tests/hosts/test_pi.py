@@ -7,7 +7,7 @@ import pytest
 
 from helpers import hook, snapshot, write
 from plainbrain.hook import answer
-from plainbrain.hosts import claude_wiring, pi_wiring, wiring
+from plainbrain.hosts import claude_wiring, pi_wiring, shipping, wiring
 
 
 def pi(type, **fields):
@@ -31,11 +31,11 @@ def test_ledger_skills_and_agents_come_only_with_a_ledger(brain, home, module, f
         skills = {path.parent.name for path in (home / folder).glob("skills/*/SKILL.md")}
         return skills, {path.stem for path in (home / folder).glob("agents/*.md")}
 
-    every = set(wiring.shipped_names("skills"))
+    every = set(shipping.shipped_names("skills"))
     brain.writer.run(module.install, {})
     assert installed() == (every - set(wiring.LEDGER_SKILLS), set())
     wiring.ledger_was_set_up(brain)
-    assert installed() == (every, set(wiring.shipped_names("agents")))
+    assert installed() == (every, {f"ledger-{name}" for name in shipping.shipped_names("agents")})
     assert len(installed()[1]) == 6
     brain.writer.run(module.uninstall, {})
     assert installed() == (set(), set())

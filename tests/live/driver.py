@@ -80,8 +80,53 @@ def pi(cwd, *prompts, script=(), args=()):
     return drive(argv, cwd, {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}, script, list(map(json.dumps, turns)), files)
 
 
+def codex(cwd, prompt, script=(), args=(), trusted=True):
+    """The mock is named on the command line, so that config.toml holds only what a test or an install put there."""
+    mock = f'{{name="mock", base_url="http://127.0.0.1:{PORT}/v1", wire_api="responses", env_key="MOCK_KEY"}}'
+    settings = ['model="mock-model"', 'model_provider="mock"', f"model_providers.mock={mock}"]
+    settings += ["check_for_update_on_startup=false", "analytics.enabled=false", "features.plugins=false"]
+    settings += ["mcp_optional_startup_grace_ms=60000"]  # else a first request waits only a second for the tools
+    argv = [program("node"), program("codex"), "exec", *(word for each in settings for word in ("-c", each))]
+    argv += ["--dangerously-bypass-hook-trust"] if trusted else []  # stands for the user's yes in /hooks
+    return drive([*argv, *args, prompt], cwd, {"MOCK_KEY": "dummy"}, script)
+
+
+def gemini(cwd, prompt, script=(), args=()):
+    """The mock's settings are the repo's, so that the user's hold only what a test or an install put there."""
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False},
+    }
+    env = {
+        "GEMINI_API_KEY": "dummy",
+        "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{PORT}",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+    }
+    argv = [program("node"), program("gemini"), "-m", "gemini-2.5-flash", *args, "-p", prompt]
+    return drive(argv, cwd, env, script, files={os.path.join(cwd, ".gemini", "settings.json"): json.dumps(settings)})
+
+
+def manage(name, *args):
+    """One of a host's own commands, such as `claude plugin install`."""
+    argv = [program(name), *map(str, args)]
+    return drive(argv, os.getcwd(), dict.fromkeys(("DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"), "1")).stdout
+
+
+def codex_hooks(cwd):
+    """Codex's own list of the hooks that it has, with the key and hash under which it would trust each."""
+    client = {"clientInfo": {"name": "test", "version": "1"}}
+    calls = [{"method": "initialize", "params": client}, {"method": "hooks/list", "params": {"cwds": [str(cwd)]}}]
+    turns = [json.dumps({"id": n, **call}) for n, call in enumerate(calls)]
+    argv = [program("node"), program("codex"), "-c", "features.plugins=false", "app-server"]
+    answers = map(json.loads, drive(argv, cwd, {}, turns=turns).stdout.splitlines())
+    return next(answer for answer in answers if answer.get("id") == 1)["result"]["data"][0]["hooks"]
+
+
 def ends_turn(event):
-    return event.get("type") in ("result", "agent_settled") or event.get("command") == "compact"
+    answered = "id" in event and "result" in event
+    return answered or event.get("type") in ("result", "agent_settled") or event.get("command") == "compact"
 
 
 def inside(job):

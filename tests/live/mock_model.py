@@ -48,7 +48,33 @@ def anthropic(model, body):
     ]
 
 
-ROUTES = {"/v1/messages": anthropic}
+def openai(model, body):
+    step, id = model.step_for("main" if body.get("tools") else "side", body), uuid.uuid4().hex[:20]
+    if "tool" not in step:
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step["text"]}]}
+    elif isinstance(step["input"], str):
+        item = {"type": "custom_tool_call", "call_id": f"call_{id}", "name": step["tool"], "input": step["input"]}
+    else:
+        item = {"type": "function_call", "call_id": f"call_{id}", "arguments": json.dumps(step["input"])}
+        namespace, _, item["name"] = step["tool"].rpartition("__")
+        item |= {"namespace": namespace} if namespace else {}
+    usage = {"input_tokens": step.get("tokens", 100), "output_tokens": 5, "total_tokens": step.get("tokens", 100) + 5}
+    return [
+        {"type": "response.created", "response": {"id": f"resp_{id}"}},
+        {"type": "response.output_item.done", "item": {"id": f"item_{id}", **item}},
+        {"type": "response.completed", "response": {"id": f"resp_{id}", "usage": usage}},
+    ]
+
+
+def google(model, body):
+    step = model.step_for("main" if body.get("tools") else "side", body)
+    part = {"functionCall": {"name": step["tool"], "args": step["input"]}} if "tool" in step else {"text": step["text"]}
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 5, "totalTokenCount": 105}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+ROUTES = {"/v1/messages": anthropic, "/v1/responses": openai, ":streamGenerateContent": google}
 
 
 class Handler(BaseHTTPRequestHandler):

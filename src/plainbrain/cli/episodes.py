@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plainbrain import folders
+from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, progress_bar, writer_options
 from plainbrain.errors import BadInput
-from plainbrain.hosts.pi import sessions_dir
+from plainbrain.host_folders import transcript_dirs
 from plainbrain.words import shorten
 
 if TYPE_CHECKING:
@@ -50,15 +50,19 @@ def print_turns(turns: Sequence[Turn]) -> None:
 def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
     """Archive past conversations, so that `recall --episodes` finds them.
 
-    PATHS are transcripts or folders of them; without any, all of Claude Code's and pi's. Only what was said is
-    kept, without secrets, and nothing is stored twice. The 20 most lasting statements are offered in the inbox.
+    PATHS are transcripts or folders of them; without any, those of every agent on this machine. Only what was said
+    is kept, without secrets, and nothing is stored twice. The 20 most lasting statements are offered in the inbox.
 
     Example: brain ingest
     """
     from plainbrain.sessions.offering import offer
 
     brain = open_brain()
-    paths = paths or tuple(filter(os.path.isdir, [os.path.join(folders.claude_dir(), "projects"), sessions_dir()]))
+    if not paths:
+        # These come from every project, so one whose folder is gone must not be taken for this repo's.
+        anywhere = Brain(brain.places.brain, cwd=os.path.abspath(os.sep))
+        anywhere.places.repo = None  # even the root folder can be a project
+        brain, paths = click.get_current_context().with_resource(anywhere), tuple(transcript_dirs())
     if not paths:
         raise BadInput("No agent's transcripts were found. Name a transcript, or a folder of them.")
     if dry_run:

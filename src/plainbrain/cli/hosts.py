@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import os
 from typing import Any
 
 import click
@@ -10,10 +12,14 @@ from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.checking import refresh
 from plainbrain.cli.common import chosen_dir, confirm, flag, open_brain, writer_options
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import SERVER, TARGETS, wiring
+from plainbrain.places import absolute
 from plainbrain.upkeep.ageing import installed
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Planner
+
+# Clients that get the tools and no hooks, and where each keeps its servers.
+CLIENTS = {"cursor": "~/.cursor/mcp.json", "mcp": "your MCP client's settings"}
 
 
 def _previewed(brain: Brain, planner: Planner, args: dict[str, Any], dry_run: bool, notice: str = "") -> Receipt:
@@ -40,21 +46,39 @@ def _archive_notice(brain: Brain) -> str:
     )
 
 
+def _print_config(client: str, dir: str | None) -> None:
+    server = wiring.server(dir)
+    if client == "cursor":  # which starts a server outside the project
+        server = {"type": "stdio", **server, "args": [*server["args"], "--project", "${workspaceFolder}"]}
+    click.echo(json.dumps({"mcpServers": {SERVER: server}}, indent=2, ensure_ascii=False))
+    if not flag("json"):
+        output.say(f"Nothing was written. Add this to {CLIENTS[client]}.", err=True)
+        output.say("The agent gets the memory tools; without hooks it has no briefing or guards.", err=True)
+
+
 @click.command()
-@click.argument("host", type=click.Choice(HOSTS))
+@click.argument("host", type=click.Choice([*TARGETS, *CLIENTS]), metavar="HOST")
 @writer_options
 def install(host: str, dry_run: bool) -> None:
     """Wire an agent to memory, and download the encoder. Safe to repeat.
 
+    HOST is claude, pi, codex or gemini. With claude-plugin it writes a plugin for Claude Code to install. With
+    cursor, or mcp for any other client, it prints the MCP server's config and writes nothing.
+
     Example: brain install claude
     """
-    brain, module = open_brain(), wiring.for_host(host)
-    done = _previewed(
-        brain, module.install, {"dir": chosen_dir() and brain.places.brain}, dry_run, _archive_notice(brain)
-    )
+    brain = open_brain()
+    dir = chosen_dir() and brain.places.brain
+    if host in CLIENTS:
+        _print_config(host, dir)
+        return
+    module = wiring.for_host(host)
+    done = _previewed(brain, module.install, {"dir": dir}, dry_run, _archive_notice(brain))
     headline = (
         f"{module.TITLE} is wired; start a new session to use it" if done.paths else f"{module.TITLE} is already wired"
     )
+    if host == "claude-plugin":
+        headline = "\n  ".join([f"{module.TITLE} is written; to use it, run:", *module.next_steps()])
     if not dry_run:
         installed(brain.places)
         refresh(brain)
@@ -64,7 +88,7 @@ def install(host: str, dry_run: bool) -> None:
 
 
 @click.command()
-@click.argument("host", type=click.Choice(HOSTS))
+@click.argument("host", type=click.Choice(TARGETS))
 @writer_options
 def uninstall(host: str, dry_run: bool) -> None:
     """Take out what `install` put in. Memories stay.
@@ -74,15 +98,22 @@ def uninstall(host: str, dry_run: bool) -> None:
     module = wiring.for_host(host)
     done = _previewed(open_brain(), module.uninstall, {}, dry_run)
     headline = f"removed from {module.TITLE}" if done.paths else f"{module.TITLE} was not wired"
+    headline = f"removed {module.TITLE}" if done.paths and host == "claude-plugin" else headline
     output.receipt(done if flag("json") else done.replace(reason=""), headline)
 
 
 @click.command()
-def mcp() -> None:
+@click.option(
+    "--project", type=click.Path(exists=True, file_okay=False), help="Its folder, if the client starts us elsewhere."
+)
+def mcp(project: str | None) -> None:
     """Serve memory to an MCP client, over standard input and output.
 
     Example: claude mcp add plainbrain -- brain mcp
     """
     from plainbrain.mcp import build
 
-    build(chosen_dir()).run()
+    dir = (chosen := chosen_dir()) and absolute(chosen)
+    if project:
+        os.chdir(project)
+    build(dir).run()

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from plainbrain.formats.json_comments import blanked
+
 Path = Sequence[str | int]
 
 _DECODER = json.JSONDecoder()
@@ -50,30 +52,44 @@ def _opening(text: str, path: Path) -> int:
     return at
 
 
-def add(text: str, path: Path, value: Any, key: str | None = None) -> str:
+def add(text: str, path: Path, value: Any, key: str | None = None, comments: bool = False) -> str:
     """Append to the array at `path` or, with a key, to the object there, laid out like its neighbours."""
-    opening = _opening(text, path)
-    members, closing = _members(text, opening)
+    bare = blanked(text) if comments else text
+    opening = _opening(bare, path)
+    members, closing = _members(bare, opening)
     newline = "\r\n" if "\r\n" in text else "\n"
-    unit = found[1] if (found := re.search(r"\n([ \t]+)\S", text)) else "  "
+    unit = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
+    gap = newline + unit * (len(path) + 1)
+    end = len(text[:closing].rstrip())  # of the last member, or of a comment that follows it
     if members:
         before = text[members[-2].end if len(members) > 1 else opening : members[-1].start]
-        gap = before[len(before.rstrip()) :]
-    else:
-        gap = newline + unit * (len(path) + 1)
+        before = before[len(before.rstrip()) :]
+        gap = before if "\n" in before or end == members[-1].end else gap
     indent = gap.rpartition("\n")[2]
     new = json.dumps(value, indent=unit if "\n" in gap else None, ensure_ascii=False).replace("\n", newline + indent)
     new = new if key is None else f"{json.dumps(key)}: {new}"
     if members:
-        return f"{text[: members[-1].end]},{gap}{new}{text[members[-1].end :]}"
-    return f"{text[: opening + 1]}{gap}{new}{newline}{unit * len(path)}{text[closing:]}"
+        return f"{text[: members[-1].end]},{text[members[-1].end : end]}{gap}{new}{text[end:]}"
+    return f"{text[:closing]}{gap}{new}{newline}{unit * len(path)}{text[closing:]}"
 
 
-def remove(text: str, path: Path) -> str:
-    opening = _opening(text, path[:-1])
-    members, closing = _members(text, opening)
+def remove(text: str, path: Path, comments: bool = False) -> str:
+    """Comments beside the member stay."""
+    bare = blanked(text) if comments else text
+    members, closing = _members(bare, _opening(bare, path[:-1]))
     n = max(n for n, member in enumerate(members) if member.key == path[-1])
-    if len(members) == 1:
-        return text[: opening + 1] + text[closing:]
-    start, end = (members[n - 1].end, members[n].end) if n else (members[0].start, members[1].start)
-    return text[:start] + text[end:]
+    head, end = text[: members[n].start], members[n].end
+    if n < len(members) - 1:
+        comma = _skip(bare, end)
+        return head + (text[end:comma] + text[comma + 1 :]).lstrip()
+    if n:
+        comma = _skip(bare, members[n - 1].end)
+        rest, kept = text[end:], head.rstrip()
+        # A line comment must not swallow what follows.
+        ends_line = len(kept) == comma + 1 or re.match(r"[ \t]*\r?\n", rest) or kept.endswith("*/")
+        return head[:comma] + (kept if ends_line else head)[comma + 1 :] + rest
+    line, newline, indent = head.rpartition("\n")
+    before = line.removesuffix("\r") if newline and not indent.strip() else head
+    after = text[end:closing] if text[end:closing].strip() else ""
+    in_comment = "//" in before[max(_opening(bare, path[:-1]), before.rfind("\n")) :]
+    return head + text[end:] if in_comment else before + after + text[closing:]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from plainbrain import folders
+from plainbrain.hosts import SERVER, payloads
+from plainbrain.hosts.payloads import mapping, text
 from plainbrain.repo import find_repo
 from plainbrain.sessions.events import Event
 
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
 
     from plainbrain.sessions.events import Reply
 
-SERVER = "plainbrain"
 KINDS = {
     "SessionStart": "start",
     "SubagentStart": "subagent",
@@ -29,18 +30,19 @@ KINDS = {
 TOOLS = {"Bash": "shell", "Read": "read", "Edit": "edit", "Write": "edit", "MultiEdit": "edit", "NotebookEdit": "edit"}
 
 
-def text(payload: Mapping[str, Any], key: str) -> str:
-    value = payload.get(key)
-    return value if isinstance(value, str) else ""
+def is_wired_in_settings() -> bool:
+    """Claude Code would run the plugin's hooks as well as these."""
+    hooks = folders.read_json(os.path.join(folders.claude_dir(), "settings.json")).get("hooks")
+    return isinstance(hooks, dict) and "brain-hook" in str(hooks.get("SessionStart"))
 
 
-def parse(payload: Mapping[str, Any]) -> Event | None:
+def parse(payload: Mapping[str, Any]) -> list[Event]:
     kind, tool = KINDS.get(text(payload, "hook_event_name")), text(payload, "tool_name")
     if not kind or payload.get("is_interrupt"):
-        return None
-    arguments = payload["tool_input"] if isinstance(payload.get("tool_input"), dict) else {}
+        return []
+    arguments = mapping(payload, "tool_input")
     cwd, prompt = text(payload, "cwd") or os.getcwd(), text(payload, "prompt")
-    return Event(
+    event = Event(
         kind=kind,
         host="claude",
         session=text(payload, "session_id"),
@@ -58,14 +60,8 @@ def parse(payload: Mapping[str, Any]) -> Event | None:
         error=text(payload, "error"),
         transcript=text(payload, "transcript_path"),
     )
+    return [event]
 
 
 def render(event: Event, reply: Reply) -> str:
-    output: dict[str, Any] = {"systemMessage": reply.message} if reply.message else {}
-    specific = {"additionalContext": reply.context} if reply.context else {}
-    if reply.decision:
-        specific |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
-    if specific:
-        name = next(name for name, kind in KINDS.items() if kind == event.kind)
-        output["hookSpecificOutput"] = {"hookEventName": name, **specific}
-    return json.dumps(output) if output else ""
+    return payloads.answer(KINDS, event, reply)

@@ -6,20 +6,24 @@ import os
 from typing import Any
 
 from plainbrain import folders
-from plainbrain.hosts import wiring
-from plainbrain.hosts.claude import KINDS, SERVER
-from plainbrain.hosts.wiring import Settings
+from plainbrain.hosts import SERVER, shipping, wiring
+from plainbrain.hosts.claude import KINDS, TOOLS
+from plainbrain.hosts.settings import Settings
 from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 TITLE = "Claude Code"
-ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in ("recall", "show", "remember", "save_session", "session"))
-MATCHERS = {
-    "PreToolUse": f"Bash|Read|Edit|Write|MultiEdit|NotebookEdit|mcp__{SERVER}__.*",
-    "PostToolUse": "Bash|Read|Edit|Write|MultiEdit|NotebookEdit",
-}
-TIMEOUT_SECONDS = 10
+READS_SHARED_SKILLS = False
+ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in wiring.ALLOWED_TOOLS)
+BOTH = (
+    "With both the plugin and `brain install claude`, hooks run once but each skill is listed twice. "
+    f"Keep one: `brain uninstall claude`, or `claude plugin uninstall {SERVER}`."
+)
+
+
+def _user_settings(plan: Plan) -> Settings:
+    return Settings(plan, os.path.join(folders.claude_dir(), "settings.json"))
 
 
 def _settings(plan: Plan) -> tuple[Settings, Settings]:
@@ -27,15 +31,26 @@ def _settings(plan: Plan) -> tuple[Settings, Settings]:
     state = os.path.join(
         folders.claude_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else folders.home(), ".claude.json"
     )
-    return Settings(plan, os.path.join(folders.claude_dir(), "settings.json")), Settings(plan, state)
+    return _user_settings(plan), Settings(plan, state)
 
 
-def files(ledger: bool) -> dict[str, str]:
+def files(ledger: bool, folder: str = "") -> dict[str, str]:
     """The skills and agents, by the path that each is installed at."""
-    found = wiring.skills(os.path.join(folders.claude_dir(), "skills"), ledger)
-    for name in wiring.shipped_names("agents") if ledger else ():
-        found[os.path.join(folders.claude_dir(), "agents", f"{name}.md")] = wiring.shipped(f"agents/{name}.md")
+    folder = folder or folders.claude_dir()
+    found = shipping.skills(os.path.join(folder, "skills"), ledger)
+    for name in shipping.shipped_names("agents") if ledger else ():
+        found[os.path.join(folder, "agents", f"ledger-{name}.md")] = shipping.shipped(f"agents/{name}.md")
     return found
+
+
+def hook_groups(command: str, server_name: str = SERVER) -> dict[str, Any]:
+    matchers = {"PreToolUse": "|".join([*TOOLS, f"mcp__{server_name}__.*"]), "PostToolUse": "|".join(TOOLS)}
+    return wiring.hook_groups(command, KINDS, matchers)
+
+
+def server(dir: str | None) -> dict[str, Any]:
+    # Without alwaysLoad the model sees only the tools' names until it searches for them.
+    return {"type": "stdio", **wiring.server(dir), "alwaysLoad": True}
 
 
 def _allowed(settings: Settings) -> list[Any]:
@@ -53,7 +68,14 @@ def is_present() -> bool:
 
 
 def wired_program(plan: Plan) -> str | None:
-    return next((hook[-1] for hook in _settings(plan)[0].our_hooks()), None)
+    return _user_settings(plan).wired_program()
+
+
+def obstacles(plan: Plan) -> list[str]:
+    settings = _user_settings(plan)
+    off = settings.get("disableAllHooks")
+    found = [f"`disableAllHooks` is set in {settings.path}, so nothing will be injected."] if off else []
+    return [*found, BOTH] if settings.get("enabledPlugins", f"{SERVER}@{SERVER}") is True else found
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:
@@ -61,21 +83,13 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
     if not wired_program(plan):
         settings.note_empties()
         state.note_empties()
-    hook = {"type": "command", "command": wiring.hook_command("claude", dir), "timeout": TIMEOUT_SECONDS}
-    groups: dict[str, dict[str, Any]] = {
-        event: {**({"matcher": MATCHERS[event]} if event in MATCHERS else {}), "hooks": [hook]} for event in KINDS
-    }
-    settings.set_hooks(groups)
+    settings.set_hooks(hook_groups(wiring.hook_command("claude", dir)))
     for rule in ALLOWED:
         if rule not in _allowed(settings):
             settings.add(("permissions", "allow"), rule)
-    arguments = [*(["--dir", dir] if dir else []), "mcp"]
-    # Without alwaysLoad the model sees only the tools' names until it searches for them.
-    server = {"type": "stdio", "command": wiring.program("brain"), "args": arguments, "alwaysLoad": True}
-    state.set_server(SERVER, server)
-    wiring.place_files(plan, files(wiring.uses_ledger(plan)))
-    if settings.get("disableAllHooks"):
-        plan.warnings.append(f"`disableAllHooks` is set in {settings.path}, so nothing will be injected.")
+    state.set_server(SERVER, server(dir))
+    shipping.place(plan, "claude")
+    plan.warnings += obstacles(plan)
     plan.summary = f"Install into {TITLE}"
     return Receipt(action="created", path=settings.path, reason="Hooks, the MCP server, allow rules and skills.")
 
@@ -90,8 +104,7 @@ def uninstall(plan: Plan) -> Receipt:
     state.drop_server(SERVER)
     for file in (settings, state):
         file.drop_record()
-    for path in files(ledger=True):
-        wiring.remove_file(plan, path)
+    shipping.remove(plan, "claude")
     instructions.remove_block(plan, instructions_file())
     plan.summary = f"Uninstall from {TITLE}"
     return Receipt(action="withdrawn", path=settings.path, reason="Your memories stay where they are.")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from plainbrain.hosts.claude import SERVER, text
+from plainbrain.hosts import SERVER
+from plainbrain.hosts.payloads import mapping, resolved, text
 from plainbrain.sessions.events import Event
 
 TYPE_CHECKING = False
@@ -27,15 +28,6 @@ KINDS = {
 TOOLS = {"bash": "shell", "powershell": "shell", "read": "read", "edit": "edit", "write": "edit"}
 
 
-def agent_dir() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
-
-
-def sessions_dir() -> str:
-    moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
-    return os.path.abspath(os.path.expanduser(moved)) if moved else os.path.join(agent_dir(), "sessions")
-
-
 def _objects(value: object) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
@@ -46,14 +38,14 @@ def _roles(arguments: dict[str, Any]) -> str:
     return " ".join("-".join(text(task, "agent").split()) for task in tasks).strip()
 
 
-def parse(payload: Mapping[str, Any]) -> Event | None:
+def parse(payload: Mapping[str, Any]) -> list[Event]:
     name, tool, reason = text(payload, "type"), text(payload, "toolName"), text(payload, "reason")
     if name not in KINDS or reason == "reload":  # which restarts the extension, not the session
-        return None
-    arguments = payload["input"] if isinstance(payload.get("input"), dict) else {}
+        return []
+    arguments = mapping(payload, "input")
     cwd, path = text(payload, "cwd") or os.getcwd(), text(arguments, "path").removeprefix("@")
     failed, pid = name == "tool_result" and payload.get("isError"), payload.get("pid")
-    return Event(
+    event = Event(
         kind="tool_failed" if failed else KINDS[name],
         host="pi",
         session=text(payload, "session"),
@@ -64,11 +56,12 @@ def parse(payload: Mapping[str, Any]) -> Event | None:
         prompt="" if payload.get("source") == "extension" else text(payload, "text"),
         tool="memory" if tool.startswith(f"mcp__{SERVER}__") else TOOLS.get(tool, "other"),
         command=text(arguments, "command"),
-        path=path and os.path.normpath(os.path.join(cwd, os.path.expanduser(path))),
+        path=resolved(cwd, path),
         input=arguments,
         error="\n".join(text(block, "text") for block in _objects(payload.get("content"))) if failed else "",
         transcript=text(payload, "transcript"),
     )
+    return [event]
 
 
 def render(event: Event, reply: Reply) -> str:

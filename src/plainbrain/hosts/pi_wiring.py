@@ -6,26 +6,25 @@ import json
 import os
 import re
 
-from plainbrain.hosts import INSTRUCTIONS, wiring
-from plainbrain.hosts.claude import SERVER
-from plainbrain.hosts.pi import agent_dir
-from plainbrain.hosts.wiring import Settings
-from plainbrain.sessions.loaded import PI_FILES
+from plainbrain.host_folders import pi_dir, user_file
+from plainbrain.hosts import INSTRUCTIONS, SERVER, shipping, wiring
+from plainbrain.hosts.settings import Settings
 from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 TITLE = "pi"
+READS_SHARED_SKILLS = True
 # The shipped agents name Claude Code's tools. pi has none of its own for the web, so `bash` stands in.
 TOOLS = {"Glob": "find, ls", "MultiEdit": "edit", "WebSearch": "bash", "WebFetch": "bash"}
 
 
 def _extension() -> str:
-    return os.path.join(agent_dir(), "extensions", "plainbrain.js")
+    return os.path.join(pi_dir(), "extensions", "plainbrain.js")
 
 
 def _servers(plan: Plan) -> Settings:
-    return Settings(plan, os.path.join(agent_dir(), "mcp.json"))
+    return Settings(plan, os.path.join(pi_dir(), "mcp.json"))
 
 
 def _for_pi(agent: str) -> str:
@@ -40,20 +39,18 @@ def _for_pi(agent: str) -> str:
 
 def files(ledger: bool) -> dict[str, str]:
     """The skills and agents, by the path that each is installed at. pi's subagent extension reads the agents."""
-    found = wiring.skills(os.path.join(agent_dir(), "skills"), ledger)
-    for name in wiring.shipped_names("agents") if ledger else ():
-        found[os.path.join(agent_dir(), "agents", f"{name}.md")] = _for_pi(wiring.shipped(f"agents/{name}.md"))
+    found = shipping.skills(os.path.join(pi_dir(), "skills"), ledger)
+    for name in shipping.shipped_names("agents") if ledger else ():
+        found[os.path.join(pi_dir(), "agents", f"ledger-{name}.md")] = _for_pi(shipping.shipped(f"agents/{name}.md"))
     return found
 
 
 def instructions_file() -> str:
-    """The user's own instruction file. pi loads only the first that it finds, so a new one must shadow none."""
-    paths = (os.path.join(agent_dir(), name) for name in PI_FILES)
-    return next(filter(os.path.isfile, paths), os.path.join(agent_dir(), "AGENTS.md"))
+    return user_file("pi")
 
 
 def is_present() -> bool:
-    return os.path.isdir(agent_dir())
+    return os.path.isdir(pi_dir())
 
 
 def wired_program(plan: Plan) -> str | None:
@@ -62,16 +59,20 @@ def wired_program(plan: Plan) -> str | None:
     return str(json.loads(found[1])) if found else None
 
 
+def obstacles(plan: Plan) -> list[str]:
+    return []
+
+
 def install(plan: Plan, dir: str | None = None) -> Receipt:
     servers, options = _servers(plan), ["--dir", dir] if dir else []
     if not wired_program(plan):
         servers.note_empties()
     values = {"@COMMAND@": [wiring.program("brain-hook"), "pi", *options], "@INSTRUCTIONS@": INSTRUCTIONS}
-    code = re.sub("|".join(values), lambda name: json.dumps(values[name[0]]), wiring.shipped("pi_extension.js"))
-    wiring.place_file(plan, _extension(), code, sign=lambda comment: f"// {comment}")
+    code = re.sub("|".join(values), lambda name: json.dumps(values[name[0]]), shipping.shipped("pi_extension.js"))
+    shipping.place_file(plan, _extension(), code, sign=lambda comment: f"// {comment}")
     # Without direct exposure the tools hide behind pi's `codemode`.
-    servers.set_server(SERVER, {"command": wiring.program("brain"), "args": [*options, "mcp"], "exposure": "direct"})
-    wiring.place_files(plan, files(wiring.uses_ledger(plan)))
+    servers.set_server(SERVER, {**wiring.server(dir), "exposure": "direct"})
+    shipping.place(plan, "pi")
     plan.summary = f"Install into {TITLE}"
     return Receipt(action="created", path=_extension(), reason="An extension, the MCP server and skills.")
 
@@ -80,8 +81,8 @@ def uninstall(plan: Plan) -> Receipt:
     servers = _servers(plan)
     servers.drop_server(SERVER)
     servers.drop_record()
-    for path in (_extension(), *files(ledger=True)):
-        wiring.remove_file(plan, path)
+    shipping.remove_file(plan, _extension())
+    shipping.remove(plan, "pi")
     if plan.exists(_extension()):
         plan.warnings.append(f"{_extension()} has been edited, so it was left. Delete it to stop the hooks.")
     instructions.remove_block(plan, instructions_file())

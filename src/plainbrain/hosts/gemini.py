@@ -1,0 +1,77 @@
+"""Gemini CLI's hook payloads. Light."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain.hosts import SERVER, payloads
+from plainbrain.hosts.payloads import mapping, text
+from plainbrain.sessions.events import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from plainbrain.sessions.events import Reply
+
+KINDS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before_tool",
+    "AfterTool": "after_tool",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
+TOOLS = {"run_shell_command": "shell", "read_file": "read", "write_file": "edit", "replace": "edit"}
+SUBAGENT_TOOL = "invoke_agent"
+
+
+def _typed(prompt: str) -> str:
+    """Without what hooks said at the start, which a headless run puts first, or the files named with @."""
+    if prompt.startswith("<hook_context>"):  # it escapes any tag within
+        prompt = prompt.partition("</hook_context>")[2]
+    return prompt.partition("--- Content from referenced files ---")[0].strip()
+
+
+def _error(tool: str, response: Mapping[str, Any]) -> str:
+    """A command that exits non-zero is no error to it, and shows only in the lines that follow the output."""
+    said = text(response, "llmContent").removeprefix("<untrusted_context>\n").removeprefix("Output: ")
+    output, found, after = said.rpartition("\nExit Code: ")
+    endings = ("Signal: ", "Background PIDs: ", "Process Group PGID: ", "</untrusted_context>")
+    if tool == "shell" and found and all(line.startswith(endings) for line in after.splitlines()[1:]):
+        return output
+    return text(mapping(response, "error"), "message")
+
+
+def parse(payload: Mapping[str, Any]) -> list[Event]:
+    kind, name = KINDS.get(text(payload, "hook_event_name")), text(payload, "tool_name")
+    if not kind:
+        return []
+    arguments, cwd = mapping(payload, "tool_input"), text(payload, "cwd") or os.getcwd()
+    tool = "memory" if name.startswith(f"mcp_{SERVER}_") else TOOLS.get(name, "other")
+    error, source = _error(tool, mapping(payload, "tool_response")), text(payload, "source")
+    event = Event(
+        kind="tool_failed" if error else kind,
+        host="gemini",
+        session=text(payload, "session_id"),
+        cwd=cwd,
+        pid=payloads.host_process(),
+        role="-".join(text(arguments, "agent_name").split()) if name == SUBAGENT_TOOL else "",
+        source="compact" if source == "resume" else source,  # it resumes without the text that hooks added
+        prompt=_typed(text(payload, "prompt")) if kind == "prompt" else "",
+        tool=tool,
+        command=payloads.run_in(text(arguments, "dir_path"), text(arguments, "command")),
+        path=payloads.resolved(cwd, text(arguments, "file_path")),
+        input={**arguments, "replace_all": arguments.get("allow_multiple")} if name == "replace" else arguments,
+        error=error,
+        transcript=text(payload, "transcript_path"),
+    )
+    return [event]
+
+
+def render(event: Event, reply: Reply) -> str:
+    # Its undocumented `ask` leaves a headless run waiting for ever, and no payload says whether a run is headless.
+    reply = payloads.without_asking(reply)
+    verdict = {"decision": reply.decision, "reason": reply.reason} if reply.decision else {}
+    return payloads.answer(KINDS, event, reply.replace(decision=""), **verdict)

@@ -1,0 +1,69 @@
+"""What the hosts' payloads have in common. Light."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from plainbrain.sessions.events import Event, Reply
+
+CANNOT_ASK = "This agent cannot put the question to the user, so the call was stopped. Tell them; do not work round it."
+
+
+def text(payload: Mapping[str, Any], key: str) -> str:
+    value = payload.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def mapping(payload: Mapping[str, Any], key: str) -> dict[str, Any]:
+    value = payload.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def resolved(cwd: str, path: str) -> str:
+    return path and os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+
+
+def run_in(folder: str, command: str) -> str:
+    """The command as it would be run from anywhere, so that guards resolve its paths as the shell will."""
+    quoted = folder.replace("'", "'\\''")
+    return f"cd '{quoted}' && {command}" if folder and command else command
+
+
+def host_process() -> int:
+    """For a host that does not say: the parent of the shell that runs this hook. Only Linux tells it cheaply."""
+
+    def read(pid: int, name: str) -> bytes:
+        with open(f"/proc/{pid}/{name}", "rb") as file:
+            return file.read()
+
+    try:
+        shell = os.getppid()
+        host = int(read(shell, "stat").rpartition(b")")[2].split()[1])
+        # Were a short-lived wrapper taken for the host, its session would count as crashed.
+        return host if b"brain-hook" in read(shell, "cmdline") and b"brain-hook" not in read(host, "cmdline") else 0
+    except OSError:
+        return 0
+
+
+def without_asking(reply: Reply) -> Reply:
+    """For a host in which a hook cannot ask the user."""
+    return reply.replace(decision="deny", reason=f"{reply.reason} {CANNOT_ASK}") if reply.decision == "ask" else reply
+
+
+def answer(kinds: Mapping[str, str], event: Event, reply: Reply, **more: str) -> str:
+    """Claude Code's form of answer, which Codex CLI and Gemini CLI have taken up. `more` goes at its top level."""
+    output: dict[str, Any] = {"systemMessage": reply.message, **more} if reply.message else {**more}
+    specific = {"additionalContext": reply.context} if reply.context else {}
+    if reply.decision:
+        specific |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
+    if specific:
+        moment = event.kind if event.kind in kinds.values() else "after_tool"  # some have no event for a failure
+        name = next(name for name, kind in kinds.items() if kind == moment)
+        output["hookSpecificOutput"] = {"hookEventName": name, **specific}
+    return json.dumps(output) if output else ""

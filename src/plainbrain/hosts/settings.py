@@ -1,0 +1,200 @@
+"""Editing a host's settings, so that uninstalling gives back the file as it was."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from plainbrain import folders
+from plainbrain.errors import ConfigError
+from plainbrain.formats import json_text, toml_text
+from plainbrain.formats.document import BOM
+from plainbrain.formats.json_comments import blanked
+from plainbrain.writing.plan import Plan
+
+SETTINGS_BYTES = 100_000_000  # a host may keep its whole history in its settings file
+
+
+def hook_program(command: object) -> str | None:
+    """The path of `brain-hook` in a command that we wrote, or None for anybody else's command."""
+    found = re.fullmatch(
+        r"('.*brain-hook(\.exe)?'|\S*brain-hook) \w+( --plugin)?( --dir .+)? \|\| true", str(command), re.I
+    )
+    return shlex.split(found[1])[0] if found else None
+
+
+class _File:
+    """A host's settings file within a plan. Only our own entries are ever touched."""
+
+    def __init__(self, plan: Plan, path: str) -> None:
+        self._plan, self.path = plan, path
+        self._document = plan.open(path, private=True, max_bytes=SETTINGS_BYTES)
+        self._text = self._document.text.removeprefix(BOM)
+
+    def _record_path(self) -> str:
+        return os.path.join(folders.state_dir(), "installs", f"{folders.fingerprint(self.path)}.json")
+
+    def _record(self, empties: list[tuple[str, ...]]) -> None:
+        if os.path.exists(self.path) and empties:
+            self._plan.open(self._record_path(), private=True).set_text(json.dumps({"version": 1, "empty": empties}))
+
+    def _was_empty(self, *path: str) -> bool:
+        return list(path) in folders.read_json(self._record_path()).get("empty", [])
+
+    def drop_record(self) -> None:
+        self._plan.delete(self._record_path())
+
+    def _delete_if_ours(self) -> None:
+        if not self._was_empty() and not os.path.islink(self.path):
+            self._plan.delete(self.path)
+
+
+class TomlSettings(_File):
+    def __init__(self, plan: Plan, path: str) -> None:
+        super().__init__(plan, path)
+        try:
+            self.values = tomllib.loads(self._text)
+        except ValueError as error:
+            raise ConfigError(f"{path} is not valid TOML ({error}). Fix it, then try again.") from None
+
+    def _set(self, text: str) -> None:
+        self._text, self.values = text, tomllib.loads(text)
+        self._document.set_text(text)
+
+    def get(self, *path: str) -> Any:
+        return toml_text.get(self.values, path)
+
+    def note_empties(self) -> None:
+        self._record([] if self._text else [()])
+
+    def set_table(self, path: tuple[str, ...], values: dict[str, Any], defaults: dict[str, Any]) -> None:
+        """Add or update a table. The defaults are for a new one only, as the user may change them."""
+        if isinstance(self.get(*path), dict):
+            self._set(toml_text.set_values(self._text, path, values))
+            return
+        try:
+            self._set(toml_text.add_table(self._text, path, values | defaults))
+        except ValueError:
+            raise ConfigError(f"In {self.path}, write {path[0]} as [{path[0]}.NAME] tables, then try again.") from None
+
+    def drop(self, *path: str) -> None:
+        if self.get(*path) is not None:
+            self._set(toml_text.remove_table(self._text, path))
+            if path[2:] and self.get(*path[:-1]) == {}:  # a heading that the host wrote for this table alone
+                self._set(toml_text.remove_table(self._text, path[:-1]))
+            if not self._text:
+                self._delete_if_ours()
+
+
+class Settings(_File):
+    """One in JSON, with `comments` if the host allows them."""
+
+    def __init__(self, plan: Plan, path: str, comments: bool = False) -> None:
+        super().__init__(plan, path)
+        self._comments = comments
+        try:
+            self.values = json.loads(self._bare) if self._text.strip() else {}
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(f"{path} is not valid JSON ({error}). Fix it, then try again.") from None
+        self._expect(self.values, dict, ())
+
+    def _expect(self, value: object, kind: type, path: json_text.Path) -> None:
+        if not isinstance(value, kind):
+            where = ".".join(map(str, path)) or "the file"
+            raise ConfigError(f"In {self.path}, {where} should be a JSON {'object' if kind is dict else 'array'}.")
+
+    @property
+    def _bare(self) -> str:
+        return blanked(self._text) if self._comments else self._text
+
+    def _set(self, text: str) -> None:
+        self._text = text
+        self.values = json.loads(self._bare)
+        self._document.set_text(text)
+
+    def get(self, *path: str | int) -> Any:
+        found = self.values
+        for step in path:
+            found = found.get(step) if isinstance(found, dict) else found[step] if isinstance(step, int) else None
+        return found
+
+    def add(self, path: tuple[str, ...], value: Any, key: str | None = None) -> None:
+        """Append to the array at `path` or, with a key, to the object there, making it if need be."""
+        if path and self.get(*path) is None:
+            self.add(path[:-1], [value] if key is None else {key: value}, path[-1])
+            return
+        self._expect(self.get(*path), list if key is None else dict, path)
+        self._set(json_text.add(self._text if self._text.strip() else "{}\n", path, value, key, self._comments))
+
+    def remove(self, *path: str | int) -> None:
+        self._set(json_text.remove(self._text, path, self._comments))
+
+    def note_empties(self) -> None:
+        """Before a first install: which containers the user keeps empty, as uninstalling must leave those there."""
+        self._record(list(_empties(self.values, ())))
+
+    def prune(self, *path: str) -> None:
+        """Drop what held only our entries, up to the file itself."""
+        for depth in range(len(path), 0, -1):
+            if self.get(*path[:depth]) in ([], {}) and not self._was_empty(*path[:depth]):
+                self.remove(*path[:depth])
+        if not self.values and self._bare == self._text:
+            self._delete_if_ours()
+
+    def set_server(self, name: str, server: dict[str, Any]) -> None:
+        """Add or update an MCP server, keeping the keys that the user has added to it."""
+        old = self.get("mcpServers", name)
+        server = {**old, **server} if isinstance(old, dict) else server
+        if old != server:
+            if old is not None:
+                self.remove("mcpServers", name)
+            self.add(("mcpServers",), server, name)
+
+    def drop_server(self, name: str) -> None:
+        if self.get("mcpServers", name) is not None:
+            self.remove("mcpServers", name)
+            self.prune("mcpServers")
+
+    # Hooks, in the shape that Claude Code, Codex and Gemini CLI share
+
+    def our_hooks(self) -> Iterator[tuple[str, int, int, str]]:
+        """The event, group, position and program of each hook of ours."""
+        events = self.get("hooks")
+        for event, groups in events.items() if isinstance(events, dict) else ():
+            for g, group in enumerate(groups if isinstance(groups, list) else ()):
+                hooks = group.get("hooks") if isinstance(group, dict) else None
+                for h, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+                    if isinstance(hook, dict) and (found := hook_program(hook.get("command"))):
+                        yield event, g, h, found
+
+    def wired_program(self) -> str | None:
+        return next((hook[-1] for hook in self.our_hooks()), None)
+
+    def set_hooks(self, wanted: dict[str, dict[str, Any]]) -> None:
+        """Make these groups, by event, our only hooks."""
+        current = set()
+        for event, g, h, _ in reversed(list(self.our_hooks())):
+            group = self.get("hooks", event, g)
+            if group == wanted.get(event) and event not in current:
+                current.add(event)
+            else:
+                within: json_text.Path = ("hooks", h) if len(group["hooks"]) > 1 else ()
+                self.remove("hooks", event, g, *within)
+                if event not in wanted:
+                    self.prune("hooks", event)
+        for event, group in wanted.items():
+            if event not in current:
+                self.add(("hooks", event), group)
+
+
+def _empties(value: object, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    if value in ([], {}):
+        yield path
+    elif isinstance(value, dict) and len(path) < 2 and path[:1] in ((), ("hooks",), ("permissions",)):
+        for key, inner in value.items():
+            yield from _empties(inner, (*path, key))
