@@ -2,7 +2,6 @@ import pytest
 
 from helpers import git, make_repo, note, snapshot, write
 from plainbrain.brain import Brain
-from plainbrain.recall.encoder import Encoder
 from plainbrain.sessions import observations
 from plainbrain.upkeep import repeats
 from plainbrain.upkeep.repeats import Statement
@@ -156,10 +155,83 @@ def test_meaning_finds_what_words_miss_from_the_indexs_vectors(model, brain, bra
     monkeypatch.setattr("plainbrain.recall.meaning.ensure_table", lambda name: None)
     brain.library.refresh()
     brain.library.embed()
-    monkeypatch.delattr(Encoder, "run")
+    monkeypatch.setattr("plainbrain.upkeep.candidates.passages", None)
     brain.learning.promote()
     (proposal,) = brain.inbox()
     assert sorted(proposal.args["sources"]) == ["brain/test-suite-first.md", "brain/tests-before-commit.md"]
+
+
+def test_a_loose_second_wording_keeps_both_and_waits_even_under_apply(model, brain, repo):
+    brain.configure("promotion", "apply")
+    said = ("Write migrations that can be rolled back", "Database migrations must be reversible")
+    correct(brain, *said, "Name migrations after their ticket")
+    done = brain.learning.promote()
+    assert not done.also
+    brain.accept(*done.proposals)
+    assert all(text in (repo / "CLAUDE.md").read_text() for text in said)
+    assert [each.description for each in brain.memories(form="note")] == ["Name migrations after their ticket"]
+
+
+def test_three_lessons_on_one_cause(model, brain):
+    stories = {
+        "Clear the price cache on every write": "The cache was not invalidated after the update",
+        "Pin the base image": "The latest tag moved",
+        "Invalidate cached entries when the row changes": "A stale Redis entry outlived the change",
+        "Drop the cached permissions when a role changes": "Permissions were cached with no invalidation",
+    }
+    for day, (rule, cause) in enumerate(stories.items(), 1):
+        done = brain.learning.learn(f"Outage {day}", cause, rule, date=f"2026-05-0{day}")
+    text = brain.accept(*done.proposals).text
+    assert [rule in text for rule in stories] == [True, False, True, True]
+
+
+def test_a_source_that_the_rule_has_no_room_for_stays_in_force(brain, monkeypatch):
+    monkeypatch.setattr(repeats, "groups", lambda statements, *_: [[s for s in statements if s.kind != "rule"]])
+    correct(brain, *(f"Keep {word} tidy" for word in ("imports", "fixtures", "branches", "logs", "docs")))
+    text = brain.accept(*brain.learning.promote().proposals).text
+    (left,) = brain.memories(form="note")
+    assert text.count("Keep") == 4 and left.description not in text
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "opposed"),
+    [
+        ("Set a timeout on every request", "Never send a request without a timeout", False),
+        ("Never force push", "Don't use git push --force", False),
+        ("Use the logger instead of print", "Stop adding print statements, we have logging", False),
+        ("Never use npm in CI, use pnpm", "Never use pnpm in CI, use npm", True),
+        ("Commit the lock file", "Don't commit the lock file", True),
+        ("Don't use npm. Instead use pnpm", "Use npm rather than pnpm", True),
+    ],
+)
+def test_only_a_ban_on_what_the_other_asks_for_is_opposed(first, second, opposed):
+    assert repeats.opposed(Statement("correction", first), Statement("correction", second)) == opposed
+
+
+@pytest.mark.parametrize("proposer", ["tidy", "remember"])
+@pytest.mark.parametrize("answer", ["reject", "undo"])
+def test_a_no_holds_whoever_proposed_and_whoever_comes_next(brain, proposer, answer):
+    first, other = "Keep commit subjects short and imperative", "Commit subjects: imperative and short"
+    correct(brain, first, other if proposer == "tidy" else first)
+    brain.learning.promote()
+    (proposal,) = brain.inbox()
+    if answer == "reject":
+        brain.reject(proposal.id)
+    else:
+        brain.accept(proposal.id)
+        brain.undo()
+    for text in (f"Always k{first[1:]}", other):
+        correct(brain, text)
+        brain.learning.promote()
+        assert not brain.inbox()
+
+
+def test_a_correction_repeated_while_promotion_was_off_is_taken_up_later(brain):
+    brain.configure("promotion", "off")
+    for date in ("2026-05-01", "2026-05-09"):
+        brain.remember("Keep prices in cents", kind="correction", scope="repo", date=date)
+    brain.configure("promotion", None)
+    assert brain.learning.promote().proposals
 
 
 def test_third_observation_joins_two_that_were_apart(model, brain):

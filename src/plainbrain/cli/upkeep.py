@@ -51,6 +51,8 @@ def tidy(if_due: bool, dry_run: bool) -> None:
     for change in done.changes:
         if change.action != "proposed":
             output.receipt(change, change.reason or "promoted")
+        elif dry_run:  # it will not be in the inbox to be looked at
+            output.wrapped(f"would propose: {change.reason}", "")
     tiers = ", ".join(f"{count:,} {TIER_NAMES[tier]}" for tier, count in done.tiers.items() if count)
     output.say(output.plural(sum(done.tiers.values()), "memory", "memories") + (f": {tiers}" if tiers else ""))
     if done.stale:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -25,13 +25,19 @@ AGAIN = re.compile(r"(?m)^- (\d{4}-\d\d-\d\d): stated again|\(confirmed (\d{4}-\
 # Days spent on one task are no habit.
 WORK = re.compile(r"(?i)(fix|debugg|work|continu|start|finish|implement|investigat|refactor)(ed|ing)\b")
 PROMOTED = "promoted"  # the `kind` of a note that a promotion wrote
+GISTS = 1_000  # only the latest get a closer look, as each costs a run of the encoder
 LATIN_END = "\u0250"
 
 
 def gather(library: Library) -> list[Statement]:
     """The oldest first."""
     found = [*filter(None, map(_statement, library.memories())), *_observed(library)]
-    return sorted(found, key=lambda statement: statement.date)
+    found.sort(key=lambda statement: statement.date)
+    for statement in [each for each in found if each.memory and each.kind not in ("rule", "event")][-GISTS:]:
+        if statement.memory and statement.kind == "lesson":
+            statement.cause = shorten(statement.memory.fields.get("cause", ""), STATEMENT_CHARS)
+        statement.gist = f"{statement.cause.rstrip('.')}. {statement.text}" if statement.cause else statement.text
+    return found
 
 
 def _observed(library: Library) -> Iterator[Statement]:
@@ -83,9 +89,15 @@ class Encoded:
         self._made: dict[str, Vectors] = {}
 
     def __call__(self, first: Statement, second: Statement) -> float | None:
+        return self._cosine(first, second, self._vector)
+
+    def gists(self, first: Statement, second: Statement) -> float | None:
+        return self._cosine(first, second, lambda statement: self._encoded(statement.gist))
+
+    def _cosine(self, first: Statement, second: Statement, vector: Callable[[Statement], Vectors]) -> float | None:
         try:
             if self._usable and self._reads(first.text) and self._reads(second.text):
-                return float(self._vector(first) @ self._vector(second))
+                return float(vector(first) @ vector(second))
         except ModelUnavailable:
             self._usable = False
         return None
@@ -107,11 +119,13 @@ class Encoded:
         return gists.indexed(self._library, self._ids)
 
     def _vector(self, statement: Statement) -> Vectors:
-        from plainbrain.recall import encoder
-
         if statement.memory and statement.memory.id in self._indexed:
             return self._indexed[statement.memory.id]
-        text = next(passages(statement.memory)) if statement.memory else statement.text
+        return self._encoded(next(passages(statement.memory)) if statement.memory else statement.text)
+
+    def _encoded(self, text: str) -> Vectors:
+        from plainbrain.recall import encoder
+
         if text not in self._made:
             self._made[text] = encoder.load(self._model).embed([text])[0]
         return self._made[text]

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from plainbrain import folders
 from plainbrain.errors import BadInput, Conflict, NotFound, Unreadable
 from plainbrain.memory import Memory
 from plainbrain.places import Places
@@ -19,16 +18,16 @@ from plainbrain.upkeep.repeats import Statement
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import match, notes, revise, rules
+from plainbrain.writing.asked import Asked, mark, mark_of, request_key
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
 from plainbrain.writing.route import decide
 from plainbrain.writing.writer import Writer
 
-VERSION = 1
 MOST_AT_ONCE = 5  # a first run over years of notes must not flood the inbox
 CITED = 5
-CATEGORY_RULES = 4  # more than these do not make one bullet
+MOST_WORDINGS = 4  # more than these do not make one bullet
 VAGUE = ("", "general", "misc", "other", "lesson", "lessons", "notes", "correction", "corrections", "session")
 
 
@@ -36,7 +35,7 @@ VAGUE = ("", "general", "misc", "other", "lesson", "lessons", "notes", "correcti
 class Repeat:
     members: list[Statement]  # the oldest first
     text: str
-    category: str = ""
+    loose: bool = False  # only their meaning says that they are one thing
 
     @property
     def times(self) -> int:
@@ -47,35 +46,12 @@ class Repeat:
         return [member.memory for member in self.members if member.memory]
 
 
-class Asked:
-    """What has been put to the user or applied, by wording, so that neither a `no` nor an `undo` is overruled."""
+def _mark(statement: Statement) -> str:
+    return mark_of(statement.memory) if statement.memory else mark(statement.repo, statement.text)
 
-    def __init__(self, writer: Writer) -> None:
-        self._places, self._inbox = writer.places, writer.inbox
-        self._path = os.path.join(writer.places.state, "promoted.json")
-        self._marks = set(folders.read_json(self._path).get("marks", ()))
-        self._waiting = {id for proposal in writer.inbox.waiting() for id in proposal.args.get("sources", ())}
 
-    @staticmethod
-    def mark(statement: Statement) -> str:
-        return folders.fingerprint(" ".join([statement.repo, *sorted(statement.words)]))
-
-    def __contains__(self, statement: Statement) -> bool:
-        if self.mark(statement) in self._marks:
-            return True
-        if not (memory := statement.memory):
-            return False
-        # `remember` itself proposes a correction that is repeated word for word.
-        repeated = memory.fields.get("kind") == "correction" and len(statement.occasions) > 1
-        return repeated or memory.id in self._waiting or self._was_rejected(memory)
-
-    def _was_rejected(self, memory: Memory) -> bool:
-        fact = memory.body.partition("\n\n")[0]
-        return self._inbox.was_rejected(Request("promote", {}, f"Make it a rule: {shorten(fact, 100)}"))
-
-    def add(self, statements: Sequence[Statement]) -> None:
-        self._marks |= {*map(self.mark, statements), *folders.read_json(self._path).get("marks", ())}
-        folders.write_json(self._path, {"version": VERSION, "marks": sorted(self._marks)})
+def _was_asked(asked: Asked, statement: Statement) -> bool:
+    return asked.covers(_mark(statement), statement.memory.id if statement.memory else "")
 
 
 def find(library: Library, asked: Asked) -> Iterator[Repeat]:
@@ -83,19 +59,34 @@ def find(library: Library, asked: Asked) -> Iterator[Repeat]:
     places, statements = library.places, candidates.gather(library)
     needed, here = max(places.settings["promotion_count"], 2), ("", *places.repo_keys)
     statements = [each for each in statements if each.kind != "rule" or each.repo in here]
-    loose = []
-    for group in repeats.groups(statements, candidates.Encoded(library, statements)):
+    single, encoded = [], candidates.Encoded(library, statements)
+    for group in repeats.groups(statements, encoded, encoded.gists):
         events = [member for member in group if member.kind == "event"]
         members = [member for member in group if member.kind != "event"] or events
         if any(member.kind == "rule" for member in members):
             continue
         corrections = Repeat([member for member in members if member.kind == "correction"], "")
-        repeat = Repeat(members, _wording(corrections.members or members))
-        if corrections.times < 2 and repeat.times < needed:
-            loose += [member for member in members if member.kind == "lesson" and member.repo in here]
-        elif any(member.repo in here for member in members) and not any(member in asked for member in members):
-            yield repeat
-    yield from (repeat for repeat in _by_category(loose, asked) if repeat.times >= needed)
+        if corrections.times < 2 and Repeat(members, "").times < needed:
+            single += [member for member in members if member.kind == "lesson" and member.repo in here]
+        elif any(member.repo in here for member in members) and not any(_was_asked(asked, each) for each in members):
+            yield _worded(members, corrections.members or members)
+    yield from (repeat for repeat in _by_category(single, asked) if repeat.times >= needed)
+
+
+def _worded(members: list[Statement], leading: list[Statement]) -> Repeat:
+    """Sources are archived, and meaning can mistake two rules on one subject for one. So the rule also says what any
+    source puts in other words, and a source for which it has no room stays in force."""
+    said, left_out = [Statement("rule", _wording(leading))], []
+    for member in reversed(members):
+        if member.memory and member.kind != "event":
+            own = Statement("rule", _wording([member]))
+            if all(repeats.overlap(own, other) < repeats.ALIKE_WORDS and own.text != other.text for other in said):
+                if len(said) < MOST_WORDINGS:
+                    said.append(own)
+                else:
+                    left_out.append(member)
+    text = ". ".join(each.text.rstrip(".") for each in said) if said[1:] else said[0].text
+    return Repeat([member for member in members if member not in left_out], text, loose=len(said) > 1)
 
 
 def _wording(members: list[Statement]) -> str:
@@ -116,11 +107,11 @@ def _by_category(lessons: list[Statement], asked: Asked) -> Iterator[Repeat]:
         if (memory := lesson.memory) and memory.category not in VAGUE and "rule" in memory.fields:
             found[lesson.repo, memory.category].append(lesson)
     for (_, category), members in found.items():
-        if len(members) > 1 and (members := [member for member in members if member not in asked]):
+        if len(members) > 1 and (members := [member for member in members if not _was_asked(asked, member)]):
             days = {member.occasions[0]: member for member in members}
-            members = members if len(members) <= CATEGORY_RULES else list(days.values())[-CATEGORY_RULES:]
+            members = members if len(members) <= MOST_WORDINGS else list(days.values())[-MOST_WORDINGS:]
             said = dict.fromkeys(_wording([member]).rstrip(".") for member in members)
-            yield Repeat(members, f"{category.capitalize()}: {'. '.join(said)}", category)
+            yield Repeat(members, f"{category.capitalize()}: {'. '.join(said)}")
 
 
 def _request(places: Places, repeat: Repeat) -> Request:
@@ -139,8 +130,7 @@ def _request(places: Places, repeat: Repeat) -> Request:
     summary = f"{'State a preference' if habit else 'Make it a rule'}: {shorten(text, 100)}"
     if not habit and (command := guarding.forbidden_command(text)):
         args["guard"], summary = command, f"{summary} (and ask before `{command}`)"
-    key = f"promotion {places.repo_key if local else ''} {Asked.mark(members[0])}"
-    return Request("make_rule", args, summary, f"It {why}: {claim.evidence}", key)
+    return Request("make_rule", args, summary, f"It {why}: {claim.evidence}", request_key(_mark(members[0])))
 
 
 def _may_be_a_strangers(places: Places, sources: Sequence[Memory]) -> bool:
@@ -159,7 +149,7 @@ class _Round:
 
     def __init__(self, writer: Writer, library: Library, dry_run: bool) -> None:
         self._writer, self._library, self._places, self._dry_run = writer, library, writer.places, dry_run
-        self._asked = Asked(writer)
+        self._asked = Asked(writer.places)
         self._made: list[Receipt] = []
         self._proposals: list[str] = []
         self._said: list[str] = []
@@ -170,10 +160,10 @@ class _Round:
         for repeat in sorted(wanted, key=lambda repeat: (not repeat.sources, -repeat.times))[:MOST_AT_ONCE]:
             request = _request(self._places, repeat)
             observed = len(repeat.sources) < len(repeat.members)
-            if observed or not self._applied(request, repeat.sources):
+            if observed or repeat.loose or not self._applied(request, repeat.sources):
                 self._propose(request)
             if not self._dry_run:
-                self._asked.add(repeat.members)
+                self._asked.add(map(_mark, repeat.members))
 
     def follow_up_corrections(self) -> None:
         """What `remember` has proposed here gets the same treatment: applied if so set, else offered a guard."""
@@ -189,6 +179,7 @@ class _Round:
             sources = [memory for id in args["sources"] for memory in self._library.named(id)]
             if self._applied(Request("make_rule", args, proposal.summary), sources):
                 if not self._dry_run:
+                    self._asked.add(map(mark_of, sources))
                     inbox.settle(proposal, rejected=False)
             elif command and all(old.command != command for old in guarding.Guards(self._writer).list()):
                 request = _guard_request(self._places, claim, command)

@@ -17,6 +17,12 @@ ALIKE_WORDS = 0.6
 ALIKE_BLEND = 0.8
 WORDS_WEIGHT = 0.5
 LEAST_WORDS = 0.1
+# What somebody took the trouble to write down twice is rarely in the same words, so there the gist is enough.
+ALIKE_GIST = 0.62
+# Lessons on one cause tell different stories, and it takes three to make a rule. Long ones are alike by subject alone.
+ALIKE_CAUSE = 0.45
+SHORT_CAUSE = 200  # characters, with the rule
+WORTH_A_LOOK = 0.35  # below this cosine, gists are not encoded
 CLUES = 8  # how many of its rarest words lead to others
 LATEST = 12  # how many earlier statements each word leads to
 RIVALS = 4  # how many groups it is tried against
@@ -27,6 +33,9 @@ IDLE = frozenset(
         "any all every each can will would has have had only again first one into out up about because"
     )
 )
+
+CLAUSE_END = re.compile(r"(?i)[,;:.!?](?:\s|$)|\s[-–—]+\s|[()，。；]|\b(?:but|unless|until|because|so)\b")
+TURNS = ("not", "instead", "rather")
 
 # The cosine of two statements, or None where that cannot be had.
 Meaning = Callable[["Statement", "Statement"], float | None]
@@ -40,6 +49,8 @@ class Statement:
     date: str = ""
     occasions: Sequence[str] = ()  # one for each day or session in which it came up
     memory: Memory | None = None
+    gist: str = ""  # of a correction, gotcha or lesson: what it teaches, without the name or story that the index adds
+    cause: str = ""  # a lesson's
 
     @cached_property
     def _said(self) -> list[str]:
@@ -53,14 +64,25 @@ class Statement:
         return frozenset(word + following if len(word) == 1 and word > "\u3000" else word for word, following in pairs)
 
     @cached_property
-    def denied(self) -> frozenset[str]:
-        """What it says not to do or use: the first telling word after each negation."""
-        found, waiting = set(), False
-        for word in self._said:
-            if waiting and word not in IDLE:
-                found.add(word)
-            waiting = word in ("not", "instead", "rather") or (waiting and word in IDLE)
-        return frozenset(found)
+    def stance(self) -> tuple[set[str], set[str]]:
+        """What it forbids, by the first telling word of each ban, and the words that stand outside any ban."""
+        denied, asked = set(), set()
+        for clause in CLAUSE_END.split(self.text):
+            banning = waiting = False
+            for word in content_words(re.sub(r"(?i)\binstead\b(?! of)", "", clause)):
+                if word in TURNS:  # a second one turns it back, as in "never without a timeout"
+                    banning = waiting = not banning
+                elif word not in IDLE:
+                    if waiting:
+                        denied.add(word)
+                    elif not banning:
+                        asked.add(word)
+                    waiting = False
+        return denied - asked, asked - denied
+
+    @cached_property
+    def clues(self) -> frozenset[str]:
+        return self.words | (frozenset(content_words(self.cause)) - IDLE)
 
 
 def overlap(first: Statement, second: Statement) -> float:
@@ -70,42 +92,44 @@ def overlap(first: Statement, second: Statement) -> float:
 
 def opposed(first: Statement, second: Statement) -> bool:
     """Whether one forbids what the other asks for. An encoder hardly tells `always` from `never`."""
-    return any(
-        (one.denied - other.denied) & other.words and not one.denied & other.denied
-        for one, other in ((first, second), (second, first))
-    )
+    return any(one.stance[0] & other.stance[1] for one, other in ((first, second), (second, first)))
 
 
-def alike(first: Statement, second: Statement, meaning: Meaning) -> bool:
+def alike(first: Statement, second: Statement, meaning: Meaning, gists: Meaning | None = None) -> bool:
     words = overlap(first, second)
-    if words < LEAST_WORDS or opposed(first, second):
+    if (words < LEAST_WORDS and not (gists and first.gist and second.gist)) or opposed(first, second):
         return False
     if words == 1 or (cosine := meaning(first, second)) is None:
         return words >= ALIKE_WORDS
-    return cosine + WORDS_WEIGHT * words >= ALIKE_BLEND
+    if words >= LEAST_WORDS and cosine + WORDS_WEIGHT * words >= ALIKE_BLEND:
+        return True
+    if not (gists and first.gist and second.gist) or cosine < WORTH_A_LOOK:
+        return False
+    by_cause = all(each.cause and len(each.gist) <= SHORT_CAUSE for each in (first, second))
+    return (gists(first, second) or 0) >= (ALIKE_CAUSE if by_cause else ALIKE_GIST)
 
 
-def _belong_together(first: list[Statement], second: list[Statement], meaning: Meaning) -> bool:
+def _belong_together(first: list[Statement], second: list[Statement], meaning: Meaning, gists: Meaning | None) -> bool:
     pairs = list(product(first[:JURY], second[:JURY]))
-    return 2 * sum(alike(*pair, meaning) for pair in pairs) >= len(pairs) and not any(starmap(opposed, pairs))
+    return 2 * sum(alike(*pair, meaning, gists) for pair in pairs) >= len(pairs) and not any(starmap(opposed, pairs))
 
 
-def groups(statements: Sequence[Statement], meaning: Meaning) -> list[list[Statement]]:
+def groups(statements: Sequence[Statement], meaning: Meaning, gists: Meaning | None = None) -> list[list[Statement]]:
     """Two groups join if half the pairs of their first members are alike, so a group cannot drift. Order is kept."""
-    counts = Counter(word for statement in statements for word in statement.words)
+    counts = Counter(word for statement in statements for word in statement.clues)
     found: list[list[Statement]] = []
     leads: defaultdict[str, list[int]] = defaultdict(list)
     for statement in statements:
-        shared = sorted((word for word in statement.words if counts[word] > 1), key=lambda word: (counts[word], word))
+        shared = sorted((word for word in statement.clues if counts[word] > 1), key=lambda word: (counts[word], word))
         near = Counter(at for word in shared[:CLUES] for at in leads[word][-LATEST:] if found[at])
         own = len(found)
         found.append([statement])
         for at, _ in near.most_common(RIVALS):
-            if _belong_together(found[at], found[own], meaning):
+            if _belong_together(found[at], found[own], meaning, gists):
                 own, gone = sorted((at, own))
                 found[own] += found[gone]
                 found[gone] = []
-        for word in statement.words.union(*(member.words for member in found[own][:JURY])):
+        for word in statement.clues.union(*(member.clues for member in found[own][:JURY])):
             if own not in leads[word][-LATEST:]:
                 leads[word].append(own)
     places = {statement: at for at, statement in enumerate(statements)}

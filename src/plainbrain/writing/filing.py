@@ -10,9 +10,8 @@ from plainbrain.formats import changelog, entries
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import classify, ledger, live, match, notes, owners, revise, rules
+from plainbrain.writing import asked, classify, ledger, live, match, notes, owners, revise, rules
 from plainbrain.writing.claim import Claim
-from plainbrain.writing.inbox import Inbox
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
 from plainbrain.writing.route import Decision, decide
@@ -184,8 +183,10 @@ def _promote_second_correction(plan: Plan, claim: Claim, twin: Memory | None, re
         everywhere.refresh()
         earlier = match.twins(everywhere, claim.text)
     sources = [memory for memory in earlier if memory.is_note and memory.type == "feedback"]
-    waiting = {id for proposal in Inbox(plan.places).waiting() for id in proposal.args.get("sources", ())}
-    if not sources or (twin and twin.form == "rule") or any(memory.id in waiting for memory in sources):
+    if not sources or (twin and twin.form == "rule"):
+        return
+    before = asked.Asked(plan.places)
+    if any(before.covers(asked.mark_of(memory), memory.id) for memory in sources):
         return
     local = all(memory.repo in plan.places.repo_keys for memory in sources) and claim.scope == "repo"
     rule = claim.replace(kind="rule", scope="repo" if local else "all", sure=True, why="corrected twice", evidence="")
@@ -194,7 +195,8 @@ def _promote_second_correction(plan: Plan, claim: Claim, twin: Memory | None, re
     ids = list(dict.fromkeys([*(memory.id for memory in sources), receipt.id]))
     summary = f"Make it a rule: {shorten(one_line(rule.text), 100)}"
     evidence = "Corrected more than once: " + ", ".join(memory.name for memory in sources)
-    plan.proposals.append(Request("promote", {"claim": rule.as_dict(), "sources": ids}, summary, evidence))
+    key = asked.request_key(asked.mark_of(sources[0]))
+    plan.proposals.append(Request("promote", {"claim": rule.as_dict(), "sources": ids}, summary, evidence, key))
 
 
 def promote(plan: Plan, claim: dict[str, Any], sources: list[str]) -> Receipt:
@@ -206,6 +208,8 @@ def promote(plan: Plan, claim: dict[str, Any], sources: list[str]) -> Receipt:
     write = rules.add_instruction(plan, decision.path, rule) if in_repo else rules.add_user_rule(plan, rule)
     with Library(plan.places, all_repos=True) as everywhere:
         everywhere.refresh()
-        for memory in (memory for id in sources for memory in everywhere.named(id) if memory.active):
-            revise.retire(plan, memory, "archived", reason=f"promoted to a rule in {os.path.basename(write.path)}")
+        active = [memory for id in sources for memory in everywhere.named(id) if memory.active]
+    for memory in active:
+        revise.retire(plan, memory, "archived", reason=f"promoted to a rule in {os.path.basename(write.path)}")
+    plan.on_commit.append(lambda: asked.Asked(plan.places).add(map(asked.mark_of, active)))
     return Receipt(action="created", reason="It came up more than once.", **write.as_dict())

@@ -1,0 +1,48 @@
+"""The promotions that were put to the user or applied, so that neither a `no` nor an `undo` is overruled.
+
+`remember` and `tidy` both propose them, and both go by this. A source is known by its words, which outlast its id.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from plainbrain import folders
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.words import content_words
+from plainbrain.writing.inbox import Inbox
+from plainbrain.writing.plan import Request
+
+VERSION = 1
+
+
+def mark(repo: str, text: str) -> str:
+    return folders.fingerprint(" ".join([repo, *sorted(set(content_words(re.sub(r"\d{4}-\d\d-\d\d", "", text))))]))
+
+
+def mark_of(memory: Memory) -> str:
+    return mark(memory.repo, memory.fields.get("text", "") if memory.form == "log" else memory.description)
+
+
+def request_key(first_mark: str) -> str:
+    """The inbox knows a promotion by its first source, whoever proposes it and however it is worded."""
+    return f"promotion {first_mark}"
+
+
+class Asked:
+    def __init__(self, places: Places) -> None:
+        self._inbox, self._path = Inbox(places), os.path.join(places.state, "promoted.json")
+        self._marks = set(folders.read_json(self._path).get("marks", ()))
+        self._waiting = {id for proposal in self._inbox.waiting() for id in proposal.args.get("sources", ())}
+
+    def covers(self, mark: str, id: str = "") -> bool:
+        if mark in self._marks or id in self._waiting:
+            return True
+        return self._inbox.was_rejected(Request("", {}, key=request_key(mark)))
+
+    def add(self, marks: Iterable[str]) -> None:
+        self._marks |= {*marks, *folders.read_json(self._path).get("marks", ())}
+        folders.write_json(self._path, {"version": VERSION, "marks": sorted(self._marks)})
