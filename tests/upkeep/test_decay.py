@@ -1,8 +1,10 @@
+import os
 import time
+from pathlib import Path
 
 import pytest
 
-from helpers import git, note, run, snapshot, write
+from helpers import git, make_repo, note, run, snapshot, write
 from plainbrain import limits
 from plainbrain.brain import Brain
 from plainbrain.places import Places
@@ -35,6 +37,14 @@ def brain(repo, clock):
 
 def tiers(brain):
     return {fading.name: fading.tier for fading in brain.upkeep.tiers()}
+
+
+def work_until(brain, clock, day):
+    """Sessions every two weeks. The last day's tidy is left to the test."""
+    while clock.day + 14 < day:
+        clock.day += 14
+        brain.upkeep.tidy()
+    clock.day = day
 
 
 def save(brain, name, text, **hints):
@@ -124,8 +134,8 @@ def test_others_notes_wait_for_one_decision_and_come_back_with_their_line(brain,
         note(brain_dir, name, f"Fact {name}")
     index = write(brain_dir / "INDEX.md", "# Mine\n\n## Odd\n\n- [B](b.md) — two\n- [A](a.md) — my own words\n")
     before = snapshot(home)
-    for clock.day in (0, 200, 201):
-        brain.upkeep.tidy()
+    work_until(brain, clock, 200)
+    brain.upkeep.tidy()
     assert snapshot(home) == before
     (proposal,) = brain.inbox()
     brain.show("b")
@@ -138,12 +148,12 @@ def test_others_notes_wait_for_one_decision_and_come_back_with_their_line(brain,
 
 def test_kept_notes_are_not_asked_about_again(brain, clock, brain_dir):
     note(brain_dir, "a", "Fact a")
-    clock.day = 200
+    work_until(brain, clock, 200)
     brain.reject(*brain.upkeep.tidy().proposals)
     note(brain_dir, "b", "Fact b")
     clock.day = 210
     assert not brain.upkeep.tidy().proposals
-    clock.day = 240
+    work_until(brain, clock, 240)
     brain.upkeep.tidy()
     assert [proposal.args["ids"] for proposal in brain.inbox()] == [["brain/b.md"]]
 
@@ -151,11 +161,47 @@ def test_kept_notes_are_not_asked_about_again(brain, clock, brain_dir):
 def test_tidy_is_due_once_a_day_and_a_dry_run_writes_nothing(brain, clock, home):
     save(brain, "fax", "The fax gateway drops the last page")
     assert not brain.upkeep.tidy(if_due=True).ran
-    clock.day, before = 200, snapshot(home)
+    work_until(brain, clock, 182)
+    before = snapshot(home)
     assert brain.upkeep.tidy(if_due=True, dry_run=True).archived and snapshot(home) == before
     assert brain.upkeep.tidy(if_due=True).archived
     brain.undo()
     assert snapshot(home) == before
+
+
+def test_months_away_archive_nothing_and_the_count_then_goes_on(brain, clock, brain_dir):
+    save(brain, "fax", "The fax gateway drops the last page")
+    note(brain_dir, "theirs", "Written by hand")
+    work_until(brain, clock, 100)
+    for clock.day in (100, 400, 401):
+        done = brain.upkeep.tidy()
+        assert not done.archived and not done.proposals and not done.tiers["archive"]
+    work_until(brain, clock, 460)
+    assert not brain.upkeep.tidy().archived
+    clock.day = 470
+    assert brain.upkeep.tidy().archived
+
+
+def test_work_in_another_repo_ages_global_notes_but_not_this_repos(brain, clock, home):
+    save(brain, "fax", "The fax gateway drops the last page")
+    save(brain, "dns", "The office resolver caches failures for an hour", scope="all")
+    work_until(Brain(cwd=make_repo(home / "blog"), clock=clock), clock, 200)
+    assert not brain.upkeep.tidy().archived
+    assert [memory.name for memory in brain.memories(status="archived")] == ["dns"]
+
+
+def test_a_teammates_notes_are_left_to_them(brain, clock):
+    team = f"{brain.places.state}/team/global"
+    note(team, "theirs", "Staging is rebuilt nightly", "See [[their-private-note]]")
+    write(f"{team}/bare.md", "No front matter")
+    before = sorted(os.listdir(team)), Path(team, "bare.md").read_text()
+    work_until(brain, clock, 200)
+    assert tiers(brain)["theirs"] == "full"
+    assert not brain.inbox() and not brain.lint().problems
+    assert (
+        brain.upkeep.fix().action == "unchanged"
+        and (sorted(os.listdir(team)), Path(team, "bare.md").read_text()) == before
+    )
 
 
 def test_a_forgotten_rule_returns_to_its_file(brain, repo):

@@ -141,3 +141,12 @@ def test_common_warnings_are_folded(repo, brain_dir):
     out = run("lint").stdout
     assert "251 lines" in out and "5 notes have an em or en dash" in out and out.endswith("5 pages, 0 problems\n")
     assert run("lint", "--all").stdout.count("en dash") == 5
+
+
+def test_lint_names_unreadable_records_and_shared_ledger_ids(brain_dir, repo):
+    write(brain_dir / "mem.jsonl", '{"id":"mem_00000001","topic":"a","content":"Jobs use Redis"}\n{"id":"mem_0\n')
+    entry = "## DEC-001: {0}\n\n**Date:** 2026-05-01\n**Decision:** {0}\n\n"
+    write(repo / ".pi/project/decisions.md", "# Decisions\n\n" + entry.format("Use Redis") + entry.format("Drop IE"))
+    lines = run("lint", code=1).stdout.splitlines()
+    assert lines[0].startswith("mem.jsonl: a line ") and lines[0].endswith("(line 2)")
+    assert "DEC-001 is also the id of .pi/project/decisions.md:3; run `brain project renumber`" in lines[1]

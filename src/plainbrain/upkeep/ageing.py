@@ -7,6 +7,7 @@ import re
 
 from plainbrain import folders
 from plainbrain.recall.salience import DAY, midnight, salience
+from plainbrain.upkeep.absence import Absences
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 
@@ -51,6 +52,7 @@ def is_permanent(memory: Memory) -> bool:
         or memory.type == "user"
         or memory.fields.get("kind") == "rule"
         or memory.file.lower() in IDENTITY_FILES
+        or memory.store.startswith("team:")  # its author looks after it
     )
 
 
@@ -61,22 +63,30 @@ class Ages:
         self._now, self._installed = places.clock(), installed(places)
         self._thresholds: tuple[int, ...] = THRESHOLDS[places.settings["decay"]]
         self._salient = places.settings["salience"]
+        self._absences = Absences(places, self._installed)
         self.uses = Usage(places).counts(None if memories is None else [memory.id for memory in memories])
 
-    def idle_days(self, memory: Memory) -> int:
-        used = self.uses.get(memory.id, (0, 0))[1]
-        return int(max(0, self._now - max(self._installed, used, midnight(memory.modified))) // DAY)
+    def _idle_since(self, memory: Memory) -> float:
+        return max(self._installed, self.uses.get(memory.id, (0, 0))[1], midnight(memory.modified))
 
-    def age(self, memory: Memory) -> float:
+    def idle_days(self, memory: Memory) -> int:
+        return int(max(0, self._now - self._idle_since(memory)) // DAY)
+
+    def age(self, memory: Memory, days_away: float = 0) -> float:
         """Idle days, at a rate that is divided by the number of uses."""
         count = self.uses.get(memory.id, (0, 0))[0] if self._salient else 1
-        return self.idle_days(memory) / max(count, 1)
+        return (self.idle_days(memory) - days_away) / max(count, 1)
 
     def tier(self, memory: Memory) -> str:
         if is_permanent(memory) or not memory.active:
             return TIERS[0]
         age = self.age(memory)
-        return TIERS[sum(age >= days for days in self._thresholds)]
+        tier = TIERS[sum(age >= days for days in self._thresholds)]
+        # One use makes a shortened memory whole, but an archived one is no longer shown, so that takes days at work.
+        if tier == "archive":
+            away = self._absences.days_since(self._idle_since(memory), memory.repo)
+            return tier if self.age(memory, away) >= self._thresholds[-1] else "line"
+        return tier
 
     def ranked(self, hit: Hit) -> Hit:
         if self.tier(hit) == "full":

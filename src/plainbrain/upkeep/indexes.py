@@ -66,7 +66,8 @@ def in_reach(places: Places) -> Iterator[tuple[Store, str]]:
 
 
 def may_change(places: Places, store: Store) -> bool:
-    return not store.checkout or bool(places.writable_repo)
+    """A teammate's notes are copies, which the next sync would put back."""
+    return store.kind != "team" and (not store.checkout or bool(places.writable_repo))
 
 
 def nearest(plan: Plan, memory: Memory) -> str | None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from plainbrain import limits, sources
-from plainbrain.formats import frontmatter, index_file
+from plainbrain.formats import frontmatter, index_file, ledger_grammar
 from plainbrain.formats.outline import outside_code
 from plainbrain.memory import INACTIVE, TYPES, Memory, Problem
 from plainbrain.recall.library import Filter, Library
@@ -17,6 +17,7 @@ from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.echoes import echoes
 from plainbrain.upkeep.listing import FIXTURES, Listing, link_key, listings
+from plainbrain.upkeep.mem import unreadable_lines
 from plainbrain.words import one_line
 
 BAD_LINKS = {
@@ -47,10 +48,12 @@ class Report(Record):
 
 def lint(library: Library) -> Report:
     memories = library.memories(Filter(inactive=True))
-    notes = {memory.path: memory for memory in memories if memory.form == "note"}
     known = {link_key(name) for memory in memories for name in (memory.name, memory.file)}
-    problems = library.problems()
-    for store in library.places.stores():
+    stores = {store.id: store for store in library.places.stores() if store.kind != "team"}  # their authors' to mend
+    memories = [memory for memory in memories if memory.store in stores]
+    notes = {memory.path: memory for memory in memories if memory.form == "note"}
+    problems = [*library.problems(), *_records(library), *_shared_ids(memories)]
+    for store in stores.values():
         files = indexes.files_of(store)
         for file in files:
             if (lines := indexes.lines_of(store, file)) is None:
@@ -63,6 +66,23 @@ def lint(library: Library) -> Report:
         for listing in listings(library.places, store, files, memories):
             problems += _listing(listing)
     return Report(pages=len(notes), problems=(*problems, *echoes(memories)))
+
+
+def _records(library: Library) -> list[Problem]:
+    """Lint prints the line's number itself."""
+    found = unreadable_lines(library.places)
+    return [each.replace(message=each.message.replace(f"line {each.line} ", "a line ", 1)) for each in found]
+
+
+def _shared_ids(memories: Sequence[Memory]) -> Iterator[Problem]:
+    """Two branches that each add to a ledger give their entries the same id."""
+    first: dict[tuple[str, str], Memory] = {}
+    for entry in memories:
+        if entry.form == "ledger" and ledger_grammar.ids_in(entry.name) == [entry.name]:
+            other = first.setdefault((os.path.dirname(entry.path), entry.name), entry)
+            if other is not entry:
+                message = f"{entry.name} is also the id of {other.file}:{other.line}; run `brain project renumber`"
+                yield Problem(path=entry.path, line=entry.line, check="ledger-id", message=message)
 
 
 def _size(store: Store, file: str, lines: list[str]) -> Iterator[Problem]:

@@ -12,7 +12,8 @@ from plainbrain.memory import Memory
 from plainbrain.places import absolute
 from plainbrain.record import Record
 from plainbrain.upkeep import decay, indexes, staleness
-from plainbrain.upkeep.ageing import TIERS
+from plainbrain.upkeep.absence import Absences
+from plainbrain.upkeep.ageing import TIERS, installed
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.decay import Fading
 from plainbrain.upkeep.staleness import Stale, Verified
@@ -62,6 +63,7 @@ class Upkeep:
             return Tidied(ran=False, dry_run=dry_run)
         if not dry_run:  # first, so that a step that fails is not tried again after every session
             folders.write_json(stamp, {"version": VERSION, "day": places.today()})
+            Absences(places, installed(places)).end()
         # Before archiving, since a faded note may be the third of its kind.
         changes = [Learning(writer).promote(dry_run=dry_run)]
         memories = self._memories()
