@@ -94,6 +94,7 @@ def test_text_is_left_alone():
     ("pattern", "yes", "no"),
     [
         ("git push --force", "git -C web push origin main -f", "git push --force-with-lease"),
+        ("git push -f", "git push origin +main", "git push origin c++"),
         ("git push", "git --no-pager push", "git stash push"),
         ("git push * main", "git push -u origin main", "git push origin cart"),
         ("rm -rf", "rm a -f --recursive", "rm -r -- -f"),

@@ -111,3 +111,9 @@ def test_command_line(repo):
     assert "next: Try batching" in run("brief").stdout
     assert "Quoted data" in run("retro", env={"CLAUDECODE": "1"}).stdout
     assert json.loads(run("rca", "today", "--json").stdout)["lessons"][0]["description"] == LESSON[2]
+
+
+def test_rca_gives_a_lessons_story(brain):
+    brain.learning.learn("Sent cents", "v4 changed the unit", "Try one payment first", date="2026-05-17")
+    told = "Mistake: Sent cents. Root cause: v4 changed the unit. Rule: Try one payment first"
+    assert told in run("rca", "2026-05-17").stdout

@@ -154,3 +154,16 @@ def test_the_skills_command_passes_text_as_text(brain, repo):
     (memory,) = brain.mem.memories()
     assert (memory.description, memory.scope) == (text, "repo") and not (repo / "made").exists()
     assert "Example: brain mem save" in slash("")
+
+
+def test_search_falls_back_on_tags_and_categories(brain):
+    brain.mem.save("auth-pattern: We use JWT with refresh tokens in httpOnly cookies")
+    for query in ("authentication", "security"):
+        assert [hit.name for hit in brain.mem.search(query)] == ["auth-pattern"]
+    assert not brain.mem.search("zebra")
+
+
+def test_a_topic_alone_is_asked_about_at_a_terminal(brain, monkeypatch):
+    monkeypatch.setattr(commands, "can_ask", lambda: True)
+    assert CliRunner().invoke(commands.mem, ["save", "queue"], input="Jobs go through Redis\n").exit_code == 0
+    assert [(each.name, each.description) for each in brain.mem.memories()] == [("queue", "Jobs go through Redis")]

@@ -14,7 +14,7 @@ from plainbrain.errors import BadInput
 from plainbrain.formats.daily import KINDS
 from plainbrain.memory import Memory
 from plainbrain.quoting import quote
-from plainbrain.words import one_line
+from plainbrain.words import one_line, shorten
 from plainbrain.writing.receipt import Receipt
 
 if TYPE_CHECKING:
@@ -104,21 +104,29 @@ def rca(date: str, before: int, after: int, all_repos: bool) -> None:
     Example: brain rca 2026-05-17
     """
     brain = open_brain()
-    _show(brain, brain.learning.rca(date, before, after, all_repos), all_repos)
+    _show(brain, brain.learning.rca(date, before, after, all_repos), all_repos, causes=True)
 
 
 def _kind(memory: Memory) -> str:
     return memory.fields["kind"] if memory.form == "log" else "lesson"
 
 
-def _line(memory: Memory, by_kind: bool, all_repos: bool) -> str:
+def _line(memory: Memory, by_kind: bool, all_repos: bool, causes: bool) -> str:
     lead = memory.created if by_kind else f"{memory.fields.get('time', '')} {_kind(memory)}".strip()
     text = one_line(memory.fields["text"]) if memory.form == "log" else f"{memory.description} ({memory.key})"
+    if causes and memory.form == "lesson":
+        told = (("mistake", "Mistake"), ("cause", "Root cause"))
+        story = [
+            f"{label}: {shorten(memory.fields[role], 300).rstrip('.')}."
+            for role, label in told
+            if memory.fields.get(role)
+        ]
+        text = " ".join([*story, f"Rule: {text}" if story and "rule" in memory.fields else text])
     repo = f" [{memory.repo.rpartition('-')[0]}]" if all_repos and memory.repo else ""
     return f"{lead}{repo}: {text}"
 
 
-def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False) -> None:
+def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False, causes: bool = False) -> None:
     memories = [*period.entries, *period.lessons]
     brain.mark_used(memories)
     if output.as_json(period):
@@ -129,7 +137,7 @@ def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False) 
     order = (*KINDS, "lesson", "session")
     memories.sort(key=lambda memory: (order.index(_kind(memory)) if by_kind else 0, memory.created))
     sections = [
-        (title.capitalize(), [_line(memory, by_kind, all_repos) for memory in found])
+        (title.capitalize(), [_line(memory, by_kind, all_repos, causes) for memory in found])
         for title, found in groupby(memories, _kind if by_kind else lambda memory: memory.created)
     ]
     if brain.writer.author.kind != "user":  # a repo's lessons may be a stranger's text

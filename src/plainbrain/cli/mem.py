@@ -122,6 +122,9 @@ def save(words: tuple[str, ...], **options: Any) -> None:
     Example: brain mem save "queue: Jobs go through Redis streams" --project
     """
     brain, text = open_brain(), _text(words)
+    if can_ask() and re.fullmatch(r"[\w.-]+:?", text, re.ASCII):  # a topic alone says nothing
+        topic = text.removesuffix(":")
+        text = f"{topic}: {click.prompt(f'What should be remembered about {topic}')}"
     options["new"] |= flag("yes") and not options["update"]
     done = brain.mem.save(text, **options)
     if done.action == "unchanged":

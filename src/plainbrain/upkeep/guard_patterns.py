@@ -78,6 +78,8 @@ def runs(command: Command, pattern: str) -> bool:
             if not leading and (not valued or previous.startswith("--no-")):
                 leading = len(operands)
         previous = word
+    if program == "git" and "push" in operands and any(word.startswith("+") for word in operands):
+        options.append("--force")  # that is what `+main` means
     at = 0
     for n, wanted in enumerate(rest):
         if _is_option(wanted):

@@ -29,6 +29,7 @@ from plainbrain.writing.writer import Writer
 
 FORMS = ("note", "record")
 SOURCES = ("user", "auto")
+SHORTEST_STEM = 4
 TYPES = {"preferences": "feedback", "people": "user", "projects": "project", "decisions": "project"}
 MARKED = re.compile(rf"(?i)\s*\[({'|'.join(PRIORITIES)})\](?!\()")
 # The colon needs a space after it, so that a URL, a port or `test:e2e` stays whole.
@@ -199,9 +200,21 @@ class Mem:
             raise BadInput(f"Give some words to search for, at most {limits.CLAIM_CHARS:,} characters.")
         library = self._library(encoded=True)
         named = {memory.id: _hit(memory) for memory in self._titled(query.strip())}
-        ranked = [] if re.fullmatch(r"(?i)mem_[\da-f]{8}", query.strip()) else library.search(query, max(limit, 0))
+        ranked = []
+        if not re.fullmatch(r"(?i)mem_[\da-f]{8}", query.strip()):
+            ranked = library.search(query, max(limit, 0)) or [_hit(memory) for memory in self._filed_under(query)]
         hits = [*named.values(), *(hit for hit in ranked if hit.id not in named)][: max(limit, 0)]
         return aged(self._places, [hit.replace(category=_category(hit)) for hit in hits])
+
+    def _filed_under(self, query: str) -> list[Memory]:
+        """For words that no memory holds: those of that category, or with a tag such as `auth` for `authentication`."""
+        words = re.findall(r"\w+", query.lower())
+        return [
+            memory
+            for memory in self.memories()
+            if memory.category in words
+            or any(len(tag) >= SHORTEST_STEM and word.startswith(tag) for tag in memory.tags for word in words)
+        ]
 
     def matches(self, topic_or_id: str) -> list[Memory]:
         """What somebody who says to forget this may mean: the memories so named, else those with these words."""
