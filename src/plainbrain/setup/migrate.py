@@ -14,10 +14,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from plainbrain import folders, limits, places, sources
+from plainbrain import folders, limits, sources
 from plainbrain.errors import BadInput, Conflict
 from plainbrain.formats import frontmatter, index_file, mem_jsonl, note
 from plainbrain.memory import Memory
+from plainbrain.places import state_folder
 from plainbrain.recall.terms import handle
 from plainbrain.store import INDEX_NAMES, Store, is_project_folder
 from plainbrain.upkeep.listing import FIXTURES
@@ -230,7 +231,7 @@ def move(plan: Plan, target: str) -> None:
         plan.put(new, text)
         plan.delete(path)
     state = {"version": 1, "state": os.path.basename(plan.places.state)}
-    plan.open(f"{places.state_folder(target)}.json", private=True).set_text(json.dumps(state))
+    plan.open(f"{state_folder(target)}.json", private=True).set_text(json.dumps(state))
     moved = set(files)
     if any(os.path.join(folder, name) not in moved for folder, _, names in os.walk(brain) for name in names):
         plan.warnings.append(f"Links, and files that are not memory, stay in {brain}. Move any that you need.")
