@@ -1,12 +1,13 @@
 import pytest
 
+from helpers import ROOT
 from remotes.machines import Machine, bare
 
 
 @pytest.fixture(autouse=True)
-def scanner_rules(home, tmp_path_factory, monkeypatch):
-    """Compiling the secret scanner's rules takes seconds, so all tests share one copy."""
-    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "scanner"))
+def scanner_rules(home, monkeypatch):
+    """Compiling the secret scanner's rules takes seconds, so all tests and runs share one copy."""
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(ROOT / ".hosts" / "scanner"))
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ class Machine:
 
 
 def bare(folder):
-    git(folder.parent, "init", "-q", "--bare", "-b", "main", folder.name)
+    git(folder.parent, "init", "-q", "--bare", "--template=", "-b", "main", folder.name)
     return folder
 
 

@@ -7,9 +7,11 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from filelock import FileLock
 
 from helpers import git, make_repo, note, run, write
+from plainbrain.cli import syncing
 from plainbrain.errors import BadInput, NeedsUser
 from plainbrain.remotes import exchange
 from plainbrain.remotes.backends.git import GitRemote
@@ -79,6 +81,36 @@ def test_a_note_changed_on_both_sides_is_kept_twice_until_settled(pair):
         assert (brain.inbox(), len(brain.memories())) == ([], 1)
 
 
+def test_joining_two_versions_adds_only_what_differs(pair):
+    one, two = pair
+    body = "Shared opening.\n\n- Shared item\n- Port {0}\n\n```\nrun\n\nport {0}\n```"
+    note(one.dir, "port", "The port", body.format(80), modified="2026-01-01")
+    note(two.dir, "port", "The port", body.format(8080), modified="2026-01-02")
+    one.sync()
+    (id,) = two.sync().proposals
+    with two.open() as brain:
+        brain.accept(id)
+        kept, _, added = brain.show("port").body.partition("\n\n**From another machine")
+    assert kept == body.format(8080) and added.endswith(":**\n\n- Port 80\n\n```\nrun\n\nport 80\n```")
+
+
+def test_the_same_fact_saved_on_two_machines_is_one_note(pair):
+    one, two = pair
+    for machine, time in ((one, 1_800_000_000), (two, 1_800_900_000)):
+        with machine.open(clock=lambda time=time: time) as brain:
+            brain.remember(FACT, kind="env-fact", scope="all")
+    assert [machine.sync().conflicts for machine in (one, two, one)] == [[], [], []]
+    assert one.files() == two.files() and len(one.files()) == 2
+
+
+def test_the_first_sync_names_the_hosts_memory_that_cannot_travel(pair):
+    one, _ = pair
+    note(one.dir, "a", "Fact a")
+    path = note(one.home / ".claude/projects/-work-blog/memory", "b", "Fact b")
+    assert str(path.parent) in one.sync().warnings[0]
+    assert one.sync().warnings == []
+
+
 def test_a_line_changed_on_both_sides_goes_to_the_inbox(pair):
     one, two = pair
     write(one.dir / "STATUS.md", "- port 1\n## Other\n- port 2\n")
@@ -102,7 +134,8 @@ def test_an_emptied_side_deletes_nothing(pair, origin):
     files = one.files()
     shutil.rmtree(origin)
     bare(origin)
-    assert len(one.sync().pushed) == 2
+    report = one.sync()
+    assert len(report.pushed) == 2 and "is empty" in report.warnings[0]
     shutil.rmtree(two.dir)
     assert two.sync().pushed == []
     assert one.files() == two.files() == files
@@ -275,8 +308,11 @@ def test_an_edit_made_on_the_git_host_arrives(pair, origin, tmp_path):
     assert (one.sync().conflicts, one.files()) == ([], one.files(clone / "brain"))
 
 
-def test_a_repository_of_code_is_refused(tmp_path):
-    machine = Machine(tmp_path / "one", make_repo(tmp_path / "code", {"src/app.py": ""}))
+@pytest.mark.parametrize("branch", ["main", "master"])
+def test_a_repository_of_code_is_refused(tmp_path, branch):
+    machine = Machine(tmp_path / "one", code := make_repo(tmp_path / "code", {"src/app.py": ""}))
+    git(code, "branch", "-M", branch)
+    note(machine.dir, "diary", FACT)
     with machine.open() as brain:
         assert "Use an empty repository" in brain.remotes.sync()[0].error == brain.remotes.state()[0].error
 
@@ -369,11 +405,23 @@ def test_a_mistyped_url_or_one_with_a_credential_is_refused(url, advice):
 
 
 def test_the_commands(origin, brain_dir):
-    note(brain_dir, "bastion", FACT)
-    run("remote", "add", "home", origin)
-    run("remote", "add", "lost", "missing.git")
+    def command(*args):
+        done = CliRunner().invoke(getattr(syncing, args[0]), list(map(str, args[1:])), catch_exceptions=False)
+        assert done.exit_code == 0
+        return done
+
+    note(brain_dir, "bastion", FACT), write(brain_dir / "CLAUDE.md", "- Mine.\n")
+    paths = [note(brain_dir, f"n{n}", "A note") for n in range(12)]
+    command("remote", "add", "home", origin)
+    command("remote", "add", "lost", "missing.git")
     done = run("sync", code=1)
-    assert "home: pulled 0 files, pushed 1" in done.stdout and "Remote 'lost'" in done.stderr
-    run("remote", "remove", "lost")
-    assert [remote["name"] for remote in json.loads(run("remote", "list", "--json").stdout)] == ["home"]
+    assert "home: pulled 0 files, pushed 13" in done.stdout and "Remote 'lost'" in done.stderr
+    command("remote", "remove", "lost")
+    assert [remote["name"] for remote in json.loads(command("remote", "list", "--json").stdout)] == ["home"]
+    assert "home left out brain/CLAUDE.md: instruction files never" in command("remote", "list").stderr
     assert FACT in run("recall", "--remote", "home", "quokka").stdout
+    paths.pop(0).unlink()
+    assert "out brain/n0.md (deleted)" in command("sync").stdout
+    for path in paths:
+        path.unlink()
+    assert "deleted 11 files there: brain/n1.md" in command("sync", "--allow-deletions").stdout

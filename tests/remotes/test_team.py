@@ -116,3 +116,20 @@ def test_removing_the_remote_drops_its_copies(team):
     with bo.open() as brain:
         brain.remotes.remove("team")
         assert (brain.recall("quokka"), brain.inbox(), brain.places.settings["team_remotes"]) == ([], [], [])
+
+
+def test_a_missing_folder_takes_no_note_back(team):
+    ada, bo = team
+    note(ada.dir, "bastion", FACT)
+    share(ada, "bastion"), bo.sync()
+    ada.dir.rename(ada.home / "unmounted")
+    report = ada.sync()
+    assert (report.pushed, report.pulled) == ([], []) and "is gone" in report.warnings[0]
+    assert ada.sync(allow_deletions=True).deleted == bo.sync().deleted == ["shared/ada/brain/bastion.md"]
+
+
+def test_a_conflicts_copy_is_not_shared_beside_its_note(team):
+    ada, _ = team
+    for name in ("bastion", "bastion.conflict-0123abcd"):
+        note(ada.dir, name, FACT, shared="true")
+    assert ada.sync().pushed == ["shared/ada/brain/bastion.md"]

@@ -1,12 +1,17 @@
+import threading
+
 import pytest
 
-from ui_sample import Client, serving
+from plainbrain.web.server import Server
+from ui_sample import Client
 
 
 @pytest.fixture
 def server(brain):
-    with serving(brain) as server:
-        yield server
+    server = Server(brain)
+    threading.Thread(target=server.run).start()
+    yield server
+    server.stop()  # not waited for: it is idle, and takes a fifth of a second to notice
 
 
 @pytest.fixture

@@ -177,6 +177,13 @@ def test_health_fixes_and_undoes(web, brain, brain_dir, home):
     assert "never synced" in web.get("health", tab="sync").words
 
 
+def test_health_says_why_a_file_was_left_out_of_sync(web, brain, brain_dir, home):
+    write(brain_dir / "CLAUDE.md", "- Mine.\n")
+    brain.remotes.add("home", f"sqlite://{home / 'remote.db'}")
+    brain.remotes.sync()
+    assert "Left out brain/CLAUDE.md: instruction files never travel" in web.get("health", tab="sync").words
+
+
 def test_in_a_large_brain_the_findings_follow_the_page(web, brain_dir):
     write(brain_dir / "INDEX.md", "".join(f"- Fact {n}.\n" for n in range(1_001)))
     assert "Checking every note" in web.get("health").words

@@ -20,8 +20,14 @@ def _print(done: Transfer, headline: str) -> None:
     if not done.error or done.pulled or done.pushed:
         output.say(f"dry run, nothing written: {headline}" if done.dry_run else headline, fg="green")
     for verb, keys in (("in ", done.pulled), ("out", done.pushed)):
-        for key in keys if done.dry_run or len(keys) <= LISTED else ():
-            output.say(f"  {verb} {key}", dim=True)
+        deleted = sorted(set(keys).intersection(done.deleted))
+        if done.dry_run or len(keys) <= LISTED:
+            for key in keys:
+                output.say(f"  {verb} {key}{' (deleted)' * (key in deleted)}", dim=True)
+        elif deleted:
+            names = ", ".join(deleted[:3]) + ", ..." * (len(deleted) > 3)
+            where = "here" if keys is done.pulled else "there"
+            output.say(f"  deleted {output.plural(len(deleted), 'file')} {where}: {names}", fg="yellow")
     for key in done.conflicts:
         output.say(f"  changed on both sides, both kept: {key}", fg="yellow")
     for id in done.proposals[:LISTED]:
@@ -37,14 +43,15 @@ def _print(done: Transfer, headline: str) -> None:
 @click.command()
 @click.argument("name", required=False)
 @click.option("--allow", multiple=True, metavar="PATH", help="Send this file although it seems to hold a secret.")
+@click.option("--allow-deletions", is_flag=True, help="Send deletions although they look like a mishap.")
 @writer_options
-def sync(name: str | None, allow: tuple[str, ...], dry_run: bool) -> None:
+def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, dry_run: bool) -> None:
     """Exchange changes with a remote, or with all of them.
 
     Example: brain sync
     """
     with progress_bar("Syncing") as progress:
-        reports = open_brain().remotes.sync(name, dry_run, progress, allow=allow)
+        reports = open_brain().remotes.sync(name, dry_run, progress, allow=allow, allow_deletions=allow_deletions)
     for done in () if output.as_json(list(map(asdict, reports))) else reports:
         moved = f"pulled {output.plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
         _print(done, f"{done.remote}: {moved if done.pulled or done.pushed or done.skipped else 'up to date'}")
@@ -98,6 +105,9 @@ def list_() -> None:
     output.table(
         (s.name, "team" if s.team else "personal", s.url, s.error or s.last_sync or "never synced") for s in states
     )
+    for state in states:
+        for key, reason in state.skipped.items():
+            output.warn(f"{state.name} left out {key}: {reason}.")
 
 
 @remote.command("remove")

@@ -157,6 +157,12 @@ class Areas:
             stores = [Store(id=f"project:{key}", kind="project", root=root, repo=key) for root in roots]
             self._areas[f"projects/{key}"] = Area(stores, next(root for root in wanted if root in roots))
 
+    def unknown_repos(self) -> list[str]:
+        """The host's folders of memory that cannot travel, as nothing says which repo each belongs to."""
+        known = {store.root for area in self._areas.values() for store in area.stores}
+        stores = (s for s in self.places.stores(all_repos=True) if s.kind == "project" and s.repo not in self._repo_ids)
+        return [store.root for store in stores if store.root not in known and store.scan()[0]]
+
     def _own_folder(self, repo: str) -> str:
         return os.path.join(self.places.brain, "projects", repo)
 
@@ -168,6 +174,8 @@ class Areas:
 
     def wants(self, key: str) -> bool:
         """False for what the settings keep from remotes. Such a file is neither sent, taken nor deleted."""
+        if key.lower().removeprefix("brain/") in sources.GENERATED and not self._everything:  # one for each machine
+            return False
         if is_episode(key) and not self._everything:
             days, today = self.places.settings["episode_days"], date.fromisoformat(self.places.today())
             oldest = date.fromordinal(max(today.toordinal() - days, 1)).isoformat() if days else ""

@@ -86,6 +86,11 @@ def all_marks(mirror: Mirror, key: str) -> tuple[str, ...]:
     return tuple(sorted({*mirror.marks.get(key, ()), *(mark for item in mirror.heads(key) for mark in item.erased)}))
 
 
+def new_marks(mirror: Mirror, key: str) -> set[str]:
+    """The purges that the file here has yet to undergo."""
+    return set(all_marks(mirror, key)) - set(mirror.marks.get(key, ()))
+
+
 def cleansed(mirror: Mirror) -> list[Item]:
     """For each key, a successor to one head that still lacks a purge. It needs no file, so nothing can hold it back."""
     found = []

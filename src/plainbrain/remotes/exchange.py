@@ -80,6 +80,8 @@ class Exchange:
         mirror = self.mirror
         changes, known = self._call(partial(self.remote.changes, mirror.cursor)), mirror.ids()
         if changes.complete:
+            if known and not changes.ids and self.remote.checks_versions:
+                self.report.warnings.append("It is empty, though it held your files. They are sent again.")
             mirror.release(known - set(changes.ids))
         wanted = [id for id in changes.ids if id not in known]
         for start in range(0, len(wanted), BATCH):
@@ -133,6 +135,7 @@ class Exchange:
                 if from_files:
                     mirror.advance(item, keep_past=self.keeps_past(item))
             self.report.pushed += [item.key for item in batch]
+            self.report.deleted += [item.key for item in batch if item.text is None]
             self._progress(start + len(batch), len(items))
 
     def keeps_past(self, item: Item) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from plainbrain import sources
 from plainbrain.errors import Conflict
+from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
 from plainbrain.recall.turns import Turn
 from plainbrain.remotes import areas
@@ -23,6 +24,8 @@ from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
 COPY = re.compile(r"\.conflict-[\da-f]{8}(?=\.md$)")
+STAMPS = ("created", "modified", "originsessionid")
+RECORDED = re.compile(r"\*\*Why:\*\* Recorded \d{4}-\d\d-\d\d\.")  # in a note that was given no reason
 
 
 @dataclass
@@ -50,8 +53,17 @@ class Outcome:
             loser, self.text = sorted(
                 (ours, theirs), key=lambda text: ([(m.active, m.modified) for m in areas.memories(key, text)[:1]], text)
             )
-            self.losers.append(loser)
+            if _substance(loser) != _substance(self.text):
+                self.losers.append(loser)
         return self
+
+
+def _substance(text: str) -> list[str]:
+    """A note's lines, less those that differ when two machines save the same fact."""
+    lines = Document(text).lines
+    stamps = [entry for key, entry in frontmatter.parse(lines).fields.items() if key in STAMPS]
+    kept = (line for n, line in enumerate(lines) if not any(stamp.start <= n < stamp.end for stamp in stamps))
+    return [line for line in kept if not RECORDED.fullmatch(line)]
 
 
 @dataclass(frozen=True)
@@ -133,6 +145,7 @@ def land(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tran
     if episodes := [arrival for arrival in arrivals if areas.is_episode(arrival.key)]:
         texts.update(_land_episodes(writer, episodes, report.dry_run))
     report.pulled += texts
+    report.deleted += [key for key, text in texts.items() if text is None]
     return texts
 
 

@@ -57,6 +57,7 @@ class Mirror:
     sent: list[str] = field(default_factory=list)  # ids of a write whose answer may never have come
     marks: dict[str, list[str]] = field(default_factory=dict)  # the purges that each file here has undergone
     purges: int = 0  # how many of this machine's purges have been turned into marks
+    change: int = 0  # the latest in the journal at the last sync
     roots: dict[str, list[str]] = field(default_factory=dict)  # each area's folders at the last sync
     copied: dict[str, str] = field(default_factory=dict)  # the item that each copy of a teammate's note was made from
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Collection
 from functools import partial
 
@@ -15,6 +14,7 @@ from plainbrain.remotes.contract import Item, RemoteError
 from plainbrain.remotes.exchange import SHARED, Exchange
 from plainbrain.remotes.landing import Arrival, Outcome, land
 from plainbrain.remotes.mirror import lineage
+from plainbrain.remotes.mishaps import PULL, Mishaps
 from plainbrain.remotes.screening import secrets_in
 from plainbrain.upkeep.purge import erase_traces, tombstones_path
 from plainbrain.writing.authority import is_always_loaded
@@ -26,8 +26,8 @@ def held_back(secrets: list[str], path: str) -> str:
 
 
 class PersonalSync:
-    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str] = ()) -> None:
-        self._writer, self._exchange, self._allow = writer, exchange, allow
+    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str], allow_deletions: bool) -> None:
+        self._writer, self._exchange, self._allow, self._allow_deletions = writer, exchange, allow, allow_deletions
         self._places, self._mirror, self._report = writer.places, exchange.mirror, exchange.report
         self._areas = Areas(writer.places)
         self.purged = False  # whether a purge went out or came in
@@ -42,8 +42,16 @@ class PersonalSync:
             exchange.save()
             exchange.send(items, from_files=False)
         self._gather()
+        latest = max((change.id for change in self._writer.journal.history(1, all_repos=True)), default=0)
         local = self._areas.scan()
-        self._distrust_emptied(local)
+        if not self._allow_deletions:
+            mishaps = Mishaps(self._writer.journal, self._mirror, self._areas, local)
+            self._report.warnings += mishaps.undone_pulls() + mishaps.lost_folders()
+        if not self._mirror.roots and (unknown := self._areas.unknown_repos()):
+            self._report.warnings.append(
+                f"Claude Code has memory of repos that Plainbrain has not been used in ({len(unknown):,}, such as "
+                f"{unknown[0]}). To include one, run `brain sync` in it."
+            )
         if changed := self._pull(local):
             exchange.save()
             if self._report.dry_run:
@@ -55,6 +63,7 @@ class PersonalSync:
         self._mirror.roots = {area: self._areas.roots(area) for area in {areas.split(key)[0] for key in local.paths}}
         exchange.send(self._outgoing(local))
         exchange.sweep()
+        self._mirror.change = latest
 
     def _gather(self) -> None:
         """Project memory that came before its repo did moves to where the host loads it."""
@@ -62,31 +71,12 @@ class PersonalSync:
         arrivals = [Arrival(key, to, Outcome, moved_from=start) for key, (start, to) in strays.items()]
         land(self._writer, arrivals, "Move project memory to the host's folder", self._report)
 
-    def _distrust_emptied(self, local: Snapshot) -> None:
-        """A folder that is gone or suddenly empty is more likely a mishap than a wish to delete it everywhere."""
-        mirror = self._mirror
-        live = [k for k, bases in mirror.bases.items() if any(b.text for b in bases) and self._areas.wants(k)]
-        present = {areas.split(key)[0] for key in local.paths}
-        for area, count in Counter(areas.split(key)[0] for key in live).items():
-            before, now = set(mirror.roots.get(area, ())), set(self._areas.roots(area))
-            if before - now or (area not in present and count > 1 and not areas.is_episode(area)):
-                elsewhere = bool(before) and before.isdisjoint(now)
-                lost = [k for k in live if areas.split(k)[0] == area and (elsewhere or k not in local.paths)]
-                for key in lost:
-                    del mirror.bases[key]
-                    mirror.past.pop(key, None)
-                if lost:
-                    self._report.warnings.append(f"The folder of {area} was gone or empty, so it is filled again.")
-
-    def _new_marks(self, key: str) -> set[str]:
-        return set(erasing.all_marks(self._mirror, key)) - set(self._mirror.marks.get(key, ()))
-
     def _merge(self, key: str, text: str | None) -> Outcome:
         mirror = self._mirror
         # Only what came through this remote can be what was purged.
         marks = [
             mark
-            for mark in self._new_marks(key)
+            for mark in erasing.new_marks(mirror, key)
             if any(erasing.marked(key, base.text, [mark]) for base in mirror.bases.get(key, ()))
         ]
         outcome = Outcome(erasing.without(key, text, marks))
@@ -112,7 +102,7 @@ class PersonalSync:
                     report.skipped[key] = error.reason
                 continue
             arrivals.append(Arrival(key, path, partial(self._merge, key)))
-        changed = land(self._writer, arrivals, f"Sync from {report.remote}", report)
+        changed = land(self._writer, arrivals, PULL + report.remote, report)
         for arrival in arrivals:
             if arrival.key in changed and is_always_loaded(self._places, arrival.path):
                 report.warnings.append(f"{arrival.path} changed, and is loaded in every session.")
@@ -122,7 +112,7 @@ class PersonalSync:
         return changed
 
     def _erase_traces(self, arrival: Arrival) -> None:
-        key, marks = arrival.key, self._new_marks(arrival.key)
+        key, marks = arrival.key, erasing.new_marks(self._mirror, arrival.key)
         found = {m.key: m for base in self._mirror.bases.get(key, ()) for m in erasing.marked(key, base.text, marks)}
         for memory in () if self._report.dry_run else found.values():
             self.purged = True

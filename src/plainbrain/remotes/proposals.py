@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from plainbrain import folders, sources
 from plainbrain.errors import BadInput, NotFound, Unreadable
@@ -21,8 +22,22 @@ from plainbrain.writing.receipt import Receipt
 GONE = "That has changed since it was proposed. The next `brain sync` clears it from the inbox."
 
 
+def _passages(lines: list[str]) -> list[str]:
+    """What a note says: its description, each paragraph, list item and block of code, and its status."""
+    header, fenced = frontmatter.parse(lines), False
+    found = [header.text("description"), ""]
+    for line in lines[header.end :]:
+        if not fenced and (not line.strip() or re.match(r"([-*+]|\d{1,9}[.)]) ", line)):
+            found.append("")
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        found[-1] += f"{line}\n"
+    if (status := header.text("status")) not in ("", "active"):
+        found.append(f"status: {status} {header.text('reason')}")
+    return [part.rstrip().lstrip("\n") for part in found if part.strip()]
+
+
 def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | None = None) -> Receipt:
-    """Append a conflict's copy to its note; or, in a file of many entries, drop the lines with these ids."""
+    """Add to a note what only its conflict's copy says; or, in a file of many entries, drop these lines."""
     if not plan.exists(path) or (copy and not plan.exists(copy)):
         raise NotFound(GONE)
     document = plan.open(path)
@@ -32,11 +47,8 @@ def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | No
             document.remove(number, number + 1)
     if copy:
         other = plan.open(copy)
-        header, known = frontmatter.parse(other.lines), one_line(document.text)
-        said = [header.text("description"), "\n".join(other.lines[header.end :]).strip()]
-        if status := header.text("status"):
-            said.append(" ".join(filter(None, [f"status: {status}", header.text("reason")])))
-        if new := [part for part in said if one_line(part) not in known]:
+        known = set(map(one_line, _passages(document.lines)))
+        if new := [part for part in dict.fromkeys(_passages(other.lines)) if one_line(part) not in known]:
             document.append_block([f"**From another machine ({plan.places.today()}):**", "", "\n\n".join(new)])
             note.touch(document, plan.places.timestamp())
         frontmatter.update(other, {"status": "merged", "superseded_by": os.path.basename(path)[: -len(".md")]})

@@ -59,8 +59,10 @@ class Remotes:
         found = []
         for name, url in self._places.settings["remotes"].items():
             status = folders.read_json(self._status_path(name))
-            state = RemoteState(name=name, url="", kind="", team=self._is_team(name), error=status.get("error", ""))
-            state.last_sync, state.skipped = status.get("last_sync", ""), tuple(status.get("skipped", ()))
+            state = RemoteState(
+                name=name, url="", kind="", team=self._is_team(name), skipped=status.get("skipped") or {}
+            )
+            state.last_sync, state.error = status.get("last_sync", ""), status.get("error", "")
             try:
                 state.kind, state.url = backend_for(url).module, url
             except BadInput as error:  # put there by hand, perhaps with a password
@@ -100,18 +102,26 @@ class Remotes:
     def remove(self, name: str, dry_run: bool = False) -> Receipt:
         """Stop syncing with it, and drop the copies of its team's notes. The remote and the user's files stay."""
         from plainbrain.remotes.backends import git
+        from plainbrain.remotes.erasing import take_up_purges
 
         url = self._url(name)
         with self._alone():
+            known = mirror.Mirror.load(self._places, name, url, self._is_team(name))
+            # Removing it drops the only record of what the remote has yet to erase.
+            unsent = not known.team and take_up_purges(self._places, known)
             receipt = self._set(name, None, False, dry_run)
             if not dry_run:
-                for path in mirror.Mirror.load(self._places, name, url, team=True).copied:
+                for path in known.copied:
                     with suppress(FileNotFoundError):
                         os.unlink(path)
                 for folder in (mirror.folder(self._places, name), git.cache_folder(url)):
                     shutil.rmtree(folder, ignore_errors=True)
                 self._clear_inbox()
-        return receipt
+        warning = (
+            f"{name} still holds a memory that you purged after its last sync. To erase it there, add the remote "
+            "again, sync, purge it again and sync."
+        )
+        return receipt.replace(warnings=(warning,)) if unsent else receipt
 
     def share(self, name: str, teams: Iterable[str] = (), stop: bool = False, dry_run: bool = False) -> Receipt:
         """Mark a note for these team remotes, or for the only one. `stop` takes the mark off."""
@@ -146,10 +156,12 @@ class Remotes:
         progress: Progress | None = None,
         *,
         allow: Iterable[Path] = (),
+        allow_deletions: bool = False,
     ) -> list[Transfer]:
         """Sync with one remote, or with all. One that fails has an `error` and stops no other.
 
-        `allow` names files to send although they seem to hold a secret.
+        `allow` names files to send although they seem to hold a secret. `allow_deletions` sends deletions that look
+        like a mishap: most of a folder at once, or the undo of a pull.
         """
         if not self._places.enabled:
             raise BadInput("Plainbrain is off here, so nothing is synced. Run `brain on`, or unset BRAIN_OFF.")
@@ -160,29 +172,35 @@ class Remotes:
         urls = {each: self._url(each) for each in names}
         if allowed := {absolute(path, self._places.cwd) for path in allow}:
             self._writer.author.must_be_user("send a file that seems to hold a secret")
+        if allow_deletions:
+            self._writer.author.must_be_user("delete many files on every machine")
         with self._alone():
             if not dry_run:
                 self._places.record_project()
-            reports = [self._sync(each, url, dry_run, progress, allowed) for each, url in urls.items()]
+            reports = [self._sync(each, url, dry_run, progress, allowed, allow_deletions) for each, url in urls.items()]
             if not dry_run:
                 self._clear_inbox()
         return reports
 
-    def _sync(self, name: str, url: str, dry_run: bool, progress: Progress | None, allow: set[str]) -> Transfer:
+    def _sync(
+        self, name: str, url: str, dry_run: bool, progress: Progress | None, allow: set[str], deletions: bool
+    ) -> Transfer:
         report = Transfer(name, dry_run)
         try:
-            self._exchange(report, url, progress, allow)
+            self._exchange(report, url, progress, allow, deletions)
         except BrainError as error:
             report.error = str(error) if isinstance(error, RemoteError) else f"Remote '{name}': {error}"
         if not dry_run:
             status = {**folders.read_json(self._status_path(name)), "version": 1, "error": report.error}
             if not report.error:
-                status.update(last_sync=self._places.timestamp(), skipped=sorted(report.skipped))
+                status.update(last_sync=self._places.timestamp(), skipped=report.tidied().skipped)
             with suppress(OSError):
                 folders.write_json(self._status_path(name), status)
         return report.tidied()
 
-    def _exchange(self, report: Transfer, url: str, progress: Progress | None, allow: set[str]) -> None:
+    def _exchange(
+        self, report: Transfer, url: str, progress: Progress | None, allow: set[str], deletions: bool
+    ) -> None:
         from plainbrain.remotes.backends import git
         from plainbrain.remotes.exchange import Exchange
         from plainbrain.remotes.personal import PersonalSync
@@ -192,7 +210,7 @@ class Remotes:
         with open_remote(name, url) as remote:
             known = mirror.Mirror.load(self._places, name, url, team)
             exchange = Exchange(self._places, remote, known, report, progress)
-            sync = (TeamSync if team else PersonalSync)(self._writer, exchange, allow)
+            sync = (TeamSync if team else PersonalSync)(self._writer, exchange, allow, deletions)
             for _ in range(ROUNDS):
                 with suppress(Stale):
                     sync.run()
@@ -225,6 +243,8 @@ class Remotes:
         config.check("retrieval", mode := mode or self._places.settings["retrieval"])
         if unknown := set(filters) - set(Filter.__annotations__):
             raise BadInput(f"There is no filter '{min(unknown)}'.")
+        if local := [name for name in ("project", "topic", "taxon", "links_to") if filters.get(name)]:
+            raise BadInput(f"A remote cannot filter by {local[0]}. Leave that out, or search the files here.")
         if len(query) > limits.CLAIM_CHARS:
             raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
         wanted, query = Filter(**{k: v for k, v in filters.items() if v}), scrub(query, identifiers=False).text

@@ -15,6 +15,7 @@ class Transfer:
     dry_run: bool = False
     pulled: list[str] = field(default_factory=list)
     pushed: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)  # those of `pulled` and `pushed` that were deletions
     conflicts: list[str] = field(default_factory=list)  # both versions were kept
     skipped: dict[str, str] = field(default_factory=dict)  # what did not travel, and why
     proposals: list[str] = field(default_factory=list)  # the ids of what waits in the inbox
@@ -26,7 +27,7 @@ class Transfer:
 
     def tidied(self) -> Transfer:
         """Without the repeats that a second round adds, and with every refused name fit to print."""
-        for names in (self.pulled, self.pushed, self.conflicts, self.proposals, self.warnings):
+        for names in (self.pulled, self.pushed, self.deleted, self.conflicts, self.proposals, self.warnings):
             names[:] = dict.fromkeys(names)
         self.skipped = {key.encode("utf-8", "replace").decode(): why for key, why in self.skipped.items()}
         return self
@@ -39,4 +40,4 @@ class RemoteState(Record):
     team: bool
     last_sync: str = ""  # the last that finished, in ISO 8601
     error: str = ""  # why the last attempt failed, if it did
-    skipped: tuple[str, ...] = ()  # the files that it left out
+    skipped: dict[str, str]  # the files that the last sync left out, and why

@@ -21,7 +21,9 @@ from plainbrain.remotes import areas, erasing
 from plainbrain.remotes.areas import Areas
 from plainbrain.remotes.contract import Item, RemoteError
 from plainbrain.remotes.exchange import SHARED, Exchange, own_key
+from plainbrain.remotes.landing import COPY
 from plainbrain.remotes.mirror import lineage
+from plainbrain.remotes.mishaps import PULL
 from plainbrain.remotes.personal import held_back
 from plainbrain.remotes.screening import secrets_in
 from plainbrain.scrub import scrub
@@ -48,6 +50,8 @@ def why_not_shareable(memory: Memory) -> str:
         or memory.file.lower() in ("identity.md", "prime.md")
     ):
         return "it is a personal note, and those never go to a team"
+    if COPY.search(memory.file):
+        return "it is the second version from a conflict; settle that in `brain inbox`, or rename the file"
     if len(memory.body) > SHARED_CHARS:
         return f"it has over {SHARED_CHARS:,} characters"
     return ""
@@ -101,8 +105,8 @@ def erase_copies(writer: Writer, paths: Collection[str]) -> None:
 
 
 class TeamSync:
-    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str] = ()) -> None:
-        self._writer, self._exchange, self._allow = writer, exchange, allow
+    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str], allow_deletions: bool) -> None:
+        self._writer, self._exchange, self._allow, self._allow_deletions = writer, exchange, allow, allow_deletions
         self._places, self._mirror, self._report = writer.places, exchange.mirror, exchange.report
         self._areas = Areas(writer.places)
         self._prefix = f"{SHARED}{_plain(exchange.author) or 'member'}/"
@@ -149,6 +153,14 @@ class TeamSync:
                         texts.pop(shared, None)
                     else:
                         texts[shared] = text
+        for key in [key for key, text in texts.items() if text is None and not self._allow_deletions]:
+            area, bases = areas.split(own_key(key))[0], mirror.bases[key]
+            if len(bases) == 1 and bases[0].text and not self._areas.roots(area) and self._areas.wants(own_key(key)):
+                texts[key] = bases[0].text
+                self._report.warnings.append(
+                    f"The folder of {area} is gone, so the team keeps the notes that you shared from it. "
+                    "To take them back, run `brain sync --allow-deletions`."
+                )
         items = []
         for key, wanted in sorted(texts.items()):
             heads, bases = mirror.heads(key), mirror.bases.get(key, [])
@@ -186,7 +198,7 @@ class TeamSync:
                 plan.put(path, text := quoted(name, item, memory))
                 if memory.type == "feedback":
                     plan.proposals.append(_adoption(path, text, item, memory))
-            plan.summary = f"Sync from {name}"
+            plan.summary = PULL + name
             return Receipt(action="updated")
 
         if not wanted and not withdrawn:
@@ -195,6 +207,7 @@ class TeamSync:
             folders.private_dir(os.path.join(places.state, "team"))
         receipt = self._writer.run(pull, {}, dry_run=report.dry_run)
         report.pulled += [*withdrawn.values(), *(item.key for item, _ in wanted.values())]
+        report.deleted += withdrawn.values()
         report.proposals += receipt.proposals
         report.changes += [receipt.change] if receipt.change else []
         report.diff += receipt.diff if report.dry_run else ""

@@ -116,8 +116,10 @@ class GitRemote(Remote):
             raise RemoteError(self.name, f"cannot use {self._folder}: {error.strerror}.") from None
 
     def _update(self) -> str:
-        listed = self._git("ls-remote", "--", self.url, BRANCH).decode("utf-8", "replace").splitlines()
+        listed = self._git("ls-remote", "--heads", "--", self.url).decode("utf-8", "replace").splitlines()
         head = next((line.split()[0] for line in listed if line.split()[1:] == [BRANCH]), "")
+        if listed and not head:  # most likely somebody's code, which must not gain a branch of private notes
+            raise RemoteError(self.name, "it has branches, but none called main. Use an empty repository.")
         if head and head not in self._git("for-each-ref", "--format=%(objectname)").decode().split():
             self._git("fetch", "--quiet", "--no-tags", "--depth=1", "--", self.url, f"+{BRANCH}:refs/incoming")
             head = self._git("rev-parse", "refs/incoming").decode().strip()

@@ -1,0 +1,104 @@
+"""What goes wrong on one machine must not delete anything on the others."""
+
+import shutil
+
+import pytest
+
+from helpers import note, write
+from plainbrain.errors import NeedsUser
+from remotes.machines import Lagging, Machine, bare
+
+
+@pytest.fixture
+def pair(tmp_path):
+    with Lagging().serving():
+        yield Machine(tmp_path / "laptop", "far.git"), Machine(tmp_path / "desk", "far.git")
+
+
+def fill(machine):
+    for name in "abcd":
+        note(machine.dir, name, f"Fact {name}")
+    write(machine.dir / "INDEX.md", "".join(f"- [{name}]({name}.md) - Written by hand\n" for name in "abcd"))
+    machine.sync()
+    return machine.files()
+
+
+def remove(machine, names):
+    for name in names:
+        (machine.dir / f"{name}.md").unlink()
+
+
+def undo(machine):
+    with machine.open() as brain:
+        brain.undo()
+
+
+def test_undoing_a_first_pull_takes_nothing_from_the_other_machine(pair):
+    one, two = pair
+    files = fill(one)
+    note(two.dir, "own", "Mine"), write(two.dir / "INDEX.md", "- Mine\n")
+    two.sync()
+    undo(two)
+    assert sorted(two.files()) == ["INDEX.md", "own.md"]
+    report = two.sync()
+    assert report.deleted == one.sync().deleted == [] and "undone" in report.warnings[0]
+    assert one.files() == two.files() and set(one.files()) == {*files, "own.md"}
+    assert sorted(one.files()["INDEX.md"].splitlines()) == sorted([b"- Mine", *files["INDEX.md"].splitlines()])
+    remove(two, "a")
+    assert two.sync().deleted == one.sync().deleted == ["brain/a.md"]
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_undoing_a_pull_brings_back_what_it_deleted_and_overwrote(pair, allowed):
+    one, two = pair
+    files = fill(one)
+    two.sync()
+    remove(one, "a"), note(one.dir, "b", "Reworded")
+    one.sync(), two.sync()
+    undo(two)
+    two.sync(allow_deletions=allowed), one.sync()
+    assert one.files() == two.files() and set(files.values()) <= set(one.files().values())
+    assert (b"Reworded" in b"".join(one.files().values())) != allowed
+
+
+def test_a_folder_that_was_wiped_and_begun_afresh_is_filled_again(pair):
+    one, two = pair
+    files = fill(one)
+    two.sync()
+    shutil.rmtree(two.dir)
+    note(two.dir, "new", "Saved after the wipe"), write(two.dir / "INDEX.md", "- New\n")
+    assert "lost 4 of its 5 files" in two.sync().warnings[0]
+    assert one.sync().deleted == [] and one.files() == two.files()
+    assert set(one.files()["INDEX.md"].splitlines()) == {b"- New", *files["INDEX.md"].splitlines()}
+
+
+def test_notes_moved_to_a_subfolder_are_not_doubled(pair):
+    one, two = pair
+    fill(one), (one.dir / "old").mkdir()
+    for name in "abcd":
+        (one.dir / f"{name}.md").rename(one.dir / "old" / f"{name}.md")
+    assert one.sync().warnings == two.sync().warnings == []
+    assert one.files() == two.files() and len(two.files()) == 5
+
+
+def test_the_user_can_delete_most_of_a_folder_and_it_reaches_a_further_remote(tmp_path, origin):
+    one, two = Machine(tmp_path / "one", origin), Machine(tmp_path / "two", origin)
+    with two.open() as brain:
+        brain.remotes.add("other", str(bare(tmp_path / "other.git")))
+    fill(one), two.sync()
+    remove(one, "abcd")
+    with one.open(author="agent") as brain, pytest.raises(NeedsUser):
+        brain.remotes.sync(allow_deletions=True)
+    assert len(one.sync(allow_deletions=True).deleted) == 4
+    report = two.sync()
+    assert (report.remote, len(report.deleted), list(two.files())) == ("other", 4, ["INDEX.md"])
+
+
+def test_removing_a_remote_names_a_purge_that_it_never_heard_of(pair):
+    one, two = pair
+    fill(one), two.sync()
+    with one.open() as brain:
+        brain.forget("a", purge=True)
+        assert "purged" in brain.remotes.remove("home").warnings[0]
+    with two.open() as brain:
+        assert not brain.remotes.remove("home").warnings
