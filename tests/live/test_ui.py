@@ -102,6 +102,13 @@ def test_rejecting_takes_a_second_key(tab, brain):
     assert len(brain.inbox()) == 1
 
 
+def test_a_narrow_inbox_opens_on_the_proposal_and_not_on_the_list(tab):
+    chromium.resize(tab.browser, 900, 400)
+    tab.open("inbox?at=2")
+    tab.shows("h1", "force-pushing")
+    assert tab.browser.execute_script("return main.scrollTop") == 0
+
+
 def test_every_view_fits_a_phone_and_a_hostile_note_does_nothing(tab, brain_dir):
     note(brain_dir, "hostile", "<img src=x onerror=alert(1)>", HOSTILE)
     chromium.resize(tab.browser, 360, 740, "dark")

@@ -23,13 +23,13 @@ def exported(tmp_path):
 
 
 @pytest.mark.parametrize("resave", [bytes, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n").rstrip()])
-def test_an_import_gives_the_same_bytes(exported, brain_dir, resave):
+def test_an_import_gives_the_same_bytes(exported, brain, brain_dir, resave):
     machine, path = exported
     assert path.stat().st_mode & 0o077 == 0
     run("import", write(path, resave(path.read_bytes())))
     assert machine.files(brain_dir) == machine.files()
-    assert "walrus" in run("recall", "--episodes", "--all-repos", "walrus").stdout
-    assert "imported 0 files" in run("import", path).stdout
+    assert "walrus" in brain.recall_turns("walrus", all_repos=True)[0].text
+    assert brain.remotes.import_all(path).pulled == []
 
 
 def test_an_import_keeps_what_is_here(exported):

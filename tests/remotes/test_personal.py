@@ -44,8 +44,8 @@ def test_an_empty_machine_gets_the_same_bytes(kind, tmp_path, monkeypatch):
             assert brain.remotes.recall("home", "quokka bastion")[0].description == FACT
 
 
-def test_only_changes_travel_and_a_pull_can_be_undone(pair):
-    one, two = pair
+def test_only_changes_travel_and_a_pull_can_be_undone(git_pair):
+    one, two = git_pair
     for name in "abc":
         note(one.dir, name, f"Fact {name}")
     one.sync(), two.sync()
@@ -127,8 +127,8 @@ def test_a_line_changed_on_both_sides_goes_to_the_inbox(pair):
     assert two.files() == {"STATUS.md": b"- port 3\n## Other\n- port 2\n"}
 
 
-def test_an_emptied_side_deletes_nothing(pair, origin):
-    one, two = pair
+def test_an_emptied_side_deletes_nothing(git_pair, origin):
+    one, two = git_pair
     note(one.dir, "a", "Fact a"), note(one.dir, "b", "Fact b")
     one.sync(), two.sync()
     files = one.files()
@@ -242,7 +242,7 @@ def test_a_purge_reaches_the_remote_and_a_machine_that_edited_meanwhile(tmp_path
         write(two.dir / path.name, path.read_text() + "- Added\n")
         with one.open() as brain:
             brain.forget(brain.recall("quokka")[0].id, purge=True)
-        assert "still hold" in one.sync().warnings[-1]
+        assert "still hold" in one.sync().warnings[0]
         assert "quokka" not in repr(remote.items)
         two.sync(), one.sync()
         assert one.holders("quokka") == two.holders("quokka") == [] and "quokka" not in repr(remote.items)
@@ -269,13 +269,14 @@ def test_a_purge_in_project_memory_passes_through_a_machine_to_its_other_remote(
     assert [machine.holders("reached through") for machine in (one, two, three)] == [[], [], []]
 
 
-def test_a_purge_names_git_history(pair, origin):
-    one, _ = pair
+def test_a_purge_names_git_history(git_pair, origin):
+    one, _ = git_pair
     note(one.dir, "bastion", FACT)
     one.sync()
     with one.open() as brain:
         brain.forget("bastion", purge=True)
-    assert "git history" in one.sync().warnings[-1]
+    history, name = one.sync().warnings
+    assert "git history" in history and "the file's name" in name
     assert "bastion" not in git(origin, "ls-tree", "-r", "main")
 
 
@@ -298,8 +299,8 @@ def test_episodes_travel_when_asked_and_so_does_their_purge(pair):
     assert two.holders("quokka") == []
 
 
-def test_an_edit_made_on_the_git_host_arrives(pair, origin, tmp_path):
-    one, _ = pair
+def test_an_edit_made_on_the_git_host_arrives(git_pair, origin, tmp_path):
+    one, _ = git_pair
     note(one.dir, "a", "Fact a")
     one.sync()
     git(tmp_path, "clone", "-q", origin, clone := tmp_path / "clone")
@@ -317,8 +318,8 @@ def test_a_repository_of_code_is_refused(tmp_path, branch):
         assert "Use an empty repository" in brain.remotes.sync()[0].error == brain.remotes.state()[0].error
 
 
-def test_a_rival_push_and_a_dropped_connection_are_retried_without_the_write_lock(pair, monkeypatch):
-    one, two = pair
+def test_a_rival_push_and_a_dropped_connection_are_retried_without_the_write_lock(git_pair, monkeypatch):
+    one, two = git_pair
     write(one.dir / "TODO.md", "- one\n"), write(two.dir / "TODO.md", "- two\n")
     real, calls = GitRemote.write, []
 
@@ -354,11 +355,11 @@ Brain().remotes.sync()
 
 
 @pytest.mark.parametrize("moment", ["pull", "record", "push"])
-def test_a_killed_sync_leaves_the_source_whole_and_the_next_one_finishes(pair, moment):
-    one, two = pair
+def test_a_killed_sync_leaves_the_source_whole_and_the_next_one_finishes(git_pair, moment):
+    one, two = git_pair
     write(one.dir / "INDEX.md", "- start\n")
     one.sync(), two.sync()
-    for machine in pair:
+    for machine in git_pair:
         name = machine.home.name
         write(machine.dir / "INDEX.md", f"- start\n- {name}\n")
         note(machine.dir, f"{name}-a", "A"), note(machine.dir, f"{name}-b", "B")

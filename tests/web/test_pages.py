@@ -95,6 +95,12 @@ def test_a_memory_shows_its_use_and_staleness_and_looking_is_no_use(web, brain, 
     assert "re-measure" in web.get("health", tab="decay").words
 
 
+def test_a_conflicts_copy_says_what_it_is(web, brain_dir):
+    for name, is_copy in (("port", False), ("port.conflict-0123abcd", True)):
+        note(brain_dir, name, "Staging is on port 8081")
+        assert ("second version" in web.get("memory", id=f"brain/{name}.md").words) == is_copy
+
+
 def test_an_edit_to_a_changed_file_shows_both_versions(web, brain, repo):
     (rule,) = brain.memories(form="rule")
     draft = brain.draft(rule.id)

@@ -221,6 +221,8 @@ class Remotes:
         if sync.purged and not report.dry_run:
             shutil.rmtree(git.cache_folder(url), ignore_errors=True)
             report.warnings.append(PURGE_LIMITS.get(backend_for(url).module, PURGE_LIMITS[""]))
+            if report.deleted:
+                report.warnings.append(f"The record of a deletion keeps the file's name, here and on {name}.")
 
     def _clear_inbox(self) -> None:
         from plainbrain.remotes.proposals import is_outdated

@@ -23,6 +23,8 @@ from plainbrain.web.visit import Visit
 
 NAMES = {
     "claude": "Claude Code",
+    "codex": "Codex CLI",
+    "gemini": "Gemini CLI",
     # The layers of a briefing
     "identity": "Identity",
     "critical": "Critical memories",

@@ -14,6 +14,7 @@ from plainbrain.formats.document import Document
 from plainbrain.memory import Hit, Memory
 from plainbrain.recall.browsing import completed
 from plainbrain.recall.related import linked, related
+from plainbrain.remotes.landing import COPY
 from plainbrain.upkeep.ageing import Ages, aged, is_permanent
 from plainbrain.web.rendering import url
 from plainbrain.web.visit import Visit
@@ -48,6 +49,7 @@ def show(visit: Visit) -> Response:
         tier="permanent" if is_permanent(memory) else ages.tier(memory),
         # A ledger entry's fields are already part of its text.
         fields={name: text for name, text in fields.items() if name not in UNLISTED and memory.form != "ledger"},
+        second_version=memory.active and bool(COPY.search(memory.file)),
         session=session,
         archived=bool(session and next(brain.episodes.turns(session, all_repos=True), None)),
     )

@@ -136,7 +136,9 @@ document.addEventListener("keydown", (event) => {
 // The window itself never scrolls, so Space and Page Down need the focus to be on what does.
 if (!document.querySelector("[autofocus]")) all("main, .inbox .detail").at(-1).focus({ preventScroll: true });
 if (location.hash === "#search") document.querySelector("[type=search]")?.focus();
-document.querySelector(".list [aria-current]")?.scrollIntoView({ block: "nearest", container: "nearest" });
+// In a narrow window the list lies below the proposal, which must stay in sight.
+const chosen = document.querySelector(".list [aria-current]");
+if (chosen && getComputedStyle(chosen.closest(".list")).overflowY !== "visible") chosen.scrollIntoView({ block: "nearest", container: "nearest" });
 document.querySelector(".canvas")?.scrollBy({ left: document.querySelector(".centre").getBoundingClientRect().x - innerWidth / 2 + 66 });
 addEventListener("resize", () => hasPane() && !pane.firstChild && previewFirst());
 for (const block of all("[data-load]")) fill(block, location.href);
