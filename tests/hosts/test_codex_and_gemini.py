@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -33,6 +35,8 @@ def context(*args, **fields):
         ("codex", ".codex/config.toml", "\ufeff" + f"{TOML}\n\n".replace("\n", "\r\n")),
         ("codex", ".codex/hooks.json", '{"hooks": {\n}}'),
         ("gemini", "other", ""),
+        ("gemini", ".gemini/settings.json", ""),
+        ("codex", ".codex/hooks.json", "\n"),
         ("gemini", ".gemini/settings.json", JSONC),
         ("gemini", ".gemini/settings.json", "{\r\n  // nothing\r\n}"),
     ],
@@ -45,6 +49,7 @@ def test_install_is_repeatable_and_uninstall_restores_every_byte(brain, home, ho
     assert all(line in (home / name).read_text() for line in text.splitlines() if "Mine" in line)
     brain.writer.run(module.uninstall, {})
     assert snapshot(home) == before
+    assert list(home.glob(".*/skills/*")) == []
 
 
 def test_codex_follows_its_home_and_keeps_the_users_changes_to_our_server(brain, home, monkeypatch):
@@ -176,3 +181,25 @@ def test_only_what_the_user_typed_is_a_prompt():
 def test_gemini_is_briefed_again_when_it_resumes(brain):
     brain.remember("The office VPN drops idle connections.", kind="gotcha", scope="all")
     assert all("VPN" in context("gemini", "SessionStart", source=source) for source in ("startup", "resume"))
+
+
+def test_stub_rule_holds_for_a_patch_and_a_replace(repo):
+    write(repo / ".pi/project/conventions.md", "# Conventions\n\n## C-001: No stubs\n\n**Rule:** No stubs.\n")
+    write(repo / "cart.py", "def total():\n    return 1\n")
+    old, new = "    return 1", "    raise NotImplementedError"
+    patch = f"*** Begin Patch\n*** Update File: cart.py\n@@ def total():\n-{old}\n+{new}\n*** End Patch"
+    assert "adds a stub" in str(hook("codex", "PreToolUse", tool_name="apply_patch", tool_input={"command": patch}))
+    edit = {"file_path": "cart.py", "old_string": old, "new_string": new}
+    assert "adds a stub" in hook("gemini", "BeforeTool", tool_name="replace", tool_input=edit)["reason"]
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_hook_imports_nothing_heavy(repo, host):
+    run("index")
+    script = (
+        "import sys; old = set(sys.modules); import plainbrain.hook as h; h.main(); print('', *set(sys.modules) - old)"
+    )
+    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s"})
+    done = subprocess.run([sys.executable, "-c", script, host], input=payload, capture_output=True, text=True)
+    assert "Format with ruff" in done.stdout
+    assert set(done.stdout.split()).isdisjoint({"dataclasses", "typing", "pathlib", "tomlkit", "click"})

@@ -1,6 +1,7 @@
 """A loopback stand-in for a model's API. It records each request and plays back a script.
 
 A step is {"text": ...} or {"tool": NAME, "input": {...}}, with an optional "when": text that the request must hold.
+For Codex, "tokens" is the size that the request is said to have had.
 """
 
 import json
@@ -52,8 +53,6 @@ def openai(model, body):
     step, id = model.step_for("main" if body.get("tools") else "side", body), uuid.uuid4().hex[:20]
     if "tool" not in step:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step["text"]}]}
-    elif isinstance(step["input"], str):
-        item = {"type": "custom_tool_call", "call_id": f"call_{id}", "name": step["tool"], "input": step["input"]}
     else:
         item = {"type": "function_call", "call_id": f"call_{id}", "arguments": json.dumps(step["input"])}
         namespace, _, item["name"] = step["tool"].rpartition("__")

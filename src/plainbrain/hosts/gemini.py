@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from plainbrain.places import Places
     from plainbrain.sessions.events import Reply
 
 KINDS = {
@@ -68,6 +69,19 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         transcript=text(payload, "transcript_path"),
     )
     return [event]
+
+
+def session_of_shell(places: Places) -> str:
+    """It does not tell a command which session runs it, but the hooks have noted each session's process."""
+    from plainbrain.sessions import liveness, log
+
+    above = [os.getppid()]
+    while parent := payloads.parent_of(above[-1]):
+        above.append(parent)
+    for each in log.recent(places):
+        if any(host.get("pid") in above and not liveness.is_gone(host) for host in liveness.hosts(each)):
+            return each.session
+    return ""
 
 
 def render(event: Event, reply: Reply) -> str:

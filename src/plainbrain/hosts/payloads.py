@@ -35,20 +35,25 @@ def run_in(folder: str, command: str) -> str:
     return f"cd '{quoted}' && {command}" if folder and command else command
 
 
-def host_process() -> int:
-    """For a host that does not say: the parent of the shell that runs this hook. Only Linux tells it cheaply."""
-
-    def read(pid: int, name: str) -> bytes:
+def _about(pid: int, name: str) -> bytes:
+    """Only Linux tells of other processes cheaply. Elsewhere, nothing."""
+    try:
         with open(f"/proc/{pid}/{name}", "rb") as file:
             return file.read()
-
-    try:
-        shell = os.getppid()
-        host = int(read(shell, "stat").rpartition(b")")[2].split()[1])
-        # Were a short-lived wrapper taken for the host, its session would count as crashed.
-        return host if b"brain-hook" in read(shell, "cmdline") and b"brain-hook" not in read(host, "cmdline") else 0
     except OSError:
-        return 0
+        return b""
+
+
+def parent_of(pid: int) -> int:
+    fields = _about(pid, "stat").rpartition(b")")[2].split()
+    return int(fields[1]) if fields else 0
+
+
+def host_process() -> int:
+    """For a host that does not say: the parent of the shell that runs this hook."""
+    host = parent_of(shell := os.getppid())
+    # Were a short-lived wrapper taken for the host, its session would count as crashed.
+    return host if b"brain-hook" in _about(shell, "cmdline") and b"brain-hook" not in _about(host, "cmdline") else 0
 
 
 def without_asking(reply: Reply) -> Reply:

@@ -18,6 +18,7 @@ from plainbrain.formats.json_comments import blanked
 from plainbrain.writing.plan import Plan
 
 SETTINGS_BYTES = 100_000_000  # a host may keep its whole history in its settings file
+BLANK = ""  # among the empty containers, it stands for a file that had not even braces
 
 
 def hook_program(command: object) -> str | None:
@@ -129,14 +130,16 @@ class Settings(_File):
             self.add(path[:-1], [value] if key is None else {key: value}, path[-1])
             return
         self._expect(self.get(*path), list if key is None else dict, path)
-        self._set(json_text.add(self._text if self._text.strip() else "{}\n", path, value, key, self._comments))
+        self._set(
+            json_text.add(self._text if self._text.strip() else f"{self._text}{{}}\n", path, value, key, self._comments)
+        )
 
     def remove(self, *path: str | int) -> None:
         self._set(json_text.remove(self._text, path, self._comments))
 
     def note_empties(self) -> None:
         """Before a first install: which containers the user keeps empty, as uninstalling must leave those there."""
-        self._record(list(_empties(self.values, ())))
+        self._record([*_empties(self.values, ()), *([] if self._text.strip() else [(BLANK,)])])
 
     def prune(self, *path: str) -> None:
         """Drop what held only our entries, up to the file itself."""
@@ -144,6 +147,8 @@ class Settings(_File):
             if self.get(*path[:depth]) in ([], {}) and not self._was_empty(*path[:depth]):
                 self.remove(*path[:depth])
         if not self.values and self._bare == self._text:
+            if self._was_empty(BLANK):
+                self._document.set_text(self._text.rpartition("{")[0])
             self._delete_if_ours()
 
     def set_server(self, name: str, server: dict[str, Any]) -> None:

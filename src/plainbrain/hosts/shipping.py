@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from importlib import resources
 
 from plainbrain import folders
@@ -12,6 +13,7 @@ from plainbrain.errors import ConfigError
 from plainbrain.formats.document import Document
 from plainbrain.hosts import TARGETS, for_host
 from plainbrain.places import absolute
+from plainbrain.writing.commit import remove_empty
 from plainbrain.writing.plan import Plan
 
 LEDGER_SKILLS = ("project-init", "project-onboard", "project-review", "session-end")
@@ -46,6 +48,8 @@ def place_file(plan: Plan, path: str, text: str, sign: Callable[[str], str] = st
 def remove_file(plan: Plan, path: str) -> None:
     if plan.exists(path) and _is_ours(plan.open(path)):
         plan.delete(path)
+        if os.path.basename(path) == "SKILL.md":
+            plan.on_commit.append(partial(remove_empty, [os.path.dirname(path)]))
 
 
 def shipped_names(folder: str) -> list[str]:
