@@ -30,6 +30,7 @@ def test_suggests_when_called_for_and_is_otherwise_quiet(brain_dir, size):
     for n in range(size - len(FACTS)):
         note(brain_dir, f"service{n}", f"Service {n} can run on port {8000 + n}")
     library = Library(Places())
+    library.refresh()  # left to the hook, indexing is cut short by the clock
     assert names(library.suggest(PROMPT)) == ["migrations"]
     for prompt in ("", "thanks, that works", "run the linter", "what is a monad?", "store it"):
         assert library.suggest(prompt) == []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from importlib.util import find_spec
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,15 @@ def _weights_in(folder: str) -> str | None:
     return next((path for name in WEIGHTS if os.path.isfile(path := os.path.join(folder, name))), None)
 
 
+@cache
+def _need_runtime() -> None:
+    if missing := [name for name in ("onnxruntime", "simsimd") if not find_spec(name)]:
+        raise ModelUnavailable(f"The encoder needs {' and '.join(missing)}. Install with pip, or use Python 3.14.")
+
+
 def locate(model: str) -> str:
     """The model's folder on this machine. Uses no network."""
+    _need_runtime()
     for folder in (os.path.expanduser(model), folders.read_json(_pointer(model)).get("folder", "")):
         if folder and _weights_in(folder):
             return str(folder)
@@ -45,6 +53,7 @@ def identity(model: str) -> str:
 
 def fetch(model: str) -> str:
     """The model's folder, after downloading it if this machine lacks it."""
+    _need_runtime()
     try:
         return locate(model)
     except ModelUnavailable:

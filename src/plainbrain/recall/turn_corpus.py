@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
 from plainbrain.recall.encoder import Vectors
@@ -84,6 +83,8 @@ class Corpus:
         """Each passage's likeness to the vector; 0 for one that is not yet encoded."""
         if self._means is None:
             self._means = self._load_means(index, len(vector))
+        import simsimd
+
         distances = np.asarray(simsimd.cdist(quantised(vector)[None], self._means, "cosine"), np.float32)[0]
         return np.where(self.encoded, 1 - distances, 0)
 
