@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from helpers import MODEL, MODEL_HOME, make_repo, wait_for_workers
+from helpers import MODEL, MODEL_HOME, ROOT, make_repo, wait_for_workers
 
 OUTER = dict(os.environ)
 
@@ -34,6 +34,7 @@ def home(tmp_path, monkeypatch):
         "HF_HUB_OFFLINE": 1,
         "HF_HOME": tmp_path / "no-models",
         "GIT_CONFIG_NOSYSTEM": 1,
+        "KF_RULE_CACHE_DIR": ROOT / ".hosts" / "scanner",  # the secret scanner takes seconds to compile its rules
     }.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)

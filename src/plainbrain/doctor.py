@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from plainbrain import config, faults
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import HOSTS, claude_plugin_wiring, wiring
 from plainbrain.record import Record
 from plainbrain.writing.plan import Plan
 
@@ -84,12 +84,16 @@ def _hosts(brain: Brain) -> Lines:
     wired = False
     for host in HOSTS:
         module = wiring.for_host(host)
-        program = module.wired_program(Plan(brain.places, brain.library))
+        program = module.wired_program(plan := Plan(brain.places, brain.library))
+        obstacles = module.obstacles(plan) if program else []
+        if host == "claude" and not program and claude_plugin_wiring.is_enabled():
+            host, program = "claude-plugin", claude_plugin_wiring.wired_program(plan)
         wired = wired or bool(program)
         if program and not os.access(program, os.X_OK):
             yield "error", f"{module.TITLE} runs {program}, which is gone. Run `brain install {host}` again."
         elif program:
             yield "ok", f"{module.TITLE} is wired"
+            yield from (("warning", obstacle) for obstacle in obstacles)
         elif module.is_present():
             wired = True
             yield "warning", f"{module.TITLE} is here but not wired. Run `brain install {host}`."

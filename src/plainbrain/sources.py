@@ -28,7 +28,7 @@ from plainbrain.repo import leads_astray
 from plainbrain.scrub import scrub
 from plainbrain.store import INDEX_NAMES, Store
 
-INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
+INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md")
 GENERATED = ("prime.md", "memory_build_plan.md")  # in the brain, by `brain setup`
 
 

@@ -7,7 +7,7 @@ import re
 from functools import cached_property
 
 from plainbrain import limits
-from plainbrain.repo import is_inside
+from plainbrain.host_folders import head, instruction_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,15 +16,6 @@ if TYPE_CHECKING:
     from plainbrain.recall.library import Library
 
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-PI_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")  # the first in each folder
-
-
-def _head(path: str, size: int = limits.FILE_BYTES) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(size)
-    except OSError:
-        return ""
 
 
 def _present(folder: str, names: tuple[str, ...]) -> list[str]:
@@ -46,7 +37,7 @@ class Loaded:
         """The part of its own MEMORY.md that Claude Code loads."""
         if self.host != "claude" or not self.places.host_memory or not self.places.host_memory_is_on:
             return ""
-        text = _head(os.path.join(self.places.host_memory, "MEMORY.md"), limits.INDEX_CHARS)
+        text = head(os.path.join(self.places.host_memory, "MEMORY.md"), limits.INDEX_CHARS)
         return "\n".join(text.split("\n")[: limits.INDEX_LINES])
 
     def lists(self, memory: Memory) -> bool:
@@ -57,10 +48,11 @@ class Loaded:
         """Rules that another host would load and this one does not, the latest first."""
         from plainbrain.recall.shelf import Filter
 
-        files = self._claude_files() if self.host == "claude" else self._pi_files()
+        root = self.places.repo.root if self.places.repo else ""
+        files = self._claude_files() if self.host == "claude" else instruction_files(self.host, self.places.cwd, root)
         if files is None:
             return []
-        real, text = set(map(os.path.realpath, files)), " ".join(" ".join(map(_head, files)).split())
+        real, text = set(map(os.path.realpath, files)), " ".join(" ".join(map(head, files)).split())
         rules = [rule for rule in library.memories(Filter(form="rule")) if rule.always_loaded]
         if self.host == "claude":  # an AGENTS.md that it passes over may be meant for others, but not what we saved
             rules = [rule for rule in rules if rule.file.lower() == "agents.md" and _saved_on(rule)]
@@ -72,13 +64,5 @@ class Loaded:
         """The files that shadow the repo's AGENTS.md. None if there is no such thing, or one of them imports it."""
         root = self.places.repo.root if self.places.repo else ""
         files = _present(root, CLAUDE_FILES) if root and _present(root, ("AGENTS.md",)) else []
-        imported = any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", _head(path)) for path in files)
+        imported = any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", head(path)) for path in files)
         return files if files and not imported else None
-
-    def _pi_files(self) -> list[str]:
-        files, folder = [], self.places.cwd
-        while True:
-            files += _present(folder, PI_FILES)[:1]
-            if is_inside(os.path.dirname(folder), folder):
-                return files
-            folder = os.path.dirname(folder)
