@@ -15,7 +15,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
@@ -27,6 +26,13 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 OUTER = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_", "PATH"))}
 OUTER.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
+# A child's peak memory starts from its parent's, so each command is started and timed by a small process of its own.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
+"""
 KEYWORDS = "from plainbrain import Brain; Brain().library.refresh()"
 HEADS = "from plainbrain import Brain; Brain().library.embed(heads_only=True)"
 COPIES = """
@@ -56,18 +62,15 @@ class Home:
 
     def run(self, *command, stdin=b""):
         """Seconds, peak megabytes and output."""
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+        with tempfile.TemporaryFile() as given:
             given.write(stdin)
             given.seek(0)
-            start = time.perf_counter()
-            child = subprocess.Popen(command, cwd=self.repo, env=self.env, stdin=given, stdout=printed, stderr=printed)
-            _, child.returncode, usage = os.wait4(child.pid, 0)
-            seconds = time.perf_counter() - start
-            printed.seek(0)
-            output = printed.read().decode()
-        if child.returncode:
-            sys.exit(f"{command} failed:\n{output}")
-        return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output
+            launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
+            done = subprocess.run(launch, cwd=self.repo, env=self.env, stdin=given, capture_output=True, text=True)
+        status, seconds, peak = map(float, done.stderr.splitlines()[-1].split())
+        if status:
+            sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
+        return seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stdout
 
     def python(self, script, *args):
         return self.run(sys.executable, "-c", script, *args)

@@ -45,7 +45,7 @@ def test_description_is_read_whole(written, meant):
     "text",
     [
         "---\nname: n\ndescription: d\ntype: feedback\ntags: [a, b]\n---\nbody\n",
-        "---\nname: n\ndescription: d\nmetadata: \n  node_type: memory\n  type: feedback\n  tags:\n  - a\n  - b\n---\nbody",
+        "---\nname: n\ndescription: d\nmetadata: \n  type: feedback\n  tags:\n  - a\n  - b\n---\nbody",
         "\ufeff---\r\nname: n\r\ndescription: d\r\ntype: feedback\r\ntags: a, b\r\n---\r\n\r\nbody\r\n",
         "\n\n--- \nName: n\n\nDESCRIPTION: d\nType: Feedback \ntags:\n  - a\n  - b\n---\n\n\nbody\n\n",
         "---\nmetadata:\n\ttype: feedback\nname: n\ndescription: d\ntags: [a, b]\n---\nbody\n",

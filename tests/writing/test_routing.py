@@ -70,7 +70,8 @@ def test_note_and_index_formats(brain, brain_dir):
     )
     assert (brain_dir / "INDEX.md").read_text() == (
         "# Brain index\n\n## User\n\n## Feedback\n\n## Project\n\n## Reference\n\n"
-        "- [Thumbnails need libvips -- always](thumbnails-need-libvips-always.md) - Thumbnails need libvips -- always.\n"
+        "- [Thumbnails need libvips -- always](thumbnails-need-libvips-always.md)"
+        " - Thumbnails need libvips -- always.\n"
     )
 
 

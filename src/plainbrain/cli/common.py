@@ -29,6 +29,11 @@ def chosen_dir() -> str | None:
 def open_brain() -> Brain:
     author = "agent" if any(map(os.environ.get, AGENT_SIGNS)) else "user"
     session = next(filter(None, map(os.environ.get, SESSION_VARIABLES)), "")
+    if not session and os.environ.get("GEMINI_CLI"):
+        from plainbrain.hosts.gemini import session_of_shell
+        from plainbrain.places import Places
+
+        session = session_of_shell(Places(chosen_dir()))
     return click.get_current_context().with_resource(Brain(chosen_dir(), author=author, session=session))
 
 

@@ -35,10 +35,10 @@ def owner_doc(plan: Plan, claim: Claim) -> str | None:
     else:
         words = set(content_words(claim.text))
         path = next((path for topic, path in owners.items() if _about(topic, words)), "")
-    if path and places.repo and is_inside(path, places.repo.root):
-        # A fork is never written to, and a fact for every repo would be lost in one repo's document.
-        if not places.writable_repo or (claim.scope != "repo" and not claim.owner_doc):
-            return None
+    in_repo = path and places.repo and is_inside(path, places.repo.root)
+    # A fork is never written to, and a fact for every repo would be lost in one repo's document.
+    if in_repo and (not places.writable_repo or (claim.scope != "repo" and not claim.owner_doc)):
+        return None
     return path or None
 
 

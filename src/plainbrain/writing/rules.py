@@ -17,7 +17,8 @@ from plainbrain.writing.receipt import Write
 PHRASE = r"[\"“'‘`](?P<phrase>[^\"“”`\n]{1,60}?)[\"”'’`]"
 VOCABULARY = (
     re.compile(
-        rf"(?is)(?:when(?:ever)?|if) (?:I|the user) (?:say|write|type)s? {PHRASE}[,:]? (?:(?:I|it|that|they) means? )?(?P<meaning>.+)"
+        rf"(?is)(?:when(?:ever)?|if) (?:I|the user) (?:say|write|type)s? {PHRASE}[,:]? "
+        r"(?:(?:I|it|that|they) means? )?(?P<meaning>.+)"
     ),
     re.compile(rf"(?is){PHRASE} (?:from me )?(?:always )?(?:means|=) (?P<meaning>.+)"),
 )

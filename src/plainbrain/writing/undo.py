@@ -18,7 +18,7 @@ def _lines(text: str) -> list[str]:
 
 
 def revert(before: str, after: str, now: str) -> str | None:
-    """`now` without the change from `before` to `after`, or None if the lines of that change are not as it left them."""
+    """`now` without the change from `before` to `after`, or None if its lines are not as it left them."""
     old, ours, current = _lines(before), _lines(after), _lines(now)
     # An editor may have changed every line ending; that is no change to the lines.
     ours_bare, current_bare = ([line.rstrip("\r\n") for line in lines] for lines in (ours, current))
