@@ -1,13 +1,19 @@
+# Tests start the command many times, which is several times slower without cached bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test live lint hosts packages
+.PHONY: demo test slow live lint hosts packages
 
 demo: $(BIN)/brain
 	@$(BIN)/brain demo
 
 test: $(BIN)/pytest
 	$(BIN)/pytest -q -n auto
+
+slow: $(BIN)/pytest
+	$(BIN)/pytest -q -n auto -m "slow and not live"
 
 live: $(BIN)/pytest hosts
 	$(BIN)/pytest -q -n auto -m live

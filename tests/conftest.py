@@ -18,6 +18,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+SLOW = ("tests/setup/", "tests/hosts/", "tests/remotes/test_convergence.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.option.markexpr == "not live and not slow":
+        terminalreporter.line("Left out: set-up and installing (`make slow`); real agents, PostgreSQL, Turso, Chroma")
+        terminalreporter.line("and Chromium (`make live`).")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     home = tmp_path / "home"
