@@ -171,6 +171,19 @@ def test_a_removed_item_is_neither_fetched_nor_found(store):
     assert found(remote, "zeppelin", vector=direction(1)) == []
 
 
+def test_a_sealed_tombstone_takes_its_file_s_place(store):
+    remote, old = store.open(), item("zeppelin", "Grounded.\n")
+    tombstone = replace(successor(old, None), erased=("mark",)).sealed()
+    remote.write([old])
+    remote.write([tombstone], [old.id])
+    assert held(store) == [tombstone] and "zeppelin" not in tombstone.payload()
+    if remote.checks_versions:
+        with pytest.raises(Stale):
+            store.open("late").write([successor(old, "Edited.\n")], [old.id])
+    remote.write([again := replace(old, ancestors=(tombstone.id,))], [tombstone.id])
+    assert held(store) == [again]
+
+
 def test_search_by_words(store):
     remote = store.open()
     remote.write(

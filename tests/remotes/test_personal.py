@@ -275,9 +275,11 @@ def test_a_purge_names_git_history(git_pair, origin):
     one.sync()
     with one.open() as brain:
         brain.forget("bastion", purge=True)
-    history, name = one.sync().warnings
-    assert "git history" in history and "the file's name" in name
-    assert "bastion" not in git(origin, "ls-tree", "-r", "main")
+    (history,) = one.sync().warnings
+    assert "git history" in history
+    git(origin.parent, "clone", "-q", origin, clone := origin.parent / "clone")
+    shutil.rmtree(clone / ".git")
+    assert "bastion" not in repr(one.files(clone))
 
 
 def test_episodes_travel_when_asked_and_so_does_their_purge(pair):

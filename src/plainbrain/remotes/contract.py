@@ -3,6 +3,9 @@
 A remote is a set of items. An item is one revision of one file. It never changes, its id is a hash of its content,
 and it lists the revisions that it descends from. Two machines that edit a file at once thus write different records,
 so a store needs no transactions to keep both. An item's absence means nothing; only a tombstone deletes.
+
+A file's name can be the whole fact, so the tombstone of a purge travels under a sealed key. Ids and version checks go
+by the sealed key for every item, and so take that tombstone for one more revision of the file.
 """
 
 from __future__ import annotations
@@ -13,7 +16,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import ClassVar, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -24,6 +27,16 @@ from plainbrain.errors import BadInput, BrainError
 FORMAT = 1
 MAX_TEXT_BYTES = 8_000_000
 MAX_SEARCH_BYTES = 8_000
+SEALED = "purged/"
+
+
+def is_sealed(key: str) -> bool:
+    return bool(re.fullmatch(SEALED + "[0-9a-f]{32}", key))
+
+
+def seal(key: str) -> str:
+    """A one-way stand-in for a key. A sealed key stands for itself."""
+    return key if is_sealed(key) else SEALED + hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
 class RemoteError(BrainError):
@@ -60,7 +73,16 @@ class Item:
     @cached_property
     def id(self) -> str:
         """24 hexadecimal digits."""
-        return hashlib.sha256(json.dumps([self.key, self.text, self.ancestors, self.erased]).encode()).hexdigest()[:24]
+        content = [seal(self.key), self.text, self.ancestors, self.erased]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:24]
+
+    @property
+    def is_purge(self) -> bool:
+        return self.text is None and bool(self.erased)
+
+    def sealed(self) -> Self:
+        """As a remote is given it."""
+        return replace(self, key=seal(self.key), repo="") if self.is_purge else self
 
     def payload(self) -> str:
         """All that a backend must give back, as ASCII JSON. A store with small records keeps it in parts."""
@@ -135,8 +157,8 @@ class Remote(ABC):
         """Store the items, then erase the ids in `remove`, text and vector too. Either may be done twice.
 
         The caller passes at most 200 items, one for each key; a backend splits them further as it must. With
-        `checks_versions`, it raises Stale and changes nothing if it holds, under an item's key, an id that is neither
-        the item's own nor in `remove`. Without, it keeps both.
+        `checks_versions`, it raises Stale and changes nothing if it holds, under an item's key, sealed or not, an id
+        that is neither the item's own nor in `remove`. Without, it keeps both.
         """
 
     @abstractmethod

@@ -14,7 +14,7 @@ from plainbrain import folders
 from plainbrain.errors import ModelUnavailable
 from plainbrain.places import Places
 from plainbrain.remotes import areas
-from plainbrain.remotes.contract import MAX_SEARCH_BYTES, Item, Remote, Unreachable, backend_for
+from plainbrain.remotes.contract import MAX_SEARCH_BYTES, Item, Remote, Unreachable, backend_for, seal
 from plainbrain.remotes.mirror import Mirror
 from plainbrain.remotes.report import Transfer
 from plainbrain.repo import git
@@ -58,6 +58,7 @@ class Exchange:
     ) -> None:
         self.places, self.remote, self.mirror, self.report = places, remote, mirror, report
         self._progress = progress or (lambda done, total: None)
+        self.heard_purge = False
 
     @cached_property
     def author(self) -> str:
@@ -84,8 +85,13 @@ class Exchange:
                 self.report.warnings.append("It is empty, though it held your files. They are sent again.")
             mirror.release(known - set(changes.ids))
         wanted = [id for id in changes.ids if id not in known]
+        names = {seal(key): key for key in mirror.known_keys()} if wanted else {}
         for start in range(0, len(wanted), BATCH):
             for item in self._call(partial(self.remote.fetch, wanted[start : start + BATCH])):
+                self.heard_purge |= item.is_purge
+                if item.key != (own := seal(item.key)):
+                    names[own] = item.key
+                item = replace(item, key=names.get(own, own))
                 mirror.hold(item)
                 if item.id in mirror.sent:  # our own, from a sync that was cut short
                     mirror.advance(item)
@@ -128,7 +134,7 @@ class Exchange:
                 if from_files and not start:
                     mirror.sent = [item.id for item in items]
                     self.save()
-                self._call(partial(self.remote.write, batch, old))
+                self._call(partial(self.remote.write, [item.sealed() for item in batch], old))
             mirror.release(old)
             for item in batch:
                 mirror.hold(item)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from plainbrain import folders
 from plainbrain.errors import WriteFailed
 from plainbrain.places import Places
-from plainbrain.remotes.contract import Item
+from plainbrain.remotes.contract import Item, is_sealed, seal
 
 VERSION = 1
 # A machine that has missed more revisions of one file than this sees a conflict, and so keeps both versions.
@@ -71,8 +71,8 @@ class Mirror:
         for part in ("bases", "past"):
             saved[part] = {key: [Base(**base) for base in bases] for key, bases in saved[part].items()}
         mirror = cls(**{**saved, "path": path})
-        for payload in payloads:
-            mirror.hold(Item.from_payload(name, payload))
+        for item in (Item.from_payload(name, payload) for payload in payloads):
+            mirror.held.setdefault(item.key, {})[item.id] = item
         return mirror
 
     def save(self) -> None:
@@ -90,7 +90,34 @@ class Mirror:
             ) from None
 
     def hold(self, item: Item) -> None:
+        self.reveal([item.key])
         self.held.setdefault(item.key, {})[item.id] = item
+
+    def known_keys(self) -> set[str]:
+        return {*self.held, *self.bases, *self.marks}
+
+    def reveal(self, keys: Iterable[str]) -> None:
+        """File under these keys whatever is known under their sealed forms."""
+        for key in keys:
+            if not is_sealed(key):
+                self._move(seal(key), key)
+
+    def conceal(self) -> None:
+        """Forget the name of each purged file, once no text is left under it."""
+        for key in self.known_keys():
+            heads = self.heads(key)
+            done = all(head.is_purge for head in heads) and all(base.text is None for base in self.bases.get(key, ()))
+            if heads and done and not is_sealed(key):
+                self._move(key, seal(key))
+
+    def _move(self, old: str, new: str) -> None:
+        self.past.pop(old, None)
+        for id, item in self.held.pop(old, {}).items():
+            self.held.setdefault(new, {})[id] = replace(item, key=new)
+        if old in self.bases:
+            self.bases.setdefault(new, []).extend(self.bases.pop(old))
+        if old in self.marks:
+            self.marks.setdefault(new, []).extend(self.marks.pop(old))
 
     def release(self, ids: Iterable[str]) -> None:
         gone = set(ids)

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 
 from plainbrain import folders
 from plainbrain.errors import Unreadable
+from plainbrain.memory import Memory
 from plainbrain.remotes import areas, erasing
 from plainbrain.remotes.areas import Areas, Snapshot
-from plainbrain.remotes.contract import Item, RemoteError
+from plainbrain.remotes.contract import Item, RemoteError, is_sealed
 from plainbrain.remotes.exchange import SHARED, Exchange
 from plainbrain.remotes.landing import Arrival, Outcome, land
 from plainbrain.remotes.mirror import lineage
 from plainbrain.remotes.mishaps import PULL, Mishaps
 from plainbrain.remotes.screening import secrets_in
-from plainbrain.upkeep.purge import erase_traces, tombstones_path
+from plainbrain.upkeep.purge import erase_remains, erase_traces, tombstones_path
 from plainbrain.writing.authority import is_always_loaded
 from plainbrain.writing.writer import Writer
 
@@ -31,6 +33,7 @@ class PersonalSync:
         self._places, self._mirror, self._report = writer.places, exchange.mirror, exchange.report
         self._areas = Areas(writer.places)
         self.purged = False  # whether a purge went out or came in
+        self._gone: set[str] = set()  # the keys of notes that those took, until what they left here is erased
 
     def run(self) -> None:
         exchange = self._exchange
@@ -41,9 +44,10 @@ class PersonalSync:
         while items := erasing.cleansed(self._mirror):
             exchange.save()
             exchange.send(items, from_files=False)
+            self._gone.update(item.key for item in items if item.is_purge)
         self._gather()
         latest = max((change.id for change in self._writer.journal.history(1, all_repos=True)), default=0)
-        local = self._areas.scan()
+        local = self._scan()
         if not self._allow_deletions:
             mishaps = Mishaps(self._writer.journal, self._mirror, self._areas, local)
             self._report.warnings += mishaps.undone_pulls() + mishaps.lost_folders()
@@ -52,18 +56,31 @@ class PersonalSync:
                 f"Claude Code has memory of repos that Plainbrain has not been used in ({len(unknown):,}, such as "
                 f"{unknown[0]}). To include one, run `brain sync` in it."
             )
-        if changed := self._pull(local):
+        changed = self._pull(local)
+        if self._erase_remains(local):
+            exchange.save()
+            self.run()  # what that purged has to be marked before anything is sent
+            return
+        if changed:
             exchange.save()
             if self._report.dry_run:
                 local.texts = {key: text for key, text in {**local.texts, **changed}.items() if text is not None}
             else:
                 self._areas = Areas(self._places)
-                local = self._areas.scan()
+                local = self._scan()
         self._report.skipped.update(local.skipped)
         self._mirror.roots = {area: self._areas.roots(area) for area in {areas.split(key)[0] for key in local.paths}}
         exchange.send(self._outgoing(local))
         exchange.sweep()
         self._mirror.change = latest
+        self._mirror.conceal()
+        if self.purged:
+            self._mirror.past.clear()  # an index's earlier text lists the note
+
+    def _scan(self) -> Snapshot:
+        local = self._areas.scan()
+        self._mirror.reveal(local.paths)
+        return local
 
     def _gather(self) -> None:
         """Project memory that came before its repo did moves to where the host loads it."""
@@ -91,6 +108,11 @@ class PersonalSync:
             incoming = mirror.incoming(key)
             if not incoming or not self._areas.wants(key) or local.blocks(key):
                 continue
+            if is_sealed(key):  # of a file that this machine does not have
+                erasing.undergo(mirror, key, erasing.new_marks(mirror, key))
+                for item in incoming:
+                    mirror.advance(item)
+                continue
             try:
                 if fault := next(filter(None, (areas.fault_in(key, item.text) for item in incoming)), ""):
                     raise Unreadable(key, fault)
@@ -116,15 +138,29 @@ class PersonalSync:
         found = {m.key: m for base in self._mirror.bases.get(key, ()) for m in erasing.marked(key, base.text, marks)}
         for memory in () if self._report.dry_run else found.values():
             self.purged = True
-            memory = memory.replace(path=arrival.path)
-            if store := next((s for s in self._places.stores(True, missing=True) if s.holds(arrival.path)), None):
-                memory.store, memory.file = store.id, os.path.relpath(arrival.path, store.root).replace(os.sep, "/")
-            left = erase_traces(self._writer, memory)
+            if not memory.key:
+                self._gone.add(key)
+            left = erase_traces(self._writer, self._located(memory, arrival.path))
             self._report.warnings += [f"A memory in {key} was purged on another machine, and is erased here.", *left]
             # That left a tombstone, for other remotes. This one has heard already.
             if len(folders.read_json_lines(tombstones_path(self._places.state))) == self._mirror.purges + 1:
                 self._mirror.purges += 1
         erasing.undergo(self._mirror, key, marks)
+
+    def _located(self, memory: Memory, path: str) -> Memory:
+        memory = memory.replace(path=path)
+        if store := next((s for s in self._places.stores(True, missing=True) if s.holds(path)), None):
+            memory.store, memory.file = store.id, os.path.relpath(path, store.root).replace(os.sep, "/")
+        return memory
+
+    def _erase_remains(self, local: Snapshot) -> bool:
+        """Erase what the purging machine had not seen, such as a reworded index line. True if a file changed."""
+        gone, self._gone, changed = self._gone, set(), False
+        for key in () if self._report.dry_run else sorted(gone):
+            with suppress(Unreadable):  # it has no place on this machine
+                if not os.path.exists(path := self._areas.path(key, local)):
+                    changed |= erase_remains(self._writer, self._located(Memory(), path))
+        return changed
 
     def _outgoing(self, local: Snapshot) -> list[Item]:
         mirror, items = self._mirror, []
@@ -132,7 +168,7 @@ class PersonalSync:
             if not self._areas.wants(key) or local.blocks(key) or mirror.incoming(key):
                 continue
             text, bases, marks = local.texts.get(key), mirror.bases.get(key, []), erasing.all_marks(mirror, key)
-            if text is None and not self._areas.home(areas.split(key)[0]):
+            if text is None and not is_sealed(key) and not self._areas.home(areas.split(key)[0]):
                 continue
             held = mirror.held.get(key, {})
             item = Item(key, text, tuple(bases[0].ancestors) if bases else (), marks)

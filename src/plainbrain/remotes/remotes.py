@@ -218,11 +218,10 @@ class Remotes:
             else:
                 raise RemoteError(name, "others keep writing to it first. Nothing is lost; sync again in a moment.")
             exchange.save()
-        if sync.purged and not report.dry_run:
+        if (sync.purged or exchange.heard_purge) and not report.dry_run:
             shutil.rmtree(git.cache_folder(url), ignore_errors=True)
+        if sync.purged and not report.dry_run:
             report.warnings.append(PURGE_LIMITS.get(backend_for(url).module, PURGE_LIMITS[""]))
-            if report.deleted:
-                report.warnings.append(f"The record of a deletion keeps the file's name, here and on {name}.")
 
     def _clear_inbox(self) -> None:
         from plainbrain.remotes.proposals import is_outdated

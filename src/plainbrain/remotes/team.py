@@ -6,9 +6,11 @@ teammate cannot choose its path, type or priority.
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 
 from plainbrain import folders
 from plainbrain.formats import note
@@ -19,7 +21,7 @@ from plainbrain.quoting import defuse
 from plainbrain.recall.library import Library
 from plainbrain.remotes import areas, erasing
 from plainbrain.remotes.areas import Areas
-from plainbrain.remotes.contract import Item, RemoteError
+from plainbrain.remotes.contract import Item, RemoteError, is_sealed, seal
 from plainbrain.remotes.exchange import SHARED, Exchange, own_key
 from plainbrain.remotes.landing import COPY
 from plainbrain.remotes.mirror import lineage
@@ -61,8 +63,13 @@ def _plain(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower())[:40].strip("-")
 
 
+def _ending(key: str) -> str:
+    """Of a copy's file name. It finds the copy from a sealed key too."""
+    return f"-{seal(key)[-12:]}.md"
+
+
 def copy_path(places: Places, remote: str, key: str) -> str:
-    name = f"{_plain(key.rpartition('/')[2][: -len('.md')])}-{folders.fingerprint(key)[:8]}.md"
+    name = _plain(key.rpartition("/")[2][: -len(".md")]) + _ending(key)
     return os.path.join(places.state, "team", areas.repo_of(own_key(key)) or "global", remote, name)
 
 
@@ -98,8 +105,9 @@ def quoted(remote: str, item: Item, memory: Memory) -> str:
 def erase_copies(writer: Writer, paths: Collection[str]) -> None:
     """Take deleted copies out of the journal and the index too."""
     gone = {os.path.realpath(path) for path in paths}
+    listed = [json.dumps(path) for path in {*paths, *gone}]
     with locked(writer.journal):
-        writer.journal.erase(gone.__contains__)
+        writer.journal.erase(lambda text: text in gone or any(path in text for path in listed))
     writer.library.close()
     Library.erase()
 
@@ -120,6 +128,7 @@ class TeamSync:
         self._exchange.send(items)
         self._exchange.sweep()
         self._pull(mine)
+        self._mirror.conceal()
 
     def _outgoing(self) -> tuple[set[str], list[Item]]:
         mirror, local, name = self._mirror, self._areas.scan(), self._report.remote
@@ -161,6 +170,8 @@ class TeamSync:
                     f"The folder of {area} is gone, so the team keeps the notes that you shared from it. "
                     "To take them back, run `brain sync --allow-deletions`."
                 )
+        mirror.reveal(texts)
+        texts.update(dict.fromkeys(filter(is_sealed, mirror.bases)))
         items = []
         for key, wanted in sorted(texts.items()):
             heads, bases = mirror.heads(key), mirror.bases.get(key, [])
@@ -182,10 +193,14 @@ class TeamSync:
         withdrawn = {}
         for key in self._mirror.held:
             heads, path = self._mirror.heads(key), copy_path(places, name, key)
+            if is_sealed(key):
+                copies = Path(places.state, "team").glob(f"*/{name}/*{_ending(key)}")
+                withdrawn.update(dict.fromkeys(map(str, copies), key))
             if not heads or areas.fault_in(own_key(key)):
                 continue
             item = max(heads, key=lambda head: (head.time, head.id))
             if key in mine or item.text is None:
+                self._mirror.copied.pop(path, None)
                 if os.path.exists(path):
                     withdrawn[path] = key
             elif self._areas.wants(own_key(key)) and self._is_new(path, item) and (memory := original(item)):

@@ -14,8 +14,11 @@ from plainbrain.sessions import log, traces
 from plainbrain.sessions.episodes import Episodes
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
+from plainbrain.writing import notes
 from plainbrain.writing.commit import locked
 from plainbrain.writing.match import DRESSING
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
 OPENING = 60  # characters: a summary or an index line holds only the start of a memory
@@ -26,6 +29,24 @@ UPKEEP_STATE = ("stale/*.json", "decay/*.json", "promoted.json")
 
 def tombstones_path(state: str) -> str:
     return os.path.join(state, "tombstones.jsonl")
+
+
+def erase_remains(writer: Writer, gone: Memory) -> bool:
+    """Erase what is left here of a note whose purge has come through a remote. True if a file changed."""
+
+    def purge_remains(plan: Plan) -> Receipt:
+        plan.summary = "Purge a memory"
+        notes.relist(plan, gone, None)
+        return Receipt(action="purged")
+
+    changed = bool(writer.run(purge_remains, {}, vouched=True).change)
+    with locked(writer.journal):  # the pull that has just ended may have brought its index line
+        name = os.path.basename(gone.path)
+        writer.journal.erase(lambda text: f"({name})" in text or f"/{name})" in text)
+    if changed:
+        writer.library.close()
+        Library.erase()
+    return changed
 
 
 def erase_traces(writer: Writer, memory: Memory) -> list[str]:

@@ -153,11 +153,11 @@ class Journal:
     def erase(self, holds: Callable[[str], bool]) -> None:
         """Drop the images, and blank the summary and file names, of every change that holds the purged text."""
         with self._open() as db:
-            for id, summary, paths in db.execute("SELECT id, summary, paths FROM changes").fetchall():
+            for id, *labels in db.execute("SELECT id, summary, paths, aliases FROM changes").fetchall():
                 images = db.execute("SELECT edits FROM images WHERE change = ?", (id,)).fetchone()
                 if any(holds(text or "") for e in _edits(images and images[0]) for text in (e.path, e.before, e.after)):
                     db.execute("DELETE FROM images WHERE change = ?", (id,))
-                if holds(summary) or holds(paths):
+                if any(map(holds, labels)):
                     blank = "UPDATE changes SET summary = '(purged)', paths = '[]', aliases = '{}' WHERE id = ?"
                     db.execute(blank, (id,))
 

@@ -6,7 +6,6 @@ the remote touches the disk. A push that is not a fast-forward is refused, which
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 import os
@@ -23,7 +22,18 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from plainbrain import folders
-from plainbrain.remotes.contract import Changes, Item, Match, Query, Remote, RemoteError, Stale, Unreachable
+from plainbrain.remotes.contract import (
+    SEALED,
+    Changes,
+    Item,
+    Match,
+    Query,
+    Remote,
+    RemoteError,
+    Stale,
+    Unreachable,
+    seal,
+)
 from plainbrain.scrub import scrub
 from plainbrain.words import content_words
 
@@ -51,7 +61,7 @@ def cache_folder(url: str) -> str:
 
 
 def _record_path(key: str) -> str:
-    digest = hashlib.sha256(key.encode()).hexdigest()
+    digest = seal(key).removeprefix(SEALED)
     return f"{RECORDS}/{digest[:2]}/{digest[2:24]}.json"
 
 
@@ -70,7 +80,7 @@ class GitRemote(Remote):
         super().__init__(name, url)
         self._folder = cache_folder(url)
         self._head: str | None = None  # as last fetched; empty where the remote has no branch yet
-        self._items: dict[str, Item] | None = None  # by key, at that head
+        self._items: dict[str, Item] | None = None  # by sealed key, at that head
 
     def _run(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         env = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
@@ -147,9 +157,11 @@ class GitRemote(Remote):
         blobs = {path: id for path, id in blobs.items() if "/" in path}
         files = dict(zip(blobs, self._blobs(list(blobs.values())) if blobs else (), strict=True))
         items: dict[str, Item] = {}
+        paths = {seal(path): path for path in files}
         for path in [path for path in files if path.startswith(f"{RECORDS}/")]:
             record = files.pop(path).decode("utf-8", "replace")
             known = Item.from_payload(self.name, record)
+            known = replace(known, key=paths.get(known.key, known.key))  # a purged name can be used again by hand
             text = self._text(files.pop(known.key, None))
             about = json.loads(record)
             item, id = (
@@ -157,12 +169,12 @@ class GitRemote(Remote):
                 str(about.get("id")),
             )
             if item.id == id:
-                items[item.key] = item
+                items[seal(item.key)] = item
             elif text is not None:  # edited by hand, in a clone or on the host's web page
-                items[item.key] = replace(item, ancestors=(id, *item.ancestors), active=True)
+                items[seal(item.key)] = replace(item, ancestors=(id, *item.ancestors), active=True)
         for path, content in files.items():
             if path.endswith(".md") and path[0] != "." and (text := self._text(content)) is not None:
-                items[path] = Item(path, text, search_text=text)
+                items[seal(path)] = Item(path, text, search_text=text)
         self._items = items
         return items
 
@@ -192,17 +204,17 @@ class GitRemote(Remote):
         for item in items:
             if "/" not in item.key or any(part[:1] in ("", ".") for part in item.key.split("/")):
                 raise RemoteError(self.name, f"git cannot hold a file at {item.key!r}.")
+        new = {seal(item.key): item for item in items}
         with self._locked():
             for attempt in range(PUSHES):
                 held, gone = self._load(), set(remove)
-                if any(item.key in held and held[item.key].id not in (item.id, *gone) for item in items):
+                if any(key in held and held[key].id not in (item.id, *gone) for key, item in new.items()):
                     if attempt:
                         break
                     self._update()  # what we last saw may be what is out of date
                     continue
-                after = {key: item for key, item in held.items() if item.id not in gone}
-                after.update({item.key: item for item in items})
-                commit = self._commit(items, held.keys() - after.keys())
+                after = {key: item for key, item in held.items() if item.id not in gone} | new
+                commit = self._commit(items, {i.key for i in held.values()} - {i.key for i in after.values()})
                 done = self._run("push", "--quiet", "--", self.url, f"{commit}:{BRANCH}")
                 if not done.returncode:
                     self._head, self._items = commit, after
@@ -214,7 +226,7 @@ class GitRemote(Remote):
 
     def _commit(self, items: Sequence[Item], dropped: set[str]) -> str:
         author = re.sub(r"[<>\x00-\x1f]", "", items[0].author if items else "") or "Plainbrain"
-        count = len(items) + len(dropped)
+        count = len({*map(seal, dropped), *(seal(item.key) for item in items)})
         stream = [
             f"reset refs/outgoing\ncommit refs/outgoing\ncommitter {author} <> {int(time.time())} +0000\n".encode(),
             _data(f"Sync {count} {'file' if count == 1 else 'files'}\n".encode()),

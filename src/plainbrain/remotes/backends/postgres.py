@@ -31,7 +31,7 @@ logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 _FIRST = (
     f"""CREATE TABLE brain_items (
-        id text PRIMARY KEY, key text NOT NULL UNIQUE, written bigint NOT NULL, repo text NOT NULL,
+        id text PRIMARY KEY, key text NOT NULL, seal text NOT NULL UNIQUE, written bigint NOT NULL, repo text NOT NULL,
         active smallint NOT NULL, width integer NOT NULL, vector halfvec({WIDTH}), words tsvector NOT NULL,
         payload text NOT NULL)""",
     # What a search reads stays in the row; the payload moves out first.

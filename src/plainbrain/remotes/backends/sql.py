@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 from plainbrain.recall import terms
 from plainbrain.remotes.backends.access import too_new
 from plainbrain.remotes.backends.hybrid import HybridRemote, searched_vector
-from plainbrain.remotes.contract import Changes, Item, Query, RemoteError, Stale
+from plainbrain.remotes.contract import Changes, Item, Query, RemoteError, Stale, seal
 
 Statement = tuple[str, Sequence[Any]]
 Rows = list[Sequence[Any]]
@@ -28,9 +28,9 @@ COMMITS = "CREATE TABLE brain_commits (number BIGINT PRIMARY KEY, token TEXT NOT
 BY_COMMIT = "CREATE INDEX brain_items_by_commit ON brain_items (written)"
 # SQLite's dialect. The payload comes last, so that a search need not read past it.
 ITEMS = """CREATE TABLE brain_items (
-    row INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL UNIQUE, written INTEGER NOT NULL,
-    repo TEXT NOT NULL, active INTEGER NOT NULL, width INTEGER NOT NULL, vector BLOB, words TEXT NOT NULL,
-    payload TEXT NOT NULL)"""
+    row INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, seal TEXT NOT NULL UNIQUE,
+    written INTEGER NOT NULL, repo TEXT NOT NULL, active INTEGER NOT NULL, width INTEGER NOT NULL, vector BLOB,
+    words TEXT NOT NULL, payload TEXT NOT NULL)"""
 
 _LAST = "(SELECT coalesce(max(number), 0) FROM brain_commits)"
 # False once someone has deleted rows by hand, which voids every cursor.
@@ -121,15 +121,15 @@ class SqlRemote(HybridRemote):
         self._run([*statements, (commit, (secrets.token_hex(8),))], write=True)
 
     def _insertion(self, items: Sequence[Item]) -> Statement:
-        """Its unique key is the version check: it fails where a file's row is not among those just deleted."""
+        """Its unique seal is the version check: it fails where a file's row is not among those just deleted."""
         values: list[object] = []
         for item, words in zip(items, self._words([item.search_text for item in items]), strict=True):
             vector = searched_vector(item)
             key = item.key.encode(errors="backslashreplace").decode()
-            values += [item.id, key, item.repo, int(item.active), len(vector)]
+            values += [item.id, key, seal(item.key), item.repo, int(item.active), len(vector)]
             values += [self._vector(vector) if vector else None, words, item.payload()]
-        rows = ", ".join([f"({_LAST} + 1, ?, ?, ?, ?, ?, ?, {self.words_value}, ?)"] * len(items))
-        columns = "written, id, key, repo, active, width, vector, words, payload"
+        rows = ", ".join([f"({_LAST} + 1, ?, ?, ?, ?, ?, ?, ?, {self.words_value}, ?)"] * len(items))
+        columns = "written, id, key, seal, repo, active, width, vector, words, payload"
         return f"INSERT INTO brain_items ({columns}) VALUES {rows}", values
 
     def _nearest(self, query: Query, count: int) -> Statement:

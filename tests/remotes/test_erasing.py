@@ -1,0 +1,85 @@
+import pytest
+
+from helpers import note, write
+from remotes.machines import Lagging, Machine
+from remotes.stores import empty_store, kinds
+
+NAME, FACT = "wombat-is-leaving", "The wombat hands in notice on Friday"
+
+
+def purge(machine):
+    with machine.open() as brain:
+        brain.forget(NAME, purge=True)
+
+
+def traces(*machines):
+    """Files and file names, and the journal's images, which are compressed."""
+    found = []
+    for machine in machines:
+        found += machine.holders("wombat") + [name for name in machine.files(machine.home) if "wombat" in name]
+        with machine.open() as brain:
+            details = [brain.writer.journal.details(change.id)[0] for change in brain.history(99, all_repos=True)]
+        found += [edit.path for edits in details for edit in edits if "wombat" in repr(vars(edit))]
+    return found
+
+
+def fill(one, two):
+    note(one.dir, NAME, FACT, FACT), note(one.dir, "other", "Something else")
+    write(one.dir / "INDEX.md", f"- [Other](other.md): else\n- [Notice]({NAME}.md): {FACT}\n")
+    one.sync(), two.sync()
+
+
+@pytest.mark.parametrize("kind", kinds())
+def test_a_purge_leaves_neither_name_nor_text(kind, tmp_path, monkeypatch):
+    with empty_store(kind, tmp_path, monkeypatch) as store:
+        one, two, new = (Machine(tmp_path / name, store.url) for name in ("one", "two", "new"))
+
+        def sync(*machines):
+            for machine in machines:
+                machine.sync(), store.settle()
+
+        fill(one, two), sync(one, two)
+        with two.open() as brain:
+            brain.show(NAME)
+        note(two.dir, NAME, FACT, "Edited meanwhile")
+        write(two.dir / "INDEX.md", f"- [Other](other.md): else\n- [Reworded]({NAME}.md): soon\n")
+        purge(one), sync(one)
+        assert traces(one) == []
+        sync(two, one, new)
+        assert traces(one, two, new) == []
+        assert one.files() == two.files() == new.files() and "other.md" in one.files()
+        remote = store.open()
+        assert "wombat" not in repr(remote.fetch(remote.changes("").ids))
+        if kind == "sqlite":
+            assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"wombat" in path.read_bytes()]
+        assert [(idle.pulled, idle.pushed) for idle in (one.sync(), two.sync(), new.sync())] == [([], [])] * 3
+        note(new.dir, NAME, "The name is free to use")
+        sync(new, one, two)
+        assert one.files() == two.files() == new.files() and f"{NAME}.md" in one.files()
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_a_purge_is_sent_again_to_a_remote_that_was_emptied_or_restored(tmp_path, restored):
+    with (remote := Lagging()).serving():
+        one, two = Machine(tmp_path / "one", "far.git"), Machine(tmp_path / "two", "far.git")
+        fill(one, two)
+        backup = dict(remote.items)
+        purge(one), one.sync()
+        remote.items = backup if restored else {}
+        one.sync(), two.sync()
+        assert traces(one, two) == [] and "wombat" not in repr(remote.items)
+
+
+@pytest.mark.parametrize("mirror_lost", [False, True])
+def test_a_team_keeps_no_name_of_a_purged_note(tmp_path, mirror_lost):
+    url = f"sqlite://{tmp_path / 'team.db'}"
+    one, two = Machine(tmp_path / "one", url, team=True), Machine(tmp_path / "two", url, team=True)
+    note(one.dir, NAME, FACT)
+    with one.open() as brain:
+        brain.remotes.share(NAME)
+    one.sync(), two.sync()
+    assert traces(two)
+    if mirror_lost:
+        next(two.home.rglob("mirror.json")).unlink()
+    purge(one), one.sync(), two.sync()
+    assert traces(one, two) == [] and b"wombat" not in (tmp_path / "team.db").read_bytes()
