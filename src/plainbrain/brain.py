@@ -255,11 +255,10 @@ class Brain:
                 raise BadInput("Say why it no longer holds, as in: brain forget NAME --reason 'the host is gone'")
             args = {"name": memory.id, "reason": " ".join(self._claim(reason, {}).text.split())}
             return self.writer.run(revise.forget, args, dry_run=dry_run)
-        from plainbrain.upkeep.purge import erase_traces
+        from plainbrain.upkeep.purge import purge_memory
 
         self.writer.author.must_be_user("purge a memory")
-        receipt = self.writer.run(revise.purge, {"name": memory.id}, dry_run=dry_run)
-        return receipt if dry_run else receipt.replace(warnings=tuple(erase_traces(self.writer, memory)))
+        return purge_memory(self.writer, memory, dry_run)
 
     def archive(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
         """Put a memory out of force without calling it wrong. `upkeep.restore` brings it back."""

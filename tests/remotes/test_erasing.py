@@ -1,6 +1,7 @@
 import pytest
 
 from helpers import note, write
+from plainbrain.formats import note as note_format
 from remotes.machines import Lagging, Machine
 from remotes.stores import empty_store, kinds
 
@@ -83,3 +84,41 @@ def test_a_team_keeps_no_name_of_a_purged_note(tmp_path, mirror_lost):
         next(two.home.rglob("mirror.json")).unlink()
     purge(one), one.sync(), two.sync()
     assert traces(one, two) == [] and b"wombat" not in (tmp_path / "team.db").read_bytes()
+
+
+def conflict(one, two):
+    """Leaves the copy on the second machine and the remote."""
+    fill(one, two)
+    for machine, day in ((one, "Monday"), (two, "Tuesday")):
+        write(machine.dir / f"{NAME}.md", note_format.render(NAME, FACT, f"The wombat said {day}.", {"type": "user"}))
+        machine.sync()
+    (copy,) = two.dir.glob("*.conflict-*.md")
+    return copy
+
+
+def test_a_conflict_copy_goes_by_its_own_name_and_can_be_purged_alone(pair):
+    one, two = pair
+    copy = conflict(one, two)
+    with two.open() as brain:
+        assert brain.show(NAME).file == f"{NAME}.md" and brain.show(copy.stem).file == copy.name
+        assert brain.lint().errors == []
+        brain.forget(copy.stem, purge=True)
+        assert brain.show(NAME).active and not copy.exists()
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_purge_takes_conflict_copies_even_those_not_yet_pulled(pair, tmp_path, seen):
+    one, two = pair
+    copy = conflict(one, two)
+    note(one.dir, "other.conflict-0123abcd", "Of another note")
+    if seen:
+        one.sync()
+        with one.open() as brain:
+            assert str(one.dir / copy.name) in brain.forget(NAME, purge=True, dry_run=True).paths
+    purge(one)
+    assert not list(one.dir.glob("wombat*"))
+    one.sync()
+    assert traces(one) == [] and b"wombat" not in (tmp_path / "memory.db").read_bytes()
+    two.sync()
+    assert traces(two) == [] and b"wombat" not in (tmp_path / "memory.db").read_bytes()
+    assert sorted(two.files()) == ["INDEX.md", "other.conflict-0123abcd.md", "other.md"]

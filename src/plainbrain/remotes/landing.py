@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -19,11 +18,12 @@ from plainbrain.remotes.merging import merge_lines
 from plainbrain.remotes.report import Transfer
 from plainbrain.sessions.archive import Archive, repo_of
 from plainbrain.sessions.episodes import Episodes
+from plainbrain.upkeep.copies import COPY as COPY
+from plainbrain.upkeep.copies import copy_name
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
-COPY = re.compile(r"\.conflict-[\da-f]{8}(?=\.md$)")
 STAMPS = ("created", "modified", "originsessionid")
 RECORDED = re.compile(r"\*\*Why:\*\* Recorded \d{4}-\d\d-\d\d\.")  # in a note that was given no reason
 
@@ -74,10 +74,12 @@ class Arrival:
     moved_from: str = ""
 
 
-def copy_name(name: str, text: str) -> str:
-    file = os.path.basename(name)
-    stem = COPY.sub("", file)[: -len(".md")].encode()[:230].decode(errors="ignore")
-    return name[: len(name) - len(file)] + f"{stem}.conflict-{hashlib.sha256(text.encode()).hexdigest()[:8]}.md"
+def _renamed(text: str, copy: str) -> str:
+    """A copy goes by its own file's name, so that the note's name still means one memory."""
+    document = Document(text)
+    if frontmatter.parse(document.lines).text("name"):
+        frontmatter.update(document, {"name": os.path.basename(copy)[: -len(".md")]})
+    return document.text
 
 
 def conflict_request(copy: str) -> Request:
@@ -125,8 +127,8 @@ def land(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tran
             for loser in outcome.losers:
                 conflicts.add(key)
                 if not plan.exists(copy := copy_name(path, loser)):
-                    plan.put(copy, loser)
-                    texts[copy_name(key, loser)] = loser
+                    plan.put(copy, text := _renamed(loser, copy))
+                    texts[copy_name(key, loser)] = text
                     plan.proposals.append(conflict_request(copy))
             if outcome.rivals:
                 conflicts.add(key)

@@ -154,7 +154,7 @@ class PersonalSync:
         return memory
 
     def _erase_remains(self, local: Snapshot) -> bool:
-        """Erase what the purging machine had not seen, such as a reworded index line. True if a file changed."""
+        """Erase what the purging machine had not seen: a conflict's copy, an index line. True if a file changed."""
         gone, self._gone, changed = self._gone, set(), False
         for key in () if self._report.dry_run else sorted(gone):
             with suppress(Unreadable):  # it has no place on this machine

@@ -23,12 +23,12 @@ from plainbrain.remotes import areas, erasing
 from plainbrain.remotes.areas import Areas
 from plainbrain.remotes.contract import Item, RemoteError, is_sealed, seal
 from plainbrain.remotes.exchange import SHARED, Exchange, own_key
-from plainbrain.remotes.landing import COPY
 from plainbrain.remotes.mirror import lineage
 from plainbrain.remotes.mishaps import PULL
 from plainbrain.remotes.personal import held_back
 from plainbrain.remotes.screening import secrets_in
 from plainbrain.scrub import scrub
+from plainbrain.upkeep.copies import COPY
 from plainbrain.words import one_line, shorten
 from plainbrain.writing.commit import locked
 from plainbrain.writing.plan import Plan, Request

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import posixpath
 from pathlib import Path
 
 from plainbrain import folders
@@ -12,9 +13,10 @@ from plainbrain.recall.library import Filter, Library
 from plainbrain.repo import find_repo
 from plainbrain.sessions import log, traces
 from plainbrain.sessions.episodes import Episodes
+from plainbrain.upkeep.copies import copies_of
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
-from plainbrain.writing import notes
+from plainbrain.writing import notes, revise
 from plainbrain.writing.commit import locked
 from plainbrain.writing.match import DRESSING
 from plainbrain.writing.plan import Plan
@@ -31,18 +33,49 @@ def tombstones_path(state: str) -> str:
     return os.path.join(state, "tombstones.jsonl")
 
 
+def _delete_copies(plan: Plan, note: Memory) -> list[Memory]:
+    """Delete a note's conflict copies, and return them."""
+    copies = []
+    for path in copies_of(note.path):
+        file = posixpath.join(posixpath.dirname(note.file), os.path.basename(path))
+        read = next(iter(plan.memories_in(path)), note)
+        copies.append(copy := read.replace(store=note.store, file=file, key="", path=path))
+        plan.delete(path)
+        notes.relist(plan, copy, None)
+    return copies
+
+
+def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> Receipt:
+    """Erase a memory, its conflict copies and every trace of them."""
+    copies: list[Memory] = []
+
+    def purge(plan: Plan) -> Receipt:
+        copies[:] = _delete_copies(plan, memory) if memory.form == "note" else []
+        return revise.purge(plan, memory.id)
+
+    receipt = writer.run(purge, {}, dry_run=dry_run)
+    if dry_run:
+        return receipt
+    left = [line for each in (memory, *copies) for line in erase_traces(writer, each)]
+    return receipt.replace(warnings=tuple(dict.fromkeys(left)))
+
+
 def erase_remains(writer: Writer, gone: Memory) -> bool:
     """Erase what is left here of a note whose purge has come through a remote. True if a file changed."""
+    copies: list[Memory] = []
 
     def purge_remains(plan: Plan) -> Receipt:
         plan.summary = "Purge a memory"
         notes.relist(plan, gone, None)
+        copies[:] = _delete_copies(plan, gone)
         return Receipt(action="purged")
 
     changed = bool(writer.run(purge_remains, {}, vouched=True).change)
     with locked(writer.journal):  # the pull that has just ended may have brought its index line
         name = os.path.basename(gone.path)
         writer.journal.erase(lambda text: f"({name})" in text or f"/{name})" in text)
+    for copy in copies:
+        erase_traces(writer, copy)
     if changed:
         writer.library.close()
         Library.erase()
