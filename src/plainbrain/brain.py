@@ -282,7 +282,7 @@ class Brain:
         return self.writer.run(edit, {"name": name, "text": text, "version": version}, dry_run=dry_run)
 
     def undo(self, change: int | None = None, dry_run: bool = False) -> Receipt:
-        """Take back the last change made from this repo, or the one with this number."""
+        """Take back the last change made from this repo, or the numbered one. Its proposal, if any, waits again."""
         return self.writer.undo(change, dry_run)
 
     def history(self, limit: int = 20, all_repos: bool = False) -> list[Change]:
@@ -376,7 +376,8 @@ class Brain:
         """
         from plainbrain.writing.editing import amended
 
-        proposal = amended(self.places, self.writer.inbox.get(id), text, destination)
+        waiting = self.writer.inbox.get(id)
+        proposal = amended(self.places, waiting, text, destination)
         if not dry_run:
             self.writer.author.must_be_user("accept a proposal")
         cwd = proposal.cwd if os.path.isdir(proposal.cwd) else proposal.main or proposal.cwd
@@ -388,7 +389,7 @@ class Brain:
         with Brain(self.places.brain, cwd, clock=self.places.clock) as there:
             receipt = there.writer.run(planner, proposal.args, dry_run=dry_run)
         if not dry_run:
-            self.writer.inbox.settle(proposal, rejected=False)
+            self.writer.accepted(waiting, receipt.change)
         return receipt
 
     def reject(self, id: str, dry_run: bool = False) -> Proposal:

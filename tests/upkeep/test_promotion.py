@@ -223,7 +223,7 @@ def test_a_no_holds_whoever_proposed_and_whoever_comes_next(brain, proposer, ans
     for text in (f"Always k{first[1:]}", other):
         correct(brain, text)
         brain.learning.promote()
-        assert not brain.inbox()
+        assert [each.id for each in brain.inbox()] == ([proposal.id] if answer == "undo" else [])
 
 
 def test_a_correction_repeated_while_promotion_was_off_is_taken_up_later(brain):

@@ -51,11 +51,21 @@ class Inbox:
             action=request.action,
             args=request.args,
         )
+        self._write(proposal)
+        return proposal.id
+
+    def put_back(self, proposal: Proposal) -> tuple[str, ...]:
+        """Have it wait again and return its id, unless the user has rejected it since."""
+        if os.path.exists(self._path(proposal.id, "rejected")):
+            return ()
+        self._write(proposal)
+        return (proposal.id,)
+
+    def _write(self, proposal: Proposal) -> None:
         try:
             folders.write_json(self._path(proposal.id), {"version": VERSION, **proposal.as_dict()})
         except OSError as error:
             raise WriteFailed(f"Cannot write to the inbox in {self._folder}: {error.strerror}.") from None
-        return proposal.id
 
     def waiting(self) -> list[Proposal]:
         names = os.listdir(self._folder) if os.path.isdir(self._folder) else []

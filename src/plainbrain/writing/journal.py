@@ -15,6 +15,7 @@ from plainbrain import folders
 from plainbrain.errors import WriteFailed
 from plainbrain.places import Places
 from plainbrain.record import Record
+from plainbrain.writing.inbox import Proposal
 from plainbrain.writing.plan import Edit
 
 VERSION = 1
@@ -26,7 +27,8 @@ CREATE TABLE IF NOT EXISTS changes (
     author TEXT NOT NULL, summary TEXT NOT NULL, state TEXT NOT NULL, undoes INTEGER,
     paths TEXT NOT NULL, new_folders TEXT NOT NULL, aliases TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS pending ON changes (id) WHERE state = 'pending';
-CREATE TABLE IF NOT EXISTS images (change INTEGER PRIMARY KEY, time REAL NOT NULL, edits BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS images (
+    change INTEGER PRIMARY KEY, time REAL NOT NULL, edits BLOB NOT NULL, proposal TEXT);
 CREATE INDEX IF NOT EXISTS images_by_time ON images (time);
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -89,7 +91,7 @@ class Journal:
         images = zlib.compress(json.dumps([vars(edit) for edit in edits]).encode(), 1)
         with self._open() as db:
             id = db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)", row).lastrowid
-            db.execute("INSERT INTO images VALUES (?, ?, ?)", (id, now, images))
+            db.execute("INSERT INTO images (change, time, edits) VALUES (?, ?, ?)", (id, now, images))
         assert id is not None
         return id
 
@@ -126,6 +128,20 @@ class Journal:
             images, new_folders, aliases = db.execute(sql, (id,)).fetchone()
         return _edits(images), json.loads(new_folders), json.loads(aliases)
 
+    def keep_proposal(self, id: int, proposal: Proposal, accepted: bool) -> None:
+        """Record that a change took this out of the inbox, or else put it back. It lasts as long as the images."""
+        kept = json.dumps([proposal.as_dict(), accepted])
+        with self._open() as db:
+            db.execute("UPDATE images SET proposal = ? WHERE change = ?", (kept, id))
+
+    def proposal(self, id: int) -> tuple[Proposal, bool] | None:
+        with self._open() as db:
+            row = db.execute("SELECT proposal FROM images WHERE change = ? AND proposal NOT NULL", (id,)).fetchone()
+        if not row:
+            return None
+        fields, accepted = json.loads(row[0])
+        return Proposal(**fields), accepted
+
     def history(self, limit: int, all_repos: bool = False, id: int | None = None, live: bool = False) -> list[Change]:
         """Newest first. `live` keeps those that are still in effect and are neither an undo nor routine."""
         conditions, values = ["brain = ?", "state != 'pending'"], list[Any]([self._brain])
@@ -154,8 +170,10 @@ class Journal:
         """Drop the images, and blank the summary and file names, of every change that holds the purged text."""
         with self._open() as db:
             for id, *labels in db.execute("SELECT id, summary, paths, aliases FROM changes").fetchall():
-                images = db.execute("SELECT edits FROM images WHERE change = ?", (id,)).fetchone()
-                if any(holds(text or "") for e in _edits(images and images[0]) for text in (e.path, e.before, e.after)):
+                row = db.execute("SELECT edits, proposal FROM images WHERE change = ?", (id,)).fetchone()
+                images, proposal = row or (None, None)
+                texts = [proposal, *(text for e in _edits(images) for text in (e.path, e.before, e.after))]
+                if any(holds(text or "") for text in texts):
                     db.execute("DELETE FROM images WHERE change = ?", (id,))
                 if any(map(holds, labels)):
                     blank = "UPDATE changes SET summary = '(purged)', paths = '[]', aliases = '{}' WHERE id = ?"

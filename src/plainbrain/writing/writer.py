@@ -14,7 +14,7 @@ from plainbrain.usage import Usage
 from plainbrain.writing import undo
 from plainbrain.writing.authority import Author, is_always_loaded
 from plainbrain.writing.commit import commit, locked, remove_empty
-from plainbrain.writing.inbox import Inbox
+from plainbrain.writing.inbox import Inbox, Proposal
 from plainbrain.writing.journal import KEEP_IMAGES_DAYS, Journal
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
@@ -77,6 +77,12 @@ class Writer:
             return ()
         return (self.inbox.id_for(request) if dry_run else self.inbox.add(request),)
 
+    def accepted(self, proposal: Proposal, change: int | None) -> None:
+        """Take a proposal out of the inbox, so that undoing its change brings it back."""
+        if change:
+            self.journal.keep_proposal(change, proposal, accepted=True)
+        self.inbox.settle(proposal, rejected=False)
+
     def undo(self, id: int | None = None, dry_run: bool = False) -> Receipt:
         with self._lock(dry_run):
             found = self.journal.history(1, all_repos=id is not None, id=id, live=id is None)
@@ -102,4 +108,10 @@ class Writer:
                 )
                 remove_empty(new_folders)
                 Usage(self.places).renamed(back)
+                proposal, accepted = self.journal.proposal(change.id) or (None, False)
+                if proposal and accepted:
+                    self.journal.keep_proposal(receipt.change, proposal, accepted=False)
+                    receipt.proposals = self.inbox.put_back(proposal)
+                elif proposal:  # undoing that undo accepts it again
+                    self.accepted(proposal, receipt.change)
             return receipt
