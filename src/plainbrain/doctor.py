@@ -107,6 +107,9 @@ def _remotes(brain: Brain) -> Lines:
             yield "warning", f"The last sync with {remote.name} failed: {remote.error}"
         else:
             yield "ok", f"{remote.name}, last synced {remote.last_sync or 'never'}"
+        if remote.skipped:
+            count = f"{len(remote.skipped):,} {'file' if len(remote.skipped) == 1 else 'files'}"
+            yield "warning", f"The last sync with {remote.name} left out {count}. Run `brain remote list` to see why."
 
 
 def _faults(brain: Brain) -> Lines:
