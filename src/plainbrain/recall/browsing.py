@@ -13,7 +13,7 @@ FACETS = ("repo", "type", "status", "tags")
 
 
 def newest(library: Library, filter: Filter, start: int, count: int) -> list[Memory]:
-    shelf = library._shelf
+    shelf = library.shelf
     test, values = shelf.where(filter)
     sql = f"SELECT n, modified FROM memories WHERE {test} ORDER BY modified DESC, n LIMIT ?"
 
@@ -26,7 +26,7 @@ def newest(library: Library, filter: Filter, start: int, count: int) -> list[Mem
 
 def facets(library: Library) -> Mapping[str, Counter[str]]:
     """How many memories, in force or not, have each repo, type, status and tag."""
-    shelf = library._shelf
+    shelf = library.shelf
     test, values = shelf.where(Filter(inactive=True))
     sql = f"SELECT count(*), {', '.join(FACETS)} FROM memories WHERE {test} GROUP BY {', '.join(FACETS)}"
     found: dict[str, Counter[str]] = {name: Counter() for name in FACETS}
@@ -41,7 +41,7 @@ def completed(library: Library, query: str) -> str:
     """For a query that is still being typed: with its last word finished, if no memory has that word as it stands."""
     if not (last := re.search(r"(?<![^\W_])[A-Za-z]{2,30}\Z", query[-40:])):
         return query
-    shelf, start = library._shelf, last[0].lower()
+    shelf, start = library.shelf, last[0].lower()
 
     def texts(match: str) -> list[str]:
         rows = shelf.select("SELECT rowid, head, body FROM words WHERE words MATCH ? LIMIT 10", [match])
@@ -61,7 +61,7 @@ def completed(library: Library, query: str) -> str:
 
 def best_connected(library: Library, count: int) -> list[Memory]:
     """The memories in force that hold the most links, then those that cite the most files."""
-    shelf = library._shelf
+    shelf = library.shelf
     test, values = shelf.where()
     sql = f"""SELECT n, min(sum(kind = 'link'), 8) AS links, count(*) AS ties FROM keys CROSS JOIN memories USING (n)
         WHERE kind IN ('link', 'path') AND {test} GROUP BY n ORDER BY links DESC, ties DESC LIMIT ?"""

@@ -14,7 +14,7 @@ from plainbrain.recall.library import Library
 
 def indexed(library: Library, ids: Collection[str]) -> dict[str, Vectors]:
     """By id, the unit vector of a note's name and description, or of an entry's first passage."""
-    shelf, identity = library._shelf, encoder.identity(library.places.settings["model"])
+    shelf, identity = library.shelf, encoder.identity(library.places.settings["model"])
     sql = "SELECT id, substr(passages, 1, length(whole)) FROM memories CROSS JOIN vectors USING (digest) WHERE active"
 
     def work() -> list[tuple[str, bytes]]:

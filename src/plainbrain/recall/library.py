@@ -33,10 +33,10 @@ class Library:
 
     def __init__(self, places: Places, all_repos: bool = False) -> None:
         self.places = places
-        self._shelf = Shelf(places, all_repos)
+        self.shelf = Shelf(places, all_repos)
 
     def close(self) -> None:
-        self._shelf.close()
+        self.shelf.close()
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +52,7 @@ class Library:
         `quick` is for hooks. It looks only at the folders, so it sees files come and go; and until the next full
         refresh, no method waits long for another process or for a missing index.
         """
-        shelf = self._shelf
+        shelf = self.shelf
         deadline = None if seconds is None else time.monotonic() + seconds
 
         def work() -> bool:
@@ -71,14 +71,14 @@ class Library:
         model = self.places.settings["model"]
         if self.places.settings["retrieval"] == "keyword" or not model_is_present(model):
             return False
-        filled = [index for index in self._shelf.indexes if index.get("size") and not index.in_memory]
+        filled = [index for index in self.shelf.indexes if index.get("size") and not index.in_memory]
         return bool(filled) and (not Lexicon(model) or any(index.get("embedded") != model for index in filled))
 
     def embed(self, progress: Callable[[int, int], None] | None = None, heads_only: bool = False) -> None:
         """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder."""
         from plainbrain.recall import meaning, updating
 
-        shelf = self._shelf
+        shelf = self.shelf
         shelf.hurried = False
         embedding = meaning.Embedding(shelf, progress)
 
@@ -107,7 +107,7 @@ class Library:
         """How many memories lack some or all of their vectors for the configured model."""
         from plainbrain.recall.lexicon import Lexicon
 
-        shelf, identity = self._shelf, Lexicon(self.places.settings["model"]).identity
+        shelf, identity = self.shelf, Lexicon(self.places.settings["model"]).identity
 
         def lacking(index: Index) -> int:
             return len(index.lacking_vectors(whole=True)) if index.get("model") == identity else index.get("size") or 0
@@ -127,18 +127,18 @@ class Library:
 
         def work() -> list[Problem]:
             found = []
-            for index in self._shelf.indexes:
+            for index in self.shelf.indexes:
                 if reason := (index.get("scan") or {}).get("problem"):
                     found.append(Problem(path=index.store.root, message=reason))
                 for file, reason in index.run("""SELECT file, problem FROM files WHERE problem != '""'"""):
                     found.append(Problem(path=index.store.path(os.fsdecode(file)), message=json.loads(reason)))
             return found
 
-        return self._shelf.attempt(work) or []
+        return self.shelf.attempt(work) or []
 
     def memories(self, filter: Filter | None = None) -> list[Memory]:
         """By store, the repo's first, then as they stand in the files."""
-        shelf = self._shelf
+        shelf = self.shelf
         test, values = shelf.where(filter)
 
         def work() -> list[Memory]:
@@ -148,7 +148,7 @@ class Library:
         return shelf.attempt(work) or []
 
     def count(self, filter: Filter | None = None) -> int:
-        shelf = self._shelf
+        shelf = self.shelf
         test, values = shelf.where(filter)
         sql = f"SELECT count(*) FROM memories WHERE {test}"
         return shelf.attempt(lambda: sum(index.run(sql, values)[0][0] for index in shelf.indexes)) or 0
@@ -157,7 +157,7 @@ class Library:
         """The memories, inactive too, with this id, absolute path, file name, stem, name or entry key."""
         from plainbrain.recall.terms import handle
 
-        shelf = self._shelf
+        shelf = self.shelf
 
         def work() -> list[Memory]:
             rows = shelf.keyed(("name", "alias"), handle(name), Filter(inactive=True))
@@ -174,35 +174,35 @@ class Library:
         from plainbrain.recall import ranking
 
         chosen = mode or self.places.settings["retrieval"]
-        return self._shelf.attempt(lambda: ranking.search(self._shelf, query, limit, filter, chosen)) or []
+        return self.shelf.attempt(lambda: ranking.search(self.shelf, query, limit, filter, chosen)) or []
 
     def similar(self, text: str, limit: int = 3) -> list[Hit]:
         """The active memories that say something like this claim, best first."""
         from plainbrain.recall import ranking
 
-        return self._shelf.attempt(lambda: ranking.similar(self._shelf, text, limit)) or []
+        return self.shelf.attempt(lambda: ranking.similar(self.shelf, text, limit)) or []
 
     # For hooks: bounded, light, and never out of date
 
     def _shown(self, work: Callable[[], list[Hit]]) -> list[Hit]:
         def verified() -> list[Hit]:
-            self._shelf.verify(hits := work())
+            self.shelf.verify(hits := work())
             return hits
 
-        return self._shelf.attempt(verified, hook=True) or []
+        return self.shelf.attempt(verified, hook=True) or []
 
     def suggest(self, prompt: str, skip: Callable[[Memory], bool] | None = None) -> list[Hit]:
         """The few memories that a prompt clearly calls for. What `skip` drops makes no room for weaker ones."""
         from plainbrain.recall import ranking
 
-        hits = self._shown(lambda: ranking.suggest(self._shelf, prompt))
+        hits = self._shown(lambda: ranking.suggest(self.shelf, prompt))
         return [hit for hit in hits if not hit.always_loaded and not (skip and skip(hit))]
 
     def for_error(self, text: str) -> list[Hit]:
         """The memories that quote the error in this output of a tool."""
         from plainbrain.recall import failures
 
-        shelf, lines = self._shelf, failures.error_lines(text)
+        shelf, lines = self.shelf, failures.error_lines(text)
         clues, (test, values) = failures.clues(lines), shelf.where()
         sql = f"""SELECT n FROM words CROSS JOIN memories ON n = words.rowid
             WHERE words MATCH ? AND {test} AND NOT always_loaded ORDER BY bm25(words) LIMIT 6"""
@@ -219,7 +219,7 @@ class Library:
 
     def for_path(self, path: str) -> list[Hit]:
         """The memories that cite this file, those that spell out more of its path first."""
-        shelf = self._shelf
+        shelf = self.shelf
         path = os.path.normpath(os.path.join(self.places.cwd, os.path.expanduser(path)))
         wanted = path.replace(os.sep, "/").encode("utf-8", "replace").decode().lower()
 
@@ -243,7 +243,7 @@ class Library:
         from plainbrain.recall.salience import salience
         from plainbrain.usage import Usage
 
-        shelf, now = self._shelf, self.places.clock()
+        shelf, now = self.shelf, self.places.clock()
         test, values = shelf.where()
 
         uses = Usage(self.places).counts()

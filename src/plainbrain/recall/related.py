@@ -32,7 +32,7 @@ class Related(Record):
 
 def related(library: Library, memory: Memory, entities: bool = True) -> list[Related]:
     """In the order of KINDS. A memory that is tied in several ways comes once for each."""
-    shelf = library._shelf
+    shelf = library.shelf
 
     def work() -> list[Related]:
         found = [*_stated(shelf, memory), *(_sharing(shelf, memory) if entities else ())]
@@ -43,7 +43,7 @@ def related(library: Library, memory: Memory, entities: bool = True) -> list[Rel
 
 def linked(library: Library, origin: Memory, name: str) -> Memory | None:
     """Where one of a memory's [[links]] leads."""
-    return library._shelf.attempt(lambda: _resolve(library._shelf, origin, name))
+    return library.shelf.attempt(lambda: _resolve(library.shelf, origin, name))
 
 
 def _meet(one: Memory, other: Memory) -> bool:

@@ -51,7 +51,7 @@ def using(path: str, work: Callable[[TurnIndex], T], again: bool = True) -> T:
     except OSError as error:
         raise WriteFailed(f"Cannot create {path}: {error.strerror}.") from error
     try:
-        with closing(sqlite3.connect(path, PATIENCE, isolation_level=None)) as db:
+        with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as db:
             return work(TurnIndex(db))
     except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
         raise  # our bug, not the file's

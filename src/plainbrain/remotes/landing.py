@@ -18,8 +18,7 @@ from plainbrain.remotes.merging import merge_lines
 from plainbrain.remotes.report import Transfer
 from plainbrain.sessions.archive import Archive, repo_of
 from plainbrain.sessions.episodes import Episodes
-from plainbrain.upkeep.copies import COPY as COPY
-from plainbrain.upkeep.copies import copy_name
+from plainbrain.upkeep.copies import COPY, copy_name
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
