@@ -25,7 +25,8 @@ def test_every_command_has_an_example_and_every_writer_both_flags():
 
 def test_help_fits_a_screen():
     lines = brain.get_help(click.Context(brain, info_name="brain", terminal_width=80)).splitlines()
-    assert len(lines) <= 34
+    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert {*MODULES, "--dir", "--version"} <= set(re.findall(r"[\w-]+", " ".join(lines)))
 
 
 def test_original_command_line(home):

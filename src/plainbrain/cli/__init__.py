@@ -24,7 +24,7 @@ SECTIONS = {
         "status": "checking",
         "ui": "ui",
     },
-    "Change what is remembered": {
+    "Revise": {
         "correct": "revising",
         "merge": "revising",
         "forget": "revising",
@@ -80,6 +80,13 @@ class Commands(click.Group):
             if near := get_close_matches(args[0], MODULES, n=1):
                 ctx.fail(f"No such command '{args[0]}'. Did you mean '{near[0]}'?")
         return super().resolve_command(ctx, args)
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Tighter than click's own layout, so that it fits 24 lines."""
+        self.format_usage(ctx, formatter)
+        formatter.write_text(self.get_short_help_str(78))
+        self.format_commands(ctx, formatter)
+        formatter.write_text("Options: --dir FOLDER (the brain, if not ~/.agent-brain), --version, --help")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         (first, daily), *others = SECTIONS.items()

@@ -75,5 +75,6 @@ def doctor() -> None:
     if not output.as_json(findings):
         for finding in findings:
             mark, colour = MARKS[finding.level]
-            click.echo(f"{output.paint(mark.ljust(4), fg=colour)}  {finding.check}: {output.paint(finding.message)}")
+            text = output.fitted(f"{finding.check}: {finding.message}", " " * 6).lstrip()
+            click.echo(f"{output.paint(mark.ljust(4), fg=colour)}  {output.paint(text)}")
     raise SystemExit(1 if any(finding.level == "error" for finding in findings) else 0)

@@ -147,4 +147,4 @@ def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False, 
     for title, lines in sections:
         output.say(title, bold=True)
         for line in lines:
-            output.wrapped(line)
+            output.wrapped(line, hang=2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -19,6 +20,7 @@ from plainbrain.words import shorten
 from plainbrain.writing.receipt import Receipt
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+NARROWEST = 30  # columns in which a sentence still says something
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -31,11 +33,21 @@ def say(text: object = "", *, err: bool = False, **style: Any) -> None:
     click.echo(paint(text, **style), err=err)
 
 
-def wrapped(text: str, indent: str = "  ", **style: Any) -> None:
-    """A paragraph that fits the terminal, or one line when piped."""
+def fill(text: str, width: int, indent: str = "", later: str = "") -> str:
+    """Broken only at spaces, so that a name, a flag or a file name can be copied whole."""
+    return textwrap.fill(
+        text, width, initial_indent=indent, subsequent_indent=later, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def fitted(text: str, indent: str = "  ", hang: int = 0) -> str:
+    """A paragraph that fits the terminal, or one line when piped. Its later lines go `hang` columns further in."""
     width = min(shutil.get_terminal_size().columns, 110) - 1
-    fitted = textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent, break_long_words=False)
-    say(fitted if sys.stdout.isatty() else indent + text, **style)
+    return fill(text, width, indent, indent + " " * hang) if sys.stdout.isatty() else indent + text
+
+
+def wrapped(text: str, indent: str = "  ", hang: int = 0, **style: Any) -> None:
+    say(fitted(text, indent, hang), **style)
 
 
 def as_json(value: object) -> bool:
@@ -74,10 +86,17 @@ def table(rows: Iterable[Sequence[object]]) -> None:
             click.echo("\t".join(row))
         return
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    columns = shutil.get_terminal_size().columns
+    room = columns - sum(widths[:-1]) - 2 * len(widths)
+    prose = {last for *_, last in cells if " " in last and not os.path.isabs(last)}  # a cut path or name is no use
+    stacked = room < NARROWEST and any(len(last) > room for last in prose)
     for first, *middle, last in cells:
+        if stacked:
+            click.echo("  ".join([paint(first, bold=True), *middle]))
+            click.echo(f"    {shorten(last, max(columns - 5, NARROWEST)) if last in prose else last}")
+            continue
         lead = [paint(first.ljust(widths[0]), bold=True), *map(str.ljust, middle, widths[1:])]
-        room = max(shutil.get_terminal_size().columns - sum(widths[:-1]) - 2 * len(widths), 30)
-        click.echo("  ".join([*lead, last if " " not in last else shorten(last, room)]))
+        click.echo("  ".join([*lead, shorten(last, room) if last in prose else last]))
 
 
 def diff(text: str) -> None:

@@ -121,7 +121,7 @@ def status() -> None:
         facts = ", ".join(filter(None, ("this session" if each.own else each.state, each.branch)))
         output.say(f"{each.id}  {each.goal or 'no goal'} ({facts})", bold=True)
         for line in (*each.tallies.lines(), *(f"note: {text}" for text in each.notes)):
-            output.wrapped(line)
+            output.wrapped(line, hang=2)
     if not found:
         output.say("No session is open here. Start one with `brain session start GOAL`.")
 
@@ -156,7 +156,7 @@ def context(text: str, clear: bool, dry_run: bool) -> None:
         for each in kept.handovers:
             output.say(f"{each.status}{f' {each.id}' if each.id else ''}: {each.goal or 'no goal'}", bold=True)
             for line in filter(None, (each.summary, *(f"open: {text}" for text in each.threads), *each.notes)):
-                output.wrapped(line)
+                output.wrapped(line, hang=2)
 
 
 @click.command()
