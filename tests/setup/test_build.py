@@ -115,6 +115,16 @@ def test_yes_wires_what_is_there_and_invents_nothing(repo, home):
     assert "Nothing needed changing" in run("setup", "--answers", same).stdout
 
 
+def test_memory_of_other_repos_is_found_from_anywhere(home, monkeypatch):
+    for slug in ("-code-shop", "-code-blog"):
+        note(home / ".claude/projects" / slug / "memory", "port", "Staging listens on 8081")
+        write(home / ".claude/projects" / slug / "memory/MEMORY.md", "- [Port](port.md)\n")
+    (home / ".claude/projects/-code-empty/memory").mkdir(parents=True)
+    monkeypatch.chdir(home)
+    said = run("setup", "--dry-run").stdout
+    assert "2 for 2 other repos" in said and "none yet" not in said
+
+
 def test_a_missing_client_is_not_installed_unasked(set_up, monkeypatch):
     monkeypatch.setitem(survey.CLIENTS, "sqlite", ("no_such_client",))
     brain = set_up(backend="sqlite")

@@ -58,7 +58,7 @@ def _rows(rows: Iterable[tuple[str, str]], colours: Iterable[str | None] = ()) -
     rows, tints = list(rows), iter(colours)
     width = max((len(name) for name, _ in rows if len(name) <= WIDEST_NAME), default=0) + 4
     for name, text in rows:
-        lines = click.wrap_text(text, 79 - width).split("\n") if " " in text else [text]
+        lines = output.fill(text, 79 - width).split("\n")
         lead = f"  {name}".ljust(width) if len(name) <= WIDEST_NAME else f"  {name}\n{' ' * width}"
         lead = output.paint(lead, fg=next(tints, None))
         click.echo(lead + output.paint(f"\n{' ' * width}".join(lines)))
@@ -71,10 +71,13 @@ def _findings(findings: list[Finding]) -> None:
 
 def _print_found(found: Found) -> None:
     titles = [QUESTIONS["hosts"].choices[host] + " (wired)" * (host in found.wired) for host in found.hosts]
-    held = [f"{count:,} in {tilde(path)}" for path, count in found.memory.items()] or ["none yet"]
+    held = [f"{count:,} in {tilde(path)}" for path, count in found.memory.items()]
+    if others := found.other_repos:
+        held.append(f"{sum(others.values()):,} for {output.plural(len(others), 'other repo')}, in reach from there")
+    held = held or ["none yet"]
     output.say("Found on this machine", bold=True)
     _rows([("agents", ", ".join(titles) or "none"), *(("" if n else "memories", text) for n, text in enumerate(held))])
-    if found.memory and not found.set_up:
+    if (found.memory or found.other_repos) and not found.set_up:
         output.say("  They are read where they lie; nothing has to be imported.")
 
 

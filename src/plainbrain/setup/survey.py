@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+from glob import glob
 from importlib.util import find_spec
 
 from plainbrain import folders
@@ -33,6 +34,7 @@ class Found(Record):
     hosts: list[str]  # on this machine
     wired: list[str]
     memory: dict[str, int]  # each folder in reach, and how many memories it holds
+    other_repos: dict[str, int]  # each other repo's memory folder, and how many notes it holds
     set_up: bool
 
 
@@ -55,8 +57,19 @@ def survey(brain: Brain) -> Found:
         hosts=here,
         wired=[host for host in here if modules[host].wired_program(plan)],
         memory={store["path"]: store["memories"] for store in brain.status()["stores"]},
+        other_repos=_other_repos(brain.places),
         set_up=os.path.isfile(os.path.join(brain.places.brain, BUILD_PLAN)),
     )
+
+
+def _other_repos(places: Places) -> dict[str, int]:
+    """Counted by file name, as reading them all would hold up the first question."""
+    others = {store.root for store in places.stores(all_repos=True)} - {store.root for store in places.stores()}
+    counts = {
+        root: sum(name.lower() not in ("memory.md", "index.md") for name in glob("*.md", root_dir=root))
+        for root in sorted(others)
+    }
+    return {root: count for root, count in counts.items() if count}
 
 
 def needs(places: Places, answers: Answers) -> list[Need]:
