@@ -190,6 +190,17 @@ def test_full_briefing_names_context_and_ids_within_its_budget(repo, brain, brai
     assert limits.count_tokens(given) <= limits.BRIEFING_TOKENS
 
 
+@pytest.mark.parametrize("first", ["Money (HARD RULE)\n\n**Rule:** Keep", "Real code\n\n**Rule:** No stubs. Keep"])
+def test_briefing_spells_out_an_old_hard_rule_and_names_the_conventions_that_do_not_fit(repo, ledger, first):
+    rule = "Every public function of this part says in its docstring what it returns and what it raises"
+    later = [f"## C-00{n} — Docstrings in part {n}\n\n**Rule:** {rule}.\n" for n in range(2, 9)]
+    write(ledger.with_name("conventions.md"), "\n".join([f"## C-001 — {first} amounts in whole cents.\n", *later]))
+    given = hook("SessionStart", source="startup")
+    assert "amounts in whole cents" in given and f"conventions.md): {rule}" in given
+    assert "C-002 Docstrings in part 2" in given
+    assert limits.count_tokens(given) <= limits.BRIEFING_TOKENS
+
+
 def test_command_line(repo):
     run("session", "start", GOAL, "--dry-run")
     assert "nothing" not in run("session", "start", GOAL).stdout

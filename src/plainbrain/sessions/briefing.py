@@ -24,7 +24,9 @@ ABOUT = "Saved in earlier sessions."
 CANDIDATES = 250  # more than a host's own index can list, so that some are always left to tell
 LINE_TOKENS = 45
 LISTED_FORMS = ("note", "record", "fact")
-CONVENTION_TOKENS = 160
+CONVENTION_TOKENS = 120
+TITLE_TOKENS = 90
+HARD = ("hard rule", "non-negotiable", "no stubs")  # the last is the one that a hook enforces
 # Outside the briefing's budget, since another host would load these rules whole.
 RULE_TOKENS = 800
 HOST_TOKENS = 2_400  # Claude Code cuts a hook's answer at 10,000 characters, and Codex at about 2,500 tokens
@@ -108,7 +110,10 @@ def _line(memory: Memory, whole: bool) -> Line:
 
 
 def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[Line]:
-    """The ids in force, then the latest conventions in words: no prompt will call for one that applies to all work."""
+    """The ids in force, then the conventions: no prompt will call for one that applies to all work.
+
+    Hard rules come first and then the latest, in words while there is room, and after that by their titles.
+    """
     if not (ledger_folders.project(library.places) or ledger_folders.overlay()):
         return []
     from plainbrain.ledger.reading import in_force
@@ -118,12 +123,22 @@ def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[
     lines: list[Line] = [("ledger", ids, None)] if ids else []
     rules = [m for m in library.memories(Filter(form="ledger", type="feedback")) if m.key.startswith(("C-", "GC-"))]
     rules, room = [rule for rule in rules if not host_has(rule)], CONVENTION_TOKENS
-    for rule in sorted(rules, key=lambda rule: (rule.created, rule.line), reverse=True):
+    titles: list[str] = []
+    for rule in sorted(rules, key=lambda rule: (_is_hard(rule), rule.created, rule.line), reverse=True):
         line = f"- {label(rule)}: {fit(rule.body.partition(chr(10) * 2)[0], LINE_TOKENS)}"
-        if (room := room - count_tokens(line)) < 0:
+        if (room := room - count_tokens(line)) >= 0:
+            lines.append(("ledger", line, rule))
+        elif count_tokens("; ".join([*titles, title := f"{rule.key} {fit(rule.description, 20)}"])) <= TITLE_TOKENS:
+            titles.append(title)
+        else:
             break
-        lines.append(("ledger", line, rule))
-    return lines
+    # A title is not the rule, so a prompt may still bring that up.
+    return [*lines, ("ledger", f"Other conventions, by title: {'; '.join(titles)}", None)] if titles else lines
+
+
+def _is_hard(rule: Memory) -> bool:
+    said = f"{rule.description} {rule.body[:200]}".lower()
+    return any(mark in said for mark in HARD)
 
 
 def _text(lines: Sequence[Line], rest: int, about: str) -> str:
