@@ -203,3 +203,13 @@ def test_hook_imports_nothing_heavy(repo, host):
     done = subprocess.run([sys.executable, "-c", script, host], input=payload, capture_output=True, text=True)
     assert "Format with ruff" in done.stdout
     assert set(done.stdout.split()).isdisjoint({"dataclasses", "typing", "pathlib", "tomlkit", "click"})
+
+
+def test_uninstall_all(home):
+    write(home / ".codex/config.toml", TOML)
+    write(home / ".gemini/settings.json", JSONC)
+    before = snapshot(home)
+    for host in HOSTS:
+        run("install", host, "--yes")
+    run("uninstall", "all", "--yes")
+    assert snapshot(home) == before

@@ -46,7 +46,7 @@ def check(session, brain, repo):
     assert any(memory.active and memory.name == "network-trouble" for memory in brain.memories(form="note"))
     wait_for_workers()
     assert [(each.goal, each.status) for each in brain.sessions.context().handovers] == [("Add paging", "paused")]
-    assert any("paging.py" in memory.body for memory in brain.memories(form="log"))
+    assert any("paging.py" in memory.body for memory in brain.memories(form="log", inactive=True))
     (ran,) = (each for each in log.recent(brain.places) if each.of("began"))
     assert ran.of("began")[0]["pid"] and len(ran.of("began")) == 1 and liveness.of_log(ran) == "ended"
 

@@ -147,7 +147,7 @@ def test_working_memory_survives_compaction_and_folds_into_the_branchs_context(r
     work()
     assert sessions.status() == []
     assert "Offsets break on deleted rows" in hook("SessionStart", "s2", source="startup")
-    assert sum(f"{GOAL} (paused)" in memory.body for memory in brain.memories(form="log")) == 1
+    assert sum(f"{GOAL} (paused)" in memory.body for memory in brain.learning.brief().entries) == 1
     git(repo, "switch", "-c", "other")
     assert GOAL not in hook("SessionStart", "s3", source="startup")
     git(repo, "switch", "main")
@@ -170,7 +170,7 @@ def test_trivial_session_leaves_no_log(brain, work):
     hook("UserPromptSubmit", prompt="What time is it?")
     hook("SessionEnd")
     work()
-    assert brain.memories(form="log") == []
+    assert brain.memories(form="log", inactive=True) == []
 
 
 def test_session_whose_entry_is_on_another_branch_still_closes(ledger):

@@ -85,6 +85,7 @@ def test_log_lives_in_the_brain_and_is_recalled_only_in_its_repo(brain, repo, ho
 def test_session_is_logged_once(repo):
     worker = Brain(author="hook").learning
     assert [worker.log_session(text).action for text in ("Cart", "Cart", "")] == ["created", "unchanged", "unchanged"]
+    assert (len(Brain().learning.brief().entries), Brain().recall("cart")) == (1, [])
 
 
 def test_periods(brain, home):

@@ -145,4 +145,4 @@ def why(session: str | None) -> None:
         moment = MOMENTS.get(given["moment"], given["moment"]) + (", to a subagent" if given["agent"] else "")
         output.say(f"\n{given['time']}  {moment}, {given['tokens']} tokens")
         for memory in given["memories"]:
-            output.say(f"  {memory['id'].partition('/')[2]} - {shorten(memory['description'], 90)}", dim=True)
+            output.wrapped(f"{memory['id'].partition('/')[2]} - {shorten(memory['description'], 90)}", hang=2, dim=True)

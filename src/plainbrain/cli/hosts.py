@@ -30,7 +30,7 @@ def _previewed(brain: Brain, planner: Planner, args: dict[str, Any], dry_run: bo
         output.say("This changes:", bold=True)
         for path in trial.paths:
             output.say(f"  {path}")
-        output.wrapped(f"{trial.reason} {notice} Add --dry-run to see every line.", "")
+        output.wrapped(" ".join(filter(None, [trial.reason, notice, "Add --dry-run to see every line."])), "")
     confirm("Go ahead?", default=True)
     return brain.writer.run(planner, args, vouched=True)
 
@@ -88,13 +88,19 @@ def install(host: str, dry_run: bool) -> None:
 
 
 @click.command()
-@click.argument("host", type=click.Choice(TARGETS))
+@click.argument("host", type=click.Choice([*TARGETS, "all"]), metavar="HOST")
 @writer_options
 def uninstall(host: str, dry_run: bool) -> None:
     """Take out what `install` put in. Memories stay.
 
+    HOST is as for `install`, or all.
+
     Example: brain uninstall claude
     """
+    if host == "all":
+        done = _previewed(open_brain(), wiring.uninstall_all, {}, dry_run)
+        output.receipt(done, "removed from every agent" if done.paths else "no agent was wired")
+        return
     module = wiring.for_host(host)
     done = _previewed(open_brain(), module.uninstall, {}, dry_run)
     headline = f"removed from {module.TITLE}" if done.paths else f"{module.TITLE} was not wired"

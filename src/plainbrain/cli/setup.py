@@ -172,7 +172,9 @@ def _build(brain: Brain, found: Found, answers: Answers, dry_run: bool, asking: 
         answers |= {key: text for key, text in profile.read(brain.places.brain).items() if answers[key] == said[key]}
     done = brain.writer.run(build, args, vouched=True)
     if talk:
-        built = f"Built. `brain undo {done.change}` takes it all back." if done.change else "Nothing needed changing."
+        built = (
+            f"Built. `brain undo {done.change}` takes back these files." if done.change else "Nothing needed changing."
+        )
         output.say(f"\n{built}", fg="green")
         for warning in done.warnings:
             output.wrapped(warning, fg="yellow")

@@ -58,7 +58,8 @@ def read(lines: Sequence[str], date: str) -> list[Memory]:
                 name=slug(text, 48),
                 description=shorten(f"{date}: {text}", entries.DESCRIPTION_WIDTH),
                 type="project",
-                status="active",
+                # A session's line only names what it saved, and would crowd those very memories in recall.
+                status="done" if kind.lower() == SESSION else "active",
                 repo=repo,
                 created=day,
                 modified=day,

@@ -26,6 +26,13 @@ HOOK_SECONDS = 10
 ALLOWED_TOOLS = ("recall", "show", "remember", "save_session", "session")
 
 
+def uninstall_all(plan: Plan) -> Receipt:
+    for host in TARGETS:
+        for_host(host).uninstall(plan)
+    plan.summary = "Uninstall from every agent"
+    return Receipt(action="withdrawn", reason="Your memories stay where they are.")
+
+
 def program(name: str) -> str:
     """The absolute path of one of our commands, since a host started from a desktop has another PATH."""
     near = (sysconfig.get_path("scripts"), os.path.dirname(os.path.abspath(sys.argv[0])))

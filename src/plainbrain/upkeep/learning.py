@@ -177,7 +177,8 @@ class Learning:
         start, end = _shifted(day, -before), _shifted(day, after)
         with Library(self._places, all_repos) as library:
             library.refresh()
-            found = [m for form in ("log", "lesson") for m in library.memories(Filter(form=form, since=start))]
+            found = library.memories(Filter(form="log", since=start, inactive=True))
+            found += library.memories(Filter(form="lesson", since=start))
         return _between(start, end, found)
 
 

@@ -58,7 +58,7 @@ class _Draft:
     document: Document | None
     template: str | None = None
     private: bool = False
-    start: str | None = ""  # a missing file is not made while it still reads like this
+    start: str | None = None  # a missing or deleted file is not made while it still reads like this
 
 
 @dataclass
@@ -152,7 +152,7 @@ class Plan:
     @staticmethod
     def _after(draft: _Draft) -> str | None:
         text = draft.document.text if draft.document else None
-        return None if draft.before is None and text == draft.start else text
+        return None if text == draft.start else text
 
     @property
     def paths(self) -> list[str]:
