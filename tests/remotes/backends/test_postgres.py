@@ -165,3 +165,12 @@ def test_a_read_only_database_can_still_be_pulled(store, admin):
     assert store.open().changes("").ids == [item("a").id]
     with pytest.raises(RemoteError, match="full or read-only"):
         store.open().write([item("b")])
+
+
+@pytest.mark.parametrize("store", ["pgbouncer"], indirect=True)
+def test_many_writes_through_the_pooler_all_arrive(store):
+    remotes = [store.open(), store.open()]
+    items = [item(f"note-{n}", vector=direction(n % 16)) for n in range(300)]
+    for n, written in enumerate(items):  # PgBouncer fails a pipelined transaction only now and then
+        remotes[n % 2].write([written])
+    assert len(remotes[0].fetch([written.id for written in items])) == 300

@@ -136,12 +136,16 @@ class PostgresRemote(SqlRemote):
         if write:
             opening.append(("SELECT pg_advisory_xact_lock(hashtext('plainbrain'), hashtext(?))", (self._schema,)))
         try:
-            with connection.pipeline():
-                cursors = [
-                    connection.execute(text.replace("?", "%s").encode(), values)
-                    for text, values in (*opening, *statements, ("COMMIT", ()))
-                ]
-            return [list(cursor) if cursor.description else [] for cursor in cursors[len(opening) : -1]]
+            # One simple query, bound by the client: one round trip, without pipeline mode, on which PgBouncer at times
+            # drops the connection.
+            cursor, whole = psycopg.ClientCursor(connection), (*opening, *statements, ("COMMIT", ()))
+            cursor.execute(
+                ";\n".join(cursor.mogrify(text.replace("?", "%s"), values) for text, values in whole).encode()
+            )
+            results: list[Rows] = [list(cursor.fetchall()) if cursor.description else []]
+            while cursor.nextset():
+                results.append(list(cursor.fetchall()) if cursor.description else [])
+            return results[len(opening) : -1]
         except BaseException as error:
             self.close()  # which rolls back, whatever state the connection is in
             if isinstance(error, psycopg.Error):
