@@ -91,7 +91,7 @@ def share(plan: Plan, name: str, teams: list[str], stop: bool) -> Receipt:
     memory = revise.find(plan.library, Usage(plan.places), name)
     store = plan.store_for(memory.path)
     refusal = "" if stop else why_not_shareable(memory) or ("" if memory.active else f"it is {memory.status}")
-    if memory.form not in ("note", "record") or not store or store.kind not in ("brain", "project") or store.checkout:
+    if not memory.is_note or not store or store.kind not in ("brain", "project") or store.checkout:
         refusal = refusal or "only your own notes, in the brain or in project memory, can be shared"
     if refusal:
         raise BadInput(f"'{memory.name}' cannot be shared: {refusal}.")

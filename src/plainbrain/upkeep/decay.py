@@ -65,7 +65,7 @@ def due(places: Places, memories: Sequence[Memory]) -> list[Memory]:
             )
         return True
 
-    found = [m for m in memories if m.form in ("note", "record") and ages.tier(m) == "archive" and not edited(m)]
+    found = [m for m in memories if m.is_note and ages.tier(m) == "archive" and not edited(m)]
     return sorted(found, key=ages.idle_days, reverse=True)
 
 

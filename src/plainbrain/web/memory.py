@@ -62,7 +62,7 @@ def _actions(brain: Brain, memory: Memory) -> list[str]:
         return ["correct", "archive"] if memory.active else []
     if not memory.active:
         return ["edit", "restore"]
-    if memory.form in ("note", "record"):
+    if memory.is_note:
         return ["edit", "correct", "merge", "archive"]
     # An entry that leaves its file is kept in its repo's memory, which only its checkout can name.
     return ["edit", "correct", "archive"] if _is_here(brain, memory) else ["edit"]
