@@ -11,8 +11,8 @@ from plainbrain.brain import Brain
 from plainbrain.errors import BadInput, ConfigError, NeedsUser
 from plainbrain.formats.shell import commands
 from plainbrain.upkeep import guards
-from plainbrain.upkeep.guard_patterns import runs
-from plainbrain.upkeep.guarding import forbidden_command
+from plainbrain.upkeep.guards.editing import forbidden_command
+from plainbrain.upkeep.guards.patterns import runs
 
 
 def trips(pattern, line):

@@ -3,8 +3,8 @@ import pytest
 from helpers import git, make_repo, note, snapshot, write
 from plainbrain.brain import Brain
 from plainbrain.sessions import observations
-from plainbrain.upkeep import repeats
-from plainbrain.upkeep.repeats import Statement
+from plainbrain.upkeep.promotion import repeats
+from plainbrain.upkeep.promotion.repeats import Statement
 
 PNPM = "Never run `npm install` in the web folder"
 
@@ -155,7 +155,7 @@ def test_meaning_finds_what_words_miss_from_the_indexs_vectors(model, brain, bra
     monkeypatch.setattr("plainbrain.recall.meaning.ensure_table", lambda name: None)
     brain.library.refresh()
     brain.library.embed()
-    monkeypatch.setattr("plainbrain.upkeep.candidates.passages", None)
+    monkeypatch.setattr("plainbrain.upkeep.promotion.candidates.passages", None)
     brain.learning.promote()
     (proposal,) = brain.inbox()
     assert sorted(proposal.args["sources"]) == ["brain/test-suite-first.md", "brain/tests-before-commit.md"]

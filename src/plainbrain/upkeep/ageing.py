@@ -1,4 +1,7 @@
-"""What time does to a recalled memory: it fades when unused, and is marked when it may no longer be true. Light."""
+"""What time does to a recalled memory: it is shortened and ranked lower when unused, and marked when stale. Light.
+
+No file changes here. `archiving` puts away the notes that have faded fully, and `staleness` finds what is stale.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,6 @@ import re
 
 from plainbrain import folders
 from plainbrain.recall.salience import DAY, midnight, salience
-from plainbrain.upkeep.absence import Absences
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 
@@ -28,12 +30,14 @@ IDENTITY_FILES = ("identity.md", "context.md", "prime.md")
 SUMMARY_CHARS = 200
 LINE_CHARS = 160
 MOST_SCORE_LOST = 0.1  # enough to settle a near tie, too little to hide the one memory that answers
+PAUSE_DAYS = 14  # the first days of any break still count as time at work
+ABSENCES_KEPT = 100
 FRESH_DAYS = 30  # for a STATUS entry or a measurement
 LARGEST_RECHECKED = 500_000  # bytes
 
 
 def installed(places: Places) -> float:
-    """When we first ran with this brain. What was not used before then was never ours to count."""
+    """When Plainbrain first ran with this brain. Uses before then were not counted, so ageing starts no earlier."""
     path = os.path.join(places.state, "installed.json")
     since = folders.read_json(path).get("time")
     if not isinstance(since, (int, float)):
@@ -54,6 +58,37 @@ def is_permanent(memory: Memory) -> bool:
         or memory.file.lower() in IDENTITY_FILES
         or memory.store.startswith("team:")  # its author looks after it
     )
+
+
+class Absences:
+    """Long breaks from work, in one repo or in all, during which no memory could have been used.
+
+    A day of work is one on which `tidy` ran, as it does after a session. `start` is the time of installation.
+    """
+
+    def __init__(self, places: Places, start: float) -> None:
+        self._places, self._start, self._now = places, start, places.clock()
+        self._known: dict[str, list[list[float]]] = {}
+
+    def _path(self, repo: str) -> str:
+        return os.path.join(self._places.state, "worked", f"{folders.fingerprint(repo)}.json")
+
+    def _spans(self, repo: str) -> list[list[float]]:
+        if repo not in self._known:
+            stored = folders.read_json(self._path(repo))
+            left = stored.get("last", self._start) + PAUSE_DAYS * DAY
+            self._known[repo] = stored.get("away", []) + ([[left, self._now]] if left < self._now else [])
+        return self._known[repo]
+
+    def days_away_since(self, time: float, repo: str) -> float:
+        """How many of the days since then were spent away from this repo or, with none, from all work."""
+        return sum(max(0, min(end, self._now) - max(start, time)) for start, end in self._spans(repo)) / DAY
+
+    def record_work(self) -> None:
+        """End any absence from this repo, and from work as a whole."""
+        for repo in ("", *self._places.repo_keys):
+            away = self._spans(repo)[-ABSENCES_KEPT:]
+            folders.write_json(self._path(repo), {"version": VERSION, "last": self._now, "away": away})
 
 
 class Ages:
@@ -84,7 +119,7 @@ class Ages:
         tier = TIERS[sum(age >= days for days in self._thresholds)]
         # One use makes a shortened memory whole, but an archived one is no longer shown, so that takes days at work.
         if tier == "archive":
-            away = self._absences.days_since(self._idle_since(memory), memory.repo)
+            away = self._absences.days_away_since(self._idle_since(memory), memory.repo)
             return tier if self.age(memory, away) >= self._thresholds[-1] else "line"
         return tier
 

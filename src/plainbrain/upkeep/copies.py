@@ -1,25 +1,3 @@
-"""The names of the copies that keep a note's other version after a conflict."""
+from plainbrain.upkeep.conflict_copies import COPY, copy_name
 
-from __future__ import annotations
-
-import hashlib
-import os
-import re
-
-COPY = re.compile(r"\.conflict-[\da-f]{8}(?=\.md$)")
-
-
-def _stem(file: str) -> str:
-    return COPY.sub("", file)[: -len(".md")].encode(errors="ignore")[:230].decode(errors="ignore")
-
-
-def copy_name(name: str, text: str) -> str:
-    file = os.path.basename(name)
-    return name[: len(name) - len(file)] + f"{_stem(file)}.conflict-{hashlib.sha256(text.encode()).hexdigest()[:8]}.md"
-
-
-def copies_of(path: str) -> list[str]:
-    """Those that lie beside a note. A copy has none of its own."""
-    folder, file = os.path.split(path)
-    names = os.listdir(folder) if os.path.isdir(folder) and not COPY.search(file) else []
-    return [os.path.join(folder, name) for name in sorted(names) if COPY.search(name) and _stem(name) == _stem(file)]
+__all__ = ["COPY", "copy_name"]

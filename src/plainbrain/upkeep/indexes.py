@@ -16,7 +16,9 @@ from plainbrain.store import Store
 from plainbrain.writing import notes
 from plainbrain.writing.plan import Plan
 
-FIRST_NAMES = ("index.md", "memory.md")
+MAIN_NAMES = ("index.md", "memory.md")  # as opposed to their overflow files
+# These files need neither front matter nor a line in an index.
+LOADED_BY_NAME = ("identity.md", "context.md", "prime.md", "continuation.md")
 
 
 def overflow_path(index: str) -> str:
@@ -29,7 +31,7 @@ def is_index(store: Store, file: str) -> bool:
     own = store.kind in ("brain", "project") or (
         store.kind in ("repo", "extra") and (name == "memory.md" or not folder)
     )
-    return own and name in FIRST_NAMES
+    return own and name in MAIN_NAMES
 
 
 def files_of(store: Store) -> list[str]:

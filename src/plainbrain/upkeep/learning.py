@@ -25,7 +25,7 @@ from plainbrain.writing.revise import receipt_for
 from plainbrain.writing.writer import Writer
 
 if TYPE_CHECKING:
-    from plainbrain.upkeep.guarding import Guards
+    from plainbrain.upkeep.guards.editing import Guards
 
 NO_CATEGORY = "General"
 BRIEF_LOGS = 3
@@ -87,7 +87,7 @@ class Learning:
 
     @cached_property
     def guards(self) -> Guards:
-        from plainbrain.upkeep.guarding import Guards
+        from plainbrain.upkeep.guards.editing import Guards
 
         return Guards(self._writer)
 

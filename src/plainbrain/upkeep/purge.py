@@ -13,7 +13,7 @@ from plainbrain.recall.library import Filter, Library
 from plainbrain.repo import find_repo
 from plainbrain.sessions import log, traces
 from plainbrain.sessions.episodes import Episodes
-from plainbrain.upkeep.copies import copies_of
+from plainbrain.upkeep.conflict_copies import copies_of
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
 from plainbrain.writing import notes, revise

@@ -4,24 +4,48 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from plainbrain import folders
 from plainbrain.formats import index_file
 from plainbrain.memory import Memory
-from plainbrain.places import absolute
+from plainbrain.places import Places, absolute
 from plainbrain.record import Record
-from plainbrain.upkeep import decay, indexes, staleness
-from plainbrain.upkeep.absence import Absences
-from plainbrain.upkeep.ageing import TIERS, installed
+from plainbrain.upkeep import archiving, indexes, staleness
+from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent
 from plainbrain.upkeep.compact import compact_index
-from plainbrain.upkeep.decay import Fading
 from plainbrain.upkeep.staleness import Stale, Verified
 from plainbrain.writing.plan import Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
 VERSION = 1
+
+
+class Fading(Record):
+    """How far one memory has faded."""
+
+    id: str
+    name: str
+    tier: str  # full, summary, line, or archive when it is due to be archived
+    idle_days: int
+    uses: int
+    permanent: bool
+
+
+def _tiers(places: Places, memories: Sequence[Memory]) -> list[Fading]:
+    ages = Ages(places)
+    return [
+        Fading(
+            id=memory.id,
+            name=memory.name,
+            tier=ages.tier(memory),
+            idle_days=ages.idle_days(memory),
+            uses=ages.uses.get(memory.id, (0, 0))[0],
+            permanent=is_permanent(memory),
+        )
+        for memory in memories
+    ]
 
 
 class Tidied(Record):
@@ -44,7 +68,7 @@ class Upkeep:
 
     def tiers(self) -> list[Fading]:
         """How far each active memory has faded."""
-        return decay.tiers(self._places, self._memories())
+        return _tiers(self._places, self._memories())
 
     def verify(self) -> Verified:
         """The memories that may no longer be true. Hooks go by the latest result."""
@@ -63,19 +87,19 @@ class Upkeep:
             return Tidied(ran=False, dry_run=dry_run)
         if not dry_run:  # first, so that a step that fails is not tried again after every session
             folders.write_json(stamp, {"version": VERSION, "day": places.today()})
-            Absences(places, installed(places)).end()
+            Absences(places, installed(places)).record_work()
         # Before archiving, since a faded note may be the third of its kind.
         changes = [Learning(writer).promote(dry_run=dry_run)]
         memories = self._memories()
-        ours, others = decay.split(places, decay.due(places, memories))
+        ours, others = archiving.by_owner(places, archiving.due(places, memories))
         archived = dict.fromkeys(memory.id for memory in ours)
         if archived:
-            changes.append(writer.run(decay.archive_notes, {"ids": list(archived)}, dry_run=dry_run))
+            changes.append(writer.run(archiving.archive_notes, {"ids": list(archived)}, dry_run=dry_run))
             memories = [memory for memory in memories if memory.id not in archived]
         proposals = [id for change in changes for id in change.proposals]
         for store in places.stores():
-            proposals += decay.ask(writer, store, others.get(store.id, []), dry_run)
-        counts = Counter(fading.tier for fading in decay.tiers(places, memories))
+            proposals += archiving.propose(writer, store, others.get(store.id, []), dry_run)
+        counts = Counter(fading.tier for fading in _tiers(places, memories))
         return Tidied(
             archived=tuple(archived),
             changes=tuple(change for change in changes if change.action != "unchanged"),
@@ -105,7 +129,7 @@ class Upkeep:
 
     def fix(self, dry_run: bool = False) -> Receipt:
         """Mend what lint finds and can be mended without judgement."""
-        from plainbrain.upkeep.fix import fix_problems
+        from plainbrain.upkeep.lint.fix import fix_problems
 
         return self._writer.run(fix_problems, {}, dry_run=dry_run)
 

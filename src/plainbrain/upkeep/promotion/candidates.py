@@ -13,7 +13,7 @@ from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
 from plainbrain.recall.passages import passages
 from plainbrain.sessions import observations
-from plainbrain.upkeep.repeats import Statement
+from plainbrain.upkeep.promotion.repeats import Statement
 from plainbrain.words import shorten
 
 if TYPE_CHECKING:

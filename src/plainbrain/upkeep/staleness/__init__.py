@@ -12,8 +12,8 @@ from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.record import Record
 from plainbrain.upkeep import ageing
-from plainbrain.upkeep.citations import Citation, citations
-from plainbrain.upkeep.losses import History, Loss, Unanswered
+from plainbrain.upkeep.staleness.citations import Citation, citations
+from plainbrain.upkeep.staleness.git_history import History, Loss, Unanswered
 
 VERIFY_SECONDS = 60
 RECALL_SECONDS = 1.5

@@ -59,7 +59,7 @@ def _comparable(first: Memory, second: Memory) -> bool:
     return True
 
 
-def echoes(memories: Sequence[Memory]) -> Iterator[Problem]:
+def duplicates(memories: Sequence[Memory]) -> Iterator[Problem]:
     found = [memory for memory in memories if memory.active and memory.form in FORMS]
     statements = [_statement(memory) for memory in found]
     vocabularies = list(map(set, statements))

@@ -15,8 +15,8 @@ from plainbrain.record import Record
 from plainbrain.scrub import scrub
 from plainbrain.store import Store
 from plainbrain.upkeep import indexes
-from plainbrain.upkeep.echoes import echoes
-from plainbrain.upkeep.listing import FIXTURES, Listing, link_key, listings
+from plainbrain.upkeep.lint.duplicates import duplicates
+from plainbrain.upkeep.lint.index_links import Listing, link_key, listings
 from plainbrain.upkeep.mem import unreadable_lines
 from plainbrain.words import one_line
 
@@ -65,7 +65,7 @@ def lint(library: Library) -> Report:
                 problems += _size(store, file, lines)
         for listing in listings(library.places, store, files, memories):
             problems += _listing(listing)
-    return Report(pages=len(notes), problems=(*problems, *echoes(memories)))
+    return Report(pages=len(notes), problems=(*problems, *duplicates(memories)))
 
 
 def _records(library: Library) -> list[Problem]:
@@ -126,7 +126,7 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
         return Problem(path=note.path, check=check, message=message, severity="warning" if lenient else "error")
 
     header = frontmatter.parse(lines)
-    if not header.end and os.path.basename(note.file).lower() not in FIXTURES:
+    if not header.end and os.path.basename(note.file).lower() not in indexes.LOADED_BY_NAME:
         yield problem("front-matter", "no front matter")
     for key in ("name", "description") if header.end else ():
         if not header.text(key):

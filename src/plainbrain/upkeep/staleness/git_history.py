@@ -10,7 +10,7 @@ from functools import cached_property
 
 from plainbrain.record import Record
 from plainbrain.repo import git
-from plainbrain.upkeep.citations import Citation
+from plainbrain.upkeep.staleness.citations import Citation
 
 COMMITS = 3_000  # how far back we look
 NAMES_PER_CALL = 500  # a command line holds only so much

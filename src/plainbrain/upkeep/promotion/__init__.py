@@ -13,8 +13,9 @@ from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.recall.library import Library
 from plainbrain.repo import came_with_clone
-from plainbrain.upkeep import candidates, guarding, repeats
-from plainbrain.upkeep.repeats import Statement
+from plainbrain.upkeep.guards.editing import Guards, add_guard, forbidden_command, guards_here
+from plainbrain.upkeep.promotion import candidates, repeats
+from plainbrain.upkeep.promotion.repeats import Statement
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import match, notes, revise, rules
@@ -128,7 +129,7 @@ def _request(places: Places, repeat: Repeat) -> Request:
     claim.evidence = "; ".join(cited)
     args: dict[str, Any] = {"claim": claim.as_dict(), "sources": [memory.id for memory in repeat.sources]}
     summary = f"{'State a preference' if habit else 'Make it a rule'}: {shorten(text, 100)}"
-    if not habit and (command := guarding.forbidden_command(text)):
+    if not habit and (command := forbidden_command(text)):
         args["guard"], summary = command, f"{summary} (and ask before `{command}`)"
     return Request("make_rule", args, summary, f"It {why}: {claim.evidence}", request_key(_mark(members[0])))
 
@@ -174,14 +175,14 @@ class _Round:
             if proposal.action != "promote" or proposal.main != (repo.main if repo else ""):
                 continue
             claim = Claim(**proposal.args["claim"]).replace(why="was corrected twice")
-            command = guarding.forbidden_command(claim.text)
+            command = forbidden_command(claim.text)
             args = {**proposal.args, "claim": claim.as_dict(), "guard": command}
             sources = [memory for id in args["sources"] for memory in self._library.named(id)]
             if self._applied(Request("make_rule", args, proposal.summary), sources):
                 if not self._dry_run:
                     self._asked.add(map(mark_of, sources))
                     inbox.settle(proposal, rejected=False)
-            elif command and all(old.command != command for old in guarding.Guards(self._writer).list()):
+            elif command and all(old.command != command for old in Guards(self._writer).list()):
                 request = _guard_request(self._places, claim, command)
                 if inbox.id_for(request) not in ids:
                     self._propose(request)
@@ -252,10 +253,10 @@ def make_rule(plan: Plan, claim: dict[str, Any], sources: list[str], guard: str 
         # A log is the record of its day, and a fork is never written to.
         if memory.form != "log" and store and (places.writable_repo or not store.checkout):
             _archive(plan, memory, f"promoted to {os.path.basename(write.path)}")
-    if guard and all(old.command != guard for old in guarding.held(plan)):
+    if guard and all(old.command != guard for old in guards_here(plan)):
         request = _guard_request(places, fact, guard)
         if approved:
-            guarding.add_guard(plan, **request.args)
+            add_guard(plan, **request.args)
         else:
             plan.proposals.append(request)
     plan.summary = f"Promote: {shorten(fact.text, 100)}"

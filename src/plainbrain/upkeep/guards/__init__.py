@@ -66,7 +66,7 @@ def check(places: Places, event: Event) -> Reply | None:
     """Ask or deny where a guard covers the call. Otherwise the host's own permissions decide."""
     if event.tool not in ("shell", "read", "edit") or not (guards := in_force(places, load())):
         return None
-    from plainbrain.upkeep.guard_patterns import Call
+    from plainbrain.upkeep.guards.patterns import Call
 
     call = Call(places, event)
     own = Guard(rule="Only the user changes the guards.", path=location())

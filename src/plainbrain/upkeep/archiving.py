@@ -1,0 +1,127 @@
+"""Archiving the notes that have faded fully. Our own are archived unasked; any other waits for the user's approval."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from plainbrain import folders
+from plainbrain.formats import index_file
+from plainbrain.formats.outline import Outline
+from plainbrain.memory import Memory
+from plainbrain.places import Places
+from plainbrain.recall.salience import DAY
+from plainbrain.repo import find_repo
+from plainbrain.store import Store
+from plainbrain.upkeep import indexes
+from plainbrain.upkeep.ageing import THRESHOLDS, Ages
+from plainbrain.writing import notes, revise
+from plainbrain.writing.plan import Plan, Request
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.writer import Writer
+
+VERSION = 1
+AT_ONCE = 200  # a change that can still be read through; the rest follow on later days
+QUIET_DAYS = 30  # between two questions about one folder
+
+
+def due(places: Places, memories: Sequence[Memory]) -> list[Memory]:
+    """The notes that have faded all the way, the longest unused first."""
+    ages, now = Ages(places), places.clock()
+
+    def edited(note: Memory) -> bool:  # an editor leaves `modified` as it was
+        with suppress(OSError):
+            return (
+                not note.key and 0 <= now - os.path.getmtime(note.path) < THRESHOLDS[places.settings["decay"]][0] * DAY
+            )
+        return True
+
+    found = [m for m in memories if m.is_note and ages.tier(m) == "archive" and not edited(m)]
+    return sorted(found, key=ages.idle_days, reverse=True)
+
+
+def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dict[str, list[Memory]]]:
+    """Those that we may archive unasked, and the others by store."""
+    stores = {store.id: store for store in places.stores() if indexes.may_change(places, store)}
+    private = {id for id, store in stores.items() if store.kind in ("brain", "project") and not find_repo(store.root)}
+    ours, others = [], defaultdict(list)
+    for memory in faded:
+        # What `compact` moved out of an index has our header but somebody else's words.
+        if memory.store in private and "plainbrain" in memory.fields and "moved_from" not in memory.fields:
+            ours.append(memory)
+        elif memory.store in stores:
+            others[memory.store].append(memory)
+    return ours[:AT_ONCE], others
+
+
+def _index_lines(plan: Plan, index: str) -> dict[str, dict[str, str]]:
+    """Each listed file's line and the heading above it."""
+    found: dict[str, dict[str, str]] = {}
+    for document in indexes.documents(plan, index):
+        for block in Outline(document.lines).blocks():
+            for line in document.lines[block.start : block.end]:
+                if len(files := index_file.listed([line.strip()])) == 1:
+                    place = found.setdefault(
+                        files.pop(), {"index_heading": block.section.title if block.section else ""}
+                    )
+                    place["index_line"] = f"{place.get('index_line', '')} {line.strip()}".strip()
+    return found
+
+
+def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
+    """Archive those of these notes that are still unused. An index line is often hand-written, so the note keeps it."""
+    wanted = set(ids)
+    faded = due(plan.places, [memory for memory in plan.library.memories() if memory.id in wanted])
+    lines: dict[str, dict[str, dict[str, str]]] = {}
+    for memory in faded:
+        kept: dict[str, str] = {}
+        if not memory.key and (index := indexes.nearest(plan, memory)):
+            if index not in lines:
+                lines[index] = _index_lines(plan, index)
+            file = notes.relative(memory.path, os.path.dirname(index))
+            kept = {key: value for key, value in lines[index].get(file, {}).items() if value}
+        revise.retire(plan, memory, "archived", archived=plan.places.today(), **kept)
+    if spared := len(wanted) - len(faded):
+        plan.warnings.append(f"{spared} of the notes have since been used, changed or removed, and stay as they are.")
+    plan.summary = f"Archive {_count(faded)}: {_names(faded)}"
+    if not faded:
+        return Receipt(action="unchanged", reason="No note is due to be archived.")
+    return Receipt(action="archived", reason=plan.summary, path=faded[0].path)
+
+
+def _count(faded: Sequence[Memory]) -> str:
+    return f"{len(faded)} unused note{'' if len(faded) == 1 else 's'}"
+
+
+def _names(faded: Sequence[Memory], most: int = 3) -> str:
+    return ", ".join(memory.name for memory in faded[:most]) + (", ..." if faded[most:] else "")
+
+
+def propose(writer: Writer, store: Store, faded: Sequence[Memory], dry_run: bool) -> tuple[str, ...]:
+    """Keep one question about the store's faded notes in the inbox. A note that the user kept is not raised again."""
+    places, inbox = writer.places, writer.inbox
+    path = os.path.join(places.state, "decay", f"{folders.fingerprint(store.id)}.json")
+    last = folders.read_json(path)
+    if not last and not faded:
+        return ()
+    key, asked, kept = last.get("key", ""), last.get("time", 0), set(last.get("kept", ()))
+    request = Request("archive_notes", {}, key=key)
+    waiting = next((each for each in inbox.waiting() if key and each.id == inbox.id_for(request)), None)
+    if key and inbox.was_rejected(request):
+        kept.update(last["ids"])
+    faded = [memory for memory in faded if memory.id not in kept][:AT_ONCE]
+    if waiting and not faded and not dry_run:
+        inbox.settle(waiting, rejected=False)
+    if not faded or (not waiting and places.clock() - asked < QUIET_DAYS * DAY):
+        return ()
+    key, ids = key if waiting else f"archive {store.id} {places.today()}", [memory.id for memory in faded]
+    evidence = f"{_names(faded, 10)}. `brain recall --all` still finds them, and `brain restore NAME` brings one back."
+    summary = f"Archive {_count(faded)} in {store.root}"
+    proposed = writer.propose(Request("archive_notes", {"ids": ids}, summary, evidence, key), dry_run)
+    if not dry_run:
+        folders.write_json(
+            path, {"version": VERSION, "key": key, "time": places.clock(), "ids": ids, "kept": sorted(kept)}
+        )
+    return proposed

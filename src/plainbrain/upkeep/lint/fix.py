@@ -1,0 +1,96 @@
+"""`lint --fix`: the repairs that need no judgement. No sentence is lost: a line that leaves an index is archived."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from urllib.parse import quote
+
+from plainbrain.formats import frontmatter, index_file
+from plainbrain.memory import TYPES, Memory
+from plainbrain.recall.library import Filter
+from plainbrain.store import Store
+from plainbrain.upkeep import indexes
+from plainbrain.upkeep.compact import compact
+from plainbrain.upkeep.lint.index_links import BadLink, Listing, listings
+from plainbrain.writing import notes, revise
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+
+def fix_problems(plan: Plan) -> Receipt:
+    memories, done = plan.library.memories(Filter(inactive=True, form="note")), Counter[str]()
+    for store in plan.places.stores():
+        if not indexes.may_change(plan.places, store):
+            continue
+        for listing in listings(plan.places, store, indexes.files_of(store), memories):
+            _mend_index(plan, store, listing, done)
+        # Pages in the user's further sources may be another program's, which has no use for our header.
+        if store.kind in ("brain", "project", "repo"):
+            done["headers completed"] += sum(_mend_header(plan, note) for note in memories if note.store == store.id)
+    if not plan.paths:
+        return Receipt(action="unchanged", reason="There is nothing that can be fixed without you.")
+    said = ", ".join(f"{what}: {count}" for what, count in done.items() if count)
+    plan.summary = f"Fix lint ({said})"
+    return Receipt(action="updated", path=plan.paths[0], reason=said)
+
+
+def _mend_header(plan: Plan, note: Memory) -> bool:
+    document = plan.open(note.path)
+    header, name = frontmatter.parse(document.lines), os.path.basename(note.file).lower()
+    missing: dict[str, str] = {key: getattr(note, key) for key in ("name", "description") if not header.text(key)}
+    if not missing or name in indexes.LOADED_BY_NAME:
+        return False
+    if not header.end and (prefix := name.replace("-", "_").partition("_")[0]) in TYPES:
+        missing["type"] = prefix
+    frontmatter.update(document, missing)
+    return True
+
+
+def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) -> None:
+    folder, by_file = os.path.dirname(listing.index), defaultdict(list)
+    for link in listing.bad:
+        by_file[link.path].append(link)
+    taken = [line for path, links in by_file.items() for line in _mend_links(plan, path, links, done)]
+    if taken:
+        home = plan.places.project_dir() if store.repo else plan.places.brain
+        name = os.path.basename(listing.index)
+        description = f"Lines of {name} whose notes were missing or no longer in force"
+        body = "\n".join(["````", *taken, "````"])
+        archive = os.path.join(home, revise.ARCHIVE)
+        notes.add_note(plan, archive, "old-index-lines", description, body, {"status": "archived"}, listed=False)
+    relinked, lines = {link.moved_to for link in listing.bad}, defaultdict(list)
+    for note in listing.unlisted:
+        if notes.relative(note.path, folder) not in relinked:
+            lines[note.type].append(notes.line_for(note, folder))
+            done["notes listed"] += 1
+    if not lines:
+        return
+    document = plan.open(listing.index) if listing.exists else notes.open_index(plan, folder)
+    for type, texts in lines.items():
+        index_file.add(document, type, texts)
+    if index_file.too_long(document) and not store.checkout:
+        compact(plan, listing.index)
+        done["indexes compacted"] += 1
+
+
+def _mend_links(plan: Plan, path: str, links: list[BadLink], done: Counter[str]) -> list[str]:
+    """Returns the lines that were taken out. A link inside a sentence is only ever pointed at its moved file."""
+    document, taken = plan.open(path), list[str]()
+    for link in reversed(links):
+        line = document.lines[link.line]
+        if link.moved_to:
+            document.splice(link.line, link.line + 1, [_pointing(line, link.target, link.moved_to)])
+            done["links mended"] += 1
+        elif link.why != "missing in prose":
+            taken += [line] if link.why != "repeated" else []
+            document.splice(link.line, link.line + 1, [])
+            done["index lines taken out"] += 1
+    return taken[::-1]
+
+
+def _pointing(line: str, old: str, new: str) -> str:
+    if not index_file.LINK.search(line):
+        return line.replace(old, new, 1)
+    link = f"]({quote(new, safe='/')})"
+    return index_file.LINK.sub(lambda found: link if index_file.targets(found[0]) == [old] else found[0], line)

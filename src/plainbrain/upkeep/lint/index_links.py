@@ -1,0 +1,110 @@
+"""How an index file and the notes below it disagree. Lint reports this, and `lint --fix` mends it."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from plainbrain.formats import index_file
+from plainbrain.formats.outline import Outline
+from plainbrain.memory import TYPES, Memory
+from plainbrain.places import Places
+from plainbrain.store import Store
+from plainbrain.upkeep import indexes
+
+
+@dataclass(frozen=True)
+class BadLink:
+    path: str  # of the index
+    line: int  # counted from 0
+    target: str
+    why: str  # missing, missing in prose, inactive or repeated
+    moved_to: str = ""  # the one unlisted note that a missing file seems to have become
+
+
+@dataclass
+class Listing:
+    index: str  # its path, even if it is yet to be made
+    exists: bool
+    bad: list[BadLink] = field(default_factory=list)
+    unlisted: list[Memory] = field(default_factory=list)
+
+
+def link_key(name: str) -> str:
+    """People link by file name or by `name`, in either case style, with or without the type in front."""
+    key = re.sub(r"[\W_]+", "-", os.path.basename(name).lower().removesuffix(".md")).strip("-")
+    return re.sub(rf"^({'|'.join(TYPES)})-", "", key)
+
+
+def listings(places: Places, store: Store, files: Sequence[str], memories: Sequence[Memory]) -> Iterator[Listing]:
+    """One for each index among the store's files."""
+    repo = places.repo.root if places.repo else ""
+    notes = {memory.file: memory for memory in memories if memory.store == store.id and memory.form == "note"}
+    present = set(files)
+    pages = {
+        index: {
+            file: indexes.lines_of(store, file) for file in (index, indexes.overflow_path(index)) if file in present
+        }
+        for index in files
+        if indexes.is_index(store, index) and index not in notes
+    }
+    listed, wiki = set[str](), set[str]()
+    for index, parts in pages.items():
+        for lines in filter(None, parts.values()):
+            listed |= {_join(index, target) for target in index_file.listed(lines)}
+            wiki |= {link_key(match[1]) for line in lines if (match := index_file.WIKI.match(line))}
+    preferred = "index.md" if store.kind == "brain" else "memory.md"
+    owners = {posixpath.dirname(index): index for index in sorted(pages, key=lambda f: f.lower().endswith(preferred))}
+    if store.kind in ("brain", "project"):
+        owners.setdefault("", "INDEX.md" if store.kind == "brain" else "MEMORY.md")
+    unlisted = defaultdict(list)
+    for file, note in notes.items():
+        named = wiki and not wiki.isdisjoint((link_key(file), link_key(note.name)))
+        needs_line = note.active and posixpath.basename(file).lower() not in indexes.LOADED_BY_NAME
+        if needs_line and file not in listed and not named:
+            folder = posixpath.dirname(file)
+            while folder and folder not in owners:
+                folder = posixpath.dirname(folder)
+            unlisted[owners.get(folder, "")].append(note)
+    for index in dict.fromkeys([*pages, *owners.values()]):
+        if None in (parts := pages.get(index, {})).values():
+            continue
+        listing = Listing(store.path(index), index in pages, unlisted=unlisted[index])
+        for file in parts:
+            listing.bad += _bad_links(store, file, parts[file] or (), notes, listing.unlisted, repo)
+        yield listing
+
+
+def _join(index: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(index), target))
+
+
+def _bad_links(
+    store: Store, index: str, lines: Sequence[str], notes: dict[str, Memory], unlisted: Sequence[Memory], repo: str
+) -> Iterator[BadLink]:
+    path, outline, seen = store.path(index), Outline(lines), set()
+    alone = {block.start for block in outline.blocks() if block.bullet and block.end == block.start + 1}
+    strays = defaultdict(list)
+    for note in unlisted:
+        strays[link_key(note.file)].append(posixpath.relpath(note.file, posixpath.dirname(index) or "."))
+    for n, targets in index_file.links(lines).items():
+        entry = n in alone and len(set(targets)) == 1
+        for target in dict.fromkeys(targets) if not outline.marked[n] else ():
+            file = _join(index, target)
+            # People also link to the repo's documents, as if from its root.
+            if target.startswith(("../", "/", "~")) or (repo and os.path.exists(os.path.join(repo, target))):
+                continue
+            if not os.path.exists(store.path(file)):
+                if len(found := strays.get(link_key(target), [])) == 1:
+                    yield BadLink(path, n, target, "missing", found[0])
+                elif os.path.isdir(os.path.dirname(store.path(file))):
+                    yield BadLink(path, n, target, "missing" if entry else "missing in prose")
+            elif entry and file in notes and not notes[file].active:
+                yield BadLink(path, n, target, "inactive")
+            elif entry and lines[n].strip() in seen:
+                yield BadLink(path, n, target, "repeated")
+        seen.add(lines[n].strip())
