@@ -28,7 +28,7 @@ import servers
 from corpus import COMMON, _vocabulary, write_notes
 
 from plainbrain import Brain
-from plainbrain.remotes.backends.hybrid import WIDTH
+from plainbrain.remotes.backends.hybrid_search import WIDTH
 from plainbrain.remotes.backends.sqlite import SqliteRemote
 from plainbrain.remotes.contract import Item, Query, open_remote
 

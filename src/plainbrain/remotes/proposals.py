@@ -8,10 +8,11 @@ import re
 from plainbrain import folders, sources
 from plainbrain.errors import BadInput, NotFound, Unreadable
 from plainbrain.formats import frontmatter, note
-from plainbrain.remotes import areas
-from plainbrain.remotes.landing import is_open_conflict
-from plainbrain.remotes.merging import line_ids
-from plainbrain.remotes.team import shared_with, why_not_shareable
+from plainbrain.remotes import keys
+from plainbrain.remotes.line_merge import line_ids
+from plainbrain.remotes.local_files import LocalFiles
+from plainbrain.remotes.pulling import is_open_conflict
+from plainbrain.remotes.team_sync import shared_with, why_not_shareable
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
 from plainbrain.writing import notes, records, revise
@@ -59,9 +60,9 @@ def adopt_shared(plan: Plan, path: str, seen: str) -> Receipt:
     """Make a teammate's note one's own. `seen` is its fingerprint, so that no later wording is adopted unread."""
     if not plan.exists(path) or folders.fingerprint(text := plan.open(path).text) != seen:
         raise NotFound(GONE)
-    (copy,) = areas.memories("brain/copy.md", text)
+    (copy,) = keys.memories("brain/copy.md", text)
     repo = os.path.basename(os.path.dirname(os.path.dirname(path)))
-    folder = areas.Areas(plan.places).home("brain" if repo == "global" else f"projects/{repo}")
+    folder = LocalFiles(plan.places).home("brain" if repo == "global" else f"projects/{repo}")
     body = "\n".join(line[2:] for line in copy.body.splitlines() if line.startswith(">"))
     metadata = {"type": "feedback", "source": "team", "author": copy.fields["author"]}
     name, description = copy.name.rpartition("-by-")[0], copy.description.partition(" (teammate) says: ")[2]

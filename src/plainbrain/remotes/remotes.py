@@ -23,7 +23,7 @@ from plainbrain.writing.settings import set_option
 from plainbrain.writing.writer import Writer
 
 if TYPE_CHECKING:
-    from plainbrain.remotes.exchange import Progress
+    from plainbrain.remotes.connection import Progress
 
 Path = str | os.PathLike[str]
 
@@ -102,7 +102,7 @@ class Remotes:
     def remove(self, name: str, dry_run: bool = False) -> Receipt:
         """Stop syncing with it, and drop the copies of its team's notes. The remote and the user's files stay."""
         from plainbrain.remotes.backends import git
-        from plainbrain.remotes.erasing import take_up_purges
+        from plainbrain.remotes.purges import take_up_purges
 
         url = self._url(name)
         with self._alone():
@@ -202,14 +202,14 @@ class Remotes:
         self, report: Transfer, url: str, progress: Progress | None, allow: set[str], deletions: bool
     ) -> None:
         from plainbrain.remotes.backends import git
-        from plainbrain.remotes.exchange import Exchange
-        from plainbrain.remotes.personal import PersonalSync
-        from plainbrain.remotes.team import TeamSync
+        from plainbrain.remotes.connection import Connection
+        from plainbrain.remotes.personal_sync import PersonalSync
+        from plainbrain.remotes.team_sync import TeamSync
 
         name, team = report.remote, self._is_team(report.remote)
         with open_remote(name, url) as remote:
             known = mirror.Mirror.load(self._places, name, url, team)
-            exchange = Exchange(self._places, remote, known, report, progress)
+            exchange = Connection(self._places, remote, known, report, progress)
             sync = (TeamSync if team else PersonalSync)(self._writer, exchange, allow, deletions)
             for _ in range(ROUNDS):
                 with suppress(Stale):
@@ -238,7 +238,7 @@ class Remotes:
         self, name: str, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False, **filters: Any
     ) -> list[Hit]:
         """Search a remote instead of the files here. The filters are those of `Brain.recall`."""
-        from plainbrain.remotes.searching import recall
+        from plainbrain.remotes.search import recall
         from plainbrain.scrub import scrub
 
         config.check("retrieval", mode := mode or self._places.settings["retrieval"])
@@ -258,13 +258,13 @@ class Remotes:
 
     def export_all(self, file: Path, dry_run: bool = False) -> Transfer:
         """Write every memory file and archived conversation to one JSON Lines file, byte for byte."""
-        from plainbrain.remotes.bundle import export_all
+        from plainbrain.remotes.export_file import export_all
 
         return export_all(self._places, absolute(file, self._places.cwd), dry_run)
 
     def import_all(self, file: Path, dry_run: bool = False) -> Transfer:
         """Add an export to this brain. Where a file differs, both versions are kept."""
-        from plainbrain.remotes.bundle import import_all
+        from plainbrain.remotes.export_file import import_all
 
         if not dry_run:
             self._writer.author.must_be_user("import a brain")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from helpers import write
-from plainbrain.remotes.backends import records
+from plainbrain.remotes.backends import vector_store
 from plainbrain.remotes.contract import Query, RemoteError, Unreachable
 from remotes.stores import direction, empty_store, item, kinds, skip_backoff, successor
 
@@ -36,7 +36,7 @@ def test_removal_takes_every_part_even_before_they_show(store):
 
 def test_a_write_that_breaks_off_shows_nothing_and_can_be_repeated(store, monkeypatch):
     remote, note = store.open(), item("a", LONG)
-    monkeypatch.setattr(records, "WRITE_RECORDS", 3)
+    monkeypatch.setattr(vector_store, "WRITE_RECORDS", 3)
     put = remote._put
 
     def put_and_fail(batch):
@@ -54,7 +54,7 @@ def test_a_write_that_breaks_off_shows_nothing_and_can_be_repeated(store, monkey
 
 def test_a_newer_schema_is_refused(store, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(records, "VERSION", records.VERSION + 1)
+        later.setattr(vector_store, "VERSION", vector_store.VERSION + 1)
         store.open().changes("")
     with pytest.raises(RemoteError, match="pip install --upgrade"):
         store.open().write([item("a")])

@@ -10,9 +10,9 @@ from contextlib import chdir, contextmanager
 from itertools import count as count_from
 from typing import Any
 
-from plainbrain.remotes.backends import access, records
-from plainbrain.remotes.backends.hybrid import MAX_RESULTS, fitted, rarity, stemmed
-from plainbrain.remotes.backends.records import Fields, Record, RecordRemote
+from plainbrain.remotes.backends import access, vector_store
+from plainbrain.remotes.backends.hybrid_search import MAX_RESULTS, fitted, rarity, stemmed
+from plainbrain.remotes.backends.vector_store import Fields, Record, VectorStoreRemote
 from plainbrain.remotes.contract import Query, Remote, RemoteError
 
 # Importing the client reads `.env` in the working folder, and fails if some repo's is not to its liking.
@@ -27,7 +27,7 @@ USAGE = "chroma://api.trychroma.com/COLLECTION?database=NAME or chroma+http://HO
 PHRASES = 8  # each costs a request
 
 
-class ChromaRemote(RecordRemote):
+class ChromaRemote(VectorStoreRemote):
     def __init__(self, name: str, url: str) -> None:
         super().__init__(name, url)
         self._address = access.Address.parse(name, url, usage=USAGE, depth=1, options=("tenant", "database"))
@@ -65,7 +65,7 @@ class ChromaRemote(RecordRemote):
         collection = self._client.get_or_create_collection(
             self._title,
             configuration={"hnsw": {"space": "cosine"}},
-            metadata={"plainbrain": records.VERSION},
+            metadata={"plainbrain": vector_store.VERSION},
             embedding_function=None,  # or the client would download a model of its own
         )
         self._check_version(f"collection {self._title}", (collection.metadata or {}).get("plainbrain"))
@@ -117,10 +117,10 @@ class ChromaRemote(RecordRemote):
         return stemmed(super()._words(texts))
 
     def _by_meaning(self, query: Query, count: int) -> list[str]:
-        where = records.scope(query, by_meaning=True)
+        where = vector_store.scope(query, by_meaning=True)
         with self._collection() as collection:
             found = collection.query(query_embeddings=[fitted(query.vector)], n_results=count, where=where, include=[])
-        return records.item_ids(found["ids"][0])
+        return vector_store.item_ids(found["ids"][0])
 
     def _by_words(self, phrases: list[str], query: Query, count: int) -> list[str]:
         """Chroma matches text but does not rank by it, so we rank the matches."""
@@ -130,7 +130,7 @@ class ChromaRemote(RecordRemote):
             total = collection.count()
             for stem in list(filter(None, stemmed(phrases)))[:PHRASES]:
                 holding = collection.get(
-                    where=records.scope(query), where_document={"$contains": stem}, include=[], limit=MAX_RESULTS
+                    where=vector_store.scope(query), where_document={"$contains": stem}, include=[], limit=MAX_RESULTS
                 )["ids"]
                 weights[stem] = rarity(len(holding), total)
                 for head in holding:
@@ -138,13 +138,13 @@ class ChromaRemote(RecordRemote):
             if not rough:
                 return []
             # A common phrase's matches were cut short, so read the likely items to see what they really hold.
-            likely = sorted(rough, key=lambda head: -rough[head])[: max(count, records.READ_RECORDS)]
+            likely = sorted(rough, key=lambda head: -rough[head])[: max(count, vector_store.READ_RECORDS)]
             found = collection.get(ids=likely, include=["documents"])
         ranked = sorted(
             (-sum(weight for stem, weight in weights.items() if stem in words), len(words), head)
             for head, words in zip(found["ids"], found["documents"], strict=True)
         )
-        return records.item_ids(head for *_, head in ranked[:count])
+        return vector_store.item_ids(head for *_, head in ranked[:count])
 
     def close(self) -> None:
         if self._client:

@@ -10,9 +10,9 @@ from typing import Any
 import pinecone
 from pinecone.errors import exceptions as errors
 
-from plainbrain.remotes.backends import access, records
-from plainbrain.remotes.backends.hybrid import WIDTH, fitted
-from plainbrain.remotes.backends.records import Fields, Record, RecordRemote
+from plainbrain.remotes.backends import access, vector_store
+from plainbrain.remotes.backends.hybrid_search import WIDTH, fitted
+from plainbrain.remotes.backends.vector_store import Fields, Record, VectorStoreRemote
 from plainbrain.remotes.contract import Query, Remote, RemoteError, Unreachable
 
 KEY = "PINECONE_API_KEY"
@@ -26,7 +26,7 @@ SCHEMA = {
 QUERY_WORDS = 64
 
 
-class PineconeRemote(RecordRemote):
+class PineconeRemote(VectorStoreRemote):
     def __init__(self, name: str, url: str) -> None:
         super().__init__(name, url)
         address = access.Address.parse(name, url, usage=USAGE, depth=2, options=("cloud", "region"))
@@ -55,7 +55,7 @@ class PineconeRemote(RecordRemote):
                     name=self._title,
                     schema=SCHEMA,
                     deployment=self._deployment,
-                    tags={"plainbrain": str(records.VERSION)},
+                    tags={"plainbrain": str(vector_store.VERSION)},
                     timeout=access.ANSWER_SECONDS,
                 )
             index = client.indexes.describe(self._title)
@@ -84,11 +84,11 @@ class PineconeRemote(RecordRemote):
 
     def _heads(self) -> Iterator[str]:
         with self._documents() as documents:
-            yield from (head.id for head in documents.list(namespace=self._namespace, prefix=records.HEAD))
+            yield from (head.id for head in documents.list(namespace=self._namespace, prefix=vector_store.HEAD))
 
     def _get(self, ids: Sequence[str]) -> dict[str, Fields]:
         with self._documents() as documents:
-            found = documents.fetch(namespace=self._namespace, ids=list(ids), include_fields=records.READ_FIELDS)
+            found = documents.fetch(namespace=self._namespace, ids=list(ids), include_fields=vector_store.READ_FIELDS)
             return {record: document.to_dict() for record, document in found.documents.items()}
         return {}
 
@@ -104,23 +104,23 @@ class PineconeRemote(RecordRemote):
     def _delete(self, items: Sequence[str]) -> None:
         with self._documents() as documents:
             # By id as well, since a filter may miss a write that does not show yet.
-            documents.delete(namespace=self._namespace, ids=[records.HEAD + item for item in items])
+            documents.delete(namespace=self._namespace, ids=[vector_store.HEAD + item for item in items])
             documents.delete(namespace=self._namespace, filter={"item": {"$in": list(items)}})
 
     def _search(self, clause: Fields, scope: Fields, count: int) -> list[str]:
         with self._documents() as documents:
             found = documents.search(namespace=self._namespace, score_by=[clause], filter=scope, top_k=count)
-            return records.item_ids(match.id for match in found.matches)
+            return vector_store.item_ids(match.id for match in found.matches)
         return []
 
     def _by_meaning(self, query: Query, count: int) -> list[str]:
         clause = {"type": "dense_vector", "field": "vector", "values": fitted(query.vector)}
-        return self._search(clause, records.scope(query, by_meaning=True), count)
+        return self._search(clause, vector_store.scope(query, by_meaning=True), count)
 
     def _by_words(self, phrases: list[str], query: Query, count: int) -> list[str]:
         words = list(dict.fromkeys(" ".join(phrases).split()))[:QUERY_WORDS]
         return self._search(
-            {"type": "text", "fields": ["words"], "query": " ".join(words)}, records.scope(query), count
+            {"type": "text", "fields": ["words"], "query": " ".join(words)}, vector_store.scope(query), count
         )
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from plainbrain.remotes.backends import access, sql
-from plainbrain.remotes.backends.hybrid import WIDTH, fitted, rarity
+from plainbrain.remotes.backends.hybrid_search import WIDTH, fitted, rarity
 from plainbrain.remotes.backends.sql import Rows, SqlRemote, Statement
 from plainbrain.remotes.contract import Query, Remote, RemoteError, Unreachable
 

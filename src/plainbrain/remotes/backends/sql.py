@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 from plainbrain.recall import terms
 from plainbrain.remotes.backends.access import too_new
-from plainbrain.remotes.backends.hybrid import HybridRemote, searched_vector
+from plainbrain.remotes.backends.hybrid_search import HybridRemote, searched_vector
 from plainbrain.remotes.contract import Changes, Item, Query, RemoteError, Stale, seal
 
 Statement = tuple[str, Sequence[Any]]

@@ -12,7 +12,7 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from plainbrain.remotes.backends import access, sql
-from plainbrain.remotes.backends.hybrid import rarity, stemmed
+from plainbrain.remotes.backends.hybrid_search import rarity, stemmed
 from plainbrain.remotes.backends.sql import Rows, SqlRemote, Statement
 from plainbrain.remotes.contract import Query, Remote, RemoteError, Unreachable
 

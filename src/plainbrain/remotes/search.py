@@ -7,9 +7,10 @@ from functools import partial
 from plainbrain.memory import Hit, Memory
 from plainbrain.places import Places
 from plainbrain.recall.shelf import Filter
-from plainbrain.remotes import areas, team
+from plainbrain.remotes import keys
+from plainbrain.remotes import team_sync as team
+from plainbrain.remotes.connection import patiently, vector_for
 from plainbrain.remotes.contract import Item, Query, Remote
-from plainbrain.remotes.exchange import patiently, vector_for
 from plainbrain.words import content_words
 
 SPARE = 4  # files asked for, for each hit wanted, since some filters apply only here
@@ -28,10 +29,10 @@ def _passes(memory: Memory, wanted: Filter) -> bool:
 
 def _memories(remote: str, item: Item, is_team: bool) -> list[Memory]:
     if not is_team:
-        return [] if areas.fault_in(item.key, item.text) else areas.memories(item.key, item.text)
+        return [] if keys.fault_in(item.key, item.text) else keys.memories(item.key, item.text)
     memory = team.original(item)
     area = f"projects/{memory.repo}" if memory and memory.repo else "brain"
-    return areas.memories(f"{area}/{memory.file}", team.quoted(remote, item, memory)) if memory else []
+    return keys.memories(f"{area}/{memory.file}", team.quoted(remote, item, memory)) if memory else []
 
 
 def recall(

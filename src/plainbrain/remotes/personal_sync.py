@@ -10,14 +10,14 @@ from functools import partial
 from plainbrain import folders
 from plainbrain.errors import Unreadable
 from plainbrain.memory import Memory
-from plainbrain.remotes import areas, erasing
-from plainbrain.remotes.areas import Areas, Snapshot
+from plainbrain.remotes import keys, purges
+from plainbrain.remotes.connection import Connection
 from plainbrain.remotes.contract import Item, RemoteError, is_sealed
-from plainbrain.remotes.exchange import SHARED, Exchange
-from plainbrain.remotes.landing import Arrival, Outcome, land
+from plainbrain.remotes.deletion_guard import PULL, Mishaps
+from plainbrain.remotes.local_files import LocalFiles, Snapshot
 from plainbrain.remotes.mirror import lineage
-from plainbrain.remotes.mishaps import PULL, Mishaps
-from plainbrain.remotes.screening import secrets_in
+from plainbrain.remotes.pulling import Arrival, Outcome, land
+from plainbrain.remotes.secret_scan import secrets_in
 from plainbrain.upkeep.purge import erase_remains, erase_traces, tombstones_path
 from plainbrain.writing.authority import is_always_loaded
 from plainbrain.writing.writer import Writer
@@ -28,63 +28,63 @@ def held_back(secrets: list[str], path: str) -> str:
 
 
 class PersonalSync:
-    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str], allow_deletions: bool) -> None:
-        self._writer, self._exchange, self._allow, self._allow_deletions = writer, exchange, allow, allow_deletions
-        self._places, self._mirror, self._report = writer.places, exchange.mirror, exchange.report
-        self._areas = Areas(writer.places)
+    def __init__(self, writer: Writer, connection: Connection, allow: Collection[str], allow_deletions: bool) -> None:
+        self._writer, self._connection, self._allow, self._allow_deletions = writer, connection, allow, allow_deletions
+        self._places, self._mirror, self._report = writer.places, connection.mirror, connection.report
+        self._files = LocalFiles(writer.places)
         self.purged = False  # whether a purge went out or came in
         self._gone: set[str] = set()  # the keys of notes that those took, until what they left here is erased
 
     def run(self) -> None:
-        exchange = self._exchange
-        exchange.read()
-        if any(key.startswith(SHARED) and items for key, items in self._mirror.held.items()):
+        connection = self._connection
+        connection.read()
+        if any(key.startswith(keys.SHARED) and items for key, items in self._mirror.held.items()):
             raise RemoteError(self._report.remote, "a team uses it, and would get all your notes. Add it with --team.")
-        self.purged |= erasing.take_up_purges(self._places, self._mirror)
-        while items := erasing.cleansed(self._mirror):
-            exchange.save()
-            exchange.send(items, from_files=False)
+        self.purged |= purges.take_up_purges(self._places, self._mirror)
+        while items := purges.cleansed(self._mirror):
+            connection.save()
+            connection.send(items, from_files=False)
             self._gone.update(item.key for item in items if item.is_purge)
         self._gather()
         latest = max((change.id for change in self._writer.journal.history(1, all_repos=True)), default=0)
         local = self._scan()
         if not self._allow_deletions:
-            mishaps = Mishaps(self._writer.journal, self._mirror, self._areas, local)
+            mishaps = Mishaps(self._writer.journal, self._mirror, self._files, local)
             self._report.warnings += mishaps.undone_pulls() + mishaps.lost_folders()
-        if not self._mirror.roots and (unknown := self._areas.unknown_repos()):
+        if not self._mirror.roots and (unknown := self._files.unknown_repos()):
             self._report.warnings.append(
                 f"Claude Code has memory of repos that Plainbrain has not been used in ({len(unknown):,}, such as "
                 f"{unknown[0]}). To include one, run `brain sync` in it."
             )
         changed = self._pull(local)
         if self._erase_remains(local):
-            exchange.save()
+            connection.save()
             self.run()  # what that purged has to be marked before anything is sent
             return
         if changed:
-            exchange.save()
+            connection.save()
             if self._report.dry_run:
                 local.texts = {key: text for key, text in {**local.texts, **changed}.items() if text is not None}
             else:
-                self._areas = Areas(self._places)
+                self._files = LocalFiles(self._places)
                 local = self._scan()
         self._report.skipped.update(local.skipped)
-        self._mirror.roots = {area: self._areas.roots(area) for area in {areas.split(key)[0] for key in local.paths}}
-        exchange.send(self._outgoing(local))
-        exchange.sweep()
+        self._mirror.roots = {area: self._files.roots(area) for area in {keys.split(key)[0] for key in local.paths}}
+        connection.send(self._outgoing(local))
+        connection.sweep()
         self._mirror.change = latest
         self._mirror.conceal()
         if self.purged:
             self._mirror.past.clear()  # an index's earlier text lists the note
 
     def _scan(self) -> Snapshot:
-        local = self._areas.scan()
+        local = self._files.scan()
         self._mirror.reveal(local.paths)
         return local
 
     def _gather(self) -> None:
         """Project memory that came before its repo did moves to where the host loads it."""
-        strays = {} if self._report.dry_run else self._areas.strays()
+        strays = {} if self._report.dry_run else self._files.strays()
         arrivals = [Arrival(key, to, Outcome, moved_from=start) for key, (start, to) in strays.items()]
         land(self._writer, arrivals, "Move project memory to the host's folder", self._report)
 
@@ -93,30 +93,30 @@ class PersonalSync:
         # Only what came through this remote can be what was purged.
         marks = [
             mark
-            for mark in erasing.new_marks(mirror, key)
-            if any(erasing.marked(key, base.text, [mark]) for base in mirror.bases.get(key, ()))
+            for mark in purges.new_marks(mirror, key)
+            if any(purges.marked(key, base.text, [mark]) for base in mirror.bases.get(key, ()))
         ]
-        outcome = Outcome(erasing.without(key, text, marks))
+        outcome = Outcome(purges.without(key, text, marks))
         for item in mirror.incoming(key):
             base = mirror.common(item, text)
-            outcome.take(key, erasing.without(key, base.text, marks) if base else None, item.text)
+            outcome.take(key, purges.without(key, base.text, marks) if base else None, item.text)
         return outcome
 
     def _pull(self, local: Snapshot) -> dict[str, str | None]:
         mirror, report, arrivals = self._mirror, self._report, []
         for key in sorted(mirror.held):
             incoming = mirror.incoming(key)
-            if not incoming or not self._areas.wants(key) or local.blocks(key):
+            if not incoming or not self._files.wants(key) or local.blocks(key):
                 continue
             if is_sealed(key):  # of a file that this machine does not have
-                erasing.undergo(mirror, key, erasing.new_marks(mirror, key))
+                purges.undergo(mirror, key, purges.new_marks(mirror, key))
                 for item in incoming:
                     mirror.advance(item)
                 continue
             try:
-                if fault := next(filter(None, (areas.fault_in(key, item.text) for item in incoming)), ""):
+                if fault := next(filter(None, (keys.fault_in(key, item.text) for item in incoming)), ""):
                     raise Unreadable(key, fault)
-                path = self._areas.path(key, local)
+                path = self._files.path(key, local)
                 if self._writer.author.kind != "user" and is_always_loaded(self._places, path):
                     raise Unreadable(key, "it is loaded in every session, so it waits for your own `brain sync`")
             except Unreadable as error:
@@ -130,12 +130,12 @@ class PersonalSync:
                 report.warnings.append(f"{arrival.path} changed, and is loaded in every session.")
             self._erase_traces(arrival)
             for item in mirror.incoming(arrival.key):
-                mirror.advance(item, keep_past=self._exchange.keeps_past(item))
+                mirror.advance(item, keep_past=self._connection.keeps_past(item))
         return changed
 
     def _erase_traces(self, arrival: Arrival) -> None:
-        key, marks = arrival.key, erasing.new_marks(self._mirror, arrival.key)
-        found = {m.key: m for base in self._mirror.bases.get(key, ()) for m in erasing.marked(key, base.text, marks)}
+        key, marks = arrival.key, purges.new_marks(self._mirror, arrival.key)
+        found = {m.key: m for base in self._mirror.bases.get(key, ()) for m in purges.marked(key, base.text, marks)}
         for memory in () if self._report.dry_run else found.values():
             self.purged = True
             if not memory.key:
@@ -145,7 +145,7 @@ class PersonalSync:
             # That left a tombstone, for other remotes. This one has heard already.
             if len(folders.read_json_lines(tombstones_path(self._places.state))) == self._mirror.purges + 1:
                 self._mirror.purges += 1
-        erasing.undergo(self._mirror, key, marks)
+        purges.undergo(self._mirror, key, marks)
 
     def _located(self, memory: Memory, path: str) -> Memory:
         memory = memory.replace(path=path)
@@ -158,17 +158,17 @@ class PersonalSync:
         gone, self._gone, changed = self._gone, set(), False
         for key in () if self._report.dry_run else sorted(gone):
             with suppress(Unreadable):  # it has no place on this machine
-                if not os.path.exists(path := self._areas.path(key, local)):
+                if not os.path.exists(path := self._files.path(key, local)):
                     changed |= erase_remains(self._writer, self._located(Memory(), path))
         return changed
 
     def _outgoing(self, local: Snapshot) -> list[Item]:
         mirror, items = self._mirror, []
         for key in sorted({*local.texts, *mirror.bases}):
-            if not self._areas.wants(key) or local.blocks(key) or mirror.incoming(key):
+            if not self._files.wants(key) or local.blocks(key) or mirror.incoming(key):
                 continue
-            text, bases, marks = local.texts.get(key), mirror.bases.get(key, []), erasing.all_marks(mirror, key)
-            if text is None and not is_sealed(key) and not self._areas.home(areas.split(key)[0]):
+            text, bases, marks = local.texts.get(key), mirror.bases.get(key, []), purges.all_marks(mirror, key)
+            if text is None and not is_sealed(key) and not self._files.home(keys.split(key)[0]):
                 continue
             held = mirror.held.get(key, {})
             item = Item(key, text, tuple(bases[0].ancestors) if bases else (), marks)

@@ -13,7 +13,7 @@ from typing import TypeVar
 from plainbrain import folders
 from plainbrain.errors import ModelUnavailable
 from plainbrain.places import Places
-from plainbrain.remotes import areas
+from plainbrain.remotes import keys
 from plainbrain.remotes.contract import MAX_SEARCH_BYTES, Item, Remote, Unreachable, backend_for, seal
 from plainbrain.remotes.mirror import Mirror
 from plainbrain.remotes.report import Transfer
@@ -25,7 +25,6 @@ Progress = Callable[[int, int], None]
 
 BATCH = 200
 PAUSES = (0.5, 2.0, 5.0)  # seconds, before each further try
-SHARED = "shared/"  # then a member, then the key that the note has in that member's brain
 
 
 def patiently(call: Callable[[], T]) -> T:
@@ -48,11 +47,7 @@ def vector_for(places: Places, url: str, text: str) -> tuple[float, ...]:
         return ()
 
 
-def own_key(key: str) -> str:
-    return key.split("/", 2)[-1] if key.startswith(SHARED) else key
-
-
-class Exchange:
+class Connection:
     def __init__(
         self, places: Places, remote: Remote, mirror: Mirror, report: Transfer, progress: Progress | None = None
     ) -> None:
@@ -108,8 +103,8 @@ class Exchange:
         mirror.release(old)
 
     def _dressed(self, item: Item) -> Item:
-        key = own_key(item.key)
-        found = areas.memories(key, item.text)
+        key = keys.own_key(item.key)
+        found = keys.memories(key, item.text)
         active = [memory for memory in found if memory.active]
         text = "\n".join(m.body if m.key else f"{m.name}\n{m.description}\n{m.body}" for m in active or found)
         text = text.encode("utf-8", "ignore")[:MAX_SEARCH_BYTES].decode("utf-8", "ignore").replace("\0", "")
@@ -117,7 +112,7 @@ class Exchange:
             item,
             author=self.author,
             time=self.places.timestamp(),
-            repo=areas.repo_of(key),
+            repo=keys.repo_of(key),
             active=bool(active),
             search_text=text,
             vector=vector_for(self.places, self.mirror.url, text),
@@ -146,6 +141,6 @@ class Exchange:
 
     def keeps_past(self, item: Item) -> bool:
         """Only a remote that checks no versions can bring a rival of a revision that it has already accepted."""
-        if self.remote.checks_versions or self.mirror.team or areas.is_episode(item.key):
+        if self.remote.checks_versions or self.mirror.team or keys.is_episode(item.key):
             return False
-        return areas.has_many_entries(item.key, item.text or "")
+        return keys.has_many_entries(item.key, item.text or "")

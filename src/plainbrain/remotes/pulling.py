@@ -13,8 +13,8 @@ from plainbrain.errors import Conflict
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
 from plainbrain.recall.turns import Turn
-from plainbrain.remotes import areas
-from plainbrain.remotes.merging import merge_lines
+from plainbrain.remotes import keys
+from plainbrain.remotes.line_merge import merge_lines
 from plainbrain.remotes.report import Transfer
 from plainbrain.sessions.archive import Archive, repo_of
 from plainbrain.sessions.episodes import Episodes
@@ -43,14 +43,14 @@ class Outcome:
             self.text = theirs if ours is None else ours
         elif Document(ours).lines == Document(theirs).lines:
             self.text = theirs
-        elif areas.has_many_entries(key, ours) and areas.has_many_entries(key, theirs):
+        elif keys.has_many_entries(key, ours) and keys.has_many_entries(key, theirs):
             merged = merge_lines(base, ours, theirs)
             self.text = merged.text
             self.rivals += merged.rivals
         else:
             # Every machine must pick the same one.
             loser, self.text = sorted(
-                (ours, theirs), key=lambda text: ([(m.active, m.modified) for m in areas.memories(key, text)[:1]], text)
+                (ours, theirs), key=lambda text: ([(m.active, m.modified) for m in keys.memories(key, text)[:1]], text)
             )
             if _substance(loser) != _substance(self.text):
                 self.losers.append(loser)
@@ -137,13 +137,13 @@ def land(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tran
         plan.summary = summary
         return Receipt(action="updated")
 
-    if files := [arrival for arrival in arrivals if not areas.is_episode(arrival.key)]:
+    if files := [arrival for arrival in arrivals if not keys.is_episode(arrival.key)]:
         receipt = writer.run(pull, {}, dry_run=report.dry_run, vouched=True)
         report.proposals += receipt.proposals
         report.changes += [receipt.change] if receipt.change else []
         report.diff += receipt.diff if report.dry_run else ""
         report.conflicts += sorted(conflicts)
-    if episodes := [arrival for arrival in arrivals if areas.is_episode(arrival.key)]:
+    if episodes := [arrival for arrival in arrivals if keys.is_episode(arrival.key)]:
         texts.update(_land_episodes(writer, episodes, report.dry_run))
     report.pulled += texts
     report.deleted += [key for key, text in texts.items() if text is None]
@@ -151,7 +151,7 @@ def land(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tran
 
 
 def is_open_conflict(copy_text: str | None) -> bool:
-    return any(memory.status != "merged" for memory in areas.memories("brain/copy.md", copy_text))
+    return any(memory.status != "merged" for memory in keys.memories("brain/copy.md", copy_text))
 
 
 def _land_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -> dict[str, str | None]:

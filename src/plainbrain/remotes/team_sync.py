@@ -19,14 +19,15 @@ from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.quoting import defuse
 from plainbrain.recall.library import Library
-from plainbrain.remotes import areas, erasing
-from plainbrain.remotes.areas import Areas
+from plainbrain.remotes import keys, purges
+from plainbrain.remotes.connection import Connection
 from plainbrain.remotes.contract import Item, RemoteError, is_sealed, seal
-from plainbrain.remotes.exchange import SHARED, Exchange, own_key
+from plainbrain.remotes.deletion_guard import PULL
+from plainbrain.remotes.keys import SHARED, own_key
+from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.mirror import lineage
-from plainbrain.remotes.mishaps import PULL
-from plainbrain.remotes.personal import held_back
-from plainbrain.remotes.screening import secrets_in
+from plainbrain.remotes.personal_sync import held_back
+from plainbrain.remotes.secret_scan import secrets_in
 from plainbrain.scrub import scrub
 from plainbrain.upkeep.copies import COPY
 from plainbrain.words import one_line, shorten
@@ -70,15 +71,15 @@ def _ending(key: str) -> str:
 
 def copy_path(places: Places, remote: str, key: str) -> str:
     name = _plain(key.rpartition("/")[2][: -len(".md")]) + _ending(key)
-    return os.path.join(places.state, "team", areas.repo_of(own_key(key)) or "global", remote, name)
+    return os.path.join(places.state, "team", keys.repo_of(own_key(key)) or "global", remote, name)
 
 
 def original(item: Item) -> Memory | None:
     """The note that a teammate's item holds, scrubbed; or nothing, if it is anything else."""
     key = own_key(item.key)
-    if not item.key.startswith(SHARED) or not key.startswith(("brain/", "projects/")) or areas.fault_in(key, item.text):
+    if not item.key.startswith(SHARED) or not key.startswith(("brain/", "projects/")) or keys.fault_in(key, item.text):
         return None
-    found = areas.memories(key, item.text)
+    found = keys.memories(key, item.text)
     return (
         found[0]
         if found and found[0].form == "note" and found[0].active and len(found[0].body) <= 2 * SHARED_CHARS
@@ -113,39 +114,39 @@ def erase_copies(writer: Writer, paths: Collection[str]) -> None:
 
 
 class TeamSync:
-    def __init__(self, writer: Writer, exchange: Exchange, allow: Collection[str], allow_deletions: bool) -> None:
-        self._writer, self._exchange, self._allow, self._allow_deletions = writer, exchange, allow, allow_deletions
-        self._places, self._mirror, self._report = writer.places, exchange.mirror, exchange.report
-        self._areas = Areas(writer.places)
-        self._prefix = f"{SHARED}{_plain(exchange.author) or 'member'}/"
+    def __init__(self, writer: Writer, connection: Connection, allow: Collection[str], allow_deletions: bool) -> None:
+        self._writer, self._connection, self._allow, self._allow_deletions = writer, connection, allow, allow_deletions
+        self._places, self._mirror, self._report = writer.places, connection.mirror, connection.report
+        self._files = LocalFiles(writer.places)
+        self._prefix = f"{SHARED}{_plain(connection.author) or 'member'}/"
         self.purged = False  # whether a note was taken back
 
     def run(self) -> None:
-        self._exchange.read()
+        self._connection.read()
         if any(items and key.startswith(("brain/", "projects/")) for key, items in self._mirror.held.items()):
             raise RemoteError(self._report.remote, "it holds somebody's personal memory. Give the team an empty one.")
         mine, items = self._outgoing()
-        self._exchange.send(items)
-        self._exchange.sweep()
+        self._connection.send(items)
+        self._connection.sweep()
         self._pull(mine)
         self._mirror.conceal()
 
     def _outgoing(self) -> tuple[set[str], list[Item]]:
-        mirror, local, name = self._mirror, self._areas.scan(), self._report.remote
+        mirror, local, name = self._mirror, self._files.scan(), self._report.remote
         texts: dict[str, str | None] = {
             key: None for key in mirror.bases if key.startswith(SHARED) and not local.blocks(own_key(key))
         }
         for key, raw in local.texts.items():
             if not key.startswith(("brain/", "projects/")) or "shared" not in raw.lower():
                 continue
-            for memory in areas.memories(key, raw):
+            for memory in keys.memories(key, raw):
                 if not memory.active or {name, "true"}.isdisjoint(shared_with(memory)):
                     continue
                 area = f"projects/{memory.repo}" if memory.repo else "brain"
                 shared = self._prefix + (f"{area}/{_plain(memory.key)}.md" if memory.key else key)
-                if refusal := why_not_shareable(memory) or (memory.key and areas.fault_in(own_key(shared))):
+                if refusal := why_not_shareable(memory) or (memory.key and keys.fault_in(own_key(shared))):
                     self._report.skipped[key] = refusal
-                elif not memory.repo or self._areas.allows_repo(memory.repo):
+                elif not memory.repo or self._files.allows_repo(memory.repo):
                     # Written afresh from what was read, so no private span, session id or other field goes along.
                     header: dict[str, Value] = {
                         "type": memory.type,
@@ -163,8 +164,8 @@ class TeamSync:
                     else:
                         texts[shared] = text
         for key in [key for key, text in texts.items() if text is None and not self._allow_deletions]:
-            area, bases = areas.split(own_key(key))[0], mirror.bases[key]
-            if len(bases) == 1 and bases[0].text and not self._areas.roots(area) and self._areas.wants(own_key(key)):
+            area, bases = keys.split(own_key(key))[0], mirror.bases[key]
+            if len(bases) == 1 and bases[0].text and not self._files.roots(area) and self._files.wants(own_key(key)):
                 texts[key] = bases[0].text
                 self._report.warnings.append(
                     f"The folder of {area} is gone, so the team keeps the notes that you shared from it. "
@@ -182,7 +183,7 @@ class TeamSync:
             elif [base.text for base in bases] != [wanted] or not (
                 mirror.incoming(key) or (wanted is None and not heads)
             ):
-                marks = (erasing.new_mark(),) if wanted is None else ()
+                marks = (purges.new_mark(),) if wanted is None else ()
                 items.append(Item(key, wanted, lineage([*bases, *mirror.held.get(key, {}).values()]), marks))
                 self.purged |= wanted is None
         return {key for key, text in texts.items() if text is not None}, items
@@ -196,14 +197,14 @@ class TeamSync:
             if is_sealed(key):
                 copies = Path(places.state, "team").glob(f"*/{name}/*{_ending(key)}")
                 withdrawn.update(dict.fromkeys(map(str, copies), key))
-            if not heads or areas.fault_in(own_key(key)):
+            if not heads or keys.fault_in(own_key(key)):
                 continue
             item = max(heads, key=lambda head: (head.time, head.id))
             if key in mine or item.text is None:
                 self._mirror.copied.pop(path, None)
                 if os.path.exists(path):
                     withdrawn[path] = key
-            elif self._areas.wants(own_key(key)) and self._is_new(path, item) and (memory := original(item)):
+            elif self._files.wants(own_key(key)) and self._is_new(path, item) and (memory := original(item)):
                 wanted[path] = item, memory
 
         def pull(plan: Plan) -> Receipt:
@@ -227,7 +228,7 @@ class TeamSync:
         report.changes += [receipt.change] if receipt.change else []
         report.diff += receipt.diff if report.dry_run else ""
         self._mirror.copied.update({path: item.id for path, (item, _) in wanted.items()})
-        self._exchange.save()
+        self._connection.save()
         if withdrawn and not report.dry_run:
             erase_copies(self._writer, withdrawn)
             self.purged = True

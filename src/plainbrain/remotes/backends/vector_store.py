@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from plainbrain.recall import terms
 from plainbrain.remotes.backends.access import too_new
-from plainbrain.remotes.backends.hybrid import WIDTH, HybridRemote, fitted, searched_vector
+from plainbrain.remotes.backends.hybrid_search import WIDTH, HybridRemote, fitted, searched_vector
 from plainbrain.remotes.contract import MAX_TEXT_BYTES, Changes, Item, Query, RemoteError
 
 VERSION = 1
@@ -44,7 +44,7 @@ class Record:
     fields: Fields
 
 
-class RecordRemote(HybridRemote):
+class VectorStoreRemote(HybridRemote):
     @abstractmethod
     def _heads(self) -> Iterable[str]:
         """The id of every head."""

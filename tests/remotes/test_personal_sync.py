@@ -13,7 +13,7 @@ from filelock import FileLock
 from helpers import git, make_repo, note, run, write
 from plainbrain.cli import syncing
 from plainbrain.errors import BadInput, NeedsUser
-from plainbrain.remotes import exchange
+from plainbrain.remotes import connection
 from plainbrain.remotes.backends.git import GitRemote
 from plainbrain.remotes.contract import Item, Unreachable, open_remote
 from remotes.machines import Lagging, Machine, bare
@@ -334,7 +334,7 @@ def test_a_rival_push_and_a_dropped_connection_are_retried_without_the_write_loc
         real(self, items, remove)
 
     monkeypatch.setattr(GitRemote, "write", flaky)
-    monkeypatch.setattr(exchange, "PAUSES", (0,))
+    monkeypatch.setattr(connection, "PAUSES", (0,))
     one.sync(), two.sync()
     assert one.files() == two.files() == {"TODO.md": b"- one\n- two\n"}
 

@@ -13,7 +13,7 @@ from plainbrain import folders
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.places import Places
-from plainbrain.remotes import areas
+from plainbrain.remotes import keys
 from plainbrain.remotes.contract import Item
 from plainbrain.remotes.mirror import Mirror, lineage
 from plainbrain.upkeep.purge import tombstones_path
@@ -25,9 +25,7 @@ def new_mark(entry: str = "") -> str:
 
 def marked(key: str, text: str | None, marks: Collection[str]) -> list[Memory]:
     prints = {mark.partition(":")[0] for mark in marks}
-    return (
-        [memory for memory in areas.memories(key, text) if folders.fingerprint(memory.key) in prints] if marks else []
-    )
+    return [memory for memory in keys.memories(key, text) if folders.fingerprint(memory.key) in prints] if marks else []
 
 
 def without(key: str, text: str | None, marks: Collection[str]) -> str | None:
@@ -53,8 +51,8 @@ def undergo(mirror: Mirror, key: str, marks: Collection[str]) -> None:
 
 def _ids(places: Places, key: str, memory: Memory) -> Iterable[str]:
     """The ids that the memory can have here, which depend on the folder that it lies in."""
-    area, file = areas.split(key)
-    if repo := areas.repo_of(key):
+    area, file = keys.split(key)
+    if repo := keys.repo_of(key):
         stores = [f"{kind}:{repo}" for kind in ("project", "claude", "claude2", "claude3")]
         stores += [f"project:{other}" for other in places.repo_keys if repo in places.repo_keys]
         files = [file, file.partition("/")[2]] if file.startswith("also-") else [file]
@@ -75,7 +73,7 @@ def take_up_purges(places: Places, mirror: Mirror) -> bool:
     if purged:
         mirror.past.clear()
     for key, bases in mirror.bases.items() if purged else ():
-        known = (memory for base in bases for memory in areas.memories(key, base.text))
+        known = (memory for base in bases for memory in keys.memories(key, base.text))
         entries = {m.key for m in known if not purged.isdisjoint(map(folders.fingerprint, _ids(places, key, m)))}
         undergo(mirror, key, list(map(new_mark, entries)))
         found |= bool(entries)

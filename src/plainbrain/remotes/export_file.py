@@ -9,11 +9,11 @@ from functools import partial
 
 from plainbrain.errors import BadInput, Unreadable, WriteFailed
 from plainbrain.places import Places
-from plainbrain.remotes import areas
-from plainbrain.remotes.areas import Areas
-from plainbrain.remotes.landing import Arrival, Outcome, land
+from plainbrain.remotes import keys
+from plainbrain.remotes.local_files import LocalFiles
+from plainbrain.remotes.pulling import Arrival, Outcome, land
 from plainbrain.remotes.report import Transfer
-from plainbrain.remotes.screening import secrets_in
+from plainbrain.remotes.secret_scan import secrets_in
 from plainbrain.writing.writer import Writer
 
 FORMAT, VERSION = "plainbrain-export", 1
@@ -21,7 +21,7 @@ LINE_CHARS = 64_000_000  # the largest file, with every character escaped
 
 
 def export_all(places: Places, path: str, dry_run: bool) -> Transfer:
-    local = Areas(places, everything=True).scan()
+    local = LocalFiles(places, everything=True).scan()
     report = Transfer(path, dry_run, pushed=sorted(local.texts), skipped=local.skipped).tidied()
     if os.path.lexists(path):
         try:
@@ -90,11 +90,11 @@ def _merge(key: str, theirs: str, ours: str | None) -> Outcome:
 def import_all(writer: Writer, path: str, dry_run: bool) -> Transfer:
     """Adds to what is here, and deletes nothing. The file is read whole before anything is written."""
     texts, report = _read(path), Transfer(path, dry_run)
-    here = Areas(writer.places, everything=True)
+    here = LocalFiles(writer.places, everything=True)
     local, arrivals = here.scan(), []
     for key, text in texts.items():
         try:
-            if fault := local.skipped.get(key) or areas.fault_in(key, text):
+            if fault := local.skipped.get(key) or keys.fault_in(key, text):
                 raise Unreadable(key, fault)
             arrivals.append(Arrival(key, here.path(key, local), partial(_merge, key, text)))
         except Unreadable as error:
