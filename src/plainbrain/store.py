@@ -9,10 +9,6 @@ from plainbrain.errors import Unreadable
 from plainbrain.record import Record
 from plainbrain.repo import is_inside, leads_astray
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
 INDEX_NAMES = ("index.md", "memory.md", "index-more.md", "memory-more.md")
 # Raise this when a file would be read differently, so that every index is rebuilt.
 READER_VERSION = 1
@@ -66,13 +62,10 @@ class Store(Record):
             if file and os.path.isfile(self.path(file)):
                 found[file] = os.stat(self.path(file))
         for tree in self.trees:
-            for file, status in self._walk(tree, watched, set()):
-                found[file] = status
-                if len(found) > limits.FILES_PER_STORE:
-                    raise Unreadable(self.root, f"holds over {limits.FILES_PER_STORE:,} files; use a smaller folder")
+            self._walk(tree, found, watched, set())
         return found, list(dict.fromkeys(map(os.path.normpath, watched)))
 
-    def _walk(self, folder: str, watched: list[str], seen: set[str]) -> Iterator[tuple[str, os.stat_result]]:
+    def _walk(self, folder: str, found: dict[str, os.stat_result], watched: list[str], seen: set[str]) -> None:
         path = self.path(folder)
         if not os.path.isdir(path) or (real := os.path.realpath(path)) in seen:
             return
@@ -81,20 +74,26 @@ class Store(Record):
         seen.add(real)
         watched.append(path)
         try:
-            entries = list(os.scandir(path))
+            entries = os.scandir(path)
         except OSError:
-            yield folder, os.stat(path)  # reading it fails in turn, and so names it
+            found[folder] = os.stat(path)  # reading it fails in turn, and so names it
             return
-        for entry in entries:
-            name = entry.name.lower()
-            file = f"{folder}/{entry.name}" if folder else entry.name
-            if name.startswith(".") or name == "node_modules":
-                continue
-            if name.endswith(".md") or name == "mem.jsonl":
-                try:
-                    yield file, entry.stat()
-                except OSError:
-                    if os.path.lexists(entry.path):  # a dead link, which reading will name
-                        yield file, entry.stat(follow_symlinks=False)
-            elif entry.is_dir() and not (self.kind == "brain" and is_project_folder(file)):
-                yield from self._walk(file, watched, seen)
+        prefix = folder and f"{folder}/"
+        with entries:
+            for entry in entries:
+                name = entry.name.lower()
+                if name[0] == "." or name == "node_modules":
+                    continue
+                file = prefix + entry.name
+                if name.endswith(".md") or name == "mem.jsonl":
+                    try:
+                        found[file] = entry.stat()
+                    except OSError:
+                        if os.path.lexists(entry.path):  # a dead link, which reading will name
+                            found[file] = entry.stat(follow_symlinks=False)
+                    if len(found) > limits.FILES_PER_STORE:
+                        raise Unreadable(
+                            self.root, f"holds over {limits.FILES_PER_STORE:,} files; use a smaller folder"
+                        )
+                elif entry.is_dir() and not (self.kind == "brain" and is_project_folder(file)):
+                    self._walk(file, found, watched, seen)

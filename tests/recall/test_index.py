@@ -15,6 +15,7 @@ from plainbrain import sources
 from plainbrain.places import Places
 from plainbrain.recall import freshness, index
 from plainbrain.recall.library import Library
+from plainbrain.store import Store
 from plainbrain.usage import Usage
 
 PROMPT = "why does the invoice export time out on large accounts?"
@@ -97,6 +98,41 @@ def test_an_edit_within_one_tick_of_the_clock_is_seen(brain_dir, monkeypatch):
     assert found("yarn") == ["tool"]
     note(brain_dir, "tool", "Use pnpm")
     assert found("pnpm") == ["tool"]
+
+
+def test_a_store_at_rest_is_checked_by_one_stamp_and_changes_are_still_seen(brain_dir):
+    def at_rest():
+        let_settle()
+        with Library(Places()) as library:
+            library.refresh()
+            library.refresh()
+            return all(each.get("joint_stamp") for each in library.shelf.indexes)
+
+    path = note(brain_dir, "port", "The port is alpha")
+    assert at_rest()
+    before = path.stat()
+    path.write_text(path.read_text().replace("alpha", "gamma"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (found("alpha"), found("gamma")) == ([], ["port"])
+    assert at_rest()
+    path.unlink()
+    assert found("gamma") == []
+
+
+def test_a_file_that_another_process_indexes_during_a_scan_is_kept(brain_dir, monkeypatch):
+    note(brain_dir, "first", "The port is alpha")
+    scan = Store.scan
+
+    def overtaken(store):
+        result = scan(store)
+        if store.kind == "brain":
+            monkeypatch.setattr(Store, "scan", scan)
+            note(brain_dir, "second", "The host is gamma")
+            assert found("gamma") == ["second"]
+        return result
+
+    monkeypatch.setattr(Store, "scan", overtaken)
+    assert found("gamma") == ["second"]
 
 
 def test_only_changed_files_are_read(brain_dir, monkeypatch):

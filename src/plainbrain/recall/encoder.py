@@ -20,6 +20,11 @@ WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx
 WINDOW = 256
 
 
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
 def _weights_in(folder: str) -> str | None:
     if not os.path.isfile(os.path.join(folder, "tokenizer.json")):
         return None
@@ -118,9 +123,7 @@ class Encoder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit vector for each text."""
-        means = np.array([vectors.mean(axis=0) for _, vectors in self.token_vectors(texts)], dtype=np.float32)
-        unit: Vectors = means / np.linalg.norm(means, axis=-1, keepdims=True)
-        return unit
+        return unit(np.array([vectors.mean(axis=0) for _, vectors in self.token_vectors(texts)], dtype=np.float32))
 
 
 @cache

@@ -8,6 +8,7 @@ import time
 from zlib import crc32
 
 from plainbrain import limits
+from plainbrain.errors import Unreadable
 from plainbrain.repo import leads_astray
 
 TYPE_CHECKING = False
@@ -74,7 +75,7 @@ def looks_current(index: Index) -> bool:
     return all(stamp(status_of(path)) == known for path, known in scan["watched"].items())
 
 
-def watch(paths: list[str], since: int) -> dict[str, str | None]:
+def _watch(paths: list[str], since: int) -> dict[str, str | None]:
     """Stamps for `looks_current`. A path that changed around or after `since` gets none, so it is scanned again."""
     now = time.time_ns()
     stamps: dict[str, str | None] = {}
@@ -83,3 +84,21 @@ def watch(paths: list[str], since: int) -> dict[str, str | None]:
         quiet = is_settled(status, since) and not (status and since <= status.st_ctime_ns <= now)
         stamps[path] = stamp(status) if quiet else None
     return stamps
+
+
+class Scan:
+    """A store's files as they stand, without their text."""
+
+    def __init__(self, store: Store) -> None:
+        self.began = time.time_ns()
+        try:
+            self.found, watched = store.scan()
+            problem = ""
+        except (Unreadable, OSError) as error:
+            self.found, watched, problem = {}, [store.root], getattr(error, "reason", str(error))
+        self.summary = {"shape": shape(store), "watched": _watch(watched, self.began), "problem": problem}
+
+    def joint_stamp(self) -> list[int]:
+        """One stamp for all the files, which spares comparing each. Numbers hash alike in every process."""
+        each = (hash((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino)) for s in self.found.values())
+        return [hash(tuple(each)), crc32(os.fsencode("/".join(self.found)))]

@@ -23,6 +23,5 @@ def indexed(library: Library, ids: Collection[str]) -> dict[str, Vectors]:
     found = {}
     for quoted, packed in shelf.attempt(work) or ():
         if (id := json.loads(quoted)) in ids and packed:
-            vector = np.frombuffer(packed, np.int8).astype(np.float32)
-            found[id] = vector / (np.linalg.norm(vector) or 1)
+            found[id] = encoder.unit(np.frombuffer(packed, np.int8).astype(np.float32))
     return found

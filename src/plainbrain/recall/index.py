@@ -166,6 +166,10 @@ class Index:
         except (ValueError, TypeError) as error:
             raise self.drop() from error
 
+    def edition(self) -> int:
+        """A number that changes whenever another connection writes."""
+        return int(self.run("PRAGMA data_version")[0][0])
+
     def get(self, key: str) -> Any:
         rows = self.run("SELECT value FROM meta WHERE key = ?", [key])
         return self._decode(rows[0][0]) if rows else None

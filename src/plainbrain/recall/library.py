@@ -110,7 +110,9 @@ class Library:
         shelf, identity = self.shelf, Lexicon(self.places.settings["model"]).identity
 
         def lacking(index: Index) -> int:
-            return len(index.lacking_vectors(whole=True)) if index.get("model") == identity else index.get("size") or 0
+            if index.get("model") != identity:
+                return index.get("size") or 0
+            return 0 if index.get("embedded") else len(index.lacking_vectors(whole=True))
 
         return shelf.attempt(lambda: sum(map(lacking, shelf.indexes))) or 0
 

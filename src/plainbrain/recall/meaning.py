@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import islice, pairwise
 from time import monotonic
 
 import numpy as np
@@ -14,21 +14,17 @@ import numpy as np
 from plainbrain import folders
 from plainbrain.memory import Memory
 from plainbrain.recall import encoder, lexicon
-from plainbrain.recall.encoder import Encoder, Vectors
+from plainbrain.recall.encoder import Encoder, Vectors, unit
 from plainbrain.recall.index import VECTOR_SCALE, Index
 from plainbrain.recall.passages import passages
-from plainbrain.recall.shelf import Filter, Shelf, Slot
+from plainbrain.recall.shelf import Condition, Filter, Shelf, Slot
 from plainbrain.recall.terms import is_unspaced
 
 FIRST_TOKENS = 256
 BATCH_SECONDS = 1.0
 TABLE_BATCH = 256
+COMPARED_AT_ONCE = 128  # memories: few enough that their vectors stay in the processor's cache
 MULTILINGUAL_PIECES = 2_000  # of unspaced scripts; an English vocabulary has a few hundred
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
-    return unit
 
 
 def _pack(vectors: Vectors) -> bytes:
@@ -45,12 +41,12 @@ def encode(model: Encoder, memory: Memory, known: bytes = b"", whole: bool = Fal
     texts = list(islice(passages(memory), done, None))
     tokens, made = 0, []
     for ids, vectors in model.token_vectors(texts):
-        made.append(_pack(_unit(vectors.mean(axis=0))))
+        made.append(_pack(unit(vectors.mean(axis=0))))
         tokens += len(ids)
         if tokens >= FIRST_TOKENS and not whole:
             break
     each = known + b"".join(made)
-    return len(made) == len(texts), _pack(_unit(_unpack(each, model.width).mean(axis=0))), each
+    return len(made) == len(texts), _pack(unit(_unpack(each, model.width).mean(axis=0))), each
 
 
 class Embedding:
@@ -114,30 +110,35 @@ class Query:
         self._vector = self._model.embed([text])[0] / VECTOR_SCALE
         self.likeness: dict[Slot, float] = {}
         self.nearest: dict[Slot, float] = {}
-        self._each: dict[Slot, bytes] = {}
-        test, values = shelf.where(filter)
+        self._passages: dict[Slot, Vectors] = {}  # the cosine with each
         identity = encoder.identity(name)
         for i, index in enumerate(shelf.indexes):
             if index.get("model") == identity:
-                sql = f"SELECT n, whole, passages FROM memories CROSS JOIN vectors USING (digest) WHERE {test}"
-                try:
-                    self._compare([((i, n), whole, each) for n, whole, each in index.run(sql, values)])
-                except (ValueError, TypeError) as error:
-                    raise index.drop() from error
+                self._compare_stored(i, index, shelf.where(filter))
+
+    def _compare_stored(self, i: int, index: Index, condition: Condition) -> None:
+        (test, values), last = condition, 0
+        sql = f"""SELECT n, whole, passages FROM memories CROSS JOIN vectors USING (digest)
+            WHERE n > ? AND {test} ORDER BY n LIMIT {COMPARED_AT_ONCE}"""
+        while rows := index.run(sql, [last, *values]):
+            last = rows[-1][0]
+            try:
+                self._compare([((i, n), whole, each) for n, whole, each in rows])
+            except (ValueError, TypeError) as error:
+                raise index.drop() from error
 
     def _cosines(self, packed: Iterable[bytes]) -> Vectors:
-        rows = np.frombuffer(b"".join(packed), np.int8).reshape(-1, len(self._vector))
-        cosines: Vectors = np.einsum("ij,j->i", rows, self._vector)  # unlike `@`, it makes no copy as floats
-        return cosines
+        return _unpack(b"".join(packed), len(self._vector)) @ self._vector
 
     def _compare(self, rows: list[tuple[Slot, bytes, bytes]]) -> None:
         if rows:
             slots, wholes, each = zip(*rows, strict=True)
-            starts = np.cumsum([0, *map(len, each[:-1])]) // len(self._vector)
-            nearest = np.maximum.reduceat(self._cosines(each), starts)
+            bounds = np.cumsum([0, *map(len, each)]) // len(self._vector)
+            cosines = self._cosines(each)
+            nearest = np.maximum.reduceat(cosines, bounds[:-1])
             self.likeness |= zip(slots, ((self._cosines(wholes) + nearest) / 2).tolist(), strict=True)
             self.nearest |= zip(slots, nearest.tolist(), strict=True)
-            self._each |= zip(slots, each, strict=True)
+            self._passages |= zip(slots, (cosines[a:b] for a, b in pairwise(bounds.tolist())), strict=True)
 
     def knows(self, word: str) -> bool:
         """Whether the model reads it as a word or two, rather than as a jumble of syllables."""
@@ -151,7 +152,7 @@ class Query:
     def passage(self, slot: Slot, memory: Memory) -> str:
         """The nearest passage of the body."""
         skipped = 0 if memory.key else 1
-        cosines = self._cosines([self._each.get(slot, b"")])[skipped:]
+        cosines = self._passages.get(slot, np.empty(0))[skipped:]
         return next(islice(passages(memory), skipped + int(cosines.argmax()), None), "") if len(cosines) else ""
 
 

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from plainbrain.recall import terms
 from plainbrain.recall.dates import Period, find_period
-from plainbrain.recall.encoder import Encoder, Vectors
+from plainbrain.recall.encoder import Encoder, Vectors, unit
 from plainbrain.recall.turn_corpus import Corpus, Flags, Rows
 from plainbrain.recall.turn_index import TurnIndex
-from plainbrain.recall.turn_vectors import best_matches, unit
+from plainbrain.recall.turn_vectors import best_matches
 from plainbrain.recall.turns import Turn
 
 Scores = NDArray[np.floating[Any]]

@@ -14,11 +14,6 @@ from plainbrain.recall.turn_index import TurnIndex
 BATCH = 128
 
 
-def unit(vectors: Vectors) -> Vectors:
-    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
-    return scaled
-
-
 def quantised(vector: Vectors) -> NDArray[np.int8]:
     rounded: NDArray[np.int8] = np.rint(vector * (127 / max(np.abs(vector).max(), 1e-9))).astype(np.int8)
     return rounded

@@ -9,6 +9,7 @@ import time
 from plainbrain import folders
 from plainbrain.errors import Unreadable
 from plainbrain.recall import freshness
+from plainbrain.recall.freshness import Scan
 from plainbrain.recall.index import listed
 from plainbrain.recall.passages import body, head
 from plainbrain.recall.shelf import column
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
     # For a file's digest: the id that each of its entries had, by entry key.
     Departed = dict[str, dict[str, str]]
+    # For each file in the index: its stamp, whether that had settled, and its digest.
+    Known = dict[str, tuple[str, bool, str]]
 
 BATCH_SECONDS = 0.1
 HURRIED_FILE_BYTES = 150_000  # a larger one could overrun any deadline by itself
@@ -40,41 +43,48 @@ class Reading(Record):
 
 def update(index: Index, deadline: float | None, departed: Departed) -> bool:
     """Read what has changed. False if the deadline, on the monotonic clock, came first; progress is kept."""
-    store, began = index.store, time.time_ns()
-    known = {os.fsdecode(row[0]): row[1:] for row in index.run("SELECT file, stamp, settled, digest FROM files")}
-    try:
-        found, watched = store.scan()
-        problem = ""
-    except (Unreadable, OSError) as error:
-        found, watched, problem = {}, [store.root], getattr(error, "reason", str(error))
-    stamps = freshness.watch(watched, began)
+    edition = index.edition()
+    scan = Scan(index.store)
+    if index.get("joint_stamp") != scan.joint_stamp():
+        known = {os.fsdecode(row[0]): row[1:] for row in index.run("SELECT file, stamp, settled, digest FROM files")}
+        if index.edition() != edition:  # another process may have indexed a file that came after our scan
+            scan = Scan(index.store)
+        if not _catch_up(index, scan, known, edition, deadline, departed):
+            return False
+    if scan.summary != index.get("scan"):
+        index.set("scan", scan.summary)
+    if deadline is None and index.get("untidy") and len(scan.found) <= TIDY_UP_TO:
+        tidy(index)
+    return True
 
-    changed, settled = [], []
-    for file, status in found.items():
+
+def _catch_up(index: Index, scan: Scan, known: Known, edition: int, deadline: float | None, departed: Departed) -> bool:
+    """Compare the scan with the index file by file, and mend the differences."""
+    changed, settled, unsettled = [], [], False
+    for file, status in scan.found.items():
         stamp, was_settled, digest = known.get(file, ("", False, ""))
-        if stamp != freshness.stamp(status) or not (was_settled or digest == freshness.digest(store, file)):
+        if stamp != freshness.stamp(status) or not (was_settled or digest == freshness.digest(index.store, file)):
             changed.append(file)
-        elif not was_settled and freshness.is_settled(status, began):
+        elif not was_settled and freshness.is_settled(status, scan.began):
             settled.append((os.fsencode(file), stamp))
-    changed.sort(key=lambda file: -found[file].st_mtime_ns)  # if time runs out, the newest are in
-    due = [file for file in changed if deadline is None or found[file].st_size <= HURRIED_FILE_BYTES]
+        elif not was_settled:
+            unsettled = True
+    changed.sort(key=lambda file: -scan.found[file].st_mtime_ns)  # if time runs out, the newest are in
+    due = [file for file in changed if deadline is None or scan.found[file].st_size <= HURRIED_FILE_BYTES]
     if not _read_all(index, due, deadline) or len(due) < len(changed):
         return False
 
-    gone = known.keys() - found.keys()
-    scan = {"shape": freshness.shape(store), "watched": stamps, "problem": problem}
-    if gone or settled or scan != index.get("scan"):
+    gone, in_step = known.keys() - scan.found.keys(), not (changed or unsettled)
+    if gone or settled or in_step:
         with index:
             for file in gone:
-                ids = {memory.key: memory.id for memory in index.load(_numbers(index, file)).values()}
-                if ids:
+                if ids := {memory.key: memory.id for memory in index.load(_numbers(index, file)).values()}:
                     departed[known[file][2]] = ids
                 _erase(index, file)
             index.run("UPDATE files SET settled = 1 WHERE file = ? AND stamp = ?", settled, many=True)
-            index.set("scan", scan)
-            _recount(index)
-    if deadline is None and index.get("untidy") and len(found) <= TIDY_UP_TO:
-        tidy(index)
+            _note_change(index)
+            if in_step and index.edition() == edition:
+                index.set("joint_stamp", scan.joint_stamp())
     return True
 
 
@@ -90,7 +100,7 @@ def reread(index: Index, files: Iterable[str]) -> None:
         else:
             with index:
                 _erase(index, file)
-                _recount(index)
+                _note_change(index)
 
 
 def tidy(index: Index) -> None:
@@ -202,10 +212,11 @@ def _write(index: Index, readings: list[Reading]) -> None:
             index.run("INSERT INTO records VALUES (?, ?)", (n, record))
             index.run("INSERT INTO words(rowid, head, body) VALUES (?, ?, ?)", (n, *words))
             index.run(f"INSERT INTO keys VALUES (?, ?, {n}, ?)", list(keys), many=True)
-        _recount(index)
+        _note_change(index)
         if rows:
             index.set("embedded", None)
 
 
-def _recount(index: Index) -> None:
+def _note_change(index: Index) -> None:
     index.set("size", index.run("SELECT count(*) FROM memories")[0][0])
+    index.set("joint_stamp", None)
