@@ -16,8 +16,9 @@ of the Python API; an error is then `{"error": ..., "message": ...}`. Every comm
 `--yes`. The exit status is 0, 1 for a failure or a finding, and 2 for wrong usage.
 """
 SETTINGS = """\
-Settings are in `~/.config/plainbrain/config.toml`. Edit it, or use `brain config get`, `set` and `unset`. Those marked
-"per repo" can also be set for one repo, with `--repo` or in its table. No file in a repo can change a setting.
+Settings are in `~/.config/plainbrain/config.toml`. Edit it, or use `brain config list`, `get`, `set` and `unset`. Those
+marked "per repo" can also be set for one repo, with `--repo` or in its table. No file in a repo can change a
+setting.
 
 ```toml
 version = 1

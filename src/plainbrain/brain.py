@@ -48,14 +48,15 @@ PLANNERS = {
     **dict.fromkeys(("correct", "merge", "forget"), "writing.revise"),
     **dict.fromkeys(("settle_conflict", "adopt_shared"), "remotes.proposals"),
     "restore": "upkeep.restore",
-    "fix_problems": "upkeep.fix",
-    "add_guard": "upkeep.guarding",
+    "fix_problems": "upkeep.lint.fix",
+    "add_guard": "upkeep.guards.editing",
     "save_memory": "upkeep.mem",
     "point_to_ledger": "ledger.scaffold",
     "save_cue": "sessions.capture",
     "make_rule": "upkeep.promotion",
-    "archive_notes": "upkeep.decay",
+    "archive_notes": "upkeep.archiving",
     "compact_index": "upkeep.compact",
+    "set_up": "setup.build",
 }
 # These decide what leaves the machine, or what is written to always-loaded files unasked.
 USERS_SETTINGS = ("remotes", "team_remotes", "sync", "sync_episodes", "auto_sync", "promotion")

@@ -15,6 +15,11 @@ def home() -> str:
     return os.path.expanduser("~")
 
 
+def tilde(path: str) -> str:
+    """A path as people write it, with `~` for the home folder."""
+    return f"~{path[len(home()) :]}" if f"{path}{os.sep}".startswith(home() + os.sep) else path
+
+
 def _standard(variable: str, default: str, windows: str) -> str:
     # platformdirs takes as long to import as a hook may take to run.
     if os.path.isabs(base := os.environ.get(variable, "")):

@@ -29,7 +29,7 @@ from plainbrain.scrub import scrub
 from plainbrain.store import INDEX_NAMES, Store
 
 INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md")
-GENERATED = ("prime.md", "memory_build_plan.md")  # in the brain, by `brain setup`
+GENERATED = ("prime.md", "memory_build_plan.md", "memory_examples.md")  # in the brain, by `brain setup`
 
 
 def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:

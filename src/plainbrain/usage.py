@@ -20,6 +20,7 @@ CREATE TABLE IF NOT EXISTS aliases (old TEXT PRIMARY KEY, new TEXT NOT NULL) WIT
 PRAGMA user_version = 1;
 """
 ADD = "ON CONFLICT (id) DO UPDATE SET count = count + excluded.count, last = max(last, excluded.last)"
+KEEP_HIGHER = "ON CONFLICT (id) DO UPDATE SET count = max(count, excluded.count), last = max(last, excluded.last)"
 
 
 class Usage:
@@ -60,6 +61,11 @@ class Usage:
 
     def used(self, ids: Iterable[str]) -> None:
         self._run(*((f"INSERT INTO uses VALUES (?, 1, ?) {ADD}", (id, self._clock())) for id in ids), write=True)
+
+    def merge(self, counts: Mapping[str, tuple[int, float]]) -> None:
+        """Take over another machine's counts. Doing so twice changes nothing."""
+        sql = f"INSERT INTO uses VALUES (?, ?, ?) {KEEP_HIGHER}"
+        self._run(*((sql, (id, *use)) for id, use in counts.items()), write=True)
 
     def renamed(self, aliases: Mapping[str, str]) -> None:
         """Old ids go on naming the memory, and its uses follow it."""

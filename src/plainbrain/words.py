@@ -17,6 +17,10 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def plural(count: int, thing: str, things: str = "") -> str:
+    return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
+
+
 def shorten(text: str, width: int) -> str:
     """At most `width` characters on one line, cut at the end of a sentence, or failing that of a word."""
     text = one_line(text[: width * 8])

@@ -16,6 +16,7 @@ import click
 from plainbrain.cli.common import flag
 from plainbrain.memory import Problem
 from plainbrain.record import Record
+from plainbrain.words import plural as plural
 from plainbrain.words import shorten
 from plainbrain.writing.receipt import Receipt
 
@@ -102,10 +103,6 @@ def table(rows: Iterable[Sequence[object]]) -> None:
 def diff(text: str) -> None:
     for line in text.splitlines():
         say(line, fg=DIFF_COLOURS.get(line[:1]), bold=line.startswith(("+++", "---")))
-
-
-def plural(count: int, thing: str, things: str = "") -> str:
-    return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
 
 
 def receipt(done: Receipt, headline: str) -> None:
