@@ -135,6 +135,21 @@ def test_a_file_that_another_process_indexes_during_a_scan_is_kept(brain_dir, mo
     assert found("gamma") == ["second"]
 
 
+def test_a_search_finds_a_file_that_another_process_reads_again_meanwhile(brain_dir, monkeypatch):
+    note(brain_dir, "port", "The port is alpha")
+    assert found("alpha") == ["port"]
+    load = index.Index.load
+
+    def overtaken(self, numbers):
+        monkeypatch.setattr(index.Index, "load", load)
+        note(brain_dir, "port", "The port is still alpha")
+        found("alpha")
+        return load(self, numbers)
+
+    monkeypatch.setattr(index.Index, "load", overtaken)
+    assert found("alpha") == ["port"]
+
+
 def test_only_changed_files_are_read(brain_dir, monkeypatch):
     note(brain_dir, "one", "Alpha")
     found("alpha")

@@ -42,7 +42,7 @@ def digest(store: Store, file: str) -> str:
     """Tells the file's contents apart; empty for one that we cannot or must not open."""
     path = store.path(file)
     status = status_of(path)
-    if not status or not stat.S_ISREG(status.st_mode) or status.st_size > limits.FILE_BYTES:
+    if not status or not stat.S_ISREG(status.st_mode) or status.st_size > limits.RECORDS_BYTES:
         return ""
     if store.checkout and leads_astray(store.checkout, path):
         return ""

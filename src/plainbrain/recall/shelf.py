@@ -58,6 +58,7 @@ class Shelf:
         self.indexes: list[Index] = []
         self.hurried = False  # whether all work is a hook's
         self._hook = False
+        self._exacting = False
         self._withheld: set[str] = set()  # changed files that are too large for a hook to read
         self._tried: set[str] = set()
 
@@ -85,7 +86,8 @@ class Shelf:
             index.failures = 0
         self._hook, self._withheld = hook, set()
         cause: BaseException | None = None
-        for _ in range(ATTEMPTS * (len(self.indexes) + 1)):
+        for tries in range(ATTEMPTS * (len(self.indexes) + 1)):
+            self._exacting = tries < ATTEMPTS  # after that, an answer that lacks a changing file beats no answer
             try:
                 for index in self.indexes:
                     index.prepare(HOOK_PATIENCE if hook else PATIENCE)
@@ -169,11 +171,13 @@ class Shelf:
         return self.select(f"{sql} AND {test}", [*kinds, key, *values])
 
     def load(self, slots: Iterable[Slot]) -> dict[Slot, Memory]:
-        """In the order given."""
+        """In the order given. Raises Stale if another process has read one's file again, which gave it a new row."""
         slots = list(slots)
         found: dict[Slot, Memory] = {}
         for i, numbers in by_index(slots).items():
             found |= {(i, n): memory for n, memory in self.indexes[i].load(numbers).items()}
+        if self._exacting and len(found) < len(set(slots)):
+            raise Stale
         return {slot: found[slot] for slot in slots if slot in found and found[slot].path not in self._withheld}
 
     def prefer_repo(self, hits: Iterable[Hit], limit: int, filter: Filter | None = None) -> list[Hit]:

@@ -183,6 +183,9 @@ def _keys(memory: Memory) -> Iterator[tuple[str, str, str]]:
 def _write(index: Index, readings: list[Reading]) -> None:
     from plainbrain.recall.terms import indexed
 
+    # Another process may have indexed the same text meanwhile. Leaving its rows spares the searches that hold them.
+    sql = "SELECT 1 FROM files WHERE file = ? AND stamp = ? AND digest = ?"
+    readings = [each for each in readings if not index.run(sql, (os.fsencode(each.file), each.stamp, each.digest))]
     rows = [
         (
             (
