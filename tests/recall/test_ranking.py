@@ -100,6 +100,20 @@ def test_similar_finds_a_repeat_among_many_near_twins(brain_dir):
     assert opened.similar("Invoices are numbered by year") == []
 
 
+@pytest.mark.parametrize(
+    ("claim", "alike"),
+    [
+        ("打包以后 PyInstaller 会把 numpy 加载两次，导致程序启动失败。", ["frozen"]),
+        ("После сборки PyInstaller загружает numpy дважды, и программа не запускается.", ["frozen"]),
+        ("生产环境的 Varnish 缓存每天凌晨三点清空。", []),
+        ("生产环境的缓存每天凌晨三点清空。", []),
+    ],
+)
+def test_a_claim_in_another_script_is_compared_by_its_latin_terms(notes, model, claim, alike):
+    note(notes, "frozen", "A PyInstaller build loads numpy twice, and fails at start")
+    assert names(embedded().similar(claim)) == alike
+
+
 def test_meaning_finds_what_shares_no_word(notes, model):
     opened = embedded()
     query = "how do we encrypt login credentials"

@@ -37,6 +37,15 @@ def model_is_present(model: str) -> bool:
     return any(folder and os.path.isfile(os.path.join(folder, "tokenizer.json")) for folder in candidates)
 
 
+def latin_part(text: str) -> str:
+    return "".join(letter if letter < LATIN_END else " " for letter in text)
+
+
+def is_mostly_latin(text: str) -> bool:
+    letters = list(filter(str.isalpha, text))
+    return sum(letter >= LATIN_END for letter in letters) <= len(letters) / 10
+
+
 class Lexicon:
     """Empty, and so false, until `Library.embed` has built the table for this model."""
 

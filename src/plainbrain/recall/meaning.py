@@ -106,7 +106,7 @@ class Query:
         self.multilingual = is_multilingual(name)
         # Text in a script that the model cannot read would draw all other such text. Keywords do better by it.
         if with_keywords and not self.multilingual:
-            text = "".join(letter if letter < lexicon.LATIN_END else " " for letter in text)
+            text = lexicon.latin_part(text)
         self._vector = self._model.embed([text])[0] / VECTOR_SCALE
         self.likeness: dict[Slot, float] = {}
         self.nearest: dict[Slot, float] = {}

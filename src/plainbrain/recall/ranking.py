@@ -10,7 +10,7 @@ from plainbrain.memory import Hit
 from plainbrain.recall import terms
 from plainbrain.recall.index import VECTOR_SCALE, listed
 from plainbrain.recall.keywords import Matches
-from plainbrain.recall.lexicon import Lexicon, model_is_present
+from plainbrain.recall.lexicon import Lexicon, is_mostly_latin, latin_part, model_is_present
 from plainbrain.recall.salience import salience
 from plainbrain.recall.shelf import by_index
 from plainbrain.usage import Usage
@@ -212,12 +212,17 @@ def _subject(text: str) -> set[str]:
     return {word for word in content_words(text) if word not in ("not", "alway") and not word.isdigit()}
 
 
-def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
+def _weigh_claim(shelf: Shelf, text: str, limit: int) -> tuple[Ranking, Query | None, list[Slot]]:
+    """Also the memories that score as look-alikes, best first."""
     mode = "keyword" if shelf.places.settings["retrieval"] == "keyword" else "hybrid"
     ranking, query = _gather(shelf, text, limit + 20, None, mode)
     ranking.weights = CLAIM_WEIGHTS
     bar = ALIKE + (ALIKE_MEANING * ranking.trust() if query else 0)
-    order = ranking.order()
+    return ranking, query, [slot for slot in ranking.order() if ranking.score(slot) >= bar]
+
+
+def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
+    ranking, query, alike = _weigh_claim(shelf, text, limit)
     claim = _subject(ranking.text)
 
     def is_repeat(slot: Slot) -> bool:
@@ -227,9 +232,19 @@ def similar(shelf: Shelf, text: str, limit: int) -> list[Hit]:
             return True
         return ranking.matches.coverage(slot) >= REPEAT_COVERAGE and len(memory.body) < 3 * USUAL_CHARS
 
-    repeats = list(filter(is_repeat, order))  # these come first, and need no vectors
-    alike = repeats + [slot for slot in order if ranking.score(slot) >= bar and slot not in repeats]
-    return [ranking.hit(slot, query) for slot in alike[:limit]]
+    repeats = list(filter(is_repeat, ranking.order()))  # these come first, and need no vectors
+    hits = [ranking.hit(slot, query) for slot in list(dict.fromkeys(repeats + alike))[:limit]]
+    if len(hits) < limit and ranking.trust() < 1:
+        named = {hit.id for hit in hits}
+        hits += [hit for hit in _similar_across_scripts(shelf, ranking.text, limit) if hit.id not in named]
+    return hits[:limit]
+
+
+def _similar_across_scripts(shelf: Shelf, text: str, limit: int) -> list[Hit]:
+    """A Chinese claim shares only its names and terms with an English memory, so those are compared on their own."""
+    ranking, query, alike = _weigh_claim(shelf, latin_part(text), limit)
+    in_latin = [slot for slot in alike if is_mostly_latin(ranking.memories[slot].description)]
+    return [ranking.hit(slot, query) for slot in in_latin[:limit]]
 
 
 def weigh_prompt(shelf: Shelf, prompt: str) -> Ranking:
