@@ -99,11 +99,11 @@ def append_json(path: str, value: dict[str, Any]) -> None:
         file.write(json.dumps(value).encode() + b"\n")
 
 
-def read_json_lines(path: str) -> list[dict[str, Any]]:
-    """The whole lines of a log of ours. A line torn by a crash is passed over."""
+def read_json_lines(path: str, starts: tuple[bytes, ...] = (b"",)) -> list[dict[str, Any]]:
+    """The lines of a log of ours that start in one of these ways. A line torn by a crash is passed over."""
     try:
         with open(path, "rb") as file:
-            lines = file.readlines()
+            lines = [line for line in file if line.startswith(starts)]
     except FileNotFoundError:
         return []
     found = []

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # as in recall/index.py, for the hooks' sake
 import os
-import sqlite3
 
 from plainbrain import folders
 
