@@ -1,7 +1,10 @@
 """What goes wrong on one machine must not delete anything on the others."""
 
+import json
+import os
 import re
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -104,3 +107,71 @@ def test_removing_a_remote_names_a_purge_that_it_never_heard_of(pair):
         assert "purged" in brain.remotes.remove("home").warnings[0]
     with two.open() as brain:
         assert not brain.remotes.remove("home").warnings
+
+
+def test_undoing_an_import_takes_nothing_from_the_other_machine(pair, tmp_path):
+    one, two = pair
+    files = fill(one)
+    note(two.dir, "own", "Mine")
+    with one.open() as brain:
+        brain.remotes.export_all(tmp_path / "all.jsonl")
+    with two.open() as brain:
+        brain.remotes.import_all(tmp_path / "all.jsonl")
+    two.sync()
+    undo(two)
+    assert two.sync().deleted == one.sync().deleted == []
+    assert files.items() <= one.files().items()
+
+
+def test_a_linked_folder_whose_drive_is_away_is_not_deleted(pair, tmp_path):
+    one, two = pair
+    fill(one), note(drive := tmp_path / "drive", "trip", "Notes from the trip")
+    (one.dir / "vault").symlink_to(drive)
+    one.sync(), two.sync()
+    drive.rename(tmp_path / "away")
+    assert list(one.sync().skipped) == ["brain/vault"]
+    assert two.sync().deleted == [] and "vault/trip.md" in two.files()
+
+
+def test_a_folder_that_cannot_be_listed_is_not_deleted(pair):
+    one, two = pair
+    note(one.dir, "only", "The only note")
+    one.sync(), two.sync()
+    scandir = os.scandir
+
+    def refusing(path):
+        if os.path.normpath(path) == str(one.dir):
+            raise PermissionError
+        return scandir(path)
+
+    with mock.patch("os.scandir", refusing):
+        assert one.sync().deleted == []
+
+
+@pytest.fixture
+def archived(pair, tmp_path):
+    """Each machine's file of the same two turns."""
+    turns = [{"session": "s", "id": word, "time": "2026-01-02", "speaker": "user", "text": word} for word in "xy"]
+    for machine in pair:
+        with machine.open() as brain:
+            brain.configure("sync_episodes", True), brain.configure("retrieval", "keyword")
+            if machine is pair[0]:
+                brain.ingest(write(tmp_path / "talk.jsonl", "".join(f"{json.dumps(turn)}\n" for turn in turns)))
+        machine.sync()
+    return [next(machine.home.rglob("turns/*/*.jsonl")) for machine in pair]
+
+
+@pytest.mark.parametrize("left", [0, 1])
+def test_turns_that_went_without_a_purge_come_back(pair, archived, left):
+    """As when a file has expired here, and `episode_days` is then raised."""
+    whole = archived[0].read_text()
+    write(archived[0], whole.splitlines(keepends=True)[0]) if left else archived[0].unlink()
+    pair[0].sync(), pair[1].sync()
+    assert [file.read_text() for file in archived] == [whole, whole]
+
+
+def test_a_damaged_file_of_turns_stays_behind_and_stops_nothing(pair, archived):
+    whole = archived[0].read_text()
+    write(archived[0], whole[:-20]), note(pair[0].dir, "a", "Fact a")
+    assert "archived turns" in str(pair[0].sync().skipped)
+    assert pair[1].sync().pulled == ["brain/a.md"] and archived[1].read_text() == whole

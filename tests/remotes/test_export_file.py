@@ -57,3 +57,14 @@ def test_a_damaged_export_writes_nothing(exported, brain, brain_dir, spoil, mess
     with pytest.raises(Unreadable, match=message):
         brain.remotes.import_all(write(path, spoil(path.read_text())))
     assert not brain_dir.exists()
+
+
+def test_an_export_is_not_replaced_from_a_machine_that_lacks_most_of_it(exported, brain):
+    """`export` typed for `import` on a new machine."""
+    machine, path = exported
+    before = path.read_bytes()
+    with pytest.raises(BadInput, match="brain import"):
+        brain.remotes.export_all(path)
+    assert path.read_bytes() == before
+    with machine.open() as again:
+        assert again.remotes.export_all(path).pushed

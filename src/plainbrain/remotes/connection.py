@@ -23,11 +23,11 @@ from plainbrain.words import one_line
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
 
-BATCH = 200
+BATCH = 200  # items fetched at a time
 PAUSES = (0.5, 2.0, 5.0)  # seconds, before each further try
 
 
-def patiently(call: Callable[[], T]) -> T:
+def with_retries(call: Callable[[], T]) -> T:
     for pause in PAUSES:
         try:
             return call()
@@ -53,7 +53,7 @@ class Connection:
     ) -> None:
         self.places, self.remote, self.mirror, self.report = places, remote, mirror, report
         self._progress = progress or (lambda done, total: None)
-        self.heard_purge = False
+        self.heard_purge = False  # whether a purge was among the items read
 
     @cached_property
     def author(self) -> str:
@@ -66,13 +66,14 @@ class Connection:
 
     def _call(self, call: Callable[[], T]) -> T:
         self.report.round_trips += 1
-        return patiently(call)
+        return with_retries(call)
 
     def save(self) -> None:
         if not self.report.dry_run:
             self.mirror.save()
 
     def read(self) -> None:
+        """Bring the mirror up to date with the remote."""
         mirror = self.mirror
         changes, known = self._call(partial(self.remote.changes, mirror.cursor)), mirror.ids()
         if changes.complete:
@@ -102,7 +103,8 @@ class Connection:
             self._call(partial(self.remote.write, [], old))
         mirror.release(old)
 
-    def _dressed(self, item: Item) -> Item:
+    def _described(self, item: Item) -> Item:
+        """With its author, its time and what the server searches it by."""
         key = keys.own_key(item.key)
         found = keys.memories(key, item.text)
         active = [memory for memory in found if memory.active]
@@ -120,12 +122,12 @@ class Connection:
 
     def send(self, items: Sequence[Item], from_files: bool = True) -> None:
         """Write items in place of those they descend from. `from_files` says that the files here hold their text."""
-        mirror = self.mirror
-        for start in range(0, len(items), BATCH):
-            batch = list(items[start : start + BATCH])
+        mirror, size = self.mirror, self.remote.batch
+        for start in range(0, len(items), size):
+            batch = list(items[start : start + size])
             old = [id for item in batch for id in mirror.held.get(item.key, ()) if id in item.ancestors]
             if not self.report.dry_run:
-                batch = list(map(self._dressed, batch))
+                batch = list(map(self._described, batch))
                 if from_files and not start:
                     mirror.sent = [item.id for item in items]
                     self.save()
@@ -140,7 +142,7 @@ class Connection:
             self._progress(start + len(batch), len(items))
 
     def keeps_past(self, item: Item) -> bool:
-        """Only a remote that checks no versions can bring a rival of a revision that it has already accepted."""
+        """Whether to keep the item's earlier bases. Only a remote that checks no versions brings late rivals."""
         if self.remote.checks_versions or self.mirror.team or keys.is_episode(item.key):
             return False
         return keys.has_many_entries(item.key, item.text or "")

@@ -4,8 +4,8 @@ A remote is a set of items. An item is one revision of one file. It never change
 and it lists the revisions that it descends from. Two machines that edit a file at once thus write different records,
 so a store needs no transactions to keep both. An item's absence means nothing; only a tombstone deletes.
 
-A file's name can be the whole fact, so the tombstone of a purge travels under a sealed key. Ids and version checks go
-by the sealed key for every item, and so take that tombstone for one more revision of the file.
+A file's name can give away what it said, so the tombstone of a purge travels under a sealed key: a hash of the key.
+Every id and version check uses the sealed key, so that such a tombstone counts as one more revision of the same file.
 """
 
 from __future__ import annotations
@@ -135,6 +135,7 @@ class Remote(ABC):
 
     # Whether `write` is all or nothing and checks versions. Such a remote holds one item for each key.
     checks_versions: ClassVar[bool] = False
+    batch: ClassVar[int] = 200  # the most items in one `write`
 
     def __init__(self, name: str, url: str) -> None:
         self.name = name
@@ -156,7 +157,7 @@ class Remote(ABC):
     def write(self, items: Sequence[Item], remove: Sequence[str] = ()) -> None:
         """Store the items, then erase the ids in `remove`, text and vector too. Either may be done twice.
 
-        The caller passes at most 200 items, one for each key; a backend splits them further as it must. With
+        The caller passes at most `batch` items, one for each key; a backend splits them further as it must. With
         `checks_versions`, it raises Stale and changes nothing if it holds, under an item's key, sealed or not, an id
         that is neither the item's own nor in `remove`. Without, it keeps both.
         """

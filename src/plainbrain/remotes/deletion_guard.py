@@ -1,6 +1,7 @@
-"""Telling a wish to delete everywhere from a mishap on this machine.
+"""Keeping an accident on this machine from deleting text on the others.
 
-A file whose base is dropped merges as if it had never been synced, and such a merge removes nothing from either side.
+The remedy is always to forget the file's base, the revision that it was last synced at. The file then merges as if it
+had never been synced, and such a merge removes nothing from either side.
 """
 
 from __future__ import annotations
@@ -13,14 +14,15 @@ from functools import cached_property
 from plainbrain.remotes import keys, purges
 from plainbrain.remotes.local_files import LocalFiles, Snapshot
 from plainbrain.remotes.mirror import Mirror
+from plainbrain.remotes.pulling import IMPORT, PULL
+from plainbrain.words import plural
 from plainbrain.writing.journal import Change, Journal
 
-PULL = "Sync from "  # how a pull's summary begins
-MANY = 3  # fewer missing files are never taken for a mishap, unless nothing is left
-CHANGES = 5_000
+MANY = 3  # fewer missing files are never taken for an accident, unless nothing is left
+CHANGES = 5_000  # how far back the journal is read
 
 
-class Mishaps:
+class DeletionGuard:
     def __init__(self, journal: Journal, mirror: Mirror, here: LocalFiles, local: Snapshot) -> None:
         self._journal, self._mirror, self._here, self._local = journal, mirror, here, local
         self._changed = {
@@ -51,40 +53,54 @@ class Mishaps:
                 self._mirror.past.pop(key, None)
 
     def undone_pulls(self) -> list[str]:
-        """Sent as an edit, the undo of a pull would erase the other machines' work. Returns warnings."""
-        undos = (c for c in (self._recent if self._changed else ()) if c.summary.startswith(f"Undo: {PULL}"))
+        """Sent as an edit, the undo of a pull or an import would erase the other machines' work. Returns warnings."""
+        summaries = (f"Undo: {PULL}", f"Undo: {IMPORT}")
+        undos = (change for change in (self._recent if self._changed else ()) if change.summary.startswith(summaries))
         paths = {path for change in undos for path in change.paths}
         undone = [key for key in self._changed if paths and not paths.isdisjoint(self._paths(key))]
         self._drop_bases(undone)
-        return (
-            ["A pull was undone here. That removes nothing elsewhere: both sides' text is kept."] if undone else []
-        )
+        return ["A pull or import was undone here. Nothing is removed from your other machines."] if undone else []
+
+    def lost_turns(self) -> None:
+        """Only a purge takes archived turns from other machines, where no journal could bring them back."""
+        for key in filter(keys.is_episode, self._changed):
+            had = {turn for base in self._mirror.bases.get(key, ()) for turn in keys.turns(key, base.text)}
+            lost = had - keys.turns(key, self._local.texts.get(key)).keys()
+            if lost and lost != self._here.archive.purged(list(lost)):
+                self._drop_bases([key])
 
     def lost_folders(self) -> list[str]:
         """A folder that is gone, or has lost most of its files, is filled again. Returns warnings."""
         mirror, local, warnings = self._mirror, self._local, []
-        live: dict[str, list[str]] = defaultdict(list)
+        by_area: dict[str, list[str]] = defaultdict(list)
         for key, bases in mirror.bases.items():
-            if any(base.text for base in bases) and self._here.wants(key):
-                live[keys.split(key)[0]].append(key)
-        present, texts = {keys.split(key)[0] for key in local.paths}, set(local.texts.values())
-        for area, synced in live.items():
+            if any(base.text for base in bases) and self._here.wants(key) and not local.blocks(key):
+                by_area[keys.split(key)[0]].append(key)
+        for area, synced in by_area.items():
             before, now = set(mirror.roots.get(area, ())), set(self._here.roots(area))
             lost = [key for key in synced if key not in local.paths]
-            if not before - now:
-                most = len(lost) > len(synced) / 2 and len(lost) >= (MANY if area in present else 2)
-                if not most or keys.is_episode(area):
-                    continue
-                lost = [key for key in lost if self._paths(key).isdisjoint(self._deleted_by_us)]
-                moved = {key for key in lost if any(base.text in texts for base in mirror.bases[key])}
-                if len(lost := [key for key in lost if key not in moved]) <= len(synced) / 2:
-                    continue
+            if before <= now and not (lost := self._if_most(area, lost, len(synced))):
+                continue
+            if before and before.isdisjoint(now):
+                self._drop_bases(synced)
+            elif lost:
+                # An index that was begun afresh in the emptied folder has lost its lines too.
+                changed = self._changed.intersection(synced)
+                self._drop_bases([*lost, *(k for k in changed if keys.has_many_entries(k, local.texts.get(k, "")))])
             if lost:
                 warnings.append(
-                    f"{area} had lost {len(lost):,} of its {len(synced):,} files, so it is filled again. "
+                    f"{area} had lost {len(lost):,} of its {plural(len(synced), 'file')}, so it is filled again. "
                     "If you meant that, delete them again and run `brain sync --allow-deletions`."
                 )
-            # An index that was begun afresh in the emptied folder has lost its lines too.
-            begun = [k for k in synced if k in self._changed and keys.has_many_entries(k, local.texts.get(k, ""))]
-            self._drop_bases(synced if before and before.isdisjoint(now) else lost + begun if lost else ())
         return warnings
+
+    def _if_most(self, area: str, lost: list[str], total: int) -> list[str]:
+        """Those of the lost files that neither we deleted nor the user moved, if they are most of the area."""
+        if len(lost) <= total / 2 or keys.is_episode(area):
+            return []
+        if len(lost) < (MANY if any(keys.split(key)[0] == area for key in self._local.paths) else 2):
+            return []
+        texts = set(self._local.texts.values())
+        lost = [key for key in lost if self._paths(key).isdisjoint(self._deleted_by_us)]
+        lost = [key for key in lost if not any(base.text in texts for base in self._mirror.bases[key])]
+        return lost if len(lost) > total / 2 else []

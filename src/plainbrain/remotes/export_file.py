@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from plainbrain.errors import BadInput, Unreadable, WriteFailed
 from plainbrain.places import Places
 from plainbrain.remotes import keys
+from plainbrain.remotes.file_merge import Outcome
 from plainbrain.remotes.local_files import LocalFiles
-from plainbrain.remotes.pulling import Arrival, Outcome, land
+from plainbrain.remotes.pulling import IMPORT, Arrival, apply
 from plainbrain.remotes.report import Transfer
 from plainbrain.remotes.secret_scan import secrets_in
+from plainbrain.upkeep import backup
+from plainbrain.words import plural
 from plainbrain.writing.writer import Writer
 
 FORMAT, VERSION = "plainbrain-export", 1
@@ -24,17 +29,18 @@ def export_all(places: Places, path: str, dry_run: bool) -> Transfer:
     local = LocalFiles(places, everything=True).scan()
     report = Transfer(path, dry_run, pushed=sorted(local.texts), skipped=local.skipped).tidied()
     if os.path.lexists(path):
-        try:
-            _read(path)
-        except Unreadable:
-            raise BadInput(f"{path} exists and is not an earlier export. Name another file.") from None
+        _check_replaceable(path, local.texts)
     for key, text in local.texts.items():
         if secrets := secrets_in(key, text):
             report.warnings.append(f"{key} holds a secret ({', '.join(secrets)}), and so does the export.")
+    report.warnings += backup.left_out(places)
     if dry_run:
         return report
     header = {"format": FORMAT, "version": VERSION, "time": places.timestamp(), "files": len(local.texts)}
-    records = [header, *({"key": key, "text": local.texts[key]} for key in report.pushed)]
+    records = [
+        {**header, "state": backup.state(places)},
+        *({"key": key, "text": local.texts[key]} for key in report.pushed),
+    ]
     staged = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(staged, "x", encoding="utf-8", newline="", opener=partial(os.open, mode=0o600)) as file:
@@ -49,7 +55,20 @@ def export_all(places: Places, path: str, dry_run: bool) -> Transfer:
     return report
 
 
-def _read(path: str) -> dict[str, str]:
+def _check_replaceable(path: str, texts: Mapping[str, str]) -> None:
+    try:
+        _, earlier = _read(path)
+    except Unreadable:
+        raise BadInput(f"{path} exists and is not an earlier export. Name another file.") from None
+    if (missing := len(earlier.keys() - texts.keys())) > len(earlier) / 2:
+        raise BadInput(
+            f"{path} holds {plural(missing, 'file')} that this brain lacks, and may be the only copy. "
+            "Name another file, or read this one with `brain import`."
+        )
+
+
+def _read(path: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """The header, and each file's text by key."""
     texts: dict[str, str] = {}
     header, number = None, 0
     try:
@@ -77,10 +96,9 @@ def _read(path: str) -> dict[str, str]:
     if header is None:
         raise Unreadable(path, "does not start with the header that `brain export --all` writes.")
     if header.get("files") != len(texts):
-        raise Unreadable(
-            path, f"holds {len(texts)} files, but its header says {header.get('files')!r}. Is it cut short?"
-        )
-    return texts
+        held = plural(len(texts), "file")
+        raise Unreadable(path, f"holds {held}, but its header says {header.get('files')!r}. Is it cut short?")
+    return header, texts
 
 
 def _merge(key: str, theirs: str, ours: str | None) -> Outcome:
@@ -89,7 +107,8 @@ def _merge(key: str, theirs: str, ours: str | None) -> Outcome:
 
 def import_all(writer: Writer, path: str, dry_run: bool) -> Transfer:
     """Adds to what is here, and deletes nothing. The file is read whole before anything is written."""
-    texts, report = _read(path), Transfer(path, dry_run)
+    header, texts = _read(path)
+    state, report = backup.read_state(path, header.get("state")), Transfer(path, dry_run)
     here = LocalFiles(writer.places, everything=True)
     local, arrivals = here.scan(), []
     for key, text in texts.items():
@@ -99,5 +118,8 @@ def import_all(writer: Writer, path: str, dry_run: bool) -> Transfer:
             arrivals.append(Arrival(key, here.path(key, local), partial(_merge, key, text)))
         except Unreadable as error:
             report.skipped[key] = error.reason
-    land(writer, arrivals, f"Import {os.path.basename(path)}", report)
+    apply(writer, arrivals, IMPORT + os.path.basename(path), report)
+    proposals, warnings = backup.restore(writer, state, dry_run)
+    report.proposals += proposals
+    report.warnings += warnings
     return report.tidied()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import accumulate, product
 from pathlib import Path
 
 from plainbrain import config, folders, sources
@@ -26,16 +28,22 @@ class Area:
 
 @dataclass
 class Snapshot:
+    """The files here, by key."""
+
     texts: dict[str, str] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # keys of files or folders that are there but cannot go
 
     def blocks(self, key: str) -> bool:
-        return any(key == other or key.startswith(f"{other}/") for other in self.skipped)
+        """Whether the file, or a folder above it, was skipped. Its absence from `texts` then means nothing."""
+        return any(above in self.skipped for above in accumulate(key.split("/"), "{}/{}".format))
 
 
 class LocalFiles:
-    """`everything` is for export and import, which also take episodes and the repos that are kept from remotes."""
+    """This machine's folders of memory, by area.
+
+    `everything` is for export and import, which also take episodes and the repos that are kept from remotes.
+    """
 
     def __init__(self, places: Places, everything: bool = False) -> None:
         self.places, self._everything = places, everything
@@ -119,12 +127,14 @@ class LocalFiles:
         return not repo_of(key) or self.allows_repo(repo_of(key))
 
     def home(self, area: str) -> str:
+        """The folder that takes the area's new files; or nothing, if this machine has no such area."""
         kind, _, name = area.partition("/")
         if area in self._areas:
             return self._areas[area].home
         return {"projects": self._own_folder(name), "episodes": str(self.archive.path(name))}.get(kind, "")
 
     def roots(self, area: str) -> list[str]:
+        """Those of the area's folders that exist."""
         listed = [store.root for store in self._areas[area].stores] if area in self._areas else [self.home(area)]
         return list(filter(os.path.isdir, listed))
 
@@ -142,15 +152,15 @@ class LocalFiles:
         if not is_inside(path, home) or (stores and not any(store.holds(path) for store in stores)):
             raise Unreadable(key, "its path is not a plain one inside the brain")
         parent = next(folder for folder in Path(path).parents if os.path.lexists(folder))
-        if os.path.lexists(path) or not parent.is_dir() or (area == "brain" and self._is_live(path)):
+        if os.path.lexists(path) or not parent.is_dir() or (area == "brain" and self._is_workspace_file(path)):
             raise Unreadable(key, f"something else is in its place at {path}; rename one of them")
         return path
 
-    def _is_live(self, path: str) -> bool:
+    def _is_workspace_file(self, path: str) -> bool:
         return self._areas["workspace"].stores[0].holds(path)
 
-    def strays(self) -> dict[str, tuple[str, str]]:
-        """Project files that wait in the brain, though the host has a folder for their repo: from where, to where."""
+    def misplaced(self) -> dict[str, tuple[str, str]]:
+        """Project files that lie in the brain though the host has a folder for their repo: where, and where to."""
         return {
             key: (store.path(file), os.path.join(area.home, *file.split("/")))
             for name, area in self._areas.items()
@@ -162,15 +172,26 @@ class LocalFiles:
             if _can_read(store.path(file)) and _can_read(os.path.join(area.home, *file.split("/")))
         }
 
-    def scan(self) -> Snapshot:
+    def _dead_links(self, synced: Iterable[str]) -> Iterator[str]:
+        """The folders above these keys that are links to nowhere, as when a drive is not mounted."""
+        for area, folder in {(area, os.path.dirname(file)) for area, file in map(split, synced)}:
+            for root, above in product(self.roots(area), accumulate(folder.split("/"), "{}/{}".format)):
+                if os.path.islink(path := os.path.join(root, above)) and not os.path.exists(path):
+                    yield f"{area}/{above}"
+
+    def scan(self, synced: Iterable[str] = ()) -> Snapshot:
+        """Read every file that may travel. `synced` are the keys that were here at the last sync."""
         found = {f"episodes/{file}": str(self.archive.path(file)) for file in self.archive.stamps()}
         for name, area in self._areas.items():
             for number, store in enumerate(area.stores, 1):
                 for file in sorted(store.scan()[0]):
-                    key = f"{name}/{file.upper()[:-3]}.md" if name == "workspace" else f"{name}/{file}"
-                    if not (name == "brain" and self._is_live(store.path(file))):
+                    # A folder that cannot be listed is named in place of its files; the root's name is empty.
+                    key = f"{name}/{file.upper()[:-3]}.md" if name == "workspace" else f"{name}/{file}".rstrip("/")
+                    if not (name == "brain" and self._is_workspace_file(store.path(file))):
                         found[f"{name}/also-{number}/{file}" if key in found else key] = store.path(file)
         local, seen = Snapshot(), set()
+        for key in self._dead_links(filter(self.wants, synced)):
+            local.skipped[key] = "it is a link to a folder that is not there"
         # A file before any link to it, since only one of its names can travel.
         for key, path in sorted(found.items(), key=lambda pair: os.path.islink(pair[1])):
             if not self.wants(key):

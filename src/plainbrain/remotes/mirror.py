@@ -16,12 +16,12 @@ from plainbrain.remotes.contract import Item, is_sealed, seal
 VERSION = 1
 # A machine that has missed more revisions of one file than this sees a conflict, and so keeps both versions.
 ANCESTORS = 200
-PAST = 4
+PAST = 4  # earlier bases kept for each file
 
 
 @dataclass
 class Base:
-    """A revision that a file here has taken in. A purge erases from its text, so it cannot be an Item."""
+    """The revision that a file here was last synced at. Unlike an Item's, its text can change: a purge erases some."""
 
     id: str
     text: str | None
@@ -90,6 +90,7 @@ class Mirror:
             ) from None
 
     def hold(self, item: Item) -> None:
+        """The remote holds this."""
         self.reveal([item.key])
         self.held.setdefault(item.key, {})[item.id] = item
 
@@ -97,7 +98,7 @@ class Mirror:
         return {*self.held, *self.bases, *self.marks}
 
     def reveal(self, keys: Iterable[str]) -> None:
-        """File under these keys whatever is known under their sealed forms."""
+        """Move whatever is known under the sealed forms of these keys to the keys themselves."""
         for key in keys:
             if not is_sealed(key):
                 self._move(seal(key), key)
@@ -120,6 +121,7 @@ class Mirror:
             self.marks.setdefault(new, []).extend(self.marks.pop(old))
 
     def release(self, ids: Iterable[str]) -> None:
+        """The remote no longer holds these."""
         gone = set(ids)
         for items in self.held.values() if gone else ():
             for id in items.keys() & gone:

@@ -13,18 +13,15 @@ from plainbrain.memory import Memory
 from plainbrain.remotes import keys, purges
 from plainbrain.remotes.connection import Connection
 from plainbrain.remotes.contract import Item, RemoteError, is_sealed
-from plainbrain.remotes.deletion_guard import PULL, Mishaps
+from plainbrain.remotes.deletion_guard import DeletionGuard
+from plainbrain.remotes.file_merge import Outcome
 from plainbrain.remotes.local_files import LocalFiles, Snapshot
 from plainbrain.remotes.mirror import lineage
-from plainbrain.remotes.pulling import Arrival, Outcome, land
-from plainbrain.remotes.secret_scan import secrets_in
+from plainbrain.remotes.pulling import PULL, Arrival, apply
+from plainbrain.remotes.secret_scan import held_back
 from plainbrain.upkeep.purge import erase_remains, erase_traces, tombstones_path
 from plainbrain.writing.authority import is_always_loaded
 from plainbrain.writing.writer import Writer
-
-
-def held_back(secrets: list[str], path: str) -> str:
-    return f"it holds a secret ({', '.join(secrets)}). Take that out of {path}, or pass `--allow` with that path"
 
 
 class PersonalSync:
@@ -33,35 +30,32 @@ class PersonalSync:
         self._places, self._mirror, self._report = writer.places, connection.mirror, connection.report
         self._files = LocalFiles(writer.places)
         self.purged = False  # whether a purge went out or came in
-        self._gone: set[str] = set()  # the keys of notes that those took, until what they left here is erased
+        self._purged_keys: set[str] = set()  # purged notes whose conflict copies and index lines have yet to be erased
 
     def run(self) -> None:
         connection = self._connection
         connection.read()
         if any(key.startswith(keys.SHARED) and items for key, items in self._mirror.held.items()):
             raise RemoteError(self._report.remote, "a team uses it, and would get all your notes. Add it with --team.")
-        self.purged |= purges.take_up_purges(self._places, self._mirror)
-        while items := purges.cleansed(self._mirror):
-            connection.save()
-            connection.send(items, from_files=False)
-            self._gone.update(item.key for item in items if item.is_purge)
-        self._gather()
+        self._send_purges()
+        self._move_to_host()
         latest = max((change.id for change in self._writer.journal.history(1, all_repos=True)), default=0)
         local = self._scan()
         if not self._allow_deletions:
-            mishaps = Mishaps(self._writer.journal, self._mirror, self._files, local)
-            self._report.warnings += mishaps.undone_pulls() + mishaps.lost_folders()
+            guard = DeletionGuard(self._writer.journal, self._mirror, self._files, local)
+            self._report.warnings += guard.undone_pulls() + guard.lost_folders()
+            guard.lost_turns()
         if not self._mirror.roots and (unknown := self._files.unknown_repos()):
             self._report.warnings.append(
                 f"Claude Code has memory of repos that Plainbrain has not been used in ({len(unknown):,}, such as "
                 f"{unknown[0]}). To include one, run `brain sync` in it."
             )
-        changed = self._pull(local)
+        arrived, changed = self._pull(local)
         if self._erase_remains(local):
             connection.save()
-            self.run()  # what that purged has to be marked before anything is sent
+            self.run()  # that was a purge too, and must go out before any other change
             return
-        if changed:
+        if arrived:  # even if no file changed: it may have been edited since the scan
             connection.save()
             if self._report.dry_run:
                 local.texts = {key: text for key, text in {**local.texts, **changed}.items() if text is not None}
@@ -77,18 +71,26 @@ class PersonalSync:
         if self.purged:
             self._mirror.past.clear()  # an index's earlier text lists the note
 
+    def _send_purges(self) -> None:
+        self.purged |= purges.mark_local_purges(self._places, self._mirror)
+        while items := purges.replacements(self._mirror):
+            self._connection.save()
+            self._connection.send(items, from_files=False)
+            self._purged_keys.update(item.key for item in items if item.is_purge)
+
     def _scan(self) -> Snapshot:
-        local = self._files.scan()
+        local = self._files.scan(self._mirror.bases)
         self._mirror.reveal(local.paths)
         return local
 
-    def _gather(self) -> None:
-        """Project memory that came before its repo did moves to where the host loads it."""
-        strays = {} if self._report.dry_run else self._files.strays()
-        arrivals = [Arrival(key, to, Outcome, moved_from=start) for key, (start, to) in strays.items()]
-        land(self._writer, arrivals, "Move project memory to the host's folder", self._report)
+    def _move_to_host(self) -> None:
+        """Project memory that arrived before its repo was cloned moves to the folder that the host loads."""
+        misplaced = {} if self._report.dry_run else self._files.misplaced()
+        arrivals = [Arrival(key, to, Outcome, moved_from=start) for key, (start, to) in misplaced.items()]
+        apply(self._writer, arrivals, "Move project memory to the host's folder", self._report)
 
     def _merge(self, key: str, text: str | None) -> Outcome:
+        """The file's text, less what was purged elsewhere, merged with each revision that it has not seen."""
         mirror = self._mirror
         # Only what came through this remote can be what was purged.
         marks = [
@@ -102,14 +104,15 @@ class PersonalSync:
             outcome.take(key, purges.without(key, base.text, marks) if base else None, item.text)
         return outcome
 
-    def _pull(self, local: Snapshot) -> dict[str, str | None]:
+    def _pull(self, local: Snapshot) -> tuple[bool, dict[str, str | None]]:
+        """Returns whether any revision arrived, and the new text of each file that changed."""
         mirror, report, arrivals = self._mirror, self._report, []
         for key in sorted(mirror.held):
             incoming = mirror.incoming(key)
             if not incoming or not self._files.wants(key) or local.blocks(key):
                 continue
             if is_sealed(key):  # of a file that this machine does not have
-                purges.undergo(mirror, key, purges.new_marks(mirror, key))
+                purges.record(mirror, key, purges.new_marks(mirror, key))
                 for item in incoming:
                     mirror.advance(item)
                 continue
@@ -124,28 +127,29 @@ class PersonalSync:
                     report.skipped[key] = error.reason
                 continue
             arrivals.append(Arrival(key, path, partial(self._merge, key)))
-        changed = land(self._writer, arrivals, PULL + report.remote, report)
+        changed = apply(self._writer, arrivals, PULL + report.remote, report)
         for arrival in arrivals:
             if arrival.key in changed and is_always_loaded(self._places, arrival.path):
                 report.warnings.append(f"{arrival.path} changed, and is loaded in every session.")
             self._erase_traces(arrival)
             for item in mirror.incoming(arrival.key):
                 mirror.advance(item, keep_past=self._connection.keeps_past(item))
-        return changed
+        return bool(arrivals), changed
 
     def _erase_traces(self, arrival: Arrival) -> None:
+        """Take what was purged elsewhere out of this machine's journal, index and archive."""
         key, marks = arrival.key, purges.new_marks(self._mirror, arrival.key)
         found = {m.key: m for base in self._mirror.bases.get(key, ()) for m in purges.marked(key, base.text, marks)}
         for memory in () if self._report.dry_run else found.values():
             self.purged = True
             if not memory.key:
-                self._gone.add(key)
+                self._purged_keys.add(key)
             left = erase_traces(self._writer, self._located(memory, arrival.path))
             self._report.warnings += [f"A memory in {key} was purged on another machine, and is erased here.", *left]
             # That left a tombstone, for other remotes. This one has heard already.
             if len(folders.read_json_lines(tombstones_path(self._places.state))) == self._mirror.purges + 1:
                 self._mirror.purges += 1
-        purges.undergo(self._mirror, key, marks)
+        purges.record(self._mirror, key, marks)
 
     def _located(self, memory: Memory, path: str) -> Memory:
         memory = memory.replace(path=path)
@@ -155,7 +159,7 @@ class PersonalSync:
 
     def _erase_remains(self, local: Snapshot) -> bool:
         """Erase what the purging machine had not seen: a conflict's copy, an index line. True if a file changed."""
-        gone, self._gone, changed = self._gone, set(), False
+        gone, self._purged_keys, changed = self._purged_keys, set(), False
         for key in () if self._report.dry_run else sorted(gone):
             with suppress(Unreadable):  # it has no place on this machine
                 if not os.path.exists(path := self._files.path(key, local)):
@@ -163,6 +167,7 @@ class PersonalSync:
         return changed
 
     def _outgoing(self, local: Snapshot) -> list[Item]:
+        """A revision of each file that was changed or deleted here, or that the remote has lost."""
         mirror, items = self._mirror, []
         for key in sorted({*local.texts, *mirror.bases}):
             if not self._files.wants(key) or local.blocks(key) or mirror.incoming(key):
@@ -171,15 +176,16 @@ class PersonalSync:
             if text is None and not is_sealed(key) and not self._files.home(keys.split(key)[0]):
                 continue
             held = mirror.held.get(key, {})
+            # This has the base's own id if nothing has changed.
             item = Item(key, text, tuple(bases[0].ancestors) if bases else (), marks)
             if len(bases) != 1 or item.id != bases[0].id:
                 item = Item(key, text, lineage([*bases, *held.values()]), marks)
             elif item.id in held:
-                continue  # and otherwise the remote has lost it, or lags: the same item again does no harm
+                continue
             path = local.paths.get(key, key)
             vetted = path in self._allow or any(text == base.text for base in bases)
-            if text and not vetted and (secrets := secrets_in(key, text)):
-                self._report.skipped[key] = held_back(secrets, path)
+            if text and not vetted and (reason := held_back(key, text, path)):
+                self._report.skipped[key] = reason
                 continue
             items.append(item)
         return items

@@ -12,7 +12,7 @@ from plainbrain.remotes import keys
 from plainbrain.remotes.line_merge import line_ids
 from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.pulling import is_open_conflict
-from plainbrain.remotes.team_sync import shared_with, why_not_shareable
+from plainbrain.remotes.team_notes import shared_with, why_not_shareable
 from plainbrain.usage import Usage
 from plainbrain.words import one_line
 from plainbrain.writing import notes, records, revise

@@ -1,68 +1,26 @@
-"""Bringing other versions of files into this machine's, as one plan. No version's text is lost in it."""
+"""Writing what a pull or an import brings into this machine's files, as one change that can be undone."""
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from plainbrain import sources
-from plainbrain.errors import Conflict
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
-from plainbrain.recall.turns import Turn
 from plainbrain.remotes import keys
-from plainbrain.remotes.line_merge import merge_lines
+from plainbrain.remotes.file_merge import Outcome
 from plainbrain.remotes.report import Transfer
-from plainbrain.sessions.archive import Archive, repo_of
+from plainbrain.sessions.archive import Archive
 from plainbrain.sessions.episodes import Episodes
-from plainbrain.upkeep.copies import COPY, copy_name
+from plainbrain.upkeep.conflict_copies import COPY, copy_name
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
-STAMPS = ("created", "modified", "originsessionid")
-RECORDED = re.compile(r"\*\*Why:\*\* Recorded \d{4}-\d\d-\d\d\.")  # in a note that was given no reason
-
-
-@dataclass
-class Outcome:
-    text: str | None
-    losers: list[str] = field(default_factory=list)  # whole versions, to be kept beside the file
-    rivals: list[str] = field(default_factory=list)  # ids of lines, which are kept within it
-
-    def take(self, key: str, base: str | None, theirs: str | None) -> Outcome:
-        ours = self.text
-        if theirs in (ours, base):
-            return self
-        if ours == base:
-            self.text = theirs
-        elif ours is None or theirs is None:  # an edit outlives a deletion
-            self.text = theirs if ours is None else ours
-        elif Document(ours).lines == Document(theirs).lines:
-            self.text = theirs
-        elif keys.has_many_entries(key, ours) and keys.has_many_entries(key, theirs):
-            merged = merge_lines(base, ours, theirs)
-            self.text = merged.text
-            self.rivals += merged.rivals
-        else:
-            # Every machine must pick the same one.
-            loser, self.text = sorted(
-                (ours, theirs), key=lambda text: ([(m.active, m.modified) for m in keys.memories(key, text)[:1]], text)
-            )
-            if _substance(loser) != _substance(self.text):
-                self.losers.append(loser)
-        return self
-
-
-def _substance(text: str) -> list[str]:
-    """A note's lines, less those that differ when two machines save the same fact."""
-    lines = Document(text).lines
-    stamps = [entry for key, entry in frontmatter.parse(lines).fields.items() if key in STAMPS]
-    kept = (line for n, line in enumerate(lines) if not any(stamp.start <= n < stamp.end for stamp in stamps))
-    return [line for line in kept if not RECORDED.fullmatch(line)]
+# How the summaries of such changes begin.
+PULL, IMPORT = "Sync from ", "Import "
 
 
 @dataclass(frozen=True)
@@ -70,7 +28,7 @@ class Arrival:
     key: str
     path: str
     merge: Callable[[str | None], Outcome]  # from the file's text, as it is once the lock is held
-    moved_from: str = ""
+    moved_from: str = ""  # a file here that is merged in too, and then deleted
 
 
 def _renamed(text: str, copy: str) -> str:
@@ -81,7 +39,7 @@ def _renamed(text: str, copy: str) -> str:
     return document.text
 
 
-def conflict_request(copy: str) -> Request:
+def _conflict_request(copy: str) -> Request:
     return Request(
         "settle_conflict",
         {"path": COPY.sub("", copy), "copy": copy},
@@ -102,7 +60,7 @@ def _rivals_request(path: str, rivals: Sequence[str]) -> Request:
     )
 
 
-def land(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Transfer) -> dict[str, str | None]:
+def apply(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Transfer) -> dict[str, str | None]:
     """Returns the text that each changed file has afterwards, by key."""
     texts: dict[str, str | None] = {}
     conflicts: set[str] = set()
@@ -128,33 +86,32 @@ def land(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tran
                 if not plan.exists(copy := copy_name(path, loser)):
                     plan.put(copy, text := _renamed(loser, copy))
                     texts[copy_name(key, loser)] = text
-                    plan.proposals.append(conflict_request(copy))
+                    plan.proposals.append(_conflict_request(copy))
             if outcome.rivals:
                 conflicts.add(key)
                 plan.proposals.append(_rivals_request(path, outcome.rivals))
             if before is None and COPY.search(key) and is_open_conflict(outcome.text):
-                plan.proposals.append(conflict_request(path))
+                plan.proposals.append(_conflict_request(path))
         plan.summary = summary
         return Receipt(action="updated")
 
     if files := [arrival for arrival in arrivals if not keys.is_episode(arrival.key)]:
         receipt = writer.run(pull, {}, dry_run=report.dry_run, vouched=True)
-        report.proposals += receipt.proposals
-        report.changes += [receipt.change] if receipt.change else []
-        report.diff += receipt.diff if report.dry_run else ""
+        report.add(receipt)
         report.conflicts += sorted(conflicts)
     if episodes := [arrival for arrival in arrivals if keys.is_episode(arrival.key)]:
-        texts.update(_land_episodes(writer, episodes, report.dry_run))
+        texts.update(_apply_episodes(writer, episodes, report.dry_run))
     report.pulled += texts
     report.deleted += [key for key, text in texts.items() if text is None]
     return texts
 
 
 def is_open_conflict(copy_text: str | None) -> bool:
+    """Whether a conflict's copy has yet to be joined to its note."""
     return any(memory.status != "merged" for memory in keys.memories("brain/copy.md", copy_text))
 
 
-def _land_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -> dict[str, str | None]:
+def _apply_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -> dict[str, str | None]:
     """The archive keeps no journal, so that a purged turn is gone."""
     archive, texts, lost = Archive(os.path.join(writer.places.state, "episodes")), {}, False
     with archive.lock():
@@ -164,7 +121,7 @@ def _land_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -
             if (after := arrival.merge(before).text) == before:
                 continue
             texts[arrival.key] = after
-            turns = _turns(arrival.key, after, repo_of(file))
+            turns = keys.turns(arrival.key, after)
             if not dry_run:
                 if gone := archive.read(file)[1].keys() - turns.keys():
                     archive.mark_purged(gone)
@@ -174,12 +131,3 @@ def _land_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -
     if lost:
         Episodes(writer.places).purge(all_repos=True, session="\0")  # matches no turn, and rebuilds the index
     return texts
-
-
-def _turns(key: str, text: str | None, repo: str) -> dict[str, Turn]:
-    try:
-        records = [json.loads(line) for line in Document(text or "").lines if line.strip()]
-        fields = ("session", "id", "time", "speaker", "text")
-        return {str(r["key"]): Turn(repo=repo, **{name: r[name] for name in fields}) for r in records}
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise Conflict(f"{key} is not a file of archived turns. Mend it where it came from, then try again.") from None

@@ -24,11 +24,13 @@ def new_mark(entry: str = "") -> str:
 
 
 def marked(key: str, text: str | None, marks: Collection[str]) -> list[Memory]:
+    """The memories in the text that these marks name."""
     prints = {mark.partition(":")[0] for mark in marks}
     return [memory for memory in keys.memories(key, text) if folders.fingerprint(memory.key) in prints] if marks else []
 
 
 def without(key: str, text: str | None, marks: Collection[str]) -> str | None:
+    """The text less those memories; or None, if the whole file was one of them."""
     found = marked(key, text, marks)
     if not found or text is None:
         return text
@@ -40,7 +42,7 @@ def without(key: str, text: str | None, marks: Collection[str]) -> str | None:
     return document.text
 
 
-def undergo(mirror: Mirror, key: str, marks: Collection[str]) -> None:
+def record(mirror: Mirror, key: str, marks: Collection[str]) -> None:
     """Record that the file here is rid of these entries, and rid the mirror's own copies of them."""
     if marks:
         mirror.marks[key] = sorted({*mirror.marks.get(key, ()), *marks})
@@ -65,7 +67,7 @@ def _ids(places: Places, key: str, memory: Memory) -> Iterable[str]:
     return (memory.replace(store=store, file=name).id for store in stores for name in files)
 
 
-def take_up_purges(places: Places, mirror: Mirror) -> bool:
+def mark_local_purges(places: Places, mirror: Mirror) -> bool:
     """Mark what has been purged here since the last sync. True if the remote had any of it."""
     tombstones = folders.read_json_lines(tombstones_path(places.state))
     purged, found = {tombstone["id"] for tombstone in tombstones[mirror.purges :]}, False
@@ -75,7 +77,7 @@ def take_up_purges(places: Places, mirror: Mirror) -> bool:
     for key, bases in mirror.bases.items() if purged else ():
         known = (memory for base in bases for memory in keys.memories(key, base.text))
         entries = {m.key for m in known if not purged.isdisjoint(map(folders.fingerprint, _ids(places, key, m)))}
-        undergo(mirror, key, list(map(new_mark, entries)))
+        record(mirror, key, list(map(new_mark, entries)))
         found |= bool(entries)
     return found
 
@@ -85,12 +87,15 @@ def all_marks(mirror: Mirror, key: str) -> tuple[str, ...]:
 
 
 def new_marks(mirror: Mirror, key: str) -> set[str]:
-    """The purges that the file here has yet to undergo."""
+    """The purges that the file here has yet to have applied."""
     return set(all_marks(mirror, key)) - set(mirror.marks.get(key, ()))
 
 
-def cleansed(mirror: Mirror) -> list[Item]:
-    """For each key, a successor to one head that still lacks a purge. It needs no file, so nothing can hold it back."""
+def replacements(mirror: Mirror) -> list[Item]:
+    """New revisions to replace those on the remote that still hold purged text, at most one for each key.
+
+    They are made from the remote's text and not from the file here, so a file that is held back delays no purge.
+    """
     found = []
     for key in mirror.held:
         if not (marks := all_marks(mirror, key)):

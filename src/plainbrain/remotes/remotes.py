@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
-ROUNDS = 6
+ROUNDS = 6  # tries, when another machine keeps writing first
 LOCK_SECONDS = 120
 PURGE_LIMITS = {
     "git": "Its git history still holds the erased text. To be rid of it, empty the repository and sync again.",
@@ -102,13 +102,13 @@ class Remotes:
     def remove(self, name: str, dry_run: bool = False) -> Receipt:
         """Stop syncing with it, and drop the copies of its team's notes. The remote and the user's files stay."""
         from plainbrain.remotes.backends import git
-        from plainbrain.remotes.purges import take_up_purges
+        from plainbrain.remotes.purges import mark_local_purges
 
         url = self._url(name)
-        with self._alone():
+        with self._sync_lock():
             known = mirror.Mirror.load(self._places, name, url, self._is_team(name))
             # Removing it drops the only record of what the remote has yet to erase.
-            unsent = not known.team and take_up_purges(self._places, known)
+            unsent = not known.team and mark_local_purges(self._places, known)
             receipt = self._set(name, None, False, dry_run)
             if not dry_run:
                 for path in known.copied:
@@ -139,7 +139,7 @@ class Remotes:
     # Syncing
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _sync_lock(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         path = os.path.join(folders.private_dir(os.path.join(self._places.state, "remotes")), "sync.lock")
@@ -161,7 +161,7 @@ class Remotes:
         """Sync with one remote, or with all. One that fails has an `error` and stops no other.
 
         `allow` names files to send although they seem to hold a secret. `allow_deletions` sends deletions that look
-        like a mishap: most of a folder at once, or the undo of a pull.
+        like an accident: most of a folder at once, or the undo of a pull.
         """
         if not self._places.enabled:
             raise BadInput("Plainbrain is off here, so nothing is synced. Run `brain on`, or unset BRAIN_OFF.")
@@ -174,7 +174,7 @@ class Remotes:
             self._writer.author.must_be_user("send a file that seems to hold a secret")
         if allow_deletions:
             self._writer.author.must_be_user("delete many files on every machine")
-        with self._alone():
+        with self._sync_lock():
             if not dry_run:
                 self._places.record_project()
             reports = [self._sync(each, url, dry_run, progress, allowed, allow_deletions) for each, url in urls.items()]
@@ -187,7 +187,7 @@ class Remotes:
     ) -> Transfer:
         report = Transfer(name, dry_run)
         try:
-            self._exchange(report, url, progress, allow, deletions)
+            self._run_rounds(report, url, progress, allow, deletions)
         except BrainError as error:
             report.error = str(error) if isinstance(error, RemoteError) else f"Remote '{name}': {error}"
         if not dry_run:
@@ -198,7 +198,7 @@ class Remotes:
                 folders.write_json(self._status_path(name), status)
         return report.tidied()
 
-    def _exchange(
+    def _run_rounds(
         self, report: Transfer, url: str, progress: Progress | None, allow: set[str], deletions: bool
     ) -> None:
         from plainbrain.remotes.backends import git
@@ -209,16 +209,16 @@ class Remotes:
         name, team = report.remote, self._is_team(report.remote)
         with open_remote(name, url) as remote:
             known = mirror.Mirror.load(self._places, name, url, team)
-            exchange = Connection(self._places, remote, known, report, progress)
-            sync = (TeamSync if team else PersonalSync)(self._writer, exchange, allow, deletions)
+            connection = Connection(self._places, remote, known, report, progress)
+            sync = (TeamSync if team else PersonalSync)(self._writer, connection, allow, deletions)
             for _ in range(ROUNDS):
                 with suppress(Stale):
                     sync.run()
                     break
             else:
                 raise RemoteError(name, "others keep writing to it first. Nothing is lost; sync again in a moment.")
-            exchange.save()
-        if (sync.purged or exchange.heard_purge) and not report.dry_run:
+            connection.save()
+        if (sync.purged or connection.heard_purge) and not report.dry_run:
             shutil.rmtree(git.cache_folder(url), ignore_errors=True)
         if sync.purged and not report.dry_run:
             report.warnings.append(PURGE_LIMITS.get(backend_for(url).module, PURGE_LIMITS[""]))
@@ -244,7 +244,7 @@ class Remotes:
         config.check("retrieval", mode := mode or self._places.settings["retrieval"])
         if unknown := set(filters) - set(Filter.__annotations__):
             raise BadInput(f"There is no filter '{min(unknown)}'.")
-        if local := [name for name in ("project", "topic", "taxon", "links_to") if filters.get(name)]:
+        if local := [name for name in ("repo", "project", "topic", "taxon", "links_to") if filters.get(name)]:
             raise BadInput(f"A remote cannot filter by {local[0]}. Leave that out, or search the files here.")
         if len(query) > limits.CLAIM_CHARS:
             raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")

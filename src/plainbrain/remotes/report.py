@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from plainbrain.record import Record
+from plainbrain.writing.receipt import Receipt
 
 
 @dataclass
@@ -24,6 +25,12 @@ class Transfer:
     diff: str = ""  # in a dry run, what would change here
     round_trips: int = 0  # calls made to the remote
     error: str = ""
+
+    def add(self, receipt: Receipt) -> None:
+        """Take note of a change to the files here."""
+        self.proposals += receipt.proposals
+        self.changes += [receipt.change] if receipt.change else []
+        self.diff += receipt.diff if self.dry_run else ""
 
     def tidied(self) -> Transfer:
         """Without the repeats that a second round adds, and with every refused name fit to print."""

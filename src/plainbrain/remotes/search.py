@@ -7,9 +7,8 @@ from functools import partial
 from plainbrain.memory import Hit, Memory
 from plainbrain.places import Places
 from plainbrain.recall.shelf import Filter
-from plainbrain.remotes import keys
-from plainbrain.remotes import team_sync as team
-from plainbrain.remotes.connection import patiently, vector_for
+from plainbrain.remotes import keys, team_notes
+from plainbrain.remotes.connection import vector_for, with_retries
 from plainbrain.remotes.contract import Item, Query, Remote
 from plainbrain.words import content_words
 
@@ -30,9 +29,9 @@ def _passes(memory: Memory, wanted: Filter) -> bool:
 def _memories(remote: str, item: Item, is_team: bool) -> list[Memory]:
     if not is_team:
         return [] if keys.fault_in(item.key, item.text) else keys.memories(item.key, item.text)
-    memory = team.original(item)
+    memory = team_notes.original(item)
     area = f"projects/{memory.repo}" if memory and memory.repo else "brain"
-    return keys.memories(f"{area}/{memory.file}", team.quoted(remote, item, memory)) if memory else []
+    return keys.memories(f"{area}/{memory.file}", team_notes.quoted(remote, item, memory)) if memory else []
 
 
 def recall(
@@ -46,7 +45,7 @@ def recall(
         None if all_repos else ("", *places.repo_keys),
         wanted.inactive or bool(wanted.status),
     )
-    matches, words, hits = patiently(partial(remote.search, query)), set(content_words(text)), []
+    matches, words, hits = with_retries(partial(remote.search, query)), set(content_words(text)), []
     replaced = {id for match in matches for id in match.item.ancestors}
     for match in matches:
         item = match.item

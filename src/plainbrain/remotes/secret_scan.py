@@ -39,3 +39,9 @@ def secrets_in(key: str, text: str) -> list[str]:
     # The scrubber drops a private span unread, but a personal remote would get it.
     ours = scrub(re.sub(r"(?i)<(?=/?private)", " ", text), identifiers=False).rotate
     return list(ours) or sorted({f.rule_name for f in _scanner().scan(text.encode("utf-8", "replace")) if f.visible})
+
+
+def held_back(key: str, text: str, path: str) -> str:
+    """Why the file at this path must stay behind; or nothing."""
+    secrets = ", ".join(secrets_in(key, text))
+    return secrets and f"it holds a secret ({secrets}). Take that out of {path}, or pass `--allow` with that path"

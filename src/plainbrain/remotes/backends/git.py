@@ -75,6 +75,7 @@ def _data(content: bytes) -> bytes:
 
 class GitRemote(Remote):
     checks_versions = True
+    batch = 5_000  # each write is a push, and GitHub asks for no more than six a minute
 
     def __init__(self, name: str, url: str) -> None:
         super().__init__(name, url)
