@@ -8,6 +8,7 @@ import pytest
 
 from helpers import git, hook, note, run, wait_for_workers, write
 from plainbrain import faults
+from plainbrain.hook import answer
 from plainbrain.limits import count_tokens
 
 PROMPT = "Why does the thumbnail worker crash with a libvips error?"
@@ -38,6 +39,21 @@ def test_memory_is_shown_once_in_each_context(gotcha):
     assert hook("SessionStart", source="resume") == ""
     assert "thumbnail" in hook("SubagentStart", agent_id="a1")
     assert "libvips42" in hook("UserPromptSubmit", prompt=PROMPT)
+
+
+def test_gemini_is_briefed_again_once_its_chat_file_shows_a_compression(gotcha, tmp_path):
+    def given(event, **fields):
+        return answer("gemini", payload(event, transcript_path=str(chat), tool_name="read_file", **fields))
+
+    compressed = '{"id":"2","type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}\n'
+    chat = write(tmp_path / "chat.jsonl", compressed)
+    assert "thumbnail" in given("SessionStart", source="resume")
+    write(chat, text := compressed + json.dumps({"type": "user", "content": compressed}) + "\n")
+    assert given("AfterTool") == ""
+    write(chat, text + compressed)
+    assert given("BeforeTool") == ""
+    assert "thumbnail" in given("AfterTool")
+    assert given("BeforeAgent", prompt="go on") == ""
 
 
 def test_quiet_for_small_talk_and_for_the_hosts_own_prompts(gotcha):

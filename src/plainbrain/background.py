@@ -43,12 +43,12 @@ def _sync(brain: Brain, job: dict[str, Any]) -> None:
 
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:
-    from plainbrain.sessions import held, observations
+    from plainbrain.sessions import cue_store, observations
     from plainbrain.setup.profile import keep_prime_current
 
     brain.refresh(download=False)
     brain.expire()
-    held.expire(brain.places)
+    cue_store.expire(brain.places)
     observations.expire(brain.places)
     brain.upkeep.verify()
     keep_prime_current(brain.writer)

@@ -16,7 +16,7 @@ from plainbrain.ledger.overrides import noted
 from plainbrain.memory import Hit, Memory, Problem
 from plainbrain.places import Places, absolute
 from plainbrain.recall.library import Filter, Library
-from plainbrain.sessions import log
+from plainbrain.sessions import log, off_periods
 from plainbrain.upkeep.ageing import aged
 from plainbrain.usage import Usage
 from plainbrain.writing.receipt import Receipt, Route
@@ -435,7 +435,11 @@ class Brain:
 
         if key.partition(".")[0] in USERS_SETTINGS:
             self.writer.author.must_be_user(f"change '{key}'")
+        if not dry_run:  # config.toml may have been edited by hand since
+            off_periods.note_settings()
         receipt = self.writer.run(set_option, {"key": key, "value": value, "repo": repo}, dry_run=dry_run)
+        if not dry_run:
+            off_periods.note_settings()
         self.places.settings = config.load(self.places.repo.id if self.places.repo else self.places.cwd)
         return receipt
 

@@ -72,6 +72,10 @@ def private_file(path: str) -> str:
     return path
 
 
+def files_in(folder: str, ending: str) -> list[os.DirEntry[str]]:
+    return [file for file in os.scandir(folder) if file.name.endswith(ending)] if os.path.isdir(folder) else []
+
+
 def read_json(path: str) -> dict[str, Any]:
     """A JSON object, or an empty one if the file is missing or damaged."""
     try:

@@ -23,7 +23,14 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
     adapter = __import__(f"plainbrain.hosts.{host}", fromlist=["parse"])
     # One tool call can be several events, as when a patch changes several files.
     events = [] if plugin and adapter.is_wired_in_settings() else adapter.parse(json.loads(payload))
-    if not events or not (places := Places(dir, events[0].cwd)).enabled:
+    if not events:
+        return ""
+    places = Places(dir, events[0].cwd)
+    if events[0].kind in ("start", "prompt"):
+        from plainbrain.sessions import off_periods
+
+        off_periods.note_session(places, events[0])
+    if not places.enabled:
         return ""
     responder, reply = Responder(places, events[0], capture=True), Reply()
     for event in events:

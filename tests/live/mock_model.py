@@ -1,13 +1,15 @@
 """A loopback stand-in for a model's API. It records each request and plays back a script.
 
 A step is {"text": ...} or {"tool": NAME, "input": {...}}, with an optional "when": text that the request must hold.
-For Codex, "tokens" is the size that the request is said to have had.
+For Codex and Gemini, "tokens" is the size that the request is said to have had.
 """
 
 import json
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+SNAPSHOT = "<scratchpad>Thinking it over.</scratchpad>\n<state_snapshot>The earlier turns, in short.</state_snapshot>"
 
 
 class MockModel(ThreadingHTTPServer):
@@ -68,7 +70,8 @@ def openai(model, body):
 def google(model, body):
     step = model.step_for("main" if body.get("tools") else "side", body)
     part = {"functionCall": {"name": step["tool"], "args": step["input"]}} if "tool" in step else {"text": step["text"]}
-    usage = {"promptTokenCount": 100, "candidatesTokenCount": 5, "totalTokenCount": 105}
+    tokens = step.get("tokens", 100)
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 5, "totalTokenCount": tokens + 5}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
@@ -82,6 +85,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        if self.path.endswith(":generateContent"):  # how Gemini asks for a summary
+            candidate = {"content": {"role": "model", "parts": [{"text": SNAPSHOT}]}, "finishReason": "STOP"}
+            self.send(json.dumps({"candidates": [candidate]}).encode(), "application/json")
+            return
         route = next((answer for end, answer in ROUTES.items() if self.path.partition("?")[0].endswith(end)), None)
         if not route:
             self.send_error(404)
@@ -91,8 +98,11 @@ class Handler(BaseHTTPRequestHandler):
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in events
         ).encode()
+        self.send(data, "text/event-stream")
+
+    def send(self, data, content_type):
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)

@@ -97,3 +97,17 @@ def test_gemini(repo, brain):
     script += [tool("write_file", file_path=name, content="1\n") for name in ("prices.csv", "paging.py")]
     allowed = ["--allowed-tools", "run_shell_command,write_file"]
     check(gemini(repo, f"{SAID} Go ahead.", [*script, *common("mcp_plainbrain_", shell)], allowed), brain, repo)
+
+
+def test_gemini_is_briefed_again_after_compression_and_its_summary_is_not_archived(repo, brain):
+    run("install", "gemini", "--yes")
+    brain.sessions.set_context("Blocked on the API key")
+    gemini(repo, "Say hello.")  # it compresses only what came before the last prompt
+    script = [tool("run_shell_command", command=f"echo {n}") for n in range(3)]
+    script[0]["tokens"] = 900_000
+    session = gemini(repo, "Count to three.", script, ["--allowed-tools", "run_shell_command", "--resume", "latest"])
+    assert ["The earlier turns, in short." in request for request in session.requests] == [False, True, True, True]
+    counts = [request.count("Blocked on the API key") for request in session.requests]
+    assert counts[1] + 1 == counts[2] == counts[3]
+    wait_for_workers()
+    assert [turn.text for turn in brain.episodes.turns()] == ["Say hello.", "ok", "Count to three.", "ok"]

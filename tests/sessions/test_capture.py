@@ -10,9 +10,10 @@ import pytest
 from helpers import git, hook, hook_output, note, run, write
 from plainbrain import background, faults, limits
 from plainbrain.brain import Brain
-from plainbrain.sessions import doubles, held, observations, spool, traces
-from plainbrain.sessions.claiming import says
-from plainbrain.sessions.offering import offer
+from plainbrain.sessions import cue_store, observations, spool, traces
+from plainbrain.sessions.cue_inbox import offer
+from plainbrain.sessions.cue_match import says
+from plainbrain.sessions.host_context import HostContext
 
 SURE = "From now on, always use pnpm for installs in this repo."
 UNSURE = "We should always keep it that way for the billing module."
@@ -62,6 +63,7 @@ def test_deferral_becomes_a_backlog_entry_of_the_open_session(repo, work):
     Brain(session="s1").sessions.start("Add /users endpoint with pagination")
     told = say("For now let's skip the rate-limit headers; we can do that in v2.")
     assert ".pi/project/backlog.md" in told["hookSpecificOutput"]["additionalContext"]
+    assert "systemMessage" not in told
     work()
     entry = (repo / ".pi/project/backlog.md").read_text().partition("## BL-014 — ")[2]
     assert "skip the rate-limit headers; we can do that in v2" in entry
@@ -69,6 +71,14 @@ def test_deferral_becomes_a_backlog_entry_of_the_open_session(repo, work):
     footer = hook_output("Stop")
     assert list(footer) == ["systemMessage"]
     assert footer["systemMessage"].startswith("Memory updates: BL-014 (")
+    assert hook_output("Stop") == {}
+
+
+def test_ledger_entry_is_announced_once_when_the_turn_ends_before_it_is_saved(repo, work):
+    write(repo / ".pi/project/conventions.md", "# Conventions\n")
+    say(SURE)
+    assert hook_output("Stop")["systemMessage"].startswith(f'Memory updates: "{SURE}"')
+    work()
     assert hook_output("Stop") == {}
 
 
@@ -104,10 +114,10 @@ def test_rule_that_the_repo_already_has_is_left_alone(repo, brain, work):
 @pytest.mark.parametrize("committed", [False, True])
 def test_killed_worker_loses_no_cue_and_saves_none_twice(brain, work, committed):
     say(SURE)
-    (cue,) = held.read(brain.places)
+    (cue,) = cue_store.read(brain.places)
     if committed:
         work()
-        held.hold(brain.places, cue)
+        cue_store.hold(brain.places, cue)
     for job in Path(spool.folder(brain.places)).glob("*.json"):
         job.unlink()
     hook("SessionStart", "s2", source="startup")
@@ -237,7 +247,7 @@ def test_modes(brain):
     assert say(SURE) == {}
     brain.configure("capture", "smart")
     say("Fix the cart.")
-    assert held.read(brain.places) == observations.read(brain.places) == []
+    assert cue_store.read(brain.places) == observations.read(brain.places) == []
     brain.configure("capture", "everything")
     say("Fix the cart.")
     hook("PostToolUseFailure", tool_name="Bash", tool_input={"command": "npm ci"}, error="error: peer conflict found")
@@ -383,9 +393,10 @@ def test_agent_that_links_the_cue_leaves_one_rule_in_force(ledger, brain, work):
     assert "set-status" not in hook_output("Stop")["systemMessage"]
 
 
-@pytest.mark.parametrize("body", ["The user wants pnpm for every install.", SURE])
-@pytest.mark.parametrize("worker_first", [False, True])
-def test_fact_in_both_the_ledger_and_the_hosts_memory_has_one_spare(ledger, home, work, worker_first, body):
+@pytest.mark.parametrize(("worker_first", "body"), [(False, SURE), (True, "The user wants pnpm for every install.")])
+def test_hosts_note_that_repeats_a_ledger_entry_is_not_given_twice_and_can_be_withdrawn(
+    ledger, home, work, worker_first, body
+):
     write(home / ".claude/settings.json", "{}")
     brain = Brain()
     say(SURE)
@@ -394,12 +405,18 @@ def test_fact_in_both_the_ledger_and_the_hosts_memory_has_one_spare(ledger, home
     theirs = note(Path(brain.places.host_memory), "package-manager", "Install with pnpm here", body)
     hook("Stop")
     work()
-    both, library = holding(brain, "pnpm"), brain.writer.library
-    assert len(both) == 2
-    assert [m.key for m in both if doubles.is_spare(library, m, lambda memory: memory.is_note)] == ["C-003"]
-    assert [m.path for m in both if doubles.is_spare(library, m, lambda memory: False)] == [str(theirs)]
+    both = holding(brain, "pnpm")
+
+    def redundant(host):
+        return [memory.key or memory.name for memory in both if HostContext(brain.library, host).is_redundant(memory)]
+
+    write(theirs.with_name("MEMORY.md"), "- [Another](old-package-manager.md) - Not this note\n")
+    assert (len(both), redundant("claude")) == (2, ["package-manager"])
     write(theirs.with_name("MEMORY.md"), "- [Package manager](package-manager.md) - Install with pnpm here\n")
+    assert (redundant("claude"), redundant("pi")) == (["C-003"], ["package-manager"])
     given = hook("SessionStart", "s2", source="startup") + hook("UserPromptSubmit", "s2", prompt="pnpm installs fail")
     assert "C-003 (" not in given and "C-002 (" in given
-    brain.project.set_status("C-003", "withdrawn", "Not a rule of the team")
-    assert not doubles.is_spare(library, holding(brain, "pnpm")[0], lambda memory: False)
+    (proposal,) = brain.inbox()
+    brain.accept(proposal.id)
+    assert [memory.key for memory in holding(brain, "pnpm")] == ["C-003"]
+    assert "C-003 (" in hook("SessionStart", "s3", source="startup")

@@ -14,7 +14,7 @@ from plainbrain import config, folders
 from plainbrain.errors import BadInput, Unreadable
 from plainbrain.places import Places
 from plainbrain.quoting import quote
-from plainbrain.sessions import archive, following
+from plainbrain.sessions import archive, transcript_reader
 from plainbrain.sessions.episodes import Episodes
 
 NOW = datetime(2026, 4, 15, 12).timestamp()
@@ -86,8 +86,8 @@ def test_the_archive_is_private_and_in_the_episode_format(episodes, log):
 
 
 def test_a_growing_transcript_is_read_once(episodes, log, monkeypatch):
-    parsed, read = [], following.transcripts.read
-    monkeypatch.setattr(following.transcripts, "read", lambda h, r: parsed.append(r.get("uuid")) or read(h, r))
+    parsed, read = [], transcript_reader.transcripts.read
+    monkeypatch.setattr(transcript_reader.transcripts, "read", lambda h, r: parsed.append(r.get("uuid")) or read(h, r))
     write(log, "")
     for n in range(100):
         append(log, line(n, "the same words"))
@@ -135,11 +135,28 @@ def test_a_gemini_chat_finds_its_repo_and_keeps_the_last_version_of_a_message(ep
     assert opened(other).search("draft") == []
 
 
+def test_geminis_summary_and_the_turns_that_it_copies_are_not_archived(episodes, log):
+    records = [
+        {"sessionId": "g", "projectHash": "ab"},
+        {"id": "1", "type": "user", "content": "Kept"},
+        {"id": "2", "type": "user", "content": "<scratchpad>Hm</scratchpad><state_snapshot>Short</state_snapshot>"},
+        {"id": "3", "type": "gemini", "content": "Got it. Thanks for the additional context!"},
+        {"id": "4", "type": "user", "content": "Kept"},
+        {"$patch": {"removeIds": ["1"]}},
+        {"id": "5", "type": "gemini", "content": "Next"},
+    ]
+    write(log, "")
+    for record in records:
+        append(log, json.dumps(record) + "\n")
+        episodes.ingest(log)
+    assert texts(episodes.turns()) == ["Kept", "Next"]
+
+
 def test_ingests_side_by_side_store_each_turn_once(repo, log):
     write(log, lines(*(f"turn {n}" for n in range(300))))
     script = (
-        "import sys; from plainbrain.places import Places; from plainbrain.sessions import episodes, following;"
-        "following.BATCH_CHARS = 5000; print(episodes.Episodes(Places()).ingest(sys.argv[1]).turns)"
+        "import sys; from plainbrain.places import Places; from plainbrain.sessions import episodes, transcript_reader;"
+        "transcript_reader.BATCH_CHARS = 5000; print(episodes.Episodes(Places()).ingest(sys.argv[1]).turns)"
     )
     runs = [subprocess.Popen([sys.executable, "-c", script, log], stdout=subprocess.PIPE) for _ in range(4)]
     assert sum(int(run.communicate()[0]) for run in runs) == 300
@@ -152,8 +169,8 @@ def test_an_ingest_that_is_killed_is_finished_by_the_next(episodes, log, survive
     script = f"""
 import os, sys
 from plainbrain.places import Places
-from plainbrain.sessions import archive, episodes, following
-following.BATCH_CHARS, archive.FILE_BYTES = 2000, 1000
+from plainbrain.sessions import archive, episodes, transcript_reader
+transcript_reader.BATCH_CHARS, archive.FILE_BYTES = 2000, 1000
 steps, replace = iter(range({survived})), os.replace
 os.replace = lambda *paths: os._exit(9) if next(steps, None) is None else replace(*paths)
 episodes.Episodes(Places(clock=lambda: {NOW})).ingest(sys.argv[1])
@@ -182,7 +199,7 @@ def test_no_file_of_ours_holds_a_secret(episodes, log):
 
 
 def test_bad_lines_are_named_and_an_oversized_one_is_never_held(episodes, log, monkeypatch):
-    monkeypatch.setattr(following, "LINE_BYTES", 10_000)
+    monkeypatch.setattr(transcript_reader, "LINE_BYTES", 10_000)
     write(log, line(0, "one") + "[1]\n" + line(1, "x" * 20_000_000) + "[" * 5000 + "\n" + line(2, "two"))
     tracemalloc.start()
     done = episodes.ingest(log)
@@ -203,7 +220,7 @@ def test_a_folder_is_read_past_a_file_that_is_no_transcript(episodes, log, conte
     other, steps = write(log.parent / "deep" / "other.JSONL", content), []
     done = episodes.ingest(log.parent, lambda *step: steps.append(step))
     assert (done.files, done.turns, steps) == (1, 1, [(1, 2), (2, 2)])
-    assert [(each.path, each.message) for each in done.problems] == [(str(other), following.UNKNOWN)]
+    assert [(each.path, each.message) for each in done.problems] == [(str(other), transcript_reader.UNKNOWN)]
 
 
 def test_a_missing_path_is_an_error(episodes, log):

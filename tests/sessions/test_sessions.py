@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -67,6 +68,33 @@ def test_achieved_goal_is_closed_with_its_summary_and_tallies(repo, ledger):
         assert part in text
     assert "scratch" not in text and "**Ended at:** —" not in text
     assert sessions.status() == []
+
+
+def shell(command):
+    call = {"tool_name": "Bash", "tool_input": {"command": command}}
+    time.sleep(0.04)  # a file's time is only as exact as the kernel's tick
+    hook("PreToolUse", **call)
+    failed = subprocess.run(command, shell=True).returncode
+    hook("PostToolUseFailure" if failed else "PostToolUse", **call)
+    time.sleep(0.04)
+
+
+def test_files_changed_through_the_shell_are_tallied_and_the_users_own_are_not(repo, monkeypatch):
+    write(repo / "docs/old.md", "Old\n")
+    git(repo, "add", ".")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    git(repo, "commit", "--amend", "--no-edit")
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    write(repo / "before.py", "")
+    sessions = begin()
+    shell("echo more >> CLAUDE.md; echo 1 > 'né w.py'; false")
+    git(repo, "add", "né w.py")
+    git(repo, "commit", "-m", "Add a module")
+    write(repo / "between.py", "")
+    shell("rm docs/old.md")
+    write(repo / "after.py", "")
+    files = sessions.status()[0].tallies.files
+    assert files == {"CLAUDE.md": "modified", "né w.py": "created", "docs/old.md": "deleted"}
 
 
 def test_pivot_supersedes_and_keeps_working_memory(ledger):

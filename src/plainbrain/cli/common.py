@@ -117,7 +117,7 @@ def progress_bar(what: str) -> Iterator[Progress | None]:
 
 def memory_names(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
     """For shell completion."""
-    from plainbrain.sessions.showing import handle
+    from plainbrain.sessions.memory_text import handle
 
     try:
         with Brain(ctx.find_root().params.get("dir")) as brain:

@@ -55,7 +55,7 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
 
     Example: brain ingest
     """
-    from plainbrain.sessions.offering import offer
+    from plainbrain.sessions.cue_inbox import offer
 
     brain = open_brain()
     if not paths:

@@ -11,7 +11,7 @@ from plainbrain import config, taxonomy
 from plainbrain.cli import output
 from plainbrain.cli.common import F, all_repos_option, json_option, memory_names, open_brain, options
 from plainbrain.memory import PRIORITIES, TYPES, Hit, Memory
-from plainbrain.sessions.showing import handle
+from plainbrain.sessions.memory_text import handle
 
 
 def filter_options(function: F) -> F:

@@ -10,7 +10,7 @@ from plainbrain.formats import note
 from plainbrain.memory import Memory
 from plainbrain.recall import terms
 from plainbrain.recall.related import Related
-from plainbrain.sessions.showing import handle
+from plainbrain.sessions.memory_text import handle
 
 
 def _link_type(middle: Memory, tie: Related) -> str:

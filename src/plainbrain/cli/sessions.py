@@ -9,7 +9,7 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, open_brain, read_stdin, writer_options
 from plainbrain.errors import BadInput
-from plainbrain.sessions.held import HeldCue
+from plainbrain.sessions.cue_store import HeldCue
 from plainbrain.sessions.sessions import ENDINGS
 from plainbrain.writing.receipt import Receipt
 
@@ -169,7 +169,7 @@ def notice(text: str) -> None:
 
     Example: brain notice "From now on, always use pnpm"
     """
-    from plainbrain.sessions.hearing import cues_in
+    from plainbrain.sessions.cue_hooks import cues_in
 
     cues, _ = cues_in(read_stdin() if text == "-" else text)
     if not output.as_json(cues):

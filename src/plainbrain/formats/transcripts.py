@@ -39,6 +39,7 @@ class Heading(Record):
     session: str = ""
     cwd: str = ""  # where the session was started
     subagent: bool = False  # a model wrote its prompts, and its answers are another agent's tool output
+    replaying: bool = False  # Gemini is writing a summary of the chat, and the turns that it keeps after it
 
 
 class Said(Record):
@@ -71,7 +72,9 @@ def read(heading: Heading, record: Json) -> tuple[Heading, Said | None]:
         heading = _recognise(record)
     if heading.format == "claude" and not heading.cwd:
         heading = heading.replace(cwd=_string(record.get("cwd")))
-    if not heading.format or heading.subagent:
+    if heading.format == "gemini":
+        heading = heading.replace(replaying=_is_replayed(heading, record))
+    if not heading.format or heading.subagent or heading.replaying:
         return heading, None
     said = READERS[heading.format](heading, record)
     return heading, said if said and said.text.strip() else None
@@ -150,6 +153,13 @@ def _codex(heading: Heading, record: Json) -> Said | None:
     return said.replace(identity=(_string(event.get("turn_id")) or said.time, said.id))
 
 
+def _is_replayed(heading: Heading, record: Json) -> bool:
+    """A compression writes its summary as the user's, then copies turns under new ids and times, then a patch."""
+    if record.get("type") == "user" and any("</state_snapshot>" in text for text in _texts(record.get("content"))):
+        return True
+    return heading.replaying and "id" in record
+
+
 def _gemini(heading: Heading, record: Json) -> Said | None:
     speaker = {"user": USER, "gemini": ASSISTANT}.get(_string(record.get("type")))
     if not speaker:
@@ -158,7 +168,7 @@ def _gemini(heading: Heading, record: Json) -> Said | None:
     texts = _texts(record.get("displayContent") or record.get("content"))
     if speaker == USER:
         texts = [_without(text, "hook_context") for text in texts]
-        texts = [text for text in texts if not text.lstrip().startswith(("<session_context>", "<state_snapshot>"))]
+        texts = [text for text in texts if not text.lstrip().startswith("<session_context>")]
     said = _said(heading.session, record.get("id"), record.get("timestamp"), speaker, texts)
     return said.replace(identity=(heading.session, said.id), revisable=True) if said.id else said
 

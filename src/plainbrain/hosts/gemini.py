@@ -26,6 +26,8 @@ KINDS = {
 }
 TOOLS = {"run_shell_command": "shell", "read_file": "read", "write_file": "edit", "replace": "edit"}
 SUBAGENT_TOOL = "invoke_agent"
+# PreCompress fires before every request. Only a real compression writes this answer to its summary in the chat file.
+COMPRESSED = b'"content":[{"text":"Got it. Thanks for the additional context!"}]'
 
 
 def _typed(prompt: str) -> str:
@@ -67,6 +69,7 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         input={**arguments, "replace_all": arguments.get("allow_multiple")} if name == "replace" else arguments,
         error=error,
         transcript=text(payload, "transcript_path"),
+        compaction_mark=COMPRESSED,
     )
     return [event]
 

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from plainbrain import folders
 from plainbrain.errors import Busy, Unreadable, WriteFailed
 from plainbrain.formats import transcripts
+from plainbrain.places import Places
 from plainbrain.recall import freshness
 from plainbrain.recall.turns import Turn
 
@@ -24,6 +25,10 @@ VERSION = 1
 FILE_BYTES = 256_000  # once past this, a file takes no more turns
 NO_REPO = "no-repo"
 PATIENCE = 120
+
+
+def folder_of(places: Places) -> str:
+    return os.path.join(places.state, "episodes")
 
 
 def key_of(said: transcripts.Said) -> str:
@@ -50,6 +55,7 @@ class Archive:
 
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
+        self.bookmarks = self.folder / "bookmarks"  # how far each transcript has been read
         self._turns = self.folder / "turns"
         self._purged = self.folder / "purged.v1"
         self._staged = self.folder / "staged.tmp"

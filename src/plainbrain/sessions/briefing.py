@@ -8,7 +8,7 @@ from plainbrain import ledger_folders, limits
 from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
 from plainbrain.sessions import context
-from plainbrain.sessions.showing import PROFILE, PROFILE_TOKENS, Shown, fit, label
+from plainbrain.sessions.memory_text import PROFILE, PROFILE_TOKENS, Shown, fit, label
 from plainbrain.words import one_line
 
 TYPE_CHECKING = False

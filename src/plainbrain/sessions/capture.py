@@ -14,15 +14,16 @@ from plainbrain.errors import BadInput
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.repo import find_repo
-from plainbrain.sessions import claiming, doubles, entering, held
-from plainbrain.sessions.hearing import notes_folder
-from plainbrain.sessions.held import HeldCue
+from plainbrain.sessions import cue_entries, cue_match, cue_store
+from plainbrain.sessions.cue_hooks import already_told, ledger_file, notes_folder
+from plainbrain.sessions.cue_store import HeldCue
+from plainbrain.sessions.host_context import record_double
 from plainbrain.sessions.log import SessionLog
 from plainbrain.words import shorten
 from plainbrain.writing import filing, ledger, match, notes, revise
 from plainbrain.writing.authority import Author
 from plainbrain.writing.claim import Claim, read_claim
-from plainbrain.writing.plan import Plan
+from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
@@ -54,11 +55,13 @@ def save_cue(plan: Plan, text: str, kind: str, scope: str, date: str, session: s
         "source": ledger.OWN_WORDS,
     }
     claim = read_claim(plan.places, text, {**hints, "changelog": False}).replace(session=session)
-    return keep(plan, (entering.shaped(plan, claim) if claim.text and ledger.takes(plan, claim) else claim).as_dict())
+    return keep(
+        plan, (cue_entries.as_entry(plan, claim) if claim.text and ledger.takes(plan, claim) else claim).as_dict()
+    )
 
 
 def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
-    """As `remember`, but to no other place than those: never a rules file, a document or the repo's TODO.md."""
+    """As `remember`, but only to a ledger or a folder of notes: never a rules file, a document or a TODO.md."""
     fact = Claim(**claim)
     if not fact.text:
         raise BadInput("Nothing is left once the private text is taken out.")
@@ -72,7 +75,7 @@ def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
     if plan.by == "hook" and folder not in (plan.places.brain, plan.places.project_dir()):
         memory = notes.add_claim(plan, folder, fact, "feedback" if fact.kind in ("rule", "correction") else "project")
         return revise.receipt_for(memory, "created", "The repo's memory folder lies inside it.")
-    # Being not sure keeps a rule out of the references of a skill.
+    # With `sure`, the router might file a rule in a skill's references.
     fact = fact.replace(destination="brain" if folder == plan.places.brain else "project", sure=False)
     if fact.kind in ("idea", "question") and not fact.description:  # in a list of notes, no heading says what it is
         fact.description = f"{'Deferred' if fact.kind == 'idea' else 'Undecided'}: {shorten(fact.text, 185)}"
@@ -81,7 +84,7 @@ def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
 
 
 def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
-    """The same words are not the same fact in a diary, in a session's goal, or in one repo when it is about all."""
+    """Whether a twin makes saving needless. A log, a session's goal and a memory of narrower scope do not."""
     if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
         return False
     if ledger.takes(plan, claim):  # the team does not see a note
@@ -90,7 +93,7 @@ def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
 
 
 def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
-    """Only a note of ours gets a dated line, and not from the session that it came from."""
+    """Whether the twin gets a dated line for being said again: only a note of ours, from another session."""
     store = plan.store_for(twin.path)
     ours = twin.is_note and "plainbrain" in twin.fields and store and not store.checkout
     return bool(ours) and not (claim.session and claim.session in twin.fields.values())
@@ -122,15 +125,15 @@ def record_writes(places: Places, session: str, receipts: Iterable[Receipt], tol
 def settle(writer: Writer, dry_run: bool = False) -> None:
     """Save this repo's sure cues, and drop those that have been claimed. Safe to repeat after a kill."""
     places = writer.places
-    if dry_run or not held.read(places):
+    if dry_run or not cue_store.read(places):
         return
     # A cue is saved with a hook's rights, whoever happens to come by first.
     writer = Writer(places, writer.library, Author("hook"))
     try:
-        with FileLock(os.path.join(folders.private_dir(held.folder(places)), "lock"), PATIENCE, mode=0o600):
+        with FileLock(os.path.join(folders.private_dir(cue_store.folder(places)), "lock"), PATIENCE, mode=0o600):
             for step in (_save, _yield_to_claim):
                 writer.library.refresh()
-                for cue in held.read(places):
+                for cue in cue_store.read(places):
                     try:
                         step(writer, cue)
                     except Exception as error:  # the cue stays for the next try, and holds up no other
@@ -146,47 +149,58 @@ def _save(writer: Writer, cue: HeldCue) -> None:
     elsewhere = there and places.repo and there.root != places.repo.root
     if not cue.unsaved or elsewhere:
         return
-    alike = claiming.look_alikes(writer.library, cue)
-    older = [memory.id for memory in alike if memory.key or not claiming.written_since(memory, cue.time)]
+    alike = cue_match.look_alikes(writer.library, cue)
+    older = [memory.id for memory in alike if memory.key or not cue_match.written_since(memory, cue.time)]
     if (folder := notes_folder(places, cue.scope)) not in (places.brain, places.project_dir()):
         folders.private_dir(folder)  # it is a store only once it is there
     done = writer.run(save_cue, as_args(cue))
     log = SessionLog(places, cue.session)
     if done.id:
         log.add("shown", moment="said", agent="", ids=[done.id], tokens=0)
-    # The prompt hook has told the user, all but the ledger's id.
-    record_writes(places, cue.session, [done], told=done.destination != "ledger")
+    # The prompt hook tells the user of a note, and the end of the turn of a ledger entry.
+    told = not ledger_file(places, cue.kind, cue.scope) or cue.id in already_told(log)
+    record_writes(places, cue.session, [done], told)
     writer.library.refresh()
     for new in writer.library.named(done.id)[:1] if done.id else ():
-        for old in entering.unsettled_by(writer.library, new) if new.form == "ledger" else ():
+        for old in cue_entries.unsettled_by(writer.library, new) if new.form == "ledger" else ():
             log.add("unsettled", old=old.id, new=new.id)
     if done.id and (
         done.action == "created" or any(m.source == ledger.OWN_WORDS for m in writer.library.named(done.id))
     ):
-        held.hold(places, cue.replace(copy=done.id, older=older))
+        cue_store.hold(places, cue.replace(copy=done.id, older=older))
     else:
-        held.drop(places, cue)
+        cue_store.drop(places, cue)
 
 
 def _yield_to_claim(writer: Writer, cue: HeldCue) -> None:
+    """Drop a cue whose fact somebody else has saved since, and our copy of it too where theirs can replace it."""
     places, library = writer.places, writer.library
-    if cue.unsaved or not (found := claiming.claimers(library, cue)):
+    if cue.unsaved or not (found := cue_match.claimers(library, cue)):
         return
     copy = next((memory for memory in library.named(cue.copy) if memory.active), None) if cue.copy else None
     if copy:
-        copies = {other.copy for other in held.read(places)}
+        copies = {other.copy for other in cue_store.read(places)}
         better = [memory for memory in found if memory.id not in copies and _replaces(memory, copy)]
         for note in (each for each in found if copy.form == "ledger" and each.is_note):
-            doubles.record(places, better[0] if better else copy, note)
+            _offer_to_withdraw(writer, note, better[0] if better else copy)
         if not better:
             return
         writer.run(give_way, {"copy": copy.id, "to": better[0].id})
         library.refresh()
-    held.drop(places, cue)
+    cue_store.drop(places, cue)
+
+
+def _offer_to_withdraw(writer: Writer, note: Memory, entry: Memory) -> None:
+    """The entry is the team's, so it stays. The note is not ours to withdraw, so the user is asked."""
+    if record_double(writer.places, note, entry):
+        args = {"name": note.id, "reason": f"The ledger holds this, as {entry.key}."}
+        summary = f"Withdraw the note {note.name}, which repeats {entry.key}"
+        evidence = f"{entry.key}: {shorten(entry.description, 200)}"
+        writer.propose(Request("forget", args, summary, evidence, key=f"double {note.id} {entry.id}"))
 
 
 def _replaces(new: Memory, copy: Memory) -> bool:
-    """Not if fewer would see it, or for less long: the ledger is the team's, and the brain serves every repo."""
+    """Whether `new` may replace our copy. Not if it would reach fewer people or repos, or expire sooner."""
     if new.source == ledger.OWN_WORDS or new.form == "status" or (copy.scope == "global" and new.scope == "repo"):
         return False
     if copy.form == "ledger":

@@ -5,23 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from plainbrain import config, folders
-from plainbrain.errors import BadInput, ModelUnavailable, Unreadable
-from plainbrain.formats.transcripts import Said
-from plainbrain.memory import Problem
-from plainbrain.places import Places, absolute
-from plainbrain.quoting import without_injected
+from plainbrain.errors import BadInput, ModelUnavailable
+from plainbrain.places import Places
 from plainbrain.recall import turn_index
 from plainbrain.recall.terms import clip, is_unspaced
 from plainbrain.recall.turn_index import TurnIndex, within
 from plainbrain.recall.turns import Turn
 from plainbrain.record import Record
-from plainbrain.scrub import scrub
-from plainbrain.sessions.archive import Archive, day_of, key_of, repo_of, turn_of
-from plainbrain.sessions.following import Follower, drop_stale_bookmarks
+from plainbrain.sessions.archive import Archive, day_of, folder_of, repo_of
+from plainbrain.sessions.ingest import Importer, Ingested
+from plainbrain.sessions.transcript_reader import drop_stale_bookmarks
 
 if TYPE_CHECKING:
     from plainbrain.recall.encoder import Encoder
@@ -31,15 +27,6 @@ __all__ = ["EpisodeStats", "Episodes", "Ingested", "Turn"]
 
 T = TypeVar("T")
 Progress = Callable[[int, int], object]
-
-
-class Ingested(Record):
-    files: int  # the transcripts that were read, whether or not they held anything new
-    turns: int  # newly archived
-    problems: list[Problem]
-
-    def as_dict(self) -> dict[str, Any]:
-        return {**super().as_dict(), "problems": [problem.as_dict() for problem in self.problems]}
 
 
 class EpisodeStats(Record):
@@ -54,8 +41,7 @@ class EpisodeStats(Record):
 class Episodes:
     def __init__(self, places: Places) -> None:
         self.places = places
-        self._archive = Archive(os.path.join(places.state, "episodes"))
-        self._bookmarks = self._archive.folder / "bookmarks"
+        self._archive = Archive(folder_of(places))
         self._index_path = os.path.join(folders.cache_dir(), "episodes", f"{os.path.basename(places.state)}.sqlite")
         self._corpus: Corpus | None = None
 
@@ -75,57 +61,11 @@ class Episodes:
 
     def ingest(self, path: str | os.PathLike[str], progress: Progress | None = None) -> Ingested:
         """Archive what is new in a transcript, or in every `.jsonl` file under a folder. Progress counts files."""
-        source = Path(absolute(path, self.places.cwd))
-        if not (source.is_file() or source.is_dir()):
-            raise Unreadable(str(source), "There is no such file or folder. Name a transcript, or a folder of them.")
-        paths = [source] if source.is_file() else _transcripts_in(source)
-        files, turns, problems = 0, 0, []
-        for done, each in enumerate(paths, 1):
-            follower = Follower(each, self._bookmarks)
-            try:
-                for batch in follower.batches():
-                    turns += self._add(batch, self._owner(follower))
-                files += 1
-                problems += follower.problems
-            except Unreadable as error:
-                if error.path != str(each):  # the archive's fault, which would fail every file alike
-                    raise
-                problems += [problem for problem in follower.problems if problem.check == "oversized"]
-                problems.append(Problem(path=error.path, message=error.reason))
-            except _SwitchedOff as off:
-                problems.append(Problem(path=str(each), message=str(off), check="switched-off", severity="warning"))
-            if progress:
-                progress(done, len(paths))
-        return Ingested(files=files, turns=turns, problems=problems)
 
-    def _owner(self, follower: Follower) -> str:
-        """The key of the repo that a transcript belongs to."""
-        there = self._places_at(follower.started_in())
-        owner = there if there and there.repo else self.places
-        if _is_off(owner.repo.id if owner.repo else None) or (there and _is_off(there.cwd) and not there.repo):
-            raise _SwitchedOff("It was not archived: the `episodes` or `enabled` setting is false for its repo.")
-        return owner.repo_key
+        def files_holding(keys: list[str]) -> dict[str, str]:
+            return self._indexed(lambda index: index.held(keys))
 
-    def _places_at(self, cwd: str) -> Places | None:
-        return Places(self.places.brain, cwd) if os.path.isabs(cwd) and "\0" not in cwd else None
-
-    def _add(self, batch: list[Said], repo: str) -> int:
-        # The agent may have gone into another repo, and one that is not to be archived.
-        visited = {cwd: self._places_at(cwd) for cwd in {said.cwd for said in batch}}
-        closed = {cwd for cwd, there in visited.items() if there and there.repo and _is_off(there.repo.id)}
-        cleaned = (_cleaned(said) for said in batch if said.cwd not in closed)
-        spoken = {key_of(said): said for said in cleaned if said.text}
-        with self._archive.lock():
-            held = self._indexed(lambda index: index.held(list(spoken)))
-            known = held.keys() | self._archive.purged(list(spoken))
-            new = {key: turn_of(said, repo) for key, said in spoken.items() if key not in known}
-            self._archive.add(repo, self.places.today(), new)
-            for file in {file for key, file in held.items() if spoken[key].revisable}:
-                _, old = self._archive.read(file)
-                revised = {key: turn.replace(text=spoken.get(key, turn).text) for key, turn in old.items()}
-                if revised != old:
-                    self._archive.write(file, revised)
-        return len(new)
+        return Importer(self.places, self._archive, files_holding).run(path, progress)
 
     def refresh(self, progress: Progress | None = None, vectors: bool = True) -> None:
         """Bring the index up to date; vectors too, if the encoder is on this machine. Progress counts passages."""
@@ -241,9 +181,9 @@ class Episodes:
                 if day_of(file) < oldest:
                     removed += len(self._archive.read(file)[1])
                     self._archive.write(file, {})
-            drop_stale_bookmarks(self._bookmarks)
+            drop_stale_bookmarks(self._archive.bookmarks)
             if removed:
-                self._indexed(lambda index: None)
+                self._indexed(lambda index: None)  # catching up drops the turns from the index
         return removed
 
     def purge(
@@ -270,24 +210,5 @@ class Episodes:
         return removed
 
 
-class _SwitchedOff(Exception):
-    pass
-
-
-def _is_off(repo_id: str | None) -> bool:
-    settings = config.load(repo_id)
-    return not (settings["episodes"] and settings["enabled"])
-
-
-def _cleaned(said: Said) -> Said:
-    return said.replace(text=scrub(without_injected(said.text)).text.strip())
-
-
 def _folded(text: str) -> str:
     return " ".join(text.casefold().split())
-
-
-def _transcripts_in(folder: Path) -> list[Path]:
-    """The oldest first, so that a turn is filed under its own session and not under a fork's."""
-    found = [path for path in folder.rglob("*") if path.suffix.lower() == ".jsonl" and path.is_file()]
-    return sorted(found, key=lambda path: (path.stat().st_mtime, path))

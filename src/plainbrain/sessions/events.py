@@ -16,7 +16,7 @@ class Event(Record):
     session: str
     cwd: str
     pid: int = 0  # the host's process, if it says
-    role: str = ""  # the kind of subagent that was started; several are parted by spaces
+    role: str = ""  # the kind of subagent that was started; several are separated by spaces
     agent: str = ""  # the subagent's id, which has a context of its own
     source: str = ""  # of a start: startup, resume, fork, clear or compact
     prompt: str = ""  # empty if the host, not a person, wrote it
@@ -26,6 +26,7 @@ class Event(Record):
     input: Mapping[str, Any] = {}  # the tool's arguments, as the host has them
     error: str = ""
     transcript: str = ""
+    compaction_mark: bytes = b""  # where no event tells of compaction: what the transcript gains with each
 
 
 class Reply(Record):

@@ -21,16 +21,13 @@ if TYPE_CHECKING:
     from plainbrain.places import Places
 
 VERSION = 1
+LONGEST = {"goal": 300, "note": 2_000, "summary": 2_000, "thread": 500, "context": 500}  # characters
 
 
 def in_repo(places: Places) -> list[Desk]:
     """Every open session of this repo, the latest first."""
-    desks = (read(file.path) for file in files_in(os.path.dirname(path_of(places, ""))))
+    desks = (read(file.path) for file in folders.files_in(os.path.dirname(path_of(places, "")), ".jsonl"))
     return sorted(filter(None, desks), key=lambda desk: -desk.started)
-
-
-def files_in(folder: str, ending: str = ".jsonl") -> list[os.DirEntry[str]]:
-    return [file for file in os.scandir(folder) if file.name.endswith(ending)] if os.path.isdir(folder) else []
 
 
 def _append(places: Places, session: str, **entry: Any) -> None:

@@ -28,7 +28,7 @@ def _read(path: str) -> str:
 
 
 def _here() -> dict[str, str]:
-    """Within what a process id names one process. Only Linux tells the boot and the namespace."""
+    """A process id is unique only within a machine, a boot and a namespace. Only Linux tells the last two."""
     space = "/proc/self/ns/pid"
     return {
         "machine": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
@@ -38,7 +38,7 @@ def _here() -> dict[str, str]:
 
 
 def _born(pid: int) -> str | None:
-    """None if no such process runs; else, on Linux, what tells it from a later one with the same id."""
+    """None if no such process runs. Otherwise its start time on Linux, since ids are reused, and empty elsewhere."""
     if sys.platform == "win32":  # where signal 0 is Ctrl-C
         import _winapi
 
@@ -78,19 +78,19 @@ def is_gone(recorded: dict[str, Any]) -> bool:
 
 
 def hosts(log: SessionLog) -> list[dict[str, Any]]:
-    """The processes that opened the session and have not said goodbye. It can be resumed in two at once."""
+    """The processes that opened the session and have not ended it. It can be resumed in two at once."""
     running: dict[int, dict[str, Any]] = {}
-    for entry in log.entries:
+    for entry in log.of("began", "ended"):
         if entry["what"] == "began":
             running[entry["pid"]] = entry["process"]
-        elif entry["what"] == "ended":
+        else:
             running.pop(entry["pid"], None)
     return list(running.values())
 
 
 def of_log(log: SessionLog) -> str:
     """live, ended or crashed."""
-    lives = [entry["what"] for entry in log.entries if entry["what"] in ("began", "ended")]
+    lives = [entry["what"] for entry in log.of("began", "ended")]
     if not lives or not all(map(is_gone, hosts(log))):
         return "live"
     return "ended" if lives[-1] == "ended" else "crashed"
@@ -98,6 +98,6 @@ def of_log(log: SessionLog) -> str:
 
 def of_desk(places: Places, desk: Desk) -> str:
     log = SessionLog(places, desk.session)
-    if desk.session and not log.entries and desk.started < places.clock() - KEEP_DAYS * 86400:
+    if desk.session and not os.path.exists(log.path) and desk.started < places.clock() - KEEP_DAYS * 86400:
         return "crashed"  # silent for so long that its log has expired
     return of_log(log)

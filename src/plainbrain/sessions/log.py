@@ -5,9 +5,9 @@ It holds no prompt or command: what the user typed is kept as fingerprints, enou
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from functools import cached_property
 
 from plainbrain import folders
 
@@ -33,31 +33,46 @@ class SessionLog:
         self._places = places
         self.session = session
         self.path = os.path.join(folder(places), f"{folders.fingerprint(session)}.jsonl")
+        self._read: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # by the kinds that were asked for
 
-    @cached_property
+    @property
     def entries(self) -> list[dict[str, Any]]:
-        return folders.read_json_lines(self.path)
+        if () not in self._read:
+            self._read[()] = folders.read_json_lines(self.path)
+        return self._read[()]
+
+    def of(self, *kinds: str) -> list[dict[str, Any]]:
+        """The entries of these kinds. No other line is parsed, so that hooks stay fast in a long session."""
+        if () in self._read:
+            return [entry for entry in self.entries if entry["what"] in kinds]
+        if kinds not in self._read:
+            starts = tuple(f'{{"what": "{kind}"'.encode() for kind in kinds)
+            self._read[kinds] = folders.read_json_lines(self.path, starts)
+        return self._read[kinds]
 
     def add(self, what: str, **details: Any) -> None:
-        if not self.entries:
+        entries = [{"what": what, **details}]
+        if not os.path.exists(self.path):
             opening = {"what": "open", "version": VERSION, "session": self.session, "repo": self._places.repo_key}
-            self._append(opening)
-        self._append({"what": what, **details})
+            entries.insert(0, opening)
+        for entry in entries:
+            entry["time"] = self._places.clock()
+            self._write(entry)
+            for kinds, found in self._read.items():
+                if not kinds or entry["what"] in kinds:
+                    found.append(entry)
 
-    def _append(self, entry: dict[str, Any]) -> None:
-        entry["time"] = self._places.clock()
+    def _write(self, entry: dict[str, Any]) -> None:
         folders.append_json(self.path, entry)
-        self.entries.append(entry)
-
-    def of(self, what: str) -> list[dict[str, Any]]:
-        return [entry for entry in self.entries if entry["what"] == what]
 
     def in_context(self, agent: str = "") -> list[dict[str, Any]]:
         """What has been shown that the model still has: compaction and each subagent start afresh."""
         shown: list[dict[str, Any]] = []
-        for entry in self.entries:
-            if entry.get("agent", "") == agent and entry["what"] in ("shown", "compacted"):
-                shown = [*shown, entry] if entry["what"] == "shown" else []
+        for entry in self.of("shown", "compacted"):
+            if entry["agent"] == agent and entry["what"] == "shown":
+                shown.append(entry)
+            elif entry["agent"] == agent:
+                shown.clear()
         return shown
 
     def saw_typed(self, sentences: Iterable[str]) -> bool:
@@ -72,18 +87,15 @@ def folder(places: Places) -> str:
 
 def recent(places: Places) -> Iterator[SessionLog]:
     """Every session's log, the last one written first."""
-    found = list(os.scandir(folder(places))) if os.path.isdir(folder(places)) else []
-    for file in sorted(found, key=lambda file: -file.stat().st_mtime_ns):
-        if entries := folders.read_json_lines(file.path):
-            log = SessionLog(places, entries[0].get("session", ""))
-            log.entries = entries
+    for file in sorted(folders.files_in(folder(places), ".jsonl"), key=lambda file: -file.stat().st_mtime_ns):
+        for opening in folders.read_json_lines(file.path, (b'{"what": "open"',))[:1]:
+            log = SessionLog(places, opening["session"])
+            log.path = file.path
             yield log
 
 
 def call_mark(arguments: object) -> str:
     """The same for a tool call as the pre-tool hook sees it and as the MCP server gets it."""
-    import json
-
     return folders.fingerprint(json.dumps(arguments, sort_keys=True))
 
 
@@ -100,6 +112,6 @@ def session_that_called(places: Places, arguments: object) -> str:
 
 
 def expire(places: Places) -> None:
-    for log in recent(places):
-        if log.entries[-1]["time"] < places.clock() - KEEP_DAYS * 86400:
-            os.unlink(log.path)
+    for file in folders.files_in(folder(places), ".jsonl"):
+        if file.stat().st_mtime < places.clock() - KEEP_DAYS * 86400:
+            os.unlink(file.path)

@@ -10,7 +10,6 @@ import re
 
 from plainbrain import folders
 from plainbrain.record import Record
-from plainbrain.sessions.goals import files_in
 from plainbrain.words import shorten
 
 TYPE_CHECKING = False
@@ -38,7 +37,7 @@ def folder(places: Places) -> str:
 
 def read(places: Places) -> list[Observation]:
     """Those of every repo, the oldest first."""
-    paths = sorted(file.path for file in files_in(folder(places)))
+    paths = sorted(file.path for file in folders.files_in(folder(places), ".jsonl"))
     found = (entry for path in paths for entry in folders.read_json_lines(path))
     return [Observation(**entry) for entry in found if entry.pop("version", None) == VERSION]
 
@@ -88,6 +87,6 @@ def _is_retry(failed: str, worked: str) -> bool:
 
 
 def expire(places: Places) -> None:
-    for file in files_in(folder(places), ""):
+    for file in folders.files_in(folder(places), ""):
         if file.stat().st_mtime < places.clock() - KEEP_DAYS * 86400:
             os.unlink(file.path)

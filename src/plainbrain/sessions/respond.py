@@ -1,13 +1,13 @@
-"""What each moment of a session calls for. Runs in the hook, so each branch imports only what it needs."""
+"""Answering each event of a session. Runs in the hook, so each branch imports only what it needs."""
 
 from __future__ import annotations
 
 import os
 
-from plainbrain import limits
+from plainbrain import folders, limits
 from plainbrain.repo import is_inside
 from plainbrain.sessions.events import Reply
-from plainbrain.sessions.giving import Giver
+from plainbrain.sessions.injector import Injector
 from plainbrain.sessions.log import call_mark, mark
 
 TYPE_CHECKING = False
@@ -18,30 +18,38 @@ if TYPE_CHECKING:
 # How long a hook may spend indexing changed files before it leaves the rest to the background.
 START_SECONDS = 1.5
 PROMPT_SECONDS = 0.5
+# Of a transcript that is searched for signs of compaction: the most that one hook reads, and what it may read again.
+SCANNED_BYTES = 8_000_000
+RESCANNED_BYTES = 64_000
 
 
-class Responder(Giver):
-    """Unless it is to `capture`, it only says what it would keep of a prompt, as a preview needs."""
+class Responder(Injector):
+    """Without `capture`, it says what it would keep of a prompt and keeps nothing."""
 
     def __init__(self, places: Places, event: Event, capture: bool = False) -> None:
         super().__init__(places, event)
         self._captures = capture
 
     def respond(self) -> Reply:
-        reply: Reply | None = getattr(self, f"_on_{self.event.kind}")()
-        return reply or Reply()
+        briefing = None
+        if self.event.kind in ("prompt", "after_tool", "tool_failed") and self._was_compacted():
+            self.log.add("compacted", agent=self.event.agent)
+            briefing = self._brief()
+        reply: Reply = getattr(self, f"_on_{self.event.kind}")() or Reply()
+        return briefing.plus(reply) if briefing else reply
 
-    # The moments
+    # The events
 
     def _on_start(self) -> Reply:
         if self.event.source == "compact":
             self.log.add("compacted", agent=self.event.agent)
+        self._was_compacted()  # so that what happened before this start does not count later
         self._note_host()
         self._catch_up(START_SECONDS)
         # A resumed or forked conversation still holds what it was given.
         briefed = any(entry["moment"] == "briefing" for entry in self.log.in_context(self.event.agent))
         reply = Reply() if briefed or self.event.source == "fork" else self._brief()
-        return reply.plus(self._open_up())
+        return reply.plus(self._take_up_leftovers())
 
     def _on_subagent(self) -> Reply:
         self.log.add("subagent", role=self.event.role)
@@ -59,7 +67,7 @@ class Responder(Giver):
         # First, so that the worker cannot save a cue in time for its own prompt to recall it.
         hits = self.library.suggest(prompt, skip=self._model_has)
         reply = self._hear(prompt)
-        reply = reply.plus(self._rows(prompt, _room(reply)))
+        reply = reply.plus(self._reading_list(prompt, _room(reply)))
         return reply.plus(self._show(hits, "prompt", "Saved earlier; may bear on this prompt.", _room(reply)))
 
     def _on_before_tool(self) -> Reply | None:
@@ -70,7 +78,11 @@ class Responder(Giver):
         from plainbrain.upkeep import guards
 
         guarded = guards.check(self.places, event)
-        if event.tool != "edit" or (guarded and guarded.decision == "deny") or not (repo := self.places.repo):
+        if (guarded and guarded.decision == "deny") or not (repo := self.places.repo):
+            return guarded
+        if event.tool == "shell":
+            self.log.add("command", checkout=folders.fingerprint(repo.root))
+        if event.tool != "edit":
             return guarded
         if (file := self._file_in_repo()) and not os.path.exists(event.path):
             self.log.add("missing", file=file)
@@ -82,10 +94,8 @@ class Responder(Giver):
 
     def _on_after_tool(self) -> Reply | None:
         event = self.event
-        if event.tool == "shell" and self.places.settings["capture"] == "everything":
-            from plainbrain.sessions.observations import command_worked
-
-            command_worked(self.places, event.session, event.command)
+        if event.tool == "shell":
+            self._command_ended()
         for role in event.role.split():
             self.log.add("subagent", role=role)
         if event.tool not in ("read", "edit") or not event.path:
@@ -98,32 +108,57 @@ class Responder(Giver):
         return self._show(self.library.for_path(event.path), "file", "Saved earlier; cites the file just opened.")
 
     def _on_tool_failed(self) -> Reply:
-        event = self.event
-        if event.tool == "shell" and self.places.settings["capture"] == "everything":
-            from plainbrain.sessions.observations import command_failed
-
-            command_failed(self.places, event.session, event.command, event.error)
-        return self._show(self.library.for_error(event.error), "error", "This error has been met before.")
+        if self.event.tool == "shell":
+            self._command_ended()
+        return self._show(self.library.for_error(self.event.error), "error", "This error has been met before.")
 
     def _on_stop(self) -> Reply:
         """Only the user is addressed: text for the model would force another turn."""
-        from plainbrain.sessions import held
-        from plainbrain.sessions.hearing import sweep
+        from plainbrain.sessions import cue_store
+        from plainbrain.sessions.cue_hooks import end_of_turn
 
-        cues = held.read(self.places)
+        cues = cue_store.read(self.places)
         try:
-            return Reply(message=sweep(self.library, self.log, cues))
+            return Reply(message=end_of_turn(self.library, self.log, cues))
         finally:
             self._wind_down(bool(cues))
 
     def _on_end(self) -> None:
-        from plainbrain.sessions import held, spool
+        from plainbrain.sessions import cue_store, spool
 
         self.log.add("ended", pid=self.event.pid)
         spool.leave(self.places, "end", session=self.event.session)
-        self._wind_down(bool(held.read(self.places)))
+        self._wind_down(bool(cue_store.read(self.places)))
 
     # What they share
+
+    def _was_compacted(self) -> bool:
+        """For a host with no event for it: whether its transcript has gained the mark since the last look."""
+        event = self.event
+        if not event.compaction_mark or not os.path.isfile(event.transcript):
+            return False
+        size, name = os.path.getsize(event.transcript), folders.fingerprint(event.transcript)
+        start = next((e["offset"] for e in reversed(self.log.of("scanned")) if e["transcript"] == name), 0)
+        with open(event.transcript, "rb") as file:
+            start = file.seek(max(start if start <= size else 0, size - SCANNED_BYTES))
+            new = file.read(SCANNED_BYTES)
+        whole = new.rfind(b"\n") + 1  # the host may be writing the last line
+        found = event.compaction_mark in new[:whole]
+        if found or whole > RESCANNED_BYTES:
+            self.log.add("scanned", transcript=name, offset=start + whole)
+        return found
+
+    def _command_ended(self) -> None:
+        event = self.event
+        if self.places.repo:
+            self.log.add("returned")
+        if self.places.settings["capture"] == "everything":
+            from plainbrain.sessions import observations
+
+            if event.kind == "tool_failed":
+                observations.command_failed(self.places, event.session, event.command, event.error)
+            else:
+                observations.command_worked(self.places, event.session, event.command)
 
     def _hand_over(self, task: str, **details: str) -> None:
         from plainbrain.sessions import spool
@@ -139,37 +174,39 @@ class Responder(Giver):
 
         if has_cues:
             spool.leave(self.places, "capture")
-        # The worker also sees edits in place, which a hook's quick look at folders does not.
-        archive = self.places.settings["episodes"] and self.event.transcript
-        self._hand_over("archive" if archive else "index", **({"transcript": archive} if archive else {}))
+        # Either job refreshes the index in full. A hook looks only at folders, and so misses edits in place.
+        if self.places.settings["episodes"] and self.event.transcript:
+            self._hand_over("archive", transcript=self.event.transcript)
+        else:
+            self._hand_over("index")
 
     def _note_host(self) -> None:
         """Which process runs the session, so that a later one can tell whether it crashed."""
-        lives = [entry for entry in self.log.entries if entry["what"] in ("began", "ended")]
+        lives = self.log.of("began", "ended")
         if not lives or lives[-1]["what"] == "ended" or lives[-1]["pid"] != self.event.pid:
             from plainbrain.sessions.liveness import process
 
             self.log.add("began", pid=self.event.pid, process=process(self.event.pid))
 
-    def _open_up(self) -> Reply:
-        """Take up what a killed worker has left, and mention the inbox."""
-        from plainbrain.sessions import goals, held, liveness, reminder
+    def _take_up_leftovers(self) -> Reply:
+        """Hand over again what a killed worker left undone, and mention the inbox."""
+        from plainbrain.sessions import cue_store, goals, inbox_reminder, liveness
         from plainbrain.upkeep.ageing import installed
 
         self.places.record_project()
         installed(self.places)
-        if any(cue.unsaved for cue in held.read(self.places)):
+        if any(cue.unsaved for cue in cue_store.read(self.places)):
             self._hand_over("capture")
         for desk in goals.in_repo(self.places):
             if liveness.of_desk(self.places, desk) == "ended":
                 self._hand_over("end", session=desk.session)
-        return Reply(message=reminder.of_inbox(self.places) if self.event.source != "compact" else "")
+        return Reply(message=inbox_reminder.due(self.places) if self.event.source != "compact" else "")
 
     def _hear(self, prompt: str) -> Reply:
-        from plainbrain.sessions.hearing import hear
+        from plainbrain.sessions.cue_hooks import hear
 
         reply = hear(self.places, self.event.session, prompt, dry_run=not self._captures)
-        self._count(reply.context, "cues")
+        self._log_text(reply.context, "cues")
         return reply
 
     def _file_in_repo(self) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,25 +11,20 @@ from filelock import FileLock, Timeout
 
 from plainbrain import folders
 from plainbrain.errors import BadInput, Busy, NotFound
-from plainbrain.formats.ledger_grammar import status_word
-from plainbrain.places import Places
-from plainbrain.recall.library import Library
 from plainbrain.record import Record
-from plainbrain.sessions import capture, context, goals, held, liveness, tallies
+from plainbrain.sessions import capture, context, cue_inbox, cue_store, goal_entries, goals, liveness, tallies
 from plainbrain.sessions.context import Context, Handover
-from plainbrain.sessions.goals import Desk
-from plainbrain.sessions.held import HeldCue
+from plainbrain.sessions.cue_store import HeldCue
+from plainbrain.sessions.goals import LONGEST, Desk
 from plainbrain.sessions.log import SessionLog
 from plainbrain.sessions.tallies import Tallies
-from plainbrain.words import one_line, shorten
+from plainbrain.words import one_line
 from plainbrain.writing import ledger
 from plainbrain.writing.claim import Claim, read_claim
-from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
 ENDINGS = ("achieved", "paused", "abandoned")
-LONGEST = {"goal": 300, "note": 2_000, "summary": 2_000, "thread": 500, "context": 500}  # characters
 FOLDED_NOTES = 10
 PATIENCE = 60
 
@@ -51,30 +45,8 @@ def _id(desk: Desk) -> str:
     return desk.id or (folders.fingerprint(desk.session)[:8] if desk.session else "terminal")
 
 
-def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[str, Any], goal: str) -> Receipt:
-    """Close the entry `old`, open one for `goal`, or both."""
-    try:
-        # It may lie on another branch, or have been closed by hand or taken back by `undo`.
-        entry = ledger.book(plan).find(old) if old else None
-    except NotFound:
-        entry = None
-    if goal and status == "paused":  # it is being resumed, and stays closed
-        new = ledger.open_session(plan, goal, session, supersedes=old if entry and entry.word == status else "")
-        plan.summary = f"Open {new}: {shorten(goal, 100)}"
-        return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
-    if old and not (entry and entry.word == "in-progress"):
-        plan.warnings.append(f"{old} is not open in this checkout's ledger, so it was left as it is there.")
-        old = ""
-    new = ledger.open_session(plan, goal, session, supersedes=old) if goal else ""
-    if old:
-        ledger.close_session(plan, old, status, fields)
-    plan.routine = plan.by == "hook"  # so that `undo` reaches what the user last saw, not the close at the exit
-    plan.summary = f"Open {new}: {shorten(goal, 100)}" if new else f"Close {old} as {status}"
-    return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
-
-
 class Sessions:
-    """Acts for the writer's session alone, unless another is named. A person at a terminal has one of their own."""
+    """Acts on the caller's session unless another is named. Commands typed at a terminal share one session."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer, self._places, self._session = writer, writer.places, writer.author.session
@@ -87,7 +59,8 @@ class Sessions:
         except Timeout:
             raise Busy("Another process is opening or closing a session. Try again in a moment.") from None
 
-    def _read(self, what: str, text: str) -> Claim:
+    def _checked(self, what: str, text: str) -> Claim:
+        """The text scrubbed and on one line, if it is within the limit for `what`."""
         if not text.strip():
             raise BadInput(f"The {what} is empty. Give it in a sentence.")
         claim = read_claim(self._places, text, {})
@@ -101,7 +74,7 @@ class Sessions:
         if not ledger.root(self._places) or not (old or goal):
             return Receipt(action="created", dry_run=dry_run)
         args = {"session": self._session, "old": old, "status": status, "fields": fields or {}, "goal": goal}
-        return self._writer.run(change_goal, args, dry_run=dry_run)
+        return self._writer.run(goal_entries.change_goal, args, dry_run=dry_run)
 
     def _tallies(self, desk: Desk) -> Tallies:
         self._writer.library.refresh()
@@ -112,7 +85,7 @@ class Sessions:
     def start(self, goal: str, dry_run: bool = False) -> Receipt:
         """The receipt's `name` is the ledger's id for the session, if there is a ledger."""
         with self._locked():
-            return self._start(self._read("goal", goal), dry_run)
+            return self._start(self._checked("goal", goal), dry_run)
 
     def _start(self, goal: Claim, dry_run: bool) -> Receipt:
         desk = goals.of(self._places, self._session)
@@ -127,7 +100,7 @@ class Sessions:
 
     def pivot(self, goal: str, dry_run: bool = False) -> Receipt:
         """Put a new goal in the old one's place. Working memory carries over."""
-        new = self._read("goal", goal)
+        new = self._checked("goal", goal)
         capture.settle(self._writer, dry_run)
         with self._locked():
             desk = goals.of(self._places, self._session)
@@ -150,7 +123,7 @@ class Sessions:
         """Add to working memory, which comes back after compaction and is folded into the summary at the close."""
         if not self._places.settings["working_memory"]:
             raise BadInput("Working memory is off. The user can switch it on: brain config set working_memory true")
-        claim = self._read("note", text)
+        claim = self._checked("note", text)
         if not dry_run:
             goals.add_notes(self._places, self._session, [claim.text])
         return Receipt(action="created", text=claim.text, rotate=tuple(claim.rotate), dry_run=dry_run)
@@ -169,8 +142,8 @@ class Sessions:
         """Write the tallies, and leave what is unfinished in the critical context. `id` names another session."""
         if status not in ENDINGS:
             raise BadInput(f"A session cannot close as '{status}'. Choose one of: {', '.join(ENDINGS)}.")
-        summary = self._read("summary", summary).text if summary.strip() else ""
-        threads = [self._read("thread", thread).text for thread in threads if thread.strip()]
+        summary = self._checked("summary", summary).text if summary.strip() else ""
+        threads = [self._checked("thread", thread).text for thread in threads if thread.strip()]
         capture.settle(self._writer, dry_run)
         with self._locked():
             if not (desk := self._named(id) if id else goals.of(self._places, self._session)):
@@ -186,17 +159,14 @@ class Sessions:
     def _close(self, desk: Desk, status: str, summary: str, threads: list[str], dry_run: bool) -> Receipt:
         notes, counted = list(desk.notes[-FOLDED_NOTES:]), self._tallies(desk)
         threads = threads or ([desk.goal] if status == "paused" and desk.goal else [])
-        fields = counted.as_fields() | {"Open threads (carry into next session)": threads}
-        reason = summary if status == "abandoned" else ""
-        told = [*([summary] if summary and not reason else []), *(f"- {note}" for note in notes)]
-        fields |= {"Summary": "\n".join(told), "Abandoned because": reason}
+        fields = goal_entries.closing_fields(counted, status, summary, threads, notes)
         done = self._in_ledger(dry_run, desk.id, status, fields=fields)
         if not dry_run:
             left = Handover(goal=desk.goal, status=status, time=self._places.clock(), id=desk.id)
             context.hand_over(self._places, left.replace(summary=summary, threads=threads, notes=notes), desk.branch)
             self._log_closing(desk, status)
             goals.clear(self._places, desk.session)
-        return done.replace(action="closed", name=desk.id, text=desk.goal, reason=_in_words(counted))
+        return done.replace(action="closed", name=desk.id, text=desk.goal, reason=counted.summary())
 
     def _log_closing(self, desk: Desk, status: str) -> None:
         for session in filter(None, (*desk.earlier, desk.session)):
@@ -219,7 +189,7 @@ class Sessions:
             kept = context.read(places)
             paused = (each for each in kept.handovers if each.status == "paused")
             last = next((each for each in paused if id.strip().upper() in ("", each.id)), None)
-            if not (last := last or self._paused_in_ledger(id)):
+            if not (last := last or goal_entries.paused(self._writer.library, id)):
                 raise NotFound("No such session has crashed here or is paused. See `brain session status`.")
             done = self._in_ledger(dry_run, last.id, "paused", last.goal)
             if not dry_run:
@@ -228,22 +198,6 @@ class Sessions:
                 goals.add_notes(places, self._session, list(filter(None, [*last.notes, last.summary, *threads])))
                 context.write(places, kept.replace(handovers=[each for each in kept.handovers if each != last]))
             return done.replace(action="resumed", text=last.goal)
-
-    def _paused_in_ledger(self, id: str) -> Handover | None:
-        """One that a teammate or another branch left, or that has lapsed from the critical context."""
-        self._writer.library.refresh()
-        for entry in self._writer.library.named(id.strip().upper()) if id.strip() else ():
-            if entry.category == "session" and entry.active and status_word(entry.fields.get("status", "")) == "paused":
-                threads = re.split(r"(?m)^[-*] ", entry.fields.get("open threads", ""))
-                return Handover(
-                    goal=shorten(entry.fields.get("goal") or entry.description, LONGEST["goal"]),
-                    status="paused",
-                    time=self._places.clock(),
-                    id=entry.key,
-                    summary=shorten(entry.fields.get("summary", ""), LONGEST["summary"]),
-                    threads=[shorten(thread, LONGEST["thread"]) for thread in threads if thread.strip()],
-                )
-        return None
 
     def _take_over(self, desk: Desk, dry_run: bool) -> Receipt:
         if liveness.of_desk(self._places, desk) == "live" and desk.session:
@@ -267,7 +221,7 @@ class Sessions:
         entries = tallies.since(log, "logged")
         self._writer.library.refresh()
         closed = [f"{each['goal']} ({each['status']})" for each in entries if each["what"] == "closed" and each["goal"]]
-        parts = [*closed, _in_words(tallies.count(self._writer.library, entries))]
+        parts = [*closed, tallies.count(self._writer.library, entries).summary()]
         log.add("logged")
         return "; ".join(filter(None, parts))
 
@@ -295,7 +249,7 @@ class Sessions:
 
     def set_context(self, text: str, dry_run: bool = False) -> Receipt:
         """Say what every session on this branch should know first. No text clears the whole context."""
-        claim = self._read("context", text) if text.strip() else Claim(text="")
+        claim = self._checked("context", text) if text.strip() else Claim(text="")
         if not dry_run:
             with self._locked():
                 context.write(self._places, self.context().replace(text=claim.text) if claim.text else Context())
@@ -314,43 +268,16 @@ class Sessions:
     def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:
         """What the user said in the last seven days that may last, and that is not in memory."""
         capture.settle(self._writer, dry_run)
-        found = held.read(self._places, all_repos)
-        return [cue for cue in found if not cue.copy and not held.has_expired(self._places, cue)]
+        found = cue_store.read(self._places, all_repos)
+        return [cue for cue in found if not cue.copy and not cue_store.has_expired(self._places, cue)]
 
     def sweep(self) -> list[HeldCue]:
         """Those of them that this session heard; at a terminal, all of this repo's."""
         return [cue for cue in self.cues() if self._session in ("", cue.session)]
 
-    def _cue(self, id: str) -> HeldCue:
-        for cue in held.read(self._places, all_repos=True):
-            if cue.id == id and not cue.copy:
-                return cue
-        raise NotFound(f"No cue has the id '{id}'. See `brain inbox list --cues`.")
-
     def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:
         """Save a cue in the user's words, in the repo where it was said."""
-        cue = self._cue(id)
-        cwd = cue.cwd if os.path.isdir(cue.cwd) else cue.main or cue.cwd
-        if cue.main and not os.path.isdir(cwd):
-            raise BadInput(f"The repo at {cwd} is gone. Drop the cue with `brain inbox reject {id}`.")
-        there = Places(self._places.brain, cwd, self._places.clock)
-        with Library(there) as library:
-            writer = Writer(there, library, self._writer.author)
-            done = writer.run(capture.save_cue, capture.as_args(cue), dry_run=dry_run)
-        if not dry_run:
-            held.drop(there, cue)
-        return done
+        return cue_inbox.accept(self._writer, id, dry_run)
 
     def reject_cue(self, id: str, dry_run: bool = False) -> HeldCue:
-        cue = self._cue(id)
-        if not dry_run:
-            held.drop(self._places, cue)
-        return cue
-
-
-def _in_words(counted: Tallies) -> str:
-    def few(names: Sequence[str] | Mapping[str, object]) -> str:
-        return ", ".join([*names][:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
-
-    parts = (("edited", counted.files), ("saved", counted.entries))
-    return "; ".join(f"{verb} {few(names)}" for verb, names in parts if names)
+        return cue_inbox.reject(self._places, id, dry_run)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plainbrain.recall.library import Filter, Library
 from plainbrain.record import Record
+from plainbrain.sessions import shell_changes
+from plainbrain.sessions.cue_hooks import first_few
 from plainbrain.sessions.goals import Desk
 from plainbrain.sessions.log import SessionLog
 
@@ -37,6 +39,11 @@ class Tallies(Record):
         }
         return [f"{what}: {', '.join(names)}" for what, names in parts.items() if names]
 
+    def summary(self) -> str:
+        """One line, for a receipt or the daily log."""
+        parts = {"edited": list(self.files), "saved": self.entries}
+        return "; ".join(f"{verb} {first_few(names, 6)}" for verb, names in parts.items() if names)
+
     def as_fields(self) -> dict[str, str | list[str]]:
         """As the ledger's entry for a session has them."""
         fields: dict[str, str | list[str]] = {
@@ -56,7 +63,7 @@ def since(log: SessionLog, what: str) -> list[dict[str, Any]]:
     return log.entries[start:]
 
 
-def count(library: Library, entries: Iterable[dict[str, Any]]) -> Tallies:
+def count(library: Library, entries: Sequence[dict[str, Any]]) -> Tallies:
     root = library.places.repo.root if library.places.repo else ""
     written, missing, files, roles = [], set(), {}, Counter[str]()
     for entry in entries:
@@ -68,6 +75,10 @@ def count(library: Library, entries: Iterable[dict[str, Any]]) -> Tallies:
             missing.add(entry["file"])
         elif entry["what"] == "edited":
             files[entry["file"]] = "created" if entry["file"] in missing else "modified"
+    for file, is_new in shell_changes.find(root, entries, library.places.clock()).items() if root else ():
+        if file not in files:
+            files[file] = "created" if is_new else "modified"
+            missing.update([file] if is_new else [])
     gone = {file for file in files if not os.path.lexists(os.path.join(root, file))}
     files = {file: "deleted" if file in gone else how for file, how in files.items() if file not in gone & missing}
     return Tallies(entries=list(dict.fromkeys(written)), files=files, subagents=dict(roles))
@@ -75,7 +86,7 @@ def count(library: Library, entries: Iterable[dict[str, Any]]) -> Tallies:
 
 def of(library: Library, desk: Desk) -> Tallies:
     logs = (SessionLog(library.places, session) for session in (*desk.earlier, desk.session))
-    found = count(library, (entry for log in logs for entry in since(log, "closed")))
+    found = count(library, [entry for log in logs for entry in since(log, "closed")])
     found.entries = list(dict.fromkeys([*desk.entries, *found.entries]))
     if not desk.id:
         return found

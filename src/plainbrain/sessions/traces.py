@@ -10,7 +10,7 @@ from pathlib import Path
 
 from plainbrain import folders
 from plainbrain.places import Places
-from plainbrain.sessions import context, goals, held, log, observations, spool
+from plainbrain.sessions import context, cue_store, goals, log, observations, spool
 
 Test = Callable[[str], bool]
 
@@ -54,8 +54,8 @@ def _erase_in(file: Path, holds: Test, whole_records: bool) -> None:
 
 def erase(places: Places, holds: Test) -> None:
     """Drop the cues, observations, jobs, notes and context, of every repo, for whose text `holds` is true."""
-    for module in (held, observations, spool, goals, context, log):
+    for module in (cue_store, observations, spool, goals, context, log):
         for file in sorted(Path(module.folder(places)).rglob("*")):
             with suppress(FileNotFoundError):  # a worker has just finished with it
                 if file.is_file():
-                    _erase_in(file, holds, whole_records=module in (held, observations, spool))
+                    _erase_in(file, holds, whole_records=module in (cue_store, observations, spool))

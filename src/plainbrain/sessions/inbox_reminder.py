@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 
 from plainbrain import folders
-from plainbrain.sessions.goals import files_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.places import Places
 
 
-def of_inbox(places: Places) -> str:
-    if not (count := len(files_in(os.path.join(places.state, "inbox"), ".json"))):
+def due(places: Places) -> str:
+    """The line to show, or nothing if the inbox is empty or was mentioned today."""
+    if not (count := len(folders.files_in(os.path.join(places.state, "inbox"), ".json"))):
         return ""
     folder = folders.private_dir(os.path.join(places.state, "reminded"))
-    earlier = files_in(folder, "")
+    earlier = folders.files_in(folder, "")
     try:  # of sessions that start together, one makes the file
         os.close(os.open(os.path.join(folder, places.today()), os.O_CREAT | os.O_EXCL, 0o600))
     except FileExistsError:

@@ -9,7 +9,6 @@ import os
 
 from plainbrain import folders
 from plainbrain.record import Record
-from plainbrain.sessions.goals import files_in
 from plainbrain.sessions.log import mark
 
 TYPE_CHECKING = False
@@ -38,6 +37,7 @@ class HeldCue(Record):
 
     @property
     def unsaved(self) -> bool:
+        """Whether the worker has yet to save it."""
         return self.sure and not self.copy
 
 
@@ -75,8 +75,12 @@ def drop(places: Places, cue: HeldCue) -> None:
 
 def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
     """The oldest first, expired ones too."""
-    keys = [each.name for each in files_in(folder(places), "") if each.is_dir()] if all_repos else places.repo_keys
-    files = (file for key in keys or ("no-repo",) for file in files_in(os.path.join(folder(places), key), ".json"))
+    keys: Sequence[str] = places.repo_keys
+    if all_repos:
+        keys = [each.name for each in folders.files_in(folder(places), "") if each.is_dir()]
+    files = (
+        file for key in keys or ("no-repo",) for file in folders.files_in(os.path.join(folder(places), key), ".json")
+    )
     found = (folders.read_json(file.path) for file in files)
     cues = [HeldCue(**fields) for fields in found if fields.pop("version", None) == VERSION]
     return sorted(cues, key=lambda cue: (cue.time, cue.id))

@@ -9,7 +9,7 @@ from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
 from plainbrain.record import Record
 from plainbrain.sessions import context, goals, liveness
-from plainbrain.sessions.showing import fit
+from plainbrain.sessions.memory_text import fit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

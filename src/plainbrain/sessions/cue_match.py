@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.memory import Memory
     from plainbrain.recall.library import Library
-    from plainbrain.sessions.held import HeldCue
+    from plainbrain.sessions.cue_store import HeldCue
 
 STEM = 5  # letters, so that `migrate` meets `migration`
 OPENING = 700  # characters of a body; a long note mentions many things that it is not about
@@ -37,6 +37,7 @@ def _stems(text: str) -> list[str]:
 
 
 def gist(text: str) -> list[str]:
+    """The distinct stems of the words that carry the fact."""
     framing = {*content_words(FRAMING), "not"}
     words = (word for word in content_words(text.replace("_", " ")) if word not in framing)
     return list(dict.fromkeys(word[:STEM] if word.isalpha() else word for word in words))
@@ -55,6 +56,7 @@ def _share(words: list[str], said: list[str]) -> float:
 
 
 def says(statement: str, description: str, body: str) -> bool:
+    """Whether a memory with this description and body is about the statement, and agrees with it."""
     said, headline = gist(statement), gist(description)
     text = f"{description}\n{body[:OPENING]}"
     whole = set(_stems(text))
@@ -73,7 +75,7 @@ def says(statement: str, description: str, body: str) -> bool:
 
 
 def look_alikes(library: Library, cue: HeldCue) -> list[Memory]:
-    """The memories in force, other than our copy, that hold the cue's fact. A diary of sessions keeps no fact."""
+    """The memories in force, other than our copy, that hold the cue's fact. Logs and session entries do not count."""
     return [
         hit
         for hit in library.search(cue.text, limit=10, mode="keyword")
@@ -88,5 +90,6 @@ def written_since(memory: Memory, moment: float) -> bool:
 
 
 def claimers(library: Library, cue: HeldCue) -> list[Memory]:
+    """The look-alikes that were written after the cue was said."""
     found = look_alikes(library, cue)
     return [memory for memory in found if memory.id not in cue.older and written_since(memory, cue.time)]

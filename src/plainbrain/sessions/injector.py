@@ -1,4 +1,4 @@
-"""Putting memories before the model: within a budget, once in each context, and on the record. Light."""
+"""Injecting memories: within a budget of tokens, once in each context, and logged for `brain why`. Light."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     from plainbrain.places import Places
     from plainbrain.recall.library import Library
     from plainbrain.sessions.events import Event
-    from plainbrain.sessions.loaded import Loaded
-    from plainbrain.sessions.showing import Shown
+    from plainbrain.sessions.host_context import HostContext
+    from plainbrain.sessions.memory_text import Shown
 
 ROW_TOKENS = 100
 
 
-class Giver:
+class Injector:
     def __init__(self, places: Places, event: Event) -> None:
         self.places, self.event = places, event
         self.log = SessionLog(places, event.session)
@@ -34,35 +34,35 @@ class Giver:
         return Library(self.places)
 
     @cached_property
-    def _loaded(self) -> Loaded:
-        from plainbrain.sessions.loaded import Loaded
+    def _host(self) -> HostContext:
+        from plainbrain.sessions.host_context import HostContext
 
-        return Loaded(self.places, self.event.host)
+        return HostContext(self.library, self.event.host)
 
     def _brief(self) -> Reply:
-        from plainbrain.sessions import standing
+        from plainbrain.sessions import work_status
         from plainbrain.sessions.briefing import brief, rules_block
         from plainbrain.words import shorten
 
         subagent = bool(self.event.agent)
-        stands = standing.standing(self.places, self.event.session, subagent)
-        rules = self._give(rules_block(self._loaded.missed_rules(self.library)), "briefing")
-        notes = "" if subagent else standing.working_memory(self.places, self.event.session)
+        stands = work_status.standing(self.places, self.event.session, subagent)
+        rules = self._give(rules_block(self._host.missed_rules()), "briefing")
+        notes = "" if subagent else work_status.working_memory(self.places, self.event.session)
         spent = limits.count_tokens(rules.context + notes)
         reply = self._give(brief(self.library, self._host_has, stands.lines, stands.ask, spent), "briefing")
-        self._count(notes, "notes")
+        self._log_text(notes, "notes")
         goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in stands.crashed)
         offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
         return reply.plus(rules).plus(Reply(context=notes, message=offer))
 
-    def _rows(self, prompt: str, budget: int) -> Reply:
+    def _reading_list(self, prompt: str, budget: int) -> Reply:
         """The files that the ledger's "Read for X" table names for this prompt."""
         if not (ledger_folders.project(self.places) or ledger_folders.overlay()):
             return Reply()
         from plainbrain.folders import fingerprint
         from plainbrain.ledger.reading import rows_for
         from plainbrain.quoting import quote
-        from plainbrain.sessions.hearing import short_path
+        from plainbrain.sessions.cue_hooks import short_path
 
         had = {row for entry in self.log.in_context(self.event.agent) for row in entry.get("rows", ())}
         lines: dict[str, str] = {}
@@ -72,32 +72,27 @@ class Giver:
             longer = quote("\n".join([*lines.values(), line]), "The ledger's files to read for this task.")
             if fingerprint(line) not in had and limits.count_tokens(longer) <= min(budget, ROW_TOKENS):
                 lines[fingerprint(line)], text = line, longer
-        self._count(text, "rows", rows=list(lines))
+        self._log_text(text, "rows", rows=list(lines))
         return Reply(context=text)
 
-    def _count(self, text: str, moment: str, **details: object) -> None:
-        """Log text for the model that tells of no memory."""
+    def _log_text(self, text: str, moment: str, **details: object) -> None:
+        """Log injected text that holds no memory."""
         if text:
             tokens = limits.count_tokens(text)
             self.log.add("shown", moment=moment, agent=self.event.agent, ids=[], tokens=tokens, **details)
 
-    def _is_spare(self, memory: Memory) -> bool:
-        from plainbrain.sessions.doubles import is_spare
-
-        return is_spare(self.library, memory, self._loaded.lists)
-
     def _host_has(self, memory: Memory) -> bool:
-        return self._loaded.lists(memory) or self._is_spare(memory)
+        return self._host.lists(memory) or self._host.is_redundant(memory)
 
     def _model_has(self, memory: Memory) -> bool:
-        """A line in the briefing or in the host's index counts only where the memory has no more to say."""
+        """Whether injecting it would add nothing. A line in the briefing is enough only for a one-line memory."""
         moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
-        if moments - {"briefing"} or (memory.key and self._loaded.lists(memory)) or self._is_spare(memory):
+        if moments - {"briefing"} or (memory.key and self._host.lists(memory)) or self._host.is_redundant(memory):
             return True
-        from plainbrain.sessions.showing import PROFILE, PROFILE_TOKENS
+        from plainbrain.sessions.memory_text import PROFILE, PROFILE_TOKENS
 
         settings = self.places.settings
-        if memory.id in PROFILE:  # one whose layer is off is not to be given at all
+        if memory.id in PROFILE:  # if its layer is switched off, it is never injected
             given = bool(moments) and limits.count_tokens(memory.body) <= PROFILE_TOKENS
             return given or not settings[PROFILE[memory.id]]
         return bool(moments) and (settings["injection"] == "everything" or _says_no_more(memory))
@@ -105,7 +100,7 @@ class Giver:
     def _show(self, hits: Sequence[Hit], moment: str, about: str, budget: int = limits.PROMPT_TOKENS) -> Reply:
         if not self.places.settings["long_term"] or not (hits := [hit for hit in hits if not self._model_has(hit)]):
             return Reply()
-        from plainbrain.sessions.showing import recalled
+        from plainbrain.sessions.memory_text import recalled
         from plainbrain.upkeep.ageing import aged
 
         hits = aged(self.places, hits, hook=True)
@@ -123,7 +118,7 @@ class Giver:
     def _record(self, memories: Sequence[Memory], moment: str, tokens: int) -> None:
         ids = [memory.id for memory in memories]
         self.log.add("shown", moment=moment, agent=self.event.agent, ids=ids, tokens=tokens)
-        # Were a line in the briefing a use, whatever is briefed once would be briefed for ever.
+        # The briefing favours used memories, so counting it as a use would keep the same ones in it for ever.
         if moment != "briefing" and ids:
             from plainbrain.usage import Usage
 

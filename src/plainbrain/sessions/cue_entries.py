@@ -1,4 +1,4 @@
-"""A cue as a ledger entry: its heading, the fields that the user's words fill, and what it bears on."""
+"""A cue as a ledger entry: its heading, the fields that the user's words fill, and the entries that it affects."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from plainbrain.errors import BrainError
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Filter, Library
-from plainbrain.sessions.claiming import gist
+from plainbrain.sessions.cue_match import gist
 from plainbrain.writing import ledger
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
@@ -33,8 +33,8 @@ TURNED_DOWN = re.compile(
 LOOKED_AT = 10
 
 
-def shaped(plan: Plan, claim: Claim) -> Claim:
-    """The statement stays whole. All that is added is cut from it."""
+def as_entry(plan: Plan, claim: Claim) -> Claim:
+    """Add a heading and fields, in words taken from the statement, which itself stays whole."""
     text, lead_in = claim.text, LEAD_IN.match(claim.text)
     title = text[lead_in.end() :] if lead_in else text
     claim = claim.replace(description=title[0].upper() + title[1:] if OPENER.match(title) else title)
@@ -57,7 +57,7 @@ def _in_force(plan: Plan, id: str) -> bool:
 
 
 def unsettled_by(library: Library, new: Memory) -> list[Memory]:
-    """The entries in force that a new one seems to reverse or answer. Whether it does is not for code to say."""
+    """The entries in force that a new one seems to reverse or answer. The user is asked whether it does."""
     if new.category not in ("convention", "decision"):
         return []
     said = _statement(new)

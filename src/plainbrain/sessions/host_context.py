@@ -1,4 +1,4 @@
-"""What a host puts before its model by itself, and which standing rules it misses. Light."""
+"""What a host loads by itself, so that we repeat none of it, and which standing rules it misses. Light."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import re
 from functools import cached_property
 
-from plainbrain import limits
+from plainbrain import folders, limits
 from plainbrain.host_folders import head, instruction_files
 
 TYPE_CHECKING = False
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from plainbrain.places import Places
     from plainbrain.recall.library import Library
 
+VERSION = 1
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
@@ -28,12 +29,34 @@ def _saved_on(rule: Memory) -> str:
     return found[1] if found else ""
 
 
-class Loaded:
-    def __init__(self, places: Places, host: str) -> None:
-        self.places, self.host = places, host
+def _doubles_path(places: Places) -> str:
+    return os.path.join(places.state, "doubles", f"{places.repo_key or 'no-repo'}.json")
+
+
+def _doubles(places: Places) -> dict[str, str]:
+    """The id of each note that repeats a ledger entry, and that entry's id."""
+    saved = folders.read_json(_doubles_path(places))
+    return dict(saved["pairs"]) if saved.get("version") == VERSION else {}
+
+
+def record_double(places: Places, note: Memory, entry: Memory) -> bool:
+    """Record that a note and a ledger entry hold the same fact. False if that was known."""
+    if (pairs := _doubles(places)).get(note.id) == entry.id:
+        return False
+    folders.write_json(_doubles_path(places), {"version": VERSION, "pairs": {**pairs, note.id: entry.id}})
+    return True
+
+
+class HostContext:
+    def __init__(self, library: Library, host: str) -> None:
+        self.library, self.places, self.host = library, library.places, host
 
     @cached_property
-    def _index(self) -> str:
+    def _pairs(self) -> dict[str, str]:
+        return _doubles(self.places)
+
+    @cached_property
+    def index(self) -> str:
         """The part of its own MEMORY.md that Claude Code loads."""
         if self.host != "claude" or not self.places.host_memory or not self.places.host_memory_is_on:
             return ""
@@ -41,10 +64,26 @@ class Loaded:
         return "\n".join(text.split("\n")[: limits.INDEX_LINES])
 
     def lists(self, memory: Memory) -> bool:
-        hosted = self.places.host_memory and memory.path.startswith(self.places.host_memory + os.sep)
-        return bool(hosted) and (memory.body[:80] if memory.key else memory.file) in self._index
+        """Whether the host's index holds this fact, or names this note's file."""
+        if not self.places.host_memory or not memory.path.startswith(self.places.host_memory + os.sep):
+            return False
+        if memory.key:
+            return memory.body[:80] in self.index
+        # `data.md` in the index does not name `a.md`.
+        before = (part[-1:] for part in self.index.split(memory.file)[:-1])
+        return any(not char.isalnum() and char not in ("-", "_") for char in before)
 
-    def missed_rules(self, library: Library) -> list[Memory]:
+    def is_redundant(self, memory: Memory) -> bool:
+        """Of a note and a ledger entry with the same fact, the model needs one: the note if the host lists it."""
+        if memory.id in self._pairs:
+            return not self.lists(memory) and bool(self._in_force(self._pairs[memory.id]))
+        notes = (note for id, entry in self._pairs.items() if entry == memory.id for note in self._in_force(id))
+        return any(map(self.lists, notes))
+
+    def _in_force(self, id: str) -> list[Memory]:
+        return [memory for memory in self.library.named(id) if memory.active]
+
+    def missed_rules(self) -> list[Memory]:
         """Rules that another host would load and this one does not, the latest first."""
         from plainbrain.recall.shelf import Filter
 
@@ -53,8 +92,8 @@ class Loaded:
         if files is None:
             return []
         real, text = set(map(os.path.realpath, files)), " ".join(" ".join(map(head, files)).split())
-        rules = [rule for rule in library.memories(Filter(form="rule")) if rule.always_loaded]
-        if self.host == "claude":  # an AGENTS.md that it passes over may be meant for others, but not what we saved
+        rules = [rule for rule in self.library.memories(Filter(form="rule")) if rule.always_loaded]
+        if self.host == "claude":  # the rest of a shadowed AGENTS.md may be meant for other agents
             rules = [rule for rule in rules if rule.file.lower() == "agents.md" and _saved_on(rule)]
         real |= {path for path in {rule.path for rule in rules} if os.path.realpath(path) in real}
         missed = [rule for rule in rules if rule.path not in real and " ".join(rule.body.split()) not in text]

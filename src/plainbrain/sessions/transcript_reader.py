@@ -23,13 +23,23 @@ MAX_PROBLEMS = 10
 UNKNOWN = "It is not a Claude Code, pi, Codex or Gemini CLI transcript, nor an episode file: UTF-8 JSON Lines."
 
 
-class Follower:
-    def __init__(self, path: Path, bookmarks: Path) -> None:
+def transcripts_at(source: Path) -> list[Path]:
+    """The file, or those in a folder: the oldest first, so that a turn is filed under its session, not a fork."""
+    if source.is_file():
+        return [source]
+    found = [path for path in source.rglob("*") if path.suffix.lower() == ".jsonl" and path.is_file()]
+    return sorted(found, key=lambda path: (path.stat().st_mtime, path))
+
+
+class TranscriptReader:
+    """With a folder of `bookmarks` it goes on where the last reader stopped. Without one it reads from the start."""
+
+    def __init__(self, path: Path, bookmarks: Path | None = None) -> None:
         self.path = path
         self.problems: list[Problem] = []
         self.heading = transcripts.Heading()
         self._real = os.path.realpath(path)
-        self._bookmark = str(bookmarks / f"{folders.fingerprint(self._real)}.json")
+        self._bookmark = str(bookmarks / f"{folders.fingerprint(self._real)}.json") if bookmarks else ""
         self._offset = self._line = 0
 
     def batches(self) -> Iterator[list[transcripts.Said]]:
@@ -46,7 +56,8 @@ class Follower:
                         raise Unreadable(str(self.path), UNKNOWN)
                     if batch:
                         yield batch
-                    self._save(stream)
+                    if self._bookmark:
+                        self._save(stream)
         except OSError as error:
             raise Unreadable(str(self.path), f"{error.strerror}.") from error
 
@@ -112,7 +123,7 @@ def _may_grow(line: bytes) -> bool:
 
 
 def _check(stream: BinaryIO, offset: int) -> int:
-    """Of both ends of what we have read, to tell a file that grew from one that was replaced or cut short."""
+    """A checksum of both ends of what we have read, to tell a file that grew from one that was rewritten."""
     size, check = min(offset, CHECKED_BYTES), 0
     for start in (0, offset - size):
         stream.seek(start)

@@ -1,0 +1,195 @@
+"""The hooks' share of capture: holding the cues of a prompt, and telling the agent and the user of them. Light."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain import folders, ledger_folders
+from plainbrain.quoting import quote
+from plainbrain.repo import is_inside
+from plainbrain.sessions.events import Reply
+from plainbrain.words import shorten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from plainbrain.memory import Memory
+    from plainbrain.places import Places
+    from plainbrain.recall.library import Library
+    from plainbrain.sessions.cue_store import HeldCue
+    from plainbrain.sessions.cues import Cue
+    from plainbrain.sessions.log import SessionLog
+
+UPDATES = "Memory updates:"
+UNSAVED = "Not saved to memory:"
+UNLESS = ", unless it reverses an entry or answers a question: then call remember with supersedes or resolves"
+UNDO = "`brain undo` takes one back."
+UNSETTLED = "Still in the ledger:"
+LONGEST_PROMPT = 200_000  # characters; a longer one is a paste, and too slow for a hook to scrub
+NAMED = 3  # cues, in one notice
+LEDGER_FILES = {
+    "convention": "conventions.md",
+    "decision": "decisions.md",
+    "backlog": "backlog.md",
+    "question": "questions.md",
+}
+
+
+def _without_our_lines(prompt: str) -> str:
+    """The prompt less any message of ours that the user pasted back from the terminal."""
+    ours = [opening for opening in (UPDATES, UNSAVED, UNSETTLED) if opening in prompt]
+    return "\n".join(line for line in prompt.split("\n") if not any(opening in line for opening in ours))
+
+
+def cues_in(prompt: str) -> tuple[list[Cue], tuple[str, ...]]:
+    """The cues, free of secrets and private text, and the names of the secrets that stood in them."""
+    from plainbrain.sessions.cues import notice
+
+    if len(prompt) > LONGEST_PROMPT or not (cues := notice(prompt := _without_our_lines(prompt))):
+        return [], ()
+    from plainbrain.scrub import scrub
+
+    # The whole prompt, since a secret's label or a private span's opening may stand in another sentence.
+    clean = scrub(prompt)
+    if clean.text != prompt:
+        cues = [cue.replace(sure=cue.sure and "[redacted " not in cue.text) for cue in notice(clean.text)]
+    return cues, tuple(name for name in clean.rotate if any(f"[redacted {name}]" in cue.text for cue in cues))
+
+
+def notes_folder(places: Places, scope: str) -> str:
+    """Where a cue's note goes. A memory folder that was moved into the repo would show in `git status`."""
+    if scope == "global" or not places.repo:
+        return places.brain
+    folder = places.project_dir()
+    in_repo = is_inside(folder, places.repo.root) and not is_inside(places.brain, places.repo.root)
+    return os.path.join(places.brain, "projects", places.repo_key) if in_repo else folder
+
+
+def ledger_file(places: Places, kind: str, scope: str) -> str:
+    """The ledger's file that a sure cue is saved to. Empty if it becomes a note."""
+    if scope == "global":
+        ledger = ledger_folders.overlay() if kind in ("convention", "decision") else None
+    else:
+        ledger = ledger_folders.project(places) if places.writable_repo else None
+    return os.path.join(ledger, LEDGER_FILES[kind]) if ledger and kind in LEDGER_FILES else ""
+
+
+def short_path(places: Places, path: str) -> str:
+    if places.repo and path.startswith(places.repo.root + os.sep):
+        return os.path.relpath(path, places.repo.root)
+    return folders.tilde(path)
+
+
+def hear(places: Places, session: str, prompt: str, dry_run: bool = False) -> Reply:
+    """Hold the prompt's cues, have the sure ones saved, and say so."""
+    mode = places.settings["capture"]
+    if mode == "manual":
+        return Reply()
+    if mode == "everything" and not dry_run and len(prompt) <= LONGEST_PROMPT:
+        _observe(places, session, prompt)
+    found, rotate = cues_in(prompt)
+    if not found:
+        return Reply()
+    from plainbrain.sessions import cue_store, spool
+
+    cues = []
+    for cue in found:
+        # Outside a repo there is no project memory, and the brain would carry the cue into every repo.
+        sure = cue.sure and bool(places.repo or cue.scope == "global")
+        cues.append(cue_store.new(places, cue.kind, cue.scope, cue.text, sure, session))
+    if not dry_run:
+        for each in cues:
+            cue_store.hold(places, each)
+        if any(each.sure for each in cues):
+            spool.hand_over(places, "capture")
+    return _announce(places, cues, rotate)
+
+
+def _observe(places: Places, session: str, prompt: str) -> None:
+    from plainbrain.scrub import scrub
+    from plainbrain.sessions import observations
+    from plainbrain.sessions.own_words import own_sentences
+
+    said = own_sentences(scrub(_without_our_lines(prompt)).text)
+    observations.add(places, session, " ".join(sentence.strip() for sentence in said))
+
+
+def _announce(places: Places, cues: Sequence[HeldCue], rotate: Sequence[str]) -> Reply:
+    """The agent is told of every cue. The user is told of notes at once, and of ledger entries once they have ids."""
+    from plainbrain.sessions.memory_text import fit
+
+    saved: dict[str, list[str]] = {}  # by ledger file or folder of notes
+    in_ledger = set()
+    for cue in (cue for cue in cues if cue.sure):
+        file = ledger_file(places, cue.kind, cue.scope)
+        place = short_path(places, file or notes_folder(places, cue.scope))
+        saved.setdefault(place, []).append(cue.text)
+        if file:
+            in_ledger.add(place)
+    lines = [f"saved in {place}: {_listed([fit(text, 14) for text in texts])}" for place, texts in saved.items()]
+    linked = any(place.endswith(("conventions.md", "decisions.md")) for place in in_ledger)
+    asks = [f"Do not save again, in any memory, what is saved{UNLESS if linked else ''}."] if saved else []
+    if unsure := [fit(cue.text, 14) for cue in cues if not cue.sure]:
+        lines.append(f"unsaved: {_listed(unsure)}")
+        asks.append("If what is unsaved is meant to last, word it to stand alone and call remember.")
+    notes = [
+        f"{_listed([shorten(text, 70) for text in texts])} in {place}"
+        for place, texts in saved.items()
+        if place not in in_ledger
+    ]
+    told = [f"{UPDATES} {'; '.join(notes)}. {UNDO}"] if notes else []
+    if rotate:
+        told.append(f"{UNSAVED} the value of {', '.join(rotate)}. It has been exposed, so rotate it.")
+    return Reply(context=quote("\n".join(lines), f"From this prompt. {' '.join(asks)}"), message="\n".join(told))
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return first_few([f'"{text}"' for text in texts], NAMED)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def already_told(log: SessionLog) -> set[str]:
+    """The ids of the memories and cues that the end of an earlier turn has told the user of."""
+    return {id for entry in log.of("swept") for id in entry["ids"]}
+
+
+def end_of_turn(library: Library, log: SessionLog, cues: Sequence[HeldCue]) -> str:
+    """For the user: what was saved, which cues were not, and which entries a new one may replace. Each is told once."""
+    told = already_told(log)
+    written = {e["id"]: e["name"] for e in log.of("wrote") if e["id"] not in told and not e["told"]}
+    untold = [cue for cue in cues if cue.session == log.session and cue.id not in told]
+    unsure = [cue for cue in untold if not cue.sure]
+    # The worker may not have saved these yet, and this turn may be the last.
+    queued = [cue for cue in untold if cue.unsaved and ledger_file(library.places, cue.kind, cue.scope)]
+    pairs = {name: e for e in log.of("unsettled") if (name := f"{e['old']} {e['new']}") not in told}
+    if not (written or unsure or queued or pairs):
+        return ""
+    from plainbrain.sessions.cue_match import claimers
+
+    log.add("swept", ids=[*written, *pairs, *(cue.id for cue in (*unsure, *queued))])
+    library.refresh(quick=True, seconds=0.5)
+
+    def in_force(id: str) -> list[Memory]:
+        return [memory for memory in library.named(id)[:1] if memory.active]
+
+    names = [_titled(memory) if memory.form == "ledger" else written[id] for id in written for memory in in_force(id)]
+    names += [f'"{shorten(cue.text, 70)}"' for cue in queued]
+    lines = [f"{UPDATES} {first_few(names, 5)}. {UNDO}"] if names else []
+    if unclaimed := [shorten(cue.text, 70) for cue in unsure if not claimers(library, cue)]:
+        lines.append(f"{UNSAVED} {_listed(unclaimed)}. To keep one, see `brain inbox list --cues`.")
+    for pair in list(pairs.values())[:NAMED]:
+        for old, new in zip(in_force(pair["old"]), in_force(pair["new"]), strict=False):
+            verb, status = ("answers", "resolved") if old.category == "question" else ("replaces", "superseded")
+            lines.append(
+                f"{UNSETTLED} {_titled(old)}. If {new.key} {verb} it: "
+                f"`brain project set-status {old.key} {status} --by {new.key}`"
+            )
+    return "\n".join(lines)
+
+
+def _titled(entry: Memory) -> str:
+    return f"{entry.key} ({shorten(entry.description, 60)})"

@@ -1,0 +1,68 @@
+"""A goal as an entry of the ledger's sessions.md: opening it, closing it, and reading a paused one back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from plainbrain.errors import NotFound
+from plainbrain.formats.ledger_grammar import status_word
+from plainbrain.recall.library import Library
+from plainbrain.sessions.context import Handover
+from plainbrain.sessions.goals import LONGEST
+from plainbrain.sessions.tallies import Tallies
+from plainbrain.words import shorten
+from plainbrain.writing import ledger
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+
+def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[str, Any], goal: str) -> Receipt:
+    """Close the entry `old`, open one for `goal`, or both."""
+    try:
+        # It may lie on another branch, or have been closed by hand or taken back by `undo`.
+        entry = ledger.book(plan).find(old) if old else None
+    except NotFound:
+        entry = None
+    if goal and status == "paused":  # it is being resumed, and stays closed
+        new = ledger.open_session(plan, goal, session, supersedes=old if entry and entry.word == status else "")
+        plan.summary = f"Open {new}: {shorten(goal, 100)}"
+        return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
+    if old and not (entry and entry.word == "in-progress"):
+        plan.warnings.append(f"{old} is not open in this checkout's ledger, so it was left as it is there.")
+        old = ""
+    new = ledger.open_session(plan, goal, session, supersedes=old) if goal else ""
+    if old:
+        ledger.close_session(plan, old, status, fields)
+    plan.routine = plan.by == "hook"  # so that `undo` reaches what the user last saw, not the close at the exit
+    plan.summary = f"Open {new}: {shorten(goal, 100)}" if new else f"Close {old} as {status}"
+    return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
+
+
+def closing_fields(
+    counted: Tallies, status: str, summary: str, threads: list[str], notes: Sequence[str]
+) -> dict[str, str | list[str]]:
+    reason, opening = (summary, "") if status == "abandoned" else ("", summary)
+    return counted.as_fields() | {
+        "Open threads (carry into next session)": threads,
+        "Summary": "\n".join(filter(None, [opening, *(f"- {note}" for note in notes)])),
+        "Abandoned because": reason,
+    }
+
+
+def paused(library: Library, id: str) -> Handover | None:
+    """The paused session with this id, which may be a teammate's or have lapsed from the critical context."""
+    library.refresh()
+    for entry in library.named(id.strip().upper()) if id.strip() else ():
+        if entry.category == "session" and entry.active and status_word(entry.fields.get("status", "")) == "paused":
+            threads = re.split(r"(?m)^[-*] ", entry.fields.get("open threads", ""))
+            return Handover(
+                goal=shorten(entry.fields.get("goal") or entry.description, LONGEST["goal"]),
+                status="paused",
+                time=library.places.clock(),
+                id=entry.key,
+                summary=shorten(entry.fields.get("summary", ""), LONGEST["summary"]),
+                threads=[shorten(thread, LONGEST["thread"]) for thread in threads if thread.strip()],
+            )
+    return None
