@@ -199,6 +199,11 @@ def test_a_source_that_the_rule_has_no_room_for_stays_in_force(brain, monkeypatc
         ("Set a timeout on every request", "Never send a request without a timeout", False),
         ("Never force push", "Don't use git push --force", False),
         ("Use the logger instead of print", "Stop adding print statements, we have logging", False),
+        ("Ask before deleting files", "Don't delete a file until I agree", False),
+        ("Replace the sleeps with waits", "Don't use sleep in tests", False),
+        ("Wildcard imports are banned", "No wildcard imports", False),
+        ("Wildcard imports are banned", "Use wildcard imports", True),
+        ("Remove dead code", "Don't remove dead code", True),
         ("Never use npm in CI, use pnpm", "Never use pnpm in CI, use npm", True),
         ("Commit the lock file", "Don't commit the lock file", True),
         ("Don't use npm. Instead use pnpm", "Use npm rather than pnpm", True),
@@ -250,4 +255,4 @@ def test_comparisons_are_bounded_for_each_statement():
     statements = [Statement("lesson", f"deploy cache a{n % 50} b{n % 47} c{n}") for n in range(2000)]
     found = repeats.groups(statements, lambda first, second: calls.append(1) or 0.0)
     assert len(found) == len(statements)
-    assert len(calls) <= repeats.RIVALS * len(statements)
+    assert len(calls) <= repeats.GROUPS_TRIED * len(statements)

@@ -36,7 +36,7 @@ VAGUE = ("", "general", "misc", "other", "lesson", "lessons", "notes", "correcti
 class Repeat:
     members: list[Statement]  # the oldest first
     text: str
-    loose: bool = False  # only their meaning says that they are one thing
+    loose: bool = False  # worded so differently that only the user can tell whether they are one rule
 
     @property
     def times(self) -> int:
@@ -75,8 +75,11 @@ def find(library: Library, asked: Asked) -> Iterator[Repeat]:
 
 
 def _worded(members: list[Statement], leading: list[Statement]) -> Repeat:
-    """Sources are archived, and meaning can mistake two rules on one subject for one. So the rule also says what any
-    source puts in other words, and a source for which it has no room stays in force."""
+    """The rule's text: the latest wording among `leading`, then any source that is worded very differently.
+
+    Sources get archived, and the encoder can take two rules on one subject for the same. So each source is either
+    covered by the text or, if there is no room for it, left out of the promotion.
+    """
     said, left_out = [Statement("rule", _wording(leading))], []
     for member in reversed(members):
         if member.memory and member.kind != "event":
@@ -91,7 +94,7 @@ def _worded(members: list[Statement], leading: list[Statement]) -> Repeat:
 
 
 def _wording(members: list[Statement]) -> str:
-    """The latest wording, as a rule that had to be repeated is usually the sharper. A note's is its whole fact."""
+    """The latest wording, which is usually the clearest: a lesson's rule, or a note's first paragraph."""
     latest = next((member for member in reversed(members) if member.memory), members[-1])
     memory = latest.memory
     if memory and memory.form == "lesson":
@@ -134,7 +137,8 @@ def _request(places: Places, repeat: Repeat) -> Request:
     return Request("make_rule", args, summary, f"It {why}: {claim.evidence}", request_key(_mark(members[0])))
 
 
-def _may_be_a_strangers(places: Places, sources: Sequence[Memory]) -> bool:
+def _any_came_with_clone(places: Places, sources: Sequence[Memory]) -> bool:
+    """Such a file may be a stranger's text, which must not become a rule unseen."""
     checkouts = {store.id: store.checkout for store in places.stores(all_repos=True)}
     files = {(checkout, memory.path) for memory in sources if (checkout := checkouts.get(memory.store))}
     return any(came_with_clone(checkout, os.path.relpath(path, checkout)) for checkout, path in files)
@@ -167,7 +171,7 @@ class _Round:
                 self._asked.add(map(_mark, repeat.members))
 
     def follow_up_corrections(self) -> None:
-        """What `remember` has proposed here gets the same treatment: applied if so set, else offered a guard."""
+        """`remember` proposes a rule at a second correction. Apply it if so set, or else propose a guard for it."""
         inbox, repo = self._writer.inbox, self._places.repo
         waiting = inbox.waiting()
         ids = {proposal.id for proposal in waiting}
@@ -193,8 +197,8 @@ class _Round:
             self._said.append(request.summary)
 
     def _applied(self, request: Request, sources: Sequence[Memory]) -> bool:
-        """The setting is the user's word for the rule, but not for a guard. What fails is left for them to see."""
-        if self._places.settings["promotion"] != "apply" or _may_be_a_strangers(self._places, sources):
+        """Write the rule unasked, if the setting is `apply`. Its guard is still proposed. False if not written."""
+        if self._places.settings["promotion"] != "apply" or _any_came_with_clone(self._places, sources):
             return False
         try:
             made = self._writer.run(make_rule, {**request.args, "approved": False}, dry_run=self._dry_run, vouched=True)

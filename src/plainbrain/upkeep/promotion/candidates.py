@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 STATEMENT_CHARS = 400
 FEWEST_WORDS = 3  # "run the tests" is typed every day, and teaches nothing
-AGAIN = re.compile(r"(?m)^- (\d{4}-\d\d-\d\d): stated again|\(confirmed (\d{4}-\d\d-\d\d)\)")
+STATED_AGAIN = re.compile(r"(?m)^- (\d{4}-\d\d-\d\d): stated again|\(confirmed (\d{4}-\d\d-\d\d)\)")
 # Days spent on one task are no habit.
-WORK = re.compile(r"(?i)(fix|debugg|work|continu|start|finish|implement|investigat|refactor)(ed|ing)\b")
+TASK = re.compile(r"(?i)(fix|debugg|work|continu|start|finish|implement|investigat|refactor)(ed|ing)\b")
 PROMOTED = "promoted"  # the `kind` of a note that a promotion wrote
-GISTS = 1_000  # only the latest get a closer look, as each costs a run of the encoder
+GISTS = 1_000  # only so many of the latest statements get a gist, as each may cost a run of the encoder
 LATIN_END = "\u0250"
 
 
@@ -54,7 +54,7 @@ def _kind(memory: Memory) -> str:
     if memory.form == "lesson":
         return "lesson"
     if memory.form == "log":
-        chore = WORK.match(memory.fields["text"]) or HEADINGS["failed"].search(memory.body)
+        chore = TASK.match(memory.fields["text"]) or HEADINGS["failed"].search(memory.body)
         return "event" if kind == "done" and not chore else ""
     if not memory.is_note:
         return ""
@@ -69,13 +69,13 @@ def _statement(memory: Memory) -> Statement | None:
     text = memory.fields.get("text", "") if memory.form == "log" else memory.description
     date = memory.created[:10] or memory.modified[:10]
     session = memory.fields.get("session") or memory.fields.get("originSessionId")
-    again = [stated or confirmed for stated, confirmed in AGAIN.findall(memory.body)]
+    again = [stated or confirmed for stated, confirmed in STATED_AGAIN.findall(memory.body)]
     if kind == "correction":  # each is an occasion, unless one session saved it in two wordings
         occasions = [session or memory.id, *(f"{memory.id} {day}" for day in again)]
     else:
         first = memory.created[:10]
         occasions = [session or first or memory.id, *(day for day in again if day != first)]
-    text = shorten(AGAIN.sub("", text), STATEMENT_CHARS)
+    text = shorten(STATED_AGAIN.sub("", text), STATEMENT_CHARS)
     return Statement(kind, text, memory.repo, date, occasions, memory)
 
 

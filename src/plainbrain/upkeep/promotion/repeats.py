@@ -17,17 +17,17 @@ ALIKE_WORDS = 0.6
 ALIKE_BLEND = 0.8
 WORDS_WEIGHT = 0.5
 LEAST_WORDS = 0.1
-# What somebody took the trouble to write down twice is rarely in the same words, so there the gist is enough.
+# Corrections, gotchas and lessons are rarely repeated in the same words, so for them this cosine alone is enough.
 ALIKE_GIST = 0.62
-# Lessons on one cause tell different stories, and it takes three to make a rule. Long ones are alike by subject alone.
+# Lower for short lessons with a root cause: each tells another story, and it takes three of them to make a rule.
 ALIKE_CAUSE = 0.45
 SHORT_CAUSE = 200  # characters, with the rule
 WORTH_A_LOOK = 0.35  # below this cosine, gists are not encoded
 CLUES = 8  # how many of its rarest words lead to others
 LATEST = 12  # how many earlier statements each word leads to
-RIVALS = 4  # how many groups it is tried against
-JURY = 3  # how many members of a group it is compared with
-IDLE = frozenset(
+GROUPS_TRIED = 4  # how many groups it is tried against
+COMPARED = 3  # how many members of a group it is compared with
+VAGUE_WORDS = frozenset(
     content_words(
         "not always must should need use using run make sure when if or but from before after than instead rather "
         "any all every each can will would has have had only again first one into out up about because"
@@ -35,7 +35,10 @@ IDLE = frozenset(
 )
 
 CLAUSE_END = re.compile(r"(?i)[,;:.!?](?:\s|$)|\s[-–—]+\s|[()，。；]|\b(?:but|unless|until|because|so)\b")
-TURNS = ("not", "instead", "rather")
+NEGATIONS = frozenset(content_words("not instead rather nothing non quit"))
+BANS_AFTERWARDS = frozenset(content_words("banned forbidden prohibited disallowed"))
+# The word after one of these is not being asked for: "ask before deleting", "remove the sleeps".
+ONLY_MENTIONS = frozenset(content_words("before after when if remove replace drop delete strip out"))
 
 # The cosine of two statements, or None where that cannot be had.
 Meaning = Callable[["Statement", "Statement"], float | None]
@@ -59,30 +62,34 @@ class Statement:
     @cached_property
     def words(self) -> frozenset[str]:
         """A lone CJK character says little, so there they are pairs of characters."""
-        said = [word for word in self._said if word not in IDLE]
+        said = [word for word in self._said if word not in VAGUE_WORDS]
         pairs = zip(said, [*said[1:], ""], strict=False)
         return frozenset(word + following if len(word) == 1 and word > "\u3000" else word for word, following in pairs)
 
     @cached_property
     def stance(self) -> tuple[set[str], set[str]]:
-        """What it forbids, by the first telling word of each ban, and the words that stand outside any ban."""
+        """The words for what it forbids (the first telling word of each ban), and for what it asks for."""
         denied, asked = set(), set()
         for clause in CLAUSE_END.split(self.text):
-            banning = waiting = False
-            for word in content_words(re.sub(r"(?i)\binstead\b(?! of)", "", clause)):
-                if word in TURNS:  # a second one turns it back, as in "never without a timeout"
-                    banning = waiting = not banning
-                elif word not in IDLE:
-                    if waiting:
+            words = content_words(re.sub(r"(?i)\binstead\b(?! of)", "", clause))
+            banning = opens_ban = not BANS_AFTERWARDS.isdisjoint(words)
+            only_mentioned = False
+            for word in words:
+                if word in NEGATIONS:  # a second one turns it back, as in "never without a timeout"
+                    banning = opens_ban = not banning
+                elif word not in VAGUE_WORDS:
+                    if opens_ban:
                         denied.add(word)
-                    elif not banning:
+                    elif not banning and not only_mentioned:
                         asked.add(word)
-                    waiting = False
+                    opens_ban = only_mentioned = False
+                only_mentioned |= word in ONLY_MENTIONS
         return denied - asked, asked - denied
 
     @cached_property
     def clues(self) -> frozenset[str]:
-        return self.words | (frozenset(content_words(self.cause)) - IDLE)
+        """Only statements that share one of these words are compared."""
+        return self.words | (frozenset(content_words(self.cause)) - VAGUE_WORDS)
 
 
 def overlap(first: Statement, second: Statement) -> float:
@@ -110,7 +117,7 @@ def alike(first: Statement, second: Statement, meaning: Meaning, gists: Meaning 
 
 
 def _belong_together(first: list[Statement], second: list[Statement], meaning: Meaning, gists: Meaning | None) -> bool:
-    pairs = list(product(first[:JURY], second[:JURY]))
+    pairs = list(product(first[:COMPARED], second[:COMPARED]))
     return 2 * sum(alike(*pair, meaning, gists) for pair in pairs) >= len(pairs) and not any(starmap(opposed, pairs))
 
 
@@ -124,13 +131,13 @@ def groups(statements: Sequence[Statement], meaning: Meaning, gists: Meaning | N
         near = Counter(at for word in shared[:CLUES] for at in leads[word][-LATEST:] if found[at])
         own = len(found)
         found.append([statement])
-        for at, _ in near.most_common(RIVALS):
+        for at, _ in near.most_common(GROUPS_TRIED):
             if _belong_together(found[at], found[own], meaning, gists):
                 own, gone = sorted((at, own))
                 found[own] += found[gone]
                 found[gone] = []
-        for word in statement.clues.union(*(member.clues for member in found[own][:JURY])):
+        for word in statement.clues.union(*(member.clues for member in found[own][:COMPARED])):
             if own not in leads[word][-LATEST:]:
                 leads[word].append(own)
-    places = {statement: at for at, statement in enumerate(statements)}
-    return [sorted(group, key=places.__getitem__) for group in found if group]
+    order = {statement: at for at, statement in enumerate(statements)}
+    return [sorted(group, key=order.__getitem__) for group in found if group]
