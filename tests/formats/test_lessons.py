@@ -89,3 +89,10 @@ def test_rewritten_log_entry_keeps_its_time_and_kind():
     document = Document("- 09:30 Failed: Backfill timed out\n")
     daily.rewrite(document, daily.read(document.lines, "2026-03-02")[0], "Backfill ran out of memory")
     assert document.text == "- 09:30 Failed: Backfill ran out of memory\n"
+
+
+@pytest.mark.parametrize("date", ["2026-5-17", "2026/05/17", "2026.05.17", "17.05.2026", "May 17, 2026", "17 May 2026"])
+@pytest.mark.parametrize("heading", ["{} - Cache", "[{}] Cache", "Cache ({})"])
+def test_a_date_in_any_clear_spelling_is_no_part_of_the_category(heading, date):
+    (lesson,) = read(f"## {heading.format(date)}\n**Mistake**: m\n**Rule**: r\n")
+    assert (lesson.created, lesson.category) == ("2026-05-17", "cache")

@@ -54,7 +54,7 @@ def test_a_secret_leaves_its_record_and_its_neighbours_readable(fields):
 def test_lines_that_hold_no_memory_are_named():
     lines = [line(1), '{"id": "mem_1", "content": "cut', "", '{"role": "user", "content": "hi"}', "[" * 100_000, "7"]
     assert len(mem_jsonl.read(lines)) == 1
-    assert [number for number, _ in mem_jsonl.unreadable(lines)] == [2, 4, 5, 6]
+    assert [problem.line for problem in mem_jsonl.problems("", lines)] == [2, 4, 5, 6]
     assert not mem_jsonl.is_foreign(lines) and mem_jsonl.is_foreign(lines[1:]) and not mem_jsonl.is_foreign(lines[1:3])
 
 
@@ -77,3 +77,8 @@ def test_any_update_stays_one_line_of_json(record, changes):
     new = mem_jsonl.updated(mem_jsonl.render(record), changes)
     assert len(new.splitlines()) == 1
     assert list(json.loads(new).items()) == [item for item in {**record, **changes}.items() if item[1] is not None]
+
+
+def test_memories_saved_as_one_json_list_are_named():
+    (problem,) = mem_jsonl.problems("", ['[{"topic": "a", "content": "Jobs use Redis"}]'])
+    assert "a line of its own" in problem.message

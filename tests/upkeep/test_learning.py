@@ -93,7 +93,8 @@ def test_periods(brain, home):
         return [int(entry.created[-2:]) for entry in period.entries]
 
     write(home / ".memory/daily/2026-05-10.md", "- Moved the DNS\n")
-    for day in (11, 12, 14, 17, 18):
+    write(home / ".memory/daily/2026-05-18.md", "- Plans for tomorrow\n")
+    for day in (11, 12, 14, 17):
         brain.learning.log(f"Step {day}", date=f"2026-05-{day}")
     brain.learning.learn(*LESSON, date="2026-05-11")
     assert days(brain.learning.brief()) == [12, 14, 17]
@@ -118,3 +119,10 @@ def test_rca_gives_a_lessons_story(brain):
     brain.learning.learn("Sent cents", "v4 changed the unit", "Try one payment first", date="2026-05-17")
     told = "Mistake: Sent cents. Root cause: v4 changed the unit. Rule: Try one payment first"
     assert told in run("rca", "2026-05-17").stdout
+
+
+def test_a_day_in_the_future_is_refused(brain, repo):
+    with pytest.raises(BadInput, match="future"):
+        brain.learning.learn(*LESSON, date="2026-05-18")
+    with pytest.raises(BadInput, match="future"):
+        brain.learning.log("Shipped the cart", date="2026-05-18")

@@ -167,3 +167,10 @@ def test_a_topic_alone_is_asked_about_at_a_terminal(brain, monkeypatch):
     monkeypatch.setattr(commands, "can_ask", lambda: True)
     assert CliRunner().invoke(commands.mem, ["save", "queue"], input="Jobs go through Redis\n").exit_code == 0
     assert [(each.name, each.description) for each in brain.mem.memories()] == [("queue", "Jobs go through Redis")]
+
+
+def test_other_repos_memories_are_counted_and_can_be_listed(mem, home):
+    mem.save(QUEUE, project=True)
+    elsewhere = Brain(cwd=home).mem
+    assert (elsewhere.status()["total"], elsewhere.status()["other_repos"]) == (0, 1)
+    assert [memory.name for memory in elsewhere.memories(all_repos=True)] == ["queue"]

@@ -134,6 +134,28 @@ def test_what_notes_say(brain, brain_dir, first, second, found):
     assert [check for check in checks(brain) if check != "unlisted"] == found
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nname: a\ndescription: A\n---\nUse {}",
+        "---\nname: a\ndescription: Use {}\n---\nA",
+        "---\nname: a\ndescription: A\n# {}\n---\nA",
+        "---\nname: a\ndescription: {}\ndescription: A\n---\nA",
+        "---\nname: a\ndescription: A\ncreated: {}\n---\nA",
+        "---\nname: a\ndescription: A\n{}: A\n---\nA",
+    ],
+)
+def test_a_secret_is_found_in_any_part_of_a_note(brain, brain_dir, text):
+    write(brain_dir / "a.md", text.format("ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"))
+    assert "secret" in checks(brain)
+
+
+def test_unclear_dates_are_named(brain, brain_dir):
+    write(brain_dir / "lessons.md", "# Lessons\n\n## 05/06/2026 - Cache\n**Rule**: Warm it\n")
+    write(brain_dir / "mem.jsonl", '{"topic":"a","content":"Jobs use Redis","created":"05/06/2026"}\n')
+    assert [(each.check, each.line) for each in brain.lint().problems] == [("date", 3), ("date", 1)]
+
+
 def test_common_warnings_are_folded(repo, brain_dir):
     write(repo / "CLAUDE.md", "".join(f"- r{n}\n" for n in range(251)))
     for n in range(5):
@@ -148,5 +170,5 @@ def test_lint_names_unreadable_records_and_shared_ledger_ids(brain_dir, repo):
     entry = "## DEC-001: {0}\n\n**Date:** 2026-05-01\n**Decision:** {0}\n\n"
     write(repo / ".pi/project/decisions.md", "# Decisions\n\n" + entry.format("Use Redis") + entry.format("Drop IE"))
     lines = run("lint", code=1).stdout.splitlines()
-    assert lines[0].startswith("mem.jsonl: a line ") and lines[0].endswith("(line 2)")
-    assert "DEC-001 is also the id of .pi/project/decisions.md:3; run `brain project renumber`" in lines[1]
+    assert lines[1].startswith("mem.jsonl: a line ") and lines[1].endswith("(line 2)")
+    assert "DEC-001 is also the id of .pi/project/decisions.md:3; run `brain project renumber`" in lines[0]

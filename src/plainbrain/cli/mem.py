@@ -9,12 +9,21 @@ from typing import Any
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import can_ask, confirm, flag, json_option, open_brain, read_stdin, writer_options
+from plainbrain.cli.common import (
+    all_repos_option,
+    can_ask,
+    confirm,
+    flag,
+    json_option,
+    open_brain,
+    read_stdin,
+    writer_options,
+)
 from plainbrain.cli.finding import Query
 from plainbrain.errors import Ambiguous, NeedsUser, NotFound
 from plainbrain.memory import Memory
-from plainbrain.sessions.showing import handle
-from plainbrain.words import shorten
+from plainbrain.sessions.memory_text import handle
+from plainbrain.words import plural, shorten
 from plainbrain.writing.categories import CATEGORIES
 
 SAVE_OPTION = r"--(?:project|new|(?:category|priority|tags|source|update)=\S+)"
@@ -170,14 +179,15 @@ def search(words: tuple[str, ...], limit: int) -> None:
 @click.argument("category", default="")
 @click.option("--priority", default="", help="normal, high or critical.")
 @click.option("--tag", default="")
+@all_repos_option
 @json_option
-def list_(category: str, priority: str, tag: str) -> None:
+def list_(category: str, priority: str, tag: str, all_repos: bool) -> None:
     """List memories, by category.
 
     Example: brain mem list debugging --priority=high
     """
     brain = open_brain()
-    memories = brain.mem.memories(category, priority=priority, tag=tag)
+    memories = brain.mem.memories(category, priority=priority, tag=tag, all_repos=all_repos)
     output.warn_unreadable(brain.library.problems())
     if not output.as_json(memories):
         _table(memories)
@@ -230,12 +240,13 @@ def status() -> None:
     lines = sum(1 for problem in found["unreadable"] if problem.line and problem.severity == "error")
     rows = {
         "memories": f"{found['total']:,} in force, {found['inactive']:,} withdrawn or replaced",
+        "in other repos": found["other_repos"] and f"{found['other_repos']:,}; see `brain mem list --all-repos`",
         **counts,
         "updated": found["updated"],
         "saves to": found["saves_to"],
-        "unreadable": f"{output.plural(lines, 'line')}, kept in place" if lines else "",
+        "unreadable": f"{plural(lines, 'line')}, kept in place" if lines else "",
     }
     for label, value in rows.items():
         if value:
             output.wrapped(f"{label}: {value}", "")
-    output.warn_unreadable(found["unreadable"])
+    output.warn_unreadable([p.replace(path=f"{p.path}:{p.line}") if p.line else p for p in found["unreadable"]])

@@ -12,6 +12,7 @@ from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, confirm, flag, json_option, open_brain, writer_options
 from plainbrain.memory import Problem
 from plainbrain.repo import is_inside
+from plainbrain.words import plural
 from plainbrain.writing.receipt import Receipt
 
 # Warnings that hold for most files of a folder that an agent wrote. Past a few, one line tells of the rest.
@@ -54,12 +55,12 @@ def tidy(if_due: bool, dry_run: bool) -> None:
         elif dry_run:  # it will not be in the inbox to be looked at
             output.wrapped(f"would propose: {change.reason}", "")
     tiers = ", ".join(f"{count:,} {TIER_NAMES[tier]}" for tier, count in done.tiers.items() if count)
-    output.say(output.plural(sum(done.tiers.values()), "memory", "memories") + (f": {tiers}" if tiers else ""))
+    output.say(plural(sum(done.tiers.values()), "memory", "memories") + (f": {tiers}" if tiers else ""))
     if done.stale:
         output.say(f"{len({stale.id for stale in done.stale}):,} may be out of date: see `brain verify`", fg="yellow")
     if done.proposals:
         where = "would wait in the inbox" if dry_run else "to decide: see `brain inbox`"
-        output.say(f"{output.plural(len(done.proposals), 'proposal')} {where}", fg="yellow")
+        output.say(f"{plural(len(done.proposals), 'proposal')} {where}", fg="yellow")
 
 
 @click.command()
@@ -80,13 +81,11 @@ def lint(fix: bool, everything: bool, dry_run: bool) -> None:
     report = brain.lint()
     if not output.as_json({**report.as_dict(), "fixed": fixed} if fixed else report):
         if fixed:
-            output.receipt(
-                fixed, f"fixed {output.plural(len(fixed.paths), 'file')}" if fixed.paths else "nothing fixed"
-            )
+            output.receipt(fixed, f"fixed {plural(len(fixed.paths), 'file')}" if fixed.paths else "nothing fixed")
         _print_problems(brain, report.problems, everything)
         if not fix and (count := sum(problem.check in FIXABLE for problem in report.problems)):
             output.say(f"`brain lint --fix` can mend {count:,} of these", dim=True, err=True)
-        output.say(f"{report.pages} pages, {len(report.errors)} problems", bold=True)
+        output.say(f"{plural(report.pages, 'page')}, {plural(len(report.errors), 'problem')}", bold=True)
     raise SystemExit(1 if report.errors else 0)
 
 
@@ -118,7 +117,7 @@ def verify() -> None:
             line = f":{stale.line}" if "#" in stale.id else ""
             output.say(f"{_short(brain, stale.path)}{line}: {stale.message}")
         count = len({stale.id for stale in found.stale})
-        output.say(f"{output.plural(found.checked, 'memory', 'memories')}, {count:,} stale", bold=True)
+        output.say(f"{plural(found.checked, 'memory', 'memories')}, {count:,} stale", bold=True)
     if not found.complete and not flag("json"):
         output.warn("Not every citation could be looked up in git in one go. Run this again for the rest.")
     raise SystemExit(1 if found.stale else 0)

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from plainbrain.formats import entries
 from plainbrain.formats.document import Document
-from plainbrain.formats.note import iso_date
+from plainbrain.formats.note import DATE_IN_TEXT, iso_date
 from plainbrain.formats.outline import BULLET, Block, Outline, Section
 from plainbrain.memory import Memory
 from plainbrain.words import one_line, shorten, slug
@@ -33,7 +33,7 @@ LABELS = {
 ROLES = {label: role for role, labels in LABELS.items() for label in labels.split(", ")}
 # A label in bold, with its colon or full stop inside or outside; or bare, before a colon.
 LABEL = re.compile(r"\*\*([^*:：]{1,60}?)(?:[:：.]\*\*|\*\* ?[:：]|[:：])|([^\W\d][^*:：`]{0,24})[:：]")
-DATE = re.compile(r"[\[(]?\b(\d{4}[-/.]\d\d[-/.]\d\d)\b[\])]?")
+HEADING_DATE = re.compile(r"\b\d{4}(?:-\d\d?-\d\d?|\.\d\d\.\d\d)\b")  # spellings that are too loose for running text
 NUMBERED = re.compile(r"(?i)(?:lesson #?|L-)\d+\b")
 SESSION = re.compile(r"\s*<!-- session: (\S+) -->")
 PLACEHOLDER = re.compile(
@@ -119,12 +119,30 @@ def _tree(outline: Outline) -> _Part:
     return root
 
 
+def _written_date(text: str) -> str:
+    found = HEADING_DATE.search(text) or DATE_IN_TEXT.search(text)
+    return found[0] if found else ""
+
+
 def _date(text: str) -> str:
-    return iso_date(found[1]) if (found := DATE.search(text)) else ""
+    return iso_date(_written_date(text))
 
 
 def _subject(title: str) -> str:
-    return DATE.sub("", title, count=1).strip(DASHES)
+    """A heading without its date."""
+    if date := _written_date(title):
+        before, _, after = title.partition(date)
+        title = before.rstrip("[(") + after.lstrip("])")
+    return title.strip(DASHES)
+
+
+def unclear_dates(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The line number and text of each date that is ignored because it is impossible or, like 05/06/2026, ambiguous."""
+    outline = pasted_outline(lines)
+    labelled = (each.line for each in _fields(outline, 0, len(lines)) if each.role == "date")
+    for n in sorted({*labelled, *(section.start for section in outline.sections)}):
+        if (date := _written_date(lines[n])) and not iso_date(date):
+            yield n + 1, date
 
 
 def _lesson(outline: Outline, block: Block, date: str, title: str = "") -> Memory:
@@ -198,7 +216,7 @@ def _is_entry(outline: Outline, part: _Part, section: Section, blocks: list[Bloc
     ends = [at for at, role in enumerate(roles) if role == "rule"]
     if not _subject(section.title) or (ends[1:] and roles[0] in roles[ends[0] + 1 :]):
         return False
-    if DATE.search(section.title) or NUMBERED.match(section.title) or len(set(roles)) > 1:
+    if _written_date(section.title) or NUMBERED.match(section.title) or len(set(roles)) > 1:
         return bool(roles) or not part.children
     prose = not blocks[0].bullet and outline.roles[blocks[0].start] == "text"
     return prose and not part.children and sum(block.bullet for block in blocks) <= len(blocks) / 2

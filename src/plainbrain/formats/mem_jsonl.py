@@ -14,7 +14,7 @@ from typing import Any
 from plainbrain.folders import fingerprint
 from plainbrain.formats.note import OWN_KEYS, iso_date
 from plainbrain.formats.outline import wikilinks
-from plainbrain.memory import Memory
+from plainbrain.memory import Memory, Problem
 from plainbrain.scrub import scrub
 from plainbrain.words import one_line, shorten
 
@@ -39,6 +39,10 @@ def _decode(line: str) -> Fields | str:
         return f"is not one whole JSON object ({error.msg.removesuffix(' at').lower()} at column {error.colno})"
     except (ValueError, RecursionError):
         return "is nested too deeply, or holds a number that is too long"
+    if isinstance(value, list) and any(
+        isinstance(item, dict) and "content" in item and "topic" in item for item in value
+    ):
+        return "is a JSON list; put each memory on a line of its own, with no brackets or commas between them"
     record = {key.strip().lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
     titled = isinstance(record.get("topic"), str) or str(record.get("id")).lower().startswith("mem_")
     return record if titled and isinstance(record.get("content"), str) else FOREIGN
@@ -67,19 +71,16 @@ def records(lines: Sequence[str]) -> dict[str, tuple[int, Fields]]:
     return found
 
 
-def unreadable(lines: Sequence[str]) -> list[tuple[int, str]]:
-    """The number of each line that holds no record, and why. The line itself may hold a secret."""
-    return [(n + 1, reason) for n, reason in _decoded(lines) if isinstance(reason, str)]
-
-
-def unclear_dates(lines: Sequence[str]) -> list[tuple[int, str]]:
-    """The number of each line with a date that is ignored because it cannot be read one way only, and its key."""
-    return [
-        (n + 1, key)
-        for n, record in records(lines).values()
-        for key in ("created", "updated")
-        if (date := _text(record.get(key)).strip()) and not iso_date(date)
-    ]
+def problems(path: str, lines: Sequence[str]) -> Iterator[Problem]:
+    """The lines that hold no record, and the dates that are ignored. No line is quoted, as it may hold a secret."""
+    for n, record in () if is_foreign(lines) else _decoded(lines):
+        if isinstance(record, str):
+            yield Problem(path=path, line=n + 1, check="record", message=f"a line {record}")
+            continue
+        for key in ("created", "updated"):
+            if (date := _text(record.get(key)).strip()) and not iso_date(date):
+                message = f"the date in `{key}` is unclear, so it is ignored; write it as YYYY-MM-DD"
+                yield Problem(path=path, line=n + 1, check="date", message=message, severity="warning")
 
 
 def is_foreign(lines: Sequence[str]) -> bool:

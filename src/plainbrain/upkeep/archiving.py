@@ -17,6 +17,7 @@ from plainbrain.repo import find_repo
 from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import THRESHOLDS, Ages
+from plainbrain.words import plural
 from plainbrain.writing import notes, revise
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
@@ -31,11 +32,11 @@ def due(places: Places, memories: Sequence[Memory]) -> list[Memory]:
     """The notes that have faded all the way, the longest unused first."""
     ages, now = Ages(places), places.clock()
 
-    def edited(note: Memory) -> bool:  # an editor leaves `modified` as it was
+    def edited(note: Memory) -> bool:
+        """Lately, and by hand: an editor changes the file's time but not its `modified` field."""
         with suppress(OSError):
-            return (
-                not note.key and 0 <= now - os.path.getmtime(note.path) < THRESHOLDS[places.settings["decay"]][0] * DAY
-            )
+            days = (now - os.path.getmtime(note.path)) / DAY
+            return not note.key and 0 <= days < THRESHOLDS[places.settings["decay"]][0]
         return True
 
     found = [m for m in memories if m.is_note and ages.tier(m) == "archive" and not edited(m)]
@@ -84,15 +85,11 @@ def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
             kept = {key: value for key, value in lines[index].get(file, {}).items() if value}
         revise.retire(plan, memory, "archived", archived=plan.places.today(), **kept)
     if spared := len(wanted) - len(faded):
-        plan.warnings.append(f"{spared} of the notes have since been used, changed or removed, and stay as they are.")
-    plan.summary = f"Archive {_count(faded)}: {_names(faded)}"
+        plan.warnings.append(f"Left alone, as used, changed or removed since: {plural(spared, 'note')}.")
+    plan.summary = f"Archive {plural(len(faded), 'unused note')}: {_names(faded)}"
     if not faded:
         return Receipt(action="unchanged", reason="No note is due to be archived.")
     return Receipt(action="archived", reason=plan.summary, path=faded[0].path)
-
-
-def _count(faded: Sequence[Memory]) -> str:
-    return f"{len(faded)} unused note{'' if len(faded) == 1 else 's'}"
 
 
 def _names(faded: Sequence[Memory], most: int = 3) -> str:
@@ -118,7 +115,7 @@ def propose(writer: Writer, store: Store, faded: Sequence[Memory], dry_run: bool
         return ()
     key, ids = key if waiting else f"archive {store.id} {places.today()}", [memory.id for memory in faded]
     evidence = f"{_names(faded, 10)}. `brain recall --all` still finds them, and `brain restore NAME` brings one back."
-    summary = f"Archive {_count(faded)} in {store.root}"
+    summary = f"Archive {plural(len(faded), 'unused note')} in {store.root}"
     proposed = writer.propose(Request("archive_notes", {"ids": ids}, summary, evidence, key), dry_run)
     if not dry_run:
         folders.write_json(

@@ -20,7 +20,7 @@ from plainbrain.scrub import scrub
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import is_permanent
 from plainbrain.usage import Usage
-from plainbrain.words import one_line, shorten, slug
+from plainbrain.words import one_line, plural, shorten, slug
 from plainbrain.writing import notes
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt, Write
@@ -35,9 +35,10 @@ Span = tuple[int, int]
 
 def compact_index(plan: Plan, path: str = "") -> Receipt:
     """Compact the index at `path`, or every one that lies outside the repo."""
-    found = list(indexes.in_reach(plan.places))
+    found = [(store, index) for store, index, _ in indexes.in_reach(plan.places)]
     if path:
-        chosen = [index for _, index in found if os.path.realpath(path) in map(os.path.realpath, _names_for(index))]
+        real = os.path.realpath  # the index's folder names it too
+        chosen = [index for _, index in found if real(path) in (real(index), real(os.path.dirname(index)))]
         if not chosen:
             raise BadInput(f"{path} is not an INDEX.md or MEMORY.md in reach from here. See `brain status`.")
     else:
@@ -50,12 +51,8 @@ def compact_index(plan: Plan, path: str = "") -> Receipt:
     if not changed:
         return Receipt(action="unchanged", reason="No index has an inline block or is past its limits.")
     plan.summary = f"Compact {', '.join(changed)}"
-    sizes = (f"{os.path.basename(index)} has {len(plan.open(index).lines)} lines" for index in changed)
+    sizes = (f"{os.path.basename(index)} has {plural(len(plan.open(index).lines), 'line')}" for index in changed)
     return Receipt(action="updated", path=changed[0], also=tuple(written), reason="; ".join(sizes))
-
-
-def _names_for(index: str) -> tuple[str, str]:
-    return index, os.path.dirname(index)
 
 
 def compact(plan: Plan, index: str) -> list[Write]:
@@ -64,7 +61,7 @@ def compact(plan: Plan, index: str) -> list[Write]:
     if index_file.too_long(document):
         written += _move_inline(plan, index, lists_too=True)
     if index_file.too_long(document):
-        written += spill(plan, index, written)
+        written += _spill(plan, index, written)
     return written
 
 
@@ -99,7 +96,7 @@ def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
     outline, links = Outline(lines), index_file.links(lines)
     clean = Document(scrub(document.text, identifiers=False).text).lines
 
-    def points(block: Block) -> bool:
+    def is_pointer(block: Block) -> bool:
         files = [file for n in range(block.start, block.end) for file in links.get(n, ())]
         if index_file.WIKI.match(lines[block.start]) or (files and block.bullet and block.end == block.start + 1):
             return True
@@ -110,7 +107,7 @@ def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
 
     sections: dict[int, list[Block]] = defaultdict(list)
     for block in _free_blocks(outline):
-        if not points(block):
+        if not is_pointer(block):
             sections[block.section.start if block.section else -1].append(block)
     moving = [blocks for blocks in sections.values() if any(map(is_block, blocks)) or (lists_too and blocks[1:])]
     facts = {memory.line - 1: memory.id for memory in plan.memories_in(index)} if moving else {}
@@ -161,6 +158,7 @@ def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequen
     new = {write.path for write in topics}
 
     def need(path: str) -> tuple[int, float]:
+        """Rank, then salience. From lowest: a dead link, a note, feedback or an inline fact, a permanent note."""
         if memory := by_path.get(path):
             rank = 3 if is_permanent(memory) else 2 if memory.type == "feedback" else 1
             return rank, sum(salience(memory.priority, memory.modified, uses.get(memory.id), now).values())
@@ -197,7 +195,7 @@ def _take_out(document: Document, spans: Sequence[Span]) -> Document:
     return document
 
 
-def spill(plan: Plan, index: str, topics: Sequence[Write] = ()) -> list[Write]:
+def _spill(plan: Plan, index: str, topics: Sequence[Write]) -> list[Write]:
     """Move the least needed lines, word for word and under the same headings, to the index's second file."""
     document, path = plan.open(index), indexes.overflow_path(index)
     name, outline = os.path.basename(path), Outline(list(document.lines))

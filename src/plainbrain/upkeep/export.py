@@ -10,15 +10,15 @@ from plainbrain.formats import index_file
 from plainbrain.recall.library import Filter
 from plainbrain.repo import is_inside
 from plainbrain.scrub import scrub
+from plainbrain.words import plural
 from plainbrain.writing import records
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt, Write
 
 
 def export_public(plan: Plan, folder: str) -> Receipt:
-    if any(store.holds(os.path.join(folder, "note.md")) for store in plan.places.stores(missing=True)) or is_inside(
-        plan.places.brain, folder
-    ):
+    would_be_read = any(store.holds(os.path.join(folder, "note.md")) for store in plan.places.stores(missing=True))
+    if would_be_read or is_inside(plan.places.brain, folder):
         raise BadInput(f"{folder} overlaps a folder of memory. Export to a folder of its own.")
     found = [memory for form in ("note", "record") for memory in plan.library.memories(Filter(form=form))]
     notes = [memory for memory in found if memory.store == "brain" and memory.scope == "global"]
@@ -38,5 +38,5 @@ def export_public(plan: Plan, folder: str) -> Receipt:
         plan.warnings.append(
             f"{os.path.join(folder, file)} is not a public, active note of this brain. It was left there."
         )
-    plan.summary = f"Export {len(copies)} public notes to {folder}"
+    plan.summary = f"Export {plural(len(copies), 'public note')} to {folder}"
     return Receipt(action="created", path=folder, also=tuple(copies), reason=plan.summary)

@@ -1,4 +1,4 @@
-"""The index files in reach, each with the second file that takes the lines it has no room for."""
+"""Finding the index files (INDEX.md, MEMORY.md), and the `-more.md` files that take the lines they have no room for."""
 
 from __future__ import annotations
 
@@ -41,30 +41,20 @@ def files_of(store: Store) -> list[str]:
         return []  # the search index names it
 
 
-def document_of(store: Store, file: str) -> Document:
-    """Empty if it cannot be read."""
+def document_of(store: Store, file: str) -> Document | None:
     try:
         return Document(sources.read_file(store, file))
-    except Unreadable:
-        return Document()
-
-
-def lines_of(store: Store, file: str) -> list[str] | None:
-    try:
-        return Document(sources.read_file(store, file)).lines
     except Unreadable:
         return None
 
 
-def in_reach(places: Places) -> Iterator[tuple[Store, str]]:
+def in_reach(places: Places) -> Iterator[tuple[Store, str, Document]]:
+    """Each readable index, with its store and its path."""
     for store in places.stores():
         for file in files_of(store):
-            if (
-                is_index(store, file)
-                and (lines := lines_of(store, file))
-                and sources.form_of(store, file, lines) == "fact"
-            ):
-                yield store, store.path(file)
+            document = document_of(store, file) if is_index(store, file) else None
+            if document and sources.form_of(store, file, document.lines) == "fact":
+                yield store, store.path(file), document
 
 
 def may_change(places: Places, store: Store) -> bool:

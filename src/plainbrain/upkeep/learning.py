@@ -53,7 +53,7 @@ def _lessons_file(plan: Plan, everywhere: bool) -> str:
     return os.path.join(folder, find_file(folder, LESSON_FILES[0]) or LESSON_FILES[0])
 
 
-def _written(plan: Plan, path: str, text: str) -> Receipt:
+def _read_back(plan: Plan, path: str, text: str) -> Receipt:
     if not (new := plan.new_in(path)) or new[-1].form not in ("lesson", "log"):
         raise BadInput(f"{path} would not read back as a list of entries. Check its front matter and code fences.")
     return receipt_for(new[-1], "created", "", text)
@@ -67,7 +67,7 @@ def add_lesson(plan: Plan, lesson: dict[str, Any], everywhere: bool) -> Receipt:
         same = all(old.fields.get(role, "") == lesson[role] for role in ("mistake", "rule", "session"))
         if same and old.created == lesson["date"]:
             return receipt_for(old, "unchanged", "That lesson is already there.")
-    return _written(plan, path, lessons.add(document, **lesson))
+    return _read_back(plan, path, lessons.add(document, **lesson))
 
 
 def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, everywhere: bool) -> Receipt:
@@ -78,7 +78,7 @@ def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, every
     for old in plan.memories_in(path):
         if (old.repo, old.fields.get("kind"), old.fields.get("text")) == (key, kind, text):
             return receipt_for(old, "unchanged", "That is already in the day's log.").replace(destination="log")
-    return _written(plan, path, daily.add(document, clock, kind, text, title, key)).replace(destination="log")
+    return _read_back(plan, path, daily.add(document, clock, kind, text, title, key)).replace(destination="log")
 
 
 class Learning:
@@ -163,8 +163,8 @@ class Learning:
 
     def rca(self, date: str, before: int = 3, after: int = 1, all_repos: bool = False) -> Period:
         """The days around an incident."""
-        if back := {"today": 1, "yesterday": 2}.get(date.lower()):
-            date = _shifted(self._places.today(), 1 - back)
+        today = self._places.today()
+        date = {"today": today, "yesterday": _shifted(today, -1)}.get(date.lower(), date)
         if not iso_date(date):
             raise BadInput(
                 f"'{shorten(date, 40)}' is not a date that can be read one way only. Write it as YYYY-MM-DD."
@@ -194,6 +194,7 @@ def _shifted(date: str, days: int) -> str:
 
 
 def _with_removals(done: Receipt, *claims: Claim) -> Receipt:
+    """The receipt, naming the secrets and identifiers that were scrubbed from these claims."""
     rotate = dict.fromkeys(name for claim in claims for name in claim.rotate)
     removed = dict.fromkeys(kind for claim in claims for kind in claim.removed)
     return done.replace(rotate=tuple(rotate), removed=tuple(removed))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from plainbrain import limits, sources
@@ -16,7 +15,8 @@ from plainbrain.memory import PRIORITIES, Hit, Memory, Problem
 from plainbrain.places import Places
 from plainbrain.recall.library import Filter, Library
 from plainbrain.recall.terms import handle
-from plainbrain.store import Store, find_file
+from plainbrain.store import find_file
+from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import aged
 from plainbrain.usage import Usage
 from plainbrain.words import content_words, one_line, shorten, slug
@@ -66,31 +66,14 @@ def _read(places: Places, text: str, hints: dict[str, Any]) -> Claim:
     )
 
 
-def _files(stores: Sequence[Store]) -> Iterator[tuple[Store, str, list[str]]]:
-    """Each mem.jsonl of these stores that is not another program's, with its lines. Lint names those it cannot open."""
-    for store in stores:
-        with suppress(Unreadable):
-            for file in store.scan()[0]:
-                with suppress(Unreadable):
-                    if sources.form_of(store, file) == "record":
-                        lines = Document(sources.read_file(store, file)).lines
-                        if not mem_jsonl.is_foreign(lines):
-                            yield store, file, lines
+def _record_problems(places: Places) -> Iterator[Problem]:
+    for store in places.stores():
+        for file in indexes.files_of(store):
+            if sources.form_of(store, file) == "record" and (document := indexes.document_of(store, file)):
+                yield from mem_jsonl.problems(store.path(file), document.lines)
 
 
-def unreadable_lines(places: Places) -> list[Problem]:
-    """The lines of every mem.jsonl in reach that hold no memory and, as warnings, those with an unclear date."""
-    found = []
-    for store, file, lines in _files(places.stores()):
-        problem = Problem(path=store.path(file), check="record", message="")
-        found += [problem.replace(line=n, message=f"line {n} {why}") for n, why in mem_jsonl.unreadable(lines)]
-        for n, key in mem_jsonl.unclear_dates(lines):
-            message = f"line {n} has a date in `{key}` that is unclear, so it is ignored; write it as YYYY-MM-DD"
-            found.append(problem.replace(line=n, message=message, severity="warning"))
-    return found
-
-
-def records_file(places: Places) -> str | None:
+def _records_file(places: Places) -> str | None:
     """Where new memories go as records: the file that the user already keeps, else the brain's if they chose that."""
     if places.settings["format"] == "jsonl":
         return records.brain_file(places)
@@ -115,7 +98,7 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
             return revise.correct(plan, old.id, claim)
         text, memory = revise.restate(plan, old, fact.replace(tags=() if old.tags else fact.tags))
         return revise.receipt_for(memory, "updated", "It was already there, and is dated again.", text)
-    if path := records_file(places):
+    if path := _records_file(places):
         metadata = {key: getattr(fact, key) for key in ("category", "tags", "priority", "source", "type")}
         metadata |= {"created": fact.date, "evidence": fact.evidence, "originSessionId": fact.session}
         project = places.repo_key if fact.scope == "repo" else ""
@@ -128,6 +111,7 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
 
 
 def _says(memory: Memory, claim: Claim) -> bool:
+    """Whether it already states the claim, apart from its reasons and the dated lines that repeats have added."""
     stated = memory.body.partition("\n\n**Why")[0].partition("\n\n- 2")[0]
     return match.same_fact(stated, claim.text) and match.same_fact(memory.description, claim.description)
 
@@ -183,7 +167,7 @@ class Mem:
         similar = [hit for hit in library.similar(claim.text) if subject & categories.telling_words(hit.description)]
         alike = {hit.id: hit for hit in (*match.twins(library, claim.text), *titled, *similar)}
         # Updating a memory of another scope, or a line of a document, is not what `save` was asked to do.
-        rivals = [hit for hit in alike.values() if hit.form in FORMS and (hit.scope == "repo") == project]
+        rivals = [hit for hit in alike.values() if hit.is_note and (hit.scope == "repo") == project]
         if rivals and not update and not new:
             reason = "It looks like a memory that is already there."
             receipt = Receipt(action="unchanged", reason=reason, similar=tuple(rivals), dry_run=dry_run)
@@ -227,7 +211,7 @@ class Mem:
         return [
             hit
             for hit in library.search(name, 20, mode="keyword")
-            if hit.form in FORMS and words <= set(content_words(" ".join((hit.name, hit.body, *hit.tags))))
+            if hit.is_note and words <= set(content_words(" ".join((hit.name, hit.body, *hit.tags))))
         ]
 
     def forget(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
@@ -236,11 +220,15 @@ class Mem:
         memory = revise.find(self._library(), Usage(self._places), name)
         return self._writer.run(revise.forget, {"name": memory.id, "reason": reason}, dry_run=dry_run)
 
-    def memories(self, category: str = "", *, priority: str = "", tag: str = "") -> list[Memory]:
-        """The notes and records in force here, by category, the weightiest first."""
+    def memories(
+        self, category: str = "", *, priority: str = "", tag: str = "", all_repos: bool = False
+    ) -> list[Memory]:
+        """The notes and records in force here, or in any repo, by category and then highest priority first."""
         category = _choice("category", category, (*CATEGORIES, *self._own_categories(category)))
         wanted = Filter(priority=_choice("priority", priority, PRIORITIES), tag=tag.strip().removeprefix("#"))
-        found = [m.replace(category=_category(m)) for m in self._library().memories(wanted) if m.form in FORMS]
+        with Library(self._places, all_repos) as library:
+            library.refresh()
+            found = [m.replace(category=_category(m)) for m in library.memories(wanted) if m.is_note]
         rank = {name: n for n, name in enumerate(PRIORITIES)}
         return sorted(
             (memory for memory in found if category in ("", memory.category)),
@@ -253,14 +241,15 @@ class Mem:
         return [word] if word not in ("", *CATEGORIES) and self._library().count(Filter(category=word)) else []
 
     def status(self) -> dict[str, Any]:
-        memories, library = self.memories(), self._writer.library
+        memories, library = self.memories(), self._library()
         everything = sum(library.count(Filter(inactive=True, form=form)) for form in FORMS)
         try:
-            saves_to = records_file(self._places) or self._places.brain
+            saves_to = _records_file(self._places) or self._places.brain
         except Unreadable as error:
             saves_to = error.path
         return {
             "total": len(memories),
+            "other_repos": len(self.memories(all_repos=True)) - len(memories),
             "inactive": everything - len(memories),
             "categories": dict(Counter(memory.category for memory in memories).most_common()),
             "priorities": dict(Counter(memory.priority for memory in memories).most_common()),
@@ -268,7 +257,7 @@ class Mem:
             "tags": dict(Counter(tag for memory in memories for tag in memory.tags).most_common(10)),
             "updated": max((memory.modified[:10] for memory in memories), default=""),
             "saves_to": saves_to,
-            "unreadable": [*library.problems(), *unreadable_lines(self._places)],
+            "unreadable": [*library.problems(), *_record_problems(self._places)],
         }
 
 

@@ -26,7 +26,7 @@ from plainbrain.writing.writer import Writer
 OPENING = 60  # characters: a summary or an index line holds only the start of a memory
 DISTINCTIVE = 16  # characters
 # These name memories by id, and upkeep makes them again.
-UPKEEP_STATE = ("stale/*.json", "decay/*.json", "promoted.json")
+UPKEEP_STATE = ("stale/*.json", "decay/*.json")
 
 
 def tombstones_path(state: str) -> str:

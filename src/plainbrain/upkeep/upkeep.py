@@ -15,6 +15,7 @@ from plainbrain.upkeep import archiving, indexes, staleness
 from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.staleness import Stale, Verified
+from plainbrain.words import plural
 from plainbrain.writing.plan import Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
@@ -79,7 +80,7 @@ class Upkeep:
 
         With `if_due`, it runs once a day in each repo.
         """
-        from plainbrain.upkeep.learning import Learning
+        from plainbrain.upkeep.promotion import promote
 
         places, writer = self._places, self._writer
         stamp = os.path.join(places.state, "tidied", f"{places.repo_key or 'global'}.json")
@@ -89,7 +90,7 @@ class Upkeep:
             folders.write_json(stamp, {"version": VERSION, "day": places.today()})
             Absences(places, installed(places)).record_work()
         # Before archiving, since a faded note may be the third of its kind.
-        changes = [Learning(writer).promote(dry_run=dry_run)]
+        changes = [promote(writer, dry_run)]
         memories = self._memories()
         ours, others = archiving.by_owner(places, archiving.due(places, memories))
         archived = dict.fromkeys(memory.id for memory in ours)
@@ -112,9 +113,8 @@ class Upkeep:
     def _ask_to_compact(self, dry_run: bool) -> list[str]:
         inbox, proposals = self._writer.inbox, list[str]()
         waiting = {proposal.id: proposal for proposal in inbox.waiting()}
-        for store, index in indexes.in_reach(self._places):
-            document = indexes.document_of(store, os.path.relpath(index, store.root))
-            evidence = f"It has {len(document.lines):,} lines and {len(document.text):,} characters."
+        for store, index, document in indexes.in_reach(self._places):
+            evidence = f"It has {plural(len(document.lines), 'line')} and {len(document.text):,} characters."
             request = Request("compact_index", {"path": index}, f"Compact {index}", evidence, f"compact {index}")
             if index_file.too_long(document) and indexes.may_change(self._places, store):
                 proposals += self._writer.propose(request, dry_run)

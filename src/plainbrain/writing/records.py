@@ -126,7 +126,10 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
 
 
 def restore(plan: Plan, memory: Memory) -> None:
-    update(plan, memory, dict.fromkeys(RETIREMENT_KEYS))
+    changes: dict[str, str | None] = dict.fromkeys(RETIREMENT_KEYS)
+    if reason := _find(plan, memory)[1].get("reason"):  # the user's words, so they are kept
+        changes["restored"] = f"{plan.places.today()}; had been {memory.status}: {reason}"
+    update(plan, memory, changes)
 
 
 def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:

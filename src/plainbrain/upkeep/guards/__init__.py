@@ -1,4 +1,4 @@
-"""Guards: rules that stop a tool call. Light, and with no guards no more than one failed `open`."""
+"""Guards: rules that stop a tool call. Light: with no guards, a hook pays for one failed `open`."""
 
 from __future__ import annotations
 

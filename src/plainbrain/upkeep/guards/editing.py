@@ -43,10 +43,10 @@ def forbidden_command(rule: str) -> str:
     """The pattern for what the rule says not to run, as in "Use pnpm, never `npm install`"; else nothing."""
     found = FORBIDS.search(rule)
     pattern = one_line(re.sub(r"<[^<>]*>|\.\.\.|…", "", found["code"] or found["prose"])) if found else ""
-    return "" if _fault(pattern) else pattern
+    return "" if _pattern_error(pattern) else pattern
 
 
-def _fault(command: str) -> str:
+def _pattern_error(command: str) -> str:
     if re.search(r"[;&<>()`'\"]|(?<!\S)\||\|(?!\S)", command):
         return "A pattern is the words of one command, with no quotes, pipes or redirections. `a|b` means either word."
     return "A pattern starts with the program's name, as in 'git push --force'." if command.startswith("-") else ""
@@ -117,8 +117,8 @@ class Guards:
             raise BadInput(f"A guard takes a rule of 1 to {RULE_CHARS:,} characters and a pattern of {PATTERN_CHARS}.")
         if not pattern.isprintable() or scrub(pattern, identifiers=False).text != pattern:
             raise BadInput("The pattern holds a secret or a control character. Put `*` in its place.")
-        if fault := _fault(command):
-            raise BadInput(fault)
+        if error := _pattern_error(command):
+            raise BadInput(error)
         claim = read_claim(self._places, rule, {})
         guard = Guard(rule=one_line(claim.text), action=action, repo="" if everywhere else self._places.repo_key)
         guard = guard.replace(command=command) if command else guard.replace(path=path, reads=reads)

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from plainbrain import limits, sources
-from plainbrain.formats import frontmatter, index_file, ledger_grammar
+from plainbrain.formats import frontmatter, index_file, ledger_grammar, lessons, mem_jsonl
+from plainbrain.formats.document import Document
 from plainbrain.formats.outline import outside_code
 from plainbrain.memory import INACTIVE, TYPES, Memory, Problem
 from plainbrain.recall.library import Filter, Library
@@ -17,8 +18,7 @@ from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.lint.duplicates import duplicates
 from plainbrain.upkeep.lint.index_links import Listing, link_key, listings
-from plainbrain.upkeep.mem import unreadable_lines
-from plainbrain.words import one_line
+from plainbrain.words import one_line, plural
 
 BAD_LINKS = {
     "missing": ("dead-index-link", "error", "links to {}, which does not exist"),
@@ -35,6 +35,8 @@ LIVE_STATE = re.compile(
     r"|\bcurrently (?:working on|blocked (?:on|by)|waiting (?:on|for))\b"
     r"|\bnot yet (?:committed|pushed|merged|deployed)(?=[.;,)]|$)"
 )
+LIVE_SIGNS = ("#", "!", "currently", "still", "not yet")  # each of those wordings has one, and they are quick to find
+HEADER_KEY = re.compile(r"^ *[A-Za-z_]{1,15}:")
 
 
 class Report(Record):
@@ -47,31 +49,32 @@ class Report(Record):
 
 
 def lint(library: Library) -> Report:
-    memories = library.memories(Filter(inactive=True))
-    known = {link_key(name) for memory in memories for name in (memory.name, memory.file)}
+    everything = library.memories(Filter(inactive=True))
     stores = {store.id: store for store in library.places.stores() if store.kind != "team"}  # their authors' to mend
-    memories = [memory for memory in memories if memory.store in stores]
+    memories = [memory for memory in everything if memory.store in stores]
     notes = {memory.path: memory for memory in memories if memory.form == "note"}
-    problems = [*library.problems(), *_records(library), *_shared_ids(memories)]
+    known = set(map(link_key, {name for memory in everything for name in (memory.name, memory.file)}))
+    problems = [*library.problems(), *_shared_ids(memories)]
     for store in stores.values():
         files = indexes.files_of(store)
         for file in files:
-            if (lines := indexes.lines_of(store, file)) is None:
-                continue  # the search index has already named it
-            problems += _secrets(store.path(file), lines)
-            if note := notes.get(store.path(file)):
-                problems += _note(note, lines, known)
-            else:
-                problems += _size(store, file, lines)
+            if document := indexes.document_of(store, file):  # else the search index has already named it
+                note = notes.get(store.path(file))
+                problems += _note(note, document.lines, known) if note else _other_file(store, file, document)
         for listing in listings(library.places, store, files, memories):
             problems += _listing(listing)
     return Report(pages=len(notes), problems=(*problems, *duplicates(memories)))
 
 
-def _records(library: Library) -> list[Problem]:
-    """Lint prints the line's number itself."""
-    found = unreadable_lines(library.places)
-    return [each.replace(message=each.message.replace(f"line {each.line} ", "a line ", 1)) for each in found]
+def _other_file(store: Store, file: str, document: Document) -> Iterator[Problem]:
+    path, lines, form = store.path(file), document.lines, sources.form_of(store, file)
+    yield from _secrets(path, lines)
+    yield from _size(store, file, document)
+    if form == "record":
+        yield from mem_jsonl.problems(path, lines)
+    for n, date in lessons.unclear_dates(lines) if form == "lesson" else ():
+        message = f"the date {date} is unclear, so it is ignored; write it as YYYY-MM-DD"
+        yield Problem(path=path, line=n, check="date", message=message, severity="warning")
 
 
 def _shared_ids(memories: Sequence[Memory]) -> Iterator[Problem]:
@@ -85,11 +88,11 @@ def _shared_ids(memories: Sequence[Memory]) -> Iterator[Problem]:
                 yield Problem(path=entry.path, line=entry.line, check="ledger-id", message=message)
 
 
-def _size(store: Store, file: str, lines: list[str]) -> Iterator[Problem]:
-    path = store.path(file)
-    if indexes.is_index(store, file) and index_file.too_long(document := indexes.document_of(store, file)):
+def _size(store: Store, file: str, document: Document) -> Iterator[Problem]:
+    path, lines = store.path(file), document.lines
+    if indexes.is_index(store, file) and index_file.too_long(document):
         message = (
-            f"has {len(lines):,} lines and {len(document.text):,} characters, and agents load no more than "
+            f"has {plural(len(lines), 'line')} and {len(document.text):,} characters, and agents load no more than "
             f"{limits.INDEX_LINES} and {limits.INDEX_CHARS:,}; run `brain compact{' FILE' if store.checkout else ''}`"
         )
         # Nothing loads the brain's own index whole, so there the length loses nothing.
@@ -120,12 +123,22 @@ def _secrets(path: str, lines: list[str]) -> Iterator[Problem]:
         yield Problem(path=path, line=line, check="secret", message=message)
 
 
+def _may_hold_secret(note: Memory, header: list[str]) -> bool:
+    """Scrubbing is the slowest check, and indexing has done it already: what came through unchanged is clean."""
+    own = (note.name, note.description, note.type, note.status, note.source, note.priority, note.category)
+    indexed = "\n".join([*own, note.created, note.modified, *note.tags, *note.fields.values(), "---"])
+    values = (HEADER_KEY.sub("", line).strip(' "') for line in header)
+    return "[redacted " in indexed or "[redacted " in note.body or any(value not in indexed for value in values)
+
+
 def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
     def problem(check: str, message: str, style: bool = False) -> Problem:
         lenient = style and "plainbrain" not in note.fields
         return Problem(path=note.path, check=check, message=message, severity="warning" if lenient else "error")
 
     header = frontmatter.parse(lines)
+    if _may_hold_secret(note, lines[: header.end]):
+        yield from _secrets(note.path, lines)
     if not header.end and os.path.basename(note.file).lower() not in indexes.LOADED_BY_NAME:
         yield problem("front-matter", "no front matter")
     for key in ("name", "description") if header.end else ():
@@ -144,9 +157,15 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
     for target in note.links:
         if link_key(target) not in known:
             yield problem("dead-link", f"[[{target}]] matches no memory")
-    prose = re.sub(r'"[^"\n]*"|“[^”\n]*”', "", " ".join(outside_code(f"{note.description}\n{note.body}")[::2]))
-    if re.search("[–—]", prose):
+    text = f"{note.description}\n{note.body}"
+    dashes, lower = "–" in text or "—" in text, text.lower()
+    may_be_live = note.active and note.type not in ("feedback", "user", "playbook")
+    may_be_live = may_be_live and any(sign in lower for sign in LIVE_SIGNS)
+    if not dashes and not may_be_live:
+        return
+    prose = re.sub(r'"[^"\n]*"|“[^”“\n]*”', "", " ".join(outside_code(text)[::2]))
+    if "–" in prose or "—" in prose:
         yield Problem(path=note.path, check="dash", message="has an em or en dash", severity="warning")
-    if note.active and note.type not in ("feedback", "user", "playbook") and (live := LIVE_STATE.search(prose)):
+    if may_be_live and (live := LIVE_STATE.search(prose)):
         message = f'holds live state ("{one_line(live[0])}"), which belongs in STATUS.md'
         yield Problem(path=note.path, check="live-state", message=message, severity="warning")

@@ -36,8 +36,8 @@ class Listing:
 
 def link_key(name: str) -> str:
     """People link by file name or by `name`, in either case style, with or without the type in front."""
-    key = re.sub(r"[\W_]+", "-", os.path.basename(name).lower().removesuffix(".md")).strip("-")
-    return re.sub(rf"^({'|'.join(TYPES)})-", "", key)
+    words = re.findall(r"[^\W_]+", os.path.basename(name).lower().removesuffix(".md"))
+    return "-".join(words[1:] if words[1:] and words[0] in TYPES else words)
 
 
 def listings(places: Places, store: Store, files: Sequence[str], memories: Sequence[Memory]) -> Iterator[Listing]:
@@ -47,14 +47,14 @@ def listings(places: Places, store: Store, files: Sequence[str], memories: Seque
     present = set(files)
     pages = {
         index: {
-            file: indexes.lines_of(store, file) for file in (index, indexes.overflow_path(index)) if file in present
+            file: indexes.document_of(store, file) for file in (index, indexes.overflow_path(index)) if file in present
         }
         for index in files
         if indexes.is_index(store, index) and index not in notes
     }
     listed, wiki = set[str](), set[str]()
     for index, parts in pages.items():
-        for lines in filter(None, parts.values()):
+        for lines in (document.lines for document in parts.values() if document):
             listed |= {_join(index, target) for target in index_file.listed(lines)}
             wiki |= {link_key(match[1]) for line in lines if (match := index_file.WIKI.match(line))}
     preferred = "index.md" if store.kind == "brain" else "memory.md"
@@ -74,8 +74,8 @@ def listings(places: Places, store: Store, files: Sequence[str], memories: Seque
         if None in (parts := pages.get(index, {})).values():
             continue
         listing = Listing(store.path(index), index in pages, unlisted=unlisted[index])
-        for file in parts:
-            listing.bad += _bad_links(store, file, parts[file] or (), notes, listing.unlisted, repo)
+        for file, document in parts.items():
+            listing.bad += _bad_links(store, file, document.lines if document else (), notes, listing.unlisted, repo)
         yield listing
 
 
@@ -95,10 +95,11 @@ def _bad_links(
         entry = n in alone and len(set(targets)) == 1
         for target in dict.fromkeys(targets) if not outline.marked[n] else ():
             file = _join(index, target)
-            # People also link to the repo's documents, as if from its root.
-            if target.startswith(("../", "/", "~")) or (repo and os.path.exists(os.path.join(repo, target))):
+            if target.startswith(("../", "/", "~")):
                 continue
-            if not os.path.exists(store.path(file)):
+            if file not in notes and not os.path.exists(store.path(file)):
+                if repo and os.path.exists(os.path.join(repo, target)):  # people also link from the repo's root
+                    continue
                 if len(found := strays.get(link_key(target), [])) == 1:
                     yield BadLink(path, n, target, "missing", found[0])
                 elif os.path.isdir(os.path.dirname(store.path(file))):

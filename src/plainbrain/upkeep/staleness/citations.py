@@ -15,8 +15,8 @@ SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun) run(?:-script)?|pnpm|yarn) +([A
 SYMBOL = re.compile(r"(?:\w+(?:\.|::|#|->))*([A-Za-z_]\w{3,79})(\(.*\))?", re.ASCII)
 CALL = re.compile(r"\b([A-Za-z_]\w{3,79})\(\)", re.ASCII)
 COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
-# A sentence that tells of the loss is not misled by it.
-KNOWS = re.compile(
+# A memory that itself says the thing is gone is not stale.
+TELLS_OF_LOSS = re.compile(
     r"(?i)(?<![\w/.-])(removed|deleted|dropped|renamed|moved|replace[ds]|retired|gone|formerly|previously|obsolete"
     r"|deprecated|superseded|no longer|used to|instead of|the old|re-?(?:add|introduce|create))(?![\w/-]|\.\w)"
     r"|删除|移除|改名|削除|삭제|удал[её]н|entfernt|gelöscht|umbenannt|verwijderd|eliminad|supprimé"
@@ -35,7 +35,7 @@ def citations(text: str, root: str) -> list[Citation]:
     known = set()
     for sentence in re.split(r"\n|(?<=[.!?;]) +|。", URL.sub(" ", text)):
         if found := list(_in_sentence(sentence, root)):
-            if KNOWS.search(sentence):
+            if TELLS_OF_LOSS.search(sentence):
                 known.update(found)
             cited.update(dict.fromkeys(found))
     return [citation for citation in cited if citation not in known]
