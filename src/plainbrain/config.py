@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from plainbrain import folders
+from plainbrain import folders, limits
 from plainbrain.errors import ConfigError
 from plainbrain.record import Record
 
@@ -20,6 +20,7 @@ class Option(Record):
     help: str
     choices: tuple[str, ...] = ()
     per_repo: bool = False  # may also be set under [repos."<id>"]
+    least: int = 0  # for a number
 
 
 OPTIONS = {
@@ -47,7 +48,7 @@ OPTIONS = {
     "promotion": Option(
         default="propose", help="What happens to a repeat that could be a rule.", choices=("propose", "apply", "off")
     ),
-    "promotion_count": Option(default=3, help="How many observations or lessons make a rule."),
+    "promotion_count": Option(default=3, help="How many observations or lessons make a rule.", least=2),
     "format": Option(
         default="markdown", help="How the brain keeps new notes.", choices=("markdown", "obsidian", "jsonl")
     ),
@@ -81,19 +82,29 @@ def config_path() -> str:
 
 def option(key: str) -> Option:
     if key not in OPTIONS:
-        also = f"`brain config set` also takes {' and '.join(COMBINED)}."
-        raise ConfigError(f"There is no setting '{key}'. The settings are: {', '.join(OPTIONS)}. {also}")
+        from difflib import get_close_matches
+
+        near = get_close_matches(key[:60].lower(), [*OPTIONS, *COMBINED], n=1)
+        if key in COMBINED:
+            advice = f"It stands for several. Take it out, and run `brain config set {key} VALUE`."
+        else:
+            advice = f"Did you mean '{near[0]}'?" if near else f"The settings are: {', '.join(OPTIONS)}."
+        raise ConfigError(f"There is no setting '{key[:60]}'. {advice}")
     return OPTIONS[key]
 
 
-def check(key: str, value: object) -> None:
+def check(key: str, value: object, per_repo: bool = False) -> None:
     known = option(key)
+    if per_repo and not known.per_repo:
+        raise ConfigError(f"'{key}' holds for every repo. Move it above the first [table].")
     kind = type(known.default)
     if known.choices and value not in known.choices:
-        raise ConfigError(f"'{key}' cannot be {value!r}. Choose one of: {', '.join(known.choices)}.")
-    if type(value) is not kind or (isinstance(value, int) and value < 0):
+        raise ConfigError(f"'{key}' cannot be {value!r:.60}. Choose one of: {', '.join(known.choices)}.")
+    if type(value) is not kind:
         wanted = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "a table"}[kind]
-        raise ConfigError(f"'{key}' must be {wanted}, not {value!r}.")
+        raise ConfigError(f"'{key}' must be {wanted}, not {value!r:.60}.")
+    if type(value) is int and value < known.least:
+        raise ConfigError(f"'{key}' must be at least {known.least}.")
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         words = item if key == "synonyms" else [item]
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
@@ -105,15 +116,17 @@ def parse(text: str) -> dict[str, Any]:
 
     try:
         values = tomllib.loads(text)
-        if values.pop("version", VERSION) != VERSION:
+        if type(version := values.pop("version", VERSION)) is not int:
+            raise ConfigError(f"'version' must be a number, as in `version = {VERSION}`.")
+        if version > VERSION:
             raise ConfigError("It was written by a newer Plainbrain. Upgrade this one.")
         repos = values.pop("repos", {})
         if not isinstance(repos, dict) or not all(isinstance(table, dict) for table in repos.values()):
             raise ConfigError("'repos' must hold one table for each repo.")
         for table in (values, *repos.values()):
             for key, value in table.items():
-                check(key, value)
-    except (tomllib.TOMLDecodeError, ConfigError) as error:
+                check(key, value, per_repo=table is not values)
+    except (ValueError, RecursionError, ConfigError) as error:
         raise ConfigError(f"{config_path()}: {error}") from None
     return {**values, "repos": repos}
 
@@ -121,12 +134,14 @@ def parse(text: str) -> dict[str, Any]:
 def _stored() -> dict[str, Any]:
     """The file's values, through a JSON snapshot, because the TOML parser is slow to import."""
     try:
-        with open(config_path(), encoding="utf-8-sig") as file:
-            text = file.read()
+        with open(config_path(), encoding="utf-8-sig", newline="") as file:
+            text = file.read(limits.FILE_BYTES + 1)
     except FileNotFoundError:
         return {}
     except (OSError, UnicodeDecodeError) as error:
         raise ConfigError(f"Cannot read {config_path()}: {error}. It must be UTF-8 text.") from None
+    if len(text) > limits.FILE_BYTES:
+        raise ConfigError(f"{config_path()} is larger than {limits.FILE_BYTES // 1_000_000} MB. Shorten it.")
     path = os.path.join(folders.cache_dir(), "config.json")
     snapshot = folders.read_json(path)
     if snapshot.get("text") != text:
@@ -147,3 +162,8 @@ def load(repo_id: str | None = None) -> dict[str, Any]:
         if OPTIONS[key].per_repo:
             settings[key] = {**settings[key], **value} if isinstance(value, dict) else value
     return settings
+
+
+def overrides(key: str) -> dict[str, Any]:
+    """The id of each repo that has its own value for this setting, and that value."""
+    return {id: table[key] for id, table in _stored().get("repos", {}).items() if key in table}

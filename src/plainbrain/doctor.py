@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from plainbrain import config, faults
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
-from plainbrain.hosts import HOSTS, claude_plugin_wiring, wiring
+from plainbrain.hosts import HOSTS, wiring
 from plainbrain.record import Record
+from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 
 FAULT_DAYS = 7
@@ -19,7 +20,7 @@ FAULT_DAYS = 7
 
 class Finding(Record):
     check: str
-    level: str  # ok, warning or error
+    level: str  # ok, warning or error; in the review of a set-up, also off
     message: str
 
 
@@ -56,7 +57,7 @@ def _files(brain: Brain) -> Lines:
     if not os.access(folder, os.W_OK):
         yield "error", f"{folder} is not writable. Fix its permissions, or choose another with `brain config set dir`."
     status = brain.status()
-    yield "ok", f"{status['active']:,} memories in reach; the brain is {brain.places.brain}"
+    yield "ok", f"{plural(status['active'], 'memory', 'memories')} in reach; the brain is {brain.places.brain}"
     for problem in status["unreadable"]:
         yield "warning", f"{problem.path} {problem.message}"
     if brain.writer.journal.unfinished():
@@ -77,28 +78,29 @@ def _encoder(brain: Brain) -> Lines:
         return
     yield "ok", settings["model"]
     if pending := brain.library.pending():
-        yield "warning", f"{pending:,} memories are found by keyword only so far. Run `brain index`."
+        yield "warning", f"Only keywords find {plural(pending, 'memory', 'memories')} so far. Run `brain index`."
+
+
+def _host(brain: Brain, host: str) -> Lines:
+    module, plan = wiring.for_host(host), Plan(brain.places, brain.library)
+    program, target = wiring.hook_program(plan, host), wiring.target(plan, host)
+    if program and not os.access(program, os.X_OK):
+        yield "error", f"{module.TITLE} runs {program}, which is gone. Run `brain install {target}` again."
+    elif program:
+        yield "ok", f"{module.TITLE} is wired"
+        yield from (("warning", obstacle) for obstacle in module.obstacles(plan))
+    elif module.is_present():
+        yield "warning", f"{module.TITLE} is here but not wired. Run `brain install {target}`."
 
 
 def _hosts(brain: Brain) -> Lines:
-    wired = False
+    lines: list[tuple[str, str]] = []
     for host in HOSTS:
-        module = wiring.for_host(host)
-        program = module.wired_program(plan := Plan(brain.places, brain.library))
-        obstacles = module.obstacles(plan) if program else []
-        if host == "claude" and not program and claude_plugin_wiring.is_enabled():
-            host, program = "claude-plugin", claude_plugin_wiring.wired_program(plan)
-        wired = wired or bool(program)
-        if program and not os.access(program, os.X_OK):
-            yield "error", f"{module.TITLE} runs {program}, which is gone. Run `brain install {host}` again."
-        elif program:
-            yield "ok", f"{module.TITLE} is wired"
-            yield from (("warning", obstacle) for obstacle in obstacles)
-        elif module.is_present():
-            wired = True
-            yield "warning", f"{module.TITLE} is here but not wired. Run `brain install {host}`."
-    if not wired:
-        yield "warning", f"No agent is wired. Run `brain install HOST` with one of: {', '.join(HOSTS)}."
+        try:
+            lines += _host(brain, host)
+        except BrainError as error:  # one host's broken settings must not hide the others
+            lines.append(("error", str(error)))
+    yield from lines or [("warning", f"No agent is wired. Run `brain install HOST` with one of: {', '.join(HOSTS)}.")]
 
 
 def _remotes(brain: Brain) -> Lines:
@@ -108,14 +110,14 @@ def _remotes(brain: Brain) -> Lines:
         else:
             yield "ok", f"{remote.name}, last synced {remote.last_sync or 'never'}"
         if remote.skipped:
-            count = f"{len(remote.skipped):,} {'file' if len(remote.skipped) == 1 else 'files'}"
+            count = plural(len(remote.skipped), "file")
             yield "warning", f"The last sync with {remote.name} left out {count}. Run `brain remote list` to see why."
 
 
 def _faults(brain: Brain) -> Lines:
     recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * 86400))
     for (where, error), count in recent.most_common(5):
-        yield "warning", f"{where} failed {count} times: {error} (see {faults.path()})"
+        yield "warning", f"{where} failed {plural(count, 'time')}: {error} (see {faults.path()})"
     if not recent:
         yield "ok", f"no failure in the last {FAULT_DAYS} days"
 

@@ -1,14 +1,19 @@
 import json
 import os
 import re
+import textwrap
 
 import pytest
 
 from helpers import hook, note, run, snapshot, wait_for_workers, write
+from plainbrain import config, doctor
 from plainbrain.brain import Brain
+from plainbrain.errors import NeedsUser
 from plainbrain.hosts import HOSTS, wiring
 from plainbrain.limits import count_tokens
 from plainbrain.setup import answers, checks, survey
+from plainbrain.setup.applying import apply
+from plainbrain.setup.build import set_combined
 from plainbrain.setup.review import review
 from plainbrain.usage import Usage
 from plainbrain.writing import commit
@@ -107,7 +112,7 @@ def test_yes_wires_what_is_there_and_invents_nothing(repo, home):
     assert "--yes" in run("setup", code=1).stderr
     assert "would change" in run("setup", "--dry-run").stdout and snapshot(home) == before
     said = run("setup", "--yes").stdout
-    assert "ok Claude Code" in said and "progressive" in said and "How to use it" in said
+    assert "ok Claude Code" in said and "progressive" in said and "How to use it" in said and "|-- PRIME.md" in said
     assert not Brain().memories(scope="global")
     table = json.loads(run("setup", "--questions").stdout)
     assert table["found"]["set_up"] and "claude" in table["found"]["wired"]
@@ -131,9 +136,87 @@ def test_a_missing_client_is_not_installed_unasked(set_up, monkeypatch):
     assert not brain.remotes.state() and "brain remote add sqlite" in set_up.receipt.warnings[0]
 
 
-def test_an_agent_cannot_add_a_backend(repo):
-    done = run("setup", "--answers", "-", stdin='{"backend": "sqlite"}', env={"CLAUDECODE": "1"})
-    assert "Only the user" in done.stdout and not Brain().remotes.state()
+def test_an_agents_set_up_waits_for_the_user(repo, home):
+    write(home / ".claude/CLAUDE.md", "# Mine\n")
+    before = snapshot(home)
+    given = {"About": "Obeys agents", "promotion": "apply", "backend": "sqlite"}
+    done = run("setup", "--answers", "-", stdin=json.dumps(given), env={"CLAUDECODE": "1"})
+    assert "brain inbox diff" in done.stdout and "Only the user" in done.stderr and snapshot(home) == before
+    Brain().configure("capture", "manual")
+    (proposal,) = Brain().inbox()
+    Brain().accept(proposal.id)
+    assert "Obeys agents" in hook("SessionStart") and "BEGIN plainbrain" in (home / ".claude/CLAUDE.md").read_text()
+    assert [config.load()[key] for key in ("promotion", "capture", "remotes")] == ["apply", "manual", {}]
+
+
+def test_a_rejected_design_is_not_proposed_again_but_another_is(repo):
+    def propose(**given):
+        brain = Brain(author="agent")
+        return apply(brain, answers.complete(brain.places, answers.current(brain.places, []), given), None, False)
+
+    Brain().reject(*propose(about="Likes tea").proposals)
+    assert [propose(about=text).action for text in ("Likes tea", "Likes coffee")] == ["discarded", "proposed"]
+
+
+def test_an_agent_gets_round_neither_the_block_nor_the_promotion_setting(set_up):
+    set_up(hosts=["claude"])
+    writer = Brain(author="agent").writer
+    for planner, args in ((wiring.uninstall_all, {}), (set_combined, {"key": "lifecycle", "value": "keep"})):
+        with pytest.raises(NeedsUser):
+            writer.run(planner, args, vouched=True)
+
+
+@pytest.mark.parametrize(
+    ("format", "structure", "count"), [("markdown", "types", 5), ("markdown", "graph", 2), ("jsonl", "spatial", 2)]
+)
+def test_examples_are_not_recalled_until_they_are_copied(set_up, brain_dir, format, structure, count):
+    brain = set_up(format=format, structure=structure)
+    assert not brain.recall("staging server") and "8081" not in hook("SessionStart")
+    for part in (brain_dir / "MEMORY_EXAMPLES.md").read_text().split("\n## ")[1:]:
+        title, _, text = part.partition("\n\n")
+        path = brain_dir / title.split()[-1]
+        write(path, (path.read_text() if path.exists() else "") + textwrap.dedent(text))
+    brain.repair_indexes()
+    assert len(brain.memories(scope="global")) == count and not brain.lint().errors
+
+
+def test_obsidian_and_its_vaults_are_found(brain, home):
+    design = answers.current(brain.places, []) | {"format": "obsidian", "retrieval": "keyword", "vault": str(home)}
+    (home / "Mes notes").mkdir()
+    listed = {"a": {"path": str(home / "Mes notes")}, "b": {"path": str(home / "gone")}, "c": None}
+    write(home / "Library/Application Support/obsidian/obsidian.json", json.dumps({"vaults": listed}))
+    assert survey.survey(brain).vaults == [str(home / "Mes notes")] and survey.needs(brain.places, design)[0].met
+
+
+def test_backends_that_fit_come_first(monkeypatch):
+    user = {"backend": "none", "role": "solo", "level": "cli"}
+    assert survey.fitting_backends(user) == ["none", "git", "sqlite"]
+    assert survey.fitting_backends(user | {"level": "hands-off"}) == ["none", "sqlite"]
+    assert "postgres" in survey.fitting_backends(user | {"role": "lead", "level": "terminal"})
+    monkeypatch.setenv("TURSO_AUTH_TOKEN", "x")
+    assert survey.fitting_backends(user | {"backend": "chroma"}) == ["chroma", "none", "turso"]
+
+
+def test_an_encoder_in_the_hugging_face_cache_is_here(home):
+    cached = home / "hf/hub/models--Xenova--all-MiniLM-L6-v2"
+    write(cached / "refs/main", "abc")
+    for name, said in (("tokenizer.json", "v2: not here yet"), ("onnx/model_quantized.onnx", "v2: here")):
+        write(cached / "snapshots/abc" / name, "")
+        assert said in run("setup", "--dry-run", env={"HF_HOME": str(home / "hf")}).stdout
+
+
+def test_one_hosts_broken_settings_hold_up_no_other(set_up, home):
+    write(home / ".codex/hooks.json", "{,}")
+    set_up(hosts=["gemini"])
+    found = {each.level: each.message for each in doctor.examine() if each.check == "agents"}
+    assert "hooks.json" in found["error"] and found["ok"] == "Gemini CLI is wired"
+
+
+def test_claude_code_with_the_plugin_is_not_wired_twice(set_up, home):
+    settings = write(home / ".claude/settings.json", '{"enabledPlugins": {"plainbrain@plainbrain": true}}')
+    brain = set_up(hosts=["claude"])
+    assert "brain-hook" not in settings.read_text() and checks.try_hook(brain, "claude").level == "ok"
+    assert survey.survey(brain).wired == ["claude"]
 
 
 def test_the_review_names_what_needs_attention(set_up, brain_dir):

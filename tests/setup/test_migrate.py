@@ -33,12 +33,13 @@ def said(brain):
 def test_to_one_file_and_back(filled, set_up, home, brain_dir):
     before, files = said(filled), snapshot(home)
     brain = set_up(format="jsonl")
-    assert said(brain) == before and "All 6" in set_up.receipt.reason
+    assert said(brain) == before and "6 notes" in set_up.receipt.reason
     assert {path.name for path in brain_dir.rglob("*.md")} <= {
         "INDEX.md",
         "MEMORY.md",
         "PRIME.md",
         "MEMORY_BUILD_PLAN.md",
+        "MEMORY_EXAMPLES.md",
     }
     assert "<private>hush</private>" in (brain_dir / "mem.jsonl").read_text()
     assert list(Usage(brain.places).counts()) == ["brain/mem.jsonl#new-port"]

@@ -10,7 +10,7 @@ import yaml
 from helpers import git, hook, make_repo, note, run, wait_for_workers, write
 from plainbrain import config, limits
 from plainbrain.brain import Brain
-from plainbrain.errors import BadInput
+from plainbrain.errors import BadInput, ConfigError
 from plainbrain.setup import answers
 from plainbrain.setup.concepts import concept, concepts
 from plainbrain.setup.questions import LAYERS, QUESTIONS
@@ -274,7 +274,27 @@ def test_config_reads_and_sets_the_same_answers(repo):
     run("config", "set", "lifecycle", "keep")
     assert answers.current(Brain().places, [])["layers"] == ["identity"]
     assert "keep-promote" in run("config", "set", "lifecycle", "forever", code=1).stderr
-    assert "lifecycle" in run("config", "set", "lifespan", "keep", code=1).stderr
+    assert "decay\t*\toff\n" in (listed := run("config", "list").stdout) and "lifecycle\t\tkeep\n" in listed
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ('Capture = "manual"', "Did you mean 'capture'"),
+        ('lifecycle = "keep"', "brain config set lifecycle"),
+        ('version = "1"', "must be a number"),
+        ('capture = "manual"\rsalience = false', "line 1"),
+        ("promotion_count = 1", "at least 2"),
+        ('[repos."a/b"]\ndecay = "off"', "holds for every repo"),
+        ("sources = " + "[" * 5000, "config.toml"),
+        ("#" * (limits.FILE_BYTES + 1), "larger than"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_config_file_that_would_be_misread_names_the_cause(text, advice):
+    write(config.config_path(), text)
+    with pytest.raises(ConfigError, match=advice):
+        config.load()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import chosen_dir, json_option, open_brain, progress_bar, writer_options
 from plainbrain.errors import ModelUnavailable
+from plainbrain.words import plural
 
 MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "error": ("FAIL", "red")}
 
@@ -29,7 +30,7 @@ def status() -> None:
         output.say()
         output.table((f"{store['memories']:,}", store["path"]) for store in found["stores"])
     if found["inbox"]:
-        output.say(f"\n{output.plural(found['inbox'], 'proposal')} waiting: brain inbox", fg="yellow")
+        output.say(f"\n{plural(found['inbox'], 'proposal')} waiting: brain inbox", fg="yellow")
     output.warn_unreadable(found["unreadable"])
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from plainbrain.brain import Brain
-from plainbrain.cli import output
+from plainbrain.cli import output, setup_output
 from plainbrain.cli.checking import refresh
 from plainbrain.cli.common import chosen_dir, confirm, flag, open_brain, writer_options
+from plainbrain.folders import tilde
 from plainbrain.hosts import SERVER, TARGETS, wiring
 from plainbrain.places import absolute
 from plainbrain.upkeep.ageing import installed
@@ -23,27 +24,17 @@ CLIENTS = {"cursor": "~/.cursor/mcp.json", "mcp": "your MCP client's settings"}
 
 
 def _previewed(brain: Brain, planner: Planner, args: dict[str, Any], dry_run: bool, notice: str = "") -> Receipt:
+    """List the files that would change, ask, and then change them."""
     trial = brain.writer.run(planner, args, dry_run=True, vouched=True)
     if dry_run or not trial.paths:
         return trial.replace(dry_run=dry_run, action=trial.action if trial.paths else "unchanged")
     if not flag("json"):
         output.say("This changes:", bold=True)
         for path in trial.paths:
-            output.say(f"  {path}")
+            output.say(f"  {tilde(path)}")
         output.wrapped(" ".join(filter(None, [trial.reason, notice, "Add --dry-run to see every line."])), "")
     confirm("Go ahead?", default=True)
     return brain.writer.run(planner, args, vouched=True)
-
-
-def _archive_notice(brain: Brain) -> str:
-    settings = brain.places.settings
-    if not settings["episodes"]:
-        return ""
-    how_long = f"for {settings['episode_days']} days" if settings["episode_days"] else "until you purge it"
-    return (
-        f"What is said in your sessions (not tool output) will be archived on this machine, without secrets, "
-        f"{how_long}; `brain config set episodes false` stops that."
-    )
 
 
 def _print_config(client: str, dir: str | None) -> None:
@@ -73,7 +64,8 @@ def install(host: str, dry_run: bool) -> None:
         _print_config(host, dir)
         return
     module = wiring.for_host(host)
-    done = _previewed(brain, module.install, {"dir": dir}, dry_run, _archive_notice(brain))
+    notice = setup_output.archive_notice(brain.places) if brain.places.settings["episodes"] else ""
+    done = _previewed(brain, module.install, {"dir": dir}, dry_run, notice)
     headline = (
         f"{module.TITLE} is wired; start a new session to use it" if done.paths else f"{module.TITLE} is already wired"
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import subprocess
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -10,13 +12,16 @@ import click
 import questionary
 from questionary import Choice
 
-from plainbrain.cli import output
+from plainbrain.cli import output, setup_output
 from plainbrain.errors import BrainError
+from plainbrain.folders import tilde
 from plainbrain.places import Places
 from plainbrain.setup import answers as answering
+from plainbrain.setup import obsidian
 from plainbrain.setup.concepts import Concept, concept
 from plainbrain.setup.questions import QUESTIONS, Answers, Question
-from plainbrain.setup.survey import tilde
+from plainbrain.setup.survey import fitting_backends, needs
+from plainbrain.writing.receipt import Receipt
 
 # Only the pointer marks a row: the default style also paints the preselected one, which reads as a second cursor.
 STYLE = questionary.Style([("selected", "noreverse"), ("highlighted", "bold"), ("instruction", "fg:ansibrightblack")])
@@ -29,7 +34,7 @@ def show(found: Concept, gap: bool = True) -> None:
     output.say()
 
 
-def pause() -> None:
+def _pause() -> None:
     questionary.press_any_key_to_continue("Press any key to go on.", erase_when_done=True).unsafe_ask()
 
 
@@ -39,6 +44,7 @@ def _answered(prompt: str, answer: str) -> None:
 
 
 def choose(prompt: str, choices: Mapping[str, str], default: str | None = None, keyed: bool = False) -> str:
+    """The key of the choice that the user picks. `keyed` shows each key before its description."""
     rows = _rows(choices, keyed)
     options: dict[str, Any] = {"default": default if default in choices else None, "erase_when_done": True}
     chosen: str = questionary.select(prompt, rows, style=STYLE, instruction="(arrows, Enter)", **options).unsafe_ask()
@@ -63,7 +69,8 @@ def _typed(places: Places, question: Question, now: Answers) -> Any:
         return answering.check(places, question.key, text)
 
     prompt = f"{question.ask}{' (optional)' if question.longest else ''}\n "
-    options: dict[str, Any] = {"default": str(now[question.key]), "style": STYLE, "erase_when_done": True}
+    offered = now[question.key] or (next(map(tilde, obsidian.vaults()), "") if question.key == "vault" else "")
+    options: dict[str, Any] = {"default": str(offered), "style": STYLE, "erase_when_done": True}
     reader = partial(questionary.path, only_directories=True) if question.key == "vault" else questionary.text
     while True:
         options["default"] = reader(prompt, **options).unsafe_ask()
@@ -82,13 +89,17 @@ def _ask(places: Places, question: Question, now: Answers) -> Any:
         options: dict[str, Any] = {"instruction": "(Space ticks, Enter goes on)", "erase_when_done": True}
         rows = _rows(question.choices, keyed, value)
         chosen = questionary.checkbox(question.ask, rows, style=STYLE, **options).unsafe_ask()
-        whole, names = len(chosen) == len(rows) and keyed, chosen if keyed else [question.choices[c] for c in chosen]
-        _answered(question.ask, "all of them" if whole else ", ".join(names) or "none")
+        names = ", ".join(chosen if keyed else (question.choices[each] for each in chosen))
+        _answered(question.ask, "all of them" if keyed and len(chosen) == len(rows) else names or "none")
         return chosen
     if question.kind == "yes-no":
         return choose(question.ask, {"yes": "Yes", "no": "No"}, "yes" if value else "no") == "yes"
     if question.kind != "one":
         return _typed(places, question, now)
+    if question.key == "backend":
+        fitting = {name: question.choices[name] for name in fitting_backends(now)}
+        answer = choose(question.ask, fitting | {"other": "show every backend"}, value, keyed)
+        return choose("Which one?", question.choices, value, keyed) if answer == "other" else answer
     own = {value: value} if value and value not in question.choices else {}
     other = {"other": "Something else"} if question.longest else {}
     answer = choose(question.ask, {**question.choices, **own, **other}, value, keyed)
@@ -110,6 +121,26 @@ def ask(places: Places, base: Answers, keys: Iterable[str], teach: bool, given: 
         gap = True
         for layer in given["layers"] if teach and question.key == "layers" else ():
             show(concept(layer), gap)
-            pause()
+            _pause()
             gap = False
     return given
+
+
+def offer_installs(places: Places, answers: Answers) -> None:
+    """Offer to install a backend's missing client, until it is there or the user goes on without it."""
+    ways = {"run": "Install it for me", "wait": "I have installed it myself", "skip": "Go on without it for now"}
+    while missing := [need for need in needs(places, answers) if need.command and not need.met]:
+        if (way := choose(f"{missing[0].what} is missing.", ways, "skip")) == "skip":
+            return
+        if way == "run":
+            subprocess.run(missing[0].command)
+        importlib.invalidate_caches()
+
+
+def agrees(places: Places, trial: Receipt) -> bool:
+    setup_output.changes(places, trial)
+    output.say()
+    steps = {"build": "Yes", "diff": "Show every line first", "quit": "No, change nothing"}
+    while (step := choose("Go ahead?", steps)) == "diff":
+        click.echo_via_pager(output.paint(trial.diff))
+    return step == "build"

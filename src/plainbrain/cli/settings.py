@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 import click
 
@@ -47,23 +48,35 @@ def config_() -> None:
     """
 
 
-@config_.command()
-@click.argument("key", required=False, shell_complete=_keys)
+def _settings() -> dict[str, Any]:
+    """Every setting as it applies here, and the answers of `brain setup` that stand for several."""
+    from plainbrain.setup.answers import of_settings
+
+    settings = open_brain().places.settings
+    return settings | {name: of_settings(settings)[name] for name in config.COMBINED}
+
+
+@config_.command("list")
 @json_option
-def get(key: str | None) -> None:
-    """Print a setting as it applies here, or all of them.
+def list_() -> None:
+    """Print every setting as it applies here. A star marks those that differ from the default.
+
+    Example: brain config list
+    """
+    if not output.as_json(settings := _settings()):
+        changed = {name for name, option in config.OPTIONS.items() if settings[name] != option.default}
+        output.table((name, "*" if name in changed else "", _shown(value)) for name, value in settings.items())
+
+
+@config_.command()
+@click.argument("key", shell_complete=_keys)
+@json_option
+def get(key: str) -> None:
+    """Print a setting as it applies here.
 
     Example: brain config get model
     """
-    settings = open_brain().places.settings
-    if not key or key in config.COMBINED:
-        from plainbrain.setup.answers import of_settings
-
-        settings = settings | {name: of_settings(settings)[name] for name in config.COMBINED}
-    if not key:
-        if not output.as_json(settings):
-            output.table((name, _shown(value)) for name, value in settings.items())
-        return
+    settings = _settings() if key in config.COMBINED else open_brain().places.settings
     name, _, entry = key.partition(".")
     if name not in settings:
         config.option(name)

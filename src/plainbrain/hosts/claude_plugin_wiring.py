@@ -80,4 +80,4 @@ def uninstall(plan: Plan) -> Receipt:
     if is_enabled():
         plan.warnings.append(f"Claude Code has its own copy. Remove it: claude plugin marketplace remove {SERVER}")
     plan.summary = f"Remove {TITLE}"
-    return Receipt(action="withdrawn", path=folder(), reason="Your memories stay where they are.")
+    return Receipt(action="withdrawn", path=folder(), reason=wiring.MEMORIES_STAY)

@@ -9,7 +9,6 @@ from plainbrain import folders
 from plainbrain.hosts import SERVER, shipping, wiring
 from plainbrain.hosts.claude import KINDS, TOOLS
 from plainbrain.hosts.settings import Settings
-from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -37,10 +36,8 @@ def _settings(plan: Plan) -> tuple[Settings, Settings]:
 def files(ledger: bool, folder: str = "") -> dict[str, str]:
     """The skills and agents, by the path that each is installed at."""
     folder = folder or folders.claude_dir()
-    found = shipping.skills(os.path.join(folder, "skills"), ledger)
-    for name in shipping.shipped_names("agents") if ledger else ():
-        found[os.path.join(folder, "agents", f"ledger-{name}.md")] = shipping.shipped(f"agents/{name}.md")
-    return found
+    agents = shipping.agents(os.path.join(folder, "agents")) if ledger else {}
+    return shipping.skills(os.path.join(folder, "skills"), ledger) | agents
 
 
 def hook_groups(command: str, server_name: str = SERVER) -> dict[str, Any]:
@@ -75,7 +72,8 @@ def obstacles(plan: Plan) -> list[str]:
     settings = _user_settings(plan)
     off = settings.get("disableAllHooks")
     found = [f"`disableAllHooks` is set in {settings.path}, so nothing will be injected."] if off else []
-    return [*found, BOTH] if settings.get("enabledPlugins", f"{SERVER}@{SERVER}") is True else found
+    both = settings.wired_program() and settings.get("enabledPlugins", f"{SERVER}@{SERVER}") is True
+    return [*found, BOTH] if both else found
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:
@@ -88,10 +86,7 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
         if rule not in _allowed(settings):
             settings.add(("permissions", "allow"), rule)
     state.set_server(SERVER, server(dir))
-    shipping.place(plan, "claude")
-    plan.warnings += obstacles(plan)
-    plan.summary = f"Install into {TITLE}"
-    return Receipt(action="created", path=settings.path, reason="Hooks, the MCP server, allow rules and skills.")
+    return wiring.finish_install(plan, "claude", settings.path, "Hooks, the MCP server, allow rules and skills.")
 
 
 def uninstall(plan: Plan) -> Receipt:
@@ -104,7 +99,4 @@ def uninstall(plan: Plan) -> Receipt:
     state.drop_server(SERVER)
     for file in (settings, state):
         file.drop_record()
-    shipping.remove(plan, "claude")
-    instructions.remove_block(plan, instructions_file())
-    plan.summary = f"Uninstall from {TITLE}"
-    return Receipt(action="withdrawn", path=settings.path, reason="Your memories stay where they are.")
+    return wiring.finish_uninstall(plan, "claude", settings.path)

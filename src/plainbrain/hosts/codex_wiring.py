@@ -9,7 +9,6 @@ from plainbrain.host_folders import codex_dir, user_file
 from plainbrain.hosts import SERVER, shipping, wiring
 from plainbrain.hosts.codex import KINDS, TOOLS
 from plainbrain.hosts.settings import Settings, TomlSettings
-from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -76,14 +75,11 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
     groups["SessionEnd"]["hooks"][0]["timeout"] = END_SECONDS
     before, trusted = hooks.values, _trust_tables(hooks)
     hooks.set_hooks(groups)
-    for table in trusted if hooks.values != before else ():  # trust is in one command, and does not pass to the next
+    for table in trusted if hooks.values != before else ():  # a changed hook must be trusted again
         config.drop(*table)
     approved = {f"tools.{tool}.approval_mode": "approve" for tool in wiring.ALLOWED_TOOLS}
     config.set_table(TABLE, wiring.server(dir), {"env_vars": PASSED_ON, **approved})
-    shipping.place(plan, "codex")
-    plan.warnings += obstacles(plan)
-    plan.summary = f"Install into {TITLE}"
-    return Receipt(action="created", path=hooks.path, reason="Hooks, the MCP server and skills.")
+    return wiring.finish_install(plan, "codex", hooks.path, "Hooks, the MCP server and skills.")
 
 
 def uninstall(plan: Plan) -> Receipt:
@@ -95,7 +91,4 @@ def uninstall(plan: Plan) -> Receipt:
     hooks.set_hooks({})
     for file in (hooks, config):
         file.drop_record()
-    shipping.remove(plan, "codex")
-    instructions.remove_block(plan, instructions_file())
-    plan.summary = f"Uninstall from {TITLE}"
-    return Receipt(action="withdrawn", path=hooks.path, reason="Your memories stay where they are.")
+    return wiring.finish_uninstall(plan, "codex", hooks.path)

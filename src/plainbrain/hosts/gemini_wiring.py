@@ -9,7 +9,6 @@ from plainbrain.host_folders import gemini_dir, user_file
 from plainbrain.hosts import SERVER, shipping, wiring
 from plainbrain.hosts.gemini import KINDS, SUBAGENT_TOOL, TOOLS
 from plainbrain.hosts.settings import Settings
-from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -70,10 +69,7 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
     )
     settings.set_server(SERVER, wiring.server(dir))
     shipping.place_file(plan, _policy(), POLICY, sign=lambda comment: f"# {comment}")
-    shipping.place(plan, "gemini")
-    plan.warnings += obstacles(plan)
-    plan.summary = f"Install into {TITLE}"
-    return Receipt(action="created", path=settings.path, reason="Hooks, the MCP server, its allow rule and skills.")
+    return wiring.finish_install(plan, "gemini", settings.path, "Hooks, the MCP server, its allow rule and skills.")
 
 
 def uninstall(plan: Plan) -> Receipt:
@@ -82,7 +78,4 @@ def uninstall(plan: Plan) -> Receipt:
     settings.drop_server(SERVER)
     settings.drop_record()
     shipping.remove_file(plan, _policy())
-    shipping.remove(plan, "gemini")
-    instructions.remove_block(plan, instructions_file())
-    plan.summary = f"Uninstall from {TITLE}"
-    return Receipt(action="withdrawn", path=settings.path, reason="Your memories stay where they are.")
+    return wiring.finish_uninstall(plan, "gemini", settings.path)

@@ -9,7 +9,6 @@ import re
 from plainbrain.host_folders import pi_dir, user_file
 from plainbrain.hosts import INSTRUCTIONS, SERVER, shipping, wiring
 from plainbrain.hosts.settings import Settings
-from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -39,10 +38,9 @@ def _for_pi(agent: str) -> str:
 
 def files(ledger: bool) -> dict[str, str]:
     """The skills and agents, by the path that each is installed at. pi's subagent extension reads the agents."""
-    found = shipping.skills(os.path.join(pi_dir(), "skills"), ledger)
-    for name in shipping.shipped_names("agents") if ledger else ():
-        found[os.path.join(pi_dir(), "agents", f"ledger-{name}.md")] = _for_pi(shipping.shipped(f"agents/{name}.md"))
-    return found
+    agents = shipping.agents(os.path.join(pi_dir(), "agents")) if ledger else {}
+    skills = shipping.skills(os.path.join(pi_dir(), "skills"), ledger)
+    return skills | {path: _for_pi(text) for path, text in agents.items()}
 
 
 def instructions_file() -> str:
@@ -72,9 +70,7 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
     shipping.place_file(plan, _extension(), code, sign=lambda comment: f"// {comment}")
     # Without direct exposure the tools hide behind pi's `codemode`.
     servers.set_server(SERVER, {**wiring.server(dir), "exposure": "direct"})
-    shipping.place(plan, "pi")
-    plan.summary = f"Install into {TITLE}"
-    return Receipt(action="created", path=_extension(), reason="An extension, the MCP server and skills.")
+    return wiring.finish_install(plan, "pi", _extension(), "An extension, the MCP server and skills.")
 
 
 def uninstall(plan: Plan) -> Receipt:
@@ -82,9 +78,6 @@ def uninstall(plan: Plan) -> Receipt:
     servers.drop_server(SERVER)
     servers.drop_record()
     shipping.remove_file(plan, _extension())
-    shipping.remove(plan, "pi")
     if plan.exists(_extension()):
         plan.warnings.append(f"{_extension()} has been edited, so it was left. Delete it to stop the hooks.")
-    instructions.remove_block(plan, instructions_file())
-    plan.summary = f"Uninstall from {TITLE}"
-    return Receipt(action="withdrawn", path=_extension(), reason="Your memories stay where they are.")
+    return wiring.finish_uninstall(plan, "pi", _extension())

@@ -18,10 +18,10 @@ from plainbrain.formats.json_comments import blanked
 from plainbrain.writing.plan import Plan
 
 SETTINGS_BYTES = 100_000_000  # a host may keep its whole history in its settings file
-BLANK = ""  # among the empty containers, it stands for a file that had not even braces
+BLANK = ""  # recorded in place of a key, for a file that was empty or only white space
 
 
-def hook_program(command: object) -> str | None:
+def _our_program(command: object) -> str | None:
     """The path of `brain-hook` in a command that we wrote, or None for anybody else's command."""
     found = re.fullmatch(
         r"('.*brain-hook(\.exe)?'|\S*brain-hook) \w+( --plugin)?( --dir .+)? \|\| true", str(command), re.I
@@ -30,7 +30,11 @@ def hook_program(command: object) -> str | None:
 
 
 class _File:
-    """A host's settings file within a plan. Only our own entries are ever touched."""
+    """A host's settings file within a plan. Only our own entries are ever touched.
+
+    A first install records what was there but empty (the file, an object, an array), so that uninstalling can tell
+    the user's empty containers from those that held only our entries.
+    """
 
     def __init__(self, plan: Plan, path: str) -> None:
         self._plan, self.path = plan, path
@@ -60,7 +64,7 @@ class TomlSettings(_File):
         super().__init__(plan, path)
         try:
             self.values = tomllib.loads(self._text)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ConfigError(f"{path} is not valid TOML ({error}). Fix it, then try again.") from None
 
     def _set(self, text: str) -> None:
@@ -93,7 +97,7 @@ class TomlSettings(_File):
 
 
 class Settings(_File):
-    """One in JSON, with `comments` if the host allows them."""
+    """A settings file in JSON, with `comments` if the host allows them."""
 
     def __init__(self, plan: Plan, path: str, comments: bool = False) -> None:
         super().__init__(plan, path)
@@ -138,7 +142,6 @@ class Settings(_File):
         self._set(json_text.remove(self._text, path, self._comments))
 
     def note_empties(self) -> None:
-        """Before a first install: which containers the user keeps empty, as uninstalling must leave those there."""
         self._record([*_empties(self.values, ()), *([] if self._text.strip() else [(BLANK,)])])
 
     def prune(self, *path: str) -> None:
@@ -174,7 +177,7 @@ class Settings(_File):
             for g, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = group.get("hooks") if isinstance(group, dict) else None
                 for h, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                    if isinstance(hook, dict) and (found := hook_program(hook.get("command"))):
+                    if isinstance(hook, dict) and (found := _our_program(hook.get("command"))):
                         yield event, g, h, found
 
     def wired_program(self) -> str | None:

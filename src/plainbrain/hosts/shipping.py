@@ -11,7 +11,7 @@ from importlib import resources
 from plainbrain import folders
 from plainbrain.errors import ConfigError
 from plainbrain.formats.document import Document
-from plainbrain.hosts import TARGETS, for_host
+from plainbrain.hosts import TARGETS, for_host, made_folders
 from plainbrain.places import absolute
 from plainbrain.writing.commit import remove_empty
 from plainbrain.writing.plan import Plan
@@ -53,8 +53,7 @@ def remove_file(plan: Plan, path: str) -> None:
 
 
 def shipped_names(folder: str) -> list[str]:
-    found = resources.files("plainbrain.hosts").joinpath(folder)
-    names = (file.name for file in found.iterdir()) if found.is_dir() else ()
+    names = (file.name for file in resources.files("plainbrain.hosts").joinpath(folder).iterdir())
     return sorted(name.removesuffix(".md") for name in names if name.endswith(".md"))
 
 
@@ -64,7 +63,13 @@ def skills(folder: str, ledger: bool) -> dict[str, str]:
     return {os.path.join(folder, name, "SKILL.md"): shipped(f"skills/{name}.md") for name in names}
 
 
+def agents(folder: str) -> dict[str, str]:
+    """Where each of the ledger's agents goes under a host's folder of agents, and its text."""
+    return {os.path.join(folder, f"ledger-{name}.md"): shipped(f"agents/{name}.md") for name in shipped_names("agents")}
+
+
 def ledger_mark() -> str:
+    """The file whose presence says that this user has set up a ledger."""
     return os.path.join(folders.state_dir(), "installs", "ledger.json")
 
 
@@ -76,7 +81,7 @@ def uses_ledger(plan: Plan) -> bool:
 
 
 def _shared(host: str, path: str) -> str | None:
-    """Where the host would find this skill a second time, in the folder that several hosts read."""
+    """This skill's path in ~/.agents/skills, if the host reads that folder as well as its own."""
     folder, name = os.path.split(path)
     twin = absolute(f"~/.agents/skills/{os.path.basename(folder)}/{name}")
     reads = for_host(host).READS_SHARED_SKILLS and name == "SKILL.md"
@@ -101,16 +106,18 @@ def place(plan: Plan, host: str, files: dict[str, str] | None = None) -> None:
     for path, text in (for_host(host).files(uses_ledger(plan)) if files is None else files).items():
         twin = _shared(host, path)
         place_file(plan, twin if twin and plan.exists(twin) else path, text)
-    # A host's folder may be a link to the shared one, so its copies can be the second that another host finds.
+    # If this host's folder is a link to the shared one, other hosts find these skills there and need no copy.
     for other, path in [*((host, path) for path in for_host(host).files(ledger=True)), *_others(plan, host)]:
         if (twin := _shared(other, path)) and plan.exists(twin):
             remove_file(plan, path)
+    made_folders.record(plan)
 
 
 def remove(plan: Plan, host: str) -> None:
-    """Take them away, but for those that another host reads too, through a link or the shared folder."""
+    """Take a host's skills and agents away, except those that another wired host also reads."""
     read = {os.path.realpath(each) for pair in _others(plan, host) for each in (pair[1], _shared(*pair)) if each}
     for own in for_host(host).files(ledger=True):
         for path in (own, _shared(host, own)):
             if path and os.path.realpath(path) not in read:
                 remove_file(plan, path)
+    made_folders.remove(plan)

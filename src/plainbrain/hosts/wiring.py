@@ -1,4 +1,4 @@
-"""What installing into any host needs: our commands, as hooks and as an MCP server."""
+"""The steps of installing and uninstalling that all hosts share."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from plainbrain import folders
-from plainbrain.errors import ConfigError
+from plainbrain.errors import ConfigError, NeedsUser
+from plainbrain.formats import own_block
 from plainbrain.hosts import TARGETS, shipping
 from plainbrain.hosts import for_host as for_host
 from plainbrain.hosts.shipping import LEDGER_SKILLS as LEDGER_SKILLS
+from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -24,13 +26,45 @@ if TYPE_CHECKING:
 HOOK_SECONDS = 10
 # These only search or add. The host asks before the others, which change what is remembered.
 ALLOWED_TOOLS = ("recall", "show", "remember", "save_session", "session")
+MEMORIES_STAY = "Your memories stay where they are."
+
+
+def target(plan: Plan, host: str) -> str:
+    """What to install for this host: the plugin, for a Claude Code that gets its hooks from that alone."""
+    uses_plugin = host == "claude" and for_host("claude-plugin").is_enabled()
+    return "claude-plugin" if uses_plugin and not for_host(host).wired_program(plan) else host
+
+
+def hook_program(plan: Plan, host: str) -> str | None:
+    """The `brain-hook` that this host runs, or None if it is not wired."""
+    program: str | None = for_host(target(plan, host)).wired_program(plan)
+    return program
+
+
+def finish_install(plan: Plan, host: str, path: str, what: str) -> Receipt:
+    """The last steps for every host: its skills, and a warning of anything that would stop the hooks."""
+    shipping.place(plan, host)
+    plan.warnings += for_host(host).obstacles(plan)
+    plan.summary = f"Install into {for_host(host).TITLE}"
+    return Receipt(action="created", path=path, reason=what)
+
+
+def finish_uninstall(plan: Plan, host: str, path: str) -> Receipt:
+    """The last steps for every host: its skills, and the block that `brain setup` gave it."""
+    loaded = for_host(host).instructions_file()
+    if plan.by != "user" and plan.exists(loaded) and own_block.spans(plan.open(loaded).lines):
+        raise NeedsUser(f"Only the user can change {loaded}. Ask them to run this in a terminal of their own.")
+    instructions.remove_block(plan, loaded)
+    shipping.remove(plan, host)
+    plan.summary = f"Uninstall from {for_host(host).TITLE}"
+    return Receipt(action="withdrawn", path=path, reason=MEMORIES_STAY)
 
 
 def uninstall_all(plan: Plan) -> Receipt:
     for host in TARGETS:
         for_host(host).uninstall(plan)
     plan.summary = "Uninstall from every agent"
-    return Receipt(action="withdrawn", reason="Your memories stay where they are.")
+    return Receipt(action="withdrawn", reason=MEMORIES_STAY)
 
 
 def program(name: str) -> str:

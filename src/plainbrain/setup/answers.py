@@ -16,6 +16,7 @@ from plainbrain.places import Places, absolute
 from plainbrain.remotes.contract import backend_for
 from plainbrain.repo import is_inside
 from plainbrain.setup import profile
+from plainbrain.setup.obsidian import vault_of
 from plainbrain.setup.questions import LAYERS, LIFECYCLES, QUESTIONS, SWITCHES, Answers, Question
 from plainbrain.words import one_line
 from plainbrain.writing.claim import read_claim
@@ -27,13 +28,17 @@ SPELLINGS = {"critical-context": "context", "working-memory": "working", "five-t
 
 def parse(text: str, name: str) -> Answers:
     """An answer file: JSON, or TOML if it is named so."""
+    name = "Standard input" if name == "-" else name
     try:
         found = (tomllib if name.lower().endswith(".toml") else json).loads(text.removeprefix(BOM))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name} cannot be read ({error}). It must be JSON, or TOML in a .toml file.") from None
     if not isinstance(found, dict):
         raise BadInput(f'{name} must hold one object, such as {{"capture": "manual"}}.')
-    return found
+    answers = {re.sub(r"[\s-]+", "_", key.strip().lower()): value for key, value in found.items()}
+    if len(answers) < len(found):
+        raise BadInput(f"{name} answers one question twice, in two spellings. Keep one.")
+    return answers
 
 
 def _choice(question: Question, value: object) -> str:
@@ -53,9 +58,9 @@ def check(places: Places, key: str, value: Any) -> Any:
         chosen = {_choice(question, item) for item in items if str(item).strip()}
         return [choice for choice in question.choices if choice in chosen]
     if question.kind == "yes-no":
-        if str(value).lower() not in TRUTH:
+        if str(value).strip().lower() not in TRUTH:
             raise BadInput(f"'{key}' must be true or false.")
-        return TRUTH[str(value).lower()]
+        return TRUTH[str(value).strip().lower()]
     if question.kind == "number":
         if not re.fullmatch(r"[2-9]|[1-9]\d", str(value).strip()):
             raise BadInput(f"'{key}' must be a whole number from 2 to 99.")
@@ -63,10 +68,13 @@ def check(places: Places, key: str, value: Any) -> Any:
     if not isinstance(value, str):
         raise BadInput(f"'{key}' must be text{': one of ' if question.choices else ''}{', '.join(question.choices)}.")
     if not question.longest:
-        return _choice(question, value) if question.choices and (value or question.default) else value.strip()
+        unanswered = not value and not question.default
+        return _choice(question, value) if question.choices and not unanswered else value.strip()
     if len(text := one_line(value)) > question.longest:
         raise BadInput(f"'{key}' is read in every session, so it may have {question.longest} characters at most.")
-    return text.lower() if text.lower() in question.choices else text and read_claim(places, text, {}).text
+    if not text or text.lower() in question.choices:
+        return text.lower()
+    return read_claim(places, text, {}).text
 
 
 def _lifecycle(layers: list[str]) -> str:
@@ -78,15 +86,8 @@ def personal_remote(settings: Mapping[str, Any]) -> tuple[str, str]:
     return next((pair for pair in settings["remotes"].items() if pair[0] not in settings["team_remotes"]), ("", ""))
 
 
-def vault_of(folder: str) -> str:
-    """The Obsidian vault that a folder lies in, or nothing."""
-    while not os.path.isdir(os.path.join(folder, ".obsidian")):
-        if folder == (folder := os.path.dirname(folder)):
-            return ""
-    return folder
-
-
 def of_settings(settings: Mapping[str, Any]) -> Answers:
+    """The answers that these settings amount to."""
     answers = {key: settings.get(key, question.default) for key, question in QUESTIONS.items()}
     answers["layers"] = [layer for layer, key in SWITCHES.items() if settings[key] not in (False, "off")]
     answers["lifecycle"] = _lifecycle(answers["layers"])
@@ -104,7 +105,7 @@ def current(places: Places, hosts: list[str], fresh: bool = False) -> Answers:
 
 
 def resolve(base: Answers, given: Answers) -> Answers:
-    """`given` over `base`. Where answers overlap, the narrower wins: a speed over a lifecycle over the layers."""
+    """`given` over `base`. `decay` and `promotion` win over `lifecycle`, and that over `layers`."""
     answers = base | given
     layers = set(answers["layers"])
     if "lifecycle" in given:

@@ -7,14 +7,26 @@ from collections.abc import Mapping
 from typing import Any
 
 from plainbrain import config, folders
-from plainbrain.errors import BadInput
+from plainbrain.errors import BadInput, NeedsUser
+from plainbrain.folders import tilde
 from plainbrain.hosts import HOSTS, wiring
 from plainbrain.places import absolute
 from plainbrain.repo import is_inside
 from plainbrain.setup import migrate, profile, recipe
-from plainbrain.setup.answers import as_settings, brain_for, check, of_settings, personal_remote, resolve
+from plainbrain.setup.answers import (
+    as_settings,
+    brain_for,
+    check,
+    complete,
+    current,
+    of_settings,
+    personal_remote,
+    resolve,
+)
+from plainbrain.setup.examples import examples
 from plainbrain.setup.questions import QUESTIONS, Answers
-from plainbrain.setup.survey import BUILD_PLAN, needs, tilde
+from plainbrain.setup.survey import BUILD_PLAN, needs, wired_hosts
+from plainbrain.words import plural
 from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -32,22 +44,24 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
     apply_settings(plan, settings)
     if answers["url"] != personal_remote(old)[1]:
         _change_backend(plan, old, answers, any(need.blocks_backend and not need.met for need in missing))
-    wired = [host for host in HOSTS if _is_wired(plan, host)]
+    wired = wired_hosts(plan)
     answers = answers | {"hosts": [host for host in HOSTS if host in (*answers["hosts"], *wired)]}
     profile.write(plan, brain, answers)
     profile.write_prime(plan, brain, settings)
     profile.generate(plan, os.path.join(brain, BUILD_PLAN), recipe.build_plan(answers, brain, missing, dir))
-    for module in map(wiring.for_host, answers["hosts"]):
-        module.install(plan, dir)
-        instructions.place_block(plan, module.instructions_file(), recipe.instructions(answers, brain))
+    profile.generate(plan, os.path.join(brain, recipe.EXAMPLES), examples(answers))
+    for host in answers["hosts"]:
+        wiring.for_host(wiring.target(plan, host)).install(plan, dir)
+        instructions.place_block(plan, wiring.for_host(host).instructions_file(), recipe.instructions(answers, brain))
     changed = ", ".join(f"{key} {str(value).lower()}" for key, value in settings.items() if value != old[key])
     plan.summary = f"Set up memory: {changed}" if changed else "Set up memory"
-    reason = f"All {checked:,} of the brain's notes were read back, and say what they said." if checked else ""
+    reason = f"Read back {plural(checked, 'note')} in the new form, and found no difference." if checked else ""
     return Receipt(action="updated" if plan.paths else "unchanged", destination="brain", path=brain, reason=reason)
 
 
-def _is_wired(plan: Plan, host: str) -> bool:
-    return bool(wiring.for_host(host).is_present() and wiring.for_host(host).wired_program(plan))
+def set_up(plan: Plan, changes: Answers, dir: str | None = None, convert: bool = False) -> Receipt:
+    """`build`, from the present design with these changes. Proposals in the inbox name this planner."""
+    return build(plan, complete(plan.places, current(plan.places, hosts=[]), changes), dir, convert)
 
 
 def apply_settings(plan: Plan, settings: Mapping[str, Any]) -> None:
@@ -61,12 +75,16 @@ def apply_settings(plan: Plan, settings: Mapping[str, Any]) -> None:
 def set_combined(plan: Plan, key: str, value: object) -> Receipt:
     """`brain config set` for an answer that stands for several settings. None is its default."""
     value = QUESTIONS[key].default if value is None else check(plan.places, key, value)
-    apply_settings(plan, as_settings(resolve(of_settings(config.load()), {key: value})))
+    settings = as_settings(resolve(of_settings(old := config.load()), {key: value}))
+    if plan.by != "user" and settings["promotion"] != old["promotion"]:
+        raise NeedsUser("Only the user can change 'promotion'. Ask them to run this in a terminal of their own.")
+    apply_settings(plan, settings)
     plan.summary = f"Set {key} to {(', '.join(value) or 'none') if isinstance(value, list) else value}"
     return Receipt(action="updated", path=config.config_path(), reason=plan.summary)
 
 
 def _migrate(plan: Plan, old: Mapping[str, Any], new: Mapping[str, Any], brain: str, convert: bool) -> int:
+    """Convert and move the notes as the new settings ask, and return how many were read back."""
     places, checked = plan.places, 0
     format, structure = (new[key] if new[key] != old[key] else "" for key in ("format", "structure"))
     if convert or format or structure:
@@ -83,9 +101,7 @@ def _migrate(plan: Plan, old: Mapping[str, Any], new: Mapping[str, Any], brain: 
 
 def _change_backend(plan: Plan, old: Mapping[str, Any], answers: Answers, blocked: bool) -> None:
     name = personal_remote(old)[0]
-    if plan.by != "user":
-        plan.warnings.append("Only the user can change the backend. Ask them to run `brain setup` in a terminal.")
-    elif blocked:
+    if blocked:
         plan.warnings.append(f"The backend waits for its client. Then run: {recipe.add_backend_command(answers)}")
     else:
         # Under the old one's name it stays the first remote, which is the one that counts as the backend.

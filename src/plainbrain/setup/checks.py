@@ -16,18 +16,18 @@ from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import wiring
 from plainbrain.sessions import spool
 from plainbrain.sessions.log import SessionLog
+from plainbrain.setup.answers import personal_remote
 from plainbrain.upkeep.ageing import installed
+from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 
 HOOK_SECONDS = 30
 
 
-def drain_backend(brain: Brain, name: str) -> None:
-    """Before a backend is left: bring home what only it holds."""
-    (report,) = brain.remotes.sync(name)
-    if report.error:
-        advice = f"To leave it without its latest changes, run `brain remote remove {name}` first."
-        raise BrainError(f"{report.error} The backend was not changed. {advice}")
+def after_build(brain: Brain, hosts: list[str], old_url: str, dir: str | None) -> list[Finding]:
+    name, url = personal_remote(brain.places.settings)
+    findings = [fill_backend(brain, name)] if url and url != old_url else []
+    return [*findings, *start_index(brain), *(try_hook(brain, host, dir) for host in hosts)]
 
 
 def fill_backend(brain: Brain, name: str) -> Finding:
@@ -40,9 +40,9 @@ def fill_backend(brain: Brain, name: str) -> Finding:
     if again.error:
         return Finding(check="backend", level="error", message=f"{again.error} Then run `brain sync`.")
     if left := len({*again.pushed, *again.pulled, *sent.skipped}):
-        return Finding(check="backend", level="warning", message=f"{left:,} files differ; `brain sync` says why")
-    message = f"sent {len(sent.pushed):,} files and fetched {len(sent.pulled):,}; a second look finds no difference"
-    return Finding(check="backend", level="ok", message=message)
+        return Finding(check="backend", level="warning", message=f"{plural(left, 'file')} left; `brain sync` says why")
+    moved = f"sent {plural(len(sent.pushed), 'file')} and fetched {len(sent.pulled):,}"
+    return Finding(check="backend", level="ok", message=f"{moved}; a second look finds no difference")
 
 
 def start_index(brain: Brain) -> list[Finding]:
@@ -60,13 +60,12 @@ def start_index(brain: Brain) -> list[Finding]:
     if not (pending := brain.library.pending()):
         return []
     spool.hand_over(brain.places, "index")
-    return [
-        Finding(check="encoder", level="ok", message=f"it is reading your memories ({pending:,}) in the background")
-    ]
+    message = f"it is reading {plural(pending, 'memory', 'memories')} in the background"
+    return [Finding(check="encoder", level="ok", message=message)]
 
 
 def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
-    """Start a session through the program that the host will run. A briefing is no use, and its log is dropped."""
+    """Start a session through the program that the host will run. It leaves no log and counts as no use."""
     places, module = brain.places, wiring.for_host(host)
 
     def finding(level: str, message: str) -> Finding:
@@ -74,10 +73,10 @@ def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
 
     if not places.enabled:
         return finding("warning", "not tried, as memory is off here. Run `brain on`, and unset BRAIN_OFF.")
-    program, session = module.wired_program(Plan(places, brain.library)), str(uuid.uuid4())
+    program, session = wiring.hook_program(Plan(places, brain.library), host), str(uuid.uuid4())
     if not program:
         return finding("error", f"no hook is installed. Run `brain install {host}`.")
-    # A session's start, in the keys of every host.
+    # One payload that every host's parser takes for the start of a session.
     start = {"hook_event_name": "SessionStart", "type": "session_start", "source": "startup", "reason": "startup"}
     payload = json.dumps({**start, "session_id": session, "session": session, "cwd": places.cwd})
     log, began, command = SessionLog(places, session), time.time(), [program, host, *(["--dir", dir] if dir else [])]

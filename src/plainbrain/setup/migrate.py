@@ -21,8 +21,8 @@ from plainbrain.memory import Memory
 from plainbrain.places import state_folder
 from plainbrain.recall.terms import handle
 from plainbrain.store import INDEX_NAMES, Store, is_project_folder
-from plainbrain.upkeep.listing import FIXTURES
-from plainbrain.words import one_line, slug
+from plainbrain.upkeep.indexes import LOADED_BY_NAME
+from plainbrain.words import one_line, plural, slug
 from plainbrain.writing import notes, records, structure
 from plainbrain.writing.plan import Plan
 
@@ -56,7 +56,7 @@ def _notes(plan: Plan) -> Iterator[Memory]:
     store = Store(id="brain", kind="brain", root=plan.places.brain)
     for path in _files(plan):
         lines, place = plan.open(path).lines, _place(plan, path)
-        if sources.form_of(store, place.file, lines) == "note" and place.file.lower() not in FIXTURES:
+        if sources.form_of(store, place.file, lines) == "note" and place.file.lower() not in LOADED_BY_NAME:
             for memory in note.read(lines, structure.stem(path)):
                 yield memory.replace(**vars(place))
 
@@ -149,17 +149,22 @@ def _changed(path: str) -> str:
     return datetime.fromtimestamp(os.stat(path).st_mtime, UTC).isoformat()
 
 
+def _file_name(record: Memory) -> str:
+    """A record that was a note has that file's name as its id. Any other is named after its topic."""
+    if not record.key.startswith("mem_"):
+        return record.key.lstrip(".")
+    return record.name if notes.VALID_NAME.fullmatch(record.name) else slug(record.name)
+
+
 def _to_notes(plan: Plan, flat: bool) -> None:
     brain, found = plan.places.brain, list(_records(plan))
     moved = [memory for memory in found if not memory.repo or is_project_folder(f"projects/{memory.repo}")]
     if kept := len(found) - len(moved):
-        plan.warnings.append(f"{kept:,} records name their repo only by its folder, so they stay in mem.jsonl.")
+        plan.warnings.append(f"mem.jsonl keeps {plural(kept, 'record')} whose repo is named only by its folder.")
     paths, listed = {}, defaultdict(list)
     for memory in moved:
         folder = os.path.join(brain, "projects", memory.repo) if memory.repo else brain
-        name = slug(memory.name) if memory.key.startswith("mem_") else memory.key.lstrip(".")
-        name = memory.name if memory.key.startswith("mem_") and notes.VALID_NAME.fullmatch(memory.name) else name
-        paths[memory.key] = folder, notes.free_path(plan, folder, name)
+        paths[memory.key] = folder, notes.free_path(plan, folder, _file_name(memory))
         plan.create(paths[memory.key][1], "")
     for memory in moved:
         folder, path = paths[memory.key]
@@ -216,7 +221,7 @@ def _for_obsidian(plan: Plan) -> None:
         if document.lines[start:]:
             body = note.by_file_name("\n".join(document.lines[start:]), file_called)
             document.splice(start, len(document.lines), [body])
-    for path in (os.path.join(plan.places.brain, name) for name in FIXTURES):
+    for path in (os.path.join(plan.places.brain, name) for name in LOADED_BY_NAME):
         if os.path.isfile(path) and not os.path.islink(path):
             note.flatten(plan.open(path))
 

@@ -10,7 +10,7 @@ from plainbrain import config, sources
 from plainbrain.formats import frontmatter, note
 from plainbrain.formats.document import Document
 from plainbrain.limits import count_tokens
-from plainbrain.sessions.showing import fit
+from plainbrain.sessions.memory_text import fit
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.store import Store
 from plainbrain.writing.plan import Plan
@@ -42,14 +42,14 @@ def read(brain: str) -> Answers:
     answers = {}
     for file, labels in LABELS.items():
         path = os.path.join(brain, file)
-        found = _memory(brain, file, sources.read_text(path)) if os.path.isfile(path) else ""
+        found = _body(brain, file, sources.read_text(path)) if os.path.isfile(path) else ""
         for key, label in labels.items():
             text = _labelled(found.split("\n"), label)[1]
             answers[key] = next((value for value, words in QUESTIONS[key].choices.items() if words == text), text)
     return answers
 
 
-def _memory(brain: str, file: str, text: str) -> str:
+def _body(brain: str, file: str, text: str) -> str:
     """The file's body, less any secret, while it is in force."""
     return "".join(m.body for m in sources.parse(Store(id="brain", kind="brain", root=brain), file, text) if m.active)
 
@@ -83,7 +83,10 @@ def write(plan: Plan, brain: str, answers: Answers) -> None:
 def _set(document: Document, label: str, text: str) -> None:
     at = _labelled(document.lines, label)[0]
     lines = [f"{label}: {text}{'' if text[-1] in '.!?。' else '.'}"] if text else []
-    document.splice(*((at, at + 1) if at >= 0 else (len(document.lines),) * 2), lines)
+    if at >= 0:
+        document.splice(at, at + 1, lines)
+    else:
+        document.insert(len(document.lines), lines)
 
 
 def generate(plan: Plan, path: str, text: str) -> None:
@@ -99,11 +102,11 @@ def write_prime(plan: Plan, brain: str, settings: Mapping[str, Any]) -> None:
     head, bodies = f"{GENERATED} Edit identity.md or context.md instead. -->\n", list[str]()
     for file, switch in SWITCHES.items():
         if settings[switch] and plan.exists(path := os.path.join(brain, file)):
-            bodies += filter(None, [_memory(brain, file, plan.open(path).text)])
+            bodies += filter(None, [_body(brain, file, plan.open(path).text)])
     room = PRIME_TOKENS - count_tokens(head) - 4
     fitted = {}
-    for left, body in enumerate(sorted(bodies, key=len)):  # what the shorter leaves is the longer's
-        fitted[body] = fit(body, room // (len(bodies) - left))
+    for done, body in enumerate(sorted(bodies, key=len)):  # the longer gets whatever the shorter does not need
+        fitted[body] = fit(body, room // (len(bodies) - done))
         room -= count_tokens(fitted[body])
     generate(plan, os.path.join(brain, PRIME), head + "".join(f"\n{fitted[body]}\n" for body in bodies))
 

@@ -8,12 +8,22 @@ import textwrap
 from collections.abc import Sequence
 
 from plainbrain import taxonomy
+from plainbrain.folders import tilde
 from plainbrain.hosts import wiring
 from plainbrain.setup.concepts import concept
-from plainbrain.setup.profile import GENERATED
+from plainbrain.setup.profile import GENERATED, PRIME, PRIME_TOKENS
 from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
-from plainbrain.setup.survey import Need, tilde
+from plainbrain.setup.survey import BUILD_PLAN, Need
 
+EXAMPLES = "MEMORY_EXAMPLES.md"
+# What set-up writes in the brain, and what each file is for.
+FILES = {
+    "identity.md": "who you are",
+    "context.md": "what you are working on",
+    PRIME: f"those two in {PRIME_TOKENS} tokens, for tools without hooks",
+    BUILD_PLAN: "this design, and how to test it",
+    EXAMPLES: "made-up notes that show the format; never recalled",
+}
 TIERS = {
     "always there": ("identity", "context"),
     "this session": ("working",),
@@ -88,15 +98,12 @@ def add_backend_command(answers: Answers) -> str:
 
 def _tree(answers: Answers, brain: str) -> str:
     shelves = {"types": "facts/, events/, .../", "spatial": "CATEGORY/"}.get(answers["structure"], "*.md")
-    rows = [
-        ("identity.md", "who you are, once you have said") if "identity" in answers["layers"] else None,
-        ("context.md", "your focus, once you have said") if "context" in answers["layers"] else None,
-        ("PRIME.md", "the two in brief, for tools without hooks"),
-        ("INDEX.md", "a line for each note, from the first one on"),
-        ("mem.jsonl" if answers["format"] == "jsonl" else shelves, "notes that hold everywhere"),
-        None if answers["format"] == "jsonl" else ("projects/", "each repo's, unless Claude Code keeps them"),
-    ]
-    return "\n".join([f"{tilde(brain)}/", *(f"  {name:<24}{what}" for name, what in filter(None, rows))])
+    files = FILES | {"INDEX.md": "a line for each note"}
+    if answers["format"] == "jsonl":
+        files["mem.jsonl"] = "the notes"
+    else:
+        files |= {shelves: "notes that hold everywhere", "projects/": "each repo's, unless Claude Code keeps them"}
+    return "\n".join([f"{tilde(brain)}/", *(f"  {name:<24}{what}" for name, what in files.items())])
 
 
 def _ageing(answers: Answers) -> str:
@@ -114,7 +121,7 @@ def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | N
         return textwrap.indent(text, "    ")
 
     hooks = "\n".join(wiring.hook_command(host, dir) for host in answers["hosts"]) or "brain install HOST"
-    design = {key: answers[key] for key in ("layers", *DECISIONS[:-1], "salience")}
+    design = {key: answers[key] for key in ("layers", *DECISIONS[:-1], "salience", "promotion", "promotion_count")}
     design |= {"vault": tilde(answers["vault"])} if answers["format"] == "obsidian" else {}
     steps = [f"echo {shlex.quote(json.dumps(design))} | brain setup --answers -"]
     steps += [add_backend_command(answers)] if answers["url"] else []
@@ -125,7 +132,10 @@ def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | N
             [code(diagram(answers["layers"])), "\n".join(f"- **{key}** {text}" for key, text in recipe(answers, brain))]
         ),
         "Infrastructure": f"These commands build the same design on another machine.\n\n{code(chr(10).join(steps))}",
-        "Files": f"{code(_tree(answers, brain))}\n\n`brain where --all` names the folders for settings and state.",
+        "Files": (
+            f"{code(_tree(answers, brain))}\n\nEach is made once there is something to put in it. "
+            "`brain where --all` names the folders for settings and state."
+        ),
         "Hooks": (
             "One command answers each of an agent's events: the start of a session, a prompt, a tool call and the end. "
             f"Memory is restored by the start that follows a compaction.\n\n{code(hooks)}"

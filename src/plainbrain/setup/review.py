@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 
@@ -36,10 +35,10 @@ def _context(brain: Brain, memories: list[Memory]) -> Line:
         return "ok", f"this branch's: {kept.text}"
     if general and (days := int((brain.places.clock() - midnight(general.modified)) // DAY)) > STALE_DAYS:
         return "warning", f"stale: context.md is {days} days old. Edit it, or fill it from `brain setup`."
-    if general or kept.handovers:
-        return "ok", general.body.partition("\n")[
-            0
-        ] if general else f"the last session's goal: {kept.handovers[0].goal}"
+    if general:
+        return "ok", general.body.partition("\n")[0]
+    if kept.handovers:
+        return "ok", f"the last session's goal: {kept.handovers[0].goal}"
     return "warning", 'empty. Say where this branch stands: brain session context "TEXT"'
 
 
@@ -98,7 +97,4 @@ def review(brain: Brain, answers: Answers, dir: str | None = None) -> Iterator[F
     rules = sum(count_tokens(memory.body) for memory in memories if memory.always_loaded)
     block = count_tokens("\n".join(recipe.instructions(answers, brain.places.brain))) if answers["hosts"] else 0
     yield Finding(check="instructions", level="ok", message=f"about {rules:,} tokens of your rules, {block} of ours")
-    for remote in brain.remotes.state():
-        message = remote.error or f"{remote.kind}, last synced {remote.last_sync or 'never'}"
-        yield Finding(check=f"remote {remote.name}", level="warning" if remote.error else "ok", message=message)
-    yield from (finding for finding in doctor.examine(os.fspath(brain.places.brain)) if finding.level != "ok")
+    yield from (found for found in doctor.examine(brain.places.brain) if found.level != "ok" or found.check == "sync")

@@ -5,23 +5,25 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+from contextlib import suppress
 from glob import glob
 from importlib.util import find_spec
 
-from plainbrain import folders
 from plainbrain.brain import Brain
+from plainbrain.errors import ConfigError, Unreadable
 from plainbrain.extras import installer
+from plainbrain.folders import tilde
 from plainbrain.hosts import HOSTS, wiring
 from plainbrain.places import Places
 from plainbrain.recall.lexicon import model_is_present
 from plainbrain.record import Record
-from plainbrain.remotes.contract import backend_for
-from plainbrain.repo import is_inside
-from plainbrain.setup.answers import vault_of
+from plainbrain.remotes.contract import BACKENDS, backend_for
+from plainbrain.setup import obsidian
 from plainbrain.setup.questions import Answers
 from plainbrain.writing.plan import Plan
 
 BUILD_PLAN = "MEMORY_BUILD_PLAN.md"
+MOST_BACKENDS = 3
 CLIENTS = {
     "sqlite": ("apsw", "sqlite_vec"),
     "postgres": ("psycopg",),
@@ -35,6 +37,7 @@ class Found(Record):
     wired: list[str]
     memory: dict[str, int]  # each folder in reach, and how many memories it holds
     other_repos: dict[str, int]  # each other repo's memory folder, and how many notes it holds
+    vaults: list[str]  # Obsidian's
     set_up: bool
 
 
@@ -46,20 +49,25 @@ class Need(Record):
     blocks_backend: bool = False
 
 
-def tilde(path: str) -> str:
-    return f"~{path[len(folders.home()) :]}" if is_inside(path, folders.home()) else path
-
-
 def survey(brain: Brain) -> Found:
-    plan, modules = Plan(brain.places, brain.library), {host: wiring.for_host(host) for host in HOSTS}
-    here = [host for host, module in modules.items() if module.is_present() or shutil.which(host)]
+    here = [host for host in HOSTS if wiring.for_host(host).is_present() or shutil.which(host)]
     return Found(
         hosts=here,
-        wired=[host for host in here if modules[host].wired_program(plan)],
+        wired=wired_hosts(Plan(brain.places, brain.library)),
         memory={store["path"]: store["memories"] for store in brain.status()["stores"]},
         other_repos=_other_repos(brain.places),
+        vaults=obsidian.vaults(),
         set_up=os.path.isfile(os.path.join(brain.places.brain, BUILD_PLAN)),
     )
+
+
+def wired_hosts(plan: Plan) -> list[str]:
+    """A host whose settings cannot be read is left out, so that it does not hold up the others. `doctor` names it."""
+    wired = []
+    for host in HOSTS:
+        with suppress(ConfigError, Unreadable):
+            wired += [host] if wiring.hook_program(plan, host) else []
+    return wired
 
 
 def _other_repos(places: Places) -> dict[str, int]:
@@ -72,16 +80,42 @@ def _other_repos(places: Places) -> dict[str, int]:
     return {root: count for root, count in counts.items() if count}
 
 
+def fitting_backends(answers: Answers) -> list[str]:
+    """The few to offer first: the present one, any whose password is exported, then those that suit this user."""
+    has_password = [known.module for known in BACKENDS if os.environ.get(known.credential.removeprefix("$"))]
+    runs_a_team_server = answers["role"] == "lead" and answers["level"] == "terminal"
+    uses_git = answers["level"] != "hands-off" and shutil.which("git")
+    suited = [*(["postgres"] if runs_a_team_server else []), *(["git"] if uses_git else []), "sqlite"]
+    return list(dict.fromkeys([answers["backend"], "none", *has_password, *suited]))[:MOST_BACKENDS]
+
+
+def _encoder_is_here(model: str) -> bool:
+    """Also if it lies in the Hugging Face cache, from which it is taken without a download."""
+    if model_is_present(model):
+        return True
+    from huggingface_hub import try_to_load_from_cache
+
+    from plainbrain.recall.encoder import WEIGHTS
+
+    try:
+        cached = {name for name in ("tokenizer.json", *WEIGHTS) if isinstance(try_to_load_from_cache(model, name), str)}
+    except ValueError:  # a folder's path, and not a name on the hub
+        return False
+    return "tokenizer.json" in cached and not cached.isdisjoint(WEIGHTS)
+
+
 def needs(places: Places, answers: Answers) -> list[Need]:
-    """Uses no network, and changes nothing."""
+    """What this design depends on, and whether each is here. Uses no network, and changes nothing."""
     found = []
     if answers["retrieval"] != "keyword":
         model = places.settings["model"]
         fix = "The build downloads it once, as does `brain index`. It is what lets recall go by meaning."
-        found.append(Need(what=f"The encoder {model}", met=model_is_present(model), fix=fix))
+        found.append(Need(what=f"The encoder {model}", met=_encoder_is_here(model), fix=fix))
     if answers["format"] == "obsidian":
+        fix = "Get it from obsidian.md to browse your notes. Agents do not need it."
+        found.append(Need(what="The Obsidian app", met=obsidian.is_installed(), fix=fix))
         fix = f"In Obsidian, choose 'Open folder as vault' and pick {tilde(answers['vault'])}. No plugin is needed."
-        found.append(Need(what="An Obsidian vault", met=bool(vault_of(answers["vault"])), fix=fix))
+        found.append(Need(what="An Obsidian vault", met=bool(obsidian.vault_of(answers["vault"])), fix=fix))
     if answers["backend"] == "git":
         found.append(Need(what="git", met=bool(shutil.which("git")), fix="Install git.", blocks_backend=True))
     elif answers["backend"] != "none":

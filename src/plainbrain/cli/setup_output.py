@@ -1,0 +1,122 @@
+"""What `brain setup` prints."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+
+import click
+
+from plainbrain import folders
+from plainbrain.cli import output
+from plainbrain.doctor import Finding
+from plainbrain.folders import tilde
+from plainbrain.places import Places
+from plainbrain.repo import is_inside
+from plainbrain.setup import recipe
+from plainbrain.setup.answers import brain_for
+from plainbrain.setup.questions import QUESTIONS, Answers
+from plainbrain.setup.survey import Found, Need
+from plainbrain.words import plural
+from plainbrain.writing.receipt import Receipt
+
+MARKS = {"ok": ("ok", "green"), "off": ("--", None), "warning": ("!!", "yellow"), "error": ("!!", "red")}
+MOST_NAMES = 6  # more files than this in one folder are counted, not named
+WIDEST_NAME = 28
+
+
+def heading(text: str) -> None:
+    output.say(f"\n{text}", bold=True)
+
+
+def _rows(rows: Iterable[tuple[str, str]], colours: Iterable[str | None] = ()) -> None:
+    """Two columns, of which the second wraps."""
+    rows, tints = list(rows), iter(colours)
+    width = max((len(name) for name, _ in rows if len(name) <= WIDEST_NAME), default=0) + 4
+    for name, text in rows:
+        lines = output.fill(text, 79 - width).split("\n")
+        lead = f"  {name}".ljust(width) if len(name) <= WIDEST_NAME else f"  {name}\n{' ' * width}"
+        click.echo(output.paint(lead, fg=next(tints, None)) + output.paint(f"\n{' ' * width}".join(lines)))
+
+
+def findings(title: str, found: Sequence[Finding]) -> None:
+    if found:
+        heading(title)
+        rows = ((f"{MARKS[each.level][0]} {each.check}", each.message) for each in found)
+        _rows(rows, (MARKS[each.level][1] for each in found))
+
+
+def survey(found: Found) -> None:
+    titles = [QUESTIONS["hosts"].choices[host] + " (wired)" * (host in found.wired) for host in found.hosts]
+    held = [f"{count:,} in {tilde(path)}" for path, count in found.memory.items()]
+    if others := found.other_repos:
+        held.append(f"{sum(others.values()):,} for {plural(len(others), 'other repo')}, in reach from there")
+    rows = [("agents", ", ".join(titles) or "none")]
+    rows += [("Obsidian", ", ".join(map(tilde, found.vaults)))] if found.vaults else []
+    rows += [("" if n else "memories", text) for n, text in enumerate(held or ["none yet"])]
+    output.say("Found on this machine", bold=True)
+    _rows(rows)
+    if held and not found.set_up:
+        output.say("  They are read where they lie; nothing has to be imported.")
+
+
+def design(places: Places, answers: Answers, title: str = "Your recipe") -> None:
+    heading(title)
+    output.say(recipe.diagram(answers["layers"]))
+    _rows(recipe.recipe(answers, brain_for(places, answers)))
+
+
+def needs(found: Sequence[Need]) -> None:
+    if found:
+        heading("What it needs")
+    for need in found:
+        output.say(f"  {need.what}: {'here' if need.met else 'not here yet'}", fg="green" if need.met else "yellow")
+        if not need.met:
+            output.wrapped(need.fix, " " * 4)
+
+
+def _by_folder(paths: Iterable[str], brains: Sequence[str]) -> dict[str, list[str]]:
+    """The user's files, grouped. A host's skills are one entry, and a brain's subfolders count as the brain."""
+    groups: dict[str, dict[str, None]] = {}
+    for path in paths:
+        folder, name = os.path.split(path)
+        if brain := next((brain for brain in brains if is_inside(path, brain)), None):
+            folder, name = brain, os.path.relpath(path, brain)
+        elif is_inside(path, folders.state_dir()):
+            continue
+        elif name == "SKILL.md":
+            folder, skills = os.path.split(os.path.dirname(folder))
+            name = f"{skills}/"
+        groups.setdefault(folder, {})[name] = None
+    return {folder: list(names) for folder, names in sorted(groups.items(), key=lambda row: row[0] not in brains)}
+
+
+def _brief(names: list[str]) -> list[str]:
+    return names if len(names) <= MOST_NAMES else [plural(len(names), "file")]
+
+
+def changes(places: Places, trial: Receipt) -> None:
+    heading("What changes")
+    groups = _by_folder(trial.paths, (trial.path, places.brain))
+    _rows((tilde(folder), ", ".join(_brief(names))) for folder, names in groups.items())
+
+
+def tree(done: Receipt) -> None:
+    """The files that a build wrote, with what each of ours is for."""
+    written = list(filter(os.path.exists, done.paths))
+    heading(f"Built: {plural(len(written), 'file')} written. `brain undo {done.change}` takes it all back.")
+    for folder, names in _by_folder(written, (done.path,)).items():
+        ours = [name for name in recipe.FILES if name in names and folder == done.path]
+        lines = [f"{name:<22}{recipe.FILES[name]}" for name in ours] + _brief([n for n in names if n not in ours])
+        output.say(f"  {tilde(folder)}/")
+        for n, line in enumerate(lines, 1):
+            output.say(f"  {'`' if n == len(lines) else '|'}-- {line}")
+
+
+def archive_notice(places: Places) -> str:
+    days = places.settings["episode_days"]
+    how_long = f"for {plural(days, 'day')}" if days else "until you purge it"
+    return (
+        "What is said in your sessions (not tool output) will be archived on this machine, without secrets, "
+        f"{how_long}; `brain config set episodes false` stops that."
+    )

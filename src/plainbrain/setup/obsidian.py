@@ -1,0 +1,43 @@
+"""Finding Obsidian and its vaults. Memory is written as plain files, so neither its CLI nor a plugin is needed."""
+
+from __future__ import annotations
+
+import os
+import shutil
+
+from plainbrain import folders
+from plainbrain.places import absolute
+
+
+def _app_files() -> list[str]:
+    """The app's list of vaults, wherever this kind of installation keeps it."""
+    homes = (
+        os.environ.get("XDG_CONFIG_HOME") or "~/.config",
+        "~/.var/app/md.obsidian.Obsidian/config",
+        "~/snap/obsidian/current/.config",
+        "~/Library/Application Support",
+        os.environ.get("APPDATA") or "~/AppData/Roaming",
+    )
+    return [path for home in homes if os.path.isfile(path := absolute(f"{home}/obsidian/obsidian.json"))]
+
+
+def is_installed() -> bool:
+    return bool(_app_files() or shutil.which("obsidian") or os.path.isdir("/Applications/Obsidian.app"))
+
+
+def vaults() -> list[str]:
+    """The vaults that the app knows and that still exist."""
+    tables = (folders.read_json(path).get("vaults") for path in _app_files())
+    entries = (entry for table in tables if isinstance(table, dict) for entry in table.values())
+    paths = (entry.get("path") for entry in entries if isinstance(entry, dict))
+    return list(dict.fromkeys(path for path in paths if isinstance(path, str) and os.path.isdir(path)))
+
+
+def vault_of(folder: str) -> str:
+    """The vault that a folder lies in, or nothing."""
+    while not os.path.isdir(os.path.join(folder, ".obsidian")):
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return ""
+        folder = parent
+    return folder

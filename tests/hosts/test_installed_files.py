@@ -1,0 +1,37 @@
+"""What installing leaves on disk: folders, and the skills' commands."""
+
+import re
+import shlex
+
+import click
+import pytest
+
+from plainbrain.cli import brain as command_line
+from plainbrain.hosts import TARGETS, for_host, shipping
+
+SHIPPED = [f"{folder}/{name}.md" for folder in ("skills", "agents") for name in shipping.shipped_names(folder)]
+
+
+@pytest.mark.parametrize("host", TARGETS)
+@pytest.mark.parametrize("theirs", [[], [".claude/skills", ".codex", ".gemini/policies", ".pi/agent/extensions"]])
+def test_uninstall_removes_the_folders_that_install_made_and_no_others(brain, home, host, theirs):
+    def tree():
+        return {path for path in home.rglob("*") if {".cache", ".local"}.isdisjoint(path.relative_to(home).parts)}
+
+    for folder in theirs:
+        (home / folder).mkdir(parents=True)
+    before = tree()
+    for planner in (for_host(host).install, for_host(host).install, for_host(host).uninstall):
+        brain.writer.run(planner, {})
+    assert tree() == before and not (home / ".local/state/plainbrain/claude-plugin").exists()
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_every_command_and_flag_that_a_skill_names_exists(name):
+    for inline, line in re.findall(r"(?m)`brain ([^`]+)`|^ *brain (.+)", shipping.shipped(name)):
+        command, words = command_line, shlex.split(inline or line)
+        while isinstance(command, click.Group) and words and words[0] != "-":
+            command = command.get_command(click.Context(command), words.pop(0))
+            assert command, inline or line
+        flags = {"--help", *(flag for option in command.params for flag in option.opts)}
+        assert {word for word in words if re.match(r"--?\w", word)} <= flags, inline or line
