@@ -6,6 +6,7 @@ import os
 
 from plainbrain import folders
 from plainbrain.repo import leads_astray
+from plainbrain.store import find_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,12 +36,27 @@ def overlay() -> str | None:
 
 
 def logs(folder: str) -> list[str]:
-    """The files that may hold entries, archives first. An entry is known by its id, not by its file."""
+    """The folder's Markdown files, archives first. An entry is known by its id, so any of them may hold one."""
     try:
         names = [name for name in os.listdir(folder) if name.lower().endswith(".md") and name[0] not in "._"]
     except OSError:
         return []
     return [os.path.join(folder, name) for name in sorted(names, key=lambda name: (not is_archive(name), name))]
+
+
+def file_in(folder: str, name: str) -> str:
+    """The path of `name`, such as `modules/tax.md`, in the letter case that it has on disk."""
+    if os.path.isabs(name):
+        return name
+    for part in name.split("/"):
+        folder = os.path.join(folder, find_file(folder, part) or part)
+    return folder
+
+
+def cards(folder: str) -> list[str]:
+    """The module cards that are not archived."""
+    named = {path: os.path.basename(path).lower() for path in logs(file_in(folder, "modules"))}
+    return [path for path, name in named.items() if name != "readme.md" and not name[:-7].endswith("-archived-")]
 
 
 def is_archive(path: str) -> bool:

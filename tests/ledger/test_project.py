@@ -1,6 +1,7 @@
 import json
 import re
 from contextlib import suppress
+from datetime import datetime
 from importlib.resources import files
 from subprocess import CalledProcessError
 
@@ -10,9 +11,10 @@ import pytest
 from helpers import git, run, snapshot, write
 from plainbrain.brain import Brain
 from plainbrain.cli import brain as top
-from plainbrain.errors import BadInput, Conflict, NotFound
+from plainbrain.errors import BadInput, BrainError, Conflict, NotFound
 from plainbrain.formats import frontmatter
 from plainbrain.hosts import wiring
+from plainbrain.writing.ledger import sweep
 
 
 def test_init_overwrites_nothing_and_can_be_undone(brain, repo):
@@ -92,6 +94,45 @@ def test_onboard(brain, ledger):
     found = brain.project.onboard()
     assert [item.id for item in (*found.decisions, *found.ripe)] == ["DEC-004", "DEC-003", "DEC-002", "BL-001"]
     assert run("project", "onboard").stdout.startswith("Goal: Invoices for small shops\n")
+
+
+def test_status(brain, ledger):
+    write(ledger / "backlog.md", "<<<<<<< HEAD\n## BL-002 — A\n=======\n## BL-003 — B\n**Status:** done\n>>>>>>> b\n")
+    write(ledger / "backlog-archive-2020.md", "## BL-001 — Old\n")
+    done = run("project", "status")
+    assert "backlog.md\t1 of 2 open, 1 archived\tverified 20" in done.stdout and "Stub check: on" in done.stdout
+    assert done.stderr == "warning: backlog.md:1 has an unresolved merge conflict; brain project renumber\n"
+    assert "=" not in brain.show("BL-002").body
+
+
+def on(year):
+    return Brain(clock=lambda: datetime(year, 6, 1, 12).timestamp())
+
+
+def test_closing_a_session_or_a_sweep_dates_only_the_logs_that_it_touched(ledger):
+    def verified(year):
+        return [log.file for log in Brain().project.status().logs if log.verified == f"{year}-06-01"]
+
+    on(2100).sessions.start("Ship invoices")
+    on(2100).project.add("gotcha", "Zip drops empty folders")
+    assert on(2100).writer.run(sweep, {"host_session": ""}).paths == (str(ledger / "index.md"),)
+    assert verified(2100) == ["gotchas.md", "sessions.md"]
+    write(ledger / "backlog.md", "## BL-001 — Gifts\n**Date:** 2020-01-01\n**Status:** done (S-002)\n")
+    assert on(2101).sessions.close().path == str(ledger / "sessions.md")
+    assert verified(2101) == ["backlog.md", "sessions.md"]
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+def test_renumber_keeps_the_later_of_two_verified_dates(brain, ledger, repo, style):
+    git(repo, "branch", "other")
+    for year, branch in ((2101, "other"), (2100, "main")):
+        git(repo, "checkout", "-q", branch)
+        on(year).project.verify("backlog")
+        git(repo, "commit", "-qam", "Verify")
+    with pytest.raises(CalledProcessError):
+        git(repo, "-c", f"merge.conflictStyle={style}", "merge", "other")
+    brain.project.renumber()
+    assert (ledger / "index.md").read_text() == git(repo, "show", "other:.pi/project/index.md")
 
 
 def merge_two_clones(repo, ledger):
@@ -191,8 +232,10 @@ def test_renumber_joins_a_log_that_both_sides_began(brain, ledger, repo):
         ("S-001 superseded --by S-002", "pivot"),
     ],
 )
-def test_entry_is_superseded_only_by_another_of_its_kind(ledger, repo, words, error):
-    assert error in run("project", "set-status", *words.split(), code=1).stderr
+def test_entry_is_superseded_only_by_another_of_its_kind(brain, ledger, repo, words, error):
+    id, status, _, by = words.split()
+    with pytest.raises(BrainError, match=error):
+        brain.project.set_status(id, status, by=by)
     assert git(repo, "status", "--porcelain") == ""
 
 

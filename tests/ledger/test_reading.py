@@ -124,8 +124,13 @@ def test_the_stubs_command(brain, ledger, repo):
     assert json.loads(run("stubs", ".", "--json", code=1).stdout)["stubs"][0]["symbol"] == "delete_user"
 
 
-def test_what_hooks_import_is_light():
-    modules = "plainbrain.ledger.stub_rule, plainbrain.ledger.overrides, plainbrain.formats.ledger_grammar"
-    script = f"import sys; old = set(sys.modules); import {modules}; print(*set(sys.modules) - old)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+def test_an_ordinary_edit_loads_nothing_heavy(ledger, repo):
+    call = {"file_path": str(write(repo / "a.py", "def f():\n    return 1\n")), "old_string": "1", "new_string": "2"}
+    payload = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(repo), "tool_name": "Edit", "tool_input": call})
+    script = (
+        "import sys; old = set(sys.modules); from plainbrain.hook import answer; answer('claude', sys.argv[1]); "
+        "import plainbrain.ledger.overrides, plainbrain.formats.ledger_grammar; print(*set(sys.modules) - old)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", script, payload], text=True).split()
+    assert "plainbrain.stubs.precheck" in loaded
     assert {"dataclasses", "pathlib", "typing", "subprocess", "ast_grep_py"}.isdisjoint(loaded)

@@ -27,6 +27,16 @@ def test_structure(brain, ledger):
     assert set(found(brain, "A-0")) == {"BL-001", "backlog.md:5", "gotchas.md"}
 
 
+def test_other_spellings_are_read_or_named(brain, ledger):
+    dates = ["2020/03/02", "2020-3-2", "2 March 2020", "Mar 2, 2020", "02/03/2020", "2020-13-45"]
+    entries = "".join(f"## BL-{n} — Item\n**Date:** {date}\n" for n, date in enumerate(dates, 1))
+    write(ledger / "backlog.md", f"{entries}## BL-7 — Item\n- **Status:** done\n")
+    (ledger / "modules").rename(ledger / "Modules")
+    write(ledger / "Modules/Tax.MD", "# Tax\n\n**Last verified:** 01/02/2020\n")
+    assert {brain.show(f"BL-00{n}").created for n in range(1, 5)} == {"2020-03-02"}
+    assert set(found(brain, "A-0")) == {"BL-005", "BL-006", "BL-007", "Modules/Tax.MD:3"}
+
+
 def test_staleness_is_settled_by_verifying(ledger):
     assert not found(after(59), "A-1")
     later = after(62)

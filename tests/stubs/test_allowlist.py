@@ -1,6 +1,7 @@
 import pytest
 
-from plainbrain.stubs import Stub, allowed
+from plainbrain.stubs.allowlist import allowed
+from plainbrain.stubs.source import Stub
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 
 from helpers import git, write
 from plainbrain.errors import BadInput
-from plainbrain.stubs import in_diff, in_paths
+from plainbrain.stubs.changes import in_diff
+from plainbrain.stubs.source import in_paths
 
 OLD = "def old():\n    pass\n"
 NEW = "def new():\n    pass\n"
@@ -68,7 +69,7 @@ def test_a_repository_without_commits(home):
 
 def test_a_git_hook_sees_what_commit_all_is_about_to_commit(repo):
     commit(repo, "a.py", OLD)
-    check = "from plainbrain.stubs import in_diff; print(len(in_diff('.', staged=True)), file=open('../seen', 'w'))"
+    check = "from plainbrain.stubs.changes import *; print(len(in_diff('.', staged=True)), file=open('../seen', 'w'))"
     write(repo / ".git" / "hooks" / "pre-commit", f'#!/bin/sh\n"{sys.executable}" -c "{check}"\n').chmod(0o755)
     write(repo / "a.py", OLD + NEW)
     git(repo, "commit", "-qam", "More")

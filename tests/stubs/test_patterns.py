@@ -3,7 +3,8 @@ import sys
 import pytest
 
 from plainbrain.errors import BrainError, Unreadable
-from plainbrain.stubs import Stub, in_source
+from plainbrain.stubs.precheck import may_add_stub
+from plainbrain.stubs.source import Stub, grammar_of, in_source
 
 STUBS = [
     ("a.py", "x = 1\n# TODO: validate", 2, "todo-comment"),
@@ -83,6 +84,7 @@ FINISHED = [
 def test_a_stub_is_reported_once_however_the_file_is_saved(path, text, line, pattern):
     assert [(stub.line, stub.pattern) for stub in in_source(path, text)] == [(line, pattern)]
     assert in_source(path, "\ufeff" + text.replace("\n", "\r\n")) == in_source(path, text)
+    assert may_add_stub("", text, grammar_of(path))
 
 
 @pytest.mark.parametrize(("path", "text"), FINISHED)

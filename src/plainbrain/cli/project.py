@@ -8,14 +8,17 @@ from itertools import groupby
 
 import click
 
+from plainbrain import extras
 from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, read_stdin, writer_options
 from plainbrain.errors import BadInput
 from plainbrain.ledger.project import ENTRY_KINDS
 from plainbrain.ledger.review import CHECKS
+from plainbrain.words import plural
 from plainbrain.writing.receipt import Receipt
 
 MOST_SHOWN = 5
+OPEN_OR_CLOSED = ("backlog.md", "questions.md", "sessions.md")
 QUESTIONS = {
     "goal": "What is this project for?",
     "non_goals": "What is it not for?",
@@ -167,7 +170,7 @@ def verify(names: tuple[str, ...], dry_run: bool) -> None:
 @project.command()
 @json_option
 def onboard() -> None:
-    """Show where the project stands, in about 25 lines.
+    """Show the project's goal, rules and latest entries, in about 25 lines.
 
     Example: brain project onboard
     """
@@ -195,6 +198,41 @@ def onboard() -> None:
 
 
 @project.command()
+@json_option
+def status() -> None:
+    """Show how full and how fresh each log is, and anything that needs repair.
+
+    Example: brain project status
+    """
+    found = open_brain().project.status()
+    if output.as_json(found):
+        return
+    output.say(found.path, bold=True)
+    output.table(
+        (
+            log.file,
+            f"{log.active} of {log.entries} {'open' if log.file in OPEN_OR_CLOSED else 'in force'}"
+            + (f", {log.archived} archived" if log.archived else ""),
+            f"verified {log.verified}" if log.verified else "",
+        )
+        for log in found.logs
+    )
+    output.say(f"Module cards: {found.cards}")
+    output.say(f"Global overlay: {found.overlay or 'none'}")
+    stub_check = f"off. {extras.advice('stubs')}" if found.stub_check == "needs-parser" else found.stub_check
+    output.wrapped(f"Stub check: {stub_check}", indent="")
+    for session in found.open_sessions:
+        output.say(f"Open session: {session.id}  {session.title}")
+    for log in found.logs:
+        if log.rollover:
+            output.warn(f"{log.file} is due for `brain project rollover`: {log.rollover}")
+    for problem in found.problems[:MOST_SHOWN]:
+        output.warn(f"{problem.subject} {problem.message}" + (f"; {problem.action}" if problem.action else ""))
+    if more := len(found.problems[MOST_SHOWN:]):
+        output.warn(f"and {more} more; see `brain project review --all`")
+
+
+@project.command()
 @click.option("--all", "everything", is_flag=True, help=f"More than {MOST_SHOWN} a check, and what needs judgement.")
 @json_option
 def review(everything: bool) -> None:
@@ -217,7 +255,7 @@ def review(everything: bool) -> None:
             output.say(f"  and {len(items) - MOST_SHOWN} more", dim=True)
     to_judge = sum(finding.judge for finding in findings)
     hint = "" if everything or not to_judge else " (see --all)"
-    output.say(f"{output.plural(len(findings) - to_judge, 'finding')}; {to_judge} more to judge{hint}.")
+    output.say(f"{plural(len(findings) - to_judge, 'finding')}; {to_judge} more to judge{hint}.")
 
 
 def _after_asking(run: Callable[[bool], Receipt], dry_run: bool, headline: str) -> None:

@@ -9,6 +9,7 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, open_brain
 from plainbrain.scrub import scrub
+from plainbrain.words import plural
 
 
 @click.command()
@@ -31,7 +32,7 @@ def stubs(paths: tuple[str, ...], staged: bool, base: str | None) -> None:
     if not output.as_json({"stubs": refused, "allowed": allowed}):
         for stub in refused:
             output.say(f"{os.path.relpath(stub.path)}:{stub.line}: {stub.pattern}: {stub.text}")
-        count = output.plural(len(refused), "stub") if refused else "No stubs"
+        count = plural(len(refused), "stub") if refused else "No stubs"
         output.say(f"{count}{f'; {len(allowed)} on the allowlist' if allowed else ''}.", err=True)
     if refused:
         raise SystemExit(1)

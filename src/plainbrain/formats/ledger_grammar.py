@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 ID = r"(?i)\b(DEC|BL|GC|GD|[CSGQ])-(\d{1,9})\b"
 FIELD = r"\*\*([^*]{1,120})(?::\*\*|\*\*:|\*\*(?= \())|(?i:(supersedes|resolves):(?= *[a-z]{1,3}-\d))"
+CONFLICT_MARKS = ("<<<<<<< ", "||||||| ", ">>>>>>> ")  # git's, besides the row of equals signs between the sides
+OTHER_DATE = r"\b(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[ .-]\w{1,9}[ .-]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})\b"
 FENCE = r"\s*(`{3,}(?=[^`]*$)|~{3,})"
 # The first word of a status line that takes an entry out of force, and what a Memory calls that.
 ENDED = {
@@ -150,8 +152,12 @@ class Entry(Record):
         return self.fields.get(key(self.kind.main)) or self.fields.get("") or self.title
 
     @property
+    def date_as_written(self) -> str:
+        return self.fields.get(key(self.kind.date)) or self.fields.get("date", "")
+
+    @property
     def date(self) -> str:
-        return first_date(self.fields.get(key(self.kind.date)) or self.fields.get("date", ""))
+        return first_date(self.date_as_written)
 
     @property
     def word(self) -> str:
@@ -160,12 +166,17 @@ class Entry(Record):
 
     @property
     def status(self) -> str:
-        """As a Memory has it."""
+        """Its status in the words that every Memory uses, such as `done` for `achieved`."""
         return "superseded" if self.superseded_by else ENDED.get(self.word, self.word)
 
     @property
     def active(self) -> bool:
         return not self.superseded_by and self.word not in ENDED
+
+    @property
+    def is_open(self) -> bool:
+        """Active, and not a paused session: that one is closed, though it can still be resumed."""
+        return self.active and self.word != "paused"
 
 
 def key(label: str) -> str:
@@ -179,7 +190,14 @@ def status_word(status: str) -> str:
 
 
 def first_date(text: str) -> str:
-    return found[0] if (found := re.search(r"\d{4}-\d\d-\d\d", text)) else ""
+    """As YYYY-MM-DD. Empty if there is none, or only one that is ambiguous, such as 01/02/2026."""
+    if found := re.search(r"\d{4}-\d\d-\d\d", text):
+        return found[0]
+    if found := re.search(OTHER_DATE, " ".join(text.split())):
+        from plainbrain.formats.note import iso_date
+
+        return iso_date(found[0])
+    return ""
 
 
 def id_of(prefix: str, number: int) -> str:
@@ -220,6 +238,13 @@ def _closes(line: str, fence: str) -> bool:
     return line.startswith(fence) and not line.strip(fence[0])
 
 
+def conflict_line(lines: Sequence[str]) -> int:
+    """The line, from 1, of the first marker that a git merge has left, else 0."""
+    marked = [n for n, line in enumerate(lines) if line.startswith(CONFLICT_MARKS)]
+    role = roles(lines) if marked else []
+    return next((n + 1 for n in marked if role[n] == "text"), 0)
+
+
 def headings(lines: Sequence[str], role: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """Each heading's line, level and title."""
     for n, line in enumerate(lines):
@@ -236,7 +261,7 @@ def read_fields(
     current, last, labelled = values[""], start, re.compile(FIELD).match
     for n in range(start, end):
         line = lines[n].rstrip()
-        if role[n] == "comment" or (role[n] == "text" and len(line) > 2 and not line.strip("-")):
+        if role[n] == "comment" or (role[n] == "text" and _is_divider(line)):
             continue
         if role[n] == "text" and (found := labelled(line)) and (name := key(found[1] or found[2])) not in values:
             current = values[name] = []
@@ -244,6 +269,10 @@ def read_fields(
         current.append(line)
         last = n + 1 if line else last
     return {name: "\n".join(value).strip() for name, value in values.items()}, where, last
+
+
+def _is_divider(line: str) -> bool:
+    return (len(line) > 2 and not line.strip("-")) or line == "=======" or line.startswith(CONFLICT_MARKS)
 
 
 def header(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, int]]:

@@ -12,7 +12,7 @@ from plainbrain.formats.outline import outside_code
 
 Fields = Mapping[str, str | Sequence[str]]  # by label, in any letter case; a list becomes bullets
 
-STRUCTURE = re.compile(rf"#{{1,6}}(?:\s|$)|```|~~~|[-=]+$|{FIELD}")
+STRUCTURE = re.compile(rf"#{{1,6}}(?:\s|$)|```|~~~|[-=]+$|[<|>]{{7}} |{FIELD}")
 # These stand under their label, with a blank line above. All others follow it on its line.
 BLOCKS = frozenset(
     "context; decision; alternatives considered; consequences; summary; deferred because; revisit when; symptom; "  # noqa: SIM905
@@ -31,7 +31,7 @@ PREAMBLES = {
 
 
 def escaped(text: str) -> list[str]:
-    """Text as lines of which none is a heading, field, rule, comment or open fence. Whole fences are kept."""
+    """Text as lines of which none is a heading, field, rule, comment, merge marker or open fence."""
     lines = [line.rstrip() for line in text.strip().splitlines()]
     code = roles([line.replace("<!--", "&lt;!--") for line in lines])
     for n, line in enumerate(lines):

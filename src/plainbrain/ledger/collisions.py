@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from plainbrain.errors import Conflict
@@ -29,38 +29,57 @@ def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
     return [twins for twins in by_id.values() if twins[1:]]
 
 
-def is_conflicted(lines: Sequence[str]) -> bool:
-    marked = (line.startswith("<<<<<<< ") for line in lines)
-    return any(mark and role == "text" for mark, role in zip(marked, grammar.roles(lines), strict=True))
-
-
 def renumber(plan: Plan) -> Receipt:
-    pages, done = ledger.book(plan), []
-    sides = _sides(pages)
-    for path in pages.logs():
-        if is_conflicted(plan.open(path).lines):
-            _keep_both_sides(pages, path)
+    book, done = ledger.book(plan), []
+    sides = _sides(book)
+    for path in [*book.logs(), *book.cards()]:
+        if not grammar.conflict_line(plan.open(path).lines):
+            continue
+        if _keep_later_dates(plan.open(path)):
+            done.append(Write(destination="ledger", path=path, text="kept the later dates; `git add` it to go on"))
+        else:
+            _keep_both_sides(book, path)
             done.append(Write(destination="ledger", path=path, text="kept both sides; `git add` it to go on"))
-    while found := collisions(pages.all_entries()):
+    while found := collisions(book.all_entries()):
         # An open session keeps its id, as the conversation that owns it knows it by that.
         kept, *_, moved = sorted(found[0], key=lambda entry: entry.word != "in-progress")
-        if pages.text_of(kept) == pages.text_of(moved):
+        if book.text_of(kept) == book.text_of(moved):
             take_out(plan.open(moved.path), moved)
             text = f"{moved.id} was there twice, word for word; one is left"
         else:
-            text = f"{moved.id} is now {_move(pages, moved, kept, sides)}: {clean(shorten(moved.title, 100))}"
+            text = f"{moved.id} is now {_move(book, moved, kept, sides)}: {clean(shorten(moved.title, 100))}"
         done.append(Write(destination="ledger", path=moved.path, text=text))
     if not done:
-        return Receipt(action="unchanged", destination="ledger", path=pages.folder, reason="Every id is used once.")
+        return Receipt(action="unchanged", destination="ledger", path=book.folder, reason="Every id is used once.")
     plan.summary = "Give colliding ledger entries ids of their own"
-    return Receipt(action="updated", destination="ledger", path=pages.folder, also=tuple(done))
+    return Receipt(action="updated", destination="ledger", path=book.folder, also=tuple(done))
 
 
-def _keep_both_sides(pages: Book, path: str) -> None:
+def _keep_later_dates(document: Document) -> bool:
+    """Settle a file whose two sides differ only in when something was last verified, and say whether they did."""
+    sides: dict[str, list[str]] = {"<": [], "|": [], "=": []}  # ours, the base if git shows it, and theirs
+    inside = ""
+    for line in document.lines:
+        if line.startswith(grammar.CONFLICT_MARKS) or (inside and line == "======="):
+            inside = line[0].strip(">")
+        else:
+            for side in inside or sides:
+                sides[side].append(line)
+
+    def undated(line: str) -> str:
+        return re.sub(r"\d{4}-\d\d-\d\d(?=[ |]*$)", "", line) if line.startswith(("**Last verified", "|")) else line
+
+    if inside or [*map(undated, sides["<"])] != [*map(undated, sides["="])]:
+        return False
+    document.splice(0, len(document.lines), [*map(max, sides["<"], sides["="])])
+    return True
+
+
+def _keep_both_sides(book: Book, path: str) -> None:
     """Merge again from git's three versions. Deleting the markers would mix two entries that share some lines."""
-    name, document = os.path.basename(path), pages.plan.open(path)
+    name, document = os.path.relpath(path, book.folder).replace(os.sep, "/"), book.plan.open(path)
     by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
-    stages = [git(pages.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
+    stages = [git(book.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
     if None in stages[1:]:
         raise by_hand
     base, ours, theirs = (Document(text or "") for text in stages)
@@ -77,7 +96,7 @@ def _keep_both_sides(pages: Book, path: str) -> None:
         files = [Path(scratch, each) for each in ("ours", "base", "theirs")]
         for file, version in zip(files, (ours, base, theirs), strict=True):
             file.write_bytes(("\n".join(version.lines).rstrip() + "\n").encode(errors="surrogateescape"))
-        merged = git(pages.folder, "merge-file", "--stdout", *map(str, files))
+        merged = git(book.folder, "merge-file", "--stdout", *map(str, files))
     if merged is None:
         raise by_hand
     result = Document(merged)
@@ -90,19 +109,19 @@ def _keep_both_sides(pages: Book, path: str) -> None:
     document.set_text(result.text)
 
 
-def _sides(pages: Book) -> list[set[tuple[str, str]]]:
+def _sides(book: Book) -> list[set[tuple[str, str]]]:
     """The entries that each side of the present merge, or else of the latest, has and the other lacks."""
     for name in ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"):
-        if git(pages.folder, "rev-parse", "-q", "--verify", name):
+        if git(book.folder, "rev-parse", "-q", "--verify", name):
             commits = ["HEAD", name]
             break
     else:
-        commits = (git(pages.folder, "log", "-1", "--merges", "--format=%P", "--", ".") or "").split()
+        commits = (git(book.folder, "log", "-1", "--merges", "--format=%P", "--", ".") or "").split()
     if len(commits) != 2:
         return []
 
     def held_by(commit: str) -> set[tuple[str, str]]:
-        texts = (git(pages.folder, "show", f"{commit}:./{os.path.basename(path)}") for path in pages.logs())
+        texts = (git(book.folder, "show", f"{commit}:./{os.path.basename(path)}") for path in book.logs())
         return {_identity(entry) for text in texts for entry in grammar.scan(Document(text or "").lines)}
 
     ours, theirs = map(held_by, commits)
@@ -114,9 +133,9 @@ def _identity(entry: Entry) -> tuple[str, str]:
     return entry.kind.prefix, re.sub(grammar.ID, "", entry.title)
 
 
-def _move(pages: Book, moved: Entry, kept: Entry, sides: list[set[tuple[str, str]]]) -> str:
+def _move(book: Book, moved: Entry, kept: Entry, sides: list[set[tuple[str, str]]]) -> str:
     """Give an entry a new id, in its heading and wherever a mention is clearly of it. Name the other mentions."""
-    plan, new, entries = pages.plan, pages.next_id(moved.kind.prefix), pages.all_entries()
+    plan, new, entries = book.plan, book.next_id(moved.kind.prefix), book.all_entries()
     mention = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b")
 
     def beside(one: Entry, other: Entry) -> set[tuple[str, int | None]]:
@@ -126,12 +145,13 @@ def _move(pages: Book, moved: Entry, kept: Entry, sides: list[set[tuple[str, str
 
     closed = {*_closes(moved)} - {*_closes(kept)}
     successors = {*_closed_by(moved)} - {*_closed_by(kept)}
+    # The lines, as (path, number), where a mention is surely of the moved entry, and those where it surely is not.
     its = {(entry.path, entry.lines.get("status")) for entry in entries if entry.id in closed}
     its |= {(e.path, e.lines.get(label)) for e in entries if e.id in successors for label in ("supersedes", "resolves")}
     its |= {(moved.path, moved.start), (moved.path, moved.lines.get("status")), *beside(moved, kept)}
     not_its = beside(kept, moved) | {(kept.path, n) for n in range(kept.start, kept.end)}
     unclear = []
-    for path in [*pages.logs(), *pages.cards()]:
+    for path in [*book.logs(), *book.cards()]:
         document = plan.open(path)
         for n, line in enumerate(document.lines):
             if not mention.search(line) or (path, n) in not_its:
@@ -140,7 +160,7 @@ def _move(pages: Book, moved: Entry, kept: Entry, sides: list[set[tuple[str, str
                 document.splice(n, n + 1, [mention.sub(new, line)])
             elif not _names(line, kept):
                 unclear.append(f"{os.path.basename(path)}:{n + 1}")
-    pages.reserve(new)
+    book.reserve(new)
     if unclear:
         plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {', '.join(unclear[:20])}.")
     return new

@@ -6,8 +6,8 @@ import os
 import re
 
 from plainbrain import ledger_folders, limits
+from plainbrain.ledger_folders import file_in
 from plainbrain.repo import is_inside
-from plainbrain.store import find_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ DEFAULT_TOPIC = "Any task"
 DEFAULT_FILES = ("charter.md", "conventions.md")
 # How people ask for what each file holds, whichever words a table's row uses. `0` stands for any number.
 # Phrases, since compiling a pattern for each would slow every prompt.
-CALLS = {
+PHRASES = {
     "charter.md": "charter|non goal|non goals|quality bar|in scope|out of scope|project goal|project goals|"
     "project scope|project purpose|projects goal|projects goals|projects scope|projects purpose",
     "conventions.md": "convention|conventions|code style|coding style|code standards|coding standard|"
@@ -38,7 +38,8 @@ CALLS = {
     "gotchas.md": "gotcha|gotchas|footgun|footguns|quirk|quirks|flaky|weird|weirdly|strange|strangely|odd|oddly|g-0",
     "questions.md": "open question|open questions|undecided|unresolved|still deciding|q-0",
 }
-IDLE = "about any or how what why which when where who not work task project repo code thing someth new old one past"
+# Words of a row's topic that say nothing about it.
+VAGUE = "about any or how what why which when where who not work task project repo code thing someth new old one past"
 
 
 def text_of(path: str, folder: str) -> str:
@@ -54,10 +55,6 @@ def text_of(path: str, folder: str) -> str:
 
 def _is_in(path: str, folder: str) -> bool:
     return os.path.isfile(path) and is_inside(os.path.realpath(path), os.path.realpath(folder))
-
-
-def file_in(folder: str, name: str) -> str:
-    return os.path.join(folder, find_file(folder, name) or name)
 
 
 def in_force(library: Library) -> str:
@@ -76,6 +73,7 @@ def in_force(library: Library) -> str:
 
 
 def _runs(prefix: str, numbers: list[int]) -> str:
+    """Such as `DEC-001 to DEC-003, DEC-005`."""
     runs: list[list[int]] = []
     for number in numbers:
         if runs and runs[-1][-1] == number - 1:
@@ -129,29 +127,30 @@ def _matching(folder: str, rows: list[tuple[str, list[str]]], prompt: str) -> li
     from plainbrain.words import content_words
 
     said, found = set(content_words(prompt)), []
-    called = _called(prompt)
+    asked_for = _asked_for(prompt)
     for topic, names in rows:
         if any(name.lower().removeprefix("./") in ("modules.md", "modules/", "modules/readme.md") for name in names):
-            cards = ledger_folders.logs(os.path.join(folder, "modules"))
+            cards = ledger_folders.cards(folder)
             stems = {card: set(content_words(os.path.basename(card)[:-3].replace("_", " "))) for card in cards}
-            names = [card for card, words in stems.items() if words and words <= said and words != {"readm"}]
+            names = [card for card, words in stems.items() if words and words <= said]
         else:
             # A topic is a list of phrases. One calls for the row if the prompt has all its words, or two of them.
-            phrases = [set(content_words(part)) - {*IDLE.split()} for part in re.split(r"[,;/()]| or ", topic)]
+            phrases = [set(content_words(part)) - {*VAGUE.split()} for part in re.split(r"[,;/()]| or ", topic)]
             worded = any(words and len(words & said) >= min(len(words), 2) for words in phrases)
-            if not worded and not (names and os.path.basename(names[0]).lower() in called):
+            if not worded and not (names and os.path.basename(names[0]).lower() in asked_for):
                 continue
         if paths := _paths(folder, names):
             found.append((topic[:120], paths))
     return found
 
 
-def _called(prompt: str) -> set[str]:
+def _asked_for(prompt: str) -> set[str]:
+    """The files for which the prompt holds one of PHRASES."""
     words = re.findall(r"\w+", prompt.replace("'", "").replace("-", "_"))
     # Only the hyphen makes an id: `grep -q 0` names no question.
     parts = (word.rpartition("_")[0] + "-0" if word.rpartition("_")[2].isdigit() else word for word in words)
     said = f" {' '.join(parts).replace('_', ' ')} "
-    return {name for name, phrases in CALLS.items() if any(f" {phrase} " in said for phrase in phrases.split("|"))}
+    return {name for name, phrases in PHRASES.items() if any(f" {phrase} " in said for phrase in phrases.split("|"))}
 
 
 def stub_verdict(places: Places, event: Event) -> Reply | None:

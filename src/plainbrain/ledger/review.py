@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from plainbrain import ledger_folders, sources, stubs
+from plainbrain import ledger_folders, limits, sources
 from plainbrain.errors import BrainError, Unreadable
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
+from plainbrain.formats.note import iso_date
 from plainbrain.ledger import collisions, overrides, rollover, stub_rule
 from plainbrain.recall.library import Filter
 from plainbrain.record import Record
 from plainbrain.repo import find_repo, git
 from plainbrain.scrub import scrub
+from plainbrain.stubs.source import in_paths
 from plainbrain.words import shorten
 from plainbrain.writing import match
 from plainbrain.writing.journal import Journal
@@ -54,6 +57,7 @@ class Finding(Record):
 
 
 def shown(text: str, width: int = 200) -> str:
+    """A ledger's text, short and without any secret that it holds."""
     return shorten(scrub(text, identifiers=False).text, width)
 
 
@@ -62,20 +66,22 @@ def _finding(check: str, subject: str, message: str, action: str = "", judge: bo
 
 
 class Audit:
-    def __init__(self, pages: Book) -> None:
-        self.pages, self.plan = pages, pages.plan
-        self.checkout = os.path.dirname(os.path.dirname(pages.folder))
+    """A ledger, read once, and the checks on it."""
+
+    def __init__(self, book: Book) -> None:
+        self.book, self.plan = book, book.plan
+        self.checkout = os.path.dirname(os.path.dirname(book.folder))
         self.unreadable: list[Unreadable] = []
         self.files: dict[str, list[str]] = {}
-        for path in [*pages.logs(), *pages.cards()]:
+        for path in [*book.logs(), *book.cards()]:
             try:
                 self.files[path] = self.plan.open(path).lines
             except Unreadable as error:
                 self.unreadable.append(error)
-        self.entries = [entry for path in pages.logs() if path in self.files for entry in pages.entries_in(path)]
+        self.entries = [entry for path in book.logs() if path in self.files for entry in book.entries_in(path)]
 
     def findings(self) -> list[Finding]:
-        checks = self._structure, self._freshness, self._backlog, self._conventions, self._decisions, self._sessions
+        checks = self.structure, self._freshness, self._backlog, self._conventions, self._decisions, self._sessions
         found = [finding for check in (*checks, self._modules, self._size, self._overlay) for finding in check()]
         return sorted(found, key=lambda finding: (list(CHECKS).index(finding.check), finding.judge))
 
@@ -87,7 +93,7 @@ class Audit:
         return rollover.age(date, self.plan.places.today())
 
     def _name(self, path: str) -> str:
-        return os.path.relpath(path, self.pages.folder).replace(os.sep, "/")
+        return os.path.relpath(path, self.book.folder).replace(os.sep, "/")
 
     def _git(self, *args: str) -> str:
         return (git(self.checkout, *args) or "").strip()
@@ -108,13 +114,14 @@ class Audit:
     def _code_moved(self) -> str:
         return self._changed(*{file.partition("/")[0] for file in self._tracked} - {".pi"})
 
-    def _structure(self) -> Iterator[Finding]:
+    def structure(self) -> Iterator[Finding]:
         known = {entry.id for entry in self.entries}
         for error in self.unreadable:
             yield _finding("A-0", self._name(error.path), error.reason)
         for path, lines in self.files.items():
-            if collisions.is_conflicted(lines):
-                yield _finding("A-0", self._name(path), "has an unresolved merge conflict", "brain project renumber")
+            if marker := grammar.conflict_line(lines):
+                where = f"{self._name(path)}:{marker}"
+                yield _finding("A-0", where, "has an unresolved merge conflict", "brain project renumber")
             for n, (line, role) in enumerate(zip(lines, grammar.roles(lines), strict=True), 1):
                 where = f"{self._name(path)}:{n}"
                 if role == "text" and (re.match(grammar.FENCE, line) or (line[:4] == "<!--" and "-->" not in line)):
@@ -125,14 +132,33 @@ class Audit:
             places = " and ".join(f"{self._name(entry.path)}:{entry.start + 1}" for entry in twins)
             yield _finding("A-0", twins[0].id, f"is the id of several entries, at {places}", "brain project renumber")
 
+        yield from self._misspelt_fields()
+
+    def _misspelt_fields(self) -> Iterator[Finding]:
+        """Dates and statuses that would otherwise be passed over in silence."""
+        dates = [(entry.id, entry.date_as_written) for entry in self.entries]
+        for path, lines in self.files.items():
+            found = (re.match(r"(?i)\*\*last\sverified[:*]+(.*)", line) for line in lines)
+            dates += [(f"{self._name(path)}:{n}", each[1]) for n, each in enumerate(found, 1) if each]
+        for subject, text in dates:
+            if re.match(r"\s*\d", text) and not iso_date(grammar.first_date(text)):
+                yield _finding("A-0", subject, f"has an unclear date: {text.strip()}", "write it as YYYY-MM-DD")
+        for entry in self.entries:
+            if "status" not in entry.fields and re.search(r"(?im)^[-* ]{0,6}status\**:", entry.fields.get("", "")):
+                message = f"has a status line that is not read, so it counts as {entry.word}"
+                yield _finding("A-0", entry.id, message, "start the line with **Status:**")
+
+    def verified(self, path: str) -> str:
+        """The later of the dates that the index and the file's own header give."""
+        index, name = self.files.get(self.book.path("index.md"), []), os.path.basename(path).lower()
+        own = grammar.header(self.files.get(path, []))[0].get("last verified", "")
+        return max([grammar.first_date(own), *(date for file, date, _ in ledger_index.verified(index) if file == name)])
+
     def _freshness(self) -> Iterator[Finding]:
-        index = self.files.get(self.pages.path("index.md"), [])
-        listed = {name: date for name, date, _ in ledger_index.verified(index)}
-        for path in self.pages.logs():
+        for path in self.book.logs():
             if ledger_folders.is_archive(path) or path not in self.files:
                 continue
-            name, fields = self._name(path), grammar.header(self.files[path])[0]
-            verified = max(grammar.first_date(fields.get("last verified", "")), listed.get(name.lower(), ""))
+            name, verified = self._name(path), self.verified(path)
             changed, action = self._changed(path), f"check it, then: brain project verify {name}"
             if self._age(verified) > STALE_DAYS:
                 if changed > verified:
@@ -182,7 +208,7 @@ class Audit:
                 yield _finding("A-3", entry.id, f"Does the code keep this? {entry.statement}{how}", judge=True)
                 continue
             try:
-                refused = stub_rule.split(stubs.in_paths([self.checkout]), self.checkout, self.pages.folder).refused
+                refused = stub_rule.split(in_paths([self.checkout]), self.checkout, self.book.folder).refused
             except BrainError as error:
                 yield _finding("A-3", entry.id, f"could not be checked. {error}")
                 continue
@@ -218,7 +244,7 @@ class Audit:
 
     def _modules(self) -> Iterator[Finding]:
         covered = []
-        for path in (path for path in self.pages.cards() if path in self.files):
+        for path in (path for path in self.book.cards() if path in self.files):
             fields, name = grammar.header(self.files[path])[0], os.path.basename(path)[:-3]
             source = fields.get("source path", "")
             paths = [each.strip("/ ") for each in re.findall(r"`([^`]+)`", source) or [source] if each.strip("/ ")]
@@ -231,13 +257,16 @@ class Audit:
                 yield _finding("A-7", self._name(path), f"was verified {verified}; its code changed {changed}", action)
         for folder, count in sorted(_modules_in(self._tracked).items()):
             if not any(f"{folder}/".startswith(f"{path}/") or path.startswith(f"{folder}/") for path in covered):
-                action = f"brain project card NAME --source {shown(folder)}"
+                action = f"brain project card NAME --source {shlex.quote(folder)}"
                 yield _finding("A-6", f"{folder}/", f"has {count} source files and no card", action)
 
     def _size(self) -> Iterator[Finding]:
         for prefix, cap in rollover.CAPS.items():
             if reason := rollover.excess(self.of(prefix), cap, self.plan.places.today())[1]:
                 yield _finding("A-8", KINDS[prefix].file, f"is due for a rollover: {reason}", "brain project rollover")
+        if (length := len(self.files.get(self.book.path("index.md"), []))) > limits.INDEX_LINES:
+            action = f"every session reads it, so keep it within {limits.INDEX_LINES}"
+            yield _finding("A-8", "index.md", f"has {length} lines", action)
 
     def _overlay(self) -> Iterator[Finding]:
         memories = self.plan.library.memories(Filter(form="ledger"))
@@ -265,7 +294,7 @@ class Audit:
         for folder in sorted(folder for folder in folders if folder.endswith(tail)):
             if (repo := find_repo(folder)) and repo.key != self.plan.places.repo_key:
                 try:
-                    lines = Document(sources.read_text(os.path.join(folder, KINDS["C"].file))).lines
+                    lines = Document(sources.read_text(ledger_folders.file_in(folder, KINDS["C"].file))).lines
                 except Unreadable:
                     continue
                 found[repo.key] = repo.name, [entry.statement for entry in grammar.scan(lines) if entry.active]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from plainbrain import ledger_folders
 from plainbrain.errors import BadInput
 from plainbrain.formats import ledger_grammar as grammar
-from plainbrain.formats import ledger_index
+from plainbrain.formats import ledger_index, ledger_text
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
 from plainbrain.writing import ledger
@@ -44,24 +44,23 @@ def age(date: str, today: str) -> int:
         return 0
 
 
-def live(pages: Book, prefix: str) -> list[Entry]:
-    return [entry for entry in pages.entries(prefix) if not ledger_folders.is_archive(entry.path)]
+def _unarchived(book: Book, prefix: str) -> list[Entry]:
+    return [entry for entry in book.entries(prefix) if not ledger_folders.is_archive(entry.path)]
 
 
-def _is(entry: Entry, which: str) -> bool:
-    is_open = entry.active and entry.word != "paused"
-    return which in ("all", "open" if is_open else "closed")
+def _counts_as(entry: Entry, which: str) -> bool:
+    return which in ("all", "open" if entry.is_open else "closed")
 
 
 def excess(entries: Sequence[Entry], cap: Cap, today: str) -> tuple[int, str]:
     """How many of the oldest entries should go, and why. A full log is halved, so that it is not full again at once."""
     cut, reasons = 0, []
     for which, most in cap.entries.items():
-        counted = [n for n, entry in enumerate(entries) if _is(entry, which)]
+        counted = [n for n, entry in enumerate(entries) if _counts_as(entry, which)]
         if len(counted) > most:
             cut = max(cut, counted[-(most // 2)])
             reasons.append(f"{len(counted)} {'' if which == 'all' else f'{which} '}entries, over the cap of {most}")
-    aged = (n for n, entry in enumerate(entries) if _is(entry, cap.ageing) and entry.word != "in-progress")
+    aged = (n for n, entry in enumerate(entries) if _counts_as(entry, cap.ageing) and entry.word != "in-progress")
     if old := [n for n in aged if age(entries[n].date, today) > cap.days]:
         cut = max(cut, old[-1] + 1)
         reasons.append(f"{entries[old[-1]].id} is over {cap.days} days old")
@@ -79,14 +78,14 @@ def _before(entries: Sequence[Entry], prefix: str, cut_off: str) -> list[Entry]:
 
 
 def rollover(plan: Plan, log: str, before: str) -> Receipt:
-    pages, log = ledger.book(plan), log.lower().removesuffix(".md")
+    book, log = ledger.book(plan), log.lower().removesuffix(".md")
     if (log or before) and log not in LOGS:
         raise BadInput(f"Name the log to roll over: {', '.join(LOGS)}.")
     if before and LOGS[log] == "C":
         raise BadInput("Conventions have no cut-off: those in force always stay. Leave out --before.")
     moves: list[Write] = []
     for prefix in [LOGS[log]] if log else LOGS.values():
-        entries = live(pages, prefix)
+        entries = _unarchived(book, prefix)
         if prefix == "C":  # they have no cap of their own, and go along with any other rollover
             going, reason = [entry for entry in entries if not entry.active and (log or moves)], "out of force"
         elif before:
@@ -95,12 +94,12 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
             cut, reason = excess(entries, CAPS[prefix], plan.places.today())
             going = entries[:cut]
         if going := [entry for entry in going if entry.word != "in-progress"]:
-            moves.append(_archive(pages, going, reason))
+            moves.append(_archive(book, going, reason))
     if not moves:
         reason = "No entry lies before that." if before else "Every log is within its caps."
-        return Receipt(action="unchanged", destination="ledger", path=pages.folder, reason=reason)
+        return Receipt(action="unchanged", destination="ledger", path=book.folder, reason=reason)
     plan.summary = f"Roll over to {', '.join(os.path.basename(move.path) for move in moves)}"
-    return Receipt(action="updated", destination="ledger", path=pages.folder, also=tuple(moves))
+    return Receipt(action="updated", destination="ledger", path=book.folder, also=tuple(moves))
 
 
 def take_out(document: Document, entry: Entry) -> list[str]:
@@ -113,21 +112,22 @@ def take_out(document: Document, entry: Entry) -> list[str]:
     return lines
 
 
-def _archive(pages: Book, going: list[Entry], reason: str) -> Write:
-    plan, kind = pages.plan, going[0].kind
+def _archive(book: Book, going: list[Entry], reason: str) -> Write:
+    plan, kind = book.plan, going[0].kind
     dates = sorted(entry.date for entry in going if entry.date) or [plan.places.today()]
     stem = kind.file.removesuffix(".md")
-    path = pages.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
+    path = book.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
     texts: list[list[str]] = []
     for entry in sorted(going, key=lambda entry: -entry.start):
+        moved = Document("\n".join(take_out(plan.open(entry.path), entry)))
         if entry.superseded_by and entry.word not in grammar.ENDED:  # its successor may stay behind
-            entry = pages.set_field(entry, "Status", f"superseded by {entry.superseded_by}")
-        texts.append(take_out(plan.open(entry.path), entry))
+            ledger_text.set_field(moved, grammar.scan(moved.lines)[0], "Status", f"superseded by {entry.superseded_by}")
+        texts.append(moved.lines)
         plan.aliases[_memory_id(plan, entry.path, entry.id)] = _memory_id(plan, path, entry.id)
     archive = plan.open(path, f"# {stem.capitalize()}: archive\n\n> Moved here from {kind.file}. The ids still hold.\n")
     for lines in reversed(texts):
         archive.append_block(lines)
-    if plan.exists(index := pages.path("index.md")):
+    if plan.exists(index := book.path("index.md")):
         row = {"Archive": f"[{name}]({name})", "Source": kind.file, "Date range": f"{dates[0]} to {dates[-1]}"}
         ledger_index.put_row(plan.open(index), "Archives", "Archive", {**row, "Reason": reason})
     if still_open := [entry.id for entry in going if entry.active and entry.word == "open"]:

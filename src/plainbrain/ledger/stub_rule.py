@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import ledger_folders
+from plainbrain import ledger_folders, limits
 from plainbrain.errors import BrainError
-from plainbrain.ledger.reading import file_in, text_of
+from plainbrain.ledger.reading import text_of
 from plainbrain.repo import is_inside
 from plainbrain.sessions.events import Reply
+from plainbrain.stubs.source import grammar_of, in_source, is_ours
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 
     from plainbrain.formats.ledger_grammar import Entry
     from plainbrain.sessions.events import Event
-    from plainbrain.stubs import Split, Stub
+    from plainbrain.stubs.allowlist import Split
+    from plainbrain.stubs.source import Stub
 
-SOURCE_ENDS = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs")
 MOST_NAMED = 5
 
 
@@ -40,13 +41,14 @@ def _entries(path: str, folder: str) -> list[Entry]:
 
 
 def rules(folder: str) -> list[Entry]:
-    path = file_in(folder, "conventions.md")
+    """The conventions in force that forbid stubs."""
+    path = ledger_folders.file_in(folder, "conventions.md")
     return list(filter(forbids_stubs, _entries(path, folder))) if "stub" in text_of(path, folder).lower() else []
 
 
 def split(stubs: list[Stub], checkout: str, folder: str) -> Split:
     """Stubs by whether the allowlist has them, with a backlog item that is still open."""
-    from plainbrain.stubs import allowed
+    from plainbrain.stubs.allowlist import allowed
 
     allowlist = "\n".join(rule.fields.get("allowlist", "") for rule in rules(folder))
     logs = [path for path in ledger_folders.logs(folder) if os.path.basename(path).lower().startswith("backlog")]
@@ -73,35 +75,40 @@ def edited(old: str, arguments: Mapping[str, Any]) -> str | None:
 
 
 def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
-    if not event.path.lower().endswith(SOURCE_ENDS):
-        return None
+    """A refusal, if the edit adds a stub that the ledger in `folder` forbids. The cheapest tests come first."""
     path = os.path.realpath(os.path.join(event.cwd, event.path))
-    if not is_inside(path, checkout) or not (found := rules(folder)):
+    if not is_inside(path, checkout) or not (grammar := grammar_of(path)):
         return None
-    from plainbrain.stubs.source import in_source, is_ours
+    from plainbrain.stubs.precheck import may_add_stub
 
     relative, old = os.path.relpath(path, checkout).replace(os.sep, "/"), text_of(path, checkout)
-    new = edited(old, event.input) if is_ours(relative) else None
+    if not is_ours(relative) or not (new := edited(old, event.input)):
+        return None
+    if (len(new) <= limits.FILE_BYTES and not may_add_stub(old, new, grammar)) or not (found := rules(folder)):
+        return None
     try:
-        stubs = in_source(relative, new, old) if new else []
+        stubs = in_source(relative, new, old)
     except BrainError as error:  # no parser, or a huge file: the hook's other checks must still run
         from plainbrain import faults
 
         faults.record("stub check", error)
         return None
-    if not stubs or not (refused := split(stubs, checkout, folder).refused):
-        return None
+    refused = split(stubs, checkout, folder).refused if stubs else []
+    return Reply(decision="deny", reason=_refusal(refused, found[0].id)) if refused else None
+
+
+def _refusal(refused: list[Stub], rule: str) -> str:
     named = [f"- {stub.path}:{stub.line} ({stub.pattern}): {stub.text}" for stub in refused[:MOST_NAMED]]
     more = [f"- and {len(refused) - MOST_NAMED} more"] if refused[MOST_NAMED:] else []
-    place = f"{relative}:{refused[0].symbol}" if refused[0].symbol else relative
+    place = ":".join(filter(None, (refused[0].path, refused[0].symbol)))
     lines = [
-        f"This edit adds a stub, which convention {found[0].id} of this repo forbids:",
+        f"This edit adds a stub, which convention {rule} of this repo forbids:",
         *named,
         *more,
         "Stop and tell the user. There are two ways on:",
         "(a) Write the real implementation. Recommend this, and say how you would do it.",
         "(b) Only with the user's explicit OK, ship the stub: open a backlog item (`brain project add backlog TEXT`) "
-        f"and add a line such as - `{place}` (BL-NNN) to the Allowlist of {found[0].id} in "
+        f"and add a line such as - `{place}` (BL-NNN) to the Allowlist of {rule} in "
         f"{ledger_folders.IN_REPO}/conventions.md.",
     ]
-    return Reply(decision="deny", reason="\n".join(lines))
+    return "\n".join(lines)

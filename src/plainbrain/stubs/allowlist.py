@@ -1,28 +1,30 @@
-"""The exceptions in the Allowlist field of a project's no-stubs convention."""
+"""The exceptions in the Allowlist field of a project's no-stubs convention. Light."""
 
 from __future__ import annotations
 
 import os
 import re
-from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, NamedTuple
 
+from plainbrain.record import Record
 from plainbrain.stubs.source import Stub, grammar_of
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
 
-class Split(NamedTuple):
+class Split(Record):
     allowed: list[Stub]
     refused: list[Stub]
 
 
-class _Entry(NamedTuple):
+class _Entry(Record):
     path: str  # a file, a folder or a glob, from the repository's root
     place: str  # a line, a range of lines, a symbol, or nothing for the whole file
 
     def covers(self, relative: str, stub: Stub) -> bool:
+        from fnmatch import fnmatchcase
+
         globs = (self.path, f"{self.path}/*", self.path.replace("**/", ""))
         # Compared as text first, since a path such as app/[id]/page.tsx is not a glob.
         if not (f"{relative}/".startswith(f"{self.path}/") or any(fnmatchcase(relative, glob) for glob in globs)):
@@ -41,7 +43,7 @@ def allowed(
         entry for item in _items(allowlist_text) if _backlog_numbers(item) & open_items for entry in _entries(item)
     ]
     top = os.path.realpath(root)
-    split = Split([], [])
+    split = Split(allowed=[], refused=[])
     for stub in stubs:
         relative = os.path.relpath(os.path.realpath(os.path.join(top, stub.path)), top).replace(os.sep, "/")
         (split.allowed if any(entry.covers(relative, stub) for entry in entries) else split.refused).append(stub)
@@ -83,4 +85,4 @@ def _entries(item: str) -> Iterator[_Entry]:
         names_symbol = is_code and re.fullmatch(r"[\w.:]+(?:\(\))?", following)
         if not place and names_symbol and not grammar_of(following):
             place = following
-        yield _Entry(path.removeprefix("./").rstrip("/"), place)
+        yield _Entry(path=path.removeprefix("./").rstrip("/"), place=place)

@@ -1,4 +1,4 @@
-"""What counts as a stub, and what only looks like one."""
+"""What counts as a stub, and what only looks like one. A new pattern needs a matching doubt in precheck.py."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from plainbrain.stubs.precheck import LOG_CALL, VACUOUS_CHECK
 from plainbrain.stubs.trees import FUNCTIONS, Function, enclosing, field, find, row
 
 Finding = tuple[int, str, str]  # the row, from 0, the pattern and the symbol
@@ -49,25 +50,14 @@ _TRIVIAL = re.compile(
     rf"(?:pass|\.\.\.|return|(?:return ?)?(?:{_CONSTANT}(?:, {_CONSTANT})*|(?:Ok|Promise\.resolve)\({_CONSTANT}?\)"
     r"|vec!\[\]|\w+::(?:new|default)\(\)));?"
 )
-_LOG = re.compile(
-    r"(?:p?print|(?:self\.|this\.)?_?(?:console|log|logger|logging|slog|LOG|LOGGER)\.(?i:log|info|debug|warn|warning|print\w*)"
-    r"|fmt\.Print\w*|println|(?:\w+::)?(?:e?print(?:ln)?|info|debug|warn|dbg)!)\("
-)
+_LOG = re.compile(LOG_CALL)
 # Writing a line is the whole job of a function with one of these words in its name.
 _SPEAKS = re.compile(
     r"(?i)log(?!in|out|ic)|print|show|display|report|warn|err|info|debug|trace|dump|echo|usage|help|version|say|greet"
     r"|hello|banner|output|write|emit|notice|message|msg|verbose|progress|announce|fail|^main$|^Example"
 )
 _CHECKS = re.compile(r"(?i)assert|expect|require|raises|check|verify|fail|\bt\.(?:Error|Fatal)")
-_SAME = r"(?P<a>[\w.\"']+)(?:===?|,)(?P=a)"
-_TRUE = rf"(?:True|true|1|notFalse|!false|{_SAME})"
-_VACUOUS = re.compile(
-    rf"(?:assert|self\.assert(?:True|Equal|Is)|(?:t|assert|require)\.(?:ok|True|true|is|(?:strict|deep)?[eE]qual)"
-    rf"|assert(?:_eq)?!)\(?(?:t,)?{_TRUE}(?:,f?[\"'].*)?\)?;?"
-    r"|self\.assertFalse\(False\)|t\.(?:pass|Logf?|Skip(?:Now)?)\(.*"
-    r"|expect\((?P<b>[\w\"']+)\)\.(?:toBe|toEqual|toStrictEqual|to\.equal)\((?P=b)\);?"
-    r"|expect\((?:true|1)\)\.(?:toBeTruthy\(\)|toBeDefined\(\)|to\.be\.true);?"
-)
+_VACUOUS = re.compile(VACUOUS_CHECK)
 
 
 def findings(root: SgNode, grammar: str, path: str) -> list[Finding]:

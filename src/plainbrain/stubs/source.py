@@ -1,4 +1,4 @@
-"""Stubs in one text, and in files and folders."""
+"""Stubs in one text, and in files and folders. Light until the parser is needed."""
 
 from __future__ import annotations
 

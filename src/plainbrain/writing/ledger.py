@@ -18,8 +18,9 @@ from plainbrain.repo import git
 from plainbrain.words import one_line
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.ledger_book import Book, checked_id, clean, cleaned
+from plainbrain.writing.ledger_dates import date_touched_logs
 from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Write
+from plainbrain.writing.receipt import Receipt, Write
 
 PREFIXES = {"rule": "C", "decision": "DEC", "gotcha": "G", "idea": "BL", "question": "Q"}
 GLOBAL_PREFIXES = {"rule": "GC", "decision": "GD"}
@@ -108,46 +109,46 @@ def write_of(plan: Plan, entry: Entry) -> Write:
 
 def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> Entry:
     """Append the claim as an entry, and flip the status of whatever it supersedes or resolves."""
-    pages = book(plan, kind.prefix in GLOBAL)
-    old = _in_force(pages, claim.supersedes, kind.prefix, "supersede") if claim.supersedes else None
+    ledger = book(plan, kind.prefix in GLOBAL)
+    old = _in_force(ledger, claim.supersedes, kind.prefix, "supersede") if claim.supersedes else None
     if claim.resolves and kind.prefix != "DEC":
         raise BadInput("Only a decision in the repo's ledger can resolve a question.")
-    question = _in_force(pages, claim.resolves, "Q", "resolve") if claim.resolves else None
+    question = _in_force(ledger, claim.resolves, "Q", "resolve") if claim.resolves else None
     fields = {**cleaned(_fields(plan, kind, claim)), **cleaned(further or {})}
     fields |= {"supersedes": old.id if old else "", "resolves": question.id if question else ""}
-    entry = pages.append(kind, claim.description or claim.text, fields)
+    entry = ledger.append(kind, claim.description or claim.text, fields)
     # A convention has no status line, and needs none unless its successor is in another file.
     if old and ("status" in old.lines or old.path != entry.path):
-        _supersede(pages, pages.find(old.id), entry.id)
+        _supersede(ledger, ledger.find(old.id), entry.id)
     if question:
-        pages.set_field(pages.find(question.id), "Status", f"resolved (see {entry.id})")
-    return pages.find(entry.id)
+        ledger.set_field(ledger.find(question.id), "Status", f"resolved (see {entry.id})")
+    return ledger.find(entry.id)
 
 
-def link(pages: Book, id: str, by: str) -> Entry:
+def link(ledger: Book, id: str, by: str) -> Entry:
     """Close an entry in favour of one that is there already: a question as resolved, any other as superseded."""
     prefix = id.partition("-")[0]
     verb, wanted = ("resolve", "DEC") if prefix == "Q" else ("supersede", prefix)
-    old = _in_force(pages, id, prefix, verb)
+    old = _in_force(ledger, id, prefix, verb)
     if not checked_id(by).startswith(f"{wanted}-") or checked_id(by) == id:
         raise BadInput(f"Only another entry whose id starts with {wanted}- can {verb} {id}.")
-    if not (new := pages.find(by)).active:
+    if not (new := ledger.find(by)).active:
         raise BadInput(f"{new.id} is not in force, so it cannot {verb} {id}.")
     if prefix == "Q":
-        pages.set_field(old, "Status", f"resolved (see {new.id})")
+        ledger.set_field(old, "Status", f"resolved (see {new.id})")
     else:
-        _supersede(pages, old, new.id)
-    return pages.find(id)
+        _supersede(ledger, old, new.id)
+    return ledger.find(id)
 
 
-def _supersede(pages: Book, old: Entry, by: str) -> None:
-    pages.set_field(old, "Status", f"superseded (by {by})" if pages.is_global else f"superseded by {by}")
+def _supersede(ledger: Book, old: Entry, by: str) -> None:
+    ledger.set_field(old, "Status", f"superseded (by {by})" if ledger.is_global else f"superseded by {by}")
 
 
-def _in_force(pages: Book, id: str, prefix: str, verb: str) -> Entry:
+def _in_force(ledger: Book, id: str, prefix: str, verb: str) -> Entry:
     if not checked_id(id).startswith(f"{prefix}-"):
         raise BadInput(f"This entry can only {verb} one whose id starts with {prefix}-, not {checked_id(id)}.")
-    if not (entry := pages.find(id)).active:
+    if not (entry := ledger.find(id)).active:
         now = f"superseded by {entry.superseded_by}" if entry.superseded_by else one_line(entry.fields["status"])
         raise BadInput(f"{entry.id} is already {now}, so there is nothing to {verb}.")
     return entry
@@ -175,11 +176,11 @@ def _fields(plan: Plan, kind: Kind, claim: Claim) -> Fields:
 # Entries that exist
 
 
-def _entry(plan: Plan, memory: Memory) -> tuple[Book, Entry]:
-    pages, line = Book(plan, os.path.dirname(memory.path)), plan.locate(memory).line
-    for entry in pages.entries_in(memory.path):
+def _locate(plan: Plan, memory: Memory) -> tuple[Book, Entry]:
+    ledger, line = Book(plan, os.path.dirname(memory.path)), plan.locate(memory).line
+    for entry in ledger.entries_in(memory.path):
         if entry.start + 1 == line:
-            return pages, entry
+            return ledger, entry
     raise BadInput(f"{memory.name} is prose, not an entry of a log. Edit {memory.path} to change it.")
 
 
@@ -195,17 +196,17 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
     if memory.category == "module":
         ledger_text.set_header_field(plan.open(memory.path), "Status", status + remark)
         return
-    pages, entry = _entry(plan, memory)
+    ledger, entry = _locate(plan, memory)
     if entry.kind.prefix == "S":
         close_session(plan, entry.id, "abandoned", {"Abandoned because": reason})
     elif status == "superseded" and successor:
-        _supersede(pages, entry, successor)
+        _supersede(ledger, entry, successor)
     else:
-        pages.set_field(entry, "Status", WITHDRAWN.get(entry.kind.prefix, status) + remark)
+        ledger.set_field(entry, "Status", WITHDRAWN.get(entry.kind.prefix, status) + remark)
 
 
 def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
-    _, entry = _entry(plan, old)
+    _, entry = _locate(plan, old)
     if entry.kind.prefix == "S":
         raise BadInput(f"{entry.id} is a session. To change its goal, use `brain session pivot`.")
     kept = {"Scope": entry.fields["scope"]} if "scope" in entry.fields else {}
@@ -225,10 +226,10 @@ def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "")
 
     `host_session` is not written: the ledger is shared, and which conversation owns an entry is our own state.
     """
-    pages, repo = book(plan), plan.places.repo
+    ledger, repo = book(plan), plan.places.repo
     if not (goal := one_line(clean(goal))):
         raise BadInput("Say in one sentence what the session is for.")
-    old, id = pages.find(supersedes) if supersedes else None, pages.next_id("S")
+    old, id = ledger.find(supersedes) if supersedes else None, ledger.next_id("S")
     commit = (git(repo.root, "rev-parse", "--short", "HEAD") or "").strip() if repo else ""
     start = filter(None, (f"branch `{repo.branch}`" if repo and repo.branch else "", commit))
     fields = {
@@ -239,7 +240,7 @@ def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "")
         "Ended at": "—",
         "Supersedes": old.id if old else "",
     }
-    pages.append(KINDS["S"], goal, fields, id)
+    ledger.append(KINDS["S"], goal, fields, id)
     if old and old.word == "in-progress":
         close_session(plan, old.id, "superseded", {"Superseded by": id})
     return id
@@ -247,14 +248,23 @@ def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "")
 
 def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
     """Settle the two placeholder lines and add `fields` below. A superseded session may still take those it lacks."""
-    pages, now = book(plan), minute(plan.places)
-    entry, endings = pages.find(id), KINDS["S"].statuses[1:]
+    ledger, now = book(plan), minute(plan.places)
+    entry, endings = ledger.find(id), KINDS["S"].statuses[1:]
     if entry.kind.prefix != "S" or status not in endings:
         raise BadInput(f"Only a session can be closed, as one of: {', '.join(endings)}.")
     if entry.word == "in-progress":
-        entry = pages.set_field(entry, "Status", status if status == "superseded" else f"{status} (closed {now})")
-        entry = pages.set_field(entry, "Ended at", now)
+        entry = ledger.set_field(entry, "Status", status if status == "superseded" else f"{status} (closed {now})")
+        entry = ledger.set_field(entry, "Ended at", now)
     elif not entry.word == status == "superseded":
         raise BadInput(f"{entry.id} is already {entry.word}. A closed session stays as it is.")
     new = {name: value for name, value in cleaned(fields).items() if not entry.fields.get(grammar.key(name))}
     plan.open(entry.path).insert(entry.end, ledger_text.field_lines(entry.kind, new))
+    date_touched_logs(ledger, id)
+
+
+def sweep(plan: Plan, host_session: str) -> Receipt:
+    """At the end of a task, date in the index the logs that this conversation's session has written to."""
+    ledger = book(plan)
+    date_touched_logs(ledger, ledger_session(plan.places, host_session))
+    plan.summary, plan.routine = "Date the logs that this session wrote to", True
+    return Receipt(action="updated" if plan.paths else "unchanged", destination="ledger", path=ledger.path("index.md"))

@@ -1,9 +1,10 @@
-"""One ledger, or the overlay, as a plan sees it: its entries, its next ids, and the two ways in which it changes."""
+"""The files of one ledger, or of the overlay, within a plan: finding entries, giving out ids, and writing."""
 
 from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 
 from plainbrain import folders, ledger_folders, limits, sources
 from plainbrain.errors import Ambiguous, BadInput, NotFound, Unreadable
@@ -15,12 +16,12 @@ from plainbrain.formats.ledger_text import Fields
 from plainbrain.quoting import without_injected
 from plainbrain.repo import git
 from plainbrain.scrub import scrub
-from plainbrain.store import find_file
 from plainbrain.words import shorten
 from plainbrain.writing.plan import Plan
 
 TITLE_WIDTH = 100
 NEWEST_BRANCHES = 50
+NOT_LOGS = ("index.md", "charter.md", "readme.md")  # a heading there may name an entry, but is not one
 # A ledger from before gotchas.md keeps its gotchas in decisions.md, with these labels.
 EARLY_GOTCHA = grammar.KINDS["G"].replace(
     labels=("Date", "Session", "Supersedes", "Symptom", "Root cause", "Fix / workaround", "Trigger to re-check")
@@ -46,21 +47,31 @@ def cleaned(fields: Fields) -> dict[str, str | list[str]]:
     }
 
 
+@lru_cache(maxsize=16)
+def _scan(path: str, lines: tuple[str, ...]) -> tuple[Entry, ...]:
+    """Cached, since one change looks at each log many times."""
+    return tuple(entry.replace(path=path) for entry in grammar.scan(lines))
+
+
 class Book:
     def __init__(self, plan: Plan, folder: str) -> None:
         self.plan, self.folder = plan, folder
         self.is_global = folder == ledger_folders.overlay_folder()
 
     def path(self, name: str) -> str:
-        return os.path.join(self.folder, find_file(self.folder, name) or name)
+        return ledger_folders.file_in(self.folder, name)
 
     def logs(self) -> list[str]:
         planned = [path for path in self.plan.paths if os.path.dirname(path) == self.folder]
         return list(dict.fromkeys([*ledger_folders.logs(self.folder), *planned]))
 
     def entries_in(self, path: str) -> list[Entry]:
-        found = grammar.scan(self.plan.open(path).lines) if self.plan.exists(path) else []
-        return [entry.replace(path=path) for entry in found]
+        if os.path.basename(path).lower() in NOT_LOGS or not self.plan.exists(path):
+            return []
+        return list(_scan(path, tuple(self.plan.open(path).lines)))
+
+    def cards(self) -> list[str]:
+        return ledger_folders.cards(self.folder)
 
     def entries(self, prefix: str) -> list[Entry]:
         """Those of one kind, from every file. An unreadable file that should hold none of them stops nothing."""
@@ -76,15 +87,11 @@ class Book:
     def all_entries(self) -> list[Entry]:
         return [entry for path in self.logs() for entry in self.entries_in(path)]
 
-    def cards(self) -> list[str]:
-        paths = ledger_folders.logs(os.path.join(self.folder, "modules"))
-        return [path for path in paths if not re.search(r"(?i)[/\\]readme\.md$|-archived-\d{4}\.md$", path)]
-
     def find(self, id: str) -> Entry:
         id = checked_id(id)
         found = [entry for entry in self.entries(id.partition("-")[0]) if entry.id == id]
         if not found:
-            raise NotFound(f"There is no {id} in {self.folder}. See `brain project onboard` for what is there.")
+            raise NotFound(f"There is no {id} in {self.folder}. `brain project onboard` lists the latest entries.")
         if found[1:]:
             raise Ambiguous(f"{len(found)} entries are called {id}. Run `brain project renumber` first.")
         return found[0]
@@ -93,7 +100,7 @@ class Book:
 
     def next_id(self, prefix: str) -> str:
         """Above every id that this ledger, its archives, its worktrees and its branches have, or that we gave out."""
-        given = folders.read_json(self._record()).get(prefix, 0)
+        given = folders.read_json(self._ids_file()).get(prefix, 0)
         numbers = [entry.number for entry in self.entries(prefix)]
         number = 1 + max([given, *numbers, *self._elsewhere(prefix)])
         return grammar.id_of(prefix, number)
@@ -103,16 +110,17 @@ class Book:
         prefix, _, number = id.partition("-")
 
         def record() -> None:
-            given = folders.read_json(path := self._record())
+            given = folders.read_json(path := self._ids_file())
             folders.write_json(path, {**given, "version": 1, prefix: max(int(number), given.get(prefix, 0))})
 
         self.plan.on_commit.append(record)
 
-    def _record(self) -> str:
+    def _ids_file(self) -> str:
         key = "overlay" if self.is_global else self.plan.places.repo_key
         return os.path.join(folders.state_dir(), "ledger-ids", f"{key}.json")
 
     def _elsewhere(self, prefix: str) -> list[int]:
+        """The numbers that other worktrees and the latest branches use."""
         repo = self.plan.places.repo
         if self.is_global or not repo:
             return []
@@ -154,6 +162,7 @@ class Book:
         return next(entry for entry in after if entry.id == id)
 
     def _end_of_early_gotchas(self) -> int:
+        """The line at which the Gotchas section of decisions.md ends, or 0 if it has none."""
         lines = self.plan.open(self.path("decisions.md")).lines if self.plan.exists(self.path("decisions.md")) else []
         sections = [(n, title) for n, level, title in grammar.headings(lines, grammar.roles(lines)) if level == 2]
         ends = [*(n for n, _ in sections[1:]), len(lines)]

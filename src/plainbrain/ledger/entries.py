@@ -1,0 +1,74 @@
+"""Planning `brain project add` and `set-status`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from plainbrain.errors import BadInput
+from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Entry, Kind
+from plainbrain.writing import ledger, match
+from plainbrain.writing.claim import Claim
+from plainbrain.writing.ledger_book import checked_id
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+
+
+def _receipt(plan: Plan, entry: Entry, action: str, reason: str = "") -> Receipt:
+    id = next(memory.id for memory in plan.memories_in(entry.path) if memory.line == entry.start + 1)
+    write = ledger.write_of(plan, entry)
+    return Receipt(action=action, reason=reason, name=entry.id, id=id, **write.as_dict())
+
+
+def add(plan: Plan, prefix: str, claim: dict[str, Any], fields: Mapping[str, Any]) -> Receipt:
+    fact, kind = Claim(**claim), KINDS[prefix]
+    for entry in () if fact.supersedes or fact.resolves else ledger.book(plan, prefix in GLOBAL).entries(prefix):
+        if entry.active and match.same_fact(entry.statement, fact.text):
+            reason = f"{entry.id} says this already. To add to it, pass --supersedes {entry.id}."
+            return _receipt(plan, entry, "unchanged", reason)
+    entry = ledger.add(plan, kind, fact, fields)
+    plan.summary = f"Add {entry.id}: {entry.title}"
+    return _receipt(plan, entry, "superseded" if fact.supersedes else "created")
+
+
+def _closing(kind: Kind) -> str:
+    """The status of an entry that another has taken the place of."""
+    return "resolved" if kind.prefix == "Q" else "superseded"
+
+
+def link(plan: Plan, id: str, status: str, by: str) -> Receipt:
+    kind = KINDS[id.partition("-")[0]]
+    if kind.prefix == "S":
+        raise BadInput(f"{id} is a session. To change its goal, use `brain session pivot`.")
+    if status != _closing(kind):
+        raise BadInput(f"With --by, the status of a {kind.name} entry is {_closing(kind)}.")
+    plan.summary = f"Mark {id} as {status} by {checked_id(by)}"
+    return _receipt(plan, ledger.link(ledger.book(plan, kind.prefix in GLOBAL), id, by), "updated")
+
+
+def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> Receipt:
+    book = ledger.book(plan, id.partition("-")[0] in GLOBAL)
+    entry, plan.summary = book.find(id), f"Mark {id} as {status}"
+    kind = entry.kind
+    if kind.prefix == "S":
+        label = {"abandoned": "Abandoned because", "paused": "Open threads"}.get(status, "Summary")
+        if status not in (endings := ("achieved", "paused", "abandoned")) or (status != "achieved" and not reason):
+            raise BadInput(f"A session ends as {', '.join(endings)}; the last two need --reason.")
+        ledger.close_session(plan, id, status, {label: [reason] if status == "paused" else reason})
+        return _receipt(plan, book.find(id), "updated", status)
+    if status not in kind.statuses:
+        other = "--resolves" if kind.prefix == "Q" else "--supersedes"
+        raise BadInput(
+            f"The status of a {kind.name} entry is one of: {', '.join(kind.statuses)}. "
+            f"It is {_closing(kind)} with --by and the id of the entry that does so, or by `brain project add` "
+            f"with {other} {id}."
+        )
+    if entry.status == "superseded":
+        raise BadInput(f"{id} is superseded, and stays so. Add an entry that supersedes its successor.")
+    if status in ("obsolete", "abandoned", "withdrawn") and not reason.strip():
+        raise BadInput(f"Say why, as in: brain project set-status {id} {status} --reason 'fixed upstream'")
+    if entry.word == status and not reason:
+        return _receipt(plan, entry, "unchanged", f"{id} is {status} already.")
+    by = ledger.ledger_session(plan.places, session) if status in ("in-progress", "done") else ""
+    remark = ", ".join(filter(None, (by, reason.strip())))
+    return _receipt(plan, book.set_field(entry, "Status", f"{status} ({remark})" if remark else status), "updated")

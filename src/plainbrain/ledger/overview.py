@@ -1,0 +1,95 @@
+"""A ledger at a glance: what it says, for `onboard`, and what state it is in, for `status`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from plainbrain import ledger_folders
+from plainbrain.formats.ledger_grammar import KINDS, Entry
+from plainbrain.ledger import rollover, stub_rule
+from plainbrain.ledger.review import Audit, Finding, shown
+from plainbrain.record import Record
+
+
+class Item(Record):
+    id: str
+    title: str
+    status: str
+
+
+class Onboarding(Record):
+    """What somebody new to the repo, or back after a while, should know first."""
+
+    goal: str
+    decisions: tuple[Item, ...]  # the latest three in force
+    backlog: tuple[Item, ...]  # up to five that are open
+    sessions: tuple[Item, ...]  # the latest three
+    conventions: tuple[Item, ...]
+    ripe: tuple[Item, ...]
+    questions: tuple[Item, ...]  # those that are open, the latest first
+
+
+class Log(Record):
+    file: str
+    entries: int  # archives left out
+    active: int  # those of them that are in force or open
+    archived: int
+    verified: str  # the date, if it has one
+    rollover: str  # why one is due, if it is
+
+
+class Status(Record):
+    path: str
+    overlay: str  # its folder, if there is one
+    logs: tuple[Log, ...]
+    cards: int
+    open_sessions: tuple[Item, ...]
+    stub_check: str  # on, off, or needs-parser
+    problems: tuple[Finding, ...]  # those of check A-0
+
+
+def _items(entries: Sequence[Entry]) -> tuple[Item, ...]:
+    return tuple(Item(id=entry.id, title=shown(entry.title, 100), status=entry.word) for entry in entries)
+
+
+def onboarding(audit: Audit) -> Onboarding:
+    if audit.unreadable:
+        raise audit.unreadable[0]
+    charter = audit.plan.memories_in(audit.book.path("charter.md"))
+    ripe = audit.ripe()
+    decisions, backlog, rules = ([e for e in audit.of(prefix) if e.active] for prefix in ("DEC", "BL", "C"))
+    return Onboarding(
+        goal=next((shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"), ""),
+        decisions=_items(decisions[::-1][:3]),
+        backlog=_items([entry for entry in backlog[::-1] if entry.id not in ripe][:5]),
+        sessions=_items(audit.of("S")[::-1][:3]),
+        conventions=_items(rules),
+        ripe=_items([entry for entry in audit.entries if entry.id in ripe]),
+        questions=_items([entry for entry in audit.of("Q")[::-1] if entry.active]),
+    )
+
+
+def status(audit: Audit) -> Status:
+    forbidden = any(map(stub_rule.forbids_stubs, audit.of("C")))
+    return Status(
+        path=audit.book.folder,
+        overlay=ledger_folders.overlay() or "",
+        logs=tuple(_log(audit, prefix) for prefix in ("C", "DEC", "BL", "G", "Q", "S")),
+        cards=len(audit.book.cards()),
+        open_sessions=_items([entry for entry in audit.of("S") if entry.is_open]),
+        stub_check="off" if not forbidden else "on" if find_spec("ast_grep_py") else "needs-parser",
+        problems=tuple(finding for finding in audit.structure() if not finding.judge),
+    )
+
+
+def _log(audit: Audit, prefix: str) -> Log:
+    entries, cap = audit.of(prefix), rollover.CAPS.get(prefix)
+    return Log(
+        file=KINDS[prefix].file,
+        entries=len(entries),
+        active=sum(entry.is_open for entry in entries),
+        archived=len(audit.of(prefix, archived=True)) - len(entries),
+        verified=audit.verified(audit.book.path(KINDS[prefix].file)),
+        rollover=rollover.excess(entries, cap, audit.plan.places.today())[1] if cap else "",
+    )
