@@ -103,7 +103,8 @@ def quoted(lines: list[str], head: str, body: str) -> tuple[float, str]:
     """How much of the error the memory holds, 0 if too little to be sure; and the line that it holds."""
     text = f"{head}\n{body[:SCANNED_CHARS]}"
     held = f" {_joined(_words(text))} "
-    spans = {_joined(_words(span)) for span in re.findall(r"[`\"“]([^`\"“”\n]{6,300})[`\"”]", text)}
+    straight = text.replace("“", '"').replace("”", '"')  # a pattern that is not ASCII compiles slowly
+    spans = {_joined(_words(span)) for span in re.findall(r'[`"]([^`"\n]{6,300})[`"]', straight)}
     best = 0.0, ""
     for line in lines:
         words = _words(line)
