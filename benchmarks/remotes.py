@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -36,6 +37,10 @@ NOTES = (50, 1_000)
 QUERIES = 200
 TOPIC_SIZE = 100
 REPOS = 20
+BATCH = 1_000
+# Memory and planner settings stay at their defaults. Parallel index builds share memory through files,
+# since a container has little /dev/shm.
+LOADING = ("dynamic_shared_memory_type=mmap", "full_page_writes=off", "max_wal_size=2GB")
 MODES = ("hybrid", "keyword", "semantic")
 
 
@@ -138,9 +143,28 @@ class Memories:
         return Item(f"brain/{number}", text, repo=f"repo-{number % REPOS}", search_text=text, vector=vector)
 
 
+def load(url, memories):
+    """Through the product's own `write`. Writers take turns, so two keep the client and the server both busy."""
+
+    def write(items):
+        with open_remote("far", url) as remote:
+            remote.write(items)
+
+    with ThreadPoolExecutor(2) as pool:
+        writes = []
+        for start in range(0, memories.count, BATCH):
+            items = [memories.item(number) for number in range(start, min(start + BATCH, memories.count))]
+            if len(writes) == 2:
+                writes.pop(0).result()
+            writes.append(pool.submit(write, items))
+        for last in writes:
+            last.result()
+
+
 def filled(port, memories):
-    database = servers.new_database(port)
-    remote = open_remote("far", f"postgres://postgres@127.0.0.1:{port}/{database}")
+    database, began = servers.new_database(port), time.perf_counter()
+    url = f"postgres://postgres@127.0.0.1:{port}/{database}"
+    remote = open_remote("far", url)
     remote.changes("")
     with servers.administer(port, database) as connection:
         # Built once at the end from the product's own definitions, which is several times quicker.
@@ -149,14 +173,15 @@ def filled(port, memories):
         ).fetchall()
         for name, _ in indexes:
             connection.execute(f"DROP INDEX plainbrain.{name}")
-        for start in range(0, memories.count, 200):
-            remote.write([memories.item(number) for number in range(start, min(start + 200, memories.count))])
-        connection.execute("SET maintenance_work_mem = '512MB'; SET max_parallel_maintenance_workers = 0")
+        load(url, memories)
+        loaded = time.perf_counter()
+        connection.execute("SET maintenance_work_mem = '512MB'")
         for _, definition in indexes:
             connection.execute(definition)
         connection.execute("VACUUM ANALYZE")
         size = connection.execute("SELECT pg_database_size(current_database())").fetchone()[0]
-    print(f"  {memories.count:,} memories take {size / 1e6:,.0f} MB", flush=True)
+    took = f"loaded in {loaded - began:.0f} s, indexed in {time.perf_counter() - loaded:.0f} s"
+    print(f"  {memories.count:,} memories take {size / 1e6:,.0f} MB; {took}", flush=True)
     return remote
 
 
@@ -193,8 +218,8 @@ def compare(stores):
 
 
 def report_search(sizes):
-    print(f"Search in PostgreSQL with default settings, at {sizes[0]:,} and {sizes[1]:,} memories, {QUERIES} queries")
-    compare([(filled(servers.postgres(), memories), memories) for memories in map(Memories, sizes)])
+    print(f"Search in PostgreSQL at {sizes[0]:,} and {sizes[1]:,} memories, {QUERIES} queries")
+    compare([(filled(servers.postgres(*LOADING), memories), memories) for memories in map(Memories, sizes)])
 
 
 def main():

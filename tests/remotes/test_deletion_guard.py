@@ -123,6 +123,15 @@ def test_undoing_an_import_takes_nothing_from_the_other_machine(pair, tmp_path):
     assert files.items() <= one.files().items()
 
 
+def test_a_file_that_is_left_empty_is_filled_again_unless_that_was_meant(pair):
+    one, two = pair
+    files = fill(one)
+    write(one.dir / "a.md", ""), write(one.dir / "INDEX.md", "")
+    assert len(one.sync().warnings) == 2 and one.files() == files
+    two.sync(), write(one.dir / "a.md", ""), one.sync(allow_deletions=True)
+    assert two.sync().warnings == [] and two.files()["a.md"] == b""
+
+
 def test_a_linked_folder_whose_drive_is_away_is_not_deleted(pair, tmp_path):
     one, two = pair
     fill(one), note(drive := tmp_path / "drive", "trip", "Notes from the trip")

@@ -16,7 +16,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import ClassVar, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -86,7 +86,7 @@ class Item:
 
     def payload(self) -> str:
         """All that a backend must give back, as ASCII JSON. A store with small records keeps it in parts."""
-        return json.dumps({"format": FORMAT, **{k: v for k, v in asdict(self).items() if k in _CARRIED}})
+        return json.dumps({"format": FORMAT, **{name: getattr(self, name) for name in _CARRIED}})
 
     @classmethod
     def from_payload(cls, remote: str, payload: str) -> Self:
@@ -104,7 +104,7 @@ class Item:
             raise RemoteError(remote, "it holds a damaged record. Empty it and sync again to refill it.") from None
 
 
-_CARRIED = {f.name for f in fields(Item) if f.compare}
+_CARRIED = [f.name for f in fields(Item) if f.compare]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from plainbrain.words import plural
 from plainbrain.writing.journal import Change, Journal
 
 MANY = 3  # fewer missing files are never taken for an accident, unless nothing is left
+IF_MEANT = "If you meant that, do it again and run `brain sync --allow-deletions`."
 CHANGES = 5_000  # how far back the journal is read
 
 
@@ -37,8 +38,9 @@ class DeletionGuard:
 
     @cached_property
     def _deleted_by_us(self) -> set[str]:
+        """The files that a command or a pull has deleted or emptied since the last sync."""
         edits = (edit for change in self._recent for edit in self._journal.details(change.id)[0])
-        return {edit.path for edit in edits if edit.after is None}
+        return {edit.path for edit in edits if not edit.after}
 
     def _paths(self, key: str) -> set[str]:
         area, file = keys.split(key)
@@ -60,6 +62,18 @@ class DeletionGuard:
         undone = [key for key in self._changed if paths and not paths.isdisjoint(self._paths(key))]
         self._drop_bases(undone)
         return ["A pull or import was undone here. Nothing is removed from your other machines."] if undone else []
+
+    def emptied_files(self) -> list[str]:
+        """A crash or a full disk can leave a file with no bytes. It is filled again. Returns warnings."""
+        empty = (key for key in sorted(self._changed) if self._local.texts.get(key) == "" and not keys.is_episode(key))
+        emptied = [
+            key
+            for key in empty
+            if any(base.text for base in self._mirror.bases.get(key, ()))
+            and self._paths(key).isdisjoint(self._deleted_by_us)
+        ]
+        self._drop_bases(emptied)
+        return [f"{key} was empty, so it is filled again. {IF_MEANT}" for key in emptied]
 
     def lost_turns(self) -> None:
         """Only a purge takes archived turns from other machines, where no journal could bring them back."""
@@ -90,7 +104,7 @@ class DeletionGuard:
             if lost:
                 warnings.append(
                     f"{area} had lost {len(lost):,} of its {plural(len(synced), 'file')}, so it is filled again. "
-                    "If you meant that, delete them again and run `brain sync --allow-deletions`."
+                    + IF_MEANT
                 )
         return warnings
 

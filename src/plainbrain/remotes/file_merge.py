@@ -30,6 +30,8 @@ class Outcome:
             self.text = theirs
         elif ours is None or theirs is None:  # an edit outlives a deletion
             self.text = theirs if ours is None else ours
+        elif base is None and "" in (ours, theirs):
+            self.text = ours or theirs
         elif Document(ours).lines == Document(theirs).lines:
             self.text = theirs
         elif keys.has_many_entries(key, ours) and keys.has_many_entries(key, theirs):

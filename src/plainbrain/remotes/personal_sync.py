@@ -43,7 +43,7 @@ class PersonalSync:
         local = self._scan()
         if not self._allow_deletions:
             guard = DeletionGuard(self._writer.journal, self._mirror, self._files, local)
-            self._report.warnings += guard.undone_pulls() + guard.lost_folders()
+            self._report.warnings += guard.undone_pulls() + guard.lost_folders() + guard.emptied_files()
             guard.lost_turns()
         if not self._mirror.roots and (unknown := self._files.unknown_repos()):
             self._report.warnings.append(
