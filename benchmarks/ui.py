@@ -60,7 +60,8 @@ def measure(brain, url, descriptions):
     for name, took in zip(ways, medians, strict=True):
         print(f"{name:<25}{took:7.0f} ms  {took / medians[0]:.2f}x")
     for view in VIEWS:
-        print(f"/{view:<24}{median(cost(get, view) for _ in range(3)):7.0f} ms")
+        first, *again = (cost(get, view) for _ in range(4))
+        print(f"/{view:<24}{median(again):7.0f} ms, and {first:.0f} ms the first time")
 
 
 def main():

@@ -1,13 +1,14 @@
 import asyncio
 import json
 import os
+import re
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from helpers import hook
 from plainbrain.limits import count_tokens
-from plainbrain.mcp import build
+from plainbrain.mcp import FILTERS, build
 
 
 def call(tool, **arguments):
@@ -27,6 +28,7 @@ def test_real_server_has_few_and_small_tools(repo):
     tools = asyncio.run(session())
     sent = [{"name": tool.name, "description": tool.description, "input_schema": tool.input_schema} for tool in tools]
     assert len(tools) <= 8
+    assert all(name in json.dumps(sent[0]) for name in FILTERS)
     assert count_tokens(json.dumps(sent, separators=(",", ":"))) <= 1500
 
 
@@ -38,6 +40,15 @@ def test_life_of_a_memory(repo):
     assert call("forget", name="use-pnpm-here", reason="bun").startswith("withdrawn")
     assert call("recall", query="pnpm") == "no match"
     assert "No memory is called" in call("show", name="nothing")
+
+
+def test_recall_takes_the_filters_of_the_command(repo, brain):
+    brain.remember("Staging listens on port 8081", kind="env-fact", scope="all", name="staging")
+    brain.forget("staging", "It moved")
+    assert call("recall", query="port") == call("recall", query="port", filters={"inactive": True, "scope": "repo"})
+    assert re.search("withdrawn.*8081", call("recall", query="port", filters={"inactive": True, "type": "reference"}))
+    for wrong in ({"kind": "gotcha"}, {"tag": ["a"]}, {"scope": "all"}):
+        assert re.match("error: .*filter", call("recall", query="port", filters=wrong))
 
 
 def test_session_is_saved_in_one_call(repo, brain):

@@ -1,7 +1,7 @@
 """`brain mcp`: memory as tools for an agent. Every word of the schemas is paid for in every request."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
@@ -11,15 +11,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
 from pydantic import Field
 
-from plainbrain import __version__
+from plainbrain import __version__, taxonomy
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError
 from plainbrain.hosts import INSTRUCTIONS, SERVER
+from plainbrain.memory import PRIORITIES, TYPES
 from plainbrain.places import Places
 from plainbrain.quoting import defuse, quote
+from plainbrain.recall.library import Filter
+from plainbrain.recall.turns import Turn
 from plainbrain.sessions import log
-from plainbrain.sessions.showing import fit, handle, label, recalled
-from plainbrain.sessions.standing import GUARDRAIL, latest_notes
+from plainbrain.sessions.memory_text import fit, handle, label, recalled
+from plainbrain.sessions.work_status import GUARDRAIL, latest_notes
 from plainbrain.upkeep.ageing import abridged
 from plainbrain.words import shorten
 from plainbrain.writing.receipt import Receipt
@@ -27,6 +30,14 @@ from plainbrain.writing.receipt import Receipt
 TOKENS_PER_HIT = 160
 SHOW_CHARS = 40_000
 MAX_ITEMS = 100
+MAX_HITS = 20
+FILTERS = ("mode", *Filter.__annotations__)
+CHOICES: dict[str, Collection[str]] = {
+    "scope": ("repo", "global"),
+    "type": TYPES,
+    "priority": PRIORITIES,
+    "taxon": taxonomy.FOLDERS,
+}
 
 Kind = Literal[
     "rule",
@@ -47,6 +58,14 @@ Kind = Literal[
 Evidence = Annotated[
     str, Field(description="For a rule, the user's whole sentence, verbatim; else the command or output")
 ]
+# One object, since a schema for each filter would cost several times the tokens.
+Filters = Annotated[
+    dict[str, Any],
+    Field(
+        description="Any of: inactive (true), scope (repo, global), type, tag, since (YYYY-MM-DD), project, category, "
+        "topic, taxon, links_to, priority, status, form, mode (keyword, semantic)"
+    ),
+]
 READS = ToolAnnotations(read_only_hint=True)
 ADDS = ToolAnnotations(destructive_hint=False)
 
@@ -66,6 +85,29 @@ class Server(MCPServer[Any]):
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
+
+
+def _checked(filters: dict[str, Any], episodes: bool) -> dict[str, Any]:
+    """A filter that is misspelt or mistyped must not pass for one that nothing matches."""
+    known, given = ("mode",) if episodes else FILTERS, {name: value for name, value in filters.items() if value}
+    for name, value in given.items():
+        if name not in known:
+            raise ToolError(f"There is no filter '{shorten(name, 40)}' here. The filters are: {', '.join(known)}.")
+        if not isinstance(value, bool if name == "inactive" else str):
+            raise ToolError(f"The filter '{name}' takes {'true or false' if name == 'inactive' else 'one string'}.")
+        if name in CHOICES and value not in CHOICES[name]:
+            raise ToolError(f"The filter '{name}' takes one of: {', '.join(CHOICES[name])}.")
+    return given
+
+
+def _turns(turns: Sequence[Turn]) -> str:
+    lines = []
+    for turn in turns:
+        lines.append(f"{turn.time[:16]}, session {turn.session}")
+        for part in filter(None, (turn.before, turn, turn.after)):
+            text = fit(turn.excerpt or turn.text, TOKENS_PER_HIT) if part is turn else fit(part.text, 60)
+            lines.append(f"{'>' if part is turn else ' '} {part.speaker}: {text}")
+    return quote("\n".join(lines), "From past conversations.") if lines else "no match"
 
 
 def _receipt(done: Receipt) -> str:
@@ -101,7 +143,7 @@ def _session_receipt(receipts: Sequence[Receipt]) -> str:
 
 
 def _saved(brain: Brain, dry_run: bool, save: Callable[[], list[Receipt]]) -> list[Receipt]:
-    """The prompt's own cues are saved first, so that what the agent says better can take their place."""
+    """What the hook caught in the prompt is saved first, so that the agent's better wording can replace it."""
     brain.sessions.cues(dry_run=dry_run)
     brain.sessions.wrote(receipts := save())
     for done in receipts:
@@ -109,22 +151,28 @@ def _saved(brain: Brain, dry_run: bool, save: Callable[[], list[Receipt]]) -> li
     return receipts
 
 
+def _unsaved(brain: Brain) -> list[str]:
+    return [f"unsaved {cue.kind}: {shorten(cue.text, 300)}" for cue in brain.sessions.unsaved()[-20:]]
+
+
 def _session_status(brain: Brain) -> str:
     lines = [f"context: {text}"] if (text := brain.sessions.context().text) else []
     for each in brain.sessions.status():
         lines.append(f"{'this session' if each.own else each.state}, {each.id}: {each.goal or 'no goal'}")
         lines += [*each.tallies.lines(), *latest_notes(each.notes)] if each.own else []
-    lines += [f"unsaved {cue.kind}: {shorten(cue.text, 300)}" for cue in brain.sessions.sweep()[-20:]]
+    lines += _unsaved(brain)
     about = "Open sessions, and what the user said that nobody has saved."
     return quote("\n".join(lines), about) if lines else "No goal, and nothing unsaved."
 
 
 def _session(brain: Brain, action: str, text: str, status: str, threads: Sequence[str]) -> str:
     sessions = brain.sessions
+    if action == "sweep":
+        sessions.sweep()
     if action in ("status", "sweep") or (action == "context" and not text.strip()):
         return _session_status(brain)
     if action == "close":
-        unsaved = [f"unsaved {cue.kind}: {shorten(cue.text, 300)}" for cue in sessions.sweep()[-20:]]
+        unsaved = _unsaved(brain)
         done = sessions.close(status, text, threads)
         closed = _receipt(done.replace(action=f"closed {done.name} as {status}".replace("  ", " ")))
         return "\n".join([closed, *([quote("\n".join(unsaved), "Remember what should last.")] if unsaved else [])])
@@ -153,26 +201,24 @@ def build(dir: str | None = None) -> Server:
 
     @server.tool(annotations=READS, structured_output=False)
     def recall(
-        ctx: Context[Any, Any], query: str, limit: int = 5, episodes: bool = False, all_repos: bool = False
+        ctx: Context[Any, Any],
+        query: str,
+        limit: int = 5,
+        episodes: bool = False,
+        all_repos: bool = False,
+        filters: Filters | None = None,
     ) -> str:
         """Search saved memory by keyword and meaning; with episodes, past conversations (dates in the query work)."""
-        limit = min(max(limit, 1), 20)
+        limit, wanted = min(max(limit, 1), MAX_HITS), _checked(filters or {}, episodes)
+        wanted["all_repos"] = all_repos or bool(wanted.get("project"))
         with opened(ctx) as brain:
-            if not episodes:
-                shown = recalled(
-                    abridged(brain.places, brain.recall(query, limit, all_repos=all_repos)),
-                    "Best first; `show` gives one in full.",
-                    TOKENS_PER_HIT * (limit + 1),
-                )
-                brain.mark_used(shown.memories[:1])
-                return shown.text or "no match"
-            lines = []
-            for turn in brain.recall_turns(query, limit, all_repos=all_repos):
-                lines.append(f"{turn.time[:16]}, session {turn.session}")
-                for part in filter(None, (turn.before, turn, turn.after)):
-                    text = fit(turn.excerpt or turn.text, TOKENS_PER_HIT) if part is turn else fit(part.text, 60)
-                    lines.append(f"{'>' if part is turn else ' '} {part.speaker}: {text}")
-            return quote("\n".join(lines), "From past conversations.") if lines else "no match"
+            if episodes:
+                return _turns(brain.recall_turns(query, limit, **wanted))
+            hits = abridged(brain.places, brain.recall(query, limit, **wanted))
+            hits = [hit if hit.active else hit.replace(notes=(hit.status, *hit.notes)) for hit in hits]
+            shown = recalled(hits, "Best first; `show` gives one in full.", TOKENS_PER_HIT * (limit + 1))
+            brain.mark_used(shown.memories[:1])
+            return shown.text or "no match"
 
     @server.tool(annotations=READS, structured_output=False)
     def show(ctx: Context[Any, Any], name: str) -> str:

@@ -1,9 +1,10 @@
 import os
 import re
+from unittest import mock
 
 from helpers import hook, make_repo, note, snapshot, wait_for_workers, write
 from plainbrain.brain import Brain
-from plainbrain.web.rendering import files
+from plainbrain.web.rendering import file_diffs
 from plainbrain.web.server import PAGES
 from ui_sample import fill
 
@@ -196,6 +197,15 @@ def test_in_a_large_brain_the_findings_follow_the_page(web, brain_dir):
     assert "has 1,001 lines" in web.get("health", part="findings").words
 
 
+def test_lint_runs_again_only_when_a_file_has_changed(web, brain_dir):
+    note(brain_dir, "port", "The port", "See [[host]].")
+    with mock.patch.object(Brain, "lint", autospec=True, side_effect=Brain.lint) as lint:
+        assert "dead-link" in web.get("health").words and "dead-link" in web.get("health", check="dead-link").words
+        note(brain_dir, "port", "The port", "It is 1.")
+        assert "dead-link" not in web.get("health").words
+    assert lint.call_count == 2
+
+
 def test_a_file_name_that_is_not_utf8_can_be_opened(web, brain_dir):
     write(brain_dir / os.fsdecode(b"caf\xe9.md"), "Espresso is free.")
     (link,) = re.findall(r'href="(./memory\?id=brain[^"]+)"', web.get().html)
@@ -203,5 +213,5 @@ def test_a_file_name_that_is_not_utf8_can_be_opened(web, brain_dir):
 
 
 def test_a_diff_line_that_looks_like_a_header_stays_a_line():
-    (file,) = files("--- a\n+++ a\n@@ -1 +1 @@\n--- x\n+++ y\n")
+    (file,) = file_diffs("--- a\n+++ a\n@@ -1 +1 @@\n--- x\n+++ y\n")
     assert file.lines[1:] == [("-", "-- x"), ("+", "++ y")]

@@ -9,6 +9,7 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, open_brain, progress_bar, writer_options
 from plainbrain.remotes.report import Transfer
+from plainbrain.words import plural
 
 LISTED = 10
 
@@ -27,7 +28,7 @@ def _print(done: Transfer, headline: str) -> None:
         elif deleted:
             names = ", ".join(deleted[:3]) + ", ..." * (len(deleted) > 3)
             where = "here" if keys is done.pulled else "there"
-            output.say(f"  deleted {output.plural(len(deleted), 'file')} {where}: {names}", fg="yellow")
+            output.say(f"  deleted {plural(len(deleted), 'file')} {where}: {names}", fg="yellow")
     for key in done.conflicts:
         output.say(f"  changed on both sides, both kept: {key}", fg="yellow")
     for id in done.proposals[:LISTED]:
@@ -43,7 +44,7 @@ def _print(done: Transfer, headline: str) -> None:
 @click.command()
 @click.argument("name", required=False)
 @click.option("--allow", multiple=True, metavar="PATH", help="Send this file although it seems to hold a secret.")
-@click.option("--allow-deletions", is_flag=True, help="Send deletions although they look like a mishap.")
+@click.option("--allow-deletions", is_flag=True, help="Send deletions although they look like an accident.")
 @writer_options
 def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, dry_run: bool) -> None:
     """Exchange changes with a remote, or with all of them.
@@ -53,7 +54,7 @@ def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, dry_ru
     with progress_bar("Syncing") as progress:
         reports = open_brain().remotes.sync(name, dry_run, progress, allow=allow, allow_deletions=allow_deletions)
     for done in () if output.as_json(list(map(asdict, reports))) else reports:
-        moved = f"pulled {output.plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
+        moved = f"pulled {plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
         _print(done, f"{done.remote}: {moved if done.pulled or done.pushed or done.skipped else 'up to date'}")
     if any(done.error for done in reports):
         raise click.exceptions.Exit(1)
@@ -149,11 +150,11 @@ def export(dest: str, everything: bool, dry_run: bool) -> None:
     if everything:
         written = open_brain().remotes.export_all(dest, dry_run)
         if not output.as_json(asdict(written)):
-            _print(written, f"exported {output.plural(len(written.pushed), 'file')} to {written.remote}")
+            _print(written, f"exported {plural(len(written.pushed), 'file')} to {written.remote}")
         return
     done = open_brain().export(str(click.Path(file_okay=False)(dest)), dry_run=dry_run)
     if not output.as_json(done):
-        output.receipt(done.replace(also=(), reason=""), f"exported {len(done.also)} pages to {done.path}")
+        output.receipt(done.replace(also=(), reason=""), f"exported {plural(len(done.also), 'page')} to {done.path}")
 
 
 @click.command("import")
@@ -166,4 +167,4 @@ def import_(file: str, dry_run: bool) -> None:
     """
     done = open_brain().remotes.import_all(file, dry_run)
     if not output.as_json(asdict(done)):
-        _print(done, f"imported {output.plural(len(done.pulled), 'file')}")
+        _print(done, f"imported {plural(len(done.pulled), 'file')}")

@@ -1,9 +1,8 @@
-"""The graph around a memory, in columns so that no label covers another: stated ties left, shared entities right."""
+"""The graph around a memory, in columns so that no label covers another: links left, shared entities right."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 from unicodedata import east_asian_width
@@ -44,66 +43,64 @@ def _label(text: str) -> str:
     return text
 
 
-def _graph(library: Library, centre: Memory, around: list[Related]) -> Any:
-    import networkx
+class Graph:
+    """Nodes go by a memory's id, or by an entity's name after a space, which no id starts with."""
 
-    graph: Any = networkx.DiGraph(columns=defaultdict(list))
+    def __init__(self) -> None:
+        self.columns: dict[str, dict[str, Memory | None]] = {column: {} for column in COLUMNS}
+        self.edges: dict[tuple[str, str], str] = {}  # each one's kind
 
-    def add(column: str, memory: Memory | None = None, entity: str = "") -> bool:
-        node, members = memory.id if memory else f"entity {entity}", graph.graph["columns"][column]
-        if node not in graph and len(members) < (ROWS if memory else ENTITIES):
-            graph.add_node(node, column=column, memory=memory, name=memory.name if memory else entity)
-            members.append(node)
-        return node in graph
+    def __contains__(self, node: str) -> bool:
+        return any(node in members for members in self.columns.values())
 
-    def tie(origin: Memory, other: Related, column: str) -> None:
-        if add(column, other.memory):
-            ends = (other.memory.id, origin.id) if other.kind in BACKWARD else (origin.id, other.memory.id)
-            if not graph.has_edge(*ends):
-                graph.add_edge(*ends, kind="supersedes" if "supersede" in other.kind else "link")
+    def add(self, column: str, node: str, memory: Memory | None = None) -> bool:
+        """False if there is no room for it."""
+        if node not in self and len(self.columns[column]) < (ROWS if memory else ENTITIES):
+            self.columns[column][node] = memory
+        return node in self
 
-    add("centre", centre)
+    def tie(self, origin: str, other: Related, column: str) -> None:
+        if self.add(column, other.memory.id, other.memory):
+            ends = (other.memory.id, origin) if other.kind in BACKWARD else (origin, other.memory.id)
+            self.edges.setdefault(ends, "supersedes" if "supersede" in other.kind else "link")
+
+
+def _graph(library: Library, centre: Memory, around: list[Related]) -> Graph:
+    graph = Graph()
+    graph.add("centre", centre.id, centre)
     for other in around:
         if other.kind != "shares":
-            tie(centre, other, "tied")
+            graph.tie(centre.id, other, "tied")
     sharing = [other for other in around if other.kind == "shares" and other.memory.id not in graph][:ROWS]
     entities = list(dict.fromkeys(other.entities[0] for other in sharing))
     for other in sorted(sharing, key=lambda other: entities.index(other.entities[0])):
-        if add("entity", entity=other.entities[0]):
-            add("sharing", other.memory)
+        if graph.add("entity", f" {other.entities[0]}"):
+            graph.add("sharing", other.memory.id, other.memory)
     for other in sharing:
-        for node in (f"entity {entity}" for entity in other.entities):
+        for node in (f" {entity}" for entity in other.entities):
             if node in graph and other.memory.id in graph:
-                graph.add_edges_from([(centre.id, node), (node, other.memory.id)], kind="shares")
-    for node in graph.graph["columns"]["tied"]:
-        for other in related(library, memory := graph.nodes[node]["memory"], entities=False)[:4]:
-            if other.memory.id not in graph or graph.nodes[other.memory.id]["column"] == "further":
-                tie(memory, other, "further")
+                graph.edges[centre.id, node] = graph.edges[node, other.memory.id] = "shares"
+    for memory in filter(None, graph.columns["tied"].values()):
+        for other in related(library, memory, entities=False)[:4]:
+            if other.memory.id not in graph or other.memory.id in graph.columns["further"]:
+                graph.tie(memory.id, other, "further")
     return graph
 
 
-def _drawing(graph: Any) -> dict[str, Any]:
-    import networkx
-
-    filled = dict(enumerate(filter(None, (graph.graph["columns"][column] for column in COLUMNS))))
-    places = networkx.multipartite_layout(graph, subset_key=filled)
-    # The layout's rows and columns are one step apart, at a scale of its own choosing.
-    xs, ys = ([float(place[axis]) for place in places.values()] for axis in (0, 1))
-    step = (max(xs) - min(xs)) / (len(filled) - 1)
-    boxes = {}
-    for node, (x, y) in places.items():
-        x, y = (x - min(xs)) / step * ACROSS + WIDTH / 2, (y - min(ys)) / step * DOWN + HEIGHT / 2
-        boxes[node] = Box(round(x), round(y), _label(graph.nodes[node]["name"]), **graph.nodes[node])
-    lines = []
-    for start, end, kind in graph.edges(data="kind"):
+def _drawing(graph: Graph) -> dict[str, Any]:
+    filled = {column: members for column, members in graph.columns.items() if members}
+    rows, boxes, lines = max(map(len, filled.values())), {}, []
+    for across, (column, members) in enumerate(filled.items()):
+        for down, (node, memory) in enumerate(members.items()):
+            x, y = across * ACROSS + WIDTH / 2, (down + (rows - len(members)) / 2) * DOWN + HEIGHT / 2
+            name = memory.name if memory else node[1:]
+            boxes[node] = Box(x, y, _label(name), column, name, memory)
+    for (start, end), kind in graph.edges.items():
         a, b = boxes[start], boxes[end]
-        edge = WIDTH / 2 if b.x > a.x else -WIDTH / 2
-        middle = (a.x + b.x) / 2
-        path = f"M{a.x + edge},{a.y} C{middle},{a.y} {middle},{b.y} {b.x - edge},{b.y}"
-        lines.append({"kind": kind, "path": path})
-    width, height = (max(getattr(box, axis) for box in boxes.values()) for axis in "xy")
-    size = {"width": width + WIDTH / 2, "height": height + HEIGHT / 2, "box": (WIDTH, HEIGHT)}
-    return {"boxes": boxes.values(), "lines": lines, **size}
+        edge, middle = WIDTH / 2 if b.x > a.x else -WIDTH / 2, (a.x + b.x) / 2
+        lines.append({"kind": kind, "path": f"M{a.x + edge},{a.y} C{middle},{a.y} {middle},{b.y} {b.x - edge},{b.y}"})
+    width, height = (len(filled) - 1) * ACROSS + WIDTH, (rows - 1) * DOWN + HEIGHT
+    return {"boxes": boxes.values(), "lines": lines, "width": width, "height": height, "box": (WIDTH, HEIGHT)}
 
 
 def show(visit: Visit) -> Response:

@@ -6,10 +6,12 @@ from collections import Counter
 
 from starlette.responses import Response
 
+from plainbrain.brain import Brain
 from plainbrain.errors import BadInput, BrainError, NotFound
+from plainbrain.recall.freshness import stamp, status_of
 from plainbrain.upkeep.ageing import THRESHOLDS, TIERS
-from plainbrain.upkeep.lint import FIXABLE
-from plainbrain.web.visit import Visit
+from plainbrain.upkeep.lint import FIXABLE, Report
+from plainbrain.web.visit import Site, Visit
 
 CHANGES = 3_000
 LINTED_AT_ONCE = 1_000  # with more memories it takes seconds, so the page comes first and the findings follow
@@ -27,11 +29,24 @@ def show(visit: Visit) -> Response:
     return {"decay": _decay, "sync": _sync, "writes": _writes}.get(visit["tab"], _lint)(visit)
 
 
+def _report(site: Site, brain: Brain) -> Report:
+    """The last report, if no file has changed since, so that turning its pages does not lint every note again."""
+    files = {}
+    for store in brain.places.stores():
+        found, watched = store.scan()
+        files |= {store.path(file): stamp(status) for file, status in found.items()}
+        files |= {path: stamp(status) for path in watched if (status := status_of(path))}
+    last = site.last_lint
+    if not last or last[0] != files:
+        last = site.last_lint = files, brain.lint()
+    return last[1]
+
+
 def _lint(visit: Visit) -> Response:
     brain = visit.brain()
     if not (visit["part"] or visit["tab"]) and brain.library.count() > LINTED_AT_ONCE:
         return visit.render("lint", places=brain.places, report=None)
-    report = brain.lint()
+    report = _report(visit.site, brain)
     problems = sorted(report.problems, key=lambda problem: problem.severity != "error")
     shown, paging = visit.paged([problem for problem in problems if visit["check"] in ("", problem.check)])
     named = {problem.path: brain.library.named(problem.path) for problem in shown}

@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError
-from plainbrain.web.rendering import tilde
+from plainbrain.folders import tilde
 from plainbrain.web.visit import PAGE_SIZE, Visit
 from plainbrain.writing import editing
 

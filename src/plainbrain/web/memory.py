@@ -15,7 +15,7 @@ from plainbrain.memory import Hit, Memory
 from plainbrain.recall.browsing import completed
 from plainbrain.recall.related import linked, related
 from plainbrain.upkeep.ageing import Ages, aged, is_permanent
-from plainbrain.upkeep.copies import COPY
+from plainbrain.upkeep.conflict_copies import COPY
 from plainbrain.web.rendering import url
 from plainbrain.web.visit import Visit
 from plainbrain.writing.editing import EDIT_LINES, Changed, Draft

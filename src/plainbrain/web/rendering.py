@@ -15,10 +15,9 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from plainbrain import folders
+from plainbrain.folders import tilde
 from plainbrain.recall.terms import STOP_WORDS
-from plainbrain.repo import is_inside
-from plainbrain.words import shorten
+from plainbrain.words import plural, shorten
 
 MARKDOWN_CHARS = 60_000  # a longer text is shown as it is written
 DIFF_LINES = 1_500
@@ -96,11 +95,6 @@ def line(text: str, query: str = "") -> Markup:
     return Markup("".join(html))
 
 
-def tilde(path: str) -> str:
-    home = folders.home()
-    return f"~{path[len(home) :]}" if is_inside(path, home) else path
-
-
 @dataclass
 class FileDiff:
     path: str
@@ -108,7 +102,7 @@ class FileDiff:
     lines: list[tuple[str, str]] = field(default_factory=list)  # each one's first character, and the rest
 
 
-def files(diff: str) -> Iterator[FileDiff]:
+def file_diffs(diff: str) -> Iterator[FileDiff]:
     """A unified diff, file by file. Hunks are counted through, as a removed `-- x` looks just like a header."""
     lines = diff.split("\n")
     left, before, file = 0, "", None
@@ -130,10 +124,6 @@ def files(diff: str) -> Iterator[FileDiff]:
         yield file
 
 
-def plural(count: int, thing: str, things: str = "") -> str:
-    return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
-
-
 def repo_name(key: str) -> str:
     return re.sub(r"-[0-9a-f]{8}$", "", key)
 
@@ -143,5 +133,5 @@ TEMPLATES = Environment(
 )
 TEMPLATES.globals["url"] = url
 TEMPLATES.filters.update(
-    {f.__name__: f for f in (markdown, line, tilde, files, plural, repo_name, shorten, os.path.basename)}
+    {f.__name__: f for f in (markdown, line, tilde, file_diffs, plural, repo_name, shorten, os.path.basename)}
 )

@@ -21,6 +21,7 @@ from plainbrain.errors import BrainError, Busy, Conflict, NeedsUser, NotFound
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
 from plainbrain.repo import find_repo, repo_key
+from plainbrain.upkeep.lint import Report
 from plainbrain.usage import Usage
 from plainbrain.web.rendering import TEMPLATES, repo_name, url
 from plainbrain.writing.inbox import Inbox
@@ -61,6 +62,7 @@ class Site:
         self.places, self.author = brain.places, brain.writer.author
         self.notices: dict[str, Notice] = {}
         self.numbers = count(1)
+        self.last_lint: tuple[dict[str, str], Report] | None = None  # with the stamp of each file that it was made from
 
     def checkouts(self) -> dict[str, str]:
         """The folder of each repo that we know of, by its key."""
