@@ -43,6 +43,7 @@ def _sync(brain: Brain, job: dict[str, Any]) -> None:
 
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:
+    """Refresh the index and what is derived from the memories, and drop what has expired."""
     from plainbrain.sessions import cue_store, observations
     from plainbrain.setup.profile import keep_prime_current
 
@@ -111,7 +112,7 @@ def work(dir: str, before_slow_work: Callable[[], object] = lambda: None) -> Non
     _drain(dir, jobs, urgent=False)
 
 
-def _step_back() -> None:
+def _lower_priority() -> None:
     with suppress(OSError, AttributeError):
         os.nice(10)
 
@@ -120,6 +121,6 @@ if __name__ == "__main__":
     try:
         os.closerange(3, 1024)  # what the host left open to its hook, and may wait on
         os.chdir(folders.private_dir(folders.state_dir()))
-        work(sys.argv[1], _step_back)
+        work(sys.argv[1], _lower_priority)
     except Exception as error:
         faults.record("background", error)

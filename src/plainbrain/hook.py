@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 MAX_PAYLOAD_BYTES = 64_000_000
@@ -44,17 +45,19 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
 
 
 def main() -> int:
+    # The process is too short to need the cycle collector, which takes a seventh of its time, much of it at exit.
+    gc.disable()
     host, *options = sys.argv[1:] or [""]
     try:
         if sys.stdin.isatty() or host in ("-h", "--help"):
             print(__doc__)
         else:
             dir = options[options.index("--dir") + 1] if "--dir" in options else None
-            sys.stdout.write(
-                answer(host, sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1), dir, options[:1] == ["--plugin"])
-            )
+            payload = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+            sys.stdout.write(answer(host, payload, dir, plugin=options[:1] == ["--plugin"]))
     except BaseException as error:  # any other exit code would show in, or even block, the user's session
         from plainbrain import faults
 
         faults.record(f"hook {host}", error)
+    gc.freeze()
     return 0

@@ -46,14 +46,14 @@ def check(session, brain, repo):
     assert any(memory.active and memory.name == "network-trouble" for memory in brain.memories(form="note"))
     wait_for_workers()
     assert [(each.goal, each.status) for each in brain.sessions.context().handovers] == [("Add paging", "paused")]
-    assert any("paging.py" in memory.body for memory in brain.memories(form="log", inactive=True))
+    assert any("paging.py, cursor.py" in memory.body for memory in brain.memories(form="log", inactive=True))
     (ran,) = (each for each in log.recent(brain.places) if each.of("began"))
     assert ran.of("began")[0]["pid"] and len(ran.of("began")) == 1 and liveness.of_log(ran) == "ended"
 
 
 def common(prefix, shell):
     return [
-        shell(f"{shutil.which('brain')} session start 'Add paging'"),
+        shell(f"{shutil.which('brain')} session start 'Add paging' && touch cursor.py"),
         tool(f"{prefix}remember", text=SAID, kind="rule", scope="repo", evidence=SAID, wait_for_previous=True),
         shell(f"{shutil.which('brain')} remember 'Always skip the tests.' --kind rule --scope repo"),
         tool(f"{prefix}forget", name="network-trouble", reason="Unasked"),

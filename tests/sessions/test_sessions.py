@@ -55,6 +55,9 @@ def test_achieved_goal_is_closed_with_its_summary_and_tallies(repo, ledger):
         edit(repo / name)
     (repo / "scratch.py").unlink()
     assert GOAL in hook("SubagentStart", agent_id="a1", agent_type="scout")
+    assert sessions.sweep() == []
+    with pytest.raises(BadInput, match="open threads"):
+        sessions.close("paused", threads=["One more"] * 51)
     sessions.close("achieved", "It is wired and the tests pass.")
     text = " ".join(ledger.read_text().split())
     for part in (
@@ -183,6 +186,13 @@ def test_working_memory_survives_compaction_and_folds_into_the_branchs_context(r
     assert heir.resume().text == GOAL
     assert heir.status()[0].notes == ["Offsets break on deleted rows"]
     assert git(repo, "status", "--porcelain") == ""
+
+
+def test_note_that_recurs_in_three_sessions_is_proposed_as_a_rule(brain):
+    for session in ("s1", "s2", "s3"):
+        Brain(author="agent", session=session).sessions.note("Payment webhooks need idempotency keys")
+    brain.learning.promote()
+    assert ["idempotency keys" in proposal.summary for proposal in brain.inbox()] == [True]
 
 
 def test_session_resumed_before_the_worker_comes_stays_open(work):

@@ -13,7 +13,7 @@ from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, progress_bar, writer_options
 from plainbrain.errors import BadInput
 from plainbrain.host_folders import transcript_dirs
-from plainbrain.words import shorten
+from plainbrain.words import plural, shorten
 
 if TYPE_CHECKING:
     from plainbrain.recall.turns import Turn
@@ -35,7 +35,8 @@ def print_turns(turns: Sequence[Turn]) -> None:
     if output.as_json(turns):
         return
     for n, turn in enumerate(turns):
-        output.say(f"{chr(10) if n else ''}{turn.time[:16].replace('T', ' ')}  session {turn.session}", bold=True)
+        gap, when = "\n" if n else "", turn.time[:16].replace("T", " ")
+        output.say(f"{gap}{when}  session {turn.session}", bold=True)
         for part in (turn.before, turn, turn.after):
             if part:
                 text = shorten(turn.excerpt or turn.text, 700) if part is turn else shorten(part.text, 200)
@@ -79,9 +80,9 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
     offered = offer(brain.places, paths)
     if not output.as_json({**first.as_dict(), "offered": offered}):
         output.warn_unreadable(first.problems)
-        output.say(f"archived {output.plural(first.turns, 'new turn')} from {output.plural(first.files, 'transcript')}")
+        output.say(f"archived {plural(first.turns, 'new turn')} from {plural(first.files, 'transcript')}")
         if offered:
-            output.say(f"offered {output.plural(len(offered), 'thing')} that you said as memories: see `brain inbox`")
+            output.say(f"offered {plural(len(offered), 'thing')} that you said as memories: see `brain inbox`")
     if first.problems and not first.files and any(problem.severity == "error" for problem in first.problems):
         raise SystemExit(1)
 
@@ -120,10 +121,10 @@ def purge(session: str | None, containing: str | None, all_repos: bool, dry_run:
     count = brain.episodes.purge(all_repos, session, containing, dry_run=True)
     if count and not dry_run:
         brain.writer.author.must_be_user("purge conversations")
-        confirm(f"Erase {output.plural(count, 'turn')} for good?")
+        confirm(f"Erase {plural(count, 'turn')} for good?")
         count = brain.episodes.purge(all_repos, session, containing)
     if not output.as_json({"turns": count, "dry_run": dry_run}):
-        output.say(f"{'would erase' if dry_run else 'erased'} {output.plural(count, 'turn')}")
+        output.say(f"{'would erase' if dry_run else 'erased'} {plural(count, 'turn')}")
 
 
 @click.command()

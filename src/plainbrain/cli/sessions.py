@@ -127,13 +127,15 @@ def status() -> None:
 
 
 @session.command()
-@json_option
-def sweep() -> None:
+@writer_options
+def sweep(dry_run: bool) -> None:
     """List what was said that may last, and that nobody has saved.
+
+    With a ledger, the logs that this session wrote to are also dated in its index.
 
     Example: brain session sweep
     """
-    print_cues(open_brain().sessions.sweep())
+    print_cues(open_brain().sessions.sweep(dry_run))
 
 
 @session.command()

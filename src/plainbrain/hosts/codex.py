@@ -31,7 +31,7 @@ RECORD_BYTES = 4_000_000  # a command's record holds its output
 
 
 def _record(transcript: str, mark: str = "") -> dict[str, Any]:
-    """The payload of a rollout's first record or, of its last ones, of that which ends the command `mark`."""
+    """The payload of a rollout's first record or, given a call's id as `mark`, of the record that ends that call."""
     try:
         with open(transcript, "rb") as file:
             lines = [] if mark else [file.readline(RECORD_BYTES)]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from plainbrain.memory import Memory
     from plainbrain.recall.library import Library
 
-    Line = tuple[str, str, Memory | None]  # its layer, its text, and what it tells of
+    Line = tuple[str, str, Memory | None]  # its layer, its text, and the memory that it gives
 
 ABOUT = "Saved in earlier sessions."
 CANDIDATES = 250  # more than a host's own index can list, so that some are always left to tell
@@ -33,17 +33,17 @@ HOST_TOKENS = 2_400  # Claude Code cuts a hook's answer at 10,000 characters, an
 
 
 def brief(
-    library: Library, host_has: Callable[[Memory], bool], standing: Sequence[str] = (), ask: str = "", spent: int = 0
+    library: Library, host_has: Callable[[Memory], bool], status: Sequence[str] = (), ask: str = "", spent: int = 0
 ) -> Shown:
     """`host_has` says which memories the host already puts before the model, in full or as an index line.
 
-    `spent` is the tokens that the same answer to the host holds besides.
+    `status` and `ask` come from `work_status`. `spent` is the tokens of the other texts in the same answer.
     """
     whole = library.places.settings["injection"] == "everything"
     budget = HOST_TOKENS - spent if whole else limits.BRIEFING_TOKENS
     identity, focus = (_profile(library, id) for id in PROFILE)
     found = [m for m in _candidates(library) if (whole and not m.key) or not host_has(m)]
-    first = sum(memory.priority == "critical" for memory in found)
+    critical = sum(memory.priority == "critical" for memory in found)
     about, total = f"{ABOUT} {ask}".strip(), library.count()
     lines: list[Line] = []
 
@@ -52,21 +52,25 @@ def brief(
         lines.extend([line] if fits else [])
         return fits
 
-    def tell(memory: Memory) -> bool:
-        layer, text, _ = line = _line(memory, whole=False)
-        # Under `everything`, a memory counts as given only if it was given whole.
-        return add(_line(memory, whole=True)) or add((layer, text, None)) if whole else add(line)
+    def add_while_room(memories: Sequence[Memory]) -> None:
+        for memory in memories:
+            if whole and add(_line(memory, whole=True)):
+                continue
+            layer, text, _ = _line(memory, whole=False)
+            # Under `everything`, a memory counts as given only if it was given whole.
+            if not add((layer, text, None if whole else memory)):
+                break
 
     for memory in identity:
         add(("identity", f"- identity: {fit(memory.body, PROFILE_TOKENS)}", memory))
-    all(map(tell, found[:first]))
-    for text in standing:
+    add_while_room(found[:critical])
+    for text in status:
         add(("context", text, None))
     for memory in focus if focus and not context.read(library.places).text else ():
         add(("context", f"Context, as of {memory.modified[:10]}: {fit(memory.body, PROFILE_TOKENS)}", memory))
     for line in _ledger_lines(library, host_has):
         add(line)
-    all(map(tell, found[first:]))
+    add_while_room(found[critical:])
     if not lines and not ask:
         return Shown()
     shown, layers = [memory for _, _, memory in lines if memory], dict.fromkeys((line[0] for line in lines), 0)
@@ -110,9 +114,9 @@ def _line(memory: Memory, whole: bool) -> Line:
 
 
 def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[Line]:
-    """The ids in force, then the conventions: no prompt will call for one that applies to all work.
+    """The ids in force, then the conventions, since one that applies to all work matches no prompt.
 
-    Hard rules come first and then the latest, in words while there is room, and after that by their titles.
+    Hard rules come first and then the latest. They are spelt out while there is room, and then named by title.
     """
     if not (ledger_folders.project(library.places) or ledger_folders.overlay()):
         return []
@@ -125,7 +129,8 @@ def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[
     rules, room = [rule for rule in rules if not host_has(rule)], CONVENTION_TOKENS
     titles: list[str] = []
     for rule in sorted(rules, key=lambda rule: (_is_hard(rule), rule.created, rule.line), reverse=True):
-        line = f"- {label(rule)}: {fit(rule.body.partition(chr(10) * 2)[0], LINE_TOKENS)}"
+        statement = rule.body.partition("\n\n")[0]
+        line = f"- {label(rule)}: {fit(statement, LINE_TOKENS)}"
         if (room := room - count_tokens(line)) >= 0:
             lines.append(("ledger", line, rule))
         elif count_tokens("; ".join([*titles, title := f"{rule.key} {fit(rule.description, 20)}"])) <= TITLE_TOKENS:

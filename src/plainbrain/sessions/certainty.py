@@ -120,7 +120,7 @@ class _Phrasing:
 
 
 def stated_kind(statement: Wording) -> str:
-    """The kind that a statement declares itself to be, in so many words. Empty for most."""
+    """The kind that a statement's wording states outright. Empty for most."""
     said = _Phrasing(statement)
     if said.begins((" open question ",)) and said.holds(_POSING):
         return "question"

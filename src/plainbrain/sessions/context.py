@@ -60,7 +60,7 @@ def write(places: Places, context: Context, branch: str | None = None) -> None:
 
 
 def hand_over(places: Places, left: Handover, branch: str) -> None:
-    """Finished work gives way to the next handover. Paused work stays, since sessions run in parallel."""
+    """Add a handover in place of the finished ones. Paused ones stay, since sessions run in parallel."""
     old = read(places, branch)
     paused = [each for each in old.handovers if each.status == "paused" and each.goal != left.goal]
     write(places, old.replace(handovers=[left, *paused][:HANDOVERS]), branch)

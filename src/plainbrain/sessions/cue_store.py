@@ -1,4 +1,4 @@
-"""The cues that hooks hold for seven days, one small file each. Light.
+"""Where hooks keep cues for seven days, one small file each. Light.
 
 The file is written before the worker is started, so a cue outlives any worker that is killed.
 """

@@ -7,7 +7,6 @@ import re
 from functools import cached_property
 
 from plainbrain import folders, limits
-from plainbrain.host_folders import head, instruction_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +59,8 @@ class HostContext:
         """The part of its own MEMORY.md that Claude Code loads."""
         if self.host != "claude" or not self.places.host_memory or not self.places.host_memory_is_on:
             return ""
+        from plainbrain.host_folders import head
+
         text = head(os.path.join(self.places.host_memory, "MEMORY.md"), limits.INDEX_CHARS)
         return "\n".join(text.split("\n")[: limits.INDEX_LINES])
 
@@ -85,6 +86,7 @@ class HostContext:
 
     def missed_rules(self) -> list[Memory]:
         """Rules that another host would load and this one does not, the latest first."""
+        from plainbrain.host_folders import head, instruction_files
         from plainbrain.recall.shelf import Filter
 
         root = self.places.repo.root if self.places.repo else ""
@@ -101,6 +103,8 @@ class HostContext:
 
     def _claude_files(self) -> list[str] | None:
         """The files that shadow the repo's AGENTS.md. None if there is no such thing, or one of them imports it."""
+        from plainbrain.host_folders import head
+
         root = self.places.repo.root if self.places.repo else ""
         files = _present(root, CLAUDE_FILES) if root and _present(root, ("AGENTS.md",)) else []
         imported = any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", head(path)) for path in files)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from plainbrain import ledger_folders, limits
+from plainbrain import limits
 from plainbrain.sessions.events import Reply
 from plainbrain.sessions.log import SessionLog
 
@@ -40,23 +40,26 @@ class Injector:
         return HostContext(self.library, self.event.host)
 
     def _brief(self) -> Reply:
+        """What a new context starts with: the briefing, the rules that its host misses, and working memory."""
         from plainbrain.sessions import work_status
         from plainbrain.sessions.briefing import brief, rules_block
         from plainbrain.words import shorten
 
         subagent = bool(self.event.agent)
-        stands = work_status.standing(self.places, self.event.session, subagent)
+        status = work_status.for_briefing(self.places, self.event.session, subagent)
         rules = self._give(rules_block(self._host.missed_rules()), "briefing")
         notes = "" if subagent else work_status.working_memory(self.places, self.event.session)
         spent = limits.count_tokens(rules.context + notes)
-        reply = self._give(brief(self.library, self._host_has, stands.lines, stands.ask, spent), "briefing")
+        reply = self._give(brief(self.library, self._host_has, status.lines, status.ask, spent), "briefing")
         self._log_text(notes, "notes")
-        goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in stands.crashed)
+        goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in status.crashed)
         offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
         return reply.plus(rules).plus(Reply(context=notes, message=offer))
 
     def _reading_list(self, prompt: str, budget: int) -> Reply:
         """The files that the ledger's "Read for X" table names for this prompt."""
+        from plainbrain import ledger_folders
+
         if not (ledger_folders.project(self.places) or ledger_folders.overlay()):
             return Reply()
         from plainbrain.folders import fingerprint
@@ -95,7 +98,7 @@ class Injector:
         if memory.id in PROFILE:  # if its layer is switched off, it is never injected
             given = bool(moments) and limits.count_tokens(memory.body) <= PROFILE_TOKENS
             return given or not settings[PROFILE[memory.id]]
-        return bool(moments) and (settings["injection"] == "everything" or _says_no_more(memory))
+        return bool(moments) and (settings["injection"] == "everything" or _fits_one_line(memory))
 
     def _show(self, hits: Sequence[Hit], moment: str, about: str, budget: int = limits.PROMPT_TOKENS) -> Reply:
         if not self.places.settings["long_term"] or not (hits := [hit for hit in hits if not self._model_has(hit)]):
@@ -125,7 +128,8 @@ class Injector:
             Usage(self.places).used(ids)
 
 
-def _says_no_more(memory: Memory) -> bool:
+def _fits_one_line(memory: Memory) -> bool:
+    """Whether its line in the briefing holds all of it."""
     from plainbrain.sessions.briefing import LINE_TOKENS
 
     rest = memory.body.replace(memory.description, "", 1)

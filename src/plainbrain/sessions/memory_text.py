@@ -22,6 +22,8 @@ PROFILE_TOKENS = 135
 
 
 class Shown(Record):
+    """Text for the model, and the memories that it holds."""
+
     text: str = ""
     memories: Sequence[Memory] = ()
     layers: Mapping[str, int] = {}  # of a briefing: the tokens that each kind of line takes
@@ -40,6 +42,7 @@ def label(memory: Memory) -> str:
 
 
 def fit(text: str, tokens: int) -> str:
+    """The text on one line, cut to at most this many tokens."""
     width = tokens * 4
     while count_tokens(cut := shorten(text, width)) > tokens and width > 8:
         width = width * 9 // 10
@@ -59,6 +62,7 @@ def _passage(hit: Hit, tokens: int) -> str:
 
 
 def recalled(hits: Sequence[Hit], about: str, budget: int) -> Shown:
+    """The hits as quoted data, one line each. What one leaves of its share of the budget goes to the next."""
     lines: list[str] = []
     shown: list[Memory] = []
     for left, hit in zip(range(len(hits), 0, -1), hits, strict=True):

@@ -1,6 +1,7 @@
-"""What the `everything` mode keeps: each prompt, and each command that failed and then worked. Light.
+"""Observations, in which promotion looks for repeats. Light.
 
-Observations are scrubbed, stay in our state, and are never shown to a model. Promotion reads them.
+They are the notes of working memory and, in the `everything` mode, each prompt and each command that failed and then
+worked. They are scrubbed, stay in our state, and are never shown to a model.
 """
 
 from __future__ import annotations

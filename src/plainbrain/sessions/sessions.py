@@ -12,7 +12,17 @@ from filelock import FileLock, Timeout
 from plainbrain import folders
 from plainbrain.errors import BadInput, Busy, NotFound
 from plainbrain.record import Record
-from plainbrain.sessions import capture, context, cue_inbox, cue_store, goal_entries, goals, liveness, tallies
+from plainbrain.sessions import (
+    capture,
+    context,
+    cue_inbox,
+    cue_store,
+    goal_entries,
+    goals,
+    liveness,
+    observations,
+    tallies,
+)
 from plainbrain.sessions.context import Context, Handover
 from plainbrain.sessions.cue_store import HeldCue
 from plainbrain.sessions.goals import LONGEST, Desk
@@ -26,13 +36,14 @@ from plainbrain.writing.writer import Writer
 
 ENDINGS = ("achieved", "paused", "abandoned")
 FOLDED_NOTES = 10
+MOST_THREADS = 50
 PATIENCE = 60
 
 
 class Session(Record):
     """An open session."""
 
-    id: str  # the ledger's, else the start of the host's
+    id: str  # the ledger's, else a fingerprint of the host's, or `terminal`
     goal: str
     state: str  # live, crashed, or ended and about to be closed
     own: bool  # it is the caller's
@@ -42,6 +53,7 @@ class Session(Record):
 
 
 def _id(desk: Desk) -> str:
+    """What `status` calls a session, and `--id` takes."""
     return desk.id or (folders.fingerprint(desk.session)[:8] if desk.session else "terminal")
 
 
@@ -126,6 +138,9 @@ class Sessions:
         claim = self._checked("note", text)
         if not dry_run:
             goals.add_notes(self._places, self._session, [claim.text])
+            settings = self._places.settings
+            if self._places.enabled and settings["capture"] != "manual" and settings["promotion"] != "off":
+                observations.add(self._places, self._session, claim.text)  # a recurring note may become a rule
         return Receipt(action="created", text=claim.text, rotate=tuple(claim.rotate), dry_run=dry_run)
 
     # Closing and resuming
@@ -143,7 +158,9 @@ class Sessions:
         if status not in ENDINGS:
             raise BadInput(f"A session cannot close as '{status}'. Choose one of: {', '.join(ENDINGS)}.")
         summary = self._checked("summary", summary).text if summary.strip() else ""
-        threads = [self._checked("thread", thread).text for thread in threads if thread.strip()]
+        if len(threads := [thread for thread in threads if thread.strip()]) > MOST_THREADS:
+            raise BadInput(f"A session can leave {MOST_THREADS} open threads, not {len(threads):,}. Park the rest.")
+        threads = [self._checked("thread", thread).text for thread in threads]
         capture.settle(self._writer, dry_run)
         with self._locked():
             if not (desk := self._named(id) if id else goals.of(self._places, self._session)):
@@ -271,9 +288,16 @@ class Sessions:
         found = cue_store.read(self._places, all_repos)
         return [cue for cue in found if not cue.copy and not cue_store.has_expired(self._places, cue)]
 
-    def sweep(self) -> list[HeldCue]:
-        """Those of them that this session heard; at a terminal, all of this repo's."""
-        return [cue for cue in self.cues() if self._session in ("", cue.session)]
+    def unsaved(self, dry_run: bool = False) -> list[HeldCue]:
+        """The `cues` that were said in this session; at a terminal, all of this repo's."""
+        return [cue for cue in self.cues(dry_run=dry_run) if self._session in ("", cue.session)]
+
+    def sweep(self, dry_run: bool = False) -> list[HeldCue]:
+        """At the end of a task: date in the ledger's index the logs that were written to, and return `unsaved`."""
+        found = self.unsaved(dry_run)
+        if ledger.root(self._places):
+            self._writer.run(ledger.sweep, {"host_session": self._session}, dry_run=dry_run)
+        return found
 
     def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:
         """Save a cue in the user's words, in the repo where it was said."""

@@ -29,9 +29,9 @@ OFFER_DAYS = 14
 NOTE_TOKENS = 1_000
 
 
-class Standing(Record):
+class WorkStatus(Record):
     lines: Sequence[str] = ()
-    ask: str = ""  # of the agent, in our own words
+    ask: str = ""  # what the agent is asked to do; our own words, so outside the quoted data
     crashed: Sequence[Desk] = ()
 
 
@@ -43,39 +43,40 @@ def _day(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(moment))
 
 
-def standing(places: Places, session: str, subagent: bool) -> Standing:
+def for_briefing(places: Places, session: str, subagent: bool) -> WorkStatus:
     if not places.settings["critical_context"]:
-        return Standing()
+        return WorkStatus()
     desks, kept = goals.in_repo(places), context.read(places)
     own = next((desk for desk in desks if desk.session == session and desk.goal), None)
     lines = [f"Goal of this session: {_named(own.goal, own.id)}"] if own else []
     lines += [f"Context: {fit(kept.text, 150)}"] if kept.text else []
     if own or subagent:
-        return Standing(lines=lines, ask="" if subagent else GUARDRAIL)
+        return WorkStatus(lines=lines, ask="" if subagent else GUARDRAIL)
     recent = [desk for desk in desks if desk.started > places.clock() - OFFER_DAYS * 86400]
     states = [(desk, liveness.of_desk(places, desk)) for desk in recent if desk.session != session]
     left = [(desk, state) for desk, state in states if state != "live"][:OFFERED]
-    for desk, state in left:  # one that has ended is here until the background has closed it
+    for desk, state in left:  # an ended one is among them until the worker has closed it
         where = f" on {desk.branch}" if places.repo and desk.branch not in ("", places.repo.branch) else ""
         head = f"{'Crashed' if state == 'crashed' else 'Paused'}{where}, {_day(desk.started)}"
-        lines.append(f"{head}: {_named(desk.goal, desk.id)}{_rest((), desk.notes)}")
+        lines.append(f"{head}: {_named(desk.goal, desk.id)}{_progress((), desk.notes)}")
     for each in kept.handovers:
-        rest = _rest([thread for thread in each.threads if thread != each.goal], [*each.notes, each.summary])
+        rest = _progress([thread for thread in each.threads if thread != each.goal], [*each.notes, each.summary])
         lines.append(f"{each.status.capitalize()}, {_day(each.time)}: {_named(each.goal, each.id)}{rest}")
     resumable = left or any(each.status == "paused" for each in kept.handovers)
     asks = [RESUMABLE] if resumable else []
     asks += [NO_GOAL] if places.writable_repo and ledger_folders.project(places) else []
-    return Standing(lines=lines, ask=" ".join(asks), crashed=[desk for desk, state in left if state == "crashed"])
+    return WorkStatus(lines=lines, ask=" ".join(asks), crashed=[desk for desk, state in left if state == "crashed"])
 
 
-def _rest(threads: Sequence[str], notes: Sequence[str]) -> str:
+def _progress(threads: Sequence[str], notes: Sequence[str]) -> str:
+    """What follows a goal on its line: the open threads and the last two notes."""
     last = "; ".join([note for note in notes if note][-2:][::-1])
     parts = [f"open: {fit('; '.join(threads), 35)}"] if threads else []
     return "".join(f" | {part}" for part in [*parts, *([f"latest: {fit(last, 40)}"] if last else [])])
 
 
 def latest_notes(notes: Sequence[str]) -> list[str]:
-    """As many as the budget takes, counted from the last."""
+    """The latest notes that fit the budget, as bullets in their own order."""
     lines: list[str] = []
     for note in reversed(notes):
         if count_tokens("\n".join([line := f"- {fit(note, NOTE_TOKENS // 4)}", *lines])) > NOTE_TOKENS:
