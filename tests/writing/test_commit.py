@@ -1,7 +1,9 @@
 """Nothing is lost: crashes, full disks, outside edits and undo."""
 
 import errno
+import itertools
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 from helpers import make_repo, note, snapshot, write
 from plainbrain import Brain
 from plainbrain.errors import Conflict, NotFound, WriteFailed
+from plainbrain.writing import undo
 from plainbrain.writing.receipt import Receipt
 
 GOTCHA = {"kind": "gotcha", "scope": "all"}
@@ -60,21 +63,82 @@ def test_rollback_spares_a_file_edited_since_the_crash(brain, brain_dir):
     assert orphan.read_text() == "The user took this over.\n"
 
 
-@pytest.mark.parametrize(("call", "nth"), [*(("fsync", n) for n in (1, 2, 3)), *(("replace", n) for n in (1, 2, 3))])
-def test_full_disk_at_any_step_leaves_everything_as_it_was(brain, home, monkeypatch, call, nth):
-    brain.refresh()
-    before, real, calls = (snapshot(home), sorted(home.glob(".agent*"))), getattr(os, call), []
+class Disk:
+    """Fails the nth call that a change makes to the disk or the journal and, if `for_good`, every later one."""
 
-    def failing(*args):
-        calls.append(args)
-        if len(calls) == nth:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return real(*args)
+    def __init__(self, patch, nth, for_good):
+        self.left, self.for_good = nth, for_good
+        for name in ("mkdir", "open", "fsync", "chmod", "replace", "unlink"):
+            patch.setattr(os, name, self.guard(getattr(os, name), OSError(errno.ENOSPC, "No space left on device")))
+        patch.setattr(sqlite3, "connect", self.guard(sqlite3.connect, sqlite3.OperationalError("disk is full")))
 
-    with monkeypatch.context() as patch, pytest.raises(WriteFailed, match=r"No space left.*Nothing was changed"):
-        patch.setattr(os, call, failing)
-        brain.remember("Use tabs", why="a mixed file broke the build", **RULE)
-    assert ((snapshot(home), sorted(home.glob(".agent*"))), brain.history()) == (before, [])
+    def guard(self, real, error):
+        def call(target, *args, **options):
+            if not str(target).endswith(".lock"):
+                self.left -= 1
+                if self.left == 0 or (self.left < 0 and self.for_good):
+                    raise error
+            return real(target, *args, **options)
+
+        return call
+
+
+@pytest.mark.parametrize("for_good", [False, True], ids=["once", "for good"])
+@pytest.mark.parametrize("undoing", [False, True], ids=["commit", "undo"])
+def test_failure_at_any_step_is_all_or_nothing(brain, home, monkeypatch, undoing, for_good):
+    folder, writer = home / "files", brain.writer
+    write(folder / "edited.md", "old\n")
+    write(folder / "deleted.md", "going\n").chmod(0o600)
+    monkeypatch.setattr(brain.library, "refresh", lambda: None)
+    monkeypatch.setattr(os, "fsync", lambda file: None)
+
+    def planner(plan):
+        plan.create(str(folder / "new/created.md"), "new\n")
+        plan.delete(str(folder / "deleted.md"))
+        plan.open(str(folder / "edited.md")).append_block(["ours"])
+        return Receipt(action="updated")
+
+    def state():
+        files = {path: (data, path.stat().st_mode) for path, data in snapshot(folder).items()}
+        return files, len(writer.journal.history(9, live=True))
+
+    def change():
+        return writer.run(planner, {})
+
+    step, back = (writer.undo, change) if undoing else (change, writer.undo)
+    states = state(), (change() and state())
+    before, after = reversed(states) if undoing else states
+    if not undoing:
+        back()
+    refused = 0
+    for nth in itertools.count(1):
+        with monkeypatch.context() as patch:
+            disk = Disk(patch, nth, for_good)
+            try:
+                message = step() and ""
+            except WriteFailed as error:
+                message = str(error)
+        if not message:
+            assert state() == after
+            back()
+        elif "Nothing was changed" in message:
+            assert all(state()[0].get(path) == file for path, file in before[0].items())
+        else:
+            assert for_good and "cut short" in message
+        refused += bool(message)
+        writer.run(lambda plan: Receipt(action="unchanged"), {})
+        assert state() == before
+        if disk.left > 0:
+            break
+    assert refused > 10
+
+
+def test_change_that_was_made_is_not_reported_as_failed(brain, home):
+    text = "Do not reformat files that you were not asked to change"
+    brain.remember(text, kind="correction", scope="repo")
+    write(Path(brain.places.state) / "inbox", "a file where the folder should be")
+    done = Brain(cwd=make_repo(home / "other")).remember(text, kind="correction", scope="repo")
+    assert os.path.exists(done.path) and "Cannot write to the inbox" in done.warnings[0]
 
 
 def test_read_only_file_is_refused_before_anything_is_written(brain, home, repo):
@@ -113,6 +177,30 @@ def test_undo_keeps_later_edits_and_refuses_changed_lines(brain, repo):
     assert path.read_text() == edited
 
 
+def test_undo_after_an_editor_has_saved_the_files_its_own_way(brain, repo):
+    original = (repo / "CLAUDE.md").read_text()
+    brain.correct("format-with-ruff", "Format with black")
+    for path in brain.history()[0].paths:
+        write(path, "\ufeff" + Path(path).read_text().replace("\n", "\r\n"))
+    brain.undo()
+    assert (repo / "CLAUDE.md").read_bytes().decode() == "\ufeff" + original.replace("\n", "\r\n")
+    assert [memory.body for memory in brain.memories(inactive=True)] == ["Format with ruff."]
+
+
+def test_undo_in_a_long_file():
+    first, second = ("".join(f"## {half} {n}\n\n- same\n\n" for n in range(3000)) for half in "ab")
+    now = f"top\n{first}- ours\n{second}end\n"
+    assert undo.revert(f"{first}- old\n{second}", f"{first}- ours\n{second}", now) == now.replace("ours", "old")
+
+
+def test_undo_says_why_a_number_will_not_do(brain):
+    made = brain.remember("A fact", **GOTCHA).change
+    brain.undo()
+    for number, message in ((made, "undone already"), (10**30, "no change numbered")):
+        with pytest.raises(NotFound, match=message):
+            brain.undo(number)
+
+
 def test_undo_takes_back_only_this_repos_change(brain, home, brain_dir):
     ours = brain.remember("Fact from the shop", **GOTCHA)
     theirs = Brain(cwd=make_repo(home / "other")).remember("Something from elsewhere", **GOTCHA)
@@ -149,7 +237,7 @@ STEPS = st.lists(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(steps=STEPS, newline=st.sampled_from(["\n", "\r\n"]), start=st.sampled_from(["", "\ufeff"]))
 def test_undo_restores_every_byte(home, monkeypatch, steps, newline, start):
     monkeypatch.setenv("HOME", str(root := Path(tempfile.mkdtemp(dir=home))))

@@ -1,6 +1,7 @@
 """The promotions that were put to the user or applied, so that neither a `no` nor an `undo` is overruled.
 
-`remember` and `tidy` both propose them, and both go by this. A source is known by its words, which outlast its id.
+`remember` and `tidy` both propose promotions, and both check here first. A promoted memory is recorded by its mark:
+a fingerprint of its words, which stays the same when its id changes.
 """
 
 from __future__ import annotations
@@ -39,6 +40,7 @@ class Asked:
         self._waiting = {id for proposal in self._inbox.waiting() for id in proposal.args.get("sources", ())}
 
     def covers(self, mark: str, id: str = "") -> bool:
+        """Whether this memory's promotion was applied, is waiting in the inbox, or was rejected."""
         if mark in self._marks or id in self._waiting:
             return True
         return self._inbox.was_rejected(Request("", {}, key=request_key(mark)))

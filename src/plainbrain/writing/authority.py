@@ -11,6 +11,7 @@ from itertools import pairwise
 from plainbrain import folders
 from plainbrain.errors import NeedsUser
 from plainbrain.places import Places
+from plainbrain.repo import is_inside
 from plainbrain.sources import INSTRUCTION_NAMES
 from plainbrain.words import content_words
 from plainbrain.writing.match import DECISIVE
@@ -22,6 +23,8 @@ FRAMING = frozenset(
         "prefer want make sure instead rather than ever going forward"
     )
 )
+
+THIS_REPO = r"(?i)\b(here|(this|our|the) (repo\w*|project|code ?base|app|service))\b"
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,8 @@ class Author:
             raise NeedsUser(f"Only the user can {what}. Ask them to run this in a terminal of their own.")
 
     def has_users_word(self, rule: str, evidence: str, everywhere: bool) -> bool:
-        if everywhere and re.search(
-            r"(?i)\b(here|(this|our|the) (repo\w*|project|code ?base|app|service))\b", evidence
-        ):
+        """Whether the user typed the evidence, and it states this rule with no narrower scope than the rule has."""
+        if everywhere and re.search(THIS_REPO, evidence):
             return False
         return bool(evidence) and states(evidence, rule) and self.saw_typed(evidence)
 
@@ -59,5 +61,6 @@ def is_always_loaded(places: Places, path: str) -> bool:
         if parts[-1] in (*INSTRUCTION_NAMES, "skill.md") or (".claude", "rules") in pairwise(parts):
             return True
     identity = [os.path.join(places.brain, name) for name in ("identity.md", "context.md", "PRIME.md")]
-    guards = os.path.realpath(os.path.join(folders.config_dir(), "guards.json"))
-    return path in identity or os.path.realpath(path) == guards or path.startswith(places.rules_dir + os.sep)
+    files = [*identity, os.path.join(folders.config_dir(), "guards.json")]
+    real = os.path.realpath(path)  # people keep these in a dotfiles repo, behind links
+    return real in map(os.path.realpath, files) or is_inside(real, os.path.realpath(places.rules_dir))

@@ -32,7 +32,9 @@ def locked(journal: Journal) -> Iterator[None]:
         raise _failure(path, error) from None
     try:
         for id in journal.unfinished():
-            _roll_back(journal, id)
+            edits, new_folders, _ = journal.details(id)
+            _roll_back(edits, new_folders)
+            journal.drop(id)
         yield
     finally:
         lock.release()
@@ -62,8 +64,9 @@ def commit(
                 _replace(edit.path, edit.after)
         journal.finish(id)
     except BaseException:
-        with suppress(WriteFailed):  # it stays unfinished in the journal, for the next writer
-            _roll_back(journal, id)
+        _roll_back(edits, new_folders)
+        with suppress(WriteFailed):  # the next writer drops it instead
+            journal.drop(id)
         raise
     return id
 
@@ -74,19 +77,22 @@ def remove_empty(new_folders: Sequence[str]) -> None:
             os.rmdir(folder)
 
 
-def _roll_back(journal: Journal, id: int) -> None:
-    edits, new_folders, _ = journal.details(id)
+def _roll_back(edits: Sequence[Edit], new_folders: Sequence[str]) -> None:
+    """Put back the files that an unfinished commit has replaced. One that somebody has edited since is spared."""
     for edit in edits:
         with suppress(OSError):
             os.unlink(_staged(edit.path))
     for edit in edits:
-        # A file that matches neither image has been edited since, and is spared.
-        with _naming(edit.path):
+        try:
             if _holds(edit.path, edit.after):
                 _stage(edit.path, edit.before, edit.private)
                 _replace(edit.path, edit.before)
+        except OSError as error:
+            raise WriteFailed(
+                f"A change was cut short, and {edit.path} cannot be put back: {error.strerror or error}. "
+                f"{_advice(error)}; the next command that writes then takes the whole change back."
+            ) from None
     remove_empty(new_folders)
-    journal.drop(id)
 
 
 def _holds(path: str, text: str | None) -> bool:
@@ -156,8 +162,10 @@ def _naming(path: str) -> Iterator[None]:
 
 
 def _failure(path: str, error: OSError) -> WriteFailed:
+    reason = error.strerror or error
+    return WriteFailed(f"Cannot write {path}: {reason}. Nothing was changed. {_advice(error)}, then try again.")
+
+
+def _advice(error: OSError) -> str:
     full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    advice = "Free some disk space" if full else "Make it and its folder writable"
-    return WriteFailed(
-        f"Cannot write {path}: {error.strerror or error}. Nothing was changed. {advice}, then try again."
-    )
+    return "Free some disk space" if full else "Make it and its folder writable"

@@ -40,13 +40,13 @@ class Change(Record):
     """One commit, as `history` lists it."""
 
     id: int
-    time: str
+    time: str  # ISO 8601, in UTC
     summary: str
     author: str  # user, agent, hook, or routine for bookkeeping
     repo: str
     paths: tuple[str, ...]
     state: str  # done or undone
-    undoes: int | None = None
+    undoes: int | None = None  # the change that this one took back
     undoable: bool = True
 
 
@@ -113,7 +113,9 @@ class Journal:
             self._expire(db)
 
     def drop(self, id: int) -> None:
+        """Forget a change that was rolled back. An interrupt can come just after `finish`, so reverse that too."""
         with self._open() as db:
+            db.execute("UPDATE changes SET state = 'done' WHERE id = (SELECT undoes FROM changes WHERE id = ?)", (id,))
             db.execute("DELETE FROM changes WHERE id = ?", (id,))
             db.execute("DELETE FROM images WHERE change = ?", (id,))
 
@@ -129,7 +131,7 @@ class Journal:
         return _edits(images), json.loads(new_folders), json.loads(aliases)
 
     def keep_proposal(self, id: int, proposal: Proposal, accepted: bool) -> None:
-        """Record that a change took this out of the inbox, or else put it back. It lasts as long as the images."""
+        """Keep the proposal that a change accepted, or that an undo put back, so that undoing it can do the reverse."""
         kept = json.dumps([proposal.as_dict(), accepted])
         with self._open() as db:
             db.execute("UPDATE images SET proposal = ? WHERE change = ?", (kept, id))
@@ -151,11 +153,11 @@ class Journal:
             values += keys
         if id is not None:
             conditions.append("id = ?")
-            values.append(id)
+            values.append(str(id))  # as text, since a typed number may not fit in 64 bits
         if live:
             conditions.append("state = 'done' AND undoes IS NULL AND author != 'routine'")
         with self._open() as db:
-            rows = db.execute(f"{SELECT} WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?", (*values, limit))
+            rows = db.execute(f"{SELECT} WHERE {' AND '.join(conditions)} ORDER BY id DESC", values)
             return [
                 Change(
                     **{name: row[name] for name in ("id", "summary", "author", "repo", "state", "undoes")},
@@ -163,7 +165,7 @@ class Journal:
                     paths=tuple(json.loads(row["paths"])),
                     undoable=bool(row["kept"]) and row["state"] == "done",
                 )
-                for row in rows
+                for _, row in zip(range(limit), rows, strict=False)
             ]
 
     def erase(self, holds: Callable[[str], bool]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside
 from plainbrain.scrub import scrub
 from plainbrain.store import Store
+from plainbrain.writing.comparing import hunks
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Edit:
         texts = (self.before or "", self.after or "")
         before, after = (Document(text if by_line else clean(text)).lines for text in texts)
         names = ["/dev/null" if text is None else self.path for text in (self.before, self.after)]
-        lines = difflib.unified_diff(before, after, names[0], names[1], n=2, lineterm="")
+        lines = [f"--- {names[0]}", f"+++ {names[1]}", *hunks(before, after, context=2)] if before != after else []
         return "".join(f"{clean(line) if by_line else line}\n" for line in lines)
 
 
@@ -53,6 +53,8 @@ class Request:
 
 @dataclass
 class _Draft:
+    """One file as the plan has it."""
+
     path: str
     before: str | None
     document: Document | None
@@ -72,7 +74,7 @@ class Plan:
     aliases: dict[str, str] = field(default_factory=dict)  # old memory ids, and what they have become
     proposals: list[Request] = field(default_factory=list)  # what this change suggests but may not do by itself
     warnings: list[str] = field(default_factory=list)
-    on_commit: list[Callable[[], None]] = field(default_factory=list)  # notes in our state, which undo leaves
+    on_commit: list[Callable[[], None]] = field(default_factory=list)  # bookkeeping in our state; never undone
     _drafts: dict[str, _Draft] = field(default_factory=dict)
 
     def _draft(self, path: str, max_bytes: int = limits.FILE_BYTES) -> _Draft:
@@ -114,7 +116,10 @@ class Plan:
         return os.path.lexists(path) if draft is None else self._after(draft) is not None
 
     def delete(self, path: str) -> None:
-        self._draft(path).document = None
+        draft = self._draft(path)
+        draft.document = None
+        if draft.before is not None:  # so that a rollback or an undo does not open it to others
+            draft.private = not os.stat(path).st_mode & 0o077
 
     def store_for(self, path: str) -> Store | None:
         for all_repos in (False, True):
@@ -129,7 +134,7 @@ class Plan:
         return self._parse(path, document.text if document else "")
 
     def new_in(self, path: str) -> list[Memory]:
-        """Those of them that the file does not hold yet."""
+        """The memories that the plan adds to the file."""
         old = {memory.key for memory in self._parse(path, self._draft(path).before or "")}
         return [memory for memory in self.memories_in(path) if memory.key not in old]
 
@@ -138,7 +143,7 @@ class Plan:
         return sources.parse(store, os.path.relpath(path, store.root).replace(os.sep, "/"), text) if store else []
 
     def text_of(self, memory: Memory) -> str:
-        """Its lines, as they are written."""
+        """The memory's lines, as they are written in its file."""
         document = self.open(memory.path)
         return "\n".join(document.lines[memory.line - 1 : memory.end_line]) if memory.key else document.text
 

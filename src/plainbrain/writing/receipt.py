@@ -29,7 +29,8 @@ class Route(Record):
 class Receipt(Route):
     """What a change did or, in a dry run, would do."""
 
-    action: str  # created, updated, superseded, proposed, discarded, withdrawn, purged, undone or unchanged
+    # created, updated, superseded, proposed, discarded, withdrawn, archived, purged, undone, unchanged or failed
+    action: str
     name: str = ""  # of the memory written
     id: str = ""
     similar: tuple[Hit, ...] = ()  # look-alikes, best first, for `merge` or `correct`

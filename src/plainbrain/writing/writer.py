@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
-from plainbrain.errors import Conflict, NotFound
+from plainbrain.errors import Conflict, NotFound, WriteFailed
 from plainbrain.places import Places
 from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside
@@ -15,14 +15,26 @@ from plainbrain.writing import undo
 from plainbrain.writing.authority import Author, is_always_loaded
 from plainbrain.writing.commit import commit, locked, remove_empty
 from plainbrain.writing.inbox import Inbox, Proposal
-from plainbrain.writing.journal import KEEP_IMAGES_DAYS, Journal
-from plainbrain.writing.plan import Plan, Request
+from plainbrain.writing.journal import KEEP_IMAGES_DAYS, Change, Journal
+from plainbrain.writing.plan import Edit, Plan, Request
 from plainbrain.writing.receipt import Receipt
 
 # A function of a Plan and JSON arguments. It edits the plan, sets its summary and says what it did.
 Planner = Callable[..., Receipt]
 
 ATTEMPTS = 3
+
+
+@contextmanager
+def _bookkeeping(receipt: Receipt) -> Iterator[None]:
+    """For what follows a commit. The change is made by then, so a failure is a warning and not an error."""
+    try:
+        yield
+    except (OSError, WriteFailed) as error:
+        if not receipt.change:
+            raise
+        detail = str(error).partition(" Nothing was changed.")[0]
+        receipt.warnings += (f"The change was made, but our own records of it are incomplete. {detail}",)
 
 
 class Writer:
@@ -64,11 +76,12 @@ class Writer:
             author = "routine" if plan.routine else self.author.kind
             receipt.change = commit(self.journal, edits, plan.summary, author, plan.aliases)
             Usage(self.places).renamed(plan.aliases)
-            with suppress(OSError):  # the change is made, so it must not be reported as failed
+            with _bookkeeping(receipt):
                 for record in plan.on_commit:
                     record()
                 self.places.record_project(pin=any(is_inside(path, project) for path in plan.paths))
-        receipt.proposals = tuple(id for request in plan.proposals for id in self.propose(request, dry_run))
+        with _bookkeeping(receipt):
+            receipt.proposals = tuple(id for request in plan.proposals for id in self.propose(request, dry_run))
         return receipt
 
     def propose(self, request: Request, dry_run: bool = False) -> tuple[str, ...]:
@@ -85,29 +98,21 @@ class Writer:
 
     def undo(self, id: int | None = None, dry_run: bool = False) -> Receipt:
         with self._lock(dry_run):
-            found = self.journal.history(1, all_repos=id is not None, id=id, live=id is None)
-            if not found or found[0].state != "done":
-                which = "made from here" if id is None else f"numbered {id}"
-                raise NotFound(f"There is no change {which} to undo. See `brain history --all-repos`.")
-            change = found[0]
+            change = self._change_to_undo(id)
             done, new_folders, aliases = self.journal.details(change.id)
-            if not done:
-                raise NotFound(
-                    f"Change {change.id} cannot be undone: it is over {KEEP_IMAGES_DAYS} days old, or its files held "
-                    "something that was purged. To undo another, name its number from `brain history`."
-                )
-            if any(is_always_loaded(self.places, edit.path) for edit in done) and change.author == "user":
+            if change.author == "user" and any(is_always_loaded(self.places, edit.path) for edit in done):
                 self.author.must_be_user("undo their change to an always-loaded file")
             edits = [edit for edit in map(undo.reverse, done) if edit.before != edit.after]
-            receipt = Receipt(action="undone", reason=change.summary, path=change.paths[0], dry_run=dry_run)
-            receipt.paths, receipt.diff = change.paths, "".join(edit.diff() for edit in edits)
-            if not dry_run:
-                back = {new: old for old, new in aliases.items()}
-                receipt.change = commit(
-                    self.journal, edits, f"Undo: {change.summary}", self.author.kind, back, change.id
-                )
-                remove_empty(new_folders)
-                Usage(self.places).renamed(back)
+            paths, diff = tuple(edit.path for edit in done), "".join(map(Edit.diff, edits))
+            receipt = Receipt(action="undone", reason=change.summary, paths=paths, diff=diff)
+            receipt.path = next(iter(paths), "")  # an undo that found nothing left to do has no files
+            if dry_run:
+                return receipt.replace(dry_run=True)
+            back = {new: old for old, new in aliases.items()}
+            receipt.change = commit(self.journal, edits, f"Undo: {change.summary}", self.author.kind, back, change.id)
+            remove_empty(new_folders)
+            Usage(self.places).renamed(back)
+            with _bookkeeping(receipt):
                 proposal, accepted = self.journal.proposal(change.id) or (None, False)
                 if proposal and accepted:
                     self.journal.keep_proposal(receipt.change, proposal, accepted=False)
@@ -115,3 +120,17 @@ class Writer:
                 elif proposal:  # undoing that undo accepts it again
                     self.accepted(proposal, receipt.change)
             return receipt
+
+    def _change_to_undo(self, id: int | None) -> Change:
+        found = self.journal.history(1, all_repos=id is not None, id=id, live=id is None)
+        if not found:
+            which = "made from here" if id is None else f"numbered {id}"
+            raise NotFound(f"There is no change {which} to undo. See `brain history --all-repos`.")
+        if found[0].state == "undone":
+            raise NotFound(f"Change {id} has been undone already. To make it again, undo that undo: `brain history`.")
+        if not found[0].undoable:
+            raise NotFound(
+                f"Change {found[0].id} cannot be undone: it is over {KEEP_IMAGES_DAYS} days old, or its files held "
+                "something that was purged. To undo another, name its number from `brain history`."
+            )
+        return found[0]
