@@ -22,7 +22,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from plainbrain.recall import encoder
 from plainbrain.scrub import scrub
-from plainbrain.writing import classify
+from plainbrain.writing import claim_wording, classify
 from plainbrain.writing.claim_features import plain, word_features, words
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -102,8 +102,8 @@ def destination(kind, scope, special, sure=True):
 
 
 def routed(text, reading):
-    test = {"rule": classify.is_code_pattern, "decision": classify.is_parked}.get(reading.kind)
-    return destination(reading.kind, reading.scope, (test or classify.changes_workspace)(text), reading.sure)
+    test = {"rule": claim_wording.is_code_pattern, "decision": claim_wording.is_parked}.get(reading.kind)
+    return destination(reading.kind, reading.scope, (test or claim_wording.changes_workspace)(text), reading.sure)
 
 
 def report(examples, chances):

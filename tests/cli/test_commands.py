@@ -50,7 +50,7 @@ def test_original_command_line(home):
     )
     assert "vips [corrected] - " in old("recall", "libvips", "--all")
     old("remember", "private-one", "-d", "Not for others", "-s", "me", "-b", "text")
-    assert "1 pages" in old("export", home / "out")
+    assert "exported 1 page " in old("export", home / "out")
     assert sorted(path.name for path in (home / "out").iterdir()) == ["INDEX.md", "vips8.md"]
     assert old("forget", "vips8", "-r", "gone") == "withdrew vips8\n"
     assert old("recall", "libvips") == "no match\n"

@@ -74,6 +74,7 @@ def test_text_can_neither_open_a_comment_nor_import_a_file():
         ("## 1.14.5 (TBD)\n\n### Changes\n\n* old\n\n## 1.14.4\n", "* old\n* New\n\n## 1.14.4"),
         ("# Log\n\n## v0.0.3. (2025-08-11)\n- a\n", "# Log\n\n## v0.0.4 - TBD\n"),
         ("## [1.1.0] - TBD\n\n- a\n\n[1.1.0]: https://example.test\n", "- New\n\n[1.1.0]: "),
+        ("## 2.0.0 (March 2, 2026): the next step\n\n## 1.0.0 - 2026-01-01\n", "## 2.0.1 - TBD"),
         ("# Changelog\n", "## [0.1.0] - TBD"),
     ],
 )
@@ -92,6 +93,21 @@ def test_status_keeps_the_files_own_date_line_and_words():
         "# Status\n\n**Last Updated**: 2026-01-03 (shop) Phase 1 done!\n\n"
         "## shop (2026-01-03) -- BLOCKED\n\n- 2026-01-02: a\n- 2026-01-03: b\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Last updated: 2 January 2026", "Last updated: 2026-01-03 (shop)"),
+        ("**Last updated: 2026-01-02 14:30 UTC**", "**Last updated: 2026-01-03 (shop)**"),
+        ("> Last updated: 2026/01/02 (a) by Ann (QA)", "> Last updated: 2026-01-03 (shop) by Ann (QA)"),
+    ],
+)
+def test_status_as_people_write_it(before, after):
+    document = Document(f"{before}\n\n## Shop\xa0(2026-01-02) — OPEN\n\n*\xa0Jan 2, 2026: a\n")
+    live.add_status(document, "shop", "DONE", "b", "2026-01-03")
+    assert document.text == f"{after}\n\n## shop (2026-01-03) -- DONE\n\n*\xa0Jan 2, 2026: a\n* 2026-01-03: b\n"
+    assert [memory.created for memory in live.read(document.lines, "status")] == ["2026-01-02", "2026-01-03"]
 
 
 def test_checkbox_list_reads_as_open_and_done_items():

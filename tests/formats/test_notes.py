@@ -48,6 +48,7 @@ def test_description_is_read_whole(written, meant):
         "---\nname: n\ndescription: d\nmetadata: \n  type: feedback\n  tags:\n  - a\n  - b\n---\nbody",
         "\ufeff---\r\nname: n\r\ndescription: d\r\ntype: feedback\r\ntags: a, b\r\n---\r\n\r\nbody\r\n",
         "\n\n--- \nName: n\n\nDESCRIPTION: d\nType: Feedback \ntags:\n  - a\n  - b\n---\n\n\nbody\n\n",
+        "---\nname: n\ndescription: d\ntype: feedback  # or user\ntags: [a, b]\n---\nbody\n",
         "---\nmetadata:\n\ttype: feedback\nname: n\ndescription: d\ntags: [a, b]\n---\nbody\n",
         "---\nname: n\ndescription: d\nmetadata: {type: feedback}\ntags: [a, b]\n---\nbody\n",
     ],
@@ -72,7 +73,12 @@ def test_note_without_front_matter_keeps_its_rules():
         ("2026/3/2", "2026-03-02"),
         ("2 March 2026", "2026-03-02"),
         ("Mar 2, 2026", "2026-03-02"),
+        ("March 2nd 2026", "2026-03-02"),
+        ("2.3.2026", "2026-03-02"),
+        ("25/03/2026", "2026-03-25"),
+        ("3/25/2026", "2026-03-25"),
         ("02/03/2026", ""),
+        ("9999-12-31T23:59:00-05:00", ""),
     ],
 )
 def test_dates(written, meant):

@@ -9,16 +9,14 @@ from hypothesis import strategies as st
 from helpers import MODEL
 from plainbrain.writing import classify as module
 from plainbrain.writing.claim_features import word_features
-from plainbrain.writing.claim_wording import stated_scope
-from plainbrain.writing.classify import (
-    Reading,
+from plainbrain.writing.claim_wording import (
     changes_behaviour,
     changes_workspace,
-    choose,
-    classify,
     is_code_pattern,
     is_parked,
+    stated_scope,
 )
+from plainbrain.writing.classify import Reading, choose, classify
 
 DISCARDED = ("activity", "secret", "identifier")
 KINDS = (

@@ -13,7 +13,7 @@ from plainbrain.errors import Ambiguous, BadInput, NeedsUser, NotFound
 def test_correction_is_recalled_and_the_old_one_only_on_request(brain, kind):
     old = brain.remember("Use npm for packages", kind=kind, scope="repo")
     brain.correct(old.id, "Use pnpm for packages")
-    assert [hit.description[:8] for hit in brain.recall("packages")] == ["Use pnpm"]
+    assert ["Use pnpm" in hit.description for hit in brain.recall("packages")] == [True]
     assert sorted(hit.status for hit in brain.recall("packages", inactive=True)) == ["active", "corrected"]
 
 
@@ -53,6 +53,54 @@ def test_another_tools_block_is_not_edited(brain, repo):
     write(repo / "CLAUDE.md", "<!-- tool:START -->\n- Generated advice\n<!-- tool:END -->\n")
     with pytest.raises(BadInput, match="another tool"):
         brain.forget(brain.recall("generated advice")[0].id, "no")
+
+
+PRIVATE = (
+    "## Conventions\n\n- Ask Ann <private>who is\n  leaving</private>\n- Use ruff\n\n<private>\n\n- pay\n\n</private>\n"
+)
+
+
+def test_private_passage_is_neither_cut_open_nor_written_into(brain, repo):
+    path = write(repo / "CLAUDE.md", PRIVATE)
+    for change in (brain.forget, brain.correct, brain.archive):
+        with pytest.raises(BadInput, match="<private>"):
+            change("ask-ann", "Ask Bob")
+    done = brain.remember("Use tabs", kind="rule", scope="repo")
+    assert path.read_text() == PRIVATE.replace("ruff\n", f"ruff\n{done.text}\n")
+
+
+def test_what_private_text_hides_is_pointed_out(brain, repo):
+    write(repo / "CLAUDE.md", "- Ask Ann <private>who is leaving</private>\n\n<private>\n")
+    assert "not in the archived copy" in brain.forget("ask-ann", "gone").warnings[0]
+    assert "never closed" in brain.remember("Use tabs", kind="rule", scope="repo").warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["live-state", "idea", "decision"])
+@pytest.mark.parametrize("change", ["correct", "forget", "purge"])
+def test_old_words_leave_the_headings_of_status_and_todo_too(brain, kind, change):
+    old = brain.remember("The zanzibar merger is on hold", kind=kind, scope="all")
+    if change == "correct":
+        new = brain.correct(old.id, "The Oslo merger is done")
+        assert "Oslo" in brain.show(new.id).fields["section"]
+        assert kind != "live-state" or "-- DONE" in Path(old.path).read_text()
+    else:
+        brain.forget(old.id, "no", purge=change == "purge")
+    assert "zanzibar" not in Path(old.path).read_text()
+
+
+def test_merge_keeps_the_highest_priority_and_every_tag(brain, brain_dir):
+    note(brain_dir, "a", "First", tags="[x]")
+    note(brain_dir, "b", "Second", tags="[y]", priority="critical")
+    kept = brain.show(brain.merge("a", "b").id)
+    assert (kept.priority, kept.tags) == ("critical", ("x", "y"))
+
+
+def test_index_link_in_another_letter_case_is_the_same_note(brain, brain_dir):
+    note(brain_dir, "café", "Opening hours")
+    index = write(brain_dir / "INDEX.md", "# Mine\n- [Hours](Cafe\u0301.MD)\n")
+    assert not brain.repair_indexes().change
+    brain.forget("café", "closed")
+    assert index.read_text() == "# Mine\n"
 
 
 def test_old_id_still_names_an_entry_that_we_edited(brain):
@@ -136,6 +184,14 @@ class TestAgent:
             agent.forget(rule.id, purge=True)
         assert snapshot(repo) == before
 
+    def test_may_not_undo_the_users_rule_behind_a_link(self, agent, brain, home):
+        (home / "dotfiles").mkdir()
+        (home / ".claude").mkdir(exist_ok=True)
+        (home / ".claude/rules").symlink_to(home / "dotfiles")
+        brain.remember("Ask before force pushing", kind="rule", scope="all")
+        with pytest.raises(NeedsUser):
+            agent.undo()
+
     def test_may_not_choose_where_memory_is_sent(self, agent):
         with pytest.raises(NeedsUser):
             agent.configure("remotes.x", "https://example.test/x.git")
@@ -147,5 +203,6 @@ class TestAgent:
 
 def test_teammates_copy_is_not_ours_to_correct(brain):
     note(Path(brain.places.state) / "team/global", "theirs", "Staging is on 8081")
-    with pytest.raises(BadInput, match="teammate"):
-        Brain().correct("theirs", "Staging is on 8082")
+    for change in (Brain().correct, Brain().archive):
+        with pytest.raises(BadInput, match="teammate"):
+            change("theirs", "Staging is on 8082")

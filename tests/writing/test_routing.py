@@ -142,6 +142,29 @@ def test_owner_doc_takes_the_fact_and_memory_only_points_to_it(brain, repo):
         brain.remember("x", kind="gotcha", scope="repo", owner_doc="nope.md")
 
 
+def test_same_fact_is_not_added_twice_to_a_document_that_is_in_no_index(brain, repo):
+    doc, hints = write(repo / "README.md", "# Shop\n"), {"kind": "decision", "scope": "repo", "owner_doc": "README.md"}
+    brain.remember("Hosting stays in Frankfurt", date="yesterday", **hints)
+    assert brain.remember("Hosting stays in Frankfurt.", **hints).action == "updated"
+    assert doc.read_text().endswith("\n\n- Decided: Hosting stays in Frankfurt (2026-03-01) (confirmed 2026-03-02)\n")
+    assert len(brain.recall("Frankfurt")) == 1
+
+
+def test_measurement_goes_to_the_repos_own_reference_on_it(brain, repo):
+    doc = write(repo / "references/cold-start.md", "# Cold start\n")
+    assert brain.route("The build takes 40 s", kind="measurement", scope="repo").destination == "project"
+    done = brain.remember("Cold start is 142 ms by hyperfine", kind="measurement", scope="repo")
+    assert (done.path, "Re-measure before publishing" in doc.read_text()) == (str(doc), True)
+
+
+def test_count_without_its_query_is_pointed_out(brain):
+    def warned(text, **hints):
+        return bool(brain.remember(text, dry_run=True, kind="live-state", scope="repo", **hints).warnings)
+
+    assert warned("47 open issues remain") and warned("Backfill is at 3 of 9")
+    assert not warned("47 open issues remain", evidence="gh issue list") and not warned("PR #12 needs reviews")
+
+
 def test_behaviour_change_reaches_an_existing_changelog(brain, repo):
     assert brain.route("Exports are CSV", kind="decision", scope="repo", changelog=True).also == ()
     log = write(repo / "CHANGELOG.md", "## [Unreleased]\n\n## [1.0.0] - 2026-01-01\n")
@@ -207,6 +230,11 @@ def test_repeat_adds_a_dated_line_and_replaces_nothing(brain, brain_dir):
     assert brain.remember("use pnpm here", kind="gotcha", scope="all", why="CI broke").path == str(path)
     added = [line for line in path.read_text().splitlines() if line not in before]
     assert added == ["modified: 2026-03-02T09:15:00Z", "- 2026-03-02: stated again. CI broke."]
+
+
+def test_repeat_is_known_in_either_form_of_an_accent(brain, brain_dir):
+    note(brain_dir, "hours", "The cafe\u0301s open at\xa0nine")
+    assert brain.remember("The cafés open at nine", kind="gotcha", scope="all").action == "updated"
 
 
 @pytest.mark.parametrize(
@@ -305,6 +333,9 @@ def test_full_host_index_is_not_pushed_past_its_limit(brain, home, filler):
         ("x", {"kind": "wisdom"}, "Choose one of: rule"),
         ("x", {"colour": "red"}, "no hint 'colour'"),
         ("x", {"date": "01/02/2026"}, "YYYY-MM-DD"),
+        ("x", {"date": "2026-03-03"}, "in the future"),
+        ("x | y | 2027-01-01", {}, "in the future"),
+        ("it broke yesterday", {"date": "0001-01-01"}, "since 1970"),
         ("x", {"tags": 5}, "must be"),
         ("caf\udce9", {}, "UTF-8"),
     ],
@@ -361,4 +392,4 @@ def test_entry_keeps_its_name_and_form(brain):
     done = brain.remember('"ship it" means commit', kind="rule", scope="all")
     assert brain.correct(done.name, "commit and push").text == "**`ship it`** = commit and push."
     rule = brain.remember("Use tabs", kind="rule", scope="repo")
-    assert brain.remember("Use tabs", kind="rule", scope="repo", date="2026-04-01").name == rule.name
+    assert brain.remember("Use tabs", kind="rule", scope="repo", date="2026-02-01").name == rule.name

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, open_brain, writer_options
 from plainbrain.errors import BadInput, BrainError, NeedsUser
-from plainbrain.sessions import held
-from plainbrain.sessions.held import HeldCue
+from plainbrain.sessions import cue_store
+from plainbrain.words import plural
 from plainbrain.writing.receipt import Receipt
 
 
@@ -41,7 +43,9 @@ def list_(cues: bool, all_repos: bool) -> None:
         return
     waiting = open_brain().inbox()
     if not output.as_json(waiting):
-        output.table((proposal.id, proposal.created[:10], proposal.summary) for proposal in waiting)
+        output.table(
+            (each.id, datetime.fromisoformat(each.created).astimezone().date(), each.summary) for each in waiting
+        )
         hint = "See one with `brain inbox diff ID`, then `accept` or `reject` it."
         output.say(hint if waiting else "Nothing is waiting.", err=True, dim=True)
 
@@ -63,20 +67,19 @@ def diff(id: str) -> None:
         output.diff(trial.diff)
 
 
-def _cues_among(brain: Brain, ids: tuple[str, ...]) -> tuple[list[HeldCue], tuple[str, ...]]:
-    """The held cues that these ids name, and the ids that are left for proposals."""
-    cues = {cue.id: cue for cue in held.read(brain.places, all_repos=True) if cue.id in ids and not cue.copy}
-    return list(cues.values()), tuple(id for id in ids if id not in cues)
-
-
-def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run: bool) -> list[str]:
+def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run: bool) -> tuple[list[str], list[str]]:
+    """The ids of the cues, and of the proposals, that the user means. A wrong id stops it before anything is done."""
     if every == bool(ids):
         raise BadInput(f"Name the proposals to {verb}, or give --all. See `brain inbox list`.")
-    waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids]
+    cues = {cue.id for cue in cue_store.read(brain.places, all_repos=True) if cue.id in ids and not cue.copy}
+    waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids if id not in cues]
     if every and waiting and not dry_run and not flag("yes"):
-        output.table((proposal.id, proposal.summary) for proposal in waiting)
-        confirm(f"{verb.capitalize()} all {len(waiting)}?")
-    return list(dict.fromkeys(proposal.id for proposal in waiting))
+        if not flag("json"):
+            output.table((proposal.id, proposal.summary) for proposal in waiting)
+        confirm(f"{verb.capitalize()} {plural(len(waiting), 'proposal')}?")
+    if every and not waiting:
+        output.say("Nothing is waiting.", err=True, dim=True)
+    return sorted(cues, key=ids.index), list(dict.fromkeys(proposal.id for proposal in waiting))
 
 
 @inbox.command()
@@ -89,10 +92,9 @@ def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
     Example: brain inbox accept 3fa9
     """
     brain = open_brain()
-    receipts: list[Receipt] = []
-    cues, ids = _cues_among(brain, ids)
-    receipts += [brain.sessions.accept_cue(cue.id, dry_run) for cue in cues]
-    for id in _chosen(brain, ids, every, "accept", dry_run) if ids or every or not cues else ():
+    cues, proposals = _chosen(brain, ids, every, "accept", dry_run)
+    receipts = [brain.sessions.accept_cue(id, dry_run) for id in cues]
+    for id in proposals:
         try:
             receipts.append(brain.accept(id, dry_run=dry_run))
         except NeedsUser:
@@ -119,10 +121,9 @@ def reject(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
     Example: brain inbox reject --all
     """
     brain = open_brain()
-    cues, ids = _cues_among(brain, ids)
-    chosen = _chosen(brain, ids, every, "reject", dry_run) if ids or every or not cues else []
-    dropped = [brain.reject(id, dry_run) for id in chosen]
-    cues = [brain.sessions.reject_cue(cue.id, dry_run) for cue in cues]
+    cue_ids, proposals = _chosen(brain, ids, every, "reject", dry_run)
+    dropped = [brain.reject(id, dry_run) for id in proposals]
+    cues = [brain.sessions.reject_cue(id, dry_run) for id in cue_ids]
     if not output.as_json([*dropped, *cues]):
         for what in (*(proposal.summary for proposal in dropped), *(cue.text for cue in cues)):
             output.say(f"{'would reject' if dry_run else 'rejected'} {what}")

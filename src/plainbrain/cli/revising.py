@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, memory_names, open_brain, writer_options
 from plainbrain.cli.saving import refuse_taken, text_and_hints, wording_options
+from plainbrain.writing.journal import Change
 
 
 @click.command()
@@ -84,14 +86,18 @@ def undo(change: int | None, dry_run: bool) -> None:
 @all_repos_option
 @json_option
 def history(limit: int, all_repos: bool) -> None:
-    """List recent changes, newest first.
+    """List recent changes, newest first, in local time.
 
     Example: brain history -k 5
     """
     changes = open_brain().history(limit, all_repos)
     if not output.as_json(changes):
-        output.table(
-            (c.id, c.time, c.author, ("[undone] " if c.state == "undone" else "") + c.summary) for c in changes
-        )
+        output.table(map(_row, changes))
         if not changes:
-            output.say("No changes have been made from here.", err=True)
+            output.say(f"No changes have been made{'' if all_repos else ' from here'}.", err=True)
+
+
+def _row(change: Change) -> tuple[object, ...]:
+    local = datetime.fromisoformat(change.time).astimezone()
+    summary = f"[undone] {change.summary}" if change.state == "undone" else change.summary
+    return change.id, f"{local:%Y-%m-%d %H:%M}", change.author, summary

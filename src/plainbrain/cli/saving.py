@@ -118,13 +118,14 @@ def remember(words: tuple[str, ...], dry_run: bool, **hints: Any) -> None:
 
 
 def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receipt | None:
+    """Offer to correct the closest memory instead. None means that the text is still to be saved."""
     trial = brain.remember(text, dry_run=True, **hints)
     if trial.action != "created" or not trial.similar:
         return None
     old = trial.similar[0]
-    output.say(f"This is like {old.name}, in {old.path}:", bold=True)
+    output.say(f"This may be about the same thing as {old.name}, in {old.path}:", bold=True)
     output.wrapped(old.description)
-    question = "Save as new (s), correct that one (c), or quit (q)?"
+    question = "Save yours as well (s), correct that one with it (c), or quit (q)?"
     answer = click.prompt(question, default="s", type=click.Choice(["s", "c", "q"]), show_choices=False)
     if answer == "q":
         raise click.Abort
@@ -151,6 +152,8 @@ def route(words: tuple[str, ...], **hints: Any) -> None:
         return
     output.say(f"{found.destination} {found.path}".strip(), bold=True)
     output.wrapped(f"{found.reason} (kind: {found.kind or 'none'}, scope: {found.scope or 'none'})", dim=True)
+    if found.removed:
+        output.say(f"  left out: {', '.join(found.removed)}")
     for name in found.rotate:
         output.say(f"rotate {name}", fg="red", bold=True)
     if found.text:

@@ -27,12 +27,17 @@ def _next_heading(latest: str) -> str:
     return f"## [{version}] - TBD" if "[" in latest else f"## {version} - TBD"
 
 
+def _is_pending(titles: list[str]) -> bool:
+    """Whether the newest version is unreleased: it has no date, and either says so or follows one that has."""
+    dated = [bool(re.search(r"\b(?:19|20)\d\d\b", VERSION.sub("", title, count=1))) for title in titles[:2]]
+    return not dated[0] and (bool(PENDING.search(titles[0])) or dated == [False, True])
+
+
 def add(document: Document, text: str) -> str:
     outline = Outline(document.lines)
     kind = next((kind for kind, words in KINDS.items() if re.search(words, text, re.I)), "Changed")
     versions = [section for section in outline.sections if section.level <= 2 and VERSION.search(section.title)]
-    dated = [bool(entries.DATE.search(section.title)) for section in versions[:2]]
-    if not versions or outline.marked[versions[0].start] or not (PENDING.search(versions[0].title) or dated == [0, 1]):
+    if not versions or outline.marked[versions[0].start] or not _is_pending([each.title for each in versions]):
         at = outline.before_block(versions[0].start) if versions else len(document.lines)
         document.insert_block(
             at, [_next_heading(versions[0].title if versions else ""), "", f"### {kind}", "", f"- {text}"]

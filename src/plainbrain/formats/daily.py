@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from plainbrain.formats import entries
 from plainbrain.formats.document import Document
 from plainbrain.formats.lessons import pasted_outline
-from plainbrain.formats.live import REPO_TAG
+from plainbrain.formats.live import repo_of, repo_tag
 from plainbrain.formats.note import iso_date
 from plainbrain.formats.outline import Outline, Section
 from plainbrain.memory import Memory
@@ -29,11 +29,6 @@ def template(date: str) -> str:
     return f"# {date}\n<!-- plainbrain: log 1 -->\n"
 
 
-def _repo(lines: Sequence[str], section: Section | None) -> str:
-    tags = map(REPO_TAG.match, lines[section.body : section.body + 3] if section else ())
-    return next((tag[1] for tag in tags if tag), "")
-
-
 def read(lines: Sequence[str], date: str) -> list[Memory]:
     """A memory for each bullet or paragraph. One that is ticked off stays in force: it is a record, not a task."""
     outline, found, day = pasted_outline(lines), [], iso_date(date)
@@ -42,7 +37,7 @@ def read(lines: Sequence[str], date: str) -> list[Memory]:
     above: list[Section] = []
     for section in outline.sections:  # a subsection is about its section's repo
         above = [other for other in above if other.level < section.level]
-        repos[section.start] = _repo(lines, section) or (repos[above[-1].start] if above else "")
+        repos[section.start] = repo_of(lines, section) or (repos[above[-1].start] if above else "")
         above.append(section)
     for block in outline.blocks():
         memory = entries.entry(lines, block, "log")
@@ -74,9 +69,9 @@ def add(document: Document, time: str, kind: str, text: str, title: str, repo: s
     outline = Outline(document.lines)
     text = f"{time} {kind.capitalize()}: {text}".lstrip()
     for section in outline.editable():
-        if _repo(document.lines, section) == repo and (repo or section.title == title):
+        if repo_of(document.lines, section) == repo and (repo or section.title == title):
             return entries.add_bullet(document, outline, section, text)
-    document.append_block([f"## {title}", *([f"<!-- repo: {repo} -->"] if repo else []), "", f"- {text}"])
+    document.append_block([f"## {title}", *repo_tag(repo), "", f"- {text}"])
     return f"- {text}"
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from plainbrain.folders import fingerprint
 from plainbrain.formats.document import Document
+from plainbrain.formats.note import dates_in
 from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code, wikilinks
 from plainbrain.memory import Memory
 from plainbrain.words import content_words, one_line, shorten, slug
@@ -15,6 +16,7 @@ from plainbrain.words import content_words, one_line, shorten, slug
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 CHECKBOX = re.compile(r"\[([ xX])\]\s+")
 DESCRIPTION_WIDTH = 240
+TITLE_MATCH = 3  # the strength of one word shared with a section's heading
 # A heading made of these words alone takes a rule on any subject.
 GENERAL = frozenset(content_words("conventions rules guidelines general notes preferences standards instructions"))
 VAGUE = GENERAL | frozenset(content_words("key code coding project repo development important other not always use"))
@@ -24,13 +26,14 @@ ADDED = re.compile(r"\(confirmed [\d-]{10}\)|\d{4}-\d\d-\d\d|\(https://[^()\s]*\
 
 
 def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memory:
+    """One bullet or paragraph as a memory."""
     text = "\n".join(line.rstrip() for line in lines[block.start : block.end]).strip()
     if block.bullet:
         text = BULLET.sub("", text, count=1)
     box = CHECKBOX.match(text)
     text = text[box.end() :] if box else text
     title = block.section.title if block.section else ""
-    dates = DATE.findall(text) or DATE.findall(title)
+    dates = dates_in(text) or dates_in(title)
     return Memory(
         key=fingerprint(one_line(text))[:8],
         line=block.start + 1,
@@ -93,7 +96,7 @@ def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
         titled = max((len(subject) for subject in subjects if subject <= wanted), default=0)
         body = (line for line in outline.lines[section.body : section.end] if BULLET.match(line))
         alike = any(len(wanted.intersection(content_words(line))) >= max(2, len(wanted) * 0.6) for line in body)
-        return 3 * titled + alike
+        return TITLE_MATCH * titled + alike
 
     best = max(sections, key=strength, default=None)
     if best and strength(best):
@@ -102,16 +105,17 @@ def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
     return 0, next((section for section, words in titles if words & GENERAL and words <= VAGUE), None)
 
 
-def add_bullet(document: Document, outline: Outline, section: Section | None, text: str) -> str:
+def add_bullet(document: Document, outline: Outline, section: Section | None, *texts: str) -> str:
     """Add to the section's last list, in its style, or start one. No section means the end of the file."""
     start, end = (section.body, section.end) if section else (outline.header.end, len(document.lines))
-    bullets = [b for b in outline.blocks() if b.bullet and start <= b.start < end and not outline.marked[b.start]]
+    blocks = (block for block in outline.blocks() if block.bullet and start <= block.start < end)
+    bullets = [block for block in blocks if not outline.is_marked(block.start, block.end)]
     style = BULLET.match(document.lines[bullets[-1].start]) if bullets else None
-    if bullets and style and style[2] in "-*+":
-        document.insert(bullets[-1].end, [line := f"{style[1]}{style[2]} {text}"])
+    if style and style[2] in "-*+":
+        document.insert(bullets[-1].end, lines := [f"{style[1]}{style[2]} {text}" for text in texts])
     else:
-        document.insert_block(outline.after_text(start, end), [line := f"- {text}"])
-    return line
+        document.insert_block(outline.after_text(start, end), lines := [f"- {text}" for text in texts])
+    return "\n".join(lines)
 
 
 def file_bullet(document: Document, text: str, heading: str) -> str:
@@ -135,16 +139,7 @@ def rewrite(document: Document, memory: Memory, text: str) -> None:
 
 def confirm(document: Document, memory: Memory, date: str) -> None:
     """Record that an entry was stated again, keeping only the latest such date."""
-    last = memory.end_line - 1
-    if date not in memory.body and Outline(document.lines).roles[last] == "text":
+    last, outline = memory.end_line - 1, Outline(document.lines)
+    if date not in memory.body and outline.roles[last] == "text" and not outline.marked[last]:
         bare = re.sub(rf" \(confirmed {DATE.pattern}\)$", "", document.lines[last].rstrip())
         document.splice(last, last + 1, [f"{bare} (confirmed {date})"])
-
-
-def rewrite_first_bullet(document: Document, memory: Memory, text: str) -> None:
-    """The same, for an entry that is a whole section."""
-    inside = (b for b in Outline(document.lines).blocks() if b.bullet and memory.line <= b.start < memory.end_line)
-    if block := next(inside, None):
-        rewrite(document, memory.replace(line=block.start + 1, end_line=block.end), text)
-    else:
-        document.insert_block(memory.end_line, [f"- {text}"])

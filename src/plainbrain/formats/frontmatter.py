@@ -17,6 +17,7 @@ from plainbrain.formats.document import Document
 Value = str | list[str]
 
 KEY = re.compile(r"([ \t]*)([\w-]+|\"[\w-]+\")[ \t]*:(?:[ \t]+|$|(?=[\"'\[]))(.*)")
+MOST_BRACKETS = 100  # YAML takes quadratic time over deep nesting
 TEXT_KEYS = ("name", "description", "title")
 
 
@@ -39,16 +40,22 @@ class Header:
         value = self.fields[key].value if key in self.fields else ""
         return value if isinstance(value, str) else ", ".join(value)
 
+    def word(self, key: str) -> str:
+        """A value from a fixed list, such as a status: in lower case, and without a comment after it."""
+        return self.text(key).partition(" #")[0].strip("\"' ").lower()
+
     def items(self, key: str) -> tuple[str, ...]:
         return tuple(filter(None, (item.strip() for item in self.text(key).split(","))))
 
 
 def _value(key: str, first: str, rest: Sequence[str]) -> Value:
+    """`first` is what follows the key on its line, and `rest` the lines that continue it."""
     more = [line.strip() for line in rest if line.strip() and not line.startswith("#")]
     raw = " ".join(filter(None, [first, *more]))
     if re.fullmatch(r'"[^"\\]*"', raw):
         return raw[1:-1]
     is_list = key not in TEXT_KEYS and raw.startswith(("[", "- ")) and not raw.startswith(("[[", "[redacted"))
+    is_list = is_list and raw.count("[") + raw.count("{") <= MOST_BRACKETS
     if is_list or raw.startswith(("'", '"')) or re.fullmatch(r"[|>][+\-\d]*", first):
         import yaml
 

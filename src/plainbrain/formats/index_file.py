@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import quote, unquote
 
@@ -16,12 +17,18 @@ from plainbrain.words import shorten, slug
 
 HEADINGS = ("User", "Feedback", "Project", "Reference")
 LINK = re.compile(r"\]\((?:<([^<>\n]{1,300}\.md)>|([^()\n:]{1,300}\.md)(?:#[^()\s]*)?(?: \"[^\"]*\")?)\)", re.I)
+ANY_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 BARE = re.compile(r"\s*[-*+] +[`*]*([\w./{}-]{1,200}\.md)[`*]*\s*(?::|[-–—]|$)", re.I)
 WIKI = re.compile(r"\s*[-*+] +\[\[([^\[\]|#]{1,200})[^\[\]]*\]\]")
 
 
 def template(title: str) -> str:
     return "\n\n".join([f"# {title}", *(f"## {heading}" for heading in HEADINGS)]) + "\n"
+
+
+def folded(file: str) -> str:
+    """A file name as macOS and Windows compare it, where a link works in any letter case or form of accent."""
+    return unicodedata.normalize("NFC", file).lower()
 
 
 def targets(line: str) -> list[str]:
@@ -37,9 +44,19 @@ def links(lines: Sequence[str]) -> dict[int, list[str]]:
     return {n: found for n, line in enumerate(lines) if roles[n] == "text" and (found := targets(line))}
 
 
+def _pointers(lines: Sequence[str]) -> dict[int, list[str]]:
+    """`links`, and the lines that begin with a [[link]]."""
+    roles = Outline(lines).roles
+    wiki = ((n, WIKI.match(line)) for n, line in enumerate(lines) if roles[n] == "text")
+    found = links(lines)
+    for n, match in wiki:
+        if match:
+            found.setdefault(n, []).append(f"{match[1].removesuffix('.md')}.md")
+    return found
+
+
 def listed(lines: Sequence[str]) -> set[str]:
-    wiki = {f"{match[1].removesuffix('.md')}.md" for line in lines if (match := WIKI.match(line))}
-    return wiki.union(*links(lines).values())
+    return set().union(*_pointers(lines).values())
 
 
 def read(lines: Sequence[str]) -> list[Memory]:
@@ -58,46 +75,44 @@ def line_for(name: str, file: str, description: str) -> str:
 
 
 def add(document: Document, type: str, texts: Iterable[str]) -> None:
-    """Add lines under the type's heading, or after the last link of an index that is not grouped by type."""
+    """Add lines under the type's heading, or to the last list of an index that is not grouped by type."""
     outline = Outline(document.lines)
     by_title = {section.title.lower().rstrip("s"): section for section in outline.editable()}
-    text = "\n- ".join(texts)
-    if type in by_title:
-        entries.add_bullet(document, outline, by_title[type], text)
-    elif any(heading.lower() in by_title for heading in HEADINGS):
-        document.append_block([f"## {entries.inline(type).capitalize()}", "", f"- {text}"])
+    if type in by_title or not any(heading.lower() in by_title for heading in HEADINGS):
+        entries.add_bullet(document, outline, by_title.get(type), *texts)
     else:
-        entries.add_bullet(document, outline, None, text)
+        document.append_block([f"## {entries.inline(type).capitalize()}", "", *(f"- {text}" for text in texts)])
 
 
 def replace(document: Document, file: str, text: str | None) -> bool:
-    """Rewrite the line for a file, or drop it with None. Where it is part of other writing, only unlink it."""
-    marked, lines = Outline(document.lines).marked, document.lines
-    found = [(n, files) for n, files in links(lines).items() if file in files and not marked[n]]
-    found += [(n, [file]) for n, line in enumerate(lines) if (m := WIKI.match(line)) and f"{m[1]}.md" == file]
-    rewritten = False
-    for n, files in sorted(found, reverse=True):
-        if (bullet := BULLET.match(lines[n].lstrip())) and set(files) == {file}:
-            lead = lines[n][: len(lines[n]) - len(lines[n].lstrip()) + bullet.end()]
-            if text is None or rewritten:
-                document.remove(n, n + 1)
-            else:
-                document.splice(n, n + 1, [lead + text])
-                rewritten = True
-        else:
-            link = r"\[([^\[\]]*)\]\([^()]*\)"
-            document.splice(n, n + 1, [re.sub(link, lambda m: m[1] if file in targets(m[0]) else m[0], lines[n])])
-    return rewritten
+    """Rewrite the line for a file, or drop it with None. True if a line was rewritten."""
+    return _replace(document, [file], text)
 
 
 def unlist(document: Document, files: Collection[str]) -> None:
-    """`replace` with None, for many files at once."""
-    marked = Outline(document.lines).marked
-    for n, found in reversed(links(document.lines).items()):
-        if len(found) == 1 and found[0] in files and BULLET.match(document.lines[n].lstrip()) and not marked[n]:
+    _replace(document, files, None)
+
+
+def _replace(document: Document, files: Collection[str], text: str | None) -> bool:
+    """A link that is part of other writing is only unlinked, and its words stay."""
+    marked, lines, pointers = Outline(document.lines).marked, document.lines, _pointers(document.lines)
+    linked = set().union(*pointers.values())
+    misspelt = {folded(file) for file in files if file not in linked}
+    going = {*files, *(target for target in linked if folded(target) in misspelt)}
+    rewritten = False
+    for n, found in sorted(pointers.items(), reverse=True):
+        if marked[n] or going.isdisjoint(found):
+            continue
+        bullet = BULLET.match(lines[n].lstrip())
+        if not bullet or not going.issuperset(found):
+            unlinked = ANY_LINK.sub(lambda link: link[0] if going.isdisjoint(targets(link[0])) else link[1], lines[n])
+            document.splice(n, n + 1, [unlinked])
+        elif text is None or rewritten:
             document.remove(n, n + 1)
-    for file in listed(document.lines).intersection(files):
-        replace(document, file, None)
+        else:
+            document.splice(n, n + 1, [lines[n][: len(lines[n]) - len(lines[n].lstrip()) + bullet.end()] + text])
+            rewritten = True
+    return rewritten
 
 
 def too_long(document: Document) -> bool:

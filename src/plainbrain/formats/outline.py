@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from plainbrain.formats import frontmatter
+from plainbrain.scrub import private
 
-BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t]+")
-HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t\xa0]+")  # text pasted from a page has no-break spaces
+HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
 FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
 LINK_DEFINITION = re.compile(r"\[[^\[\]^]+\]: +\S+")
@@ -42,20 +44,26 @@ class Outline:
         self.header = frontmatter.parse(lines)
         # For each line: header, blank, text, heading, rule (or link definition), code or comment.
         self.roles = ["header"] * self.header.end
-        self.marked = [False] * len(lines)  # between another tool's markers, so not ours to edit
+        # Lines that are not ours to edit: between another tool's markers, or in a private passage.
+        self.marked = _private_passages(lines)
         self.sections: list[Section] = []
-        self._unclosed: set[str] = set()
+        self._closings: dict[str, int] = {}  # the last answer for each pattern, so no line is searched twice
         opened: list[int] = []
+        outermost: list[tuple[int, int]] = []
         while (n := len(self.roles)) < len(lines):
             role, end = self._role(n)
             self.roles += [role] * (end - n)
             if role == "comment" and end == n + 1:
                 if opened and CLOSES.search(lines[n]) and not re.match(r"(?i)\s*<!--\s*(begin|start)\b", lines[n]):
                     start = opened.pop()
-                    self.marked[start:end] = [True] * (end - start)
+                    while outermost and outermost[-1][0] > start:
+                        outermost.pop()
+                    outermost.append((start, end))
                 elif OPENS.search(lines[n]):
                     opened.append(n)
-        for section, following in zip(self.sections, self.sections[1:], strict=False):
+        for start, end in outermost:
+            self.marked[start:end] = [True] * (end - start)
+        for section, following in pairwise(self.sections):
             section.end = following.start
 
     def _role(self, n: int) -> tuple[str, int]:
@@ -81,13 +89,13 @@ class Outline:
 
     def _closing(self, start: int, pattern: str) -> int:
         """The line after the one that closes a fence or comment. One that never closes is mere text."""
-        if pattern not in self._unclosed:
+        end = self._closings.get(pattern)
+        if end is None or 0 < end <= start:
             closes = re.compile(pattern).search
-            for n in range(start, len(self.lines)):
-                if closes(self.lines[n]):
-                    return n + 1
-            self._unclosed.add(pattern)
-        return 0
+            end = self._closings[pattern] = next(
+                (n + 1 for n in range(start, len(self.lines)) if closes(self.lines[n])), 0
+            )
+        return end
 
     def blocks(self) -> Iterator[Block]:
         sections, section = iter(self.sections), None
@@ -111,6 +119,9 @@ class Outline:
         if block:
             yield block
 
+    def is_marked(self, start: int, end: int) -> bool:
+        return any(self.marked[start:end])
+
     def editable(self) -> list[Section]:
         return [section for section in self.sections if not self.marked[section.start]]
 
@@ -129,6 +140,18 @@ class Outline:
         while 0 < line < len(self.lines) and self.marked[line] and self.marked[line - 1]:
             line -= 1
         return line
+
+
+def _private_passages(lines: Sequence[str]) -> list[bool]:
+    """The lines of private spans that cross a line end. Removing one of them could make the others public."""
+    text, inside = "\n".join([*lines, ""]), [False] * len(lines)
+    line = position = 0
+    for start, end in private.spans(text):
+        first = line + text.count("\n", position, start)
+        line, position = first + text.count("\n", start, end), end
+        if line > first:
+            inside[first : line + 1] = [True] * (min(line + 1, len(lines)) - first)
+    return inside
 
 
 def outside_code(text: str) -> list[str]:

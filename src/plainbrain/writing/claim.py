@@ -16,7 +16,7 @@ from plainbrain.places import Places
 from plainbrain.quoting import without_injected
 from plainbrain.record import Record
 from plainbrain.scrub import scrub
-from plainbrain.words import one_line
+from plainbrain.words import one_line, shorten
 from plainbrain.writing import prose
 
 KINDS = (
@@ -86,6 +86,7 @@ class Claim(Record):
     session: str = ""
 
 
+# The fields that a caller may give: those between `text` and `inferred`.
 HINTS = tuple(Claim.__annotations__)[1 : tuple(Claim.__annotations__).index("inferred")]
 
 
@@ -98,7 +99,7 @@ def _choice(hint: str, value: str) -> str:
 
 def _checked(hint: str, value: Any) -> Any:
     if hint in ("asked", "public", "changelog"):
-        return bool(value)
+        return value.strip().lower() in ("true", "yes", "on", "1") if isinstance(value, str) else bool(value)
     if hint in ("tags", "related"):
         items = value.split(",") if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or len(items) > 100:
@@ -111,12 +112,24 @@ def _checked(hint: str, value: Any) -> Any:
         raise BadInput(f"The {hint} has {len(value):,} characters; the limit is {limits.CLAIM_CHARS:,}. Split it up.")
     if re.search("[\ud800-\udfff]", value):
         raise BadInput(f"The {hint} is not valid UTF-8. Check the terminal's or the file's encoding.")
-    if hint == "date" and not iso_date(value):
-        raise BadInput(f"'{value}' is not a date that can be read one way only. Write it as YYYY-MM-DD.")
     if hint in CHOICES:
         return _choice(hint, value)
-    value = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]", "", re.sub(r"\r\n?", "\n", value))
-    return iso_date(value)[:10] if hint == "date" else value.strip()
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]", "", re.sub(r"\r\n?", "\n", value)).strip()
+
+
+def _day(places: Places, given: str) -> datetime.date:
+    """The day on which a thing was said. That is never in the future, by local time or by UTC."""
+    today = datetime.date.fromisoformat(places.today())
+    if (back := {"": 0, "today": 0, "yesterday": 1}.get(given.lower())) is not None:
+        return today - datetime.timedelta(back)
+    day = iso_date(given)[:10]
+    if day < "1970":
+        raise BadInput(
+            f"'{shorten(given, 40)}' is not a date since 1970 with only one reading. Write it as YYYY-MM-DD."
+        )
+    if day > max(places.today(), places.timestamp()[:10]):
+        raise BadInput(f"{day} is in the future. Give the day that it was said or done; a due date goes in the text.")
+    return datetime.date.fromisoformat(day)
 
 
 def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
@@ -127,11 +140,12 @@ def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
     fields["text"] = _checked("text", text)
     if not fields["text"]:
         raise BadInput('There is nothing to remember. Give the fact, as in: brain remember "Staging is on port 8081"')
-    if item := re.fullmatch(
-        r"(?s)(.+) \| (.*) \| (\d{4}-\d\d-\d\d)", fields["text"] if " | 2" in fields["text"][-14:] else ""
-    ):
-        fields = {"evidence": item[2], "date": _checked("date", item[3]), **fields, "text": item[1]}
-    today = datetime.date.fromisoformat(fields.setdefault("date", places.today()))
+    # The router's one-line form: `claim | evidence | date`.
+    parts = fields["text"].rsplit(" | ", 2)
+    if len(parts) == 3 and parts[0] and re.fullmatch(r"\d{4}-\d\d-\d\d", parts[2]):
+        fields = {"evidence": parts[1], "date": parts[2], **fields, "text": parts[0]}
+    today = _day(places, fields.get("date", ""))
+    fields["date"] = today.isoformat()
     rotate: list[str] = []
     removed: list[str] = []
 

@@ -17,7 +17,6 @@ from typing import Any
 from plainbrain.errors import ModelUnavailable
 from plainbrain.writing.claim_features import plain, word_features, words
 from plainbrain.writing.claim_wording import (
-    changes_behaviour,
     changes_workspace,
     is_code_pattern,
     is_parked,
@@ -25,8 +24,6 @@ from plainbrain.writing.claim_wording import (
     speaks_for_every_repo,
     stated_scope,
 )
-
-__all__ = ["Reading", "changes_behaviour", "changes_workspace", "classify", "is_code_pattern", "is_parked"]
 
 WEIGHTS = os.path.join(os.path.dirname(__file__), "claim_weights.npz")
 WEIGHTS_VERSION = 1

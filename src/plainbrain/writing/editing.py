@@ -11,7 +11,6 @@ from plainbrain import limits
 from plainbrain.errors import BadInput, Conflict, NotFound
 from plainbrain.formats import frontmatter, mem_jsonl, note
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.record import Record
@@ -20,12 +19,13 @@ from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.claim import Claim, read_claim
+from plainbrain.writing.comparing import LineMatcher
 from plainbrain.writing.inbox import Proposal
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 EDIT_CHARS = 10 * limits.CLAIM_CHARS
-EDIT_LINES = 4_000  # comparing lines is quadratic at worst
+EDIT_LINES = 4_000
 SCOPES = {"rules": "all", "brain": "all", "instructions": "repo", "project": "repo"}
 
 
@@ -55,9 +55,7 @@ def _span(plan: Plan, memory: Memory) -> tuple[Document, int, int]:
     if memory.form == "record":
         document = Document(mem_jsonl.records(document.lines)[plan.locate(memory).key][1]["content"])
     elif memory.key:
-        memory = plan.locate(memory)
-        if Outline(document.lines).marked[memory.line - 1]:
-            raise BadInput(f"That line of {memory.path} is in a block that another tool keeps. Change it there.")
+        document, memory = revise.open_entry(plan, memory)
         return document, memory.line - 1, memory.end_line
     return document, 0, len(document.lines)
 
@@ -97,7 +95,7 @@ def _apply(document: Document, start: int, end: int, lines: list[str], path: str
     public = private.strip("\n".join(raw)).split("\n")
     hidden = BadInput(f"That would change text that is hidden here, as private or secret. Edit {path} itself.")
     expected, found = [*seen], []
-    for verb, a, b, c, d in reversed(difflib.SequenceMatcher(None, seen[start:end], lines, False).get_opcodes()):
+    for verb, a, b, c, d in reversed(LineMatcher(seen[start:end], lines).get_opcodes()):
         if verb == "equal":
             continue
         old = slice(start + a, start + b)
@@ -117,6 +115,7 @@ def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
         memory = revise.find(plan.library, Usage(plan.places), name)
     except NotFound:
         raise Changed(_successor(plan, name, text)) from None
+    revise.must_be_ours(memory)
     if (current := draft(plan, memory)).version != version:
         raise Changed(current)
     _check_size(text, memory.path)
@@ -154,9 +153,7 @@ def _modified(document: Document) -> str:
 
 
 def archive(plan: Plan, name: str, reason: str = "") -> Receipt:
-    memory = revise.find(plan.library, Usage(plan.places), name)
-    if not memory.active:
-        raise BadInput(f"'{memory.name}' is already {memory.status}.")
+    memory = revise.find_active(plan, name)
     plan.summary, plan.evidence = f"Archive {memory.name}", reason
     fields = {"reason": one_line(reason)} if reason else {}
     kept = revise.retire(plan, memory, "archived", archived=plan.places.today(), **fields)

@@ -7,10 +7,12 @@ import re
 from typing import Any
 
 from plainbrain.formats import changelog, entries
+from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
+from plainbrain.scrub import private, scrub
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import asked, classify, ledger, live, match, notes, owners, revise, rules
+from plainbrain.writing import asked, claim_wording, ledger, live, match, notes, owners, revise, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
@@ -105,30 +107,54 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
     elif decision.destination == "instructions":
         write = rules.add_instruction(plan, decision.path, claim)
     elif decision.destination == "owner-doc":
+        repeated = _in_doc_already(plan, decision.path, claim)
         write = _in_doc(plan, decision.path, claim)
+        if repeated:
+            return Receipt(action="updated", reason="The same fact is already there.", **write.as_dict())
     else:
         write = live.add(plan, claim, decision.destination)
     receipt = Receipt(action="superseded" if claim.supersedes else "created", reason=decision.reason, **write.as_dict())
     if written := plan.new_in(write.path):
         receipt.name, receipt.id = written[-1].name, written[-1].id
+    elif decision.destination != "owner-doc" and private.spans(plan.open(write.path).text):
+        plan.warnings.append(f"{write.path} has a <private> that is never closed, so what follows it is not recalled.")
     receipt.also = tuple(_further_writes(plan, claim, decision, receipt))
     return receipt
 
 
+def _written(plan: Plan, folder: str, path: str, text: str) -> Write:
+    return Write(destination="brain" if folder == plan.places.brain else "project", path=path, text=text)
+
+
 def _note(plan: Plan, folder: str, claim: Claim, type: str) -> Write:
     memory = notes.add_claim(plan, folder, claim, type)
-    destination = "brain" if folder == plan.places.brain else "project"
-    return Write(destination=destination, path=memory.path, text=plan.text_of(memory))
+    return _written(plan, folder, memory.path, plan.text_of(memory))
+
+
+def _doc_bullet(claim: Claim) -> str:
+    if claim.kind == "measurement":
+        claim = claim.replace(how_to_apply=f"{claim.how_to_apply} {notes.REMEASURE}".strip())
+    return rules.bullet(claim.replace(text=f"Decided: {claim.text}") if claim.kind == "decision" else claim)
+
+
+def _in_doc_already(plan: Plan, path: str, claim: Claim) -> Memory | None:
+    """A document that the settings do not name is in no index, so it is searched here."""
+    held = entries.read(Document(scrub(plan.open(path, "").text, identifiers=False).text).lines, "doc")
+    return next(iter(match.stating(held, _doc_bullet(claim)) or match.stating(held, claim.text)), None)
 
 
 def _in_doc(plan: Plan, path: str, claim: Claim) -> Write:
-    if claim.kind == "measurement":
-        claim = claim.replace(how_to_apply=f"{claim.how_to_apply} {notes.REMEASURE}".strip())
-    text = rules.bullet(claim.replace(text=f"Decided: {claim.text}") if claim.kind == "decision" else claim)
-    return Write(destination="owner-doc", path=path, text=entries.file_bullet(plan.open(path, ""), text, "Notes"))
+    document = plan.open(path, "")
+    if twin := _in_doc_already(plan, path, claim):
+        entries.confirm(document, twin, claim.date)
+        text = twin.body
+    else:
+        text = entries.file_bullet(document, _doc_bullet(claim), "Notes")
+    return Write(destination="owner-doc", path=path, text=text)
 
 
 def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt) -> list[Write]:
+    """What the table asks for besides the main write: a rule's story, a pointer, an owner document, the changelog."""
     places, destination, also = plan.places, decision.destination, []
     folder = places.project_dir() if claim.scope == "repo" else places.brain
     if destination in ("rules", "instructions") and claim.why:  # the rule is loaded always, its story when needed
@@ -155,7 +181,7 @@ def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt)
             summary = f"Add to {os.path.basename(local)}: {shorten(claim.text, 100)}"
             plan.proposals.append(Request("add_to_doc", {"path": local, "claim": claim.as_dict()}, summary))
     if claim.kind == "decision" and claim.scope == "repo" and (log := places.repo_file("CHANGELOG.md")):
-        guessed = not claim.inferred and classify.changes_behaviour(claim.text)
+        guessed = not claim.inferred and claim_wording.changes_behaviour(claim.text)
         if guessed if claim.changelog is None else claim.changelog:
             line = changelog.add(plan.open(log), entries.inline(claim.description or claim.text))
             also.append(Write(destination="owner-doc", path=log, text=line))
@@ -164,11 +190,11 @@ def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt)
 
 def _index_line(plan: Plan, folder: str, type: str, text: str) -> Write:
     notes.add_to_index(plan, folder, type, [text])
-    destination = "brain" if folder == plan.places.brain else "project"
-    return Write(destination=destination, path=notes.index_path(plan, folder), text=f"- {text}")
+    return _written(plan, folder, notes.index_path(plan, folder), f"- {text}")
 
 
 def add_to_doc(plan: Plan, path: str, claim: dict[str, Any]) -> Receipt:
+    """The planner for a proposed line in CLAUDE.local.md."""
     plan.summary = f"Add to {os.path.basename(path)}: {shorten(claim['text'], 100)}"
     return Receipt(
         action="created", reason="A session needs it from the start.", **_in_doc(plan, path, Claim(**claim)).as_dict()

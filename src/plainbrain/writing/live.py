@@ -1,12 +1,15 @@
-"""Planning an entry in STATUS.md or TODO.md."""
+"""Planning changes to STATUS.md or TODO.md."""
 
 from __future__ import annotations
 
 import re
 
 from plainbrain.formats import entries, live
+from plainbrain.formats.outline import Outline
+from plainbrain.memory import Memory
 from plainbrain.places import STATUS_FILES, TODO_FILES
 from plainbrain.words import shorten
+from plainbrain.writing import match
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Write
@@ -19,36 +22,75 @@ STATES = {
 }
 PARKED = r"(?i)\b(parked|shelved|on hold|someday|eventually)\b"
 
+COUNT = r"(?<![#\w.:-])\d[\d,]* (?:(?:out )?of \d|(?:[a-z]+ )?(?!was|has|does|needs|fails)[a-z]{3,}s\b)"
+
 
 def add(plan: Plan, claim: Claim, destination: str) -> Write:
+    """File a claim in the repo's own STATUS.md or TODO.md, or else in the workspace's, tagged with the repo."""
     places, repo = plan.places, plan.places.repo if claim.scope == "repo" else None
     names = STATUS_FILES if destination == "status" else TODO_FILES
     own = places.repo_file(*names) if repo else None
     path, tag = own or places.workspace_file(names[0]), repo.key if repo and not own else ""
     text = live.link_pull_requests(entries.inline(claim.text), repo.origin if repo else "")
-    why = f" ({entries.inline(claim.why)})" if claim.why else ""
-    # A count is only as good as the query behind it.
-    source = f" (source: {entries.inline(claim.evidence)})" if claim.evidence else ""
     if destination == "status":
-        topic = claim.topic or (f"{repo.name}: " if repo and not own else "") + _subject(claim.text)
-        state = claim.state or {"decision": "DECIDED", "activity": "DONE"}.get(claim.kind)
-        state = state or next(state for state, words in STATES.items() if re.search(words, claim.text, re.I))
-        heading = entries.inline(topic), entries.inline(state).upper()
-        text = live.add_status(plan.open(path, live.STATUS_TEMPLATE), *heading, text + why + source, claim.date, tag)
+        if not claim.evidence and claim.kind != "decision" and re.search(COUNT, claim.text):
+            plan.warnings.append("A count goes stale. Give the command behind it as evidence, so it can be run again.")
+        topic = entries.inline(claim.topic or (f"{repo.name}: " if repo and not own else "") + _subject(claim.text))
+        text += _why(claim) + _source(claim)
+        text = live.add_status(plan.open(path, live.STATUS_TEMPLATE), topic, _state(claim), text, claim.date, tag)
     else:
-        gist = entries.inline(claim.description or claim.text).rstrip(".")
         decided = claim.kind == "decision"
         state = "Planned" if decided and not re.search(PARKED, claim.text) else "Parked"
         text = live.add_todo(
             plan.open(path, live.TODO_TEMPLATE),
-            entries.inline(claim.topic) or shorten(gist, 70),
-            claim.state.capitalize() if claim.state.lower() in ("planned", "parked") else state,
-            text + source if decided else text + why + source,
-            claim.date,
-            gist + why if decided else "",
-            tag,
+            title=entries.inline(claim.topic) or live.todo_title(_gist(claim)),
+            state=claim.state.capitalize() if claim.state.lower() in ("planned", "parked") else state,
+            text=text + ("" if decided else _why(claim)) + _source(claim),
+            date=claim.date,
+            decided=_gist(claim) + _why(claim) if decided else "",
+            repo=tag,
         )
     return Write(destination=destination, path=path, text=text)
+
+
+def correct(plan: Plan, old: Memory, claim: Claim) -> str:
+    """Put the claim in an item's place, and in the heading where that repeated the old words. Returns its text."""
+    document, repo = plan.open(old.path), plan.places.repo if old.scope == "repo" else None
+    text = live.link_pull_requests(entries.inline(claim.text), repo.origin if repo else "")
+    if "state" in old.fields:  # a whole section of TODO.md
+        live.rewrite_todo(document, old, text, claim.date, _gist(claim) + _why(claim))
+        return text
+    dated = re.match(rf"{entries.DATE.pattern}:\s", old.body)
+    text = (f"{claim.date}: " if dated else "") + text + _why(claim) + _source(claim)
+    outline = Outline(document.lines)
+    section = live.section_at(outline, old.line - 1)
+    heading = live.TOPIC.fullmatch(section.title) if section else None
+    is_latest = section and outline.after_text(section.body, section.end) == old.end_line
+    entries.rewrite(document, old, text)
+    if section and heading and dated and is_latest:
+        topic, subject = heading[1], _subject(match.DRESSING.sub("", old.body))
+        if topic.endswith(subject):
+            topic = topic.removesuffix(subject) + entries.inline(_subject(claim.text))
+        state = _state(claim) if claim.state or heading[2] in STATES else heading[2]
+        document.splice(section.start, section.start + 1, [f"{'#' * section.level} {topic} ({claim.date}) -- {state}"])
+    return text
+
+
+def _gist(claim: Claim) -> str:
+    return entries.inline(claim.description or claim.text).rstrip(".")
+
+
+def _why(claim: Claim) -> str:
+    return f" ({entries.inline(claim.why)})" if claim.why else ""
+
+
+def _source(claim: Claim) -> str:
+    return f" (source: {entries.inline(claim.evidence)})" if claim.evidence else ""
+
+
+def _state(claim: Claim) -> str:
+    given = entries.inline(claim.state).upper() or {"decision": "DECIDED", "activity": "DONE"}.get(claim.kind)
+    return given or next(state for state, words in STATES.items() if re.search(words, claim.text, re.I))
 
 
 def _subject(text: str) -> str:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from typing import TypeVar
 
 from plainbrain.memory import Hit, Memory
 from plainbrain.recall.library import Library
 from plainbrain.words import content_words
 
+M = TypeVar("M", bound=Memory)
+
 EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))
+LOOSE_WORDS = 300  # a longer text must match exactly, since comparing loosely is quadratic
 # Adding one of these changes what a sentence says, however long it is.
 DECISIVE = frozenset(
     content_words("not off only except unless until if when but before after over under more less up down longer")
@@ -24,11 +29,14 @@ DRESSING = re.compile(
 
 
 def _words(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text)  # one form of each accent, and no no-break space
     return [word for word in content_words(DRESSING.sub("", text)) if word not in EMPHASIS]
 
 
 def _alike(first: list[str], second: list[str]) -> bool:
     """The same words in the same order, give or take an idle one in ten."""
+    if len(first) > LOOSE_WORDS:
+        return first == second
     if abs(len(first) - len(second)) > min(len(first), len(second)) // 10 or not first:
         return False
     extra = []
@@ -46,15 +54,19 @@ def same_fact(first: str, second: str) -> bool:
 
 
 def _statements(memory: Memory) -> Iterator[str]:
-    # A description cut from a longer fact is not the fact.
-    fact = re.split(r"\n\s*\n(?=\*\*[^*]+\*\*|Related:)|\n(?=\*\*Why)", memory.body)[0]
+    """The ways in which a memory states its fact: the text before its labels, its opening, and each repeat."""
+    fact = re.split(r"\n[ \t]*\n(?=\*\*[^*]+\*\*|Related:)|\n(?=\*\*Why)", memory.body)[0]
     yield from (fact, fact.partition("\n\n")[0], memory.description)
     yield from (line for line in memory.body.splitlines() if "stated again: " in line)
 
 
-def twins(library: Library, text: str) -> list[Hit]:
-    """The active memories that say just this."""
+def stating(memories: Iterable[M], text: str) -> list[M]:
+    """Those of the memories that say just this."""
     words = _words(text)
-    found = library.search(text, limit=10, mode="keyword") if words else []
-    found = [hit for hit in found if not hit.store.startswith("team:")]  # a teammate's copy is not ours to update
-    return [hit for hit in found if any(_alike(words, _words(statement)) for statement in _statements(hit))]
+    return [memory for memory in memories if any(_alike(words, _words(each)) for each in _statements(memory))]
+
+
+def twins(library: Library, text: str) -> list[Hit]:
+    """The active memories that say just this. A teammate's copy is not ours to update, and does not count."""
+    found = library.search(text, limit=10, mode="keyword") if _words(text) else []
+    return stating((hit for hit in found if not hit.store.startswith("team:")), text)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from plainbrain import limits
 from plainbrain.formats import frontmatter, index_file, note
 from plainbrain.formats.document import Document
-from plainbrain.memory import Memory
+from plainbrain.memory import PRIORITIES, Memory
 from plainbrain.recall.library import Filter
 from plainbrain.repo import is_inside
 from plainbrain.sources import INSTRUCTION_NAMES
@@ -25,6 +25,7 @@ RESERVED = (
     *(*INDEX_NAMES, *INSTRUCTION_NAMES, "readme.md", "status.md", "todo.md", "lessons.md", "skill.md"),
     *("prime.md", "context.md", "memory_build_plan.md"),
 )
+PROFILE = ("brain/identity.md", "brain/context.md")  # the briefing shows these whole, so no index lists them
 VALID_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,119}")
 REMEASURE = "Re-measure before publishing."
 
@@ -77,13 +78,14 @@ def repair_indexes(plan: Plan) -> Receipt:
     found = plan.library.memories(Filter(inactive=True, form="note"))
     stores = [store for store in plan.places.stores() if store.kind in ("brain", "project") and not store.checkout]
     for store in stores:
-        listed = index_file.listed(open_index(plan, store.root).lines)
-        listed |= index_file.listed(plan.open(overflow_path(plan, store.root)).lines)
+        indexes = (open_index(plan, store.root), plan.open(overflow_path(plan, store.root)))
+        listed = {index_file.folded(file) for index in indexes for file in index_file.listed(index.lines)}
         missing: dict[str, list[str]] = {}
-        for memory in found:
-            if memory.store == store.id and not memory.active and memory.file in listed:
+        for memory in (memory for memory in found if memory.store == store.id):
+            is_listed = index_file.folded(memory.file) in listed
+            if is_listed and not memory.active:
                 relist(plan, memory, None)
-            elif memory.store == store.id and memory.active and memory.file not in listed and not _is_profile(memory):
+            elif memory.active and not is_listed and memory.id not in PROFILE:
                 missing.setdefault(memory.type, []).append(line_for(memory, store.root))
         for type, lines in missing.items():
             add_to_index(plan, store.root, type, lines)
@@ -91,10 +93,6 @@ def repair_indexes(plan: Plan) -> Receipt:
         plan.create(path, index_file.template("Brain index"))
     plan.summary = "Repair the index files"
     return Receipt(action="updated", destination="brain", path=path)
-
-
-def _is_profile(memory: Memory) -> bool:
-    return memory.id in ("brain/identity.md", "brain/context.md")
 
 
 def relative(path: str, folder: str) -> str:
@@ -134,6 +132,7 @@ def add_note(
     listed: bool = True,
     within: str = "",
 ) -> Memory:
+    """A new note in the folder's format, in its subfolder `within`, and with a line in its index if `listed`."""
     dated = {"type": "reference", "modified": plan.places.timestamp(), "created": plan.places.today(), **metadata}
     name = name if VALID_NAME.fullmatch(name) else slug(name)
     format = plan.places.settings["format"] if is_inside(folder, plan.places.brain) else "markdown"
@@ -208,12 +207,20 @@ def repeat(plan: Plan, memory: Memory, claim: Claim) -> str:
         note.add_dated_line(document, line)
     if (how := one_line(claim.how_to_apply)) not in one_line(memory.body):
         note.add_dated_line(document, f"{claim.date}: {how}", "How to apply")
-    raised: dict[str, frontmatter.Value] = {}
-    if claim.priority and claim.priority != memory.priority:
-        raised["priority"] = claim.priority
-    if set(claim.tags) - set(memory.tags):
-        raised["tags"] = [*dict.fromkeys([*memory.tags, *claim.tags])]
-    if raised:
-        frontmatter.update(document, raised)
+    _set_labels(document, memory, claim.priority or memory.priority, claim.tags)
     note.touch(document, plan.places.timestamp())
     return f"- {line}"
+
+
+def raise_labels(document: Document, kept: Memory, merged: Collection[Memory]) -> None:
+    """Give a note the tags of those merged into it, and the highest priority among them."""
+    priorities = {memory.priority for memory in (kept, *merged)}
+    highest = next((priority for priority in reversed(PRIORITIES[1:]) if priority in priorities), kept.priority)
+    _set_labels(document, kept, highest, [tag for memory in merged for tag in memory.tags])
+
+
+def _set_labels(document: Document, memory: Memory, priority: str, more_tags: Sequence[str]) -> None:
+    if priority != memory.priority:
+        frontmatter.update(document, {"priority": priority})
+    if set(more_tags) - set(memory.tags):
+        frontmatter.update(document, {"tags": [*dict.fromkeys([*memory.tags, *more_tags])]})

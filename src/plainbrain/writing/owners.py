@@ -35,11 +35,19 @@ def owner_doc(plan: Plan, claim: Claim) -> str | None:
     else:
         words = set(content_words(claim.text))
         path = next((path for topic, path in owners.items() if _about(topic, words)), "")
+        if not path and claim.kind == "measurement" and places.repo:  # a repo that is itself a knowledge base
+            path = _reference(os.path.join(places.repo.root, "references"), words)
     in_repo = path and places.repo and is_inside(path, places.repo.root)
     # A fork is never written to, and a fact for every repo would be lost in one repo's document.
     if in_repo and (not places.writable_repo or (claim.scope != "repo" and not claim.owner_doc)):
         return None
     return path or None
+
+
+def _reference(folder: str, words: set[str]) -> str:
+    """The Markdown file in the folder that is named after what these words are about, if any."""
+    names = sorted(glob.glob("*.md", root_dir=folder))
+    return next((os.path.join(folder, name) for name in names if _about(name.removesuffix(".md"), words)), "")
 
 
 def _named(plan: Plan, name: str, owners: dict[str, str]) -> str:
@@ -63,9 +71,7 @@ def skill_reference(claim: Claim) -> str | None:
     words = set(content_words(claim.text))
     for folder in sorted(glob.glob(os.path.join(glob.escape(folders.claude_dir()), "skills", "*", "references"))):
         if _about(os.path.basename(os.path.dirname(folder)), words):
-            names = sorted(name for name in os.listdir(folder) if name.endswith(".md"))
-            fitting = (name for name in names if _about(name.removesuffix(".md"), words))
-            return os.path.join(folder, next(fitting, "patterns.md"))
+            return _reference(folder, words) or os.path.join(folder, "patterns.md")
     return None
 
 

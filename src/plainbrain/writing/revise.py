@@ -3,31 +3,35 @@
 from __future__ import annotations
 
 import os
-from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
 from plainbrain.formats import daily, entries, frontmatter, lessons, note
 from plainbrain.formats.document import Document
+from plainbrain.formats.live import mark_updated, remove_status
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
+from plainbrain.scrub import private
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import notes, records, rules
+from plainbrain.writing import ledger, live, notes, records, rules, structure
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 ARCHIVE = "archive"  # the folder for entries that have been taken out of their file
-
-
 # Forms that keep status and history in their own way. Each of these modules has `restate`, `retire` and `correct`.
-KEEPERS = {"ledger": "plainbrain.writing.ledger", "record": "plainbrain.writing.records"}
-
-
-def _keeper(memory: Memory) -> Any:
-    return import_module(KEEPERS[memory.form]) if memory.form in KEEPERS else None
+KEEPERS: dict[str, ModuleType] = {"ledger": ledger, "record": records}
+DESTINATIONS = {
+    "status": "status",
+    "todo": "todo",
+    "doc": "owner-doc",
+    "lesson": "lessons",
+    "ledger": "ledger",
+    "log": "log",
+}
 
 
 def find(library: Library, usage: Usage, name: str) -> Memory:
@@ -47,10 +51,15 @@ def find(library: Library, usage: Usage, name: str) -> Memory:
     return found[0]
 
 
-def _active(plan: Plan, name: str) -> Memory:
-    memory = find(plan.library, Usage(plan.places), name)
+def must_be_ours(memory: Memory) -> None:
     if memory.store.startswith("team:"):
         raise BadInput(f"'{memory.name}' is a copy of a teammate's note. Ask them to change it, or save your own.")
+
+
+def find_active(plan: Plan, name: str) -> Memory:
+    """`find`, for a memory that is to be changed."""
+    memory = find(plan.library, Usage(plan.places), name)
+    must_be_ours(memory)
     if not memory.active:
         successor = f" See {memory.fields['superseded_by']}." if "superseded_by" in memory.fields else ""
         raise BadInput(f"'{memory.name}' is already {memory.status}.{successor}")
@@ -60,15 +69,7 @@ def _active(plan: Plan, name: str) -> Memory:
 def destination_of(memory: Memory) -> str:
     if memory.form == "rule":
         return "instructions" if memory.scope == "repo" else "rules"
-    by_form = {
-        "status": "status",
-        "todo": "todo",
-        "doc": "owner-doc",
-        "lesson": "lessons",
-        "ledger": "ledger",
-        "log": "log",
-    }
-    return by_form.get(memory.form, "project" if memory.scope == "repo" else "brain")
+    return DESTINATIONS.get(memory.form, "project" if memory.scope == "repo" else "brain")
 
 
 def receipt_for(memory: Memory, action: str, reason: str, text: str = "") -> Receipt:
@@ -76,11 +77,28 @@ def receipt_for(memory: Memory, action: str, reason: str, text: str = "") -> Rec
     return receipt.replace(path=memory.path, name=memory.name, id=memory.id)
 
 
-def _entry(plan: Plan, memory: Memory) -> tuple[Document, Memory]:
+def open_entry(plan: Plan, memory: Memory) -> tuple[Document, Memory]:
+    """An entry's file, and the entry with its present line numbers. Refuses lines that are not ours to edit."""
     document, memory = plan.open(memory.path), plan.locate(memory)
-    if Outline(document.lines).marked[memory.line - 1]:
-        raise BadInput(f"That line of {memory.path} is in a block that another tool keeps. Change it with that tool.")
+    if Outline(document.lines).is_marked(memory.line - 1, memory.end_line):
+        raise BadInput(
+            f"Line {memory.line} of {memory.path} is in a block that another tool keeps, or is part of a <private> "
+            "passage. Change it with that tool, or in the file itself."
+        )
     return document, memory
+
+
+def _remove_entry(plan: Plan, memory: Memory) -> None:
+    document, memory = open_entry(plan, memory)
+    if memory.form == "status":
+        remove_status(document, memory, plan.places.today())
+    else:
+        document.remove(memory.line - 1, memory.end_line)
+
+
+def _warn_of_private_text(plan: Plan, memory: Memory) -> None:
+    if private.spans(plan.text_of(plan.locate(memory))):
+        plan.warnings.append(f"The <private> text in {memory.name} is not in the archived copy. `brain undo` has it.")
 
 
 def _entry_at(plan: Plan, old: Memory) -> Memory:
@@ -95,14 +113,16 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> tuple[str, Memory]:
     store = plan.store_for(memory.path)
     if store and store.checkout and (plan.by == "hook" or not plan.places.writable_repo):
         return "", memory
-    if keeper := _keeper(memory):
+    if keeper := KEEPERS.get(memory.form):
         return str(keeper.restate(plan, memory, claim)), memory
     if memory.form == "note":
         return notes.repeat(plan, memory, claim), memory
     document, memory = plan.open(memory.path), plan.locate(memory)
-    if Outline(document.lines).marked[memory.line - 1] or (memory.form == "rule" and plan.by != "user"):
+    if Outline(document.lines).marked[memory.end_line - 1] or (memory.form == "rule" and plan.by != "user"):
         return "", memory
     entries.confirm(document, memory, claim.date)
+    if memory.form == "status" and memory.path in plan.paths:
+        mark_updated(document, claim.date, "confirmed an item")
     return document.lines[memory.end_line - 1], _entry_at(plan, memory)
 
 
@@ -115,7 +135,7 @@ def _keep_copy(plan: Plan, memory: Memory, status: str, fields: dict[str, str]) 
 
 def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:
     """Take a memory out of force, keeping its text. Returns it as it is then."""
-    if keeper := _keeper(memory):
+    if keeper := KEEPERS.get(memory.form):
         keeper.retire(plan, memory, status, **fields)
         return plan.locate(memory)
     if memory.form == "note":
@@ -124,58 +144,66 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:
         note.touch(document, plan.places.timestamp())
         notes.relist(plan, memory, None)
         return plan.locate(memory)
-    document, memory = _entry(plan, memory)
-    document.remove(memory.line - 1, memory.end_line)
+    _warn_of_private_text(plan, memory)
+    _remove_entry(plan, memory)
     copy = _keep_copy(plan, memory, status, fields)
     plan.aliases[memory.id] = copy.id
     return copy
 
 
 def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
-    old, fact = _active(plan, name), Claim(**claim)
+    old, fact = find_active(plan, name), Claim(**claim)
     if not fact.text:
         raise BadInput("Nothing is left once the private text is taken out. To drop the memory, use `brain forget`.")
     plan.summary, plan.evidence = f"Correct {old.name}: {shorten(fact.text, 100)}", fact.evidence
-    if keeper := _keeper(old):
+    if keeper := KEEPERS.get(old.form):
         new = keeper.correct(plan, old, fact)
         text = plan.text_of(new)
     elif old.form == "note":
-        folder = os.path.dirname(old.path)
-        fact = fact.replace(
-            public=fact.public or old.fields.get("visibility") == "public",
-            **{hint: getattr(fact, hint) or getattr(old, hint) for hint in ("priority", "category", "tags")},
-        )
-        fact.kind = fact.kind or old.fields.get("kind", "")
-        new = notes.add_claim(plan, folder, fact, fact.type or old.type, listed=False, supersedes=_stem(old))
-        store = plan.store_for(old.path)
-        if not new.key and not notes.relist(plan, old, new) and store and store.kind in ("brain", "project"):
-            notes.add_to_index(plan, store.root, new.type, [notes.line_for(new, store.root)])
-        retire(plan, old, "corrected", superseded_by=new.name)
+        new = _correct_note(plan, old, fact)
         text = plan.text_of(new)
     else:
-        document, old = _entry(plan, old)
-        text = rules.reworded(old.body, fact)
-        if old.form in ("lesson", "log"):
-            (lessons if old.form == "lesson" else daily).rewrite(document, old, text)
-        elif document.lines[old.line - 1].startswith("#"):  # a whole section of TODO.md keeps its heading and state
-            entries.rewrite_first_bullet(document, old, text)
-        else:
-            entries.rewrite(document, old, text)
-        new = _entry_at(plan, old)
-        _keep_copy(plan, old, "corrected", {"reason": f"corrected to: {shorten(fact.text, 200)}"})
+        text, new = _correct_entry(plan, old, fact)
     receipt = receipt_for(new, "superseded", f"{old.name} marked corrected", text)
     return receipt.replace(rotate=tuple(fact.rotate), removed=tuple(fact.removed))
 
 
-def _stem(memory: Memory) -> str:
-    return os.path.splitext(os.path.basename(memory.path))[0]
+def _correct_note(plan: Plan, old: Memory, fact: Claim) -> Memory:
+    """A new note beside the old one, with its labels and its place in the index."""
+    fact = fact.replace(
+        kind=fact.kind or old.fields.get("kind", ""),
+        public=fact.public or old.fields.get("visibility") == "public",
+        **{hint: getattr(fact, hint) or getattr(old, hint) for hint in ("priority", "category", "tags")},
+    )
+    folder, store = os.path.dirname(old.path), plan.store_for(old.path)
+    new = notes.add_claim(plan, folder, fact, fact.type or old.type, listed=False, supersedes=structure.stem(old.path))
+    if not new.key and not notes.relist(plan, old, new) and store and store.kind in ("brain", "project"):
+        notes.add_to_index(plan, store.root, new.type, [notes.line_for(new, store.root)])
+    retire(plan, old, "corrected", superseded_by=new.name)
+    return new
+
+
+def _correct_entry(plan: Plan, old: Memory, fact: Claim) -> tuple[str, Memory]:
+    """New words in the entry's place, and the old ones in the archive."""
+    document, old = open_entry(plan, old)
+    _warn_of_private_text(plan, old)
+    if old.form in ("status", "todo"):
+        text = live.correct(plan, old, fact)
+    else:
+        rewrite = {"lesson": lessons.rewrite, "log": daily.rewrite}.get(old.form, entries.rewrite)
+        rewrite(document, old, text := rules.reworded(old.body, fact))
+    if old.form == "status":
+        mark_updated(document, fact.date, "corrected an item")
+    new = _entry_at(plan, old)
+    _keep_copy(plan, old, "corrected", {"reason": f"corrected to: {shorten(fact.text, 200)}"})
+    return text, new
 
 
 def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
-    kept = _active(plan, keep)
+    kept = find_active(plan, keep)
     if not kept.is_note:
         raise BadInput(f"'{kept.name}' is a line of {kept.path}, not a note. Forget the others, or merge into a note.")
-    merged = {memory.id: memory for memory in (_active(plan, name) for name in others) if memory.id != kept.id}
+    merged = {memory.id: memory for memory in (find_active(plan, name) for name in others) if memory.id != kept.id}
     if not merged:
         raise BadInput("Name the note to keep, then at least one other memory to merge into it.")
     document = plan.open(kept.path)
@@ -189,15 +217,17 @@ def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
         else:
             document.append_block(block)
             note.touch(document, plan.places.timestamp())
-        retire(plan, memory, "merged", superseded_by=kept.key or _stem(kept))
+        retire(plan, memory, "merged", superseded_by=kept.key or structure.stem(kept.path))
         plan.aliases[memory.id] = kept.id
+    if kept.form == "note":
+        notes.raise_labels(document, kept, merged.values())
     names = ", ".join(memory.name for memory in merged.values())
     plan.summary = f"Merge {names} into {kept.name}"
     return receipt_for(kept, "updated", f"{names} merged into {kept.name}")
 
 
 def forget(plan: Plan, name: str, reason: str) -> Receipt:
-    memory = _active(plan, name)
+    memory = find_active(plan, name)
     plan.summary, plan.evidence = f"Forget {memory.name}", reason
     retire(plan, memory, "withdrawn", withdrawn=plan.places.today(), reason=reason)
     return receipt_for(memory, "withdrawn", reason)
@@ -210,6 +240,5 @@ def purge(plan: Plan, name: str) -> Receipt:
         plan.delete(memory.path)
         notes.relist(plan, memory, None)
     else:
-        document, memory = _entry(plan, memory)
-        document.remove(memory.line - 1, memory.end_line)
+        _remove_entry(plan, memory)
     return receipt_for(memory, "purged", "Erased for good; this cannot be undone.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from plainbrain import limits
 from plainbrain.errors import BadInput
 from plainbrain.places import INSTRUCTION_FILES
-from plainbrain.writing import classify, ledger, owners
+from plainbrain.writing import claim_wording, ledger, owners
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 
@@ -69,7 +69,7 @@ def _table(plan: Plan, claim: Claim) -> Decision:
         return Decision("ledger", reason)
     if kind == "rule":  # prescriptive beats descriptive, so neither volatility nor an owner comes first
         return _rule(plan, claim)
-    if kind == "activity" and classify.changes_workspace(text):
+    if kind == "activity" and claim_wording.changes_workspace(text):
         return Decision("status", "Activity that changed the state of the workspace.")
     if kind in DISCARDED:
         return Decision("discard", DISCARDED[kind])
@@ -78,7 +78,7 @@ def _table(plan: Plan, claim: Claim) -> Decision:
     if kind == "question":
         return Decision("todo", "An open question, kept with the parked work.")
     if kind == "decision" and (claim.scope != "repo" or claim.volatility == "short-lived"):
-        if classify.is_parked(text):
+        if claim_wording.is_parked(text):
             return Decision("todo", "A decision that is planned or parked.")
         return Decision("status", "A decision to act on, which reaches beyond one repo or one month.")
     if kind == "live-state" or claim.volatility == "short-lived":
@@ -106,7 +106,7 @@ def _rule(plan: Plan, claim: Claim) -> Decision:
         return replace(harmless, reason=f"It may be a rule, but that is a guess, so it is kept as a note. {hint}")
     if claim.scope == "repo":
         return _repo_rule(plan)
-    if classify.is_code_pattern(claim.text):
+    if claim_wording.is_code_pattern(claim.text):
         return Decision("brain", "A pattern for one class of code is recalled when needed, not always.", "feedback")
     return Decision("rules", "A rule for how you work in any repo.")
 

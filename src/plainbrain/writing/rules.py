@@ -22,16 +22,17 @@ VOCABULARY = (
     ),
     re.compile(rf"(?is){PHRASE} (?:from me )?(?:always )?(?:means|=) (?P<meaning>.+)"),
 )
-STRONG_MATCH = 3  # a word of the heading itself
 
 
 def bullet(claim: Claim) -> str:
     """The rule with its trigger case and date. Steps and code keep their lines, nested below it."""
-    text = f"{claim.text.rstrip('.')}. {claim.how_to_apply}" if claim.how_to_apply else claim.text
-    text = f"{claim.text}\n{claim.how_to_apply}" if "\n" in claim.text else text
+    text = claim.text
+    if claim.how_to_apply:
+        text = f"{text}\n{claim.how_to_apply}" if "\n" in text else f"{text.rstrip('.')}. {claim.how_to_apply}"
     first, *rest = entries.nested(text)
+    if not first.endswith(".."):  # the date takes the place of a full stop, but not of an ellipsis
+        first = first.rstrip(".:") if rest else first.removesuffix(".")
     trigger = shorten(claim.why, 100).rstrip(".")
-    first = first if first.endswith("..") else first.rstrip(".:") if rest else first.removesuffix(".")
     case = entries.inline(f"{trigger}, {claim.date}") if trigger else claim.date
     return "\n".join([f"{first} ({case}){':' if rest else ''}".strip(), *rest])
 
@@ -59,7 +60,7 @@ def _rule(plan: Plan, claim: Claim) -> str:
 
 
 def _rules_files(plan: Plan) -> list[str]:
-    """Those that load in every session. A rule in a file scoped to some paths would mostly go unseen."""
+    """The rules files that load in every session. One that is scoped to some paths would mostly go unseen."""
     found = []
     for path in sorted(glob.glob(os.path.join(glob.escape(plan.places.rules_dir), "**", "*.md"), recursive=True)):
         try:
@@ -89,7 +90,7 @@ def add_user_rule(plan: Plan, claim: Claim) -> Write:
 def _by_fit(plan: Plan, files: list[str], text: str) -> list[str]:
     """Files with a section on this subject, best first; then files that are meant for rules of any subject."""
     strength = {path: entries.nearest_section(Outline(plan.open(path).lines), text)[0] for path in files}
-    strong = sorted((path for path in files if strength[path] >= STRONG_MATCH), key=lambda path: -strength[path])
+    strong = sorted((p for p in files if strength[p] >= entries.TITLE_MATCH), key=lambda path: -strength[path])
     general = re.compile(r"(?i)behaviou?r|general|global|preferences|workflow|^rules")
     return strong + [path for path in files if general.search(os.path.basename(path))]
 
