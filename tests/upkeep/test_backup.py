@@ -5,6 +5,7 @@ import pytest
 from helpers import write
 from plainbrain.brain import Brain
 from plainbrain.errors import Unreadable
+from plainbrain.sessions import observations
 from plainbrain.upkeep import backup
 from plainbrain.writing.plan import Request
 
@@ -46,7 +47,9 @@ def test_damaged_state_is_refused(state):
         backup.read_state("all.jsonl", json.loads(state))
 
 
-def test_a_changed_instruction_file_is_named(brain, repo):
+def test_a_changed_instruction_file_and_observations_are_named(brain, repo):
     assert backup.left_out(brain.places) == []
     write(repo / "CLAUDE.md", "- Keep prices in cents.\n")
     assert "CLAUDE.md" in backup.left_out(brain.places)[0]
+    observations.add(brain.places, "s1", "Round prices with bankers rounding")
+    assert "observations" in backup.left_out(brain.places)[1]

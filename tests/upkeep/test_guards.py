@@ -224,3 +224,11 @@ def test_command_line(repo):
     run("guard", "remove", guard["id"], "--yes", env={"CLAUDECODE": "1"}, code=1)
     run("guard", "remove", guard["id"], "--yes")
     run("guard", "check", "npm i")
+
+
+def test_an_oversized_command_is_put_to_the_user_only_if_it_names_a_guarded_program(brain):
+    guards, padding = brain.learning.guards, "true; " * 50_000
+    guards.add("Use pnpm", command="npm install")
+    assert guards.check(padding) is None
+    reply = guards.check(f"{padding}npm test")
+    assert reply.decision == "ask" and "too long" in reply.reason

@@ -7,6 +7,7 @@ import re
 from plainbrain.errors import BadInput
 
 DEEPEST = 24
+LONGEST = 200_000  # characters; a hook that runs out of time would let the command through
 KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{", "coproc")
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su")
 # Programs that run the rest of their arguments, and those of their options that take a value.
@@ -48,6 +49,8 @@ class Command:
 
 def commands(text: str, depth: int = 0) -> list[Command]:
     """In the order that they stand in. A wrapper such as `sudo` is followed by the command that it runs."""
+    if len(text) > LONGEST:
+        raise BadInput(f"The command is too long to be read: it has over {LONGEST:,} characters.")
     scanner = _Scanner(text.replace("\r\n", "\n"))
     scanner.scan(depth)
     return [inner for command in scanner.found for inner in _unwrapped(command, depth)]

@@ -29,6 +29,13 @@ from plainbrain.writing.writer import Writer
 PROPOSAL_ID = re.compile(r"[\da-f]{8}")  # it becomes a file name
 PROJECT_MEMORY_ID = re.compile(r"(?:project|claude\d*):([^/]+)/([^#]+)(#.*)?")
 FILES_NAMED = 8
+# Folders of our state that belong to this machine's sessions.
+SESSION_STATE = {
+    "context": "each branch's critical context",
+    "goals": "session goals",
+    "cues": "unsaved cues",
+    "observations": "observations",
+}
 
 
 class State(Record):
@@ -120,6 +127,8 @@ def left_out(places: Places) -> list[str]:
             own += [store.path(file) for file in indexes.files_of(store) if file.lower() in wanted]
     if own := list(filter(os.path.exists, own)):
         warnings.append(f"Settings, guards and instruction files are not exported. Copy them too: {', '.join(own)}")
+    if kinds := [what for name, what in SESSION_STATE.items() if any(Path(places.state, name).glob("*"))]:
+        warnings.append(f"These stay on this machine: {', '.join(kinds)}. Save what should last with `brain remember`.")
     return warnings
 
 

@@ -70,6 +70,11 @@ def _other_file(store: Store, file: str, document: Document) -> Iterator[Problem
     path, lines, form = store.path(file), document.lines, sources.form_of(store, file)
     yield from _secrets(path, lines)
     yield from _size(store, file, document)
+    if form == "ledger" and (line := ledger_grammar.conflict_line(lines)):
+        advice = "resolve it" if store.kind == "overlay" else "run `brain project renumber`"
+        yield Problem(
+            path=path, line=line, check="merge-conflict", message=f"has an unresolved merge conflict; {advice}"
+        )
     if form == "record":
         yield from mem_jsonl.problems(path, lines)
     for n, date in lessons.unclear_dates(lines) if form == "lesson" else ():

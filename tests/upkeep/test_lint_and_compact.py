@@ -150,6 +150,11 @@ def test_a_secret_is_found_in_any_part_of_a_note(brain, brain_dir, text):
     assert "secret" in checks(brain)
 
 
+def test_a_merge_conflict_in_a_ledger_is_a_problem(brain, repo):
+    write(repo / ".pi/project/decisions.md", "# Decisions\n\n<<<<<<< HEAD\nA\n=======\nB\n>>>>>>> cart\n")
+    assert [(each.check, each.line) for each in brain.lint().errors] == [("merge-conflict", 3)]
+
+
 def test_unclear_dates_are_named(brain, brain_dir):
     write(brain_dir / "lessons.md", "# Lessons\n\n## 05/06/2026 - Cache\n**Rule**: Warm it\n")
     write(brain_dir / "mem.jsonl", '{"topic":"a","content":"Jobs use Redis","created":"05/06/2026"}\n')
