@@ -10,6 +10,7 @@ import pytest
 
 from helpers import note, write
 from plainbrain.errors import NeedsUser
+from plainbrain.remotes.deletion_guard import DeletionGuard
 from remotes.machines import Lagging, Machine, bare
 
 
@@ -130,6 +131,20 @@ def test_a_file_that_is_left_empty_is_filled_again_unless_that_was_meant(pair):
     assert len(one.sync().warnings) == 2 and one.files() == files
     two.sync(), write(one.dir / "a.md", ""), one.sync(allow_deletions=True)
     assert two.sync().warnings == [] and two.files()["a.md"] == b""
+
+
+def test_an_edit_made_while_a_sync_runs_is_not_overtaken_by_older_text(pair):
+    one, two = pair
+    fill(one), two.sync()
+    newer = note(one.dir, "a", "Reworded").read_bytes()
+    one.sync()
+
+    def edited_first(*args):
+        write(two.dir / "a.md", newer)
+        return DeletionGuard(*args)
+
+    with mock.patch("plainbrain.remotes.personal_sync.DeletionGuard", edited_first):
+        assert two.sync().pushed == []
 
 
 def test_a_linked_folder_whose_drive_is_away_is_not_deleted(pair, tmp_path):

@@ -59,6 +59,16 @@ def test_a_damaged_export_writes_nothing(exported, brain, brain_dir, spoil, mess
     assert not brain_dir.exists()
 
 
+def test_an_open_conflict_is_proposed_once_and_for_this_machines_files(tmp_path, brain, brain_dir):
+    machine, path = Machine(tmp_path / "one"), tmp_path / "all.jsonl"
+    note(brain_dir, "port", "The port", "It is 1."), note(machine.dir, "port", "The port", "It is 2.")
+    brain.remotes.export_all(path)
+    with machine.open() as other:
+        other.remotes.import_all(path), other.remotes.export_all(path)
+    brain.remotes.import_all(path)
+    assert [proposal.args["path"] for proposal in brain.inbox()] == [str(brain_dir / "port.md")]
+
+
 def test_an_export_is_not_replaced_from_a_machine_that_lacks_most_of_it(exported, brain):
     """`export` typed for `import` on a new machine."""
     machine, path = exported

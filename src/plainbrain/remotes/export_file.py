@@ -119,6 +119,8 @@ def import_all(writer: Writer, path: str, dry_run: bool) -> Transfer:
         except Unreadable as error:
             report.skipped[key] = error.reason
     apply(writer, arrivals, IMPORT + os.path.basename(path), report)
+    # A conflict's copy has just been proposed afresh, under its path on this machine.
+    state.proposals = [each for each in state.proposals if each.action != "settle_conflict" or "copy" not in each.args]
     proposals, warnings = backup.restore(writer, state, dry_run)
     report.proposals += proposals
     report.warnings += warnings
