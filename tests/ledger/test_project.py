@@ -208,6 +208,12 @@ def test_renumber_keeps_each_sides_links(brain, ledger, repo, how):
     assert {item.title for item in brain.project.onboard().conventions[2:]} == {"Tabs", "Short lines", "Use pnpm"}
 
 
+def test_renumber_drops_a_copy_and_parts_three_entries_with_one_id(brain, ledger):
+    write(ledger / "backlog.md", "".join(f"## BL-001 — {title}\n\n" for title in ("Figs", "Nuts", "Figs", "Limes")))
+    brain.project.renumber()
+    assert (ledger / "backlog.md").read_text() == "## BL-001 — Figs\n\n## BL-002 — Nuts\n\n## BL-003 — Limes\n\n"
+
+
 def test_renumber_joins_a_log_that_both_sides_began(brain, ledger, repo):
     git(repo, "rm", "-q", ledger / "questions.md")
     git(repo, "commit", "-qm", "Drop the questions")

@@ -7,6 +7,7 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 
 from plainbrain.errors import Conflict
@@ -23,6 +24,7 @@ from plainbrain.writing.receipt import Receipt, Write
 
 
 def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
+    """The groups of entries that share an id."""
     by_id = defaultdict(list)
     for entry in entries:
         by_id[entry.id].append(entry)
@@ -31,7 +33,6 @@ def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 def renumber(plan: Plan) -> Receipt:
     book, done = ledger.book(plan), []
-    sides = _sides(book)
     for path in [*book.logs(), *book.cards()]:
         if not grammar.conflict_line(plan.open(path).lines):
             continue
@@ -40,15 +41,8 @@ def renumber(plan: Plan) -> Receipt:
         else:
             _keep_both_sides(book, path)
             done.append(Write(destination="ledger", path=path, text="kept both sides; `git add` it to go on"))
-    while found := collisions(book.all_entries()):
-        # An open session keeps its id, as the conversation that owns it knows it by that.
-        kept, *_, moved = sorted(found[0], key=lambda entry: entry.word != "in-progress")
-        if book.text_of(kept) == book.text_of(moved):
-            take_out(plan.open(moved.path), moved)
-            text = f"{moved.id} was there twice, word for word; one is left"
-        else:
-            text = f"{moved.id} is now {_move(book, moved, kept, sides)}: {clean(shorten(moved.title, 100))}"
-        done.append(Write(destination="ledger", path=moved.path, text=text))
+    done += _drop_copies(book)
+    done += _give_new_ids(book)
     if not done:
         return Receipt(action="unchanged", destination="ledger", path=book.folder, reason="Every id is used once.")
     plan.summary = "Give colliding ledger entries ids of their own"
@@ -133,37 +127,76 @@ def _identity(entry: Entry) -> tuple[str, str]:
     return entry.kind.prefix, re.sub(grammar.ID, "", entry.title)
 
 
-def _move(book: Book, moved: Entry, kept: Entry, sides: list[set[tuple[str, str]]]) -> str:
-    """Give an entry a new id, in its heading and wherever a mention is clearly of it. Name the other mentions."""
-    plan, new, entries = book.plan, book.next_id(moved.kind.prefix), book.all_entries()
-    mention = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b")
+def _drop_copies(book: Book) -> list[Write]:
+    """An entry that both sides took from elsewhere is there twice, word for word."""
+    copies = []
+    for twins in collisions(book.all_entries()):
+        texts = [book.text_of(entry) for entry in twins]
+        copies += [entry for n, entry in enumerate(twins) if texts.index(texts[n]) < n]
+    for entry in sorted(copies, key=lambda entry: -entry.start):
+        take_out(book.plan.open(entry.path), entry)
+    return [Write(destination="ledger", path=e.path, text=f"{e.id} was there twice; one is left") for e in copies]
 
-    def beside(one: Entry, other: Entry) -> set[tuple[str, int | None]]:
-        """The lines of the entries that were written where the id could only mean this one."""
-        side = next((side for side in sides if _identity(one) in side and _identity(other) not in side), set())
-        return {(each.path, n) for each in entries if _identity(each) in side for n in range(each.start, each.end)}
 
-    closed = {*_closes(moved)} - {*_closes(kept)}
-    successors = {*_closed_by(moved)} - {*_closed_by(kept)}
-    # The lines, as (path, number), where a mention is surely of the moved entry, and those where it surely is not.
-    its = {(entry.path, entry.lines.get("status")) for entry in entries if entry.id in closed}
-    its |= {(e.path, e.lines.get(label)) for e in entries if e.id in successors for label in ("supersedes", "resolves")}
-    its |= {(moved.path, moved.start), (moved.path, moved.lines.get("status")), *beside(moved, kept)}
-    not_its = beside(kept, moved) | {(kept.path, n) for n in range(kept.start, kept.end)}
-    unclear = []
-    for path in [*book.logs(), *book.cards()]:
-        document = plan.open(path)
-        for n, line in enumerate(document.lines):
-            if not mention.search(line) or (path, n) in not_its:
+def _give_new_ids(book: Book) -> list[Write]:
+    if not (shared := collisions(book.all_entries())):
+        return []
+    mentions, done = _Mentions(book), []
+    prefixes = {twins[0].kind.prefix for twins in shared}
+    numbers = {prefix: count(int(book.next_id(prefix).partition("-")[2])) for prefix in prefixes}
+    for twins in shared:
+        # An open session keeps its id, as the conversation that owns it knows it by that.
+        kept, *others = sorted(twins, key=lambda entry: entry.word != "in-progress")
+        for moved in others:
+            book.reserve(new := grammar.id_of(moved.kind.prefix, next(numbers[moved.kind.prefix])))
+            if unclear := ", ".join(mentions.rewrite(moved, kept, new)[:20]):
+                book.plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {unclear}.")
+            text = f"{moved.id} is now {new}: {clean(shorten(moved.title, 100))}"
+            done.append(Write(destination="ledger", path=moved.path, text=text))
+    return done
+
+
+class _Mentions:
+    """The lines that name each id. Rewriting an id moves no line, so the ledger is read once."""
+
+    def __init__(self, book: Book) -> None:
+        self._sides = _sides(book)
+        self._documents = {path: book.plan.open(path) for path in (*book.logs(), *book.cards())}
+        self._entry_at = {(entry.path, n): entry for entry in book.all_entries() for n in range(entry.start, entry.end)}
+        self._lines: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        for path, document in self._documents.items():
+            for n, line in enumerate(document.lines):
+                for id in grammar.ids_in(line):
+                    self._lines[id].append((path, n))
+
+    def rewrite(self, moved: Entry, kept: Entry, new: str) -> list[str]:
+        """Put the new id wherever the shared one clearly means `moved`. Return the places where that is unclear."""
+        mention, unclear = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b"), []
+        for path, n in self._lines[moved.id]:
+            line, entry = self._documents[path].lines[n], self._entry_at.get((path, n))
+            in_twin = entry and entry.id == moved.id and (path, entry.start) != (moved.path, moved.start)
+            if in_twin or not mention.search(line) or (entry and self._written_with(entry, kept, moved)):
                 continue
-            if (path, n) in its or (_names(line, moved) and not _names(line, kept)):
-                document.splice(n, n + 1, [mention.sub(new, line)])
+            linked = entry and (_links_to(entry, n, moved, kept) or self._written_with(entry, moved, kept))
+            if linked or (_names(line, moved) and not _names(line, kept)):
+                self._documents[path].splice(n, n + 1, [mention.sub(new, line)])
             elif not _names(line, kept):
                 unclear.append(f"{os.path.basename(path)}:{n + 1}")
-    book.reserve(new)
-    if unclear:
-        plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {', '.join(unclear[:20])}.")
-    return new
+        return unclear
+
+    def _written_with(self, entry: Entry, one: Entry, other: Entry) -> bool:
+        """Whether `entry` comes from a side of the merge that had `one` and not `other`."""
+        return any(side >= {_identity(entry), _identity(one)} and _identity(other) not in side for side in self._sides)
+
+
+def _links_to(entry: Entry, line: int, moved: Entry, kept: Entry) -> bool:
+    """Whether this line of `entry` is the moved entry's own id, or the other end of a link that only it has."""
+    if entry.id == moved.id:
+        return line in (entry.start, entry.lines.get("status"))
+    if line == entry.lines.get("status"):
+        return entry.id in _closes(moved) and entry.id not in _closes(kept)
+    is_link = line in (entry.lines.get("supersedes"), entry.lines.get("resolves"))
+    return is_link and entry.id in _closed_by(moved) and entry.id not in _closed_by(kept)
 
 
 def _closes(entry: Entry) -> list[str]:
@@ -175,4 +208,5 @@ def _closed_by(entry: Entry) -> list[str]:
 
 
 def _names(line: str, entry: Entry) -> bool:
+    """Whether the line quotes the entry's title."""
     return bool(entry.title) and one_line(entry.title)[:40].lower() in one_line(line).lower()
