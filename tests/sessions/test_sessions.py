@@ -93,6 +93,7 @@ def test_files_changed_through_the_shell_are_tallied_and_the_users_own_are_not(r
     shell("echo more >> CLAUDE.md; echo 1 > 'né w.py'; false")
     git(repo, "add", "né w.py")
     git(repo, "commit", "-m", "Add a module")
+    hook("PreToolUse", tool_name="Bash", tool_input={"command": "a command that the user refuses"})
     write(repo / "between.py", "")
     shell("rm docs/old.md")
     write(repo / "after.py", "")

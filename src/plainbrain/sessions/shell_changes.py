@@ -32,21 +32,24 @@ def find(root: str, entries: Iterable[dict[str, Any]], now: float) -> dict[str, 
 
 def _command_times(entries: Iterable[dict[str, Any]], checkout: str, now: float) -> list[float]:
     """The start and the end of each run of overlapping commands, in order."""
-    bounds: list[float] = []
-    running, start = 0, 0.0
+    starts: list[float] = []  # a refused or interrupted command never returns, so a return goes with the latest start
+    spans, last = [], ""
     for entry in entries:
         if entry["what"] == "command" and entry["checkout"] == checkout:
-            running, start = running + 1, start if running else entry["time"] - CLOCK_LAG
-        elif entry["what"] == "returned" and running:
-            running -= 1
-            if bounds and start <= bounds[-1]:
-                bounds[-1] = entry["time"]
-            else:
-                bounds += [start, entry["time"]]
-        elif entry["what"] in ("prompt", "ended"):  # a command that was refused or interrupted never returns
-            running = 0
-    if running and (not bounds or start > bounds[-1]):  # it may be the command that asks for the tallies
-        bounds += [start, min(now, start + LONGEST_UNFINISHED)]
+            starts.append(entry["time"] - CLOCK_LAG)
+        elif entry["what"] == "returned" and starts:
+            spans.append((starts.pop(), entry["time"]))
+        elif entry["what"] == "prompt":
+            starts.clear()
+        last = entry["what"]
+    if last == "command" and starts:  # it may be the command that asks for the tallies
+        spans.append((starts[-1], min(now, starts[-1] + LONGEST_UNFINISHED)))
+    bounds: list[float] = []
+    for start, end in sorted(spans):
+        if bounds and start <= bounds[-1]:
+            bounds[-1] = max(end, bounds[-1])
+        else:
+            bounds += [start, end]
     return bounds
 
 
