@@ -7,7 +7,8 @@ import click
 import pytest
 
 from plainbrain.cli import brain as command_line
-from plainbrain.hosts import TARGETS, for_host, shipping
+from plainbrain.errors import ConfigError
+from plainbrain.hosts import TARGETS, for_host, settings, shipping
 
 SHIPPED = [f"{folder}/{name}.md" for folder in ("skills", "agents") for name in shipping.shipped_names(folder)]
 
@@ -35,3 +36,10 @@ def test_every_command_and_flag_that_a_skill_names_exists(name):
             assert command, inline or line
         flags = {"--help", *(flag for option in command.params for flag in option.opts)}
         assert {word for word in words if re.match(r"--?\w", word)} <= flags, inline or line
+
+
+def test_oversized_settings_are_named(brain, home):
+    with open(home / ".claude.json", "wb") as file:
+        file.truncate(settings.SETTINGS_BYTES + 1)
+    with pytest.raises(ConfigError, match="larger than 50 MB"):
+        brain.writer.run(for_host("claude").install, {})

@@ -316,3 +316,11 @@ def test_a_config_file_that_would_be_misread_names_the_cause(text, advice):
 def test_a_wrong_answer_says_what_is_right(set_up, given, advice):
     with pytest.raises(BadInput, match=advice):
         set_up(**given)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"), [('{"role": "solo", "Role": "lead"}', "twice"), ("{" * 20_001, "20,000")], ids=["twice", "long"]
+)
+def test_an_ambiguous_or_oversized_answer_file_is_refused(text, advice):
+    with pytest.raises(BadInput, match=advice):
+        answers.parse(text, "-")

@@ -17,7 +17,7 @@ from plainbrain.formats.document import BOM
 from plainbrain.formats.json_comments import blanked
 from plainbrain.writing.plan import Plan
 
-SETTINGS_BYTES = 100_000_000  # a host may keep its whole history in its settings file
+SETTINGS_BYTES = 50_000_000  # a host may keep its history there; editing takes some 16 times the size in memory
 BLANK = ""  # recorded in place of a key, for a file that was empty or only white space
 
 
@@ -37,6 +37,8 @@ class _File:
     """
 
     def __init__(self, plan: Plan, path: str) -> None:
+        if os.path.isfile(path) and os.path.getsize(path) > SETTINGS_BYTES:
+            raise ConfigError(f"{path} is larger than {SETTINGS_BYTES // 1_000_000} MB. Trim it, then try again.")
         self._plan, self.path = plan, path
         self._document = plan.open(path, private=True, max_bytes=SETTINGS_BYTES)
         self._text = self._document.text.removeprefix(BOM)

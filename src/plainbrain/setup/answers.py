@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from plainbrain import config, folders
+from plainbrain import config, folders, limits
 from plainbrain.errors import BadInput
 from plainbrain.formats.document import BOM
 from plainbrain.places import Places, absolute
@@ -29,6 +29,8 @@ SPELLINGS = {"critical-context": "context", "working-memory": "working", "five-t
 def parse(text: str, name: str) -> Answers:
     """An answer file: JSON, or TOML if it is named so."""
     name = "Standard input" if name == "-" else name
+    if len(text) > limits.CLAIM_CHARS:
+        raise BadInput(f"{name} has over {limits.CLAIM_CHARS:,} characters, too many for a file of answers.")
     try:
         found = (tomllib if name.lower().endswith(".toml") else json).loads(text.removeprefix(BOM))
     except (ValueError, RecursionError) as error:
