@@ -31,7 +31,7 @@ def show(visit: Visit) -> Response:
 
 def _report(site: Site, brain: Brain) -> Report:
     """The last report, if no file has changed since, so that turning its pages does not lint every note again."""
-    files = {}
+    files: dict[str, str] = {}
     for store in brain.places.stores():
         found, watched = store.scan()
         files |= {store.path(file): stamp(status) for file, status in found.items()}
