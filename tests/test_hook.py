@@ -119,6 +119,13 @@ def test_garbage_exits_0_in_silence(stdin):
     assert brain_hook(stdin) == b""
 
 
+def test_exits_0_when_the_host_has_stopped_listening(gotcha):
+    with subprocess.Popen(["brain-hook", "claude"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(payload("SessionStart"))
+    assert process.returncode == 0
+
+
 def test_failure_is_logged_for_the_doctor(repo, home):
     write(config := home / ".config/plainbrain/config.toml", "= broken")
     assert brain_hook(payload("SessionStart")) == b""
@@ -167,11 +174,12 @@ def test_hook_imports_nothing_heavy(gotcha, model, event):
     run("index")
     hook("SessionStart", "warm-up")
     wait_for_workers()
-    script = "import sys; from plainbrain.hook import main; main(); print('', *sys.modules)"
+    script = "import sys; from plainbrain.hook import answer; answer('claude', sys.stdin.read()); print(*sys.modules)"
     stdin = payload(event, prompt=PROMPT, tool_name="Read", tool_input={"file_path": "a.py"})
-    done = subprocess.run([sys.executable, "-c", script, "claude"], input=stdin, capture_output=True)
+    done = subprocess.run([sys.executable, "-c", script], input=stdin, capture_output=True)
     bare = subprocess.run([sys.executable, "-c", "import sys; print(*sys.modules)"], capture_output=True)
     imported = set(done.stdout.decode().split()) - set(bare.stdout.decode().split())
+    assert "plainbrain.sessions.respond" in imported
     assert imported.isdisjoint({"dataclasses", "typing", "pathlib", "logging", "numpy", "yaml", "click", "subprocess"})
     assert faults.since(0) == []
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 
 MAX_PAYLOAD_BYTES = 64_000_000
@@ -44,20 +45,19 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
     return output
 
 
-def main() -> int:
-    # The process is too short to need the cycle collector, which takes a seventh of its time, much of it at exit.
+def main() -> None:
+    # Collecting cycles and shutting the interpreter down would take a fifth of this short process's time.
     gc.disable()
     host, *options = sys.argv[1:] or [""]
     try:
         if sys.stdin.isatty() or host in ("-h", "--help"):
-            print(__doc__)
+            print(__doc__, flush=True)
         else:
             dir = options[options.index("--dir") + 1] if "--dir" in options else None
             payload = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
-            sys.stdout.write(answer(host, payload, dir, plugin=options[:1] == ["--plugin"]))
+            print(answer(host, payload, dir, plugin=options[:1] == ["--plugin"]), end="", flush=True)
     except BaseException as error:  # any other exit code would show in, or even block, the user's session
         from plainbrain import faults
 
         faults.record(f"hook {host}", error)
-    gc.freeze()
-    return 0
+    os._exit(0)  # every file has been closed, and every transaction committed
