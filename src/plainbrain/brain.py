@@ -308,10 +308,10 @@ class Brain:
         return noted(self.library, aged(self.places, self.library.suggest(prompt), hook=True))
 
     def notice(self, message: str) -> list[Cue]:
-        """The lasting statements in a user's message. Writes nothing."""
-        from plainbrain.sessions.cues import notice
+        """The lasting statements that the prompt hook would find in a user's message. Writes nothing."""
+        from plainbrain.sessions.cue_hooks import cues_in
 
-        return notice(message)
+        return cues_in(message)[0]
 
     def memories(self, *, all_repos: bool = False, **filters: Any) -> list[Memory]:
         return self._current(all_repos).memories(_filter(filters))

@@ -16,7 +16,6 @@ import click
 from plainbrain.cli.common import flag
 from plainbrain.memory import Problem
 from plainbrain.record import Record
-from plainbrain.words import plural as plural
 from plainbrain.words import shorten
 from plainbrain.writing.receipt import Receipt
 
@@ -124,7 +123,9 @@ def receipt(done: Receipt, headline: str) -> None:
     for name in done.rotate:
         say(f"rotate {name}", fg="red", bold=True)
     for hit in done.similar:
-        say(f"  similar: {hit.name} - {shorten(hit.description, 100)}")
+        say(f"  may be related: {hit.name} - {shorten(hit.description, 100)}")
+    if done.similar:
+        wrapped("If one says the same, use `brain merge`; if it is outdated, `brain correct`.", dim=True)
     for id in done.proposals:
         say(f"  to decide: brain inbox diff {id}")
     for warning in done.warnings:

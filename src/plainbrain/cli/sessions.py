@@ -171,9 +171,7 @@ def notice(text: str) -> None:
 
     Example: brain notice "From now on, always use pnpm"
     """
-    from plainbrain.sessions.cue_hooks import cues_in
-
-    cues, _ = cues_in(read_stdin() if text == "-" else text)
+    cues = open_brain().notice(read_stdin() if text == "-" else text)
     if not output.as_json(cues):
         output.table((cue.kind, cue.scope, "sure" if cue.sure else "unsure", cue.text) for cue in cues)
         if not cues:
