@@ -23,6 +23,7 @@ from plainbrain.recall.terms import is_unspaced
 FIRST_TOKENS = 256
 BATCH_SECONDS = 1.0
 TABLE_BATCH = 256
+TABLE_PIECES = 30_000  # the commonest, and then only single letters: a multilingual model has ten times as many
 COMPARED_AT_ONCE = 128  # memories: few enough that their vectors stay in the processor's cache
 MULTILINGUAL_PIECES = 2_000  # of unspaced scripts; an English vocabulary has a few hundred
 
@@ -128,7 +129,8 @@ class Query:
                 raise index.drop() from error
 
     def _cosines(self, packed: Iterable[bytes]) -> Vectors:
-        return _unpack(b"".join(packed), len(self._vector)) @ self._vector
+        cosines: Vectors = _unpack(b"".join(packed), len(self._vector)) @ self._vector
+        return cosines
 
     def _compare(self, rows: list[tuple[Slot, bytes, bytes]]) -> None:
         if rows:
@@ -203,7 +205,8 @@ def _table_rows(model: Encoder) -> list[tuple[str, int, bytes]]:
     for token, id in vocabulary:
         # WordPiece marks the pieces that continue a word; other tokenizers mark those that start one.
         piece = token if marks_continuations else token[1:] if token[:1] in ("▁", "Ġ") else f"##{token}"
-        if piece.removeprefix("##").isalnum():
+        letters = piece.removeprefix("##")
+        if letters.isalnum() and (len(pieces) < TABLE_PIECES or len(letters) == 1):
             pieces.setdefault(piece.lower(), id)
     probe = model.tokenizer.encode("a")
     at = probe.special_tokens_mask.index(0)
