@@ -2,9 +2,9 @@
 
     python benchmarks/speed.py [--peer PATH/TO/mempalace] [--sizes 1000 10000] [--rounds 21]
 
-The commands take turns, so that a busy moment slows them all alike; each figure is a median. The first 256 tokens of
-the smallest brain's notes are really encoded, and timed. Other vectors are copies of real ones, as a search does the
-same work whatever they hold. Needs Linux or macOS.
+The commands take turns, so that a busy moment slows them all alike; each figure is a median. In brains of up to
+--encode notes, each note's first 256 tokens are really encoded, and timed. Other vectors are copies of real ones, as a
+search does the same work whatever they hold. Needs Linux or macOS.
 """
 
 import argparse
@@ -52,12 +52,17 @@ from huggingface_hub import hf_hub_download
 for n in "onnx/model.onnx config.json tokenizer.json tokenizer_config.json special_tokens_map.json vocab.txt".split():
     shutil.copy(hf_hub_download({MODEL!r}, n), sys.argv[1])
 """
+ERROR = "error: linker `xcc` rejected the profile guided flags"
+GOTCHA = f"---\nname: linker\ndescription: Builds fail with '{ERROR}'\n---\nUnset PGO_FLAGS first.\n"
+FUNCTION = (
+    "def total_{0}(items, rate):\n    net = sum(item.price for item in items)\n    return round(net * rate, {0})\n\n\n"
+)
 
 
 class Home:
-    def __init__(self, folder):
-        self.folder, self.repo = folder, folder / "repo"
-        (self.repo / ".git").mkdir(parents=True)
+    def __init__(self, folder, repo="repo"):
+        self.folder, self.repo = folder, folder / repo
+        subprocess.run(["git", "init", "-q", self.repo], check=True)
         self.env = {**OUTER, "HOME": str(folder), "ANONYMIZED_TELEMETRY": "False"}
 
     def run(self, *command, stdin=b""):
@@ -93,6 +98,7 @@ def peer_home(scratch, program, count):
 def first_index(home, size, peer_rate, timed):
     home.run(BIN / "brain", "index")  # fetches the encoder and builds its lookup table, once for a machine
     descriptions = write_notes(home.folder / ".agent-brain", size)
+    (home.folder / ".agent-brain" / "linker.md").write_text(GOTCHA)
     for what, script in [("by keyword", KEYWORDS), ("first 256 tokens", HEADS)][: 1 + timed]:
         rate = size / home.python(script)[0]
         print(
@@ -102,11 +108,25 @@ def first_index(home, size, peer_rate, timed):
     return descriptions
 
 
-def commands(home, description, peer, program):
+def with_ledger(home):
+    """A second repo in that home, whose ledger forbids stubs."""
+    checked = Home(home.folder, "checked")
+    (checked.repo / "cart.py").write_text("".join(map(FUNCTION.format, range(50))))
+    checked.run(BIN / "brain", "project", "init", "--yes")
+    checked.run(BIN / "brain", "index")
+    return checked
+
+
+def commands(home, checked, description, peer, program):
     subject = description.partition(":")[0].lower().split()
     prompt = f"Can you look into {' '.join(subject)}? {' '.join(description.split()[2:8])}"
     cited = {"file_path": str(home.repo / "src" / subject[0] / f"{subject[1]}.py")}
     shell = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
+
+    def edit(new):
+        change = {"file_path": str(checked.repo / "cart.py"), "old_string": "return round(net * rate, 7)"}
+        return checked.hook("PreToolUse", tool_name="Edit", tool_input={**change, "new_string": new})
+
     return {
         "python -c pass": lambda: home.python("pass"),
         "session start": lambda: home.hook("SessionStart", source="startup"),
@@ -118,6 +138,9 @@ def commands(home, description, peer, program):
         "after a read": lambda: home.hook("PostToolUse", tool_name="Read", tool_input={"file_path": "/a/other.py"}),
         "after a read, cited": lambda: home.hook("PostToolUse", tool_name="Read", tool_input=cited),
         "after a failure": lambda: home.hook("PostToolUseFailure", **shell, error="Error: upload failed: disk is full"),
+        "after a failure, known": lambda: home.hook("PostToolUseFailure", **shell, error=f"Exit code 1\n{ERROR}"),
+        "before an edit": lambda: edit("gross = net * rate\n    return round(gross, 7)"),
+        "before an edit, a stub": lambda: edit("raise NotImplementedError"),
         "recall, keyword": lambda: home.run(BIN / "brain", "recall", "--mode", "keyword", prompt),
         "recall, hybrid": lambda: home.run(BIN / "brain", "recall", prompt),
         **({"mempalace search": lambda: peer.run(program, "search", prompt)} if peer else {}),
@@ -127,7 +150,7 @@ def commands(home, description, peer, program):
 def report(runs):
     times = {name: median(seconds for seconds, _, _ in results) for name, results in runs.items()}
     for name, results in runs.items():
-        line = f"  {name:<22}{times[name] * 1000:7.1f} ms {max(mb for _, mb, _ in results):6.0f} MB"
+        line = f"  {name:<24}{times[name] * 1000:7.1f} ms {max(mb for _, mb, _ in results):6.0f} MB"
         if name.startswith("recall") and "mempalace search" in times:
             line += f"  {times['mempalace search'] / times[name]:5.1f}x faster than mempalace"
         elif not name.startswith(("recall", "mempalace", "python")):
@@ -142,6 +165,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--peer", help="the mempalace program, in an environment of its own")
     parser.add_argument("--peer-notes", type=int, default=1000, help="how many notes the peer is given")
+    parser.add_argument("--encode", type=int, default=1000, help="the largest brain whose first vectors are timed")
     args = parser.parse_args()
     program = args.peer and os.path.abspath(shutil.which(args.peer) or args.peer)
     compileall.compile_dir(Path(find_spec("plainbrain").origin).parent, quiet=1)
@@ -150,9 +174,10 @@ def main():
         for size in args.sizes:
             print(f"{size:,} notes")
             home, runs = Home(Path(scratch) / str(size)), {}
-            descriptions = first_index(home, size, peer_rate, timed=size == min(args.sizes))
+            descriptions = first_index(home, size, peer_rate, timed=size <= args.encode)
+            checked = with_ledger(home)
             for description in descriptions[: args.rounds]:
-                for name, command in commands(home, description, peer, program).items():
+                for name, command in commands(home, checked, description, peer, program).items():
                     runs.setdefault(name, []).append(command())
             report(runs)
 

@@ -89,7 +89,8 @@ def test_correct_forget_and_restore(brain, file):
     brain.forget(new.id, "staging is gone")
     assert not brain.recall("staging proxy") and len(brain.recall("staging proxy", inactive=True)) == 2
     apply(brain, lambda plan: records.restore(plan, brain.show(new.id)))
-    assert rows(file)[1] == after
+    restored = rows(file)[1]
+    assert "staging is gone" in restored.pop("restored") and restored == after
 
 
 def test_merge_and_export(brain, file, home):
