@@ -17,6 +17,7 @@ from plainbrain.memory import Hit, Memory, Problem
 from plainbrain.places import Places, absolute
 from plainbrain.recall.library import Filter, Library
 from plainbrain.sessions import log, off_periods
+from plainbrain.times import timestamp
 from plainbrain.upkeep.ageing import aged
 from plainbrain.usage import Usage
 from plainbrain.writing.receipt import Receipt, Route
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from plainbrain.recall.turns import Turn
     from plainbrain.remotes.remotes import Remotes
     from plainbrain.sessions.cues import Cue
-    from plainbrain.sessions.episodes import Episodes, Ingested
+    from plainbrain.sessions.episodes import Episodes
+    from plainbrain.sessions.ingest import Ingested
     from plainbrain.sessions.sessions import Sessions
     from plainbrain.upkeep.learning import Learning
     from plainbrain.upkeep.lint import Report
@@ -357,7 +359,7 @@ class Brain:
             described = {id: next((m.description for m in library.named(id)), "") for id in entry["ids"]}
             given.append(
                 {
-                    "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(entry["time"])),
+                    "time": timestamp(entry["time"]),
                     **{key: entry[key] for key in ("moment", "agent", "tokens")},
                     "memories": [{"id": id, "description": text} for id, text in described.items()],
                 }
@@ -440,7 +442,7 @@ class Brain:
         receipt = self.writer.run(set_option, {"key": key, "value": value, "repo": repo}, dry_run=dry_run)
         if not dry_run:
             off_periods.note_settings()
-        self.places.settings = config.load(self.places.repo.id if self.places.repo else self.places.cwd)
+        self.places.load_settings()
         return receipt
 
 

@@ -12,6 +12,7 @@ from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import HOSTS, wiring
 from plainbrain.record import Record
+from plainbrain.times import DAY
 from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 
@@ -115,7 +116,7 @@ def _remotes(brain: Brain) -> Lines:
 
 
 def _faults(brain: Brain) -> Lines:
-    recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * 86400))
+    recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * DAY))
     for (where, error), count in recent.most_common(5):
         yield "warning", f"{where} failed {plural(count, 'time')}: {error} (see {faults.path()})"
     if not recent:

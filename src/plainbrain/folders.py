@@ -6,6 +6,8 @@ import json
 import os
 from zlib import adler32, crc32
 
+from plainbrain.limits import FILE_BYTES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -18,6 +20,11 @@ def home() -> str:
 def tilde(path: str) -> str:
     """A path as people write it, with `~` for the home folder."""
     return f"~{path[len(home()) :]}" if f"{path}{os.sep}".startswith(home() + os.sep) else path
+
+
+def moved(variable: str, default: str) -> str:
+    """A host's folder, which this environment variable may name."""
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
 
 
 def _standard(variable: str, default: str, windows: str) -> str:
@@ -42,7 +49,7 @@ def state_dir() -> str:
 
 
 def claude_dir() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join("~", ".claude")))
+    return moved("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
 def claude_is_present() -> bool:
@@ -74,6 +81,32 @@ def private_file(path: str) -> str:
 
 def files_in(folder: str, ending: str) -> list[os.DirEntry[str]]:
     return [file for file in os.scandir(folder) if file.name.endswith(ending)] if os.path.isdir(folder) else []
+
+
+def names_in(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
+def existing(folder: str, names: tuple[str, ...]) -> list[str]:
+    """The paths of those of these files that the folder has."""
+    return [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
+
+
+def remove(path: str) -> None:
+    """Delete a file, unless it is gone already."""
+    try:  # noqa: SIM105 - contextlib is one more import for every hook
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+
+
+def read_start(path: str, size: int = FILE_BYTES, errors: str = "replace") -> str:
+    """A file's first characters, for a reader that must not fail. Empty if it cannot be read."""
+    try:
+        with open(path, encoding="utf-8", errors=errors) as file:
+            return file.read(size).removeprefix("\ufeff")
+    except OSError:
+        return ""
 
 
 def read_json(path: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import folders, limits
+from plainbrain import folders
 from plainbrain.repo import is_inside
 
 # Of these, each host loads the first that a folder has.
@@ -14,44 +14,28 @@ CODEX_FILES = PI_FILES[:2]
 MOST_IMPORTS = 50
 
 
-def _moved(variable: str, default: str) -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
-
-
 def pi_dir() -> str:
-    return _moved("PI_CODING_AGENT_DIR", "~/.pi/agent")
+    return folders.moved("PI_CODING_AGENT_DIR", "~/.pi/agent")
 
 
 def codex_dir() -> str:
-    return _moved("CODEX_HOME", "~/.codex")
+    return folders.moved("CODEX_HOME", "~/.codex")
 
 
 def gemini_dir() -> str:
-    return os.path.join(_moved("GEMINI_CLI_HOME", "~"), ".gemini")
+    return os.path.join(folders.moved("GEMINI_CLI_HOME", "~"), ".gemini")
 
 
 def transcript_dirs() -> list[str]:
     """Every host's that exists."""
     found = [
         os.path.join(folders.claude_dir(), "projects"),
-        _moved("PI_CODING_AGENT_SESSION_DIR", os.path.join(pi_dir(), "sessions")),
+        folders.moved("PI_CODING_AGENT_SESSION_DIR", os.path.join(pi_dir(), "sessions")),
         *(os.path.join(codex_dir(), name) for name in ("sessions", "archived_sessions")),
     ]
     projects = os.path.join(gemini_dir(), "tmp")  # which also holds tools' output, and checkpoints of the user's files
-    names = sorted(os.listdir(projects)) if os.path.isdir(projects) else []
+    names = folders.names_in(projects)
     return list(filter(os.path.isdir, [*found, *(os.path.join(projects, name, "chats") for name in names)]))
-
-
-def head(path: str, size: int = limits.FILE_BYTES) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(size)
-    except OSError:
-        return ""
-
-
-def _present(folder: str, names: tuple[str, ...]) -> list[str]:
-    return [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
 
 
 def _gemini_names(root: str = "") -> tuple[str, ...]:
@@ -62,7 +46,9 @@ def _gemini_names(root: str = "") -> tuple[str, ...]:
 
     for folder in (*([os.path.join(root, ".gemini")] if root else []), gemini_dir()):
         try:
-            names = json.loads(blanked(head(os.path.join(folder, "settings.json"))))["context"]["fileName"]
+            names = json.loads(blanked(folders.read_start(os.path.join(folder, "settings.json"))))["context"][
+                "fileName"
+            ]
         except (ValueError, LookupError, TypeError, RecursionError):
             continue
         names = names if isinstance(names, list) else [names]
@@ -77,7 +63,9 @@ def user_file(host: str) -> str:
         folder, names = gemini_dir(), _gemini_names()
     else:
         folder, names = (pi_dir(), PI_FILES) if host == "pi" else (codex_dir(), CODEX_FILES)
-    return next(iter(_present(folder, names)), os.path.join(folder, names[0] if host == "gemini" else "AGENTS.md"))
+    return next(
+        iter(folders.existing(folder, names)), os.path.join(folder, names[0] if host == "gemini" else "AGENTS.md")
+    )
 
 
 def _upwards(folder: str, top: str) -> list[str]:
@@ -90,7 +78,7 @@ def _upwards(folder: str, top: str) -> list[str]:
 def _with_imports(files: list[str]) -> list[str]:
     """Gemini CLI expands `@./AGENTS.md`, relative to the file that says so."""
     for path in files:
-        for name in re.findall(r"(?<!\S)@(\S+\.md)(?!\S)", head(path))[:MOST_IMPORTS]:
+        for name in re.findall(r"(?<!\S)@(\S+\.md)(?!\S)", folders.read_start(path))[:MOST_IMPORTS]:
             imported = os.path.normpath(os.path.join(os.path.dirname(path), name))
             if len(files) < MOST_IMPORTS and imported not in files and os.path.isfile(imported):
                 files.append(imported)
@@ -102,6 +90,6 @@ def instruction_files(host: str, cwd: str, root: str) -> list[str]:
     if host == "gemini":
         names = _gemini_names(root)
         reached = (gemini_dir(), *_upwards(cwd, root or cwd))
-        return _with_imports([path for folder in reached for path in _present(folder, names)])
+        return _with_imports([path for folder in reached for path in folders.existing(folder, names)])
     names, top = (PI_FILES, "") if host == "pi" else (CODEX_FILES, root or cwd)
-    return [user_file(host), *(path for folder in _upwards(cwd, top) for path in _present(folder, names)[:1])]
+    return [user_file(host), *(path for folder in _upwards(cwd, top) for path in folders.existing(folder, names)[:1])]

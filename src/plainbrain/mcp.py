@@ -23,6 +23,7 @@ from plainbrain.recall.turns import Turn
 from plainbrain.sessions import log
 from plainbrain.sessions.memory_text import fit, handle, label, recalled
 from plainbrain.sessions.work_status import GUARDRAIL, latest_notes
+from plainbrain.times import timestamp
 from plainbrain.upkeep.ageing import abridged
 from plainbrain.words import shorten
 from plainbrain.writing.receipt import Receipt
@@ -138,7 +139,7 @@ def _session_receipt(receipts: Sequence[Receipt]) -> str:
     saved = sum(done.action in ("created", "updated", "superseded") for done in receipts)
     failed = any(done.action == "failed" for done in receipts)
     last = "fix the items that failed and send them again" if failed else "safe to /compact"
-    marker = f"save-session: saved {saved} items at {time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())}"
+    marker = f"save-session: saved {saved} items at {timestamp(time.time())}"
     return defuse("\n".join([*rows, "", *dict.fromkeys(notes), marker, last]))
 
 

@@ -11,10 +11,12 @@ from plainbrain import config, folders
 from plainbrain.errors import BadInput
 from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside
 from plainbrain.store import Store, find_file, is_project_folder
+from plainbrain.times import local_day, timestamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     Path = str | os.PathLike[str]
 
@@ -47,7 +49,7 @@ class Places:
         self.clock = clock
         self.cwd = os.path.realpath(absolute(cwd or os.getcwd()))
         self.repo = find_repo(self.cwd) or self._plain_project()
-        self.settings = config.load(self.repo.id if self.repo else self.cwd)
+        self.load_settings()
         chosen = dir or os.environ.get("AGENT_BRAIN_DIR")
         self.brain = absolute(chosen) if chosen else absolute(self.settings["dir"], folders.home())
         if os.path.isfile(self.brain):
@@ -56,6 +58,9 @@ class Places:
         # A brain that `brain setup` has moved keeps its history, inbox, use counts and episodes.
         own = state_folder(self.brain)
         self.state = os.path.join(os.path.dirname(own), folders.read_json(f"{own}.json").get("state", own))
+
+    def load_settings(self) -> None:
+        self.settings = config.load(self.repo.id if self.repo else self.cwd)
 
     def _plain_project(self) -> Repo | None:
         """A folder without git is a project too, once an agent treats it as one."""
@@ -67,10 +72,10 @@ class Places:
         return None
 
     def today(self) -> str:
-        return time.strftime("%Y-%m-%d", time.localtime(self.clock()))
+        return local_day(self.clock())
 
     def timestamp(self) -> str:
-        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.clock()))
+        return timestamp(self.clock())
 
     @property
     def enabled(self) -> bool:
@@ -136,14 +141,20 @@ class Places:
     def _shared_host_memory(self) -> str | None:
         return _moved_memory(os.path.join(folders.claude_dir(), "settings.json"))
 
-    def _record_path(self, key: str) -> str:
+    def record_path(self, key: str) -> str:
         return os.path.join(self.state, "repos", f"{key}.json")
+
+    def repo_records(self) -> dict[str, dict[str, Any]]:
+        """What `record_project` has kept of each repo, by its key."""
+        names = folders.names_in(os.path.join(self.state, "repos"))
+        keys = (name.removesuffix(".json") for name in names if name.endswith(".json"))
+        return {key: folders.read_json(self.record_path(key)) for key in keys}
 
     def project_dir(self) -> str:
         """Where this repo's notes are written: the folder pinned by the first save, else the host's, else ours."""
         if not self.repo:
             return self.brain
-        pinned: str = folders.read_json(self._record_path(self.repo.key)).get("pinned", "")
+        pinned: str = folders.read_json(self.record_path(self.repo.key)).get("pinned", "")
         if os.path.isdir(pinned) and not is_inside(pinned, self.repo.root):
             return pinned
         if self.host_memory and (self.writable_repo or not is_inside(self.host_memory, self.repo.root)):
@@ -154,7 +165,7 @@ class Places:
         """Keep a list of the repo's memory folders, so that they are still read after it moves or gains an origin."""
         if not self.repo:
             return
-        path = self._record_path(self.repo.key)
+        path = self.record_path(self.repo.key)
         old = folders.read_json(path)
         new = {**old, "version": 1, "id": self.repo.id, "folders": list(filter(os.path.isdir, self._project_dirs()))}
         new["main"] = self.repo.main
@@ -169,9 +180,7 @@ class Places:
         return tuple(dict.fromkeys((self.repo.key, self.repo.replace(origin="").key))) if self.repo else ()
 
     def _project_dirs(self) -> list[str]:
-        found = [
-            path for key in self.repo_keys for path in folders.read_json(self._record_path(key)).get("folders", ())
-        ]
+        found = [path for key in self.repo_keys for path in folders.read_json(self.record_path(key)).get("folders", ())]
         found += [os.path.join(self.brain, "projects", key) for key in self.repo_keys]
         if self.repo:
             found += [_claude_memory(self.repo.main), self.host_memory]
@@ -234,22 +243,15 @@ class Places:
         return [store for store in stores if missing or os.path.isdir(store.root)]
 
     def _other_projects(self) -> list[Store]:
-        roots: dict[str, list[str]] = {}
-        for name in _names(os.path.join(self.state, "repos")):
-            key = name.removesuffix(".json")
-            roots[key] = folders.read_json(self._record_path(key)).get("folders", [])
-        for key in _names(os.path.join(self.brain, "projects")):
+        roots: dict[str, list[str]] = {key: record.get("folders", []) for key, record in self.repo_records().items()}
+        for key in folders.names_in(os.path.join(self.brain, "projects")):
             if is_project_folder(f"projects/{key}"):
                 roots.setdefault(key, []).append(os.path.join(self.brain, "projects", key))
         known = {root for listed in roots.values() for root in listed}
-        for slug in _names(hosted := os.path.join(folders.claude_dir(), "projects")):
+        for slug in folders.names_in(hosted := os.path.join(folders.claude_dir(), "projects")):
             if (root := os.path.join(hosted, slug, "memory")) not in known:
                 roots[f"{slug.rpartition('-')[2]}-{folders.fingerprint(slug)[:8]}"] = [root]
         return [store for key, listed in roots.items() for store in self._project_stores(key, [*dict.fromkeys(listed)])]
-
-
-def _names(folder: str) -> list[str]:
-    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
 
 def _claude_memory(checkout: str) -> str:
@@ -257,7 +259,7 @@ def _claude_memory(checkout: str) -> str:
     # Claude Code replaces each UTF-16 unit, so a character beyond the BMP becomes two dashes.
     slug = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", checkout)
     if len(slug) > CLAUDE_SLUG_LIMIT:  # cut, with a hash that we cannot reproduce
-        matches = [name for name in _names(projects) if name.startswith(f"{slug[:CLAUDE_SLUG_LIMIT]}-")]
+        matches = [name for name in folders.names_in(projects) if name.startswith(f"{slug[:CLAUDE_SLUG_LIMIT]}-")]
         return os.path.join(projects, matches[0], "memory") if len(matches) == 1 else ""
     return os.path.join(projects, slug, "memory")
 

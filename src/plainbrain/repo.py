@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain.folders import fingerprint
+from plainbrain.folders import fingerprint, read_start
 from plainbrain.record import Record
 
 
@@ -36,6 +36,11 @@ def repo_key(repo_id: str) -> str:
     return f"{name or 'repo'}-{fingerprint(repo_id)[:8]}"
 
 
+def repo_name(key: str) -> str:
+    """A repo's key, or its name, as people call it."""
+    return re.sub(r"-[0-9a-f]{8}$", "", key)
+
+
 def normalise_origin(url: str) -> str:
     """The same for SSH and HTTPS clones, and free of any credential in the URL."""
     scheme, found, rest = url.strip().strip('"').partition("://")
@@ -50,11 +55,7 @@ def normalise_origin(url: str) -> str:
 
 
 def _read(*parts: str) -> str:
-    try:
-        with open(os.path.join(*parts), encoding="utf-8", errors="surrogateescape") as file:
-            return file.read().strip()
-    except OSError:
-        return ""
+    return read_start(os.path.join(*parts), errors="surrogateescape").strip()
 
 
 def _remotes(config: str) -> dict[str, str]:
@@ -103,6 +104,11 @@ def git(root: str, *args: str, timeout: float = 20) -> str | None:
 
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def relative_path(path: str, folder: str) -> str:
+    """With forward slashes on every system, as ids, links and git have them."""
+    return os.path.relpath(path, folder).replace(os.sep, "/")
 
 
 def came_with_clone(root: str, relative: str) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import stat
-import time
 from collections.abc import Sequence
 
 from plainbrain import limits
@@ -27,6 +26,7 @@ from plainbrain.memory import Memory
 from plainbrain.repo import leads_astray
 from plainbrain.scrub import scrub
 from plainbrain.store import INDEX_NAMES, Store
+from plainbrain.times import timestamp
 
 INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md")
 GENERATED = ("prime.md", "memory_build_plan.md", "memory_examples.md")  # in the brain, by `brain setup`
@@ -125,7 +125,7 @@ def read_file(store: Store, file: str) -> str:
 def read(store: Store, file: str) -> list[Memory]:
     found = parse(store, file, read_file(store, file))
     try:
-        changed = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(os.stat(store.path(file)).st_mtime))
+        changed = timestamp(os.stat(store.path(file)).st_mtime)
     except OSError as error:
         raise Unreadable(store.path(file), error.strerror or str(error)) from None
     for memory in found:

@@ -7,7 +7,7 @@ import os
 from plainbrain import limits
 from plainbrain.errors import Unreadable
 from plainbrain.record import Record
-from plainbrain.repo import is_inside, leads_astray
+from plainbrain.repo import is_inside, leads_astray, relative_path
 
 INDEX_NAMES = ("index.md", "memory.md", "index-more.md", "memory-more.md")
 # Raise this when a file would be read differently, so that every index is rebuilt.
@@ -47,7 +47,7 @@ class Store(Record):
         """Whether a file at this absolute path is, or would be, one of the store's."""
         if not is_inside(path, self.root):
             return False
-        file = os.path.relpath(path, self.root).replace(os.sep, "/")
+        file = relative_path(path, self.root)
         if self.kind == "brain" and is_project_folder("/".join(file.split("/")[:2])):
             return False
         return file.lower() in map(str.lower, self.files) or any(not t or file.startswith(f"{t}/") for t in self.trees)

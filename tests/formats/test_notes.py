@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plainbrain.formats import frontmatter, index_file, note
+from plainbrain.formats.dates import iso_date
 from plainbrain.formats.document import Document
 
 
@@ -82,7 +83,7 @@ def test_note_without_front_matter_keeps_its_rules():
     ],
 )
 def test_dates(written, meant):
-    assert note.iso_date(written) == meant
+    assert iso_date(written) == meant
 
 
 @given(st.text(min_size=1).map(lambda text: " ".join(text.split())).filter(bool))

@@ -8,6 +8,7 @@ import click
 
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, writer_options
+from plainbrain.repo import repo_name
 
 
 @click.group(invoke_without_command=True)
@@ -53,7 +54,7 @@ def list_(all_repos: bool) -> None:
             (
                 each.id,
                 each.action,
-                each.repo.rpartition("-")[0] or "global",
+                repo_name(each.repo) or "global",
                 f"run {each.command}" if each.command else f"{'open' if each.reads else 'change'} {each.path}",
                 each.rule,
             )

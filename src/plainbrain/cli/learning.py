@@ -14,6 +14,7 @@ from plainbrain.errors import BadInput
 from plainbrain.formats.daily import KINDS
 from plainbrain.memory import Memory
 from plainbrain.quoting import quote
+from plainbrain.repo import repo_name
 from plainbrain.words import one_line, shorten
 from plainbrain.writing.receipt import Receipt
 
@@ -122,7 +123,7 @@ def _line(memory: Memory, by_kind: bool, all_repos: bool, causes: bool) -> str:
             if memory.fields.get(role)
         ]
         text = " ".join([*story, f"Rule: {text}" if story and "rule" in memory.fields else text])
-    repo = f" [{memory.repo.rpartition('-')[0]}]" if all_repos and memory.repo else ""
+    repo = f" [{repo_name(memory.repo)}]" if all_repos and memory.repo else ""
     return f"{lead}{repo}: {text}"
 
 

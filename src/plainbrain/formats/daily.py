@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 
 from plainbrain.formats import entries
+from plainbrain.formats.dates import iso_date
 from plainbrain.formats.document import Document
 from plainbrain.formats.lessons import pasted_outline
 from plainbrain.formats.live import repo_of, repo_tag
-from plainbrain.formats.note import iso_date
 from plainbrain.formats.outline import Outline, Section
 from plainbrain.memory import Memory
 from plainbrain.words import shorten, slug

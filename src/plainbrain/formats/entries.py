@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from plainbrain.folders import fingerprint
+from plainbrain.formats.dates import dates_in
 from plainbrain.formats.document import Document
-from plainbrain.formats.note import dates_in
 from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code, wikilinks
 from plainbrain.memory import Memory
 from plainbrain.words import content_words, one_line, shorten, slug

@@ -194,7 +194,7 @@ def first_date(text: str) -> str:
     if found := re.search(r"\d{4}-\d\d-\d\d", text):
         return found[0]
     if found := re.search(OTHER_DATE, " ".join(text.split())):
-        from plainbrain.formats.note import iso_date
+        from plainbrain.formats.dates import iso_date
 
         return iso_date(found[0])
     return ""

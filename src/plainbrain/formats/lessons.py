@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from plainbrain.formats import entries
+from plainbrain.formats.dates import DATE_IN_TEXT, iso_date
 from plainbrain.formats.document import Document
-from plainbrain.formats.note import DATE_IN_TEXT, iso_date
 from plainbrain.formats.outline import BULLET, Block, Outline, Section
 from plainbrain.memory import Memory
 from plainbrain.words import one_line, shorten, slug

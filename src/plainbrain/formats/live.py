@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from plainbrain.formats import entries
+from plainbrain.formats.dates import DATE_IN_TEXT
 from plainbrain.formats.document import Document
-from plainbrain.formats.note import DATE_IN_TEXT
 from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code
 from plainbrain.memory import Memory
 from plainbrain.words import shorten, slug

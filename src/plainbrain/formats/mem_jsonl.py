@@ -12,7 +12,8 @@ from functools import cache
 from typing import Any
 
 from plainbrain.folders import fingerprint
-from plainbrain.formats.note import OWN_KEYS, iso_date
+from plainbrain.formats.dates import iso_date
+from plainbrain.formats.note import OWN_KEYS
 from plainbrain.formats.outline import wikilinks
 from plainbrain.memory import Memory, Problem
 from plainbrain.scrub import scrub

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from plainbrain.record import Record
+from plainbrain.times import timestamp
 
 Json = dict[str, Any]
 
@@ -208,7 +209,7 @@ def _string(value: object) -> str:
 
 def _time(value: object) -> str:
     if isinstance(value, int | float) and 0 < value < 1e10:
-        return datetime.fromtimestamp(value, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return timestamp(value)
     return _string(value) if isinstance(value, str) and seconds(value) is not None else ""
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 
+from plainbrain.folders import read_start
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -35,17 +37,13 @@ def run_in(folder: str, command: str) -> str:
     return f"cd '{quoted}' && {command}" if folder and command else command
 
 
-def _about(pid: int, name: str) -> bytes:
+def _about(pid: int, name: str) -> str:
     """Only Linux tells of other processes cheaply. Elsewhere, nothing."""
-    try:
-        with open(f"/proc/{pid}/{name}", "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
+    return read_start(f"/proc/{pid}/{name}")
 
 
 def parent_of(pid: int) -> int:
-    fields = _about(pid, "stat").rpartition(b")")[2].split()
+    fields = _about(pid, "stat").rpartition(")")[2].split()
     return int(fields[1]) if fields else 0
 
 
@@ -53,7 +51,7 @@ def host_process() -> int:
     """For a host that does not say: the parent of the shell that runs this hook."""
     host = parent_of(shell := os.getppid())
     # Were a short-lived wrapper taken for the host, its session would count as crashed.
-    return host if b"brain-hook" in _about(shell, "cmdline") and b"brain-hook" not in _about(host, "cmdline") else 0
+    return host if "brain-hook" in _about(shell, "cmdline") and "brain-hook" not in _about(host, "cmdline") else 0
 
 
 def without_asking(reply: Reply) -> Reply:

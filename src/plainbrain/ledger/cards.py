@@ -9,7 +9,7 @@ from plainbrain.errors import BadInput, Conflict, NotFound
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index, ledger_text
 from plainbrain.ledger.scaffold import as_line, as_prose, receipt, template
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, relative_path
 from plainbrain.words import slug
 from plainbrain.writing import ledger
 from plainbrain.writing.ledger_book import Book, clean
@@ -28,7 +28,7 @@ def add_card(plan: Plan, name: str, source: str, purpose: str, owner: str) -> Re
         raise BadInput(f"{source} is not a file or folder of this repo. Name the module's code with --source.")
     if name == "readme" or plan.exists(path := book.path(f"modules/{name}.md")):
         raise Conflict(f"modules/{name}.md is taken. Edit that card, or choose another name.")
-    relative = f"`{os.path.relpath(code, checkout).replace(os.sep, '/')}`"
+    relative = f"`{relative_path(code, checkout)}`"
     values = {"source": as_line(relative), "owner": as_line(owner), "purpose": as_prose(purpose)}
     plan.create(path, template("card.md", name=name, today=plan.places.today(), **values))
     _list_card(book, path, path)

@@ -15,7 +15,7 @@ from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import Entry
 from plainbrain.ledger.rollover import take_out
-from plainbrain.repo import git
+from plainbrain.repo import git, relative_path
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import ledger
 from plainbrain.writing.ledger_book import Book, clean
@@ -71,7 +71,7 @@ def _keep_later_dates(document: Document) -> bool:
 
 def _keep_both_sides(book: Book, path: str) -> None:
     """Merge again from git's three versions. Deleting the markers would mix two entries that share some lines."""
-    name, document = os.path.relpath(path, book.folder).replace(os.sep, "/"), book.plan.open(path)
+    name, document = relative_path(path, book.folder), book.plan.open(path)
     by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
     stages = [git(book.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
     if None in stages[1:]:

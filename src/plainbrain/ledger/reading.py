@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import ledger_folders, limits
+from plainbrain import ledger_folders
+from plainbrain.folders import read_start
 from plainbrain.ledger_folders import file_in
 from plainbrain.repo import is_inside
 
@@ -44,13 +45,7 @@ VAGUE = "about any or how what why which when where who not work task project re
 
 def text_of(path: str, folder: str) -> str:
     """A ledger's file for a hook: empty if it is missing, or is a link out of the ledger."""
-    if not _is_in(path, folder):
-        return ""
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read(limits.FILE_BYTES)
-    except OSError:
-        return ""
+    return read_start(path) if _is_in(path, folder) else ""
 
 
 def _is_in(path: str, folder: str) -> bool:

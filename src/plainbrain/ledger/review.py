@@ -13,13 +13,13 @@ from plainbrain import ledger_folders, limits, sources
 from plainbrain.errors import BrainError, Unreadable
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index
+from plainbrain.formats.dates import iso_date
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.formats.note import iso_date
 from plainbrain.ledger import collisions, overrides, rollover, stub_rule
 from plainbrain.recall.library import Filter
 from plainbrain.record import Record
-from plainbrain.repo import find_repo, git
+from plainbrain.repo import find_repo, git, relative_path
 from plainbrain.scrub import scrub
 from plainbrain.stubs.source import in_paths
 from plainbrain.words import shorten
@@ -93,7 +93,7 @@ class Audit:
         return rollover.age(date, self.plan.places.today())
 
     def _name(self, path: str) -> str:
-        return os.path.relpath(path, self.book.folder).replace(os.sep, "/")
+        return relative_path(path, self.book.folder)
 
     def _git(self, *args: str) -> str:
         return (git(self.checkout, *args) or "").strip()

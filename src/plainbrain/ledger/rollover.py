@@ -12,6 +12,7 @@ from plainbrain import ledger_folders
 from plainbrain.errors import BadInput
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index, ledger_text
+from plainbrain.formats.dates import given_day
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
 from plainbrain.writing import ledger
@@ -67,12 +68,12 @@ def excess(entries: Sequence[Entry], cap: Cap, today: str) -> tuple[int, str]:
     return cut, "; ".join(reasons)
 
 
-def _before(entries: Sequence[Entry], prefix: str, cut_off: str) -> list[Entry]:
+def _before(entries: Sequence[Entry], prefix: str, cut_off: str, today: str) -> list[Entry]:
     if re.fullmatch(rf"(?i){prefix}-\d{{1,9}}", cut_off):
         return [entry for entry in entries if entry.number < int(cut_off.partition("-")[2])]
     try:
-        date = datetime.date.fromisoformat(cut_off).isoformat()
-    except ValueError:
+        date = given_day(cut_off, today)
+    except BadInput:
         raise BadInput(f"The cut-off must be a date (YYYY-MM-DD) or an id that starts with {prefix}-.") from None
     return [entry for entry in entries if "" < entry.date < date]
 
@@ -89,7 +90,7 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
         if prefix == "C":  # they have no cap of their own, and go along with any other rollover
             going, reason = [entry for entry in entries if not entry.active and (log or moves)], "out of force"
         elif before:
-            going, reason = _before(entries, prefix, before), f"before {before}"
+            going, reason = _before(entries, prefix, before, plan.places.today()), f"before {before}"
         else:
             cut, reason = excess(entries, CAPS[prefix], plan.places.today())
             going = entries[:cut]

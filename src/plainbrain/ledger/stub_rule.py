@@ -8,7 +8,7 @@ import re
 from plainbrain import ledger_folders, limits
 from plainbrain.errors import BrainError
 from plainbrain.ledger.reading import text_of
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, relative_path
 from plainbrain.sessions.events import Reply
 from plainbrain.stubs.source import grammar_of, in_source, is_ours
 
@@ -81,7 +81,7 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
         return None
     from plainbrain.stubs.precheck import may_add_stub
 
-    relative, old = os.path.relpath(path, checkout).replace(os.sep, "/"), text_of(path, checkout)
+    relative, old = relative_path(path, checkout), text_of(path, checkout)
     if not is_ours(relative) or not (new := edited(old, event.input)):
         return None
     if (len(new) <= limits.FILE_BYTES and not may_add_stub(old, new, grammar)) or not (found := rules(folder)):

@@ -46,15 +46,8 @@ def index_dir() -> str:
     return os.path.join(folders.cache_dir(), "index")
 
 
-def remove(path: str) -> None:
-    try:  # noqa: SIM105 - contextlib is one more import for every hook
-        os.unlink(path)
-    except FileNotFoundError:
-        pass
-
-
 def index_files() -> list[str]:
-    return [os.path.join(index_dir(), name) for name in os.listdir(index_dir())] if os.path.isdir(index_dir()) else []
+    return [os.path.join(index_dir(), name) for name in folders.names_in(index_dir())]
 
 
 def sweep() -> None:
@@ -67,7 +60,7 @@ def sweep() -> None:
                 with closing(sqlite3.connect(folders.private_file(path), timeout=0)) as db:
                     [(root,)] = db.execute("SELECT value FROM meta WHERE key = 'root'")
                 if not os.path.isdir(json.loads(root)):
-                    remove(path)
+                    folders.remove(path)
 
 
 class Index:
@@ -143,8 +136,8 @@ class Index:
         self.failures += 1
         try:
             if not self.in_memory and self._identity == self._identify():
-                remove(f"{self.path}-journal")
-                remove(self.path)
+                folders.remove(f"{self.path}-journal")
+                folders.remove(self.path)
         except OSError:
             self.in_memory = True
         self.in_memory |= self.failures > 2

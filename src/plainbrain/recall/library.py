@@ -6,10 +6,10 @@ import json
 import os
 import time
 
-from plainbrain import limits
+from plainbrain import folders, limits
 from plainbrain.memory import Hit, Problem
 from plainbrain.recall import freshness
-from plainbrain.recall.index import index_files, remove, sweep
+from plainbrain.recall.index import index_files, sweep
 from plainbrain.recall.shelf import Filter, Shelf
 
 TYPE_CHECKING = False
@@ -120,7 +120,7 @@ class Library:
     def erase() -> None:
         """Delete the index of every store, in reach or not."""
         for path in index_files():
-            remove(path)
+            folders.remove(path)
 
     # Listing
 

@@ -183,8 +183,7 @@ def ensure_table(name: str) -> None:
             folders.private_dir(homes[-1])
             path = next((path for path in paths if os.access(os.path.dirname(path), os.W_OK)), paths[-1])
             _write_table(path, _table_rows(encoder.load(name)))
-        with suppress(FileNotFoundError):
-            os.unlink(lexicon.table_pointer(name))
+        folders.remove(lexicon.table_pointer(name))
         known = {"version": lexicon.VERSION, "path": path, "identity": identity, "multilingual": is_multilingual(name)}
         folders.write_json(lexicon.table_pointer(name), known)
 
@@ -227,5 +226,4 @@ def _write_table(path: str, rows: list[tuple[str, int, bytes]]) -> None:
             db.executemany("INSERT INTO pieces VALUES (?, ?, ?)", rows)
         os.replace(staged, path)
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(staged)
+        folders.remove(staged)

@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-import time
-from functools import cache
 from math import log1p
 
+from plainbrain.times import DAY, midnight
+
 HALF_LIFE_DAYS = 90
-DAY = 86_400
 PRIORITY = {"high": 0.6, "critical": 1.0}
-
-
-@cache
-def midnight(date: str) -> float:
-    try:
-        return time.mktime((int(date[:4]), int(date[5:7]), int(date[8:10]), 0, 0, 0, 0, 0, -1))
-    except (ValueError, OverflowError):
-        return 0
 
 
 def salience(priority: str, modified: str, use: tuple[int, float] | None, now: float) -> dict[str, float]:

@@ -150,12 +150,9 @@ class Shelf:
             tests.append(test)
             values += wanted
         if filter.since:
-            from datetime import datetime
+            from plainbrain.formats.dates import given_day
 
-            try:
-                values.append(datetime.fromisoformat(filter.since).date().isoformat())
-            except ValueError:
-                raise BadInput(f"'{filter.since}' is not a date. Write it as YYYY-MM-DD.") from None
+            values.append(given_day(filter.since, self.places.today()))
             tests.append("modified >= ?")
         return " AND ".join(tests), [column(value) for value in values]
 

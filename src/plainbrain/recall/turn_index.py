@@ -13,7 +13,7 @@ from plainbrain import folders
 from plainbrain.errors import Busy, WriteFailed
 from plainbrain.formats.transcripts import seconds
 from plainbrain.recall import terms
-from plainbrain.recall.index import listed, remove
+from plainbrain.recall.index import listed
 from plainbrain.recall.turns import Turn, passages
 
 T = TypeVar("T")
@@ -65,8 +65,8 @@ def using(path: str, work: Callable[[TurnIndex], T], again: bool = True) -> T:
 
 
 def drop(path: str) -> None:
-    remove(f"{path}-journal")
-    remove(path)
+    folders.remove(f"{path}-journal")
+    folders.remove(path)
 
 
 class TurnIndex:

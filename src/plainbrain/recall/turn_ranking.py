@@ -15,12 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainbrain.recall import terms
-from plainbrain.recall.dates import Period, find_period
 from plainbrain.recall.encoder import Encoder, Vectors, unit
+from plainbrain.recall.periods import Period, find_period
 from plainbrain.recall.turn_corpus import Corpus, Flags, Rows
 from plainbrain.recall.turn_index import TurnIndex
 from plainbrain.recall.turn_vectors import best_matches
 from plainbrain.recall.turns import Turn
+from plainbrain.times import DAY
 
 Scores = NDArray[np.floating[Any]]
 Signals = dict[str, Scores]
@@ -58,7 +59,7 @@ FULL_LENGTH = 400  # characters, past which a passage gains nothing by being lon
 MIN_COSINE = 0.2  # under this, a passage that nothing else points to is unrelated
 # Typical cosines, which stand in for a passage that is not yet encoded, so that it can be found by its words.
 SAME_WORD, OTHER_WORD = 0.6, 0.2
-DATE_FADE_SECONDS = 7 * 86400
+DATE_FADE_SECONDS = 7 * DAY
 ROLES = ("user", "assistant", "human", "agent", "system")  # "the user table" names no speaker
 
 

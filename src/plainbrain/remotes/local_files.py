@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import date
 from itertools import accumulate, product
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from plainbrain.errors import Unreadable
 from plainbrain.places import Places, absolute
 from plainbrain.remotes.keys import NEVER, fault_in, is_episode, repo_of, split
 from plainbrain.repo import find_repo, is_inside, repo_key
-from plainbrain.sessions.archive import Archive
+from plainbrain.sessions.archive import Archive, oldest_day
 from plainbrain.store import Store, is_project_folder
 
 LIVE_FILES = ("STATUS.md", "TODO.md")
@@ -47,7 +46,7 @@ class LocalFiles:
 
     def __init__(self, places: Places, everything: bool = False) -> None:
         self.places, self._everything = places, everything
-        self.archive = Archive(os.path.join(places.state, "episodes"))
+        self.archive = Archive(places)
         self._repo_ids = {repo_key(id): id for id in _configured_repos()}
         self._areas: dict[str, Area] = {}
         self._renamed: set[str] = set()
@@ -68,9 +67,7 @@ class LocalFiles:
 
     def _add_projects(self) -> None:
         places = self.places
-        records = {
-            path.stem: folders.read_json(str(path)) for path in sorted(Path(places.state, "repos").glob("*.json"))
-        }
+        records = places.repo_records()
         if places.repo:
             here = [store.root for store in places.stores(missing=True) if store.kind == "project"]
             record = records.setdefault(places.repo.key, {})
@@ -119,12 +116,12 @@ class LocalFiles:
         """False for what the settings keep from remotes. Such a file is neither sent, taken nor deleted."""
         if key.lower().removeprefix("brain/") in sources.GENERATED and not self._everything:  # one for each machine
             return False
-        if is_episode(key) and not self._everything:
-            days, today = self.places.settings["episode_days"], date.fromisoformat(self.places.today())
-            oldest = date.fromordinal(max(today.toordinal() - days, 1)).isoformat() if days else ""
-            if not self.places.settings["sync_episodes"] or split(key)[1] < oldest:
-                return False
+        if is_episode(key) and not self._everything and not self._wants_episode(key):
+            return False
         return not repo_of(key) or self.allows_repo(repo_of(key))
+
+    def _wants_episode(self, key: str) -> bool:
+        return bool(self.places.settings["sync_episodes"]) and split(key)[1] >= oldest_day(self.places)
 
     def home(self, area: str) -> str:
         """The folder that takes the area's new files; or nothing, if this machine has no such area."""

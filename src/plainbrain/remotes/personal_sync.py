@@ -19,6 +19,7 @@ from plainbrain.remotes.local_files import LocalFiles, Snapshot
 from plainbrain.remotes.mirror import lineage
 from plainbrain.remotes.pulling import PULL, Arrival, apply
 from plainbrain.remotes.secret_scan import held_back
+from plainbrain.repo import relative_path
 from plainbrain.upkeep.purge import erase_remains, erase_traces, tombstones_path
 from plainbrain.writing.authority import is_always_loaded
 from plainbrain.writing.writer import Writer
@@ -154,7 +155,7 @@ class PersonalSync:
     def _located(self, memory: Memory, path: str) -> Memory:
         memory = memory.replace(path=path)
         if store := next((s for s in self._places.stores(True, missing=True) if s.holds(path)), None):
-            memory.store, memory.file = store.id, os.path.relpath(path, store.root).replace(os.sep, "/")
+            memory.store, memory.file = store.id, relative_path(path, store.root)
         return memory
 
     def _erase_remains(self, local: Snapshot) -> bool:

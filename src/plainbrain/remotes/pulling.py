@@ -113,7 +113,7 @@ def is_open_conflict(copy_text: str | None) -> bool:
 
 def _apply_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -> dict[str, str | None]:
     """The archive keeps no journal, so that a purged turn is gone."""
-    archive, texts, lost = Archive(os.path.join(writer.places.state, "episodes")), {}, False
+    archive, texts, lost = Archive(writer.places), {}, False
     with archive.lock():
         for arrival in arrivals:
             file = arrival.key.removeprefix("episodes/")
@@ -129,5 +129,5 @@ def _apply_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) 
                 purged = archive.purged(list(turns))
                 archive.write(file, {key: turn for key, turn in turns.items() if key not in purged})
     if lost:
-        Episodes(writer.places).purge(all_repos=True, session="\0")  # matches no turn, and rebuilds the index
+        Episodes(writer.places).erase_from_index()
     return texts

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
-from plainbrain import config, folders, limits
-from plainbrain.errors import BadInput, BrainError, Busy, NotFound
+from plainbrain import config, folders, limits, locks
+from plainbrain.errors import BadInput, BrainError, NotFound
 from plainbrain.memory import Hit
 from plainbrain.places import absolute
 from plainbrain.recall.shelf import Filter
@@ -84,7 +84,7 @@ class Remotes:
             return receipt.replace(reason="", name=name)
 
         receipt = self._writer.run(set_remote, {}, dry_run=dry_run)
-        self._places.settings = config.load(self._places.repo.id if self._places.repo else self._places.cwd)
+        self._places.load_settings()
         return receipt
 
     def add(self, name: str, url: str, team: bool = False, dry_run: bool = False) -> Receipt:
@@ -112,8 +112,7 @@ class Remotes:
             receipt = self._set(name, None, False, dry_run)
             if not dry_run:
                 for path in known.copied:
-                    with suppress(FileNotFoundError):
-                        os.unlink(path)
+                    folders.remove(path)
                 for folder in (mirror.folder(self._places, name), git.cache_folder(url)):
                     shutil.rmtree(folder, ignore_errors=True)
                 self._clear_inbox()
@@ -138,16 +137,9 @@ class Remotes:
 
     # Syncing
 
-    @contextmanager
-    def _sync_lock(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        path = os.path.join(folders.private_dir(os.path.join(self._places.state, "remotes")), "sync.lock")
-        try:
-            with FileLock(path, LOCK_SECONDS, mode=0o600):
-                yield
-        except Timeout:
-            raise Busy("Another sync is still running. Try again when it has finished.") from None
+    def _sync_lock(self) -> AbstractContextManager[None]:
+        busy = "Another sync is still running. Try again when it has finished."
+        return locks.held(os.path.join(self._places.state, "remotes", "sync.lock"), LOCK_SECONDS, busy)
 
     def sync(
         self,

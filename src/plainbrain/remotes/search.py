@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from functools import partial
 
-from plainbrain.errors import BadInput
+from plainbrain.formats.dates import given_day
 from plainbrain.memory import Hit, Memory
 from plainbrain.places import Places
 from plainbrain.recall.shelf import Filter
@@ -39,11 +38,8 @@ def _memories(remote: str, item: Item, is_team: bool) -> list[Memory]:
 def recall(
     places: Places, remote: Remote, is_team: bool, text: str, limit: int, mode: str, all_repos: bool, wanted: Filter
 ) -> list[Hit]:
-    if since := wanted.since:
-        try:
-            wanted = wanted.replace(since=datetime.fromisoformat(since).date().isoformat())
-        except ValueError:
-            raise BadInput(f"'{since}' is not a date. Write it as YYYY-MM-DD.") from None
+    if wanted.since:
+        wanted = wanted.replace(since=given_day(wanted.since, places.today()))
     query = Query(
         text,
         () if mode == "keyword" else vector_for(places, remote.url, text),

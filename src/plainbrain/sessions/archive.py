@@ -12,11 +12,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from plainbrain import folders
-from plainbrain.errors import Busy, Unreadable, WriteFailed
+from plainbrain import folders, locks
+from plainbrain.errors import Unreadable, WriteFailed
 from plainbrain.formats import transcripts
+from plainbrain.formats.dates import shifted
 from plainbrain.places import Places
 from plainbrain.recall import freshness
 from plainbrain.recall.turns import Turn
@@ -27,8 +26,10 @@ NO_REPO = "no-repo"
 PATIENCE = 120
 
 
-def folder_of(places: Places) -> str:
-    return os.path.join(places.state, "episodes")
+def oldest_day(places: Places) -> str:
+    """Files from before this day have expired. Empty if they are kept for good."""
+    days = places.settings["episode_days"]
+    return shifted(places.today(), -days) if days else ""
 
 
 def key_of(said: transcripts.Said) -> str:
@@ -53,8 +54,8 @@ def _line(key: str, turn: Turn) -> bytes:
 class Archive:
     """Files go by `<repo key>/<day>.<number>.jsonl`. Hold `lock` to change any."""
 
-    def __init__(self, folder: str) -> None:
-        self.folder = Path(folder)
+    def __init__(self, places: Places) -> None:
+        self.folder = Path(places.state, "episodes")
         self.bookmarks = self.folder / "bookmarks"  # how far each transcript has been read
         self._turns = self.folder / "turns"
         self._purged = self.folder / "purged.v1"
@@ -62,12 +63,11 @@ class Archive:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
+        busy = "Another process is archiving conversations. Try again in a minute."
         try:
-            with FileLock(os.path.join(folders.private_dir(str(self.folder)), "lock"), PATIENCE, mode=0o600):
+            with locks.held(str(self.folder / "lock"), PATIENCE, busy):
                 self._staged.unlink(missing_ok=True)  # left by a writer that was killed
                 yield
-        except Timeout:
-            raise Busy("Another process is archiving conversations. Try again in a minute.") from None
         except OSError as error:
             raise WriteFailed(f"Cannot write the archive in {self.folder}: {error}") from error
 

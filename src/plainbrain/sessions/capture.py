@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from plainbrain import faults, folders
-from plainbrain.errors import BadInput
+from plainbrain import faults, folders, locks
+from plainbrain.errors import BadInput, Busy
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.repo import find_repo
@@ -19,6 +17,7 @@ from plainbrain.sessions.cue_hooks import already_told, ledger_file, notes_folde
 from plainbrain.sessions.cue_store import HeldCue
 from plainbrain.sessions.host_context import record_double
 from plainbrain.sessions.log import SessionLog
+from plainbrain.times import local_day
 from plainbrain.words import shorten
 from plainbrain.writing import filing, ledger, match, notes, revise
 from plainbrain.writing.authority import Author
@@ -42,7 +41,7 @@ SAVED = ("created", "updated", "superseded")
 
 def as_args(cue: HeldCue) -> dict[str, str]:
     """The arguments of `save_cue`."""
-    date = time.strftime("%Y-%m-%d", time.localtime(cue.time))
+    date = local_day(cue.time)
     return {"text": cue.text, "kind": cue.kind, "scope": cue.scope, "date": date, "session": cue.session}
 
 
@@ -129,17 +128,15 @@ def settle(writer: Writer, dry_run: bool = False) -> None:
         return
     # A cue is saved with a hook's rights, whoever happens to come by first.
     writer = Writer(places, writer.library, Author("hook"))
-    try:
-        with FileLock(os.path.join(folders.private_dir(cue_store.folder(places)), "lock"), PATIENCE, mode=0o600):
-            for step in (_save, _yield_to_claim):
-                writer.library.refresh()
-                for cue in cue_store.read(places):
-                    try:
-                        step(writer, cue)
-                    except Exception as error:  # the cue stays for the next try, and holds up no other
-                        faults.record("capture", error)
-    except Timeout:
-        return  # whoever holds the lock is doing this very work
+    # If the lock stays busy, whoever holds it is doing this very work.
+    with suppress(Busy), locks.held(os.path.join(cue_store.folder(places), "lock"), PATIENCE, "Cues are being saved."):
+        for step in (_save, _yield_to_claim):
+            writer.library.refresh()
+            for cue in cue_store.read(places):
+                try:
+                    step(writer, cue)
+                except Exception as error:  # the cue stays for the next try, and holds up no other
+                    faults.record("capture", error)
 
 
 def _save(writer: Writer, cue: HeldCue) -> None:

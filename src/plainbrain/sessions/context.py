@@ -6,6 +6,7 @@ import os
 
 from plainbrain import folders
 from plainbrain.record import Record
+from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def _path(places: Places, branch: str | None) -> str:
 
 def read(places: Places, branch: str | None = None) -> Context:
     """Of the branch that is checked out, unless another is named."""
-    found, oldest = folders.read_json(_path(places, branch)), places.clock() - HANDOVER_DAYS * 86400
+    found, oldest = folders.read_json(_path(places, branch)), places.clock() - HANDOVER_DAYS * DAY
     handovers = [Handover(**each) for each in found.get("handovers", ()) if each["time"] >= oldest]
     return Context(text=found.get("text", ""), handovers=handovers)
 

@@ -77,7 +77,7 @@ def _ranked(places: Places, paths: Iterable[str]) -> list[HeldCue]:
         for cue in (cue for cue in cues if "[redacted " not in cue.text):
             new = cue_store.new(there, cue.kind, cue.scope, cue.text, cue.sure, session="")
             found.append((cue.strength, new.replace(time=transcripts.seconds(said.time) or new.time), key))
-    purged = archive.Archive(archive.folder_of(places)).purged([key for _, _, key in found])
+    purged = archive.Archive(places).purged([key for _, _, key in found])
     best: dict[str, HeldCue] = {}
     for _, new, key in sorted(found, key=lambda each: (-each[0], -each[1].time)):
         if key not in purged:

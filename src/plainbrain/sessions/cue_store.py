@@ -10,6 +10,7 @@ import os
 from plainbrain import folders
 from plainbrain.record import Record
 from plainbrain.sessions.log import mark
+from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,8 +70,7 @@ def hold(places: Places, cue: HeldCue) -> None:
 
 
 def drop(places: Places, cue: HeldCue) -> None:
-    if os.path.exists(path := _path(places, cue)):
-        os.unlink(path)
+    folders.remove(_path(places, cue))
 
 
 def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
@@ -87,7 +87,7 @@ def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
 
 
 def has_expired(places: Places, cue: HeldCue) -> bool:
-    return not cue.unsaved and cue.time < places.clock() - KEEP_DAYS * 86400
+    return not cue.unsaved and cue.time < places.clock() - KEEP_DAYS * DAY
 
 
 def expire(places: Places) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date
 from typing import TYPE_CHECKING, TypeVar
 
 from plainbrain import config, folders
@@ -15,7 +14,7 @@ from plainbrain.recall.terms import clip, is_unspaced
 from plainbrain.recall.turn_index import TurnIndex, within
 from plainbrain.recall.turns import Turn
 from plainbrain.record import Record
-from plainbrain.sessions.archive import Archive, day_of, folder_of, repo_of
+from plainbrain.sessions.archive import Archive, day_of, oldest_day, repo_of
 from plainbrain.sessions.ingest import Importer, Ingested
 from plainbrain.sessions.transcript_reader import drop_stale_bookmarks
 
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from plainbrain.recall.encoder import Encoder
     from plainbrain.recall.turn_corpus import Corpus
 
-__all__ = ["EpisodeStats", "Episodes", "Ingested", "Turn"]
 
 T = TypeVar("T")
 Progress = Callable[[int, int], object]
@@ -41,7 +39,7 @@ class EpisodeStats(Record):
 class Episodes:
     def __init__(self, places: Places) -> None:
         self.places = places
-        self._archive = Archive(folder_of(places))
+        self._archive = Archive(places)
         self._index_path = os.path.join(folders.cache_dir(), "episodes", f"{os.path.basename(places.state)}.sqlite")
         self._corpus: Corpus | None = None
 
@@ -174,10 +172,9 @@ class Episodes:
         """Remove the turns that were archived more than `episode_days` ago, and say how many."""
         if not self._archive.folder.exists():
             return 0
-        days, removed = self.places.settings["episode_days"], 0
-        oldest = date.fromordinal(max(date.fromisoformat(self.places.today()).toordinal() - days, 1)).isoformat()
+        oldest, removed = oldest_day(self.places), 0
         with self._archive.lock():
-            for file in self._archive.stamps() if days else ():
+            for file in self._archive.stamps():
                 if day_of(file) < oldest:
                     removed += len(self._archive.read(file)[1])
                     self._archive.write(file, {})
@@ -206,8 +203,12 @@ class Episodes:
                     self._archive.mark_purged(gone)
                     self._archive.write(file, {key: turn for key, turn in turns.items() if key not in gone})
             if not dry_run:  # also when nothing matched: an earlier purge may have been killed before this step
-                self._indexed(TurnIndex.compact)
+                self.erase_from_index()
         return removed
+
+    def erase_from_index(self) -> None:
+        """Leave in the index no trace of the turns that have left the archive."""
+        self._indexed(TurnIndex.compact)
 
 
 def _folded(text: str) -> str:

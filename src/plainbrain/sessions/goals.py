@@ -49,5 +49,4 @@ def add_entries(places: Places, session: str, names: Sequence[str]) -> None:
 
 
 def clear(places: Places, session: str) -> None:
-    if os.path.exists(path := path_of(places, session)):
-        os.unlink(path)
+    folders.remove(path_of(places, session))

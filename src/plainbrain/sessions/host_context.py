@@ -18,10 +18,6 @@ VERSION = 1
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
-def _present(folder: str, names: tuple[str, ...]) -> list[str]:
-    return [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
-
-
 def _saved_on(rule: Memory) -> str:
     """The date that ends a rule that we wrote, or nothing."""
     found = re.search(r"(\d{4}-\d\d-\d\d)\)\W*$", rule.body[-40:])
@@ -59,9 +55,8 @@ class HostContext:
         """The part of its own MEMORY.md that Claude Code loads."""
         if self.host != "claude" or not self.places.host_memory or not self.places.host_memory_is_on:
             return ""
-        from plainbrain.host_folders import head
 
-        text = head(os.path.join(self.places.host_memory, "MEMORY.md"), limits.INDEX_CHARS)
+        text = folders.read_start(os.path.join(self.places.host_memory, "MEMORY.md"), limits.INDEX_CHARS)
         return "\n".join(text.split("\n")[: limits.INDEX_LINES])
 
     def lists(self, memory: Memory) -> bool:
@@ -86,14 +81,14 @@ class HostContext:
 
     def missed_rules(self) -> list[Memory]:
         """Rules that another host would load and this one does not, the latest first."""
-        from plainbrain.host_folders import head, instruction_files
+        from plainbrain.host_folders import instruction_files
         from plainbrain.recall.shelf import Filter
 
         root = self.places.repo.root if self.places.repo else ""
         files = self._claude_files() if self.host == "claude" else instruction_files(self.host, self.places.cwd, root)
         if files is None:
             return []
-        real, text = set(map(os.path.realpath, files)), " ".join(" ".join(map(head, files)).split())
+        real, text = set(map(os.path.realpath, files)), " ".join(" ".join(map(folders.read_start, files)).split())
         rules = [rule for rule in self.library.memories(Filter(form="rule")) if rule.always_loaded]
         if self.host == "claude":  # the rest of a shadowed AGENTS.md may be meant for other agents
             rules = [rule for rule in rules if rule.file.lower() == "agents.md" and _saved_on(rule)]
@@ -103,9 +98,8 @@ class HostContext:
 
     def _claude_files(self) -> list[str] | None:
         """The files that shadow the repo's AGENTS.md. None if there is no such thing, or one of them imports it."""
-        from plainbrain.host_folders import head
 
         root = self.places.repo.root if self.places.repo else ""
-        files = _present(root, CLAUDE_FILES) if root and _present(root, ("AGENTS.md",)) else []
-        imported = any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", head(path)) for path in files)
+        files = folders.existing(root, CLAUDE_FILES) if root and folders.existing(root, ("AGENTS.md",)) else []
+        imported = any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", folders.read_start(path)) for path in files)
         return files if files and not imported else None

@@ -9,7 +9,9 @@ from __future__ import annotations
 import os
 import sys
 
+from plainbrain.folders import read_start
 from plainbrain.sessions.log import KEEP_DAYS, SessionLog
+from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,20 +21,12 @@ if TYPE_CHECKING:
     from plainbrain.sessions.goals import Desk
 
 
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read().strip()
-    except OSError:
-        return ""
-
-
 def _here() -> dict[str, str]:
     """A process id is unique only within a machine, a boot and a namespace. Only Linux tells the last two."""
     space = "/proc/self/ns/pid"
     return {
         "machine": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
-        "boot": _read("/proc/sys/kernel/random/boot_id"),
+        "boot": read_start("/proc/sys/kernel/random/boot_id").strip(),
         "space": os.readlink(space) if os.path.islink(space) else "",
     }
 
@@ -55,7 +49,7 @@ def _born(pid: int) -> str | None:
         return None
     except PermissionError:
         pass
-    status = _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    status = read_start(f"/proc/{pid}/stat").rpartition(")")[2].split()
     return "" if not status else None if status[0] in "ZX" else status[19]
 
 
@@ -98,6 +92,6 @@ def of_log(log: SessionLog) -> str:
 
 def of_desk(places: Places, desk: Desk) -> str:
     log = SessionLog(places, desk.session)
-    if desk.session and not os.path.exists(log.path) and desk.started < places.clock() - KEEP_DAYS * 86400:
+    if desk.session and not os.path.exists(log.path) and desk.started < places.clock() - KEEP_DAYS * DAY:
         return "crashed"  # silent for so long that its log has expired
     return of_log(log)

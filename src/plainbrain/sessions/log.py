@@ -10,6 +10,7 @@ import os
 import re
 
 from plainbrain import folders
+from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,5 +114,5 @@ def session_that_called(places: Places, arguments: object) -> str:
 
 def expire(places: Places) -> None:
     for file in folders.files_in(folder(places), ".jsonl"):
-        if file.stat().st_mtime < places.clock() - KEEP_DAYS * 86400:
+        if file.stat().st_mtime < places.clock() - KEEP_DAYS * DAY:
             os.unlink(file.path)

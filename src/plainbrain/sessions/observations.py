@@ -11,6 +11,7 @@ import re
 
 from plainbrain import folders
 from plainbrain.record import Record
+from plainbrain.times import DAY
 from plainbrain.words import shorten
 
 TYPE_CHECKING = False
@@ -89,5 +90,5 @@ def _is_retry(failed: str, worked: str) -> bool:
 
 def expire(places: Places) -> None:
     for file in folders.files_in(folder(places), ""):
-        if file.stat().st_mtime < places.clock() - KEEP_DAYS * 86400:
+        if file.stat().st_mtime < places.clock() - KEEP_DAYS * DAY:
             os.unlink(file.path)

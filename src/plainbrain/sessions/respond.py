@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from plainbrain import folders, limits
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, relative_path
 from plainbrain.sessions.events import Reply
 from plainbrain.sessions.injector import Injector
 from plainbrain.sessions.log import call_mark, mark
@@ -212,7 +212,7 @@ class Responder(Injector):
     def _file_in_repo(self) -> str:
         repo, path = self.places.repo, os.path.realpath(os.path.join(self.event.cwd, self.event.path))
         inside = repo and self.event.path and is_inside(path, repo.root)
-        return os.path.relpath(path, repo.root).replace(os.sep, "/") if repo and inside else ""
+        return relative_path(path, repo.root) if repo and inside else ""
 
 
 def _room(reply: Reply) -> int:

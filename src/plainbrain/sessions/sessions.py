@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from plainbrain import folders
-from plainbrain.errors import BadInput, Busy, NotFound
+from plainbrain import folders, locks
+from plainbrain.errors import BadInput, NotFound
 from plainbrain.record import Record
 from plainbrain.sessions import (
     capture,
@@ -63,13 +61,9 @@ class Sessions:
     def __init__(self, writer: Writer) -> None:
         self._writer, self._places, self._session = writer, writer.places, writer.author.session
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        try:
-            with FileLock(os.path.join(folders.private_dir(self._places.state), "goals.lock"), PATIENCE, mode=0o600):
-                yield
-        except Timeout:
-            raise Busy("Another process is opening or closing a session. Try again in a moment.") from None
+    def _locked(self) -> AbstractContextManager[None]:
+        busy = "Another process is opening or closing a session. Try again in a moment."
+        return locks.held(os.path.join(self._places.state, "goals.lock"), PATIENCE, busy)
 
     def _checked(self, what: str, text: str) -> Claim:
         """The text scrubbed and on one line, if it is within the limit for `what`."""

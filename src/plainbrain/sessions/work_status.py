@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
-
 from plainbrain import ledger_folders
 from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
 from plainbrain.record import Record
 from plainbrain.sessions import context, goals, liveness
 from plainbrain.sessions.memory_text import fit
+from plainbrain.times import DAY, local_day
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,10 +38,6 @@ def _named(goal: str, id: str) -> str:
     return f"{fit(goal, 35) or 'no goal'}{f' ({id})' if id else ''}"
 
 
-def _day(moment: float) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(moment))
-
-
 def for_briefing(places: Places, session: str, subagent: bool) -> WorkStatus:
     if not places.settings["critical_context"]:
         return WorkStatus()
@@ -52,16 +47,16 @@ def for_briefing(places: Places, session: str, subagent: bool) -> WorkStatus:
     lines += [f"Context: {fit(kept.text, 150)}"] if kept.text else []
     if own or subagent:
         return WorkStatus(lines=lines, ask="" if subagent else GUARDRAIL)
-    recent = [desk for desk in desks if desk.started > places.clock() - OFFER_DAYS * 86400]
+    recent = [desk for desk in desks if desk.started > places.clock() - OFFER_DAYS * DAY]
     states = [(desk, liveness.of_desk(places, desk)) for desk in recent if desk.session != session]
     left = [(desk, state) for desk, state in states if state != "live"][:OFFERED]
     for desk, state in left:  # an ended one is among them until the worker has closed it
         where = f" on {desk.branch}" if places.repo and desk.branch not in ("", places.repo.branch) else ""
-        head = f"{'Crashed' if state == 'crashed' else 'Paused'}{where}, {_day(desk.started)}"
+        head = f"{'Crashed' if state == 'crashed' else 'Paused'}{where}, {local_day(desk.started)}"
         lines.append(f"{head}: {_named(desk.goal, desk.id)}{_progress((), desk.notes)}")
     for each in kept.handovers:
         rest = _progress([thread for thread in each.threads if thread != each.goal], [*each.notes, each.summary])
-        lines.append(f"{each.status.capitalize()}, {_day(each.time)}: {_named(each.goal, each.id)}{rest}")
+        lines.append(f"{each.status.capitalize()}, {local_day(each.time)}: {_named(each.goal, each.id)}{rest}")
     resumable = left or any(each.status == "paused" for each in kept.handovers)
     asks = [RESUMABLE] if resumable else []
     asks += [NO_GOAL] if places.writable_repo and ledger_folders.project(places) else []

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import time
 import uuid
-from contextlib import suppress
 
-from plainbrain import faults
+from plainbrain import faults, folders
 from plainbrain.brain import Brain
 from plainbrain.doctor import Finding
 from plainbrain.errors import BrainError, ModelUnavailable
@@ -86,8 +84,7 @@ def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
     except (OSError, subprocess.TimeoutExpired) as error:
         return finding("error", f"its hook does not run ({error}). Run `brain install {host}`.")
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(log.path)
+        folders.remove(log.path)
     failed = [fault["error"] for fault in faults.since(began) if fault["where"] == f"hook {host}"]
     tokens = sum(entry["tokens"] for entry in entries if entry["what"] == "shown")
     if failed or not entries or (tokens and not done.stdout):

@@ -11,16 +11,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from plainbrain import folders, limits, sources
 from plainbrain.errors import BadInput, Conflict
 from plainbrain.formats import frontmatter, index_file, mem_jsonl, note
+from plainbrain.formats.dates import iso_date
 from plainbrain.memory import Memory
 from plainbrain.places import state_folder
 from plainbrain.recall.terms import handle
+from plainbrain.repo import relative_path
 from plainbrain.store import INDEX_NAMES, Store, is_project_folder
+from plainbrain.times import timestamp
 from plainbrain.upkeep.indexes import LOADED_BY_NAME
 from plainbrain.words import one_line, plural, slug
 from plainbrain.writing import notes, records, structure
@@ -45,7 +47,7 @@ def _files(plan: Plan) -> list[str]:
 
 def _place(plan: Plan, path: str) -> Memory:
     """The store, file and repo of a path in the brain."""
-    file = notes.relative(path, plan.places.brain)
+    file = relative_path(path, plan.places.brain)
     if is_project_folder("/".join(file.split("/")[:2])):
         _, repo, file = file.split("/", 2)
         return Memory(store=f"project:{repo}", file=file, repo=repo, path=path)
@@ -77,8 +79,8 @@ def _records(plan: Plan) -> Iterator[Memory]:
             body=body,
             source=said.get("source", ""),
             tags=tuple(mem_jsonl.tags_of(record)),
-            created=note.iso_date(said.get("created", "")),
-            modified=note.iso_date(said.get("modified") or said.get("updated", "")),
+            created=iso_date(said.get("created", "")),
+            modified=iso_date(said.get("modified") or said.get("updated", "")),
             fields={name: value for name, value in said.items() if name not in mem_jsonl.KNOWN_KEYS},
         )
 
@@ -130,7 +132,7 @@ def _to_records(plan: Plan) -> None:
         if clash := fields.keys() & {"id", "content", "project"}:
             fields |= {f"note_{name}": fields.pop(name) for name in sorted(clash)}
         if not memory.modified and os.path.exists(memory.path):
-            fields["modified"] = note.iso_date(_changed(memory.path))
+            fields["modified"] = timestamp(os.path.getmtime(memory.path))
         record = {"id": id, "topic": memory.name, "content": memory.body, "project": memory.repo or mem_jsonl.GLOBAL}
         if "plainbrain" in fields:
             fields["plainbrain"] = mem_jsonl.VERSION
@@ -142,11 +144,7 @@ def _to_records(plan: Plan) -> None:
         raise BadInput(f"These notes do not fit in one file of {limits.RECORDS_BYTES // 1_000_000} MB. Keep Markdown.")
     for index in _files(plan):
         if os.path.basename(index).lower() in INDEX_NAMES:
-            index_file.unlist(plan.open(index), {notes.relative(m.path, os.path.dirname(index)) for m in moved})
-
-
-def _changed(path: str) -> str:
-    return datetime.fromtimestamp(os.stat(path).st_mtime, UTC).isoformat()
+            index_file.unlist(plan.open(index), {relative_path(m.path, os.path.dirname(index)) for m in moved})
 
 
 def _file_name(record: Memory) -> str:
@@ -245,10 +243,10 @@ def move(plan: Plan, target: str) -> None:
 
 def _leave(plan: Plan) -> None:
     """Make sure that no repo goes on saving to the old folder."""
-    brain, repos = plan.places.brain, os.path.join(plan.places.state, "repos")
+    brain = plan.places.brain
     for folder, _, _ in os.walk(brain, topdown=False):
         with suppress(OSError):
             os.rmdir(folder)
-    for path in (os.path.join(repos, name) for name in (os.listdir(repos) if os.path.isdir(repos) else ())):
-        if (record := folders.read_json(path)).get("pinned", "").startswith(brain + os.sep):
-            folders.write_json(path, {**record, "pinned": ""})
+    for key, record in plan.places.repo_records().items():
+        if record.get("pinned", "").startswith(brain + os.sep):
+            folders.write_json(plan.places.record_path(key), {**record, "pinned": ""})

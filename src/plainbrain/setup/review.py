@@ -10,9 +10,9 @@ from plainbrain.brain import Brain
 from plainbrain.doctor import Finding
 from plainbrain.limits import count_tokens
 from plainbrain.memory import Memory
-from plainbrain.recall.salience import DAY, midnight
 from plainbrain.setup import checks, recipe
 from plainbrain.setup.questions import LAYERS, SWITCHES, Answers
+from plainbrain.times import DAY, midnight
 
 STALE_DAYS = 30
 PROMOTIONS = ("promote", "make_rule")

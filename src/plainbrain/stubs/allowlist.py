@@ -6,6 +6,7 @@ import os
 import re
 
 from plainbrain.record import Record
+from plainbrain.repo import relative_path
 from plainbrain.stubs.source import Stub, grammar_of
 
 TYPE_CHECKING = False
@@ -45,7 +46,7 @@ def allowed(
     top = os.path.realpath(root)
     split = Split(allowed=[], refused=[])
     for stub in stubs:
-        relative = os.path.relpath(os.path.realpath(os.path.join(top, stub.path)), top).replace(os.sep, "/")
+        relative = relative_path(os.path.realpath(os.path.join(top, stub.path)), top)
         (split.allowed if any(entry.covers(relative, stub) for entry in entries) else split.refused).append(stub)
     return split
 

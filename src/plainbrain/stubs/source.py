@@ -9,7 +9,7 @@ from collections import Counter
 from plainbrain import limits
 from plainbrain.errors import BadInput, BrainError, Unreadable
 from plainbrain.record import Record
-from plainbrain.repo import git
+from plainbrain.repo import git, relative_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def _files_in(folder: str) -> Iterator[str]:
 def _walk(folder: str) -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_OURS]
-        yield from (os.path.relpath(os.path.join(parent, name), folder).replace(os.sep, "/") for name in files)
+        yield from (relative_path(os.path.join(parent, name), folder) for name in files)
 
 
 def is_checkable(path: str) -> bool:

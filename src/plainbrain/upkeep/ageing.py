@@ -9,7 +9,8 @@ import os
 import re
 
 from plainbrain import folders
-from plainbrain.recall.salience import DAY, midnight, salience
+from plainbrain.recall.salience import salience
+from plainbrain.times import DAY, midnight
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 
@@ -177,13 +178,7 @@ def still_lost(root: str, memory: Memory, loss: Mapping[str, Any]) -> bool:
     path = os.path.join(root, loss["file"])
     if loss["kind"] == "file":
         return not os.path.lexists(path)
-    if not os.path.isfile(path):
-        return True
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            text = file.read(LARGEST_RECHECKED)
-    except OSError:
-        return True
+    text = folders.read_start(path, LARGEST_RECHECKED) if os.path.isfile(path) else ""
     if loss["kind"] == "script":
         return f'"{loss["cited"]}"' not in text
     return loss["cited"] not in text or not re.search(rf"\b{re.escape(loss['cited'])}\b", text)

@@ -12,13 +12,13 @@ from plainbrain.formats import index_file
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.places import Places
-from plainbrain.recall.salience import DAY
-from plainbrain.repo import find_repo
+from plainbrain.repo import find_repo, relative_path
 from plainbrain.store import Store
+from plainbrain.times import DAY
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import THRESHOLDS, Ages
 from plainbrain.words import plural
-from plainbrain.writing import notes, revise
+from plainbrain.writing import revise
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
@@ -81,7 +81,7 @@ def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
         if not memory.key and (index := indexes.nearest(plan, memory)):
             if index not in lines:
                 lines[index] = _index_lines(plan, index)
-            file = notes.relative(memory.path, os.path.dirname(index))
+            file = relative_path(memory.path, os.path.dirname(index))
             kept = {key: value for key, value in lines[index].get(file, {}).items() if value}
         revise.retire(plan, memory, "archived", archived=plan.places.today(), **kept)
     if spared := len(wanted) - len(faded):

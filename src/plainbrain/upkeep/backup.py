@@ -17,7 +17,7 @@ from plainbrain import config, folders
 from plainbrain.errors import Unreadable
 from plainbrain.places import Places
 from plainbrain.record import Record
-from plainbrain.repo import git
+from plainbrain.repo import git, relative_path
 from plainbrain.store import Store
 from plainbrain.upkeep import guards, indexes
 from plainbrain.usage import Usage
@@ -134,16 +134,10 @@ def left_out(places: Places) -> list[str]:
 
 def _outside_git(places: Places) -> Iterator[tuple[str, list[str]]]:
     """Each known checkout, with its memory files that are untracked, ignored or changed."""
-    known = (
-        folders.read_json(str(path)).get("main", "") for path in sorted(Path(places.state, "repos").glob("*.json"))
-    )
+    known = (record.get("main", "") for record in places.repo_records().values())
     for root in filter(os.path.isdir, dict.fromkeys([places.repo.root if places.repo else "", *known])):
         stores = [store for store in Places(places.brain, root, places.clock).stores() if store.checkout]
-        files = {
-            os.path.relpath(store.path(file), root).replace(os.sep, "/")
-            for store in stores
-            for file in indexes.files_of(store)
-        }
+        files = {relative_path(store.path(file), root) for store in stores for file in indexes.files_of(store)}
         # With no commit, or no git, nothing is safe.
         tracked = git(root, "ls-files", "-z") if files else None
         changed = git(root, "diff", "--name-only", "--no-ext-diff", "-z", "HEAD", "--") if tracked else None

@@ -6,6 +6,8 @@ import hashlib
 import os
 import re
 
+from plainbrain import folders
+
 COPY = re.compile(r"\.conflict-[\da-f]{8}(?=\.md$)")
 
 
@@ -21,5 +23,5 @@ def copy_name(name: str, text: str) -> str:
 def copies_of(path: str) -> list[str]:
     """Those that lie beside a note. A copy has none of its own."""
     folder, file = os.path.split(path)
-    names = os.listdir(folder) if os.path.isdir(folder) and not COPY.search(file) else []
-    return [os.path.join(folder, name) for name in sorted(names) if COPY.search(name) and _stem(name) == _stem(file)]
+    names = [] if COPY.search(file) else folders.names_in(folder)
+    return [os.path.join(folder, name) for name in names if COPY.search(name) and _stem(name) == _stem(file)]

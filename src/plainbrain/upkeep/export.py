@@ -8,7 +8,7 @@ from plainbrain import sources
 from plainbrain.errors import BadInput
 from plainbrain.formats import index_file
 from plainbrain.recall.library import Filter
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, relative_path
 from plainbrain.scrub import scrub
 from plainbrain.words import plural
 from plainbrain.writing import records
@@ -34,7 +34,7 @@ def export_public(plan: Plan, folder: str) -> Receipt:
         line = index_file.line_for(memory.name, file, scrub(memory.description).text)
         if not (file in listed and index_file.replace(index, file, line)):
             index_file.add(index, memory.type, [line])
-    for file in sorted(listed - {os.path.relpath(copy.path, folder).replace(os.sep, "/") for copy in copies}):
+    for file in sorted(listed - {relative_path(copy.path, folder) for copy in copies}):
         plan.warnings.append(
             f"{os.path.join(folder, file)} is not a public, active note of this brain. It was left there."
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import os
 import time
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from plainbrain import folders
 from plainbrain.errors import BadInput
 from plainbrain.formats import daily, entries, lessons
-from plainbrain.formats.note import iso_date
+from plainbrain.formats.dates import given_day, shifted
 from plainbrain.memory import Memory
 from plainbrain.places import LESSON_FILES
 from plainbrain.recall.library import Filter, Library
@@ -163,18 +162,12 @@ class Learning:
 
     def rca(self, date: str, before: int = 3, after: int = 1, all_repos: bool = False) -> Period:
         """The days around an incident."""
-        today = self._places.today()
-        date = {"today": today, "yesterday": _shifted(today, -1)}.get(date.lower(), date)
-        if not iso_date(date):
-            raise BadInput(
-                f"'{shorten(date, 40)}' is not a date that can be read one way only. Write it as YYYY-MM-DD."
-            )
-        return self._period(iso_date(date)[:10], before, after, all_repos)
+        return self._period(given_day(date, self._places.today()), before, after, all_repos)
 
     def _period(self, day: str, before: int, after: int, all_repos: bool) -> Period:
         if not (0 <= before < MOST_DAYS and 0 <= after < MOST_DAYS):
             raise BadInput(f"Ask for between 1 and {MOST_DAYS} days.")
-        start, end = _shifted(day, -before), _shifted(day, after)
+        start, end = shifted(day, -before), shifted(day, after)
         with Library(self._places, all_repos) as library:
             library.refresh()
             found = library.memories(Filter(form="log", since=start, inactive=True))
@@ -186,11 +179,6 @@ def _between(start: str, end: str, memories: list[Memory]) -> Period:
     found = sorted((m for m in memories if start <= m.created <= end), key=lambda m: (m.created, m.path, m.line))
     logged, learnt = (tuple(memory for memory in found if memory.form == form) for form in ("log", "lesson"))
     return Period(start=start, end=end, entries=logged, lessons=learnt)
-
-
-def _shifted(date: str, days: int) -> str:
-    number = datetime.date.fromisoformat(date).toordinal() + days
-    return datetime.date.fromordinal(min(max(number, 1), datetime.date.max.toordinal())).isoformat()
 
 
 def _with_removals(done: Receipt, *claims: Claim) -> Receipt:

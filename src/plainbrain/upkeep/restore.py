@@ -10,6 +10,7 @@ from plainbrain.formats import entries, frontmatter, index_file, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import Memory
+from plainbrain.repo import relative_path
 from plainbrain.sources import form_of
 from plainbrain.upkeep import indexes
 from plainbrain.usage import Usage
@@ -61,7 +62,7 @@ def _note(plan: Plan, memory: Memory) -> Memory:
 
 def _list(plan: Plan, index: str, memory: Memory, line: str, heading: str) -> None:
     folder = os.path.dirname(index)
-    file = notes.relative(memory.path, folder)
+    file = relative_path(memory.path, folder)
     if any(file in index_file.listed(document.lines) for document in indexes.documents(plan, index)):
         return
     text = BULLET.sub("", line, count=1) if file in index_file.listed([line]) else notes.line_for(memory, folder)
@@ -84,7 +85,7 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
     path = os.path.normpath(store.path(origin.removeprefix(f"{store.id}/")))
     if not store.holds(path) or not plan.exists(path):
         return None
-    if (form := form_of(store, notes.relative(path, store.root), plan.open(path).lines)) not in BULLET_FORMS:
+    if (form := form_of(store, relative_path(path, store.root), plan.open(path).lines)) not in BULLET_FORMS:
         return None
     kept = plan.open(copy.path).lines
     text = "\n".join(kept[frontmatter.parse(kept).end :]).strip()

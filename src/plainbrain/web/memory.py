@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from difflib import unified_diff
 
 from starlette.responses import RedirectResponse, Response
@@ -14,6 +13,7 @@ from plainbrain.formats.document import Document
 from plainbrain.memory import Hit, Memory
 from plainbrain.recall.browsing import completed
 from plainbrain.recall.related import linked, related
+from plainbrain.times import local_day
 from plainbrain.upkeep.ageing import Ages, aged, is_permanent
 from plainbrain.upkeep.conflict_copies import COPY
 from plainbrain.web.rendering import url
@@ -45,7 +45,7 @@ def show(visit: Visit) -> Response:
         related=related(brain.library, memory),
         history=[c for c in brain.history(CHANGES_SEARCHED, all_repos=True) if path in c.paths][:CHANGES_SHOWN],
         uses=uses,
-        last_used=time.strftime("%Y-%m-%d", time.localtime(last)),
+        last_used=local_day(last),
         tier="permanent" if is_permanent(memory) else ages.tier(memory),
         # A ledger entry's fields are already part of its text.
         fields={name: text for name, text in fields.items() if name not in UNLISTED and memory.form != "ledger"},

@@ -17,6 +17,7 @@ from markupsafe import Markup, escape
 
 from plainbrain.folders import tilde
 from plainbrain.recall.terms import STOP_WORDS
+from plainbrain.repo import repo_name
 from plainbrain.words import plural, shorten
 
 MARKDOWN_CHARS = 60_000  # a longer text is shown as it is written
@@ -122,10 +123,6 @@ def file_diffs(diff: str) -> Iterator[FileDiff]:
     if file:
         file.lines += [("@", f"and {len(lines) - DIFF_LINES:,} more lines")] if lines[DIFF_LINES + 1 :] else []
         yield file
-
-
-def repo_name(key: str) -> str:
-    return re.sub(r"-[0-9a-f]{8}$", "", key)
 
 
 TEMPLATES = Environment(

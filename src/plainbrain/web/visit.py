@@ -15,15 +15,14 @@ from urllib.parse import urlencode
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from plainbrain import folders
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, Busy, Conflict, NeedsUser, NotFound
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
-from plainbrain.repo import find_repo, repo_key
+from plainbrain.repo import find_repo, repo_key, repo_name
 from plainbrain.upkeep.lint import Report
 from plainbrain.usage import Usage
-from plainbrain.web.rendering import TEMPLATES, repo_name, url
+from plainbrain.web.rendering import TEMPLATES, url
 from plainbrain.writing.inbox import Inbox
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.revise import find
@@ -66,9 +65,7 @@ class Site:
 
     def checkouts(self) -> dict[str, str]:
         """The folder of each repo that we know of, by its key."""
-        records = os.path.join(self.places.state, "repos")
-        names = sorted(os.listdir(records)) if os.path.isdir(records) else []
-        paths = [folders.read_json(os.path.join(records, name)).get("main", "") for name in names]
+        paths = [record.get("main", "") for record in self.places.repo_records().values()]
         found = {}
         for path in filter(os.path.isdir, paths):
             repo = find_repo(path)

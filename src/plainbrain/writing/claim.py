@@ -10,13 +10,13 @@ from typing import Any
 
 from plainbrain import limits
 from plainbrain.errors import BadInput
-from plainbrain.formats.note import iso_date
+from plainbrain.formats.dates import given_day
 from plainbrain.memory import PRIORITIES, TYPES
 from plainbrain.places import Places
 from plainbrain.quoting import without_injected
 from plainbrain.record import Record
 from plainbrain.scrub import scrub
-from plainbrain.words import one_line, shorten
+from plainbrain.words import one_line
 from plainbrain.writing import prose
 
 KINDS = (
@@ -119,14 +119,9 @@ def _checked(hint: str, value: Any) -> Any:
 
 def _day(places: Places, given: str) -> datetime.date:
     """The day on which a thing was said. That is never in the future, by local time or by UTC."""
-    today = datetime.date.fromisoformat(places.today())
-    if (back := {"": 0, "today": 0, "yesterday": 1}.get(given.lower())) is not None:
-        return today - datetime.timedelta(back)
-    day = iso_date(given)[:10]
+    day = given_day(given or "today", places.today())
     if day < "1970":
-        raise BadInput(
-            f"'{shorten(given, 40)}' is not a date since 1970 with only one reading. Write it as YYYY-MM-DD."
-        )
+        raise BadInput(f"{day} is before 1970. Write the day that it was said or done as YYYY-MM-DD.")
     if day > max(places.today(), places.timestamp()[:10]):
         raise BadInput(f"{day} is in the future. Give the day that it was said or done; a due date goes in the text.")
     return datetime.date.fromisoformat(day)

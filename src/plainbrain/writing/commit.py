@@ -6,10 +6,10 @@ import errno
 import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
-from plainbrain import folders
-from plainbrain.errors import Busy, Conflict, WriteFailed
+from plainbrain import folders, locks
+from plainbrain.errors import Conflict, WriteFailed
 from plainbrain.writing.journal import Journal
 from plainbrain.writing.plan import Edit
 
@@ -19,25 +19,16 @@ LOCK_SECONDS = 60
 @contextmanager
 def locked(journal: Journal) -> Iterator[None]:
     """Hold the user's write lock, having rolled back whatever a killed writer left unfinished."""
-    from filelock import FileLock, Timeout
-
     path = os.path.join(folders.state_dir(), "write.lock")
-    lock = FileLock(path, mode=0o600)
-    try:
-        folders.private_dir(folders.state_dir())
-        lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.01)
-    except Timeout:
-        raise Busy(f"Another brain command has held {path} for {LOCK_SECONDS} s. Let it finish, then retry.") from None
-    except OSError as error:
-        raise _failure(path, error) from None
-    try:
+    busy = f"Another brain command has held {path} for {LOCK_SECONDS} s. Let it finish, then retry."
+    with ExitStack() as stack:
+        with _naming(path):
+            stack.enter_context(locks.held(path, LOCK_SECONDS, busy))
         for id in journal.unfinished():
             edits, new_folders, _ = journal.details(id)
             _roll_back(edits, new_folders)
             journal.drop(id)
         yield
-    finally:
-        lock.release()
 
 
 def commit(
@@ -128,8 +119,7 @@ def _stage(path: str, text: str | None, private: bool) -> None:
     os.makedirs(os.path.dirname(path), mode=0o700 if private else 0o777, exist_ok=True)
     old = os.stat(path) if os.path.exists(path) else None
     mode = 0o600 if old or private else 0o666
-    with suppress(FileNotFoundError):
-        os.unlink(_staged(path))
+    folders.remove(_staged(path))
     with open(_staged(path), "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(text.encode())
         file.flush()

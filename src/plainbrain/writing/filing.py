@@ -10,6 +10,7 @@ from plainbrain.formats import changelog, entries
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
+from plainbrain.repo import relative_path
 from plainbrain.scrub import private, scrub
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import asked, claim_wording, ledger, live, match, notes, owners, revise, rules
@@ -162,7 +163,7 @@ def _further_writes(plan: Plan, claim: Claim, decision: Decision, main: Receipt)
     if destination == "owner-doc":
         where = main.path
         if places.repo and claim.scope == "repo" and where.startswith(places.repo.root + os.sep):
-            where = notes.relative(where, places.repo.root)
+            where = relative_path(where, places.repo.root)
         pointer = f"{entries.inline(shorten(claim.description or claim.text, 120))} (see `{where}`)"
         also.append(_index_line(plan, folder, decision.type, pointer))
     if destination == "brain" and claim.scope == "unsure" and places.repo:

@@ -68,8 +68,7 @@ class Inbox:
             raise WriteFailed(f"Cannot write to the inbox in {self._folder}: {error.strerror}.") from None
 
     def waiting(self) -> list[Proposal]:
-        names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
-        found = (folders.read_json(os.path.join(self._folder, name)) for name in names if name.endswith(".json"))
+        found = (folders.read_json(file.path) for file in folders.files_in(self._folder, ".json"))
         proposals = [Proposal(**fields) for fields in found if fields.pop("version", None) == VERSION]
         return sorted(proposals, key=lambda proposal: (proposal.created, proposal.id))
 
@@ -83,5 +82,4 @@ class Inbox:
     def settle(self, proposal: Proposal, rejected: bool) -> None:
         if rejected:
             folders.private_file(self._path(proposal.id, "rejected"))
-        if os.path.exists(self._path(proposal.id)):
-            os.unlink(self._path(proposal.id))
+        folders.remove(self._path(proposal.id))

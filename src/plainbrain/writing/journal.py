@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -15,6 +14,7 @@ from plainbrain import folders
 from plainbrain.errors import WriteFailed
 from plainbrain.places import Places
 from plainbrain.record import Record
+from plainbrain.times import DAY, timestamp
 from plainbrain.writing.inbox import Proposal
 from plainbrain.writing.plan import Edit
 
@@ -104,7 +104,7 @@ class Journal:
             self._expire(db)
 
     def _expire(self, db: sqlite3.Connection) -> None:
-        old = self._places.clock() - KEEP_IMAGES_DAYS * 86400
+        old = self._places.clock() - KEEP_IMAGES_DAYS * DAY
         unfinished = "SELECT id FROM changes WHERE state = 'pending'"
         db.execute(f"DELETE FROM images WHERE time < ? AND change NOT IN ({unfinished})", (old,))
 
@@ -161,7 +161,7 @@ class Journal:
             return [
                 Change(
                     **{name: row[name] for name in ("id", "summary", "author", "repo", "state", "undoes")},
-                    time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(row["time"])),
+                    time=timestamp(row["time"]),
                     paths=tuple(json.loads(row["paths"])),
                     undoable=bool(row["kept"]) and row["state"] == "done",
                 )

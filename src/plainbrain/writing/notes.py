@@ -6,12 +6,12 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from plainbrain import limits
+from plainbrain import folders, limits
 from plainbrain.formats import frontmatter, index_file, note
 from plainbrain.formats.document import Document
 from plainbrain.memory import PRIORITIES, Memory
 from plainbrain.recall.library import Filter
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, relative_path
 from plainbrain.sources import INSTRUCTION_NAMES
 from plainbrain.store import INDEX_NAMES, find_file
 from plainbrain.words import one_line, shorten, slug
@@ -67,7 +67,9 @@ def relist(plan: Plan, memory: Memory, successor: Memory | None) -> bool:
         if plan.exists(index_path(plan, folder)):
             line = line_for(successor, folder) if successor else None
             paths = filter(plan.exists, (index_path(plan, folder), overflow_path(plan, folder)))
-            return sum(index_file.replace(plan.open(path), relative(memory.path, folder), line) for path in paths) > 0
+            return (
+                sum(index_file.replace(plan.open(path), relative_path(memory.path, folder), line) for path in paths) > 0
+            )
         if folder == (folder := os.path.dirname(folder)):
             break
     return False
@@ -95,17 +97,13 @@ def repair_indexes(plan: Plan) -> Receipt:
     return Receipt(action="updated", destination="brain", path=path)
 
 
-def relative(path: str, folder: str) -> str:
-    return os.path.relpath(path, folder).replace(os.sep, "/")
-
-
 def line_for(memory: Memory, folder: str) -> str:
-    return index_file.line_for(memory.name, relative(memory.path, folder), memory.description)
+    return index_file.line_for(memory.name, relative_path(memory.path, folder), memory.description)
 
 
 def free_path(plan: Plan, folder: str, name: str) -> str:
     """Two facts that would get one name are both kept, also on a disk that ignores letter case."""
-    taken = {file.lower() for file in os.listdir(folder)} if os.path.isdir(folder) else set()
+    taken = {file.lower() for file in folders.names_in(folder)}
     file, count = f"{name}.md", 1
     while file in taken or file in RESERVED or plan.exists(os.path.join(folder, file)):
         count += 1

@@ -13,7 +13,7 @@ from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.recall.library import Library
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, relative_path
 from plainbrain.scrub import scrub
 from plainbrain.store import Store
 from plainbrain.writing.comparing import hunks
@@ -140,7 +140,7 @@ class Plan:
 
     def _parse(self, path: str, text: str) -> list[Memory]:
         store = self.store_for(path) if text else None
-        return sources.parse(store, os.path.relpath(path, store.root).replace(os.sep, "/"), text) if store else []
+        return sources.parse(store, relative_path(path, store.root), text) if store else []
 
     def text_of(self, memory: Memory) -> str:
         """The memory's lines, as they are written in its file."""

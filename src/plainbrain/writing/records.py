@@ -13,6 +13,7 @@ from plainbrain.formats import frontmatter, mem_jsonl, note
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.places import Places
+from plainbrain.repo import relative_path
 from plainbrain.store import find_file, is_project_folder
 from plainbrain.words import one_line, shorten, slug
 from plainbrain.writing import categories, notes
@@ -40,7 +41,7 @@ def _check_size(path: str, document: Document, share: float = 1) -> None:
 
 def add(plan: Plan, folder: str, name: str, description: str, body: str, metadata: Metadata) -> Memory:
     """Keep, in the brain's one file, what would have been a note in this folder of the brain."""
-    top = "/".join(notes.relative(folder, plan.places.brain).split("/")[:2])
+    top = "/".join(relative_path(folder, plan.places.brain).split("/")[:2])
     project = top.partition("/")[2] if is_project_folder(top) else ""
     path = brain_file(plan.places)
     taken = {

@@ -19,9 +19,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from plainbrain import folders
+from plainbrain import folders, locks
+from plainbrain.errors import Busy
 from plainbrain.remotes.contract import (
     SEALED,
     Changes,
@@ -35,7 +34,7 @@ from plainbrain.remotes.contract import (
     seal,
 )
 from plainbrain.scrub import scrub
-from plainbrain.words import content_words
+from plainbrain.words import content_words, plural
 
 BRANCH = "refs/heads/main"
 RECORDS = ".plainbrain"
@@ -111,9 +110,9 @@ class GitRemote(Remote):
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        busy = "another command is using it. Try again when that has finished."
         try:
-            folders.private_dir(os.path.dirname(self._folder))
-            with FileLock(f"{self._folder}.lock", SECONDS, mode=0o600):
+            with locks.held(f"{self._folder}.lock", SECONDS, busy):
                 folder = Path(folders.private_dir(self._folder))
                 for left in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:  # by a git that was killed
                     left.unlink(missing_ok=True)
@@ -121,8 +120,8 @@ class GitRemote(Remote):
                     self._git("init", "--quiet", "--bare", "--template=")
                     self._head = self._items = None
                 yield
-        except Timeout:
-            raise RemoteError(self.name, "another command is using it. Try again when that has finished.") from None
+        except Busy:
+            raise RemoteError(self.name, busy) from None
         except OSError as error:
             raise RemoteError(self.name, f"cannot use {self._folder}: {error.strerror}.") from None
 
@@ -230,7 +229,7 @@ class GitRemote(Remote):
         count = len({*map(seal, dropped), *(seal(item.key) for item in items)})
         stream = [
             f"reset refs/outgoing\ncommit refs/outgoing\ncommitter {author} <> {int(time.time())} +0000\n".encode(),
-            _data(f"Sync {count} {'file' if count == 1 else 'files'}\n".encode()),
+            _data(f"Sync {plural(count, 'file')}\n".encode()),
             f"from {self._head}\n".encode() if self._head else b"",
             f"M 100644 inline {SIGN}\n".encode() + _data(b"This repository is written by `brain sync`.\n"),
         ]

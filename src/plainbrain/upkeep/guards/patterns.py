@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from functools import cached_property
 
+from plainbrain.repo import is_inside
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.formats.shell import Command
@@ -102,11 +104,11 @@ def covers(pattern: str, path: str, root: str) -> bool:
     """As in .gitignore: a bare name at any depth, others from the root, `**` for any folders, a folder's contents."""
     pattern = os.path.expanduser(pattern).replace(os.sep, "/")
     parts = [part for part in pattern.split("/") if part not in ("", ".")]
-    inside = path == root or path.startswith(root.rstrip(os.sep) + os.sep)
+
     if not os.path.isabs(pattern):
         if "/" not in pattern.rstrip("/"):
             parts.insert(0, "**")
-        if inside:
+        if is_inside(path, root):
             path = path[len(root) :]
         elif parts[:1] != ["**"]:
             return False

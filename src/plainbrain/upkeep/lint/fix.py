@@ -9,6 +9,7 @@ from urllib.parse import quote
 from plainbrain.formats import frontmatter, index_file
 from plainbrain.memory import TYPES, Memory
 from plainbrain.recall.library import Filter
+from plainbrain.repo import relative_path
 from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.compact import compact
@@ -61,7 +62,7 @@ def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) 
         notes.add_note(plan, archive, "old-index-lines", description, body, {"status": "archived"}, listed=False)
     relinked, lines = {link.moved_to for link in listing.bad}, defaultdict(list)
     for note in listing.unlisted:
-        if notes.relative(note.path, folder) not in relinked:
+        if relative_path(note.path, folder) not in relinked:
             lines[note.type].append(notes.line_for(note, folder))
             done["notes listed"] += 1
     if not lines:

@@ -2,7 +2,7 @@ from datetime import date, datetime
 
 import pytest
 
-from plainbrain.recall.dates import find_period
+from plainbrain.recall.periods import find_period
 
 NOW = datetime(2026, 4, 15, 12).timestamp()  # a Wednesday
 
