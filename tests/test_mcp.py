@@ -7,6 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from helpers import hook
+from plainbrain import Brain
 from plainbrain.limits import count_tokens
 from plainbrain.mcp import FILTERS, build
 
@@ -75,3 +76,11 @@ def test_pre_tool_hook_tells_the_server_its_session(repo, announced, action):
     if announced:
         hook("PreToolUse", tool_name="mcp__plainbrain__remember", tool_input=arguments)
     assert call("remember", **arguments).startswith(action)
+
+
+def test_a_sweep_dates_the_ledgers_index(repo):
+    Brain(clock=lambda: 1_600_000_000).project.init()
+    call("remember", text="Zip drops empty folders", kind="gotcha", scope="repo")
+    call("session", action="sweep")
+    brain = Brain()
+    assert [log.file for log in brain.project.status().logs if log.verified == brain.places.today()] == ["gotchas.md"]

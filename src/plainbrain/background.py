@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from plainbrain import faults, folders
 from plainbrain.places import Places
+from plainbrain.repo import surviving_folder
 from plainbrain.sessions import spool
 
 if TYPE_CHECKING:  # a worker that finds the lock held should cost next to nothing
@@ -44,13 +45,12 @@ def _sync(brain: Brain, job: dict[str, Any]) -> None:
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:
     """Refresh the index and what is derived from the memories, and drop what has expired."""
-    from plainbrain.sessions import cue_store, observations
+
     from plainbrain.setup.profile import keep_prime_current
 
     brain.refresh(download=False)
     brain.expire()
-    cue_store.expire(brain.places)
-    observations.expire(brain.places)
+
     brain.upkeep.verify()
     keep_prime_current(brain.writer)
 
@@ -80,8 +80,7 @@ def _do(dir: str, file: Path) -> None:
     taken = file.replace(file.with_suffix(".taken"))
     job = folders.read_json(str(taken))
     try:
-        # A worktree can be gone by now: Claude Code removes its own as the session ends.
-        cwd = job["cwd"] if os.path.isdir(job["cwd"]) else job.get("main") or job["cwd"]
+        cwd = surviving_folder(job["cwd"], job.get("main", ""))
         with Brain(dir, cwd, author="hook", session=job.get("session", "")) as brain:
             TASKS[job["task"]](brain, job)
     except Exception as error:

@@ -7,19 +7,18 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
-from plainbrain import config, limits
+from plainbrain import limits
 from plainbrain.errors import BadInput, BrainError, ModelUnavailable
 from plainbrain.ledger.overrides import noted
 from plainbrain.memory import Hit, Memory, Problem
 from plainbrain.places import Places, absolute
 from plainbrain.recall.library import Filter, Library
 from plainbrain.sessions import log, off_periods
-from plainbrain.times import timestamp
 from plainbrain.upkeep.ageing import aged
 from plainbrain.usage import Usage
+from plainbrain.words import one_line
 from plainbrain.writing.receipt import Receipt, Route
 
 if TYPE_CHECKING:
@@ -44,22 +43,7 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
 
-# The planners that a proposal may name, and their modules. Stored proposals depend on these names.
-PLANNERS = {
-    **dict.fromkeys(("remember", "add_to_doc", "promote"), "writing.filing"),
-    **dict.fromkeys(("correct", "merge", "forget"), "writing.revise"),
-    **dict.fromkeys(("settle_conflict", "adopt_shared"), "remotes.proposals"),
-    "restore": "upkeep.restore",
-    "fix_problems": "upkeep.lint.fix",
-    "add_guard": "upkeep.guards.editing",
-    "save_memory": "upkeep.mem",
-    "point_to_ledger": "ledger.scaffold",
-    "save_cue": "sessions.capture",
-    "make_rule": "upkeep.promotion",
-    "archive_notes": "upkeep.archiving",
-    "compact_index": "upkeep.compact",
-    "set_up": "setup.build",
-}
+
 # These decide what leaves the machine, or what is written to always-loaded files unasked.
 USERS_SETTINGS = ("remotes", "team_remotes", "sync", "sync_episodes", "auto_sync", "promotion")
 
@@ -82,10 +66,12 @@ class Brain:
     ) -> None:
         self.places = Places(dir, cwd, clock)
         self.library = Library(self.places)
+        self._everywhere = Library(self.places, all_repos=True)
         self._author, self._session = author, session
 
     def close(self) -> None:
         self.library.close()
+        self._everywhere.close()
 
     def __enter__(self) -> Self:
         return self
@@ -153,7 +139,7 @@ class Brain:
         return Remotes(self.writer)
 
     def _current(self, all_repos: bool = False) -> Library:
-        library = Library(self.places, all_repos=True) if all_repos else self.library
+        library = self._everywhere if all_repos else self.library
         library.refresh()
         return library
 
@@ -183,9 +169,12 @@ class Brain:
         return self.writer.run(repair_indexes, {}, dry_run=dry_run)
 
     def expire(self) -> None:
-        """Drop what has outlived its time: undo images, session logs and archived turns."""
+        """Drop what has outlived its time: undo images, session logs, cues, observations and archived turns."""
+        from plainbrain.sessions import cue_store, observations
+
         self.writer.journal.expire()
-        log.expire(self.places)
+        for kept in (log, cue_store, observations):
+            kept.expire(self.places)
         self.episodes.expire()
 
     # Remembering
@@ -238,26 +227,27 @@ class Brain:
         """Put `text` in a memory's place. The old one is kept, marked as corrected."""
         from plainbrain.writing.revise import correct
 
-        args = {"name": self._find(old).id, "claim": self._claim(text, hints).as_dict()}
+        args = {"name": self.find(old).id, "claim": self._claim(text, hints).as_dict()}
         return self.writer.run(correct, args, dry_run=dry_run)
 
     def merge(self, keep: str, *others: str, dry_run: bool = False) -> Receipt:
         """Append the others' text to the note `keep`, and mark them as merged."""
         from plainbrain.writing.revise import merge
 
-        args = {"keep": self._find(keep).id, "others": [self._find(name).id for name in others]}
+        args = {"keep": self.find(keep).id, "others": [self.find(name).id for name in others]}
         return self.writer.run(merge, args, dry_run=dry_run)
 
     def forget(self, name: str, reason: str = "", *, purge: bool = False, dry_run: bool = False) -> Receipt:
         """Withdraw a memory, keeping its text. With `purge`, erase it from everything of ours, for good."""
         from plainbrain.writing import revise
 
-        memory = self._find(name)
+        memory = self.find(name)
         if not purge:
             if not reason.strip():
                 raise BadInput("Say why it no longer holds, as in: brain forget NAME --reason 'the host is gone'")
-            args = {"name": memory.id, "reason": " ".join(self._claim(reason, {}).text.split())}
-            return self.writer.run(revise.forget, args, dry_run=dry_run)
+            why = self._claim(reason, {})
+            args = {"name": memory.id, "reason": one_line(why.text)}
+            return self.writer.run(revise.forget, args, dry_run=dry_run).with_removals(why)
         from plainbrain.upkeep.purge import purge_memory
 
         self.writer.author.must_be_user("purge a memory")
@@ -267,15 +257,16 @@ class Brain:
         """Put a memory out of force without calling it wrong. `upkeep.restore` brings it back."""
         from plainbrain.writing.editing import archive
 
-        args = {"name": self._find(name).id, "reason": reason.strip() and self._claim(reason, {}).text}
-        return self.writer.run(archive, args, dry_run=dry_run)
+        why = [self._claim(reason, {})] if reason.strip() else []
+        args = {"name": self.find(name).id, "reason": why[0].text if why else ""}
+        return self.writer.run(archive, args, dry_run=dry_run).with_removals(*why)
 
     def draft(self, name: str) -> Draft:
         """A memory's text as it is written, less any secret, with the version that `edit` needs."""
         from plainbrain.writing.editing import draft
         from plainbrain.writing.plan import Plan
 
-        return draft(Plan(self.places, self.library), self._find(name))
+        return draft(Plan(self.places, self.library), self.find(name))
 
     def edit(self, name: str, text: str, version: str, dry_run: bool = False) -> Receipt:
         """Replace a draft's text. Raises Conflict if the file is no longer that version."""
@@ -297,11 +288,11 @@ class Brain:
         self, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False, **filters: Any
     ) -> list[Hit]:
         """The memories that best match, as the files stand now. The filters are the fields of `Filter`."""
-        if mode:
-            config.check("retrieval", mode)
-        if len(query) > limits.CLAIM_CHARS:
-            raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
-        hits = self._current(all_repos).embed_few(mode).search(query, max(limit, 0), _filter(filters), mode)
+
+        limits.check_length("query", query)
+        wanted = Filter.of(filters)
+        library = self._current(all_repos or bool(wanted.project)).embed_few(mode)
+        hits = library.search(query, max(limit, 0), wanted, mode)
         return noted(self.library, aged(self.places, hits))
 
     def suggest(self, prompt: str) -> list[Hit]:
@@ -316,16 +307,18 @@ class Brain:
         return cues_in(message)[0]
 
     def memories(self, *, all_repos: bool = False, **filters: Any) -> list[Memory]:
-        return self._current(all_repos).memories(_filter(filters))
+        wanted = Filter.of(filters)
+        return self._current(all_repos or bool(wanted.project)).memories(wanted)
 
-    def _find(self, name: str) -> Memory:
+    def find(self, name: str) -> Memory:
+        """One memory, by name, file name, id or path. Unlike `show`, this is no use of it."""
         from plainbrain.writing.revise import find
 
-        return find(self._current(), Usage(self.places), name)
+        return find(self._current(), name)
 
     def show(self, name: str) -> Memory:
-        """One memory, by name, file name, id or path. This counts as a use of it."""
-        memory = self._find(name)
+        """`find`, for a memory that is then put before somebody. This counts as a use of it."""
+        memory = self.find(name)
         self.mark_used([memory])
         return memory
 
@@ -333,7 +326,7 @@ class Brain:
         """The memories around one: by supersession, by links, and by the files, code names and tags they share."""
         from plainbrain.recall.related import related
 
-        return related(self.library, self._find(name))
+        return related(self.library, self.find(name))
 
     def mark_used(self, memories: Iterable[Memory]) -> None:
         """For front ends: these were put before somebody, and not merely ranked."""
@@ -351,20 +344,9 @@ class Brain:
 
     def why(self, session: str | None = None) -> dict[str, Any]:
         """What the last session in this repo was given, when, and at what cost in tokens."""
-        keys = self.places.repo_keys or ("",)
-        logs = (each for each in log.recent(self.places) if each.entries[0].get("repo") in keys)
-        found = log.SessionLog(self.places, session) if session else next(logs, None)
-        library, given = self._current(), []
-        for entry in found.of("shown") if found else ():
-            described = {id: next((m.description for m in library.named(id)), "") for id in entry["ids"]}
-            given.append(
-                {
-                    "time": timestamp(entry["time"]),
-                    **{key: entry[key] for key in ("moment", "agent", "tokens")},
-                    "memories": [{"id": id, "description": text} for id, text in described.items()],
-                }
-            )
-        return {"session": found and found.session, "tokens": sum(each["tokens"] for each in given), "given": given}
+        from plainbrain.sessions.why import given_to
+
+        return given_to(self._current(), session)
 
     # The inbox
 
@@ -377,23 +359,9 @@ class Brain:
 
         `text` replaces its wording, and `destination` files it there instead.
         """
-        from plainbrain.writing.editing import amended
+        from plainbrain.accepting import accept
 
-        waiting = self.writer.inbox.get(id)
-        proposal = amended(self.places, waiting, text, destination)
-        if not dry_run:
-            self.writer.author.must_be_user("accept a proposal")
-        cwd = proposal.cwd if os.path.isdir(proposal.cwd) else proposal.main or proposal.cwd
-        if proposal.main and not os.path.isdir(cwd):
-            raise BadInput(f"The repo at {cwd} is gone. Drop the proposal with `brain inbox reject {proposal.id}`.")
-        if proposal.action not in PLANNERS:
-            raise BadInput(f"'{proposal.summary}' cannot be done from the inbox. Run that command yourself.")
-        planner = getattr(import_module(f"plainbrain.{PLANNERS[proposal.action]}"), proposal.action)
-        with Brain(self.places.brain, cwd, clock=self.places.clock) as there:
-            receipt = there.writer.run(planner, proposal.args, dry_run=dry_run)
-        if not dry_run:
-            self.writer.accepted(waiting, receipt.change)
-        return receipt
+        return accept(self.writer, id, dry_run, text, destination)
 
     def reject(self, id: str, dry_run: bool = False) -> Proposal:
         """Drop a proposal. The same one is not made again."""
@@ -444,9 +412,3 @@ class Brain:
             off_periods.note_settings()
         self.places.load_settings()
         return receipt
-
-
-def _filter(filters: Mapping[str, Any]) -> Filter:
-    if unknown := set(filters) - set(Filter.__annotations__):
-        raise BadInput(f"There is no filter '{min(unknown)}'. The filters are: {', '.join(Filter.__annotations__)}.")
-    return Filter(**{name: value for name, value in filters.items() if value})

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from plainbrain import config, faults
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.record import Record
 from plainbrain.times import DAY
 from plainbrain.words import plural
@@ -83,7 +83,7 @@ def _encoder(brain: Brain) -> Lines:
 
 
 def _host(brain: Brain, host: str) -> Lines:
-    module, plan = wiring.for_host(host), Plan(brain.places, brain.library)
+    module, plan = for_host(host), Plan(brain.places, brain.library)
     program, target = wiring.hook_program(plan, host), wiring.target(plan, host)
     if program and not os.access(program, os.X_OK):
         yield "error", f"{module.TITLE} runs {program}, which is gone. Run `brain install {target}` again."

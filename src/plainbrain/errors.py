@@ -1,5 +1,11 @@
 """Expected failures. Each message says what happened and what to do next; front ends print it as it is."""
 
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
 
 class BrainError(Exception):
     """The base of every expected failure."""
@@ -48,3 +54,8 @@ class NeedsUser(BrainError):
 
 class ModelUnavailable(BrainError):
     """The encoder is not there or does not load. Keyword search works without it."""
+
+
+def check_choice(what: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise BadInput(f"'{value[:40]}' is not a {what}. Choose one of: {', '.join(choices)}.")

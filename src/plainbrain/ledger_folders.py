@@ -31,6 +31,15 @@ def project(places: Places) -> str | None:
     return None if leads_astray(repo.root, folder) else folder
 
 
+def writable(places: Places) -> str | None:
+    """The repo's ledger, if it has one that we may write to."""
+    return project(places) if places.writable_repo else None
+
+
+def any_in_reach(places: Places) -> bool:
+    return bool(project(places) or overlay())
+
+
 def overlay() -> str | None:
     return overlay_folder() if os.path.isdir(overlay_folder()) else None
 

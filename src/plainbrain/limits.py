@@ -1,5 +1,7 @@
 """Sizes past which input is refused, and the budgets for text that we put in front of a model."""
 
+from plainbrain.errors import BadInput
+
 CLAIM_CHARS = 20_000
 FILE_BYTES = 4_000_000
 RECORDS_BYTES = 16_000_000  # a mem.jsonl holds a whole brain
@@ -19,3 +21,9 @@ def count_tokens(text: str) -> int:
     """A cautious estimate, as hosts' tokenizers are not public: 3.5 ASCII characters to a token, 1 for any other."""
     plain = len(text.encode("ascii", "ignore"))
     return -(-plain * 2 // 7) + len(text) - plain
+
+
+def check_length(what: str, text: str) -> None:
+    """Refuse a claim, hint or query that is past the limit."""
+    if len(text) > CLAIM_CHARS:
+        raise BadInput(f"The {what} has {len(text):,} characters; the limit is {CLAIM_CHARS:,}. Shorten or split it.")

@@ -21,11 +21,12 @@ from plainbrain.quoting import defuse, quote
 from plainbrain.recall.library import Filter
 from plainbrain.recall.turns import Turn
 from plainbrain.sessions import log
-from plainbrain.sessions.memory_text import fit, handle, label, recalled
+from plainbrain.sessions.memory_text import fit, label, recalled
 from plainbrain.sessions.work_status import GUARDRAIL, latest_notes
 from plainbrain.times import timestamp
 from plainbrain.upkeep.ageing import abridged
 from plainbrain.words import shorten
+from plainbrain.writing.claim import KINDS
 from plainbrain.writing.receipt import Receipt
 
 TOKENS_PER_HIT = 160
@@ -40,22 +41,7 @@ CHOICES: dict[str, Collection[str]] = {
     "taxon": taxonomy.FOLDERS,
 }
 
-Kind = Literal[
-    "rule",
-    "correction",
-    "decision",
-    "gotcha",
-    "env-fact",
-    "repo-fact",
-    "live-state",
-    "measurement",
-    "personal",
-    "idea",
-    "question",
-    "activity",
-    "secret",
-    "identifier",
-]
+Kind = Literal[KINDS]  # type: ignore[valid-type]
 Evidence = Annotated[
     str, Field(description="For a rule, the user's whole sentence, verbatim; else the command or output")
 ]
@@ -132,11 +118,11 @@ def _session_receipt(receipts: Sequence[Receipt]) -> str:
         else:
             rows.append(f"| {what} | {done.destination} | {done.path} | {done.action.replace('created', 'new')} |")
             notes += [f"unfinished: {what}"] if done.kind == "live-state" else []
-            notes += [f"similar: {what} ~ {handle(hit)}" for hit in done.similar[:1]]
+            notes += [f"similar: {what} ~ {hit.short_name}" for hit in done.similar[:1]]
     notes += [f"rotate: {name}" for done in receipts for name in done.rotate]
     notes += [f"waits for the user: brain inbox diff {id}" for done in receipts for id in done.proposals]
     notes += [warning for done in receipts for warning in done.warnings]
-    saved = sum(done.action in ("created", "updated", "superseded") for done in receipts)
+    saved = sum(done.saved for done in receipts)
     failed = any(done.action == "failed" for done in receipts)
     last = "fix the items that failed and send them again" if failed else "safe to /compact"
     marker = f"save-session: saved {saved} items at {timestamp(time.time())}"
@@ -211,7 +197,7 @@ def build(dir: str | None = None) -> Server:
     ) -> str:
         """Search saved memory by keyword and meaning; with episodes, past conversations (dates in the query work)."""
         limit, wanted = min(max(limit, 1), MAX_HITS), _checked(filters or {}, episodes)
-        wanted["all_repos"] = all_repos or bool(wanted.get("project"))
+        wanted["all_repos"] = all_repos
         with opened(ctx) as brain:
             if episodes:
                 return _turns(brain.recall_turns(query, limit, **wanted))

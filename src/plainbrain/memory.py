@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from plainbrain.record import Record
 
 TYPE_CHECKING = False
@@ -13,6 +15,10 @@ TYPES = ("user", "feedback", "project", "reference", "playbook")
 PRIORITIES = ("normal", "high", "critical")
 # Any other status, such as `open` or a word of the user's own, leaves a memory in force.
 INACTIVE = ("corrected", "withdrawn", "merged", "archived", "superseded", "done")
+
+
+# The ids of the notes about the user, which open a briefing and stand in no index, and the setting that switches each.
+PROFILE = {"brain/identity.md": "identity", "brain/context.md": "critical_context"}
 
 
 class Memory(Record):
@@ -52,6 +58,21 @@ class Memory(Record):
     def is_note(self) -> bool:
         """Whether it has a name and fields of its own, be it a file or a line of mem.jsonl."""
         return self.form in ("note", "record")
+
+    @property
+    def is_teammates(self) -> bool:
+        """Whether it is a copy of a teammate's note, which only its author changes."""
+        return self.store.startswith("team:")
+
+    @property
+    def short_name(self) -> str:
+        """What links, `show` and `forget` take: its key, else its file's name. Its `name` is often a whole title."""
+        return self.key or os.path.splitext(os.path.basename(self.file))[0]
+
+    @property
+    def first_paragraph(self) -> str:
+        """The fact itself, without the reasons and labelled fields that follow it."""
+        return self.body.partition("\n\n")[0]
 
     def as_dict(self) -> dict[str, Any]:
         return {"id": self.id, **super().as_dict()}

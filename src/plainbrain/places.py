@@ -8,7 +8,7 @@ import time
 from functools import cached_property
 
 from plainbrain import config, folders
-from plainbrain.errors import BadInput
+from plainbrain.errors import BadInput, check_choice
 from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside
 from plainbrain.store import Store, find_file, is_project_folder
 from plainbrain.times import local_day, timestamp
@@ -70,6 +70,12 @@ class Places:
         ):
             return Repo(root=self.cwd, main=self.cwd)
         return None
+
+    def search_mode(self, asked: str | None = None) -> str:
+        """keyword, semantic or hybrid: as the caller asked, else as the settings say."""
+        mode: str = asked or self.settings["retrieval"]
+        check_choice("search mode", mode, config.OPTIONS["retrieval"].choices)
+        return mode
 
     def today(self) -> str:
         return local_day(self.clock())
@@ -178,6 +184,15 @@ class Places:
     def repo_keys(self) -> tuple[str, ...]:
         """The repo's key, and the one that it went by before it had an origin."""
         return tuple(dict.fromkeys((self.repo.key, self.repo.replace(origin="").key))) if self.repo else ()
+
+    def repo_state_folders(self, parent: str) -> list[str]:
+        """This repo's folders within a folder of our state: one for each key that it has had."""
+        return [os.path.join(parent, key) for key in self.repo_keys or ("no-repo",)]
+
+    def repo_state_file(self, parent: str, name: str) -> str:
+        """The file of this name in one of those folders, or else where it is to be made."""
+        paths = [os.path.join(folder, name) for folder in self.repo_state_folders(parent)]
+        return next(filter(os.path.exists, paths), paths[0])
 
     def _project_dirs(self) -> list[str]:
         found = [path for key in self.repo_keys for path in folders.read_json(self.record_path(key)).get("folders", ())]

@@ -89,6 +89,11 @@ def find_repo(folder: str) -> Repo | None:
     )
 
 
+def surviving_folder(cwd: str, main: str) -> str:
+    """`cwd` or, if that was a worktree which has gone, its repo's main checkout."""
+    return cwd if os.path.isdir(cwd) else main or cwd
+
+
 def git(root: str, *args: str, timeout: float = 20) -> str | None:
     """What git prints, or None if it fails. Variables inherited from a git hook would point it at another repo."""
     import subprocess

@@ -6,6 +6,10 @@ import re
 
 from plainbrain.folders import fingerprint
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 FILLER = frozenset(
     "a an the this that these those it its is are was were be been am do does did to of in on at for with by as and "  # noqa: SIM905
     "so then i me my we our us you your here there please just also".split()
@@ -19,6 +23,11 @@ def one_line(text: str) -> str:
 
 def plural(count: int, thing: str, things: str = "") -> str:
     return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """As in `a, b and 3 more`."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def shorten(text: str, width: int) -> str:

@@ -135,3 +135,13 @@ def test_demo_runs_the_real_pipeline_elsewhere(home):
     assert ("STRIPE_KEY" in files, "sk_live" in files) == (True, False)
     assert "Installing libvips42" in injected
     assert snapshot(home) == {}
+
+
+def test_a_search_refuses_what_it_would_ignore(repo):
+    assert "only --mode" in run("recall", "--episodes", "port", "--since", "2026-01-01", code=1).stderr
+
+
+def test_every_option_for_a_day_takes_the_same_spellings(brain):
+    brain.remember("Staging listens on port 8081", kind="env-fact", scope="all", date="2 March 2020")
+    assert brain.memories(since="2 March 2020", form="note") == brain.memories(since="yesterday", form="note") != []
+    assert brain.learning.rca("2 March 2020", 0, 0).start == "2020-03-02"

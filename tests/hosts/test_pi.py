@@ -8,6 +8,7 @@ import pytest
 from helpers import hook, snapshot, write
 from plainbrain.hook import answer
 from plainbrain.hosts import claude_wiring, pi_wiring, shipping, wiring
+from plainbrain.hosts.shipping import LEDGER_SKILLS
 
 
 def pi(type, **fields):
@@ -33,7 +34,7 @@ def test_ledger_skills_and_agents_come_only_with_a_ledger(brain, home, module, f
 
     every = set(shipping.shipped_names("skills"))
     brain.writer.run(module.install, {})
-    assert installed() == (every - set(wiring.LEDGER_SKILLS), set())
+    assert installed() == (every - set(LEDGER_SKILLS), set())
     wiring.ledger_was_set_up(brain)
     assert installed() == (every, {f"ledger-{name}" for name in shipping.shipped_names("agents")})
     assert len(installed()[1]) == 6

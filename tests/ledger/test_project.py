@@ -13,7 +13,7 @@ from plainbrain.brain import Brain
 from plainbrain.cli import brain as top
 from plainbrain.errors import BadInput, BrainError, Conflict, NotFound
 from plainbrain.formats import frontmatter
-from plainbrain.hosts import wiring
+from plainbrain.hosts.shipping import LEDGER_SKILLS
 from plainbrain.writing.ledger import sweep
 
 
@@ -257,7 +257,7 @@ def shipped(folder, name):
 
 
 def test_skills_name_only_commands_and_options_that_exist():
-    texts = [shipped("skills", name) for name in wiring.LEDGER_SKILLS]
+    texts = [shipped("skills", name) for name in LEDGER_SKILLS]
     found = re.findall(r"`brain (project|session) ([a-z-]+)([^`]*)`", " ".join(texts))
     assert found
     for group, name, rest in found:

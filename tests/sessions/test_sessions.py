@@ -268,3 +268,35 @@ def test_session_that_a_teammate_paused_is_resumed_from_the_ledger_once(repo, br
 def test_parking_without_a_ledger_cites_no_destination_that_nobody_gave(repo, brain):
     done = brain.sessions.park("Dark mode")
     assert (done.destination, done.reason) == ("project", "")
+
+
+def test_an_open_session_outlives_its_repo_gaining_an_origin(repo, ledger):
+    begin().note("The last page was empty")
+    git(repo, "remote", "add", "origin", "git@example.test:acme/shop.git")
+    sessions = Brain(author="agent", session="s1").sessions
+    sessions.note("A cursor fixes it")
+    assert [(each.goal, len(each.notes)) for each in sessions.status()] == [(GOAL, 2)]
+    sessions.close()
+    assert sessions.status() == [] and "in-progress" not in ledger.read_text()
+
+
+def test_every_writer_names_the_secret_that_it_took_out(brain):
+    text = "It leaked " + "ghp_" + "a1B2c3D4e5" * 4
+    for name in "abc":
+        note(brain.places.brain, name, f"Fact {name}")
+    receipts = [
+        brain.sessions.start(text),
+        brain.sessions.close("paused", threads=[text]),
+        brain.forget("a", text),
+        brain.archive("b", text),
+        brain.mem.forget("c", text),
+    ]
+    assert {done.rotate for done in receipts} == {("GITHUB_TOKEN",)}
+
+
+def test_every_command_that_saves_counts_in_the_session(brain):
+    note(brain.places.brain, "port", "Staging listens on port 8081")
+    brain.sessions.start(GOAL)
+    run("correct", "port", "Staging moved")
+    run("mem", "save", "queue: Jobs go through Redis")
+    assert brain.sessions.status()[0].tallies.entries == ["staging-moved", "queue"]

@@ -9,7 +9,7 @@ from helpers import hook, note, run, snapshot, wait_for_workers, write
 from plainbrain import config, doctor
 from plainbrain.brain import Brain
 from plainbrain.errors import NeedsUser
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.limits import count_tokens
 from plainbrain.setup import answers, checks, survey
 from plainbrain.setup.applying import apply
@@ -56,7 +56,7 @@ def test_the_block_is_replaced_in_place_and_leaves_no_trace(set_up, home, text):
     brain = set_up(structure="spatial")
     assert path.read_text().count("BEGIN plainbrain") == 1 and "--topic" in path.read_text()
     assert count_tokens(path.read_text()) < 160
-    brain.writer.run(wiring.for_host("claude").uninstall, {})
+    brain.writer.run(for_host("claude").uninstall, {})
     assert (path.read_bytes().decode() if path.exists() else None) == text
 
 

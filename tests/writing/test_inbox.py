@@ -36,3 +36,9 @@ def test_undoing_the_undo_accepts_it_again(brain, proposal):
 def test_a_purge_erases_the_proposal_kept_for_undo(brain, proposal, home):
     brain.forget(brain.accept(proposal.id).id, purge=True)
     assert not [path for path in home.rglob("*") if path.is_file() and b"pangolin" in path.read_bytes()]
+
+
+def test_an_agents_archiving_of_a_rule_can_be_accepted(brain, repo):
+    (id,) = Brain(author="agent").archive("format-with-ruff").proposals
+    assert brain.accept(id).action == "archived"
+    assert "ruff" not in (repo / "CLAUDE.md").read_text()

@@ -157,7 +157,7 @@ def test_concurrent_writers_get_an_id_each(brain, ledger):
 
 
 def test_a_session_closes_in_place_while_a_later_one_stays_open(brain, ledger):
-    planned(brain, lambda plan: [writing.open_session(plan, goal, goal) for goal in ("Add paging", "Fix tax")])
+    planned(brain, lambda plan: [writing.open_session(plan, goal) for goal in ("Add paging", "Fix tax")])
     before = (ledger / "sessions.md").read_text()
     fields = {"Files touched": ["api.py (modified)"], "summary": "Paging works.", "Backlog added": []}
     planned(brain, lambda plan: writing.close_session(plan, "S-002", "achieved", fields))
@@ -168,7 +168,7 @@ def test_a_session_closes_in_place_while_a_later_one_stays_open(brain, ledger):
     assert after.endswith(before[before.index("## S-003") :]) and after.count("**Ended at:** —") == 1
     with pytest.raises(BadInput, match="already achieved"):
         planned(brain, lambda plan: writing.close_session(plan, "S-002", "paused", {}))
-    planned(brain, lambda plan: writing.open_session(plan, "Fix rounding", "b", supersedes="S-003"))
+    planned(brain, lambda plan: writing.open_session(plan, "Fix rounding", supersedes="S-003"))
     assert (brain.show("S-003").status, brain.show("S-003").fields["superseded by"]) == ("superseded", "S-004")
 
 

@@ -92,6 +92,11 @@ def read_stdin() -> str:
         raise BadInput(f"Standard input must be UTF-8 text of at most {limits.CLAIM_CHARS:,} characters.") from None
 
 
+def text_of(*words: str) -> str:
+    """A command's arguments as one text. A lone `-` stands for standard input."""
+    return read_stdin() if words == ("-",) else " ".join(words)
+
+
 @contextmanager
 def progress_bar(what: str) -> Iterator[Progress | None]:
     """A bar on a terminal, from the first report until the work is done; nothing when piped."""
@@ -117,10 +122,9 @@ def progress_bar(what: str) -> Iterator[Progress | None]:
 
 def memory_names(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
     """For shell completion."""
-    from plainbrain.sessions.memory_text import handle
 
     try:
         with Brain(ctx.find_root().params.get("dir")) as brain:
-            return [name for memory in brain.memories(form="note") if (name := handle(memory)).startswith(start)]
+            return [note.short_name for note in brain.memories(form="note") if note.short_name.startswith(start)]
     except BrainError:
         return []

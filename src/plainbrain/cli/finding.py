@@ -10,8 +10,8 @@ import click
 from plainbrain import config, taxonomy
 from plainbrain.cli import output
 from plainbrain.cli.common import F, all_repos_option, json_option, memory_names, open_brain, options
+from plainbrain.errors import BadInput
 from plainbrain.memory import PRIORITIES, TYPES, Hit, Memory
-from plainbrain.sessions.memory_text import handle
 
 
 def filter_options(function: F) -> F:
@@ -75,11 +75,14 @@ def recall(
     Example: brain recall --episodes "why did we drop DynamoDB"
     """
     brain, query = open_brain(), " ".join(words)
-    filters["all_repos"] |= bool(filters["project"])
+
     if episodes:
         from plainbrain.cli.episodes import print_turns
 
-        print_turns(brain.recall_turns(query, limit, mode=filters["mode"], all_repos=filters["all_repos"]))
+        mode, all_repos = filters.pop("mode"), filters.pop("all_repos")
+        if remote or any(filters.values()):
+            raise BadInput("With --episodes, only --mode, --all-repos and --limit apply. A date can go in the query.")
+        print_turns(brain.recall_turns(query, limit, mode=mode, all_repos=all_repos))
         return
     if remote:
         hits = brain.remotes.recall(remote, query, limit, **filters)
@@ -141,10 +144,10 @@ def list_(**filters: Any) -> None:
     Example: brain list --type feedback --scope repo
     """
     brain = open_brain()
-    filters["all_repos"] |= bool(filters["project"])
+
     memories = brain.memories(**filters)
     output.warn_unreadable(brain.library.problems())
     if not output.as_json(memories):
-        output.table((_title(m, handle(m)), m.type if m.form == "note" else m.form, m.description) for m in memories)
+        output.table((_title(m, m.short_name), m.type if m.form == "note" else m.form, m.description) for m in memories)
         if not memories:
             output.say('No memories. Save one with: brain remember "TEXT"', err=True)

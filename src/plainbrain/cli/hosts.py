@@ -13,7 +13,7 @@ from plainbrain.cli import output, setup_output
 from plainbrain.cli.checking import refresh
 from plainbrain.cli.common import chosen_dir, confirm, flag, open_brain, writer_options
 from plainbrain.folders import tilde
-from plainbrain.hosts import SERVER, TARGETS, wiring
+from plainbrain.hosts import SERVER, TARGETS, for_host, wiring
 from plainbrain.places import absolute
 from plainbrain.upkeep.ageing import installed
 from plainbrain.writing.receipt import Receipt
@@ -63,7 +63,7 @@ def install(host: str, dry_run: bool) -> None:
     if host in CLIENTS:
         _print_config(host, dir)
         return
-    module = wiring.for_host(host)
+    module = for_host(host)
     notice = setup_output.archive_notice(brain.places) if brain.places.settings["episodes"] else ""
     done = _previewed(brain, module.install, {"dir": dir}, dry_run, notice)
     headline = (
@@ -93,7 +93,7 @@ def uninstall(host: str, dry_run: bool) -> None:
         done = _previewed(open_brain(), wiring.uninstall_all, {}, dry_run)
         output.receipt(done, "removed from every agent" if done.paths else "no agent was wired")
         return
-    module = wiring.for_host(host)
+    module = for_host(host)
     done = _previewed(open_brain(), module.uninstall, {}, dry_run)
     headline = f"removed from {module.TITLE}" if done.paths else f"{module.TITLE} was not wired"
     headline = f"removed {module.TITLE}" if done.paths and host == "claude-plugin" else headline

@@ -9,7 +9,14 @@ import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import all_repos_option, can_ask, json_option, open_brain, read_stdin, writer_options
+from plainbrain.cli.common import (
+    all_repos_option,
+    can_ask,
+    json_option,
+    open_brain,
+    text_of,
+    writer_options,
+)
 from plainbrain.errors import BadInput
 from plainbrain.formats.daily import KINDS
 from plainbrain.memory import Memory
@@ -63,8 +70,8 @@ def log(words: tuple[str, ...], kind: str, date: str | None, everywhere: bool, d
 
     Example: brain log --kind failed "The backfill timed out at 40,000 rows"
     """
-    text = read_stdin() if words == ("-",) else " ".join(words)
-    _report(open_brain().learning.log(text, kind, date=date, everywhere=everywhere, dry_run=dry_run))
+
+    _report(open_brain().learning.log(text_of(*words), kind, date=date, everywhere=everywhere, dry_run=dry_run))
 
 
 @click.command()

@@ -17,12 +17,12 @@ from plainbrain.cli.common import (
     json_option,
     open_brain,
     read_stdin,
+    text_of,
     writer_options,
 )
 from plainbrain.cli.finding import Query
 from plainbrain.errors import Ambiguous, NeedsUser, NotFound
 from plainbrain.memory import Memory
-from plainbrain.sessions.memory_text import handle
 from plainbrain.words import plural, shorten
 from plainbrain.writing.categories import CATEGORIES
 
@@ -79,10 +79,6 @@ def mem(ctx: click.Context) -> None:
         click.echo(ctx.get_help())
 
 
-def _text(words: tuple[str, ...]) -> str:
-    return read_stdin() if words == ("-",) else " ".join(words)
-
-
 def _line(memory: Memory) -> str:
     """With its topic, where that says something which its description does not."""
     titled = memory.form == "record" and not memory.description.startswith(memory.name.removesuffix("..."))
@@ -90,12 +86,12 @@ def _line(memory: Memory) -> str:
 
 
 def _table(memories: Sequence[Memory]) -> None:
-    output.table((handle(memory), memory.category, memory.priority, _line(memory)) for memory in memories)
+    output.table((memory.short_name, memory.category, memory.priority, _line(memory)) for memory in memories)
 
 
 def _listing(memories: Sequence[Memory], numbered: bool = False) -> str:
     """A line each, under the shortest names that tell them apart."""
-    names = [handle(memory) for memory in memories]
+    names = [memory.short_name for memory in memories]
     names = names if len(set(names)) == len(names) else [memory.id for memory in memories]
     return "\n".join(
         f"  {f'{n}. ' if numbered else ''}{name}  {shorten(_line(memory), 200)}"
@@ -130,7 +126,7 @@ def save(words: tuple[str, ...], **options: Any) -> None:
 
     Example: brain mem save "queue: Jobs go through Redis streams" --project
     """
-    brain, text = open_brain(), _text(words)
+    brain, text = open_brain(), text_of(*words)
     if can_ask() and re.fullmatch(r"[\w.-]+:?", text, re.ASCII):  # a topic alone says nothing
         topic = text.removesuffix(":")
         text = f"{topic}: {click.prompt(f'What should be remembered about {topic}')}"
@@ -147,6 +143,7 @@ def save(words: tuple[str, ...], **options: Any) -> None:
         output.say("This may be a duplicate of:", bold=True)
         answer = _pick("Update one (its number), save as new (n), or quit (q)?", done.similar, "n")
         done = brain.mem.save(text, **options | ({"new": True} if answer == "n" else {"update": answer}))
+    brain.sessions.wrote([done])
     name = done.id.partition("#")[2] or done.name
     verb = "saved" if done.action == "created" else "updated"
     output.receipt(done, "not saved" if done.action == "discarded" else f"{verb} {name} in {done.path}")
@@ -162,14 +159,14 @@ def search(words: tuple[str, ...], limit: int) -> None:
     Example: brain mem search background jobs
     """
     brain = open_brain()
-    hits = brain.mem.search(_text(words), limit)
+    hits = brain.mem.search(text_of(*words), limit)
     brain.mark_used(hits[:1])
     output.warn_unreadable(brain.library.problems())
     if not output.as_json(hits):
         _table(hits)
         for hit in hits:
             for note in hit.notes:
-                output.say(f"note on {handle(hit)}: {note}", fg="yellow")
+                output.say(f"note on {hit.short_name}: {note}", fg="yellow")
         if not hits:
             tags = ", ".join(brain.mem.status()["tags"])
             output.say(f"no match; try other words{f', such as: {tags}' if tags else ''}")
@@ -207,7 +204,7 @@ def forget(words: tuple[str, ...], reason: str, dry_run: bool) -> None:
 
     Example: brain mem forget queue
     """
-    brain, name = open_brain(), _text(words)
+    brain, name = open_brain(), text_of(*words)
     found = brain.mem.matches(name)
     if not found:
         raise NotFound(f"No memory in force matches '{shorten(name, 80)}'. Look for it with `brain mem search`.")
@@ -216,11 +213,11 @@ def forget(words: tuple[str, ...], reason: str, dry_run: bool) -> None:
     id = _pick("Forget which (its number), or quit (q)?", found) if found[1:] else found[0].id
     memory = next(each for each in found if each.id == id)
     if not dry_run and not flag("yes"):
-        output.say(f"{handle(memory)}  {memory.name}" if memory.key else memory.name, err=flag("json"), bold=True)
+        output.say(f"{memory.short_name}  {memory.name}" if memory.key else memory.name, err=flag("json"), bold=True)
         output.say(f"{memory.path}\n\n{memory.body or memory.description}\n", err=flag("json"))
         confirm("Forget this?")
     done = brain.mem.forget(memory.id, reason, dry_run)
-    output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {handle(memory)}: {_line(memory)}")
+    output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {memory.short_name}: {_line(memory)}")
 
 
 @mem.command()

@@ -17,7 +17,7 @@ from plainbrain.cli.common import flag
 from plainbrain.memory import Problem
 from plainbrain.record import Record
 from plainbrain.words import shorten
-from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.receipt import Receipt, Route
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 NARROWEST = 30  # columns in which a sentence still says something
@@ -104,6 +104,13 @@ def diff(text: str) -> None:
         say(line, fg=DIFF_COLOURS.get(line[:1]), bold=line.startswith(("+++", "---")))
 
 
+def removals(done: Route) -> None:
+    if done.removed:
+        say(f"  left out: {', '.join(done.removed)}")
+    for name in done.rotate:
+        say(f"rotate {name}", fg="red", bold=True)
+
+
 def receipt(done: Receipt, headline: str) -> None:
     """`headline` says what was done, as in `saved PATH`. A dry run shows the diff instead."""
     if as_json(done):
@@ -118,10 +125,7 @@ def receipt(done: Receipt, headline: str) -> None:
         wrapped(done.reason, dim=True)
     for write in done.also if done.action != "proposed" else ():
         say(f"  also {write.path}")
-    if done.removed:
-        say(f"  left out: {', '.join(done.removed)}")
-    for name in done.rotate:
-        say(f"rotate {name}", fg="red", bold=True)
+    removals(done)
     for hit in done.similar:
         say(f"  may be related: {hit.name} - {shorten(hit.description, 100)}")
     if done.similar:

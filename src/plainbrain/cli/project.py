@@ -10,7 +10,7 @@ import click
 
 from plainbrain import extras
 from plainbrain.cli import output
-from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, read_stdin, writer_options
+from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, text_of, writer_options
 from plainbrain.errors import BadInput
 from plainbrain.ledger.project import ENTRY_KINDS
 from plainbrain.ledger.review import CHECKS
@@ -106,7 +106,7 @@ def add(
         values.setdefault(label.strip().lower(), []).append(value)
     done = open_brain().project.add(
         kind,
-        read_stdin() if text == "-" else text,
+        text_of(text),
         title=title,
         fields={label: items if items[1:] else items[0] for label, items in values.items()},
         supersedes=supersedes,

@@ -10,15 +10,14 @@ from plainbrain.formats import note
 from plainbrain.memory import Memory
 from plainbrain.recall import terms
 from plainbrain.recall.related import Related
-from plainbrain.sessions.memory_text import handle
 
 
 def _link_type(middle: Memory, tie: Related) -> str:
     if tie.kind not in ("links-to", "linked-from"):
         return ""
     origin, target = (middle, tie.memory) if tie.kind == "links-to" else (tie.memory, middle)
-    names = {terms.handle(target.name), terms.handle(handle(target))}
-    return next((type for type, name in note.typed_links(origin.body) if terms.handle(name) in names), "")
+    names = {terms.name_key(target.name), terms.name_key(target.short_name)}
+    return next((type for type, name in note.typed_links(origin.body) if terms.name_key(name) in names), "")
 
 
 @click.command()
@@ -31,13 +30,13 @@ def related(name: str, wanted: str | None) -> None:
     Example: brain related staging-runs-on-port-8081 --type depends-on
     """
     brain = open_brain()
-    middle = brain._find(name)
+    middle = brain.find(name)
     ties = [(tie, _link_type(middle, tie)) for tie in brain.related(middle.id)]
     ties = [(tie, type) for tie, type in ties if wanted in (None, type)]
     if output.as_json([{**tie.as_dict(), "type": type} for tie, type in ties]):
         return
     output.table(
-        (f"{tie.kind} ({how})" if how else tie.kind, handle(tie.memory), tie.memory.description)
+        (f"{tie.kind} ({how})" if how else tie.kind, tie.memory.short_name, tie.memory.description)
         for tie, type in ties
         for how in [type or ", ".join(tie.entities[:2])]
     )

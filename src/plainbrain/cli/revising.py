@@ -30,6 +30,7 @@ def correct(old: str, words: tuple[str, ...], dry_run: bool, **hints: Any) -> No
     if named:
         refuse_taken(brain, hints["name"])
     done = brain.correct(old, text, dry_run=dry_run, **hints)
+    brain.sessions.wrote([done])
     output.receipt(done, f"saved {done.path}; {done.reason}")
 
 

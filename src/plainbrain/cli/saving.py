@@ -12,7 +12,17 @@ import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import F, can_ask, confirm, json_option, open_brain, options, read_stdin, writer_options
+from plainbrain.cli.common import (
+    F,
+    can_ask,
+    confirm,
+    json_option,
+    open_brain,
+    options,
+    read_stdin,
+    text_of,
+    writer_options,
+)
 from plainbrain.errors import BadInput
 from plainbrain.memory import PRIORITIES, TYPES
 from plainbrain.writing.claim import CHOICES
@@ -71,8 +81,7 @@ def text_and_hints(words: tuple[str, ...], hints: dict[str, Any]) -> tuple[str, 
     """The claim, and whether the argument was instead a name, as in `NAME -d DESCRIPTION -b BODY`."""
     text, body = " ".join(words), hints.pop("body")
     if not (hints["description"] and len(words) == 1 and len(text.split()) == 1 and text != "-"):
-        text = read_stdin() if text == "-" else text
-        return "\n\n".join(filter(None, [text, read_stdin() if body == "-" else body])), False
+        return "\n\n".join(filter(None, [text_of(text), body and text_of(body)])), False
     if not VALID_NAME.fullmatch(text):
         raise BadInput(f"'{text}' cannot be a name. Use lower-case letters, digits, - and _.")
     mode = os.fstat(sys.stdin.fileno()).st_mode
@@ -152,10 +161,7 @@ def route(words: tuple[str, ...], **hints: Any) -> None:
         return
     output.say(f"{found.destination} {found.path}".strip(), bold=True)
     output.wrapped(f"{found.reason} (kind: {found.kind or 'none'}, scope: {found.scope or 'none'})", dim=True)
-    if found.removed:
-        output.say(f"  left out: {', '.join(found.removed)}")
-    for name in found.rotate:
-        output.say(f"rotate {name}", fg="red", bold=True)
+    output.removals(found)
     if found.text:
         output.say(f"\n{found.text.rstrip()}")
     for write in found.also:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import json_option, open_brain, read_stdin, writer_options
+from plainbrain.cli.common import json_option, open_brain, text_of, writer_options
 from plainbrain.errors import BadInput
+from plainbrain.formats.ledger_grammar import ENDINGS
 from plainbrain.sessions.cue_store import HeldCue
-from plainbrain.sessions.sessions import ENDINGS
 from plainbrain.writing.receipt import Receipt
 
 
@@ -171,7 +171,7 @@ def notice(text: str) -> None:
 
     Example: brain notice "From now on, always use pnpm"
     """
-    cues = open_brain().notice(read_stdin() if text == "-" else text)
+    cues = open_brain().notice(text_of(text))
     if not output.as_json(cues):
         output.table((cue.kind, cue.scope, "sure" if cue.sure else "unsure", cue.text) for cue in cues)
         if not cues:

@@ -62,8 +62,7 @@ def _entry(entry: Entry) -> Memory:
 def _sections(lines: Sequence[str]) -> Iterator[tuple[str, int, int, str]]:
     """The title, first line, end and text of each section that has been filled in."""
     role = grammar.roles(lines)
-    starts = [(n, title) for n, level, title in grammar.headings(lines, role) if level == 2]
-    for (start, title), end in zip(starts, [*(n for n, _ in starts[1:]), len(lines)], strict=False):
+    for title, start, end in grammar.sections(lines, role, 2):
         kept = [n for n in range(start + 1, end) if role[n] != "comment" and not lines[n].rstrip().endswith(UNKNOWN)]
         if said := [n for n in kept if re.search(r"\w", lines[n]) or role[n] == "code"]:
             yield title, start, said[-1] + 1, unescaped("\n".join(lines[n] for n in kept if n <= said[-1]).strip())

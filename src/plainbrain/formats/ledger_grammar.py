@@ -127,6 +127,7 @@ KINDS = {
     )
 }
 GLOBAL = ("GC", "GD")
+ENDINGS = ("achieved", "paused", "abandoned")  # how the user can close a session
 
 
 class Entry(Record):
@@ -250,6 +251,13 @@ def headings(lines: Sequence[str], role: Sequence[str]) -> Iterator[tuple[int, i
     for n, line in enumerate(lines):
         if "#" in line[:4] and role[n] == "text" and (found := re.match(r" {0,3}(#{1,6})\s(.*)", line)):
             yield n, len(found[1]), " ".join(found[2].split())
+
+
+def sections(lines: Sequence[str], role: Sequence[str], level: int = 0) -> Iterator[tuple[str, int, int]]:
+    """The title, first line and end of what stands under each heading, or under each of one level."""
+    found = [(title, n) for n, depth, title in headings(lines, role) if level in (0, depth)]
+    for (title, start), end in zip(found, [*(n for _, n in found[1:]), len(lines)], strict=False):
+        yield title, start, end
 
 
 def read_fields(

@@ -51,8 +51,7 @@ def put_row(document: Document, section: str, by: str, row: Mapping[str, str], w
 def verified(lines: Sequence[str]) -> Iterator[tuple[str, str, int]]:
     """Each file that has a block of its own, the date in that block, and the date's line."""
     role = grammar.roles(lines)
-    found = list(grammar.headings(lines, role))
-    for (start, _, title), end in zip(found, [*(each[0] for each in found[1:]), len(lines)], strict=False):
+    for title, start, end in grammar.sections(lines, role):
         fields, where, _ = grammar.read_fields(lines, role, start + 1, end)
         if (name := re.match(r"\W*([\w-]+\.md)\b", title)) and "last verified" in where:
             yield name[1].lower(), grammar.first_date(fields["last verified"]), where["last verified"]

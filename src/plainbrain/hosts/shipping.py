@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import resources
 
-from plainbrain import folders
+from plainbrain import folders, ledger_folders
 from plainbrain.errors import ConfigError
 from plainbrain.formats.document import Document
 from plainbrain.hosts import TARGETS, for_host, made_folders
@@ -75,8 +75,8 @@ def ledger_mark() -> str:
 
 def uses_ledger(plan: Plan) -> bool:
     """Every skill and agent costs tokens in every request, so the ledger's are only for those who keep one."""
-    signs = [ledger_mark(), absolute("~/.pi/global-memory")]
-    signs += [os.path.join(plan.places.repo.root, ".pi", "project")] if plan.places.repo else []
+    signs = [ledger_mark(), ledger_folders.overlay_folder()]
+    signs += [ledger_folders.project_folder(plan.places.repo.root)] if plan.places.repo else []
     return any(map(os.path.exists, signs))
 
 

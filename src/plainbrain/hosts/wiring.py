@@ -13,9 +13,7 @@ from typing import TYPE_CHECKING, Any
 from plainbrain import folders
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.formats import own_block
-from plainbrain.hosts import TARGETS, shipping
-from plainbrain.hosts import for_host as for_host
-from plainbrain.hosts.shipping import LEDGER_SKILLS as LEDGER_SKILLS
+from plainbrain.hosts import TARGETS, for_host, shipping
 from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt

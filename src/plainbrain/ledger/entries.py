@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from plainbrain.errors import BadInput
-from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Entry, Kind
+from plainbrain.formats.ledger_grammar import ENDINGS, GLOBAL, KINDS, Entry, Kind
 from plainbrain.writing import ledger, match
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.ledger_book import checked_id
@@ -52,8 +52,8 @@ def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> R
     kind = entry.kind
     if kind.prefix == "S":
         label = {"abandoned": "Abandoned because", "paused": "Open threads"}.get(status, "Summary")
-        if status not in (endings := ("achieved", "paused", "abandoned")) or (status != "achieved" and not reason):
-            raise BadInput(f"A session ends as {', '.join(endings)}; the last two need --reason.")
+        if status not in ENDINGS or (status != "achieved" and not reason):
+            raise BadInput(f"A session ends as {', '.join(ENDINGS)}; the last two need --reason.")
         ledger.close_session(plan, id, status, {label: [reason] if status == "paused" else reason})
         return _receipt(plan, book.find(id), "updated", status)
     if status not in kind.statuses:

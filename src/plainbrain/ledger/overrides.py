@@ -51,7 +51,7 @@ def pairs(ours: Iterable[Memory], theirs: Iterable[Memory]) -> list[tuple[Memory
     framing = set(content_words(FRAMING))
 
     def topics(memory: Memory) -> tuple[set[str], ...]:
-        texts = memory.description, memory.body.partition("\n\n")[0][:300]
+        texts = memory.description, memory.first_paragraph[:300]
         # Cut short, so that "formatter" meets "formatting".
         return tuple({word[:5] for word in content_words(text) if word not in framing} for text in texts)
 

@@ -76,10 +76,7 @@ class Project:
             further[_label(kinds[kind], name)] = "".join(texts) if isinstance(value, str) else texts
         claim.session = self._writer.author.session
         args = {"prefix": kinds[kind].prefix, "claim": claim.as_dict(), "fields": further}
-        return self._writer.run(entries.add, args, dry_run=dry_run).replace(
-            rotate=tuple(dict.fromkeys(name for each in claims for name in each.rotate)),
-            removed=tuple(dict.fromkeys(name for each in claims for name in each.removed)),
-        )
+        return self._writer.run(entries.add, args, dry_run=dry_run).with_removals(*claims)
 
     def set_status(self, name: str, status: str, reason: str = "", dry_run: bool = False, *, by: str = "") -> Receipt:
         """Change the status line of an entry, by its id, or of a module card, by its name.

@@ -54,7 +54,7 @@ def _is_in(path: str, folder: str) -> bool:
 
 def in_force(library: Library) -> str:
     """One line that names the entries in force, leaving out archives; the latest, where there are many."""
-    if not (ledger_folders.project(library.places) or ledger_folders.overlay()):
+    if not ledger_folders.any_in_reach(library.places):
         return ""
     from plainbrain.recall.shelf import Filter
 

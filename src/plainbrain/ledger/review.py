@@ -9,12 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from plainbrain import ledger_folders, limits, sources
+from plainbrain import ledger_folders, limits
 from plainbrain.errors import BrainError, Unreadable
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index
 from plainbrain.formats.dates import iso_date
-from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
 from plainbrain.ledger import collisions, overrides, rollover, stub_rule
 from plainbrain.recall.library import Filter
@@ -26,7 +25,7 @@ from plainbrain.words import shorten
 from plainbrain.writing import match
 from plainbrain.writing.journal import Journal
 from plainbrain.writing.ledger import CROSS_REPO
-from plainbrain.writing.ledger_book import Book
+from plainbrain.writing.ledger_book import Book, lines_of
 
 CHECKS = {
     "A-0": "Structure",
@@ -273,7 +272,7 @@ class Audit:
         for own, general in overrides.pairs(memories, memories):
             message = f"overrides global {general.name} where they differ: {own.description} / {general.description}"
             yield _finding("overlay", own.name, message, judge=True)
-        general_rules = [memory.body.partition("\n\n")[0] for memory in memories if memory.store == "overlay"]
+        general_rules = [memory.first_paragraph for memory in memories if memory.store == "overlay"]
         others = self._other_ledgers()
         for entry in (entry for entry in self.of("C") if entry.active and entry.number > 2):  # all have the first two
             if any(match.same_fact(entry.statement, rule) for rule in general_rules):
@@ -293,10 +292,7 @@ class Audit:
         found = {}
         for folder in sorted(folder for folder in folders if folder.endswith(tail)):
             if (repo := find_repo(folder)) and repo.key != self.plan.places.repo_key:
-                try:
-                    lines = Document(sources.read_text(ledger_folders.file_in(folder, KINDS["C"].file))).lines
-                except Unreadable:
-                    continue
+                lines = lines_of(ledger_folders.file_in(folder, KINDS["C"].file))
                 found[repo.key] = repo.name, [entry.statement for entry in grammar.scan(lines) if entry.active]
         return list(found.values())
 

@@ -15,6 +15,7 @@ from plainbrain.formats import ledger_index, ledger_text
 from plainbrain.formats.dates import given_day
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
+from plainbrain.words import first_few
 from plainbrain.writing import ledger
 from plainbrain.writing.ledger_book import Book
 from plainbrain.writing.plan import Plan
@@ -132,7 +133,7 @@ def _archive(book: Book, going: list[Entry], reason: str) -> Write:
         row = {"Archive": f"[{name}]({name})", "Source": kind.file, "Date range": f"{dates[0]} to {dates[-1]}"}
         ledger_index.put_row(plan.open(index), "Archives", "Archive", {**row, "Reason": reason})
     if still_open := [entry.id for entry in going if entry.active and entry.word == "open"]:
-        listed = ", ".join(still_open[:10]) + (f" and {len(still_open) - 10} more" if still_open[10:] else "")
+        listed = first_few(still_open, 10)
         plan.warnings.append(f"Still open, and going to the archive: {listed}. Recall and review still find them.")
     span = going[0].id if len(going) == 1 else f"{len(going)} entries, {going[0].id} to {going[-1].id}"
     return Write(destination="ledger", path=path, text=f"{span} ({reason})")

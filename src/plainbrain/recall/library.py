@@ -95,7 +95,7 @@ class Library:
         from plainbrain.errors import ModelUnavailable
         from plainbrain.recall.lexicon import model_is_present
 
-        wanted = (mode or self.places.settings["retrieval"]) != "keyword"
+        wanted = self.places.search_mode(mode) != "keyword"
         if wanted and model_is_present(self.places.settings["model"]) and 0 < self.pending() <= FEW:
             try:
                 self.embed()
@@ -157,12 +157,12 @@ class Library:
 
     def named(self, name: str) -> list[Memory]:
         """The memories, inactive too, with this id, absolute path, file name, stem, name or entry key."""
-        from plainbrain.recall.terms import handle
+        from plainbrain.recall.terms import name_key
 
         shelf = self.shelf
 
         def work() -> list[Memory]:
-            rows = shelf.keyed(("name", "alias"), handle(name), Filter(inactive=True))
+            rows = shelf.keyed(("name", "alias"), name_key(name), Filter(inactive=True))
             found = list(shelf.load(sorted({slot for slot, _ in rows})).values())
             shelf.verify(found)
             return [memory for memory in found if memory.id == name] or found
@@ -175,7 +175,7 @@ class Library:
         """The best matches. `mode` is keyword, semantic or hybrid; hybrid does with keywords if there is no encoder."""
         from plainbrain.recall import ranking
 
-        chosen = mode or self.places.settings["retrieval"]
+        chosen = self.places.search_mode(mode)
         return self.shelf.attempt(lambda: ranking.search(self.shelf, query, limit, filter, chosen)) or []
 
     def similar(self, text: str, limit: int = 3) -> list[Hit]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import log, sqrt
 
 from plainbrain import limits
-from plainbrain.errors import BadInput, ModelUnavailable
+from plainbrain.errors import ModelUnavailable
 from plainbrain.memory import Hit
 from plainbrain.recall import terms
 from plainbrain.recall.index import VECTOR_SCALE, listed
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from plainbrain.recall.meaning import Query
     from plainbrain.recall.shelf import Filter, Shelf, Slot
 
-MODES = ("keyword", "semantic", "hybrid")
 WEIGHTS = {
     "keywords": 0.65,
     "entities": 0.65,
@@ -138,10 +137,10 @@ class Ranking:
         linked: dict[Slot, float] = {}
         for slot in self.order()[:3]:
             memory = self.memories[slot]
-            names = {memory.name, memory.key or memory.file.rpartition("/")[2].rpartition(".")[0]}
+            names = {memory.name, memory.short_name}
             ends = [(("name", "alias"), link) for link in memory.links[:20]] + [(("link",), name) for name in names]
             for kinds, name in ends:
-                for other, _ in self.shelf.keyed(kinds, terms.handle(name), filter)[:20]:
+                for other, _ in self.shelf.keyed(kinds, terms.name_key(name), filter)[:20]:
                     if other != slot:
                         linked.setdefault(other, max(0, self.score(slot)))
         self.consider(linked)
@@ -165,8 +164,6 @@ class Ranking:
 
 def _gather(shelf: Shelf, text: str, count: int, filter: Filter | None, mode: str) -> tuple[Ranking, Query | None]:
     """The candidates by keyword and by meaning, measured by both."""
-    if mode not in MODES:
-        raise BadInput(f"'{mode}' is not a way to search. Choose one of: {', '.join(MODES)}.")
     ranking, query = Ranking(shelf, text, most_terms=64), None
     matches = ranking.matches
     if not (matches.terms and matches.size):

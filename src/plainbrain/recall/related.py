@@ -14,7 +14,6 @@ from plainbrain.recall.library import Filter, Library
 from plainbrain.recall.shelf import Shelf, Slot
 from plainbrain.record import Record
 
-KINDS = ("superseded-by", "supersedes", "links-to", "linked-from", "shares")
 MOST_OF_A_KIND = 50
 MOST_ENTITIES = 40
 COMMON = 15  # what more memories than this mention ties none of them together
@@ -23,7 +22,7 @@ EVERY = Filter(inactive=True)
 
 class Related(Record):
     memory: Memory
-    kind: str  # one of KINDS, read from the memory in the middle
+    kind: str  # superseded-by, supersedes, links-to, linked-from or shares, seen from the middle one
     entities: tuple[str, ...] = ()  # for `shares`: files, names in code and #tags, the rarest first
 
     def as_dict(self) -> dict[str, Any]:
@@ -31,7 +30,7 @@ class Related(Record):
 
 
 def related(library: Library, memory: Memory, entities: bool = True) -> list[Related]:
-    """In the order of KINDS. A memory that is tied in several ways comes once for each."""
+    """Supersession first, then links, then what is shared. A memory that is tied in several ways comes once for each."""
     shelf = library.shelf
 
     def work() -> list[Related]:
@@ -57,20 +56,20 @@ def _load(shelf: Shelf, rows: list[tuple[Slot, Any]]) -> list[Memory]:
 
 def _resolve(shelf: Shelf, origin: Memory, name: str) -> Memory | None:
     """What `origin` means by a name: the one beside it before one elsewhere, and then one that is in force."""
-    rows = shelf.keyed(("name", "alias"), terms.handle(name.removesuffix(".md")), EVERY)
+    rows = shelf.keyed(("name", "alias"), terms.name_key(name.removesuffix(".md")), EVERY)
     found = [other for other in _load(shelf, rows) if _meet(origin, other) and other.id != origin.id]
     return min(found, key=lambda other: (other.store != origin.store, not other.active), default=None)
 
 
 def _stated(shelf: Shelf, memory: Memory) -> Iterator[Related]:
     """The ties that somebody wrote down, at either end."""
-    names = {memory.name, memory.key or memory.file.rpartition("/")[2].rpartition(".")[0]}
+    names = {memory.name, memory.short_name}
     test, values = shelf.where(EVERY)
     sql = f"""SELECT n FROM memories CROSS JOIN records USING (n)
         WHERE NOT active AND {test} AND instr(json, ?)"""
     replaced = [r for name in names for r in shelf.select(sql, [*values, f'"superseded_by": {json.dumps(name)}'])]
-    linking = [row for name in names for row in shelf.keyed(("link",), terms.handle(name), EVERY)]
-    handles = set(map(terms.handle, names))
+    linking = [row for name in names for row in shelf.keyed(("link",), terms.name_key(name), EVERY)]
+    name_keys = set(map(terms.name_key, names))
 
     def outward(kind: str, *targets: str) -> Iterator[Related]:
         for target in filter(None, targets[:MOST_OF_A_KIND]):
@@ -78,7 +77,7 @@ def _stated(shelf: Shelf, memory: Memory) -> Iterator[Related]:
                 yield Related(memory=other, kind=kind)
 
     def means_it(other: Memory, *targets: str) -> bool:
-        named = (target for target in targets if terms.handle(target.removesuffix(".md")) in handles)
+        named = (target for target in targets if terms.name_key(target.removesuffix(".md")) in name_keys)
         return any((found := _resolve(shelf, other, target)) and found.id == memory.id for target in named)
 
     yield from outward("superseded-by", memory.fields.get("superseded_by", ""))

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import time
 
-from plainbrain.errors import BadInput, BrainError, Busy
+from plainbrain.errors import BadInput, BrainError, Busy, check_choice
 from plainbrain.recall import freshness
 from plainbrain.recall.index import Damaged, Index, Locked
 from plainbrain.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Any, TypeVar
 
     from plainbrain.memory import Hit, Memory
@@ -40,14 +40,21 @@ class Filter(Record):
     priority: str = ""
     status: str = ""  # asking for one includes it, active or not
     tag: str = ""
-    project: str = ""  # a repo's folder name; another repo's needs `all_repos`
+    project: str = ""  # a repo's folder name
     topic: str = ""
     taxon: str = ""  # one of the five types
     links_to: str = ""  # NAME, or TYPE:NAME for one type of link
-    since: str = ""  # an ISO date: modified on or after it
+    since: str = ""  # a date: modified on or after it
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Filter:
+        """From a caller's keyword arguments. An empty one counts as not given."""
+        if unknown := set(given) - set(cls.__annotations__):
+            raise BadInput(f"There is no filter '{min(unknown)}'. The filters are: {', '.join(cls.__annotations__)}.")
+        return cls(**{name: value for name, value in given.items() if value})
 
 
-class Stale(Exception):
+class Reread(Exception):
     """A file behind the answer had changed. It has been read again, and the work can be tried again."""
 
 
@@ -94,7 +101,7 @@ class Shelf:
                 if build:
                     self._build_missing(hook)
                 return work()
-            except (Damaged, Stale) as error:
+            except (Damaged, Reread) as error:
                 cause = error.__cause__
             except Locked:
                 if hook:
@@ -168,13 +175,13 @@ class Shelf:
         return self.select(f"{sql} AND {test}", [*kinds, key, *values])
 
     def load(self, slots: Iterable[Slot]) -> dict[Slot, Memory]:
-        """In the order given. Raises Stale if another process has read one's file again, which gave it a new row."""
+        """In the order given. Raises Reread if another process has read one's file again, which gave it a new row."""
         slots = list(slots)
         found: dict[Slot, Memory] = {}
         for i, numbers in by_index(slots).items():
             found |= {(i, n): memory for n, memory in self.indexes[i].load(numbers).items()}
         if self._exacting and len(found) < len(set(slots)):
-            raise Stale
+            raise Reread
         return {slot: found[slot] for slot in slots if slot in found and found[slot].path not in self._withheld}
 
     def prefer_repo(self, hits: Iterable[Hit], limit: int, filter: Filter | None = None) -> list[Hit]:
@@ -195,9 +202,9 @@ class Shelf:
 
     def _namesakes(self, memory: Memory, filter: Filter | None) -> list[Memory]:
         """The memories in force here that go by its name, if there are several."""
-        from plainbrain.recall.terms import handle
+        from plainbrain.recall.terms import name_key
 
-        slots = [slot for slot, _ in self.keyed(("name",), handle(memory.name), filter)]
+        slots = [slot for slot, _ in self.keyed(("name",), name_key(memory.name), filter)]
         return [
             twin
             for twin in (self.load(slots).values() if len(slots) > 1 else ())
@@ -210,7 +217,7 @@ class Shelf:
         return ["", *self.places.repo_keys, *([self.places.repo.name] if self.places.repo else [])]
 
     def verify(self, memories: Iterable[Memory]) -> None:
-        """Make sure that these still stand in their files as we hold them. Raises Stale if one did not."""
+        """Make sure that these still stand in their files as we hold them. Raises Reread if one did not."""
         files = {(memory.store, memory.file) for memory in memories}
         stale = False
         for index in self.indexes:
@@ -225,7 +232,7 @@ class Shelf:
                 updating.reread(index, [file for file in changed if file not in large])
                 stale = True
         if stale:
-            raise Stale
+            raise Reread
 
 
 def _structural(filter: Filter) -> list[Condition]:
@@ -246,15 +253,14 @@ def _structural(filter: Filter) -> list[Condition]:
     if filter.taxon:
         from plainbrain import taxonomy
 
-        if filter.taxon.lower() not in taxonomy.FOLDERS:
-            raise BadInput(f"'{filter.taxon}' is not a taxon. Choose one of: {', '.join(taxonomy.FOLDERS)}.")
+        check_choice("taxon", filter.taxon.lower(), taxonomy.FOLDERS)
         found.append((having(f"{taxonomy.taxon_sql()} = ?"), [filter.taxon]))
     if filter.links_to:
         from plainbrain.formats.note import split_link
-        from plainbrain.recall.terms import handle
+        from plainbrain.recall.terms import name_key
 
         type, name = split_link(filter.links_to)
-        found.append(("n IN (SELECT n FROM keys WHERE kind = 'link' AND key = ?)", [handle(name)]))
+        found.append(("n IN (SELECT n FROM keys WHERE kind = 'link' AND key = ?)", [name_key(name)]))
         if type:
             body = "replace(lower(json_extract(json, '$.body')), '|', ']')"
             found.append((having(f"instr({body}, ?)"), [f"{type} [[{name}]"]))

@@ -50,7 +50,7 @@ def clip(text: str, size: int = QUERY_CHARS) -> str:
     return text if len(text) <= size else f"{text[: size // 2]}\n{text[-size // 2 :]}"
 
 
-def handle(name: str) -> str:
+def name_key(name: str) -> str:
     """A name as it is compared: people mix `_`, `-`, spaces and letter case."""
     return "-".join(normal(name).casefold().replace("_", " ").replace("-", " ").split())
 

@@ -168,14 +168,14 @@ def _erase(index: Index, file: str) -> None:
 
 
 def _keys(memory: Memory) -> Iterator[tuple[str, str, str]]:
-    from plainbrain.recall.terms import cited_paths, handle
+    from plainbrain.recall.terms import cited_paths, name_key
 
-    yield "name", handle(memory.name), ""
+    yield "name", name_key(memory.name), ""
     name = memory.file.rpartition("/")[2]
     for alias in (memory.id, memory.path, memory.file, name, name.rpartition(".")[0], memory.key):
-        yield "alias", handle(alias), ""
+        yield "alias", name_key(alias), ""
     for link in memory.links:
-        yield "link", handle(link.removesuffix(".md")), ""
+        yield "link", name_key(link.removesuffix(".md")), ""
     for path in cited_paths("\n".join((memory.description, memory.body, *memory.fields.values()))):
         yield "path", path.rpartition("/")[2], path
 

@@ -23,6 +23,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from plainbrain import extras
 from plainbrain.errors import BadInput, BrainError
+from plainbrain.places import absolute
 
 FORMAT = 1
 MAX_TEXT_BYTES = 8_000_000
@@ -220,6 +221,12 @@ def backend_for(url: str) -> Backend:
         where = f" Use {backend.credential} instead." if backend.credential else ""
         raise BadInput(f"Leave the password or token out of the URL, which is saved in a file.{where}")
     return backend
+
+
+def anchored(url: str, cwd: str) -> str:
+    """The URL as it is saved. A git repository's relative path would mean another place in each folder."""
+    is_path = backend_for(url).module == "git" and not re.match(r"[^/\\]{2,}:", url)
+    return absolute(url, cwd) if is_path else url
 
 
 def open_remote(name: str, url: str) -> Remote:

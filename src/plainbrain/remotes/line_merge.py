@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from plainbrain.folders import fingerprint
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, FENCE, HEADING
+from plainbrain.writing.comparing import anchors
 
 STANDS_ALONE = re.compile(f"{BULLET.pattern}|{HEADING.pattern}|{FENCE.pattern}|[{{]")  # the last is a JSON record
 LIKENESS = 0.5  # the share of words that a line must keep to count as reworded, not replaced
@@ -78,27 +78,10 @@ def line_ids(text: str) -> list[str]:
     return [id for line in _lines(text) for id in [line.id] * (line.text.count("\n") + 1)]
 
 
-def _anchors(old: list[Line], new: list[Line]) -> list[tuple[int, int]]:
-    """The positions of the longest run of lines that each version has once, and in the same order."""
-    in_old, in_new = Counter(old), Counter(new)
-    place = {line: n for n, line in enumerate(new) if in_old[line] == in_new[line] == 1}
-    ends: list[tuple[int, int]] = []  # the last pair of the best run of each length
-    previous: dict[tuple[int, int], tuple[int, int]] = {}
-    for pair in ((n, place[line]) for n, line in enumerate(old) if line in place):
-        length = bisect_left(ends, pair[1], key=lambda end: end[1])
-        ends[length : length + 1] = [pair]
-        if length:
-            previous[pair] = ends[length - 1]
-    run = ends[-1:]
-    while run and run[-1] in previous:
-        run.append(previous[run[-1]])
-    return run[::-1]
-
-
 def _hunks(old: list[Line], new: list[Line]) -> Iterator[tuple[range, list[Line]]]:
     """Each stretch of `old` that changed, and what stands in its place. Alone, difflib takes quadratic time."""
     at, new_at = 0, 0
-    for end, new_end in [*_anchors(old, new), (len(old), len(new))]:
+    for end, new_end in [*anchors(old, new), (len(old), len(new))]:
         before, after = old[at:end], new[new_at:new_end]
         changes = SequenceMatcher(None, before, after).get_opcodes() if before != after else []
         for tag, start, stop, first, last in changes:

@@ -13,7 +13,6 @@ from plainbrain.remotes.line_merge import line_ids
 from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.pulling import is_open_conflict
 from plainbrain.remotes.team_notes import shared_with, why_not_shareable
-from plainbrain.usage import Usage
 from plainbrain.words import one_line
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.inbox import Proposal
@@ -89,7 +88,7 @@ def is_outdated(proposal: Proposal) -> bool:
 
 
 def share(plan: Plan, name: str, teams: list[str], stop: bool) -> Receipt:
-    memory = revise.find(plan.library, Usage(plan.places), name)
+    memory = revise.find(plan.library, name)
     store = plan.store_for(memory.path)
     refusal = "" if stop else why_not_shareable(memory) or ("" if memory.active else f"it is {memory.status}")
     if not memory.is_note or not store or store.kind not in ("brain", "project") or store.checkout:

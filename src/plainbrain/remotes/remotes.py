@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
-from plainbrain import config, folders, limits, locks
+from plainbrain import folders, limits, locks
 from plainbrain.errors import BadInput, BrainError, NotFound
 from plainbrain.memory import Hit
 from plainbrain.places import absolute
 from plainbrain.recall.shelf import Filter
 from plainbrain.remotes import mirror
-from plainbrain.remotes.contract import RemoteError, Stale, backend_for, open_remote
+from plainbrain.remotes.contract import RemoteError, Stale, anchored, backend_for, open_remote
 from plainbrain.remotes.report import RemoteState, Transfer
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -92,8 +92,7 @@ class Remotes:
         _check_name(name)
         if name in self._places.settings["remotes"]:
             raise BadInput(f"There is already a remote called '{name}'. First run: brain remote remove {name}")
-        if backend_for(url).module == "git" and not re.match(r"[^/\\]{2,}:", url):
-            url = absolute(url, self._places.cwd)
+        url = anchored(url, self._places.cwd)
         if url in self._places.settings["remotes"].values():
             raise BadInput("Another remote already has that URL. See `brain remote list`.")
         open_remote(name, url).close()
@@ -233,14 +232,11 @@ class Remotes:
         from plainbrain.remotes.search import recall
         from plainbrain.scrub import scrub
 
-        config.check("retrieval", mode := mode or self._places.settings["retrieval"])
-        if unknown := set(filters) - set(Filter.__annotations__):
-            raise BadInput(f"There is no filter '{min(unknown)}'.")
+        mode, wanted = self._places.search_mode(mode), Filter.of(filters)
         if local := [name for name in ("repo", "project", "topic", "taxon", "links_to") if filters.get(name)]:
             raise BadInput(f"A remote cannot filter by {local[0]}. Leave that out, or search the files here.")
-        if len(query) > limits.CLAIM_CHARS:
-            raise BadInput(f"The query has {len(query):,} characters; the limit is {limits.CLAIM_CHARS:,}.")
-        wanted, query = Filter(**{k: v for k, v in filters.items() if v}), scrub(query, identifiers=False).text
+        limits.check_length("query", query)
+        query = scrub(query, identifiers=False).text
         with open_remote(name, self._url(name)) as remote:
             if limit <= 0 or not query.strip():
                 return []

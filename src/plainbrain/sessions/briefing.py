@@ -6,9 +6,10 @@ import os
 
 from plainbrain import ledger_folders, limits
 from plainbrain.limits import count_tokens
+from plainbrain.memory import PROFILE
 from plainbrain.quoting import quote
 from plainbrain.sessions import context
-from plainbrain.sessions.memory_text import PROFILE, PROFILE_TOKENS, Shown, fit, label
+from plainbrain.sessions.memory_text import PROFILE_TOKENS, Shown, fit, label
 from plainbrain.words import one_line
 
 TYPE_CHECKING = False
@@ -118,7 +119,7 @@ def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[
 
     Hard rules come first and then the latest. They are spelt out while there is room, and then named by title.
     """
-    if not (ledger_folders.project(library.places) or ledger_folders.overlay()):
+    if not ledger_folders.any_in_reach(library.places):
         return []
     from plainbrain.ledger.reading import in_force
     from plainbrain.recall.shelf import Filter
@@ -129,7 +130,7 @@ def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[
     rules, room = [rule for rule in rules if not host_has(rule)], CONVENTION_TOKENS
     titles: list[str] = []
     for rule in sorted(rules, key=lambda rule: (_is_hard(rule), rule.created, rule.line), reverse=True):
-        statement = rule.body.partition("\n\n")[0]
+        statement = rule.first_paragraph
         line = f"- {label(rule)}: {fit(statement, LINE_TOKENS)}"
         if (room := room - count_tokens(line)) >= 0:
             lines.append(("ledger", line, rule))

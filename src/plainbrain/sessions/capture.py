@@ -36,7 +36,6 @@ KINDS = {
     "correction": "correction",
     "remember": "repo-fact",
 }
-SAVED = ("created", "updated", "superseded")
 
 
 def as_args(cue: HeldCue) -> dict[str, str]:
@@ -87,7 +86,7 @@ def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
     if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
         return False
     if ledger.takes(plan, claim):  # the team does not see a note
-        return twin.form == "rule" or (twin.form == "ledger" and ledger.holds(plan, twin, claim))
+        return twin.form == "rule" or (twin.form == "ledger" and ledger.holds(twin, claim))
     return not twin.key.startswith("S-") and (twin.form != "todo" or claim.kind in ("idea", "question"))
 
 
@@ -117,7 +116,7 @@ def give_way(plan: Plan, copy: str, to: str) -> Receipt:
 def record_writes(places: Places, session: str, receipts: Iterable[Receipt], told: bool = False) -> None:
     """For the session's tallies and, unless the user has been `told`, for its "Memory updates" line."""
     for done in receipts:
-        if session and done.id and done.action in SAVED and not done.dry_run:
+        if session and done.id and done.saved and not done.dry_run:
             SessionLog(places, session).add("wrote", id=done.id, name=done.name, told=told)
 
 

@@ -44,8 +44,7 @@ def _path(places: Places, branch: str | None) -> str:
     if branch is None:
         branch = places.repo.branch if places.repo else ""
     name = f"{folders.fingerprint(branch if places.repo else places.cwd)}.json"
-    paths = [os.path.join(folder(places), key, name) for key in places.repo_keys or ("no-repo",)]
-    return next(filter(os.path.exists, paths), paths[0])
+    return places.repo_state_file(folder(places), name)
 
 
 def read(places: Places, branch: str | None = None) -> Context:

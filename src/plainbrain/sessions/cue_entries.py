@@ -76,7 +76,7 @@ def unsettled_by(library: Library, new: Memory) -> list[Memory]:
 
 
 def _statement(entry: Memory) -> str:
-    return entry.body.partition("\n\n")[0][:1000]
+    return entry.first_paragraph[:1000]
 
 
 def _stance(text: str) -> tuple[set[str], list[set[str]]]:

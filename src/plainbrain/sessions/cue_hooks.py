@@ -8,7 +8,7 @@ from plainbrain import folders, ledger_folders
 from plainbrain.quoting import quote
 from plainbrain.repo import is_inside
 from plainbrain.sessions.events import Reply
-from plainbrain.words import shorten
+from plainbrain.words import first_few, shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def ledger_file(places: Places, kind: str, scope: str) -> str:
     if scope == "global":
         ledger = ledger_folders.overlay() if kind in ("convention", "decision") else None
     else:
-        ledger = ledger_folders.project(places) if places.writable_repo else None
+        ledger = ledger_folders.writable(places)
     return os.path.join(ledger, LEDGER_FILES[kind]) if ledger and kind in LEDGER_FILES else ""
 
 
@@ -146,10 +146,6 @@ def _announce(places: Places, cues: Sequence[HeldCue], rotate: Sequence[str]) ->
 
 def _listed(texts: Sequence[str]) -> str:
     return first_few([f'"{text}"' for text in texts], NAMED)
-
-
-def first_few(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def already_told(log: SessionLog) -> set[str]:

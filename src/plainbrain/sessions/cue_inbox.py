@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from plainbrain.errors import BadInput, NotFound, Unreadable
+from plainbrain.errors import NotFound, Unreadable
 from plainbrain.formats import transcripts
 from plainbrain.formats.transcripts import Said
 from plainbrain.places import Places, absolute
@@ -37,14 +37,10 @@ def _find(places: Places, id: str) -> HeldCue:
 
 def accept(writer: Writer, id: str, dry_run: bool) -> Receipt:
     cue = _find(writer.places, id)
-    cwd = cue.cwd if os.path.isdir(cue.cwd) else cue.main or cue.cwd
-    if cue.main and not os.path.isdir(cwd):
-        raise BadInput(f"The repo at {cwd} is gone. Drop the cue with `brain inbox reject {id}`.")
-    there = Places(writer.places.brain, cwd, writer.places.clock)
-    with Library(there) as library:
-        done = Writer(there, library, writer.author).run(capture.save_cue, capture.as_args(cue), dry_run=dry_run)
+    with writer.back_at(cue.cwd, cue.main, id, writer.author) as there:
+        done = there.run(capture.save_cue, capture.as_args(cue), dry_run=dry_run)
     if not dry_run:
-        cue_store.drop(there, cue)
+        cue_store.drop(writer.places, cue)
     return done
 
 

@@ -75,12 +75,10 @@ def drop(places: Places, cue: HeldCue) -> None:
 
 def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
     """The oldest first, expired ones too."""
-    keys: Sequence[str] = places.repo_keys
+    repos = places.repo_state_folders(folder(places))
     if all_repos:
-        keys = [each.name for each in folders.files_in(folder(places), "") if each.is_dir()]
-    files = (
-        file for key in keys or ("no-repo",) for file in folders.files_in(os.path.join(folder(places), key), ".json")
-    )
+        repos = [each.path for each in folders.files_in(folder(places), "")]
+    files = (file for repo in repos for file in folders.files_in(repo, ".json"))
     found = (folders.read_json(file.path) for file in files)
     cues = [HeldCue(**fields) for fields in found if fields.pop("version", None) == VERSION]
     return sorted(cues, key=lambda cue: (cue.time, cue.id))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from plainbrain import config, folders
+from plainbrain import folders
 from plainbrain.errors import BadInput, ModelUnavailable
 from plainbrain.places import Places
 from plainbrain.recall import turn_index
@@ -95,9 +95,7 @@ class Episodes:
 
     def search(self, query: str, limit: int = 5, all_repos: bool = False, mode: str | None = None) -> list[Turn]:
         """The turns that answer the query best, with their neighbours. By keyword alone if there are no vectors."""
-        mode = mode or self.places.settings["retrieval"]
-        if mode not in (modes := config.option("retrieval").choices):
-            raise BadInput(f"There is no mode '{mode}'. Choose one of: {', '.join(modes)}.")
+        mode = self.places.search_mode(mode)
         if limit < 1 or not any(map(str.isalnum, query)) or not self._archive.folder.exists():
             return []
         from plainbrain.recall.turn_ranking import Search

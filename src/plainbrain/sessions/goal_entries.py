@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from plainbrain.desks import LONGEST
 from plainbrain.errors import NotFound
 from plainbrain.formats.ledger_grammar import status_word
 from plainbrain.recall.library import Library
 from plainbrain.sessions.context import Handover
-from plainbrain.sessions.goals import LONGEST
 from plainbrain.sessions.tallies import Tallies
 from plainbrain.words import shorten
 from plainbrain.writing import ledger
@@ -18,7 +18,7 @@ from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 
-def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[str, Any], goal: str) -> Receipt:
+def change_goal(plan: Plan, old: str, status: str, fields: dict[str, Any], goal: str) -> Receipt:
     """Close the entry `old`, open one for `goal`, or both."""
     try:
         # It may lie on another branch, or have been closed by hand or taken back by `undo`.
@@ -26,13 +26,13 @@ def change_goal(plan: Plan, session: str, old: str, status: str, fields: dict[st
     except NotFound:
         entry = None
     if goal and status == "paused":  # it is being resumed, and stays closed
-        new = ledger.open_session(plan, goal, session, supersedes=old if entry and entry.word == status else "")
+        new = ledger.open_session(plan, goal, supersedes=old if entry and entry.word == status else "")
         plan.summary = f"Open {new}: {shorten(goal, 100)}"
         return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
     if old and not (entry and entry.word == "in-progress"):
         plan.warnings.append(f"{old} is not open in this checkout's ledger, so it was left as it is there.")
         old = ""
-    new = ledger.open_session(plan, goal, session, supersedes=old) if goal else ""
+    new = ledger.open_session(plan, goal, supersedes=old) if goal else ""
     if old:
         ledger.close_session(plan, old, status, fields)
     plan.routine = plan.by == "hook"  # so that `undo` reaches what the user last saw, not the close at the exit

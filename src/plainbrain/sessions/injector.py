@@ -60,7 +60,7 @@ class Injector:
         """The files that the ledger's "Read for X" table names for this prompt."""
         from plainbrain import ledger_folders
 
-        if not (ledger_folders.project(self.places) or ledger_folders.overlay()):
+        if not ledger_folders.any_in_reach(self.places):
             return Reply()
         from plainbrain.folders import fingerprint
         from plainbrain.ledger.reading import rows_for
@@ -92,7 +92,8 @@ class Injector:
         moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
         if moments - {"briefing"} or (memory.key and self._host.lists(memory)) or self._host.is_redundant(memory):
             return True
-        from plainbrain.sessions.memory_text import PROFILE, PROFILE_TOKENS
+        from plainbrain.memory import PROFILE
+        from plainbrain.sessions.memory_text import PROFILE_TOKENS
 
         settings = self.places.settings
         if memory.id in PROFILE:  # if its layer is switched off, it is never injected

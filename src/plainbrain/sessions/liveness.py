@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from plainbrain.desks import Desk
     from plainbrain.places import Places
-    from plainbrain.sessions.goals import Desk
 
 
 def _here() -> dict[str, str]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
 from plainbrain.record import Record
@@ -16,8 +14,7 @@ if TYPE_CHECKING:
     from plainbrain.memory import Hit, Memory
 
 SHORTEST_USEFUL = 25  # tokens
-# The notes about the user that open a briefing, and the setting that switches each one's layer.
-PROFILE = {"brain/identity.md": "identity", "brain/context.md": "critical_context"}
+
 PROFILE_TOKENS = 135
 
 
@@ -29,16 +26,11 @@ class Shown(Record):
     layers: Mapping[str, int] = {}  # of a briefing: the tokens that each kind of line takes
 
 
-def handle(memory: Memory) -> str:
-    """A short name that `show`, `correct` and `forget` take. A note's own `name` is often a whole title."""
-    return memory.key or os.path.splitext(os.path.basename(memory.file))[0]
-
-
 def label(memory: Memory) -> str:
     """Its name, and where it is from unless that is the user's own memory."""
     own = memory.store.startswith(("brain", "project:", "claude")) and not memory.key
     origin = "" if own else f" (in {'this repo: ' if memory.store.startswith('repo:') else ''}{memory.file})"
-    return shorten(f"{handle(memory)}{origin}", 140)
+    return shorten(f"{memory.short_name}{origin}", 140)
 
 
 def fit(text: str, tokens: int) -> str:

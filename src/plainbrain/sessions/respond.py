@@ -190,14 +190,15 @@ class Responder(Injector):
 
     def _take_up_leftovers(self) -> Reply:
         """Hand over again what a killed worker left undone, and mention the inbox."""
-        from plainbrain.sessions import cue_store, goals, inbox_reminder, liveness
+        from plainbrain import desks
+        from plainbrain.sessions import cue_store, inbox_reminder, liveness
         from plainbrain.upkeep.ageing import installed
 
         self.places.record_project()
         installed(self.places)
         if any(cue.unsaved for cue in cue_store.read(self.places)):
             self._hand_over("capture")
-        for desk in goals.in_repo(self.places):
+        for desk in desks.in_repo(self.places):
             if liveness.of_desk(self.places, desk) == "ended":
                 self._hand_over("end", session=desk.session)
         return Reply(message=inbox_reminder.due(self.places) if self.event.source != "compact" else "")

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from plainbrain import folders, locks
+from plainbrain import desks, folders, ledger_folders, locks
+from plainbrain.desks import LONGEST, Desk
 from plainbrain.errors import BadInput, NotFound
+from plainbrain.formats.ledger_grammar import ENDINGS
 from plainbrain.record import Record
 from plainbrain.sessions import (
     capture,
@@ -16,14 +18,12 @@ from plainbrain.sessions import (
     cue_inbox,
     cue_store,
     goal_entries,
-    goals,
     liveness,
     observations,
     tallies,
 )
 from plainbrain.sessions.context import Context, Handover
 from plainbrain.sessions.cue_store import HeldCue
-from plainbrain.sessions.goals import LONGEST, Desk
 from plainbrain.sessions.log import SessionLog
 from plainbrain.sessions.tallies import Tallies
 from plainbrain.words import one_line
@@ -32,7 +32,6 @@ from plainbrain.writing.claim import Claim, read_claim
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
-ENDINGS = ("achieved", "paused", "abandoned")
 FOLDED_NOTES = 10
 MOST_THREADS = 50
 PATIENCE = 60
@@ -77,9 +76,9 @@ class Sessions:
     def _in_ledger(
         self, dry_run: bool, old: str = "", status: str = "", goal: str = "", fields: Mapping[str, Any] | None = None
     ) -> Receipt:
-        if not ledger.root(self._places) or not (old or goal):
+        if not ledger_folders.writable(self._places) or not (old or goal):
             return Receipt(action="created", dry_run=dry_run)
-        args = {"session": self._session, "old": old, "status": status, "fields": fields or {}, "goal": goal}
+        args = {"old": old, "status": status, "fields": fields or {}, "goal": goal}
         return self._writer.run(goal_entries.change_goal, args, dry_run=dry_run)
 
     def _tallies(self, desk: Desk) -> Tallies:
@@ -94,36 +93,36 @@ class Sessions:
             return self._start(self._checked("goal", goal), dry_run)
 
     def _start(self, goal: Claim, dry_run: bool) -> Receipt:
-        desk = goals.of(self._places, self._session)
+        desk = desks.of(self._places, self._session)
         if desk and desk.goal == goal.text:
             return Receipt(action="unchanged", name=desk.id, text=desk.goal, dry_run=dry_run)
         if desk and desk.goal:
             raise BadInput(f"This session already has a goal: {desk.goal}. Pivot to the new one, or close it first.")
         done = self._in_ledger(dry_run, goal=goal.text)
         if not dry_run:
-            goals.set_goal(self._places, self._session, goal.text, done.name)
-        return done.replace(text=goal.text, rotate=tuple(goal.rotate))
+            desks.set_goal(self._places, self._session, goal.text, done.name)
+        return done.replace(text=goal.text).with_removals(goal)
 
     def pivot(self, goal: str, dry_run: bool = False) -> Receipt:
         """Put a new goal in the old one's place. Working memory carries over."""
         new = self._checked("goal", goal)
         capture.settle(self._writer, dry_run)
         with self._locked():
-            desk = goals.of(self._places, self._session)
+            desk = desks.of(self._places, self._session)
             if not desk or desk.goal in ("", new.text):
                 return self._start(new, dry_run)
             done = self._in_ledger(dry_run, desk.id, "superseded", new.text, self._tallies(desk).as_fields())
             if not dry_run:
                 self._log_closing(desk, "superseded")
-                goals.set_goal(self._places, self._session, new.text, done.name, earlier=[], entries=[])
-            return done.replace(action="superseded", text=new.text, rotate=tuple(new.rotate))
+                desks.set_goal(self._places, self._session, new.text, done.name, earlier=[], entries=[])
+            return done.replace(action="superseded", text=new.text).with_removals(new)
 
     def park(self, text: str, dry_run: bool = False) -> Receipt:
         """Defer something off the goal, to the ledger's backlog or else to project memory."""
         claim = read_claim(self._places, text, {"kind": "idea", "scope": "repo"}).replace(session=self._session)
         done = self._writer.run(capture.keep, {"claim": claim.as_dict()}, dry_run=dry_run)
         self.wrote([done])
-        return done
+        return done.with_removals(claim)
 
     def note(self, text: str, dry_run: bool = False) -> Receipt:
         """Add to working memory, which comes back after compaction and is folded into the summary at the close."""
@@ -131,11 +130,11 @@ class Sessions:
             raise BadInput("Working memory is off. The user can switch it on: brain config set working_memory true")
         claim = self._checked("note", text)
         if not dry_run:
-            goals.add_notes(self._places, self._session, [claim.text])
+            desks.add_notes(self._places, self._session, [claim.text])
             settings = self._places.settings
             if self._places.enabled and settings["capture"] != "manual" and settings["promotion"] != "off":
                 observations.add(self._places, self._session, claim.text)  # a recurring note may become a rule
-        return Receipt(action="created", text=claim.text, rotate=tuple(claim.rotate), dry_run=dry_run)
+        return Receipt(action="created", text=claim.text, dry_run=dry_run).with_removals(claim)
 
     # Closing and resuming
 
@@ -151,13 +150,13 @@ class Sessions:
         """Write the tallies, and leave what is unfinished in the critical context. `id` names another session."""
         if status not in ENDINGS:
             raise BadInput(f"A session cannot close as '{status}'. Choose one of: {', '.join(ENDINGS)}.")
-        summary = self._checked("summary", summary).text if summary.strip() else ""
+        told = self._checked("summary", summary) if summary.strip() else Claim(text="")
         if len(threads := [thread for thread in threads if thread.strip()]) > MOST_THREADS:
             raise BadInput(f"A session can leave {MOST_THREADS} open threads, not {len(threads):,}. Park the rest.")
-        threads = [self._checked("thread", thread).text for thread in threads]
+        left = [self._checked("thread", thread) for thread in threads]
         capture.settle(self._writer, dry_run)
         with self._locked():
-            if not (desk := self._named(id) if id else goals.of(self._places, self._session)):
+            if not (desk := self._named(id) if id else desks.of(self._places, self._session)):
                 raise NotFound(
                     f"No open session is called '{id}'. See `brain session status`."
                     if id
@@ -165,7 +164,8 @@ class Sessions:
                 )
             if desk.session != self._session and liveness.of_desk(self._places, desk) == "live":
                 self._writer.author.must_be_user("close a session that is still running")
-            return self._close(desk, status, summary, threads, dry_run)
+            done = self._close(desk, status, told.text, [thread.text for thread in left], dry_run)
+            return done.with_removals(told, *left)
 
     def _close(self, desk: Desk, status: str, summary: str, threads: list[str], dry_run: bool) -> Receipt:
         notes, counted = list(desk.notes[-FOLDED_NOTES:]), self._tallies(desk)
@@ -176,7 +176,7 @@ class Sessions:
             left = Handover(goal=desk.goal, status=status, time=self._places.clock(), id=desk.id)
             context.hand_over(self._places, left.replace(summary=summary, threads=threads, notes=notes), desk.branch)
             self._log_closing(desk, status)
-            goals.clear(self._places, desk.session)
+            desks.clear(self._places, desk.session)
         return done.replace(action="closed", name=desk.id, text=desk.goal, reason=counted.summary())
 
     def _log_closing(self, desk: Desk, status: str) -> None:
@@ -185,15 +185,15 @@ class Sessions:
 
     def _named(self, id: str) -> Desk | None:
         wanted = id.strip().lower()
-        return next((desk for desk in goals.in_repo(self._places) if _id(desk).lower() == wanted), None)
+        return next((desk for desk in desks.in_repo(self._places) if _id(desk).lower() == wanted), None)
 
     def resume(self, id: str = "", dry_run: bool = False) -> Receipt:
         """Carry on a crashed session, or else the last one paused on this branch. `id` may name any paused one."""
         places = self._places
         with self._locked():
-            if (own := goals.of(places, self._session)) and own.goal:
+            if (own := desks.of(places, self._session)) and own.goal:
                 raise BadInput(f"This session already has a goal: {own.goal}. Close it first.")
-            others = [desk for desk in goals.in_repo(places) if desk.session != self._session]
+            others = [desk for desk in desks.in_repo(places) if desk.session != self._session]
             left = (desk for desk in others if liveness.of_desk(places, desk) != "live")
             if (desk := self._named(id) if id else next(left, None)) and desk.session != self._session:
                 return self._take_over(desk, dry_run)
@@ -204,9 +204,9 @@ class Sessions:
                 raise NotFound("No such session has crashed here or is paused. See `brain session status`.")
             done = self._in_ledger(dry_run, last.id, "paused", last.goal)
             if not dry_run:
-                goals.set_goal(places, self._session, last.goal, done.name)
+                desks.set_goal(places, self._session, last.goal, done.name)
                 threads = [f"Open: {thread}" for thread in last.threads if thread != last.goal]
-                goals.add_notes(places, self._session, list(filter(None, [*last.notes, last.summary, *threads])))
+                desks.add_notes(places, self._session, list(filter(None, [*last.notes, last.summary, *threads])))
                 context.write(places, kept.replace(handovers=[each for each in kept.handovers if each != last]))
             return done.replace(action="resumed", text=last.goal)
 
@@ -215,9 +215,9 @@ class Sessions:
             self._writer.author.must_be_user("take over a session that is still running")
         if not dry_run:
             earlier = list(filter(None, [*desk.earlier, desk.session]))
-            goals.set_goal(self._places, self._session, desk.goal, desk.id, earlier=earlier, entries=desk.entries)
-            goals.add_notes(self._places, self._session, desk.notes)
-            goals.clear(self._places, desk.session)
+            desks.set_goal(self._places, self._session, desk.goal, desk.id, earlier=earlier, entries=desk.entries)
+            desks.add_notes(self._places, self._session, desk.notes)
+            desks.clear(self._places, desk.session)
         return Receipt(action="resumed", name=desk.id, text=desk.goal, dry_run=dry_run)
 
     def host_ended(self) -> str:
@@ -226,7 +226,7 @@ class Sessions:
         with self._locked():
             if liveness.of_log(SessionLog(self._places, self._session)) != "ended":  # it has been resumed since
                 return ""
-            if desk := goals.of(self._places, self._session):
+            if desk := desks.of(self._places, self._session):
                 self._close(desk, "paused", "", [], dry_run=False)
         log = SessionLog(self._places, self._session)
         entries = tallies.since(log, "logged")
@@ -250,7 +250,7 @@ class Sessions:
                 notes=desk.notes,
                 tallies=self._tallies(desk),
             )
-            for desk in goals.in_repo(self._places)
+            for desk in desks.in_repo(self._places)
         ]
         return sorted(found, key=lambda session: not session.own)
 
@@ -264,16 +264,16 @@ class Sessions:
         if not dry_run:
             with self._locked():
                 context.write(self._places, self.context().replace(text=claim.text) if claim.text else Context())
-        return Receipt(action="updated", text=claim.text, rotate=tuple(claim.rotate), dry_run=dry_run)
+        return Receipt(action="updated", text=claim.text, dry_run=dry_run).with_removals(claim)
 
     # Cues
 
     def wrote(self, receipts: Iterable[Receipt]) -> None:
         """For front ends: the session has saved these, which count in its tallies and may claim its cues."""
         capture.record_writes(self._places, self._session, receipts := list(receipts))
-        names = [done.name for done in receipts if done.name and done.action in capture.SAVED and not done.dry_run]
-        if names and not self._session and goals.of(self._places, ""):
-            goals.add_entries(self._places, "", names)
+        names = [done.name for done in receipts if done.name and done.saved and not done.dry_run]
+        if names and not self._session and desks.of(self._places, ""):
+            desks.add_entries(self._places, "", names)
         capture.settle(self._writer, all(done.dry_run for done in receipts))
 
     def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:
@@ -289,7 +289,7 @@ class Sessions:
     def sweep(self, dry_run: bool = False) -> list[HeldCue]:
         """At the end of a task: date in the ledger's index the logs that were written to, and return `unsaved`."""
         found = self.unsaved(dry_run)
-        if ledger.root(self._places):
+        if ledger_folders.writable(self._places):
             self._writer.run(ledger.sweep, {"host_session": self._session}, dry_run=dry_run)
         return found
 

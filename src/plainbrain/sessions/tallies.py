@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from plainbrain.desks import Desk
 from plainbrain.recall.library import Filter, Library
 from plainbrain.record import Record
 from plainbrain.sessions import shell_changes
-from plainbrain.sessions.cue_hooks import first_few
-from plainbrain.sessions.goals import Desk
 from plainbrain.sessions.log import SessionLog
+from plainbrain.words import first_few
 
 LISTED_FILES = 50
 # The ledger's label for each kind of id.

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from plainbrain import folders
+from plainbrain import desks, folders
 from plainbrain.places import Places
-from plainbrain.sessions import context, cue_store, goals, log, observations, spool
+from plainbrain.sessions import context, cue_store, log, observations, spool
 
 Test = Callable[[str], bool]
 
@@ -54,7 +54,7 @@ def _erase_in(file: Path, holds: Test, whole_records: bool) -> None:
 
 def erase(places: Places, holds: Test) -> None:
     """Drop the cues, observations, jobs, notes and context, of every repo, for whose text `holds` is true."""
-    for module in (cue_store, observations, spool, goals, context, log):
+    for module in (cue_store, observations, spool, desks, context, log):
         for file in sorted(Path(module.folder(places)).rglob("*")):
             with suppress(FileNotFoundError):  # a worker has just finished with it
                 if file.is_file():

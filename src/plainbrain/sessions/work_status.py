@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from plainbrain import ledger_folders
+from plainbrain import desks, ledger_folders
 from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
 from plainbrain.record import Record
-from plainbrain.sessions import context, goals, liveness
+from plainbrain.sessions import context, liveness
 from plainbrain.sessions.memory_text import fit
 from plainbrain.times import DAY, local_day
 
@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from plainbrain.desks import Desk
     from plainbrain.places import Places
-    from plainbrain.sessions.goals import Desk
 
 GUARDRAIL = (
     "If a request is off the goal, ask whether to park it or pivot; never refuse. "
@@ -41,13 +41,13 @@ def _named(goal: str, id: str) -> str:
 def for_briefing(places: Places, session: str, subagent: bool) -> WorkStatus:
     if not places.settings["critical_context"]:
         return WorkStatus()
-    desks, kept = goals.in_repo(places), context.read(places)
-    own = next((desk for desk in desks if desk.session == session and desk.goal), None)
+    opened, kept = desks.in_repo(places), context.read(places)
+    own = next((desk for desk in opened if desk.session == session and desk.goal), None)
     lines = [f"Goal of this session: {_named(own.goal, own.id)}"] if own else []
     lines += [f"Context: {fit(kept.text, 150)}"] if kept.text else []
     if own or subagent:
         return WorkStatus(lines=lines, ask="" if subagent else GUARDRAIL)
-    recent = [desk for desk in desks if desk.started > places.clock() - OFFER_DAYS * DAY]
+    recent = [desk for desk in opened if desk.started > places.clock() - OFFER_DAYS * DAY]
     states = [(desk, liveness.of_desk(places, desk)) for desk in recent if desk.session != session]
     left = [(desk, state) for desk, state in states if state != "live"][:OFFERED]
     for desk, state in left:  # an ended one is among them until the worker has closed it
@@ -59,7 +59,7 @@ def for_briefing(places: Places, session: str, subagent: bool) -> WorkStatus:
         lines.append(f"{each.status.capitalize()}, {local_day(each.time)}: {_named(each.goal, each.id)}{rest}")
     resumable = left or any(each.status == "paused" for each in kept.handovers)
     asks = [RESUMABLE] if resumable else []
-    asks += [NO_GOAL] if places.writable_repo and ledger_folders.project(places) else []
+    asks += [NO_GOAL] if ledger_folders.writable(places) else []
     return WorkStatus(lines=lines, ask=" ".join(asks), crashed=[desk for desk, state in left if state == "crashed"])
 
 
@@ -81,5 +81,5 @@ def latest_notes(notes: Sequence[str]) -> list[str]:
 
 
 def working_memory(places: Places, session: str) -> str:
-    desk = goals.of(places, session) if places.settings["working_memory"] else None
+    desk = desks.of(places, session) if places.settings["working_memory"] else None
     return quote("\n".join(latest_notes(desk.notes)), "Your notes from this session.") if desk and desk.notes else ""

@@ -13,7 +13,7 @@ from plainbrain import config, folders, limits
 from plainbrain.errors import BadInput
 from plainbrain.formats.document import BOM
 from plainbrain.places import Places, absolute
-from plainbrain.remotes.contract import backend_for
+from plainbrain.remotes.contract import anchored, backend_for
 from plainbrain.repo import is_inside
 from plainbrain.setup import profile
 from plainbrain.setup.obsidian import vault_of
@@ -144,7 +144,7 @@ def check_vault(places: Places, vault: str) -> str:
 def check_url(places: Places, backend: str, url: str) -> str:
     if not url or backend_for(url).module != backend:
         raise BadInput(f"The {backend} backend needs a `url` of that kind. `brain explain backends` shows each form.")
-    return absolute(url, places.cwd) if backend == "git" and not re.match(r"[^/\\]{2,}:", url) else url
+    return anchored(url, places.cwd)
 
 
 def complete(places: Places, base: Answers, given: Mapping[str, Any]) -> Answers:

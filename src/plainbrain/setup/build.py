@@ -9,7 +9,7 @@ from typing import Any
 from plainbrain import config, folders
 from plainbrain.errors import BadInput, NeedsUser
 from plainbrain.folders import tilde
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.places import absolute
 from plainbrain.repo import is_inside
 from plainbrain.setup import migrate, profile, recipe
@@ -51,8 +51,8 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
     profile.generate(plan, os.path.join(brain, BUILD_PLAN), recipe.build_plan(answers, brain, missing, dir))
     profile.generate(plan, os.path.join(brain, recipe.EXAMPLES), examples(answers))
     for host in answers["hosts"]:
-        wiring.for_host(wiring.target(plan, host)).install(plan, dir)
-        instructions.place_block(plan, wiring.for_host(host).instructions_file(), recipe.instructions(answers, brain))
+        for_host(wiring.target(plan, host)).install(plan, dir)
+        instructions.place_block(plan, for_host(host).instructions_file(), recipe.instructions(answers, brain))
     changed = ", ".join(f"{key} {str(value).lower()}" for key, value in settings.items() if value != old[key])
     plan.summary = f"Set up memory: {changed}" if changed else "Set up memory"
     reason = f"Read back {plural(checked, 'note')} in the new form, and found no difference." if checked else ""

@@ -11,7 +11,7 @@ from plainbrain import faults, folders
 from plainbrain.brain import Brain
 from plainbrain.doctor import Finding
 from plainbrain.errors import BrainError, ModelUnavailable
-from plainbrain.hosts import wiring
+from plainbrain.hosts import for_host, wiring
 from plainbrain.sessions import spool
 from plainbrain.sessions.log import SessionLog
 from plainbrain.setup.answers import personal_remote
@@ -64,7 +64,7 @@ def start_index(brain: Brain) -> list[Finding]:
 
 def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
     """Start a session through the program that the host will run. It leaves no log and counts as no use."""
-    places, module = brain.places, wiring.for_host(host)
+    places, module = brain.places, for_host(host)
 
     def finding(level: str, message: str) -> Finding:
         return Finding(check=module.TITLE, level=level, message=message)

@@ -19,7 +19,7 @@ from plainbrain.formats import frontmatter, index_file, mem_jsonl, note
 from plainbrain.formats.dates import iso_date
 from plainbrain.memory import Memory
 from plainbrain.places import state_folder
-from plainbrain.recall.terms import handle
+from plainbrain.recall.terms import name_key
 from plainbrain.repo import relative_path
 from plainbrain.store import INDEX_NAMES, Store, is_project_folder
 from plainbrain.times import timestamp
@@ -204,8 +204,8 @@ def _label(plan: Plan, chosen: str) -> None:
 
 def _for_obsidian(plan: Plan) -> None:
     found = list(_notes(plan))
-    files = {(memory.repo, handle(memory.name)): structure.stem(memory.file) for memory in found}
-    files |= {(memory.repo, handle(stem)): stem for memory in found for stem in [structure.stem(memory.file)]}
+    files = {(memory.repo, name_key(memory.name)): structure.stem(memory.file) for memory in found}
+    files |= {(memory.repo, name_key(stem)): stem for memory in found for stem in [structure.stem(memory.file)]}
     for memory in found:
         document = plan.open(memory.path)
         note.flatten(document)
@@ -213,7 +213,7 @@ def _for_obsidian(plan: Plan) -> None:
             frontmatter.update(document, {"tags": tags})
 
         def file_called(name: str, repo: str = memory.repo) -> str:
-            return files.get((repo, handle(name))) or files.get(("", handle(name)), "")
+            return files.get((repo, name_key(name))) or files.get(("", name_key(name)), "")
 
         start = frontmatter.parse(document.lines).end
         if document.lines[start:]:

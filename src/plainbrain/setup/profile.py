@@ -10,6 +10,7 @@ from plainbrain import config, sources
 from plainbrain.formats import frontmatter, note
 from plainbrain.formats.document import Document
 from plainbrain.limits import count_tokens
+from plainbrain.memory import PROFILE
 from plainbrain.sessions.memory_text import fit
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.store import Store
@@ -26,7 +27,6 @@ LABELS = {
     "context.md": {"focus": "Current focus", "blockers": "Blockers"},
 }
 HEADERS = {"identity.md": ("Who the user is", "user"), "context.md": ("What the user is working on", "project")}
-SWITCHES = {"identity.md": "identity", "context.md": "critical_context"}
 
 
 def _labelled(lines: list[str], label: str) -> tuple[int, str]:
@@ -100,8 +100,8 @@ def generate(plan: Plan, path: str, text: str) -> None:
 def write_prime(plan: Plan, brain: str, settings: Mapping[str, Any]) -> None:
     """For readers without hooks. The hooks read the two sources, so no session gets this as well."""
     head, bodies = f"{GENERATED} Edit identity.md or context.md instead. -->\n", list[str]()
-    for file, switch in SWITCHES.items():
-        if settings[switch] and plan.exists(path := os.path.join(brain, file)):
+    for file in LABELS:
+        if settings[PROFILE[f"brain/{file}"]] and plan.exists(path := os.path.join(brain, file)):
             bodies += filter(None, [_body(brain, file, plan.open(path).text)])
     room = PRIME_TOKENS - count_tokens(head) - 4
     fitted = {}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from plainbrain import config
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import HOSTS, for_host
 from plainbrain.record import Record
 from plainbrain.upkeep.ageing import THRESHOLDS
 
@@ -197,7 +197,7 @@ _TABLE = (
         key="hosts",
         ask="Which agents should share this memory?",
         kind="many",
-        choices={host: wiring.for_host(host).TITLE for host in HOSTS},
+        choices={host: for_host(host).TITLE for host in HOSTS},
         default=[],
     ),
     Question(

@@ -9,7 +9,7 @@ from plainbrain import doctor
 from plainbrain.brain import Brain
 from plainbrain.doctor import Finding
 from plainbrain.limits import count_tokens
-from plainbrain.memory import Memory
+from plainbrain.memory import PROFILE, Memory
 from plainbrain.setup import checks, recipe
 from plainbrain.setup.questions import LAYERS, SWITCHES, Answers
 from plainbrain.times import DAY, midnight
@@ -50,7 +50,7 @@ def _working(brain: Brain, memories: list[Memory]) -> Line:
 
 
 def _long_term(brain: Brain, memories: list[Memory]) -> Line:
-    saved = [m for m in memories if not m.always_loaded and m.id not in ("brain/identity.md", "brain/context.md")]
+    saved = [m for m in memories if not m.always_loaded and m.id not in PROFILE]
     if not saved:
         return "warning", 'empty. It fills as you work, or with: brain remember "TEXT"'
     if stale := len(brain.upkeep.verify().stale):

@@ -13,7 +13,7 @@ from plainbrain.brain import Brain
 from plainbrain.errors import ConfigError, Unreadable
 from plainbrain.extras import installer
 from plainbrain.folders import tilde
-from plainbrain.hosts import HOSTS, wiring
+from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.places import Places
 from plainbrain.recall.lexicon import model_is_present
 from plainbrain.record import Record
@@ -50,7 +50,7 @@ class Need(Record):
 
 
 def survey(brain: Brain) -> Found:
-    here = [host for host in HOSTS if wiring.for_host(host).is_present() or shutil.which(host)]
+    here = [host for host in HOSTS if for_host(host).is_present() or shutil.which(host)]
     return Found(
         hosts=here,
         wired=wired_hosts(Plan(brain.places, brain.library)),

@@ -57,7 +57,7 @@ def is_permanent(memory: Memory) -> bool:
         or memory.type == "user"
         or memory.fields.get("kind") == "rule"
         or memory.file.lower() in IDENTITY_FILES
-        or memory.store.startswith("team:")  # its author looks after it
+        or memory.is_teammates  # its author looks after it
     )
 
 

@@ -18,7 +18,7 @@ from plainbrain.times import DAY
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import THRESHOLDS, Ages
 from plainbrain.words import plural
-from plainbrain.writing import revise
+from plainbrain.writing import notes, revise
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
@@ -60,7 +60,7 @@ def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dic
 def _index_lines(plan: Plan, index: str) -> dict[str, dict[str, str]]:
     """Each listed file's line and the heading above it."""
     found: dict[str, dict[str, str]] = {}
-    for document in indexes.documents(plan, index):
+    for document in notes.index_documents(plan, index):
         for block in Outline(document.lines).blocks():
             for line in document.lines[block.start : block.end]:
                 if len(files := index_file.listed([line.strip()])) == 1:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from plainbrain import config, folders
+from plainbrain import config
 from plainbrain.errors import Unreadable
 from plainbrain.places import Places
 from plainbrain.record import Record
@@ -50,8 +50,8 @@ def state(places: Places) -> dict[str, Any]:
     return {
         "uses": Usage(places).counts(),
         "proposals": [proposal.as_dict() for proposal in Inbox(places).waiting()],
-        "rejected": sorted(path.stem for path in Path(places.state, "inbox").glob("*.rejected")),
-        "promoted": folders.read_json(os.path.join(places.state, "promoted.json")).get("marks", []),
+        "rejected": Inbox(places).rejected_ids(),
+        "promoted": sorted(Asked(places).marks),
     }
 
 
@@ -87,7 +87,7 @@ def restore(writer: Writer, saved: State, dry_run: bool) -> tuple[list[str], lis
         if saved.promoted:
             Asked(places).add(saved.promoted)
         for id in saved.rejected:
-            folders.private_file(os.path.join(places.state, "inbox", f"{id}.rejected"))
+            writer.inbox.mark_rejected(id)
     for proposal in saved.proposals:
         # A proposal is planned again in the folder where it was made, and some name a file by its full path.
         needed = (proposal.main, str(proposal.args.get("path", "")))

@@ -22,6 +22,7 @@ from plainbrain.upkeep.ageing import is_permanent
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, plural, shorten, slug
 from plainbrain.writing import notes
+from plainbrain.writing.notes import overflow_path
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt, Write
 
@@ -168,7 +169,7 @@ def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequen
         files = index_file.listed(outline.lines[block.start : block.end])
         return max((need(os.path.normpath(os.path.join(folder, file))) for file in files), default=(2, 0)), -block.start
 
-    more = os.path.basename(indexes.overflow_path(index))
+    more = os.path.basename(overflow_path(index))
     blocks = (block for block in _free_blocks(outline) if more not in index_file.targets(outline.lines[block.start]))
     return sorted(blocks, key=block_need)
 
@@ -197,7 +198,7 @@ def _take_out(document: Document, spans: Sequence[Span]) -> Document:
 
 def _spill(plan: Plan, index: str, topics: Sequence[Write]) -> list[Write]:
     """Move the least needed lines, word for word and under the same headings, to the index's second file."""
-    document, path = plan.open(index), indexes.overflow_path(index)
+    document, path = plan.open(index), overflow_path(index)
     name, outline = os.path.basename(path), Outline(list(document.lines))
     blocks = _least_needed_first(plan, index, outline, topics)
 

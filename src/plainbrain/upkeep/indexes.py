@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 from collections.abc import Iterator
 
@@ -11,7 +10,6 @@ from plainbrain.errors import Unreadable
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.places import Places
-from plainbrain.repo import is_inside
 from plainbrain.store import Store
 from plainbrain.writing import notes
 from plainbrain.writing.plan import Plan
@@ -19,10 +17,6 @@ from plainbrain.writing.plan import Plan
 MAIN_NAMES = ("index.md", "memory.md")  # as opposed to their overflow files
 # These files need neither front matter nor a line in an index.
 LOADED_BY_NAME = ("identity.md", "context.md", "prime.md", "continuation.md")
-
-
-def overflow_path(index: str) -> str:
-    return f"{index[: -len('.md')]}-more.md"
 
 
 def is_index(store: Store, file: str) -> bool:
@@ -64,14 +58,6 @@ def may_change(places: Places, store: Store) -> bool:
 
 def nearest(plan: Plan, memory: Memory) -> str | None:
     """The index that should list a note: the closest above it, else the one that its store is due."""
-    store, folder = plan.store_for(memory.path), os.path.dirname(memory.path)
-    while store and is_inside(folder, store.root):
-        if plan.exists(path := notes.index_path(plan, folder)):
-            return path
-        if folder == (folder := os.path.dirname(folder)):
-            break
-    return notes.index_path(plan, store.root) if store and store.kind in ("brain", "project") else None
-
-
-def documents(plan: Plan, index: str) -> list[Document]:
-    return [plan.open(path) for path in (index, overflow_path(index)) if plan.exists(path)]
+    store = plan.store_for(memory.path)
+    due = notes.index_path(plan, store.root) if store and store.kind in ("brain", "project") else None
+    return notes.nearest_index(plan, memory) or due

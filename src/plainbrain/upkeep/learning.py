@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from plainbrain import folders
-from plainbrain.errors import BadInput
+from plainbrain.errors import BadInput, check_choice
 from plainbrain.formats import daily, entries, lessons
 from plainbrain.formats.dates import given_day, shifted
 from plainbrain.memory import Memory
@@ -118,14 +118,13 @@ class Learning:
             from plainbrain.upkeep.promotion import promote
 
             done.proposals = promote(self._writer, involving=done.id).proposals
-        return _with_removals(done, *claims.values())
+        return done.with_removals(*claims.values())
 
     def log(
         self, text: str, kind: str = "done", *, date: str | None = None, everywhere: bool = False, dry_run: bool = False
     ) -> Receipt:
         """Add to the day's log, in the brain. Unless `everywhere`, the entry is recalled only in this repo."""
-        if kind not in daily.KINDS:
-            raise BadInput(f"'{kind}' is not a kind of log entry. Choose one of: {', '.join(daily.KINDS)}.")
+        check_choice("kind of log entry", kind, daily.KINDS)
         return self._log(self._claim("entry", text, date), kind, everywhere, dry_run)
 
     def log_session(self, text: str) -> Receipt:
@@ -137,7 +136,7 @@ class Learning:
     def _log(self, claim: Claim, kind: str, everywhere: bool, dry_run: bool) -> Receipt:
         now = time.strftime("%H:%M", time.localtime(self._places.clock())) if claim.date == self._places.today() else ""
         args = {"date": claim.date, "clock": now, "kind": kind, "text": claim.text, "everywhere": everywhere}
-        return _with_removals(self._writer.run(add_log_entry, args, dry_run=dry_run), claim)
+        return self._writer.run(add_log_entry, args, dry_run=dry_run).with_removals(claim)
 
     def promote(self, dry_run: bool = False) -> Receipt:
         """Propose a rule for each thing that has come up often enough or, if the settings say so, write it."""
@@ -179,10 +178,3 @@ def _between(start: str, end: str, memories: list[Memory]) -> Period:
     found = sorted((m for m in memories if start <= m.created <= end), key=lambda m: (m.created, m.path, m.line))
     logged, learnt = (tuple(memory for memory in found if memory.form == form) for form in ("log", "lesson"))
     return Period(start=start, end=end, entries=logged, lessons=learnt)
-
-
-def _with_removals(done: Receipt, *claims: Claim) -> Receipt:
-    """The receipt, naming the secrets and identifiers that were scrubbed from these claims."""
-    rotate = dict.fromkeys(name for claim in claims for name in claim.rotate)
-    removed = dict.fromkeys(kind for claim in claims for kind in claim.removed)
-    return done.replace(rotate=tuple(rotate), removed=tuple(removed))

@@ -8,17 +8,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from plainbrain import limits, sources
-from plainbrain.errors import BadInput, Unreadable
+from plainbrain.errors import BadInput, Unreadable, check_choice
 from plainbrain.formats import mem_jsonl
 from plainbrain.formats.document import Document
 from plainbrain.memory import PRIORITIES, Hit, Memory, Problem
 from plainbrain.places import Places
 from plainbrain.recall.library import Filter, Library
-from plainbrain.recall.terms import handle
+from plainbrain.recall.terms import name_key
 from plainbrain.store import find_file
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import aged
-from plainbrain.usage import Usage
 from plainbrain.words import content_words, one_line, shorten, slug
 from plainbrain.writing import categories, match, notes, records, revise
 from plainbrain.writing.categories import CATEGORIES
@@ -37,8 +36,8 @@ TITLED = re.compile(r"(?s)([^\n`\"]{1,80}?)(?::\s|：)\s*(\S.*)")
 
 
 def _choice(what: str, value: str, choices: Sequence[str]) -> str:
-    if (word := value.strip().lower()) and word not in choices:
-        raise BadInput(f"'{shorten(value, 40)}' is not a {what}. Choose one of: {', '.join(choices)}.")
+    if word := value.strip().lower():
+        check_choice(what, word, choices)
     return word
 
 
@@ -93,7 +92,7 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
     fact, places = Claim(**claim), plan.places
     plan.summary = f"Save: {shorten(fact.description, 100)}"
     if update:
-        old = revise.find(plan.library, Usage(places), update)
+        old = revise.find(plan.library, update)
         if not old.active or not _says(old, fact):
             return revise.correct(plan, old.id, claim)
         text, memory = revise.restate(plan, old, fact.replace(tags=() if old.tags else fact.tags))
@@ -127,12 +126,12 @@ class Mem:
 
     def _titled(self, name: str) -> list[Memory]:
         """The active memories with this id, name or topic."""
-        library, wanted = self._writer.library, handle(name)
+        library, wanted = self._writer.library, name_key(name)
         # Every line of a file answers to the file's name, which nobody means by a topic.
-        found = [m for m in library.named(name) if not m.key or wanted in map(handle, (m.id, m.key, m.name))]
+        found = [m for m in library.named(name) if not m.key or wanted in map(name_key, (m.id, m.key, m.name))]
         for hit in library.search(name, 20, Filter(form="note"), "keyword") if wanted else ():
             numbered = "supersedes" in hit.fields and re.sub(r"-\d+$", "", hit.name) == slug(name)
-            if numbered or handle(hit.fields.get("topic", "")) == wanted:
+            if numbered or name_key(hit.fields.get("topic", "")) == wanted:
                 found.append(hit)
         return list({memory.id: memory for memory in found if memory.active}.values())
 
@@ -176,7 +175,7 @@ class Mem:
             args = {"claim": claim.as_dict(), "update": named[0].id if len(named) == 1 else update}
             receipt = self._writer.run(save_memory, args, dry_run=dry_run)
             receipt.similar = () if update else tuple(alike.values())
-        return receipt.replace(scope=claim.scope, rotate=tuple(claim.rotate), removed=tuple(claim.removed))
+        return receipt.replace(scope=claim.scope).with_removals(claim)
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
         """The memories with this id or topic, then those that best match it."""
@@ -216,9 +215,9 @@ class Mem:
 
     def forget(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
         """Withdraw the one memory with this id or name. Its text is kept."""
-        reason = one_line(read_claim(self._places, reason.strip() or "forgotten on request", {}).text)
-        memory = revise.find(self._library(), Usage(self._places), name)
-        return self._writer.run(revise.forget, {"name": memory.id, "reason": reason}, dry_run=dry_run)
+        why = read_claim(self._places, reason.strip() or "forgotten on request", {})
+        args = {"name": revise.find(self._library(), name).id, "reason": one_line(why.text)}
+        return self._writer.run(revise.forget, args, dry_run=dry_run).with_removals(why)
 
     def memories(
         self, category: str = "", *, priority: str = "", tag: str = "", all_repos: bool = False

@@ -25,8 +25,8 @@ from plainbrain.writing.writer import Writer
 
 OPENING = 60  # characters: a summary or an index line holds only the start of a memory
 DISTINCTIVE = 16  # characters
-# These name memories by id, and upkeep makes them again.
-UPKEEP_STATE = ("stale/*.json", "decay/*.json")
+# These name memories by id, and losing one costs nothing that lasts.
+STATE_WITH_IDS = ("stale/*.json", "decay/*.json", "doubles/*.json")
 
 
 def tombstones_path(state: str) -> str:
@@ -85,7 +85,7 @@ def erase_remains(writer: Writer, gone: Memory) -> bool:
 def erase_traces(writer: Writer, memory: Memory) -> list[str]:
     """Returns a line for each place that may still hold it."""
     places = writer.places
-    fact = one_line(memory.body.partition("\n\n")[0]) or memory.description
+    fact = one_line(memory.first_paragraph) or memory.description
     fact = max(DRESSING.split(fact), key=len)
     marks = {
         fact[:OPENING],
@@ -113,7 +113,7 @@ def erase_traces(writer: Writer, memory: Memory) -> list[str]:
             os.unlink(session.path)
     Usage(places).erase(memory.id)
     traces.erase(places, holds)
-    for pattern in UPKEEP_STATE:
+    for pattern in STATE_WITH_IDS:
         for path in Path(places.state).glob(pattern):
             if json.dumps(memory.id)[1:-1] in path.read_text(encoding="utf-8"):
                 path.unlink()

@@ -13,7 +13,6 @@ from plainbrain.memory import Memory
 from plainbrain.repo import relative_path
 from plainbrain.sources import form_of
 from plainbrain.upkeep import indexes
-from plainbrain.usage import Usage
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -25,7 +24,7 @@ RETIREMENT_KEYS = ("archived", "withdrawn", "reason", "superseded_by", "index_li
 def _inactive(plan: Plan, name: str) -> Memory:
     """Unlike other commands, this one means the inactive memory where an active one has the same name."""
     found = [memory for memory in plan.library.named(name.strip()) if not memory.active]
-    return found[0] if len(found) == 1 else revise.find(plan.library, Usage(plan.places), name)
+    return found[0] if len(found) == 1 else revise.find(plan.library, name)
 
 
 def restore(plan: Plan, name: str) -> Receipt:
@@ -63,7 +62,7 @@ def _note(plan: Plan, memory: Memory) -> Memory:
 def _list(plan: Plan, index: str, memory: Memory, line: str, heading: str) -> None:
     folder = os.path.dirname(index)
     file = relative_path(memory.path, folder)
-    if any(file in index_file.listed(document.lines) for document in indexes.documents(plan, index)):
+    if any(file in index_file.listed(document.lines) for document in notes.index_documents(plan, index)):
         return
     text = BULLET.sub("", line, count=1) if file in index_file.listed([line]) else notes.line_for(memory, folder)
     document = notes.open_index(plan, folder)

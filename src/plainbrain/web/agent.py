@@ -5,7 +5,6 @@ from __future__ import annotations
 from starlette.responses import Response
 
 from plainbrain import limits
-from plainbrain.errors import BadInput
 from plainbrain.hosts import HOSTS
 from plainbrain.sessions.rehearsal import Rehearsal
 from plainbrain.web.visit import Visit
@@ -39,8 +38,7 @@ NAMES = {
 
 def show(visit: Visit) -> Response:
     brain, prompt = visit.brain(), visit["prompt"].strip()
-    if len(prompt) > limits.CLAIM_CHARS:
-        raise BadInput(f"The prompt has {len(prompt):,} characters; try one of at most {limits.CLAIM_CHARS:,}.")
+    limits.check_length("prompt", prompt)
     brain.library.refresh()
     host = visit["host"] if visit["host"] in HOSTS else HOSTS[0]
     session, enabled = Rehearsal(brain.places, brain.library, host), brain.places.enabled

@@ -56,7 +56,7 @@ def show(visit: Visit) -> Response:
 
 
 def _actions(brain: Brain, memory: Memory) -> list[str]:
-    if memory.store.startswith("team:") or (memory.form == "ledger" and memory.category in ("charter", "session")):
+    if memory.is_teammates or (memory.form == "ledger" and memory.category in ("charter", "session")):
         return []
     if memory.form == "ledger":
         return ["correct", "archive"] if memory.active else []

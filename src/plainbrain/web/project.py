@@ -8,13 +8,14 @@ from itertools import chain
 
 from starlette.responses import Response
 
+from plainbrain import desks
 from plainbrain.brain import Brain
 from plainbrain.errors import NotFound
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Filter
 from plainbrain.recall.related import related
 from plainbrain.recall.turns import Turn
-from plainbrain.sessions import goals, log
+from plainbrain.sessions import log
 from plainbrain.web.visit import Visit
 
 KINDS = {"decision": "Decisions", "backlog": "Backlog", "question": "Questions", "session": "Sessions"}
@@ -46,7 +47,7 @@ def _memories(brain: Brain) -> list[Memory]:
 
 def _origins(brain: Brain, memories: list[Memory]) -> dict[str, str]:
     """The host's session for each memory's id. A ledger is shared and names none, so our own logs must tell."""
-    known = {desk.goal: desk.session for desk in goals.in_repo(brain.places)}
+    known = {desk.goal: desk.session for desk in desks.in_repo(brain.places)}
     for each in log.recent(brain.places):
         if each.entries[0].get("repo") in brain.places.repo_keys:
             known = {entry["id"]: each.session for entry in each.of("wrote")} | known

@@ -21,11 +21,9 @@ from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
 from plainbrain.repo import find_repo, repo_key, repo_name
 from plainbrain.upkeep.lint import Report
-from plainbrain.usage import Usage
 from plainbrain.web.rendering import TEMPLATES, url
 from plainbrain.writing.inbox import Inbox
 from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.revise import find
 
 T = TypeVar("T")
 
@@ -111,8 +109,7 @@ class Visit:
     def memory(self) -> tuple[Brain, Memory]:
         """The memory that the request names. Looking at it here is not a use of it."""
         brain = self.brain_for(self["id"])
-        brain.library.refresh()
-        return brain, find(brain.library, Usage(brain.places), self["id"])
+        return brain, brain.find(self["id"])
 
     def paged(self, items: Sequence[T], name: str = "page") -> tuple[Sequence[T], Paging]:
         number = min(self.number(name, 1), max(1, -(-len(items) // PAGE_SIZE)))

@@ -36,15 +36,15 @@ def request_key(first_mark: str) -> str:
 class Asked:
     def __init__(self, places: Places) -> None:
         self._inbox, self._path = Inbox(places), os.path.join(places.state, "promoted.json")
-        self._marks = set(folders.read_json(self._path).get("marks", ()))
+        self.marks = set(folders.read_json(self._path).get("marks", ()))
         self._waiting = {id for proposal in self._inbox.waiting() for id in proposal.args.get("sources", ())}
 
     def covers(self, mark: str, id: str = "") -> bool:
         """Whether this memory's promotion was applied, is waiting in the inbox, or was rejected."""
-        if mark in self._marks or id in self._waiting:
+        if mark in self.marks or id in self._waiting:
             return True
         return self._inbox.was_rejected(Request("", {}, key=request_key(mark)))
 
     def add(self, marks: Iterable[str]) -> None:
-        self._marks |= {*marks, *folders.read_json(self._path).get("marks", ())}
-        folders.write_json(self._path, {"version": VERSION, "marks": sorted(self._marks)})
+        self.marks |= {*marks, *folders.read_json(self._path).get("marks", ())}
+        folders.write_json(self._path, {"version": VERSION, "marks": sorted(self.marks)})

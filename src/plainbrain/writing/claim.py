@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from plainbrain import limits
-from plainbrain.errors import BadInput
+from plainbrain.errors import BadInput, check_choice
 from plainbrain.formats.dates import given_day
 from plainbrain.memory import PRIORITIES, TYPES
 from plainbrain.places import Places
@@ -92,8 +92,7 @@ HINTS = tuple(Claim.__annotations__)[1 : tuple(Claim.__annotations__).index("inf
 
 def _choice(hint: str, value: str) -> str:
     word = re.sub(r"[\s_]+", "-", value.strip().lower())
-    if (word := SPELLINGS.get(word, word)) not in CHOICES[hint]:
-        raise BadInput(f"'{value}' is not a {hint}. Choose one of: {', '.join(CHOICES[hint])}.")
+    check_choice(hint, word := SPELLINGS.get(word, word), CHOICES[hint])
     return word
 
 
@@ -108,8 +107,7 @@ def _checked(hint: str, value: Any) -> Any:
     value = str(value) if isinstance(value, datetime.date | os.PathLike) else value
     if not isinstance(value, str):
         raise BadInput(f"The {hint} must be text, not {type(value).__name__}.")
-    if len(value) > limits.CLAIM_CHARS:
-        raise BadInput(f"The {hint} has {len(value):,} characters; the limit is {limits.CLAIM_CHARS:,}. Split it up.")
+    limits.check_length(hint, value)
     if re.search("[\ud800-\udfff]", value):
         raise BadInput(f"The {hint} is not valid UTF-8. Check the terminal's or the file's encoding.")
     if hint in CHOICES:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import Match, SequenceMatcher
 
 SHORT = 500  # lines, up to which difflib's quadratic search is quick
@@ -30,7 +30,7 @@ class LineMatcher(SequenceMatcher[str]):
 
     def _runs(self) -> Iterator[Match]:
         a = b = 0
-        for next_a, next_b in [*_anchors(self._old, self._new), (len(self._old), len(self._new))]:
+        for next_a, next_b in [*anchors(self._old, self._new), (len(self._old), len(self._new))]:
             old, new = self._old[a:next_a], self._new[b:next_b]
             if old == new:
                 yield Match(a, b, len(old))
@@ -41,7 +41,7 @@ class LineMatcher(SequenceMatcher[str]):
             a, b = next_a + 1, next_b + 1
 
 
-def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+def anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The positions of the lines that are unique in both: as many as stand in the same order (patience sorting)."""
     in_old, in_new = Counter(old), Counter(new)
     place = {line: b for b, line in enumerate(new) if in_old[line] == in_new[line] == 1}

@@ -15,7 +15,6 @@ from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.record import Record
 from plainbrain.scrub import Scrubbed, private, scrub
-from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.claim import Claim, read_claim
@@ -112,7 +111,7 @@ def _apply(document: Document, start: int, end: int, lines: list[str], path: str
 
 def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
     try:
-        memory = revise.find(plan.library, Usage(plan.places), name)
+        memory = revise.find(plan.library, name)
     except NotFound:
         raise Changed(_successor(plan, name, text)) from None
     revise.must_be_ours(memory)
@@ -142,10 +141,7 @@ def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
     if not new.key and (new.description != memory.description or not new.active):
         notes.relist(plan, memory, new if new.active else None)
     plan.summary = f"Edit {memory.name}"
-    return revise.receipt_for(new, "updated", "Edited by hand.").replace(
-        rotate=tuple(name for each in found for name in each.rotate),
-        removed=tuple(kind for each in found for kind in each.removed),
-    )
+    return revise.receipt_for(new, "updated", "Edited by hand.").with_removals(*found)
 
 
 def _modified(document: Document) -> str:

@@ -37,7 +37,7 @@ def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
             receipt = _lift(plan, receipt, [memory for memory in twins if memory.is_note])
         if fact.kind == "correction":
             _promote_second_correction(plan, fact, twin, receipt)
-    return receipt.replace(kind=fact.kind, scope=fact.scope, rotate=tuple(fact.rotate), removed=tuple(fact.removed))
+    return receipt.replace(kind=fact.kind, scope=fact.scope).with_removals(fact)
 
 
 def _without_values(claim: Claim) -> Claim:
@@ -68,7 +68,7 @@ def _serves(plan: Plan, twin: Memory, claim: Claim, decision: Decision) -> bool:
     if twin.scope == "repo" and claim.scope not in ("repo", "unsure") and "scope" not in claim.inferred:
         return False
     if decision.destination == "ledger":
-        same_kind = twin.form == "rule" or (twin.form == "ledger" and ledger.holds(plan, twin, claim))
+        same_kind = twin.form == "rule" or (twin.form == "ledger" and ledger.holds(twin, claim))
         return same_kind and not (claim.supersedes or claim.resolves)
     if decision.destination in ("rules", "instructions"):
         return twin.form == "rule"

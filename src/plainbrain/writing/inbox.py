@@ -79,7 +79,13 @@ class Inbox:
             raise NotFound(f"No single proposal has the id '{id}'. See `brain inbox list`.")
         return found[0]
 
+    def rejected_ids(self) -> list[str]:
+        return sorted(file.name.removesuffix(".rejected") for file in folders.files_in(self._folder, ".rejected"))
+
+    def mark_rejected(self, id: str) -> None:
+        folders.private_file(self._path(id, "rejected"))
+
     def settle(self, proposal: Proposal, rejected: bool) -> None:
         if rejected:
-            folders.private_file(self._path(proposal.id, "rejected"))
+            self.mark_rejected(proposal.id)
         folders.remove(self._path(proposal.id))

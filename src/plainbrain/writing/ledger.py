@@ -41,13 +41,8 @@ OWN_WORDS = "the user's own words"
 LANGUAGES = r"python|typescript|javascript|go|rust|java|kotlin|swift|ruby|php|elixir|scala|c\+\+|c#"
 
 
-def root(places: Places) -> str | None:
-    """The repo's ledger, if it has one that we may write to."""
-    return ledger_folders.project(places) if places.writable_repo else None
-
-
 def book(plan: Plan, is_global: bool = False) -> Book:
-    if folder := ledger_folders.overlay() if is_global else root(plan.places):
+    if folder := ledger_folders.overlay() if is_global else ledger_folders.writable(plan.places):
         return Book(plan, folder)
     if is_global:
         raise NotFound("There is no global overlay. Set one up with `brain project init --global`.")
@@ -65,7 +60,7 @@ def ledger_session(places: Places, host_session: str) -> str:
 # Claims
 
 
-def _prefix(plan: Plan, claim: Claim) -> str:
+def _prefix(claim: Claim) -> str:
     """The kind of entry that the claim would be, if any."""
     if claim.resolves:
         return "DEC"
@@ -85,22 +80,22 @@ def _prefix(plan: Plan, claim: Claim) -> str:
 
 def takes(plan: Plan, claim: Claim) -> str:
     """Why a ledger owns this claim, or nothing if none does."""
-    prefix = _prefix(plan, claim)
+    prefix = _prefix(claim)
     if prefix in GLOBAL:
         return "It is meant for every repo, so it goes to the global overlay." if ledger_folders.overlay() else ""
-    if prefix in OWNED and root(plan.places):
+    if prefix in OWNED and ledger_folders.writable(plan.places):
         return f"This repo has a ledger, which owns its {OWNED[prefix]}."
     return ""
 
 
-def holds(plan: Plan, twin: Memory, claim: Claim) -> bool:
+def holds(twin: Memory, claim: Claim) -> bool:
     """Whether an entry in the same words is the claim. Deciding to do a backlog item is not a repeat of it."""
-    prefix = _prefix(plan, claim)
+    prefix = _prefix(claim)
     return prefix in KINDS and twin.category == KINDS[prefix].name and not (prefix in GLOBAL and twin.repo)
 
 
 def file_claim(plan: Plan, claim: Claim) -> Write:
-    return write_of(plan, add(plan, KINDS[_prefix(plan, claim)], claim))
+    return write_of(plan, add(plan, KINDS[_prefix(claim)], claim))
 
 
 def write_of(plan: Plan, entry: Entry) -> Write:
@@ -221,11 +216,8 @@ def minute(places: Places) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(places.clock()))
 
 
-def open_session(plan: Plan, goal: str, host_session: str, supersedes: str = "") -> str:
-    """Add an open session and return its id. One that it supersedes is closed as such, if it is still open.
-
-    `host_session` is not written: the ledger is shared, and which conversation owns an entry is our own state.
-    """
+def open_session(plan: Plan, goal: str, supersedes: str = "") -> str:
+    """Add an open session and return its id. One that it supersedes is closed as such, if it is still open."""
     ledger, repo = book(plan), plan.places.repo
     if not (goal := one_line(clean(goal))):
         raise BadInput("Say in one sentence what the session is for.")

@@ -35,8 +35,7 @@ EARLY_LABELS = {
 
 def clean(text: str) -> str:
     """Outside text, fit to be written. Claims have been through this already; goals and tallies have not."""
-    if len(text) > limits.CLAIM_CHARS:
-        raise BadInput(f"That text has {len(text):,} characters; the limit is {limits.CLAIM_CHARS:,}. Shorten it.")
+    limits.check_length("text", text)
     return scrub(without_injected(re.sub("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff]", "", text))).text.strip()
 
 
@@ -128,13 +127,13 @@ class Book:
         trees = re.findall(r"(?m)^worktree (.+)", git(repo.root, "worktree", "list", "--porcelain") or "")
         for folder in (ledger_folders.project_folder(tree) for tree in trees):
             for path in ledger_folders.logs(folder) if folder != self.folder else ():
-                numbers += [entry.number for entry in grammar.scan(_lines(path)) if entry.kind.prefix == prefix]
+                numbers += [entry.number for entry in grammar.scan(lines_of(path)) if entry.kind.prefix == prefix]
         newest = ("--sort=-committerdate", f"--count={NEWEST_BRANCHES}", "--format=%(objectname)")
         if tips := set((git(repo.root, "for-each-ref", *newest, "refs/heads", "refs/remotes") or "").split()):
             heading = rf"^##+ +{prefix}-[0-9]{{1,9}}( |:|$)"
             found = git(repo.root, "grep", "-hIE", "--no-color", heading, *tips, "--", ledger_folders.IN_REPO) or ""
             # A line that is here too has been counted already, or else is a sample.
-            here = {line for path in self.logs() for line in _lines(path)}
+            here = {line for path in self.logs() for line in lines_of(path)}
             numbers += [
                 int(id.partition("-")[2]) for line in {*found.splitlines()} - here for id in grammar.ids_in(line)[:1]
             ]
@@ -164,9 +163,8 @@ class Book:
     def _end_of_early_gotchas(self) -> int:
         """The line at which the Gotchas section of decisions.md ends, or 0 if it has none."""
         lines = self.plan.open(self.path("decisions.md")).lines if self.plan.exists(self.path("decisions.md")) else []
-        sections = [(n, title) for n, level, title in grammar.headings(lines, grammar.roles(lines)) if level == 2]
-        ends = [*(n for n, _ in sections[1:]), len(lines)]
-        return next((end for (_, title), end in zip(sections, ends, strict=False) if title.lower() == "gotchas"), 0)
+        sections = grammar.sections(lines, grammar.roles(lines), 2)
+        return next((end for title, _, end in sections if title.lower() == "gotchas"), 0)
 
     def set_field(self, entry: Entry, label: str, value: str) -> Entry:
         ledger_text.set_field(self.plan.open(entry.path), entry, label, clean(value))
@@ -182,7 +180,8 @@ def checked_id(text: str) -> str:
     return grammar.ids_in(text)[0]
 
 
-def _lines(path: str) -> list[str]:
+def lines_of(path: str) -> list[str]:
+    """A log that no plan changes, such as another checkout's. Empty if it cannot be read."""
     try:
         return Document(sources.read_text(path)).lines
     except Unreadable:

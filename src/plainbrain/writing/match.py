@@ -69,4 +69,4 @@ def stating(memories: Iterable[M], text: str) -> list[M]:
 def twins(library: Library, text: str) -> list[Hit]:
     """The active memories that say just this. A teammate's copy is not ours to update, and does not count."""
     found = library.search(text, limit=10, mode="keyword") if _words(text) else []
-    return stating((hit for hit in found if not hit.store.startswith("team:")), text)
+    return stating((hit for hit in found if not hit.is_teammates), text)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from plainbrain import folders, limits
 from plainbrain.formats import frontmatter, index_file, note
 from plainbrain.formats.document import Document
-from plainbrain.memory import PRIORITIES, Memory
+from plainbrain.memory import PRIORITIES, PROFILE, Memory
 from plainbrain.recall.library import Filter
 from plainbrain.repo import is_inside, relative_path
 from plainbrain.sources import INSTRUCTION_NAMES
@@ -25,7 +25,6 @@ RESERVED = (
     *(*INDEX_NAMES, *INSTRUCTION_NAMES, "readme.md", "status.md", "todo.md", "lessons.md", "skill.md"),
     *("prime.md", "context.md", "memory_build_plan.md"),
 )
-PROFILE = ("brain/identity.md", "brain/context.md")  # the briefing shows these whole, so no index lists them
 VALID_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,119}")
 REMEASURE = "Re-measure before publishing."
 
@@ -35,9 +34,25 @@ def index_path(plan: Plan, folder: str) -> str:
     return os.path.join(folder, next(filter(None, (find_file(folder, name) for name in names)), names[0]))
 
 
-def overflow_path(plan: Plan, folder: str) -> str:
-    """Where `compact` keeps the lines that an index has no room for."""
-    return f"{index_path(plan, folder)[: -len('.md')]}-more.md"
+def overflow_path(index: str) -> str:
+    """Where `compact` keeps the lines that this index has no room for."""
+    return f"{index[: -len('.md')]}-more.md"
+
+
+def nearest_index(plan: Plan, memory: Memory) -> str | None:
+    """The closest index file above a note, within its store."""
+    store, folder = plan.store_for(memory.path), os.path.dirname(memory.path)
+    while store and is_inside(folder, store.root):
+        if plan.exists(path := index_path(plan, folder)):
+            return path
+        if folder == (folder := os.path.dirname(folder)):
+            break
+    return None
+
+
+def index_documents(plan: Plan, index: str) -> list[Document]:
+    """An index and its overflow file, where they exist."""
+    return [plan.open(path) for path in (index, overflow_path(index)) if plan.exists(path)]
 
 
 def open_index(plan: Plan, folder: str) -> Document:
@@ -62,17 +77,11 @@ def add_to_index(plan: Plan, folder: str, type: str, lines: list[str]) -> None:
 
 def relist(plan: Plan, memory: Memory, successor: Memory | None) -> bool:
     """Make the nearest index's line for a note point to its successor, or drop it. True if a line was rewritten."""
-    store, folder = plan.store_for(memory.path), os.path.dirname(memory.path)
-    while store and is_inside(folder, store.root):
-        if plan.exists(index_path(plan, folder)):
-            line = line_for(successor, folder) if successor else None
-            paths = filter(plan.exists, (index_path(plan, folder), overflow_path(plan, folder)))
-            return (
-                sum(index_file.replace(plan.open(path), relative_path(memory.path, folder), line) for path in paths) > 0
-            )
-        if folder == (folder := os.path.dirname(folder)):
-            break
-    return False
+    if not (index := nearest_index(plan, memory)):
+        return False
+    folder = os.path.dirname(index)
+    file, line = relative_path(memory.path, folder), line_for(successor, folder) if successor else None
+    return sum(index_file.replace(document, file, line) for document in index_documents(plan, index)) > 0
 
 
 def repair_indexes(plan: Plan) -> Receipt:
@@ -80,7 +89,7 @@ def repair_indexes(plan: Plan) -> Receipt:
     found = plan.library.memories(Filter(inactive=True, form="note"))
     stores = [store for store in plan.places.stores() if store.kind in ("brain", "project") and not store.checkout]
     for store in stores:
-        indexes = (open_index(plan, store.root), plan.open(overflow_path(plan, store.root)))
+        indexes = (open_index(plan, store.root), plan.open(overflow_path(index_path(plan, store.root))))
         listed = {index_file.folded(file) for index in indexes for file in index_file.listed(index.lines)}
         missing: dict[str, list[str]] = {}
         for memory in (memory for memory in found if memory.store == store.id):
@@ -196,17 +205,23 @@ def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = T
     return add_note(plan, folder, claim.name or slug(description), description, body, metadata, listed, within)
 
 
-def repeat(plan: Plan, memory: Memory, claim: Claim) -> str:
+def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
     """Add a dated line to a note that has been stated again. Nothing in it is replaced."""
-    document, text = plan.open(memory.path), one_line(claim.text)
+    line = add_repeat(document := plan.open(memory.path), memory, claim)
+    _set_labels(document, memory, claim.priority or memory.priority, claim.tags)
+    note.touch(document, plan.places.timestamp())
+    return line
+
+
+def add_repeat(document: Document, memory: Memory, claim: Claim) -> str:
+    """Put the dated line, and any new advice, in the text of a note or a record. Returns that line."""
+    text = one_line(claim.text)
     said = "stated again." if text.rstrip(".").lower() in one_line(memory.body).lower() else f"stated again: {text}"
     line = one_line(f"{claim.date}: {said} {reasons(claim.replace(evidence=one_line(claim.evidence)))}")
     if f"- {line}" not in document.lines:
         note.add_dated_line(document, line)
     if (how := one_line(claim.how_to_apply)) not in one_line(memory.body):
         note.add_dated_line(document, f"{claim.date}: {how}", "How to apply")
-    _set_labels(document, memory, claim.priority or memory.priority, claim.tags)
-    note.touch(document, plan.places.timestamp())
     return f"- {line}"
 
 

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from plainbrain.memory import Hit
 from plainbrain.record import Record
+
+if TYPE_CHECKING:
+    from plainbrain.scrub import Scrubbed
+    from plainbrain.writing.claim import Claim
 
 
 class Write(Record):
@@ -40,3 +46,14 @@ class Receipt(Route):
     diff: str = ""
     change: int | None = None  # its number in `history`
     dry_run: bool = False
+
+    @property
+    def saved(self) -> bool:
+        """Whether a memory was written or, in a dry run, would be."""
+        return self.action in ("created", "updated", "superseded")
+
+    def with_removals(self, *texts: Claim | Scrubbed) -> Receipt:
+        """Also naming the secrets and identifiers that were taken out of these texts."""
+        rotate = dict.fromkeys(name for each in (self.rotate, *(text.rotate for text in texts)) for name in each)
+        removed = dict.fromkeys(kind for each in (self.removed, *(text.removed for text in texts)) for kind in each)
+        return self.replace(rotate=tuple(rotate), removed=tuple(removed))

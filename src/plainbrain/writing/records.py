@@ -105,21 +105,15 @@ def extend(plan: Plan, memory: Memory, text: str) -> None:
 
 def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
     """Add a dated line to a record that has been stated again. Nothing in it is replaced."""
-    record, text = _find(plan, memory)[1], one_line(claim.text)
-    said = "stated again." if text.rstrip(".").lower() in one_line(memory.body).lower() else f"stated again: {text}"
-    line = one_line(f"{claim.date}: {said} {notes.reasons(claim.replace(evidence=one_line(claim.evidence)))}")
-    content = Document(record["content"])
-    if f"- {line}" not in content.lines:
-        note.add_dated_line(content, line)
-    if (how := one_line(claim.how_to_apply)) not in one_line(memory.body):
-        note.add_dated_line(content, f"{claim.date}: {how}", "How to apply")
+    record = _find(plan, memory)[1]
+    line = notes.add_repeat(content := Document(record["content"]), memory, claim)
     changes: dict[str, Any] = {"content": content.text.rstrip("\r\n")}
     if claim.priority:
         changes["priority"] = claim.priority
     if set(claim.tags) - set(memory.tags):
         changes["tags"] = [*dict.fromkeys([*mem_jsonl.tags_of(record), *claim.tags])]
     update(plan, memory, changes)
-    return f"- {line}"
+    return line
 
 
 def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:

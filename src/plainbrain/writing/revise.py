@@ -16,7 +16,7 @@ from plainbrain.recall.library import Library
 from plainbrain.scrub import private
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import ledger, live, notes, records, rules, structure
+from plainbrain.writing import ledger, live, notes, records, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -34,10 +34,10 @@ DESTINATIONS = {
 }
 
 
-def find(library: Library, usage: Usage, name: str) -> Memory:
+def find(library: Library, name: str) -> Memory:
     """The one memory that goes by this name, id or path. An active one comes before an inactive one."""
     name = name.strip().removeprefix("[[").removesuffix("]]")
-    found = library.named(name) or library.named(usage.current_id(name))
+    found = library.named(name) or library.named(Usage(library.places).current_id(name))
     if not found and os.path.isfile(name):
         found = library.named(os.path.abspath(name))
     if not found:
@@ -52,13 +52,13 @@ def find(library: Library, usage: Usage, name: str) -> Memory:
 
 
 def must_be_ours(memory: Memory) -> None:
-    if memory.store.startswith("team:"):
+    if memory.is_teammates:
         raise BadInput(f"'{memory.name}' is a copy of a teammate's note. Ask them to change it, or save your own.")
 
 
 def find_active(plan: Plan, name: str) -> Memory:
     """`find`, for a memory that is to be changed."""
-    memory = find(plan.library, Usage(plan.places), name)
+    memory = find(plan.library, name)
     must_be_ours(memory)
     if not memory.active:
         successor = f" See {memory.fields['superseded_by']}." if "superseded_by" in memory.fields else ""
@@ -116,7 +116,7 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> tuple[str, Memory]:
     if keeper := KEEPERS.get(memory.form):
         return str(keeper.restate(plan, memory, claim)), memory
     if memory.form == "note":
-        return notes.repeat(plan, memory, claim), memory
+        return notes.restate(plan, memory, claim), memory
     document, memory = plan.open(memory.path), plan.locate(memory)
     if Outline(document.lines).marked[memory.end_line - 1] or (memory.form == "rule" and plan.by != "user"):
         return "", memory
@@ -165,7 +165,7 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
     else:
         text, new = _correct_entry(plan, old, fact)
     receipt = receipt_for(new, "superseded", f"{old.name} marked corrected", text)
-    return receipt.replace(rotate=tuple(fact.rotate), removed=tuple(fact.removed))
+    return receipt.with_removals(fact)
 
 
 def _correct_note(plan: Plan, old: Memory, fact: Claim) -> Memory:
@@ -176,7 +176,7 @@ def _correct_note(plan: Plan, old: Memory, fact: Claim) -> Memory:
         **{hint: getattr(fact, hint) or getattr(old, hint) for hint in ("priority", "category", "tags")},
     )
     folder, store = os.path.dirname(old.path), plan.store_for(old.path)
-    new = notes.add_claim(plan, folder, fact, fact.type or old.type, listed=False, supersedes=structure.stem(old.path))
+    new = notes.add_claim(plan, folder, fact, fact.type or old.type, listed=False, supersedes=old.short_name)
     if not new.key and not notes.relist(plan, old, new) and store and store.kind in ("brain", "project"):
         notes.add_to_index(plan, store.root, new.type, [notes.line_for(new, store.root)])
     retire(plan, old, "corrected", superseded_by=new.name)
@@ -217,7 +217,7 @@ def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
         else:
             document.append_block(block)
             note.touch(document, plan.places.timestamp())
-        retire(plan, memory, "merged", superseded_by=kept.key or structure.stem(kept.path))
+        retire(plan, memory, "merged", superseded_by=kept.short_name)
         plan.aliases[memory.id] = kept.id
     if kept.form == "note":
         notes.raise_labels(document, kept, merged.values())
@@ -234,7 +234,7 @@ def forget(plan: Plan, name: str, reason: str) -> Receipt:
 
 
 def purge(plan: Plan, name: str) -> Receipt:
-    memory = find(plan.library, Usage(plan.places), name)
+    memory = find(plan.library, name)
     plan.summary = "Purge a memory"
     if memory.form == "note":
         plan.delete(memory.path)

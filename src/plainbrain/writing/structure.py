@@ -52,8 +52,8 @@ def links(plan: Plan, folder: str, claim: Claim, but: str = "") -> list[str]:
     found: dict[str, str] = {}
     for type, other in near:
         # A link from the brain to one repo's note would lead nowhere in the others.
-        reached = other.repo in ("", new.repo) and not other.store.startswith("team:")
-        name = other.name if other.key else stem(other.file)
+        reached = other.repo in ("", new.repo) and not other.is_teammates
+        name = other.name if other.key else other.short_name
         if reached and other.is_note and other.active and name not in (but, *given) and len(found) < FOUND_LINKS:
             found.setdefault(name, type)
     return [f"{type}:{name}" for name, type in (given | found).items()]

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
+from typing import Any, Self
 
-from plainbrain.errors import Conflict, NotFound, WriteFailed
+from plainbrain.errors import BadInput, Conflict, NotFound, WriteFailed
 from plainbrain.places import Places
 from plainbrain.recall.library import Library
-from plainbrain.repo import is_inside
+from plainbrain.repo import is_inside, surviving_folder
 from plainbrain.usage import Usage
 from plainbrain.writing import undo
 from plainbrain.writing.authority import Author, is_always_loaded
@@ -41,6 +42,16 @@ class Writer:
     def __init__(self, places: Places, library: Library, author: Author) -> None:
         self.places, self.library, self.author = places, library, author
         self.journal, self.inbox = Journal(places), Inbox(places)
+
+    @contextmanager
+    def back_at(self, cwd: str, main: str, id: str, author: Author) -> Iterator[Self]:
+        """A writer in the repo where the proposal or cue `id` was made."""
+        cwd = surviving_folder(cwd, main)
+        if main and not os.path.isdir(cwd):
+            raise BadInput(f"The repo at {cwd} is gone. Drop this with `brain inbox reject {id}`.")
+        places = Places(self.places.brain, cwd, self.places.clock)
+        with Library(places) as library:
+            yield type(self)(places, library, author)
 
     def _lock(self, dry_run: bool) -> AbstractContextManager[None]:
         return nullcontext() if dry_run else locked(self.journal)

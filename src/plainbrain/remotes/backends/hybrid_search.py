@@ -27,6 +27,10 @@ class HybridRemote(Remote):
     def _by_meaning(self, query: Query, count: int) -> list[str]:
         """Ids of the nearest items, among those whose vector had the width of the query's."""
 
+    def _words(self, texts: Sequence[str]) -> list[str]:
+        """Each text as the server indexes it."""
+        return [terms.indexed(text) for text in texts]
+
     def search(self, query: Query) -> list[Match]:
         if query.limit < 1 or query.repos == ():
             return []

@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from plainbrain.recall import terms
 from plainbrain.remotes.backends.access import too_new
 from plainbrain.remotes.backends.hybrid_search import HybridRemote, searched_vector
 from plainbrain.remotes.contract import Changes, Item, Query, RemoteError, Stale, seal
@@ -79,9 +78,6 @@ class SqlRemote(HybridRemote):
             self._migrate()
             self._migrated = True
         return self._transaction(statements, write=write)
-
-    def _words(self, texts: Sequence[str]) -> list[str]:
-        return [terms.indexed(text) for text in texts]
 
     def _vector(self, vector: Sequence[float]) -> object:
         return struct.pack(f"<{len(vector)}f", *vector)

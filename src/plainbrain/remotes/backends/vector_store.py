@@ -13,7 +13,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from plainbrain.recall import terms
 from plainbrain.remotes.backends.access import too_new
 from plainbrain.remotes.backends.hybrid_search import WIDTH, HybridRemote, fitted, searched_vector
 from plainbrain.remotes.contract import MAX_TEXT_BYTES, Changes, Item, Query, RemoteError
@@ -59,9 +58,6 @@ class VectorStoreRemote(HybridRemote):
     @abstractmethod
     def _delete(self, items: Sequence[str]) -> None:
         """Every record whose `item` field is one of these."""
-
-    def _words(self, texts: Sequence[str]) -> list[str]:
-        return [terms.indexed(text) for text in texts]
 
     def _check_version(self, what: str, version: object) -> None:
         if not str(version).isdecimal():

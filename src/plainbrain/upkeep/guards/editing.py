@@ -123,7 +123,7 @@ class Guards:
         guard = Guard(rule=one_line(claim.text), action=action, repo="" if everywhere else self._places.repo_key)
         guard = guard.replace(command=command) if command else guard.replace(path=path, reads=reads)
         done = self._writer.run(add_guard, {"guard": vars(guard)}, dry_run=dry_run)
-        return done.replace(rotate=tuple(claim.rotate), removed=tuple(claim.removed))
+        return done.with_removals(claim)
 
     def remove(self, id: str, dry_run: bool = False) -> Receipt:
         """By its id or its pattern."""

@@ -149,8 +149,8 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
     for key in ("name", "description") if header.end else ():
         if not header.text(key):
             yield problem("front-matter", f"no {key}")
-    stem = os.path.splitext(os.path.basename(note.file))[0]
-    if note.name.replace("_", "-") != stem.replace("_", "-"):
+
+    if note.name.replace("_", "-") != note.short_name.replace("_", "-"):
         yield problem("name", f"name '{note.name}' differs from the file name", style=True)
     if note.type not in TYPES:
         yield problem("type", f"unknown type '{note.type}'; use one of: {', '.join(TYPES)}")

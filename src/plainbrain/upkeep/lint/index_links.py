@@ -15,6 +15,7 @@ from plainbrain.memory import TYPES, Memory
 from plainbrain.places import Places
 from plainbrain.store import Store
 from plainbrain.upkeep import indexes
+from plainbrain.writing.notes import overflow_path
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,7 @@ def listings(places: Places, store: Store, files: Sequence[str], memories: Seque
     notes = {memory.file: memory for memory in memories if memory.store == store.id and memory.form == "note"}
     present = set(files)
     pages = {
-        index: {
-            file: indexes.document_of(store, file) for file in (index, indexes.overflow_path(index)) if file in present
-        }
+        index: {file: indexes.document_of(store, file) for file in (index, overflow_path(index)) if file in present}
         for index in files
         if indexes.is_index(store, index) and index not in notes
     }

@@ -100,7 +100,7 @@ def _wording(members: list[Statement]) -> str:
     if memory and memory.form == "lesson":
         return shorten(memory.fields.get("rule") or latest.text, candidates.STATEMENT_CHARS)
     if memory and memory.form != "log" and memory.body.startswith(memory.description.removesuffix("...")):
-        return shorten(memory.body.partition("\n\n")[0], candidates.STATEMENT_CHARS)
+        return shorten(memory.first_paragraph, candidates.STATEMENT_CHARS)
     return latest.text
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from plainbrain.errors import ModelUnavailable
 from plainbrain.formats.daily import HEADINGS
 from plainbrain.memory import Memory
+from plainbrain.recall.lexicon import LATIN_END
 from plainbrain.recall.library import Library
 from plainbrain.recall.passages import passages
 from plainbrain.sessions import observations
@@ -26,7 +27,6 @@ STATED_AGAIN = re.compile(r"(?m)^- (\d{4}-\d\d-\d\d): stated again|\(confirmed (
 TASK = re.compile(r"(?i)(fix|debugg|work|continu|start|finish|implement|investigat|refactor)(ed|ing)\b")
 PROMOTED = "promoted"  # the `kind` of a note that a promotion wrote
 GISTS = 1_000  # only so many of the latest statements get a gist, as each may cost a run of the encoder
-LATIN_END = "\u0250"
 
 
 def gather(library: Library) -> list[Statement]:

@@ -1,0 +1,50 @@
+"""Accepting a proposal from the inbox: its planner is run afresh, where the proposal was made."""
+
+from typing import Any
+
+from plainbrain.errors import BadInput
+from plainbrain.ledger.scaffold import point_to_ledger
+from plainbrain.remotes.proposals import adopt_shared, settle_conflict
+from plainbrain.sessions.capture import save_cue
+from plainbrain.upkeep.archiving import archive_notes
+from plainbrain.upkeep.compact import compact_index
+from plainbrain.upkeep.guards.editing import add_guard
+from plainbrain.upkeep.lint.fix import fix_problems
+from plainbrain.upkeep.mem import save_memory
+from plainbrain.upkeep.promotion import make_rule
+from plainbrain.upkeep.restore import restore
+from plainbrain.writing import editing, filing, revise
+from plainbrain.writing.authority import Author
+from plainbrain.writing.plan import Plan
+from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.writer import Planner, Writer
+
+
+def set_up(plan: Plan, **args: Any) -> Receipt:
+    # The one import that points up the layers: set-up is built on Brain, yet an agent's design waits in the inbox.
+    from plainbrain.setup import build
+
+    return build.set_up(plan, **args)
+
+
+# The planners that a proposal may name. Stored proposals depend on these functions' names.
+PLANNERS: tuple[Planner, ...] = (
+    *(filing.remember, filing.add_to_doc, filing.promote, revise.correct, revise.merge, revise.forget, editing.archive),
+    *(restore, fix_problems, add_guard, save_memory, make_rule, archive_notes, compact_index),
+    *(save_cue, point_to_ledger, settle_conflict, adopt_shared, set_up),
+)
+
+
+def accept(writer: Writer, id: str, dry_run: bool, text: str, destination: str) -> Receipt:
+    waiting = writer.inbox.get(id)
+    proposal = editing.amended(writer.places, waiting, text, destination)
+    if not dry_run:
+        writer.author.must_be_user("accept a proposal")
+    planner = next((planner for planner in PLANNERS if planner.__name__ == proposal.action), None)
+    if not planner:
+        raise BadInput(f"'{proposal.summary}' cannot be done from the inbox. Run that command yourself.")
+    with writer.back_at(proposal.cwd, proposal.main, proposal.id, Author("user")) as there:
+        receipt = there.run(planner, proposal.args, dry_run=dry_run)
+    if not dry_run:
+        writer.accepted(waiting, receipt.change)
+    return receipt
