@@ -77,7 +77,7 @@ def _do(dir: str, file: Path) -> None:
     from plainbrain.brain import Brain
 
     # Renamed first, so that the same job, left again meanwhile, is not taken for done.
-    taken = file.replace(file.with_suffix(".taken"))
+    folders.replace(file, taken := file.with_suffix(".taken"))
     job = folders.read_json(str(taken))
     try:
         cwd = surviving_folder(job["cwd"], job.get("main", ""))
@@ -112,8 +112,9 @@ def work(dir: str, before_slow_work: Callable[[], object] = lambda: None) -> Non
 
 
 def _lower_priority() -> None:
-    with suppress(OSError, AttributeError):
-        os.nice(10)
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.nice(10)
 
 
 if __name__ == "__main__":

@@ -340,6 +340,7 @@ class Brain:
         self, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False
     ) -> list[Turn]:
         """The archived turns that best match, each with its neighbours."""
+        limits.check_length("query", query)
         return self.episodes.search(query, limit, all_repos, mode)
 
     def why(self, session: str | None = None) -> dict[str, Any]:

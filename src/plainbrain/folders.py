@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from zlib import adler32, crc32
 
 from plainbrain.limits import FILE_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+BUSY_TRIES = 50 if os.name == "nt" else 0
 
 
 def home() -> str:
@@ -66,7 +70,8 @@ def fingerprint(text: str) -> str:
 def private_dir(path: str) -> str:
     """Make a folder of ours, and any missing parent, for the owner alone."""
     if not os.path.isdir(path):
-        private_dir(os.path.dirname(path))
+        if (parent := os.path.dirname(path)) != path:  # a drive that is not there is its own parent
+            private_dir(parent)
         os.makedirs(path, mode=0o700, exist_ok=True)
     return path
 
@@ -92,10 +97,24 @@ def existing(folder: str, names: tuple[str, ...]) -> list[str]:
     return [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
 
 
+def _patiently(change: Callable[..., None], *paths: str | os.PathLike[str]) -> None:
+    """Windows refuses to replace or delete a file while anything, even a virus scanner, has it open."""
+    for _ in range(BUSY_TRIES):
+        try:
+            return change(*paths)
+        except PermissionError:
+            time.sleep(0.02)
+    return change(*paths)
+
+
+def replace(staged: str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
+    _patiently(os.replace, staged, path)
+
+
 def remove(path: str) -> None:
     """Delete a file, unless it is gone already."""
     try:  # noqa: SIM105 - contextlib is one more import for every hook
-        os.unlink(path)
+        _patiently(os.unlink, path)
     except FileNotFoundError:
         pass
 
@@ -124,7 +143,7 @@ def write_json(path: str, value: dict[str, Any]) -> None:
     try:
         with open(staged, "w", encoding="utf-8") as file:
             json.dump(value, file)
-        os.replace(staged, path)
+        replace(staged, path)
     except OSError:
         os.unlink(staged)
         raise

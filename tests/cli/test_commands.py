@@ -145,3 +145,9 @@ def test_every_option_for_a_day_takes_the_same_spellings(brain):
     brain.remember("Staging listens on port 8081", kind="env-fact", scope="all", date="2 March 2020")
     assert brain.memories(since="2 March 2020", form="note") == brain.memories(since="yesterday", form="note") != []
     assert brain.learning.rca("2 March 2020", 0, 0).start == "2020-03-02"
+
+
+def test_input_past_the_limit_is_refused_and_never_cut(brain):
+    assert "limit" in run("mem", "-", stdin=f"save Use pnpm{' ' * 81_000}but never in legacy", code=1).stderr
+    assert brain.memories(form="note") == []
+    assert "limit" in run("recall", "--episodes", "word " * 5_000, code=1).stderr

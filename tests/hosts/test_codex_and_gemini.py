@@ -11,7 +11,8 @@ import pytest
 from helpers import run, snapshot, write
 from plainbrain.errors import ConfigError
 from plainbrain.hook import answer
-from plainbrain.hosts import HOSTS, codex, codex_wiring, for_host, gemini, gemini_wiring
+from plainbrain.hosts import HOSTS, codex, codex_wiring, for_host, gemini, gemini_wiring, wiring
+from plainbrain.writing.plan import Plan
 
 TOML = '# Mine\nmodel = "o"  # why\n\n[mcp_servers.docs]\ncommand = "docs"\n# the end'
 JSONC = '// Mine\n{\n  "ui": {"theme": "a//b"}, /* two\n lines */\n  "mcpServers": {\n    // none yet\n  } // last\n}'
@@ -212,4 +213,18 @@ def test_uninstall_all(home):
     for host in HOSTS:
         run("install", host, "--yes")
     run("uninstall", "all", "--yes")
+    assert snapshot(home) == before
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_a_hook_for_powershell_is_known_as_ours(brain, home, monkeypatch, host):
+    program = r"C:\Users\O'Neil\brain-hook.exe"
+    monkeypatch.setattr(wiring, "IN_POWERSHELL", (host,))
+    monkeypatch.setattr(wiring, "program", lambda name: program)
+    assert wiring.hook_command(host, None) == rf"& 'C:\Users\O''Neil\brain-hook.exe' '{host}'; exit 0"
+    module, before = for_host(host), snapshot(home)
+    brain.writer.run(module.install, {"dir": "D:/my brain"})
+    assert module.wired_program(Plan(brain.places, brain.library)) == program
+    assert brain.writer.run(module.install, {"dir": "D:/my brain"}).paths == ()
+    brain.writer.run(module.uninstall, {})
     assert snapshot(home) == before

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import make_repo, note, snapshot, write
-from plainbrain import Brain
+from plainbrain import Brain, folders
 from plainbrain.errors import Conflict, NotFound, WriteFailed
 from plainbrain.writing import undo
 from plainbrain.writing.receipt import Receipt
@@ -267,3 +267,17 @@ def test_undo_passes_over_a_sessions_bookkeeping(brain):
     ours = brain.remember("A fact", **GOTCHA)
     Brain(author="hook").learning.log_session("Worked on the cart")
     assert brain.undo().path == ours.path
+
+
+def test_a_file_that_is_briefly_open_elsewhere_is_replaced_on_windows(brain, repo, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(), PermissionError()]
+
+    def busy_at_first(old, new):
+        if refusals and str(new).endswith("CLAUDE.md"):
+            raise refusals.pop()
+        replace(old, new)
+
+    monkeypatch.setattr(folders, "BUSY_TRIES", 5)
+    monkeypatch.setattr(os, "replace", busy_at_first)
+    brain.remember("Always use pnpm", kind="rule", scope="repo")
+    assert not refusals and "pnpm" in (repo / "CLAUDE.md").read_text()

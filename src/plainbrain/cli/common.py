@@ -86,10 +86,13 @@ def confirm(question: str, default: bool = False) -> None:
 
 
 def read_stdin() -> str:
+    most = limits.CLAIM_CHARS * 4 + 8  # bytes: a character takes up to four
+    if len(data := sys.stdin.buffer.read(most + 1)) > most:
+        raise BadInput(f"Standard input is past the limit of {limits.CLAIM_CHARS:,} characters. Shorten or split it.")
     try:
-        return sys.stdin.buffer.read(limits.CLAIM_CHARS * 4 + 8).decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadInput(f"Standard input must be UTF-8 text of at most {limits.CLAIM_CHARS:,} characters.") from None
+        raise BadInput("Standard input must be UTF-8 text.") from None
 
 
 def text_of(*words: str) -> str:

@@ -40,7 +40,7 @@ class Sandbox:
     def __init__(self, home: Path) -> None:
         self.home, self.repo = home, home / "shop"
         (self.repo / ".git").mkdir(parents=True)
-        (self.repo / "CLAUDE.md").write_text(CLAUDE_MD)
+        (self.repo / "CLAUDE.md").write_text(CLAUDE_MD, encoding="utf-8")
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
         self.env = {**kept, "HOME": str(home), "USERPROFILE": str(home), "HF_HUB_OFFLINE": "1"}
 

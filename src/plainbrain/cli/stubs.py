@@ -31,7 +31,9 @@ def stubs(paths: tuple[str, ...], staged: bool, base: str | None) -> None:
     )
     if not output.as_json({"stubs": refused, "allowed": allowed}):
         for stub in refused:
-            output.say(f"{os.path.relpath(stub.path)}:{stub.line}: {stub.pattern}: {stub.text}")
+            same_drive = os.path.splitdrive(stub.path)[0] == os.path.splitdrive(os.getcwd())[0]
+            path = os.path.relpath(stub.path) if same_drive else stub.path
+            output.say(f"{path}:{stub.line}: {stub.pattern}: {stub.text}")
         count = plural(len(refused), "stub") if refused else "No stubs"
         output.say(f"{count}{f'; {len(allowed)} on the allowlist' if allowed else ''}.", err=True)
     if refused:

@@ -23,6 +23,8 @@ BLANK = ""  # recorded in place of a key, for a file that was empty or only whit
 
 def _our_program(command: object) -> str | None:
     """The path of `brain-hook` in a command that we wrote, or None for anybody else's command."""
+    if found := re.fullmatch(r"& '(.*?brain-hook(?:\.exe)?)' '\w+'(?: '--dir' '.+')?; exit 0", str(command), re.I):
+        return found[1].replace("''", "'")
     found = re.fullmatch(
         r"('.*brain-hook(\.exe)?'|\S*brain-hook) \w+( --plugin)?( --dir .+)? \|\| true", str(command), re.I
     )

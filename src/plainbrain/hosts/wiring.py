@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from plainbrain.brain import Brain
 
 HOOK_SECONDS = 10
+# The hosts that run a hook through PowerShell. Claude Code has Git Bash on Windows, and pi uses no shell.
+IN_POWERSHELL = ("codex", "gemini") if os.name == "nt" else ()
 # These only search or add. The host asks before the others, which change what is remembered.
 ALLOWED_TOOLS = ("recall", "show", "remember", "save_session", "session")
 MEMORIES_STAY = "Your memories stay where they are."
@@ -76,7 +78,10 @@ def program(name: str) -> str:
 
 def hook_command(host: str, dir: str | None, *flags: str) -> str:
     # A missing program must not fail the hook: hosts take some exit codes as an order to block the prompt.
-    return shlex.join([program("brain-hook"), host, *flags, *(["--dir", dir] if dir else [])]) + " || true"
+    words = [program("brain-hook"), host, *flags, *(["--dir", dir] if dir else [])]
+    if host in IN_POWERSHELL:
+        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words) + "; exit 0"
+    return f"{shlex.join(words)} || true"
 
 
 def hook_groups(command: str, events: Iterable[str], matchers: dict[str, str], **fields: Any) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Related(Record):
 
 
 def related(library: Library, memory: Memory, entities: bool = True) -> list[Related]:
-    """Supersession first, then links, then what is shared. A memory that is tied in several ways comes once for each."""
+    """Supersession first, then links, then what is shared. One that is tied in several ways comes once for each."""
     shelf = library.shelf
 
     def work() -> list[Related]:

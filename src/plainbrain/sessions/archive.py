@@ -136,7 +136,7 @@ class Archive:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
-        self._staged.replace(path)
+        folders.replace(self._staged, path)
 
     def purged(self, keys: Sequence[str]) -> set[str]:
         """Those of these turns that were purged, and must not come back from a transcript."""

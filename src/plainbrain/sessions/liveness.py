@@ -21,11 +21,17 @@ if TYPE_CHECKING:
     from plainbrain.places import Places
 
 
+def _machine() -> str:
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "")
+    return os.uname().nodename
+
+
 def _here() -> dict[str, str]:
     """A process id is unique only within a machine, a boot and a namespace. Only Linux tells the last two."""
     space = "/proc/self/ns/pid"
     return {
-        "machine": os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename,
+        "machine": _machine(),
         "boot": read_start("/proc/sys/kernel/random/boot_id").strip(),
         "space": os.readlink(space) if os.path.islink(space) else "",
     }

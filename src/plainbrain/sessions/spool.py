@@ -46,7 +46,8 @@ def wake(places: Places) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        # On Windows. With no console at all, each git that the worker runs would open a window.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
     worker.returncode = 0  # nobody will wait for it
 

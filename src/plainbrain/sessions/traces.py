@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -49,7 +48,7 @@ def _erase_in(file: Path, holds: Test, whole_records: bool) -> None:
     elif kept != lines:
         staged = Path(folders.private_file(f"{file}.erasing"))
         staged.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
-        os.replace(staged, file)
+        folders.replace(staged, file)
 
 
 def erase(places: Places, holds: Test) -> None:

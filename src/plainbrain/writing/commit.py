@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -104,7 +105,8 @@ def _check(edit: Edit) -> None:
 
 
 def _missing_folders(path: str) -> Iterator[str]:
-    while not os.path.lexists(path := os.path.dirname(path)):
+    # A drive that is not there is its own parent.
+    while path != (path := os.path.dirname(path)) and not os.path.lexists(path):
         yield path
 
 
@@ -125,16 +127,17 @@ def _stage(path: str, text: str | None, private: bool) -> None:
         file.flush()
         os.fsync(file.fileno())
     if old:
-        with suppress(PermissionError, AttributeError):  # only root may give a file away, and Windows has no chown
-            os.chown(_staged(path), old.st_uid, old.st_gid)
+        if sys.platform != "win32":
+            with suppress(PermissionError):  # only root may give a file away
+                os.chown(_staged(path), old.st_uid, old.st_gid)
         os.chmod(_staged(path), stat.S_IMODE(old.st_mode))
 
 
 def _replace(path: str, text: str | None) -> None:
     if text is None:
-        os.unlink(path)
+        folders.remove(path)
     else:
-        os.replace(_staged(path), path)
+        folders.replace(_staged(path), path)
     with suppress(OSError):  # makes the rename survive a power cut, where the system can sync a folder
         folder = os.open(os.path.dirname(path), os.O_RDONLY)
         try:
