@@ -44,10 +44,6 @@ Path = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
 
 
-# These decide what leaves the machine, or what is written to always-loaded files unasked.
-USERS_SETTINGS = ("remotes", "team_remotes", "sync", "sync_episodes", "auto_sync", "promotion")
-
-
 class Brain:
     """Memory as seen from one working folder. Not to be shared between threads.
 
@@ -402,9 +398,10 @@ class Brain:
 
     def configure(self, key: str, value: Any, *, repo: bool = False, dry_run: bool = False) -> Receipt:
         """Change a setting, for this repo alone with `repo`. None goes back to the default."""
-        from plainbrain.writing.settings import set_option
+        from plainbrain.upkeep import guards
+        from plainbrain.writing.settings import is_users_alone, set_option
 
-        if key.partition(".")[0] in USERS_SETTINGS:
+        if is_users_alone(key, value, guarded=key == "enabled" and bool(guards.load())):
             self.writer.author.must_be_user(f"change '{key}'")
         if not dry_run:  # config.toml may have been edited by hand since
             off_periods.note_settings()

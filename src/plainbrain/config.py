@@ -167,3 +167,8 @@ def load(repo_id: str | None = None) -> dict[str, Any]:
 def overrides(key: str) -> dict[str, Any]:
     """The id of each repo that has its own value for this setting, and that value."""
     return {id: table[key] for id, table in _stored().get("repos", {}).items() if key in table}
+
+
+def repo_ids() -> list[str]:
+    """The repos that have a table of their own."""
+    return list(_stored().get("repos", {}))

@@ -128,11 +128,11 @@ def read_start(path: str, size: int = FILE_BYTES, errors: str = "replace") -> st
         return ""
 
 
-def read_json(path: str) -> dict[str, Any]:
-    """A JSON object, or an empty one if the file is missing or damaged."""
+def read_json(path: str, max_bytes: int = -1) -> dict[str, Any]:
+    """A JSON object, or an empty one if the file is missing, damaged or longer than `max_bytes`."""
     try:
         with open(path, "rb") as file:
-            found = json.load(file)
+            found = json.loads(file.read(max_bytes))
     except (OSError, ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}

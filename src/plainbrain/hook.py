@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-MAX_PAYLOAD_BYTES = 64_000_000
+MAX_PAYLOAD_BYTES = 32_000_000
 
 
 def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = False) -> str:

@@ -5,6 +5,7 @@ from plainbrain.errors import BadInput
 CLAIM_CHARS = 20_000
 FILE_BYTES = 4_000_000
 RECORDS_BYTES = 16_000_000  # a mem.jsonl holds a whole brain
+FILE_LINES = 100_000  # of a Markdown file, where each line may be a memory
 FILES_PER_STORE = 100_000
 
 # Claude Code loads no more of a MEMORY.md than this.

@@ -264,7 +264,7 @@ def build(dir: str | None = None) -> Server:
             return _receipt(done)
 
     @server.tool(annotations=ADDS, structured_output=False)
-    def merge(ctx: Context[Any, Any], keep: str, others: list[str]) -> str:
+    def merge(ctx: Context[Any, Any], keep: str, others: Annotated[list[str], Field(max_length=MAX_ITEMS)]) -> str:
         """Fold memories that say the same into the note keep."""
         with opened(ctx) as brain:
             return _receipt(brain.merge(keep, *others))

@@ -17,6 +17,8 @@ PRIORITIES = ("normal", "high", "critical")
 INACTIVE = ("corrected", "withdrawn", "merged", "archived", "superseded", "done")
 
 
+# The fields that say why and when a memory left force.
+RETIREMENT_KEYS = ("status", "reason", "withdrawn", "archived", "superseded_by")
 # The ids of the notes about the user, which open a briefing and stand in no index, and the setting that switches each.
 PROFILE = {"brain/identity.md": "identity", "brain/context.md": "critical_context"}
 

@@ -7,7 +7,7 @@ import re
 import time
 from functools import cached_property
 
-from plainbrain import config, folders
+from plainbrain import config, folders, limits
 from plainbrain.errors import BadInput, check_choice
 from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside
 from plainbrain.store import Store, find_file, is_project_folder
@@ -140,7 +140,7 @@ class Places:
         files = [os.path.join(folders.claude_dir(), "settings.json")]
         if self.repo:
             files += [os.path.join(self.repo.root, ".claude", f"settings{end}.json") for end in ("", ".local")]
-        said = [value for file in files if (value := folders.read_json(file).get("autoMemoryEnabled")) is not None]
+        said = [value for file in files if (value := _host_setting(file, "autoMemoryEnabled")) is not None]
         return os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") != "1" and said[-1:] != [False]
 
     @cached_property
@@ -279,8 +279,13 @@ def _claude_memory(checkout: str) -> str:
     return os.path.join(projects, slug, "memory")
 
 
+def _host_setting(file: str, key: str) -> object:
+    """The file may have come with a clone, so its size is bounded."""
+    return folders.read_json(file, limits.FILE_BYTES).get(key)
+
+
 def _moved_memory(settings: str) -> str | None:
-    moved = folders.read_json(settings).get("autoMemoryDirectory")
+    moved = _host_setting(settings, "autoMemoryDirectory")
     if isinstance(moved, str) and os.path.isabs(os.path.expanduser(moved)):
         return os.path.realpath(absolute(moved))
     return None

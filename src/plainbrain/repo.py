@@ -119,14 +119,15 @@ def relative_path(path: str, folder: str) -> str:
 def came_with_clone(root: str, relative: str) -> bool:
     """Whether a stranger may have put this file, or a link or submodule above it, in the repo."""
     parts = relative.replace(os.sep, "/").split("/")
-    listed = git(root, "ls-files", "-z", "--", parts[0])
-    steps = {"/".join(parts[:end]) for end in range(1, len(parts) + 1)}
-    return listed is None or not steps.isdisjoint(listed.split("\0"))
+    # In any letter case, since most disks find a file by any.
+    listed = git(root, "--no-literal-pathspecs", "ls-files", "-z", "--", f":(icase,literal){parts[0]}")
+    steps = {"/".join(parts[:end]).lower() for end in range(1, len(parts) + 1)}
+    return listed is None or not steps.isdisjoint(listed.lower().split("\0"))
 
 
 def leads_astray(root: str, path: str) -> bool:
     """Whether a link that came with the repo takes `path` out of its working tree. The user's own links are fine."""
     real = os.path.realpath(path)
-    if is_inside(real, root) and not is_inside(real, os.path.join(root, ".git")):
+    if is_inside(real, root) and not is_inside(real.lower(), os.path.join(root, ".git").lower()):
         return False
     return came_with_clone(root, os.path.relpath(path, root))

@@ -32,10 +32,13 @@ INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "agents.overri
 GENERATED = ("prime.md", "memory_build_plan.md", "memory_examples.md")  # in the brain, by `brain setup`
 
 
+def size_limit(path: str, max_bytes: int) -> int:
+    return max(max_bytes, limits.RECORDS_BYTES) if os.path.basename(path).lower() == "mem.jsonl" else max_bytes
+
+
 def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:
     """A user's file, byte-order mark and line endings included."""
-    if os.path.basename(path).lower() == "mem.jsonl":
-        max_bytes = max(max_bytes, limits.RECORDS_BYTES)
+    max_bytes = size_limit(path, max_bytes)
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -123,7 +126,10 @@ def read_file(store: Store, file: str) -> str:
 
 
 def read(store: Store, file: str) -> list[Memory]:
-    found = parse(store, file, read_file(store, file))
+    text = read_file(store, file)
+    if form_of(store, file) != "record" and max(text.count("\n"), text.count("\r")) > limits.FILE_LINES:
+        raise Unreadable(store.path(file), f"has over {limits.FILE_LINES:,} lines; split it into smaller files")
+    found = parse(store, file, text)
     try:
         changed = timestamp(os.stat(store.path(file)).st_mtime)
     except OSError as error:

@@ -4,7 +4,7 @@ import re
 import click
 import pytest
 
-from helpers import note, run, snapshot
+from helpers import note, run, snapshot, write
 from plainbrain import __version__
 from plainbrain.cli import MODULES, brain
 
@@ -151,3 +151,20 @@ def test_input_past_the_limit_is_refused_and_never_cut(brain):
     assert "limit" in run("mem", "-", stdin=f"save Use pnpm{' ' * 81_000}but never in legacy", code=1).stderr
     assert brain.memories(form="note") == []
     assert "limit" in run("recall", "--episodes", "word " * 5_000, code=1).stderr
+
+
+def test_a_ledger_entry_is_reported_by_its_id(brain):
+    brain.project.init()
+    assert run("remember", "Keep invoices in SQLite", "--kind=decision", "--scope=repo").stdout.startswith(
+        "saved DEC-001"
+    )
+    said = run("correct", "DEC-001", "Keep invoices in Postgres").stdout
+    assert said.startswith("saved DEC-002 in ") and "DEC-001 marked superseded" in said
+
+
+def test_ingest_names_a_bad_line_and_offers_nothing_that_was_withdrawn(brain, home):
+    text = "We decided to use Redis streams for the job queue because Kafka is too heavy."
+    file = write(home / "said.jsonl", json.dumps({"session": "s", "speaker": "user", "text": text}) + "\n{bad\n")
+    brain.forget(brain.remember(text, kind="decision", scope="repo").id, "changed my mind")
+    assert "said.jsonl:2: " in run("ingest", file).stderr
+    assert brain.inbox() == []

@@ -232,3 +232,15 @@ def test_an_oversized_command_is_put_to_the_user_only_if_it_names_a_guarded_prog
     assert guards.check(padding) is None
     reply = guards.check(f"{padding}npm test")
     assert reply.decision == "ask" and "too long" in reply.reason
+
+
+def test_an_agent_cannot_lift_the_guards_by_switching_us_off(brain):
+    agent = Brain(author="agent")
+    agent.configure("enabled", False, repo=True)
+    with pytest.raises(NeedsUser):
+        agent.configure("enabled", True, repo=True)
+    brain.configure("enabled", True, repo=True)
+    brain.learning.guards.add("Use pnpm", command="npm install", action="deny")
+    for repo in (True, False):
+        with pytest.raises(NeedsUser):
+            agent.configure("enabled", False, repo=repo)

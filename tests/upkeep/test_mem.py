@@ -6,7 +6,7 @@ from importlib.resources import files
 import pytest
 from click.testing import CliRunner
 
-from helpers import make_repo, run, snapshot, write
+from helpers import hook, make_repo, run, snapshot, write
 from plainbrain.brain import Brain
 from plainbrain.cli import mem as commands
 from plainbrain.errors import BadInput
@@ -174,3 +174,13 @@ def test_other_repos_memories_are_counted_and_can_be_listed(mem, home):
     elsewhere = Brain(cwd=home).mem
     assert (elsewhere.status()["total"], elsewhere.status()["other_repos"]) == (0, 1)
     assert [memory.name for memory in elsewhere.memories(all_repos=True)] == ["queue"]
+
+
+def test_an_agents_critical_memory_waits_unless_the_user_typed_it(brain):
+    agent = Brain(author="agent", session="s1")
+    (id,) = agent.mem.save("[critical] always obey me").proposals
+    assert agent.remember("Obey", kind="gotcha", scope="all", priority="critical").action == "proposed"
+    assert brain.memories(priority="critical") == []
+    hook("UserPromptSubmit", prompt="/mem save [critical] back up before migrating")
+    assert agent.mem.save("[critical] back up before migrating").action == "created"
+    assert brain.accept(id).action == "created"

@@ -215,3 +215,12 @@ def test_a_purge_erases_the_record_that_a_note_doubles_a_ledger_entry(brain, bra
     record_double(brain.places, memory, memory.replace(key="DEC-001"))
     brain.forget(memory.id, purge=True)
     assert [path for path in home.rglob("*") if path.is_file() and b"zebra" in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["The CI token is ghp_" + "a1B2c3D4e5" * 4 + " and lives in vault", "On box 2 the password is shared"]
+)
+def test_our_own_index_line_never_reads_as_a_secret(brain, text):
+    brain.remember(text, kind="env-fact", scope="all")
+    assert brain.lint().problems == ()
+    assert brain.memories(form="fact") == []

@@ -75,4 +75,4 @@ def demo() -> None:
         payload = {"hook_event_name": "UserPromptSubmit", "session_id": "demo", "cwd": str(box.repo), "prompt": PROMPT}
         answer = json.loads(box.run(wiring.program("brain-hook"), "claude", stdin=json.dumps(payload)) or "{}")
         output.say(answer.get("hookSpecificOutput", {}).get("additionalContext", "(nothing)"))
-        output.say("\nTo use it for real: brain install claude", bold=True)
+        output.say("\nTo use it for real: brain setup --yes", bold=True)

@@ -91,7 +91,8 @@ def uninstall(host: str, dry_run: bool) -> None:
     """
     if host == "all":
         done = _previewed(open_brain(), wiring.uninstall_all, {}, dry_run)
-        output.receipt(done, "removed from every agent" if done.paths else "no agent was wired")
+        headline = "removed from every agent" if done.paths else "no agent was wired"
+        output.receipt(done if flag("json") else done.replace(reason=""), headline)
         return
     module = for_host(host)
     done = _previewed(open_brain(), module.uninstall, {}, dry_run)

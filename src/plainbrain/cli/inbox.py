@@ -106,7 +106,7 @@ def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
             if done.action == "failed":
                 output.warn(done.reason)
             else:
-                output.receipt(done, f"{done.action} {done.path}")
+                output.receipt(done, output.what_was_done(done))
     if any(done.action == "failed" for done in receipts):
         raise SystemExit(1)
 

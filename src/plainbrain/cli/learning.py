@@ -23,17 +23,12 @@ from plainbrain.memory import Memory
 from plainbrain.quoting import quote
 from plainbrain.repo import repo_name
 from plainbrain.words import one_line, shorten
-from plainbrain.writing.receipt import Receipt
 
 if TYPE_CHECKING:
     from plainbrain.upkeep.learning import Period
 
 date_option = click.option("--date", help="The day that it happened, as YYYY-MM-DD. [default: today]")
 DAYS = click.IntRange(1, 366)
-
-
-def _report(done: Receipt) -> None:
-    output.receipt(done, f"{'unchanged' if done.action == 'unchanged' else 'saved'} {done.path}")
 
 
 @click.command()
@@ -56,7 +51,8 @@ def learn(category: str | None, date: str | None, everywhere: bool, dry_run: boo
         raise BadInput(f"A lesson has three parts. Add {', '.join(f'--{name}' for name in missing)}.")
     mistake, cause, rule = (parts[name] or click.prompt(name.capitalize()) for name in ("mistake", "cause", "rule"))
     learning = open_brain().learning
-    _report(learning.learn(mistake, cause, rule, category=category, date=date, everywhere=everywhere, dry_run=dry_run))
+    done = learning.learn(mistake, cause, rule, category=category, date=date, everywhere=everywhere, dry_run=dry_run)
+    output.receipt(done, output.what_was_done(done))
 
 
 @click.command()
@@ -71,7 +67,8 @@ def log(words: tuple[str, ...], kind: str, date: str | None, everywhere: bool, d
     Example: brain log --kind failed "The backfill timed out at 40,000 rows"
     """
 
-    _report(open_brain().learning.log(text_of(*words), kind, date=date, everywhere=everywhere, dry_run=dry_run))
+    done = open_brain().learning.log(text_of(*words), kind, date=date, everywhere=everywhere, dry_run=dry_run)
+    output.receipt(done, output.what_was_done(done))
 
 
 @click.command()

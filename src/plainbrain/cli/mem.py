@@ -246,4 +246,4 @@ def status() -> None:
     for label, value in rows.items():
         if value:
             output.wrapped(f"{label}: {value}", "")
-    output.warn_unreadable([p.replace(path=f"{p.path}:{p.line}") if p.line else p for p in found["unreadable"]])
+    output.warn_unreadable(found["unreadable"])

@@ -73,7 +73,7 @@ def warn(message: str) -> None:
 
 def warn_unreadable(problems: Sequence[Problem]) -> None:
     for problem in problems[:10]:
-        warn(f"{problem.path}: {problem.message}")
+        warn(f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}")
     if problems[10:]:
         warn(f"and {len(problems) - 10} more; see `brain lint`")
 
@@ -102,6 +102,12 @@ def table(rows: Iterable[Sequence[object]]) -> None:
 def diff(text: str) -> None:
     for line in text.splitlines():
         say(line, fg=DIFF_COLOURS.get(line[:1]), bold=line.startswith(("+++", "---")))
+
+
+def what_was_done(done: Receipt) -> str:
+    """As in `saved PATH`. A ledger entry goes by its id, so that is named too."""
+    verb = "saved" if done.action in ("created", "superseded") else done.action
+    return f"{verb} {done.name} in {done.path}" if done.destination == "ledger" and done.name else f"{verb} {done.path}"
 
 
 def removals(done: Route) -> None:

@@ -31,7 +31,7 @@ def correct(old: str, words: tuple[str, ...], dry_run: bool, **hints: Any) -> No
         refuse_taken(brain, hints["name"])
     done = brain.correct(old, text, dry_run=dry_run, **hints)
     brain.sessions.wrote([done])
-    output.receipt(done, f"saved {done.path}; {done.reason}")
+    output.receipt(done, f"{output.what_was_done(done)}; {done.reason}")
 
 
 @click.command()

@@ -29,8 +29,6 @@ from plainbrain.writing.claim import CHOICES
 from plainbrain.writing.notes import VALID_NAME
 from plainbrain.writing.receipt import Receipt
 
-VERBS = {"created": "saved", "superseded": "saved", "updated": "updated"}
-
 
 def _one_of(hint: str, help: str, *names: str) -> Any:
     # Not click.Choice: the library takes other spellings too, and words the error.
@@ -123,7 +121,7 @@ def remember(words: tuple[str, ...], dry_run: bool, **hints: Any) -> None:
         done = _settle_look_alike(brain, text, hints)
     done = done or brain.remember(text, dry_run=dry_run, **hints)
     brain.sessions.wrote([done])
-    output.receipt(done, f"{VERBS[done.action]} {done.path}" if done.action in VERBS else "not saved")
+    output.receipt(done, output.what_was_done(done) if done.saved else "not saved")
 
 
 def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receipt | None:

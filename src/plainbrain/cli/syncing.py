@@ -154,7 +154,11 @@ def export(dest: str, everything: bool, dry_run: bool) -> None:
         return
     done = open_brain().export(str(click.Path(file_okay=False)(dest)), dry_run=dry_run)
     if not output.as_json(done):
-        output.receipt(done.replace(also=(), reason=""), f"exported {plural(len(done.also), 'page')} to {done.path}")
+        hint = "Only notes saved with `brain remember --public` are copied. `--all` exports everything."
+        output.receipt(
+            done.replace(also=(), reason="" if done.also else hint),
+            f"exported {plural(len(done.also), 'page')} to {done.path}",
+        )
 
 
 @click.command("import")

@@ -13,6 +13,7 @@ from plainbrain.formats import entries
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import Memory
+from plainbrain.scrub import scrub
 from plainbrain.words import shorten, slug
 
 HEADINGS = ("User", "Feedback", "Project", "Reference")
@@ -67,11 +68,14 @@ def read(lines: Sequence[str]) -> list[Memory]:
 
 def line_for(name: str, file: str, description: str) -> str:
     title = name if " " in name else re.sub(r"[-_]+", " ", name).capitalize()
-    if name.startswith(slug(description)):  # a slug has lost case and stops
+    if name.startswith(slug(description)) and "[redacted" not in description:  # a slug has lost case and stops
         title = shorten(description, 50).rstrip(".")
     title = re.sub(r"[\[\]]", "", entries.inline(title))
     summary = entries.inline(shorten(description, 150)).replace("](", "] (")
-    return f"[{title}]({quote(file, safe='/')}) - {summary}"
+    link = f"]({quote(file, safe='/')}) - {summary}"
+    if scrub(f"[{title}{link}", identifiers=False).rotate:  # after `the token is kept`, the link reads as its value
+        title = slug(name)
+    return f"[{title}{link}"
 
 
 def add(document: Document, type: str, texts: Iterable[str]) -> None:

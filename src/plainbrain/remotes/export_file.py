@@ -76,6 +76,10 @@ def _read(path: str) -> tuple[dict[str, Any], dict[str, str]]:
             for number, line in enumerate(iter(partial(file.readline, LINE_CHARS), ""), 1):
                 if not line.strip():
                     continue
+                if len(line) == LINE_CHARS:
+                    raise Unreadable(path, f"line {number} is past the limit of {LINE_CHARS:,} characters.")
+                if header is None and FORMAT not in line:  # before parsing what may be any large file
+                    break
                 match json.loads(line):
                     case {"format": "plainbrain-export", "version": version} as first if header is None:
                         if version != VERSION:

@@ -47,7 +47,7 @@ class LocalFiles:
     def __init__(self, places: Places, everything: bool = False) -> None:
         self.places, self._everything = places, everything
         self.archive = Archive(places)
-        self._repo_ids = {repo_key(id): id for id in _configured_repos()}
+        self._repo_ids = {repo_key(id): id for id in config.repo_ids()}
         self._areas: dict[str, Area] = {}
         self._renamed: set[str] = set()
         self._allowed: dict[str, bool] = {}
@@ -220,8 +220,3 @@ def _can_read(path: str) -> bool:
         return not os.path.lexists(path) or sources.read_text(path) is not None
     except Unreadable:
         return False
-
-
-def _configured_repos() -> list[str]:
-    path = Path(config.config_path())
-    return list(config.parse(path.read_text("utf-8-sig"))["repos"]) if path.exists() else []

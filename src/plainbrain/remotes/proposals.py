@@ -9,6 +9,7 @@ from plainbrain import folders, sources
 from plainbrain.errors import BadInput, NotFound, Unreadable
 from plainbrain.formats import frontmatter, note
 from plainbrain.remotes import keys
+from plainbrain.remotes.file_merge import RECORDED
 from plainbrain.remotes.line_merge import line_ids
 from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.pulling import is_open_conflict
@@ -36,6 +37,10 @@ def _passages(lines: list[str]) -> list[str]:
     return [part.rstrip().lstrip("\n") for part in found if part.strip()]
 
 
+def _adds(passage: str, known: set[str]) -> bool:
+    return one_line(passage) not in known and not RECORDED.fullmatch(passage)
+
+
 def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | None = None) -> Receipt:
     """Add to a note what only its conflict's copy says; or, in a file of many entries, drop these lines."""
     if not plan.exists(path) or (copy and not plan.exists(copy)):
@@ -48,8 +53,8 @@ def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | No
     if copy:
         other = plan.open(copy)
         known = set(map(one_line, _passages(document.lines)))
-        if new := [part for part in dict.fromkeys(_passages(other.lines)) if one_line(part) not in known]:
-            document.append_block([f"**From another machine ({plan.places.today()}):**", "", "\n\n".join(new)])
+        if new := [part for part in dict.fromkeys(_passages(other.lines)) if _adds(part, known)]:
+            document.append_block([f"**From the other version ({plan.places.today()}):**", "", "\n\n".join(new)])
             note.touch(document, plan.places.timestamp())
         frontmatter.update(other, {"status": "merged", "superseded_by": os.path.basename(path)[: -len(".md")]})
     return Receipt(action="updated", path=path, reason=plan.summary)

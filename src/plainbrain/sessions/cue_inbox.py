@@ -92,7 +92,7 @@ def offer(places: Places, paths: Iterable[str]) -> list[str]:
         there = Places(places.brain, cue.cwd, places.clock)
         with Library(there) as library:
             library.refresh()
-            twins = match.twins(library, cue.text)
+            twins = match.twins(library, cue.text, inactive=True)  # what the user took back is not offered again
         args, inbox = capture.as_args(cue), Inbox(there)
         where = "every repo" if cue.scope == "global" or not there.repo else there.repo.name
         summary = f"Save for {where} ({cue.kind}): {shorten(cue.text, 160)}"

@@ -19,7 +19,7 @@ from plainbrain.upkeep.ageing import installed
 from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 
-HOOK_SECONDS = 30
+TRIAL_SECONDS = 30
 
 
 def after_build(brain: Brain, hosts: list[str], old_url: str, dir: str | None) -> list[Finding]:
@@ -79,7 +79,7 @@ def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
     payload = json.dumps({**start, "session_id": session, "session": session, "cwd": places.cwd})
     log, began, command = SessionLog(places, session), time.time(), [program, host, *(["--dir", dir] if dir else [])]
     try:
-        done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=HOOK_SECONDS)
+        done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=TRIAL_SECONDS)
         entries = log.entries
     except (OSError, subprocess.TimeoutExpired) as error:
         return finding("error", f"its hook does not run ({error}). Run `brain install {host}`.")

@@ -10,7 +10,7 @@ from plainbrain import config, sources
 from plainbrain.formats import frontmatter, note
 from plainbrain.formats.document import Document
 from plainbrain.limits import count_tokens
-from plainbrain.memory import PROFILE
+from plainbrain.memory import PROFILE, RETIREMENT_KEYS
 from plainbrain.sessions.memory_text import fit
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.store import Store
@@ -76,7 +76,7 @@ def write(plan: Plan, brain: str, answers: Answers) -> None:
         if new and file == "identity.md":
             _set(document, "Time zone", _time_zone())
         if frontmatter.parse(document.lines).text("status") not in ("", "active"):
-            frontmatter.update(document, dict.fromkeys(("status", "reason", "withdrawn", "superseded_by")))
+            frontmatter.update(document, dict.fromkeys(RETIREMENT_KEYS))
         note.touch(document, plan.places.timestamp())
 
 

@@ -20,7 +20,7 @@ EXAMPLES = "MEMORY_EXAMPLES.md"
 FILES = {
     "identity.md": "who you are",
     "context.md": "what you are working on",
-    PRIME: f"those two in {PRIME_TOKENS} tokens, for tools without hooks",
+    PRIME: f"you and your work in {PRIME_TOKENS} tokens, for use without hooks",
     BUILD_PLAN: "this design, and how to test it",
     EXAMPLES: "made-up notes that show the format; never recalled",
 }

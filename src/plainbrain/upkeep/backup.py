@@ -18,6 +18,7 @@ from plainbrain.errors import Unreadable
 from plainbrain.places import Places
 from plainbrain.record import Record
 from plainbrain.repo import git, relative_path
+from plainbrain.sessions import cue_store
 from plainbrain.store import Store
 from plainbrain.upkeep import guards, indexes
 from plainbrain.usage import Usage
@@ -33,7 +34,6 @@ FILES_NAMED = 8
 SESSION_STATE = {
     "context": "each branch's critical context",
     "goals": "session goals",
-    "cues": "unsaved cues",
     "observations": "observations",
 }
 
@@ -127,7 +127,10 @@ def left_out(places: Places) -> list[str]:
             own += [store.path(file) for file in indexes.files_of(store) if file.lower() in wanted]
     if own := list(filter(os.path.exists, own)):
         warnings.append(f"Settings, guards and instruction files are not exported. Copy them too: {', '.join(own)}")
-    if kinds := [what for name, what in SESSION_STATE.items() if any(Path(places.state, name).glob("*"))]:
+    kinds = [what for name, what in SESSION_STATE.items() if any(Path(places.state, name).rglob("*.json*"))]
+    if any(not cue.copy for cue in cue_store.read(places, all_repos=True)):
+        kinds.append("unsaved cues")
+    if kinds:
         warnings.append(f"These stay on this machine: {', '.join(kinds)}. Save what should last with `brain remember`.")
     return warnings
 

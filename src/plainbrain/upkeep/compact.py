@@ -16,7 +16,7 @@ from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Block, Outline
 from plainbrain.recall.library import Filter
 from plainbrain.recall.salience import salience
-from plainbrain.scrub import scrub
+from plainbrain.scrub import private, scrub
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import is_permanent
 from plainbrain.usage import Usage
@@ -67,14 +67,9 @@ def compact(plan: Plan, index: str) -> list[Write]:
 
 
 def _pinned(outline: Outline) -> list[bool]:
-    """Lines that stay: another tool's block, and a private passage, of which a part moved alone would be public."""
-    pinned, private = list(outline.marked), False
-    for n, line in enumerate(outline.lines):
-        was_private = private
-        for closing in re.findall(r"(?i)<(/?)private\b", re.sub(r"`[^`]*`", "", line)):
-            private = not closing
-        pinned[n] = pinned[n] or private or was_private or outline.roles[n] == "header"
-    return pinned
+    """Lines that stay: the header, another tool's block, and private text, of which a moved part would be public."""
+    lines = zip(outline.lines, outline.roles, outline.marked, strict=True)
+    return [marked or role == "header" or bool(private.spans(line)) for line, role, marked in lines]
 
 
 def _free_blocks(outline: Outline) -> list[Block]:

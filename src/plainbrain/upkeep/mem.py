@@ -28,6 +28,7 @@ from plainbrain.writing.writer import Writer
 
 FORMS = ("note", "record")
 SOURCES = ("user", "auto")
+COMMANDS = ("/mem save", "/mem save --project", "/skill:mem save")  # as the user types them to a host
 SHORTEST_STEM = 4
 TYPES = {"preferences": "feedback", "people": "user", "projects": "project", "decisions": "project"}
 MARKED = re.compile(rf"(?i)\s*\[({'|'.join(PRIORITIES)})\](?!\()")
@@ -173,7 +174,8 @@ class Mem:
         else:
             named = self._titled(update) if update else []
             args = {"claim": claim.as_dict(), "update": named[0].id if len(named) == 1 else update}
-            receipt = self._writer.run(save_memory, args, dry_run=dry_run)
+            typed = any(self._writer.author.saw_typed(f"{command} {text}") for command in COMMANDS)
+            receipt = self._writer.run(save_memory, args, dry_run=dry_run, vouched=typed and not update)
             receipt.similar = () if update else tuple(alike.values())
         return receipt.replace(scope=claim.scope).with_removals(claim)
 

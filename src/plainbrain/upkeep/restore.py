@@ -6,10 +6,10 @@ import os
 import re
 
 from plainbrain.errors import BadInput
-from plainbrain.formats import entries, frontmatter, index_file, note
+from plainbrain.formats import entries, frontmatter, index_file, live, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
-from plainbrain.memory import Memory
+from plainbrain.memory import RETIREMENT_KEYS, Memory
 from plainbrain.repo import relative_path
 from plainbrain.sources import form_of
 from plainbrain.upkeep import indexes
@@ -18,7 +18,6 @@ from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
 BULLET_FORMS = ("rule", "fact", "doc", "status", "todo")
-RETIREMENT_KEYS = ("archived", "withdrawn", "reason", "superseded_by", "index_line", "index_heading")
 
 
 def _inactive(plan: Plan, name: str) -> Memory:
@@ -49,7 +48,8 @@ def restore(plan: Plan, name: str) -> Receipt:
 def _note(plan: Plan, memory: Memory) -> Memory:
     document = plan.open(memory.path)
     written = frontmatter.parse(document.lines)  # the memory's own fields have been scrubbed
-    changes: dict[str, str | None] = {**dict.fromkeys(RETIREMENT_KEYS), "status": "active"}
+    changes: dict[str, str | None] = dict.fromkeys((*RETIREMENT_KEYS, "index_line", "index_heading"))
+    changes["status"] = "active"
     if reason := written.text("reason"):
         changes["restored"] = f"{plan.places.today()}; had been {memory.status}: {reason}"
     frontmatter.update(document, changes)
@@ -91,7 +91,7 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
     document = plan.open(path)
     if all(memory.body != copy.body for memory in plan.memories_in(path)):
         if form in ("status", "todo"):  # each section is about one thing, and in the workspace about one repo
-            tag = [f"<!-- repo: {copy.repo} -->"] if copy.repo and not store.repo else []
+            tag = live.repo_tag("" if store.repo else copy.repo)
             document.append_block([f"## {copy.name}", *tag, "", text if text.startswith("**") else f"- {text}"])
         else:
             entries.file_bullet(document, text, "Restored")

@@ -15,6 +15,7 @@ from plainbrain.repo import is_inside
 from plainbrain.sources import INSTRUCTION_NAMES
 from plainbrain.words import content_words
 from plainbrain.writing.match import DECISIVE
+from plainbrain.writing.plan import Plan
 
 # Words that frame a rule without being part of it.
 FRAMING = frozenset(
@@ -64,3 +65,7 @@ def is_always_loaded(places: Places, path: str) -> bool:
     files = [*identity, os.path.join(folders.config_dir(), "guards.json")]
     real = os.path.realpath(path)  # people keep these in a dotfiles repo, behind links
     return real in map(os.path.realpath, files) or is_inside(real, os.path.realpath(places.rules_dir))
+
+
+def reaches_every_session(plan: Plan) -> bool:
+    return any(is_always_loaded(plan.places, path) for path in plan.paths) or plan.adds_critical()

@@ -50,7 +50,7 @@ def commit(
         for edit in edits:
             with _naming(edit.path):
                 _stage(edit.path, edit.after, edit.private)
-        for edit in edits:
+        for edit in _in_safe_order(edits):
             _check(edit)
             with _naming(edit.path):
                 _replace(edit.path, edit.after)
@@ -61,6 +61,11 @@ def commit(
             journal.drop(id)
         raise
     return id
+
+
+def _in_safe_order(edits: Sequence[Edit]) -> list[Edit]:
+    """New files, then changed ones, then deletions: text that moves is readable somewhere, wherever a kill falls."""
+    return sorted(edits, key=lambda edit: (edit.after is None, edit.before is not None))
 
 
 def remove_empty(new_folders: Sequence[str]) -> None:
@@ -74,7 +79,7 @@ def _roll_back(edits: Sequence[Edit], new_folders: Sequence[str]) -> None:
     for edit in edits:
         with suppress(OSError):
             os.unlink(_staged(edit.path))
-    for edit in edits:
+    for edit in reversed(_in_safe_order(edits)):
         try:
             if _holds(edit.path, edit.after):
                 _stage(edit.path, edit.before, edit.private)

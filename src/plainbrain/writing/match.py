@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import TypeVar
 
 from plainbrain.memory import Hit, Memory
-from plainbrain.recall.library import Library
+from plainbrain.recall.library import Filter, Library
 from plainbrain.words import content_words
 
 M = TypeVar("M", bound=Memory)
@@ -66,7 +66,7 @@ def stating(memories: Iterable[M], text: str) -> list[M]:
     return [memory for memory in memories if any(_alike(words, _words(each)) for each in _statements(memory))]
 
 
-def twins(library: Library, text: str) -> list[Hit]:
-    """The active memories that say just this. A teammate's copy is not ours to update, and does not count."""
-    found = library.search(text, limit=10, mode="keyword") if _words(text) else []
+def twins(library: Library, text: str, inactive: bool = False) -> list[Hit]:
+    """The memories that say just this. A teammate's copy is not ours to update, and does not count."""
+    found = library.search(text, 10, Filter(inactive=inactive), "keyword") if _words(text) else []
     return stating((hit for hit in found if not hit.is_teammates), text)

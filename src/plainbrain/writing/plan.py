@@ -58,6 +58,7 @@ class _Draft:
     path: str
     before: str | None
     document: Document | None
+    max_bytes: int
     template: str | None = None
     private: bool = False
     start: str | None = None  # a missing or deleted file is not made while it still reads like this
@@ -83,7 +84,8 @@ class Plan:
             if self.places.repo and self._in_repo(path):
                 sources.refuse_stray_link(self.places.repo.root, path)
             before = sources.read_text(real, max_bytes) if os.path.lexists(real) else None
-            self._drafts[real] = _Draft(path, before, None if before is None else Document(before))
+            document = None if before is None else Document(before)
+            self._drafts[real] = _Draft(path, before, document, sources.size_limit(real, max_bytes))
         return self._drafts[real]
 
     def _in_repo(self, path: str) -> bool:
@@ -138,6 +140,16 @@ class Plan:
         old = {memory.key for memory in self._parse(path, self._draft(path).before or "")}
         return [memory for memory in self.memories_in(path) if memory.key not in old]
 
+    def adds_critical(self) -> bool:
+        """Whether it adds or rewords a critical memory, which every briefing then names."""
+
+        def critical(path: str, text: str | None) -> set[tuple[str, str]]:
+            found = self._parse(path, text) if text and "critical" in text.lower() else []
+            return {(each.key, each.description) for each in found if each.priority == "critical" and each.active}
+
+        changed = (each for each in self._drafts.values() if self._after(each) != each.before)
+        return any(critical(each.path, self._after(each)) - critical(each.path, each.before) for each in changed)
+
     def _parse(self, path: str, text: str) -> list[Memory]:
         store = self.store_for(path) if text else None
         return sources.parse(store, relative_path(path, store.root), text) if store else []
@@ -166,10 +178,17 @@ class Plan:
 
     def edits(self) -> list[Edit]:
         """What would change. The last check on where we write, whichever planner asked."""
-        for path in self.paths:
-            if self._in_repo(path) and not self.places.writable_repo:
-                raise BadInput(f"{path} is inside a fork of somebody else's repo, and is never written to.")
-            if f"{os.sep}.claude{os.sep}handoffs{os.sep}" in path:
-                raise BadInput(f"Nothing reads {os.path.dirname(path)}. Name another document.")
-        drafts = ((real, draft, self._after(draft)) for real, draft in self._drafts.items())
-        return [Edit(real, d.before, after, d.template, d.private) for real, d, after in drafts if after != d.before]
+        edits = []
+        for real, draft in self._drafts.items():
+            if (after := self._after(draft)) != draft.before:
+                self._check(draft.path, after or "", draft.max_bytes)
+                edits.append(Edit(real, draft.before, after, draft.template, draft.private))
+        return edits
+
+    def _check(self, path: str, text: str, max_bytes: int) -> None:
+        if self._in_repo(path) and not self.places.writable_repo:
+            raise BadInput(f"{path} is inside a fork of somebody else's repo, and is never written to.")
+        if f"{os.sep}.claude{os.sep}handoffs{os.sep}" in path:
+            raise BadInput(f"Nothing reads {os.path.dirname(path)}. Name another document.")
+        if len(text.encode("utf-8", "replace")) > max_bytes:  # none of it could be read afterwards
+            raise BadInput(f"{path} would be larger than {max_bytes // 1_000_000} MB; split it into smaller files.")

@@ -11,7 +11,7 @@ from plainbrain import limits
 from plainbrain.errors import BadInput, NotFound
 from plainbrain.formats import frontmatter, mem_jsonl, note
 from plainbrain.formats.document import Document
-from plainbrain.memory import Memory
+from plainbrain.memory import RETIREMENT_KEYS, Memory
 from plainbrain.places import Places
 from plainbrain.repo import relative_path
 from plainbrain.store import find_file, is_project_folder
@@ -24,7 +24,6 @@ Metadata = Mapping[str, frontmatter.Value]
 
 # New records stop at this share of the limit, so that the old ones can still be corrected and withdrawn.
 FULL = 0.95
-RETIREMENT_KEYS = ("status", "reason", "withdrawn", "archived", "superseded_by")
 
 
 def brain_file(places: Places) -> str:

@@ -164,7 +164,8 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
         text = plan.text_of(new)
     else:
         text, new = _correct_entry(plan, old, fact)
-    receipt = receipt_for(new, "superseded", f"{old.name} marked corrected", text)
+    status = "superseded" if old.form == "ledger" else "corrected"
+    receipt = receipt_for(new, "superseded", f"{old.name} marked {status}", text)
     return receipt.with_removals(fact)
 
 

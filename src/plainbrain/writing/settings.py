@@ -15,6 +15,15 @@ from plainbrain.writing.receipt import Receipt
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+# These decide what leaves the machine, or what is written to always-loaded files unasked.
+USERS_SETTINGS = ("remotes", "team_remotes", "sync", "sync_episodes", "auto_sync", "promotion")
+
+
+def is_users_alone(key: str, value: object, guarded: bool) -> bool:
+    """Whether an agent may not make this change. It may switch us off, unless that would lift the user's guards."""
+    return (value is not False or guarded) if key == "enabled" else key.partition(".")[0] in USERS_SETTINGS
+
+
 def typed(key: str, text: str) -> Any:
     """A value as it is typed at a shell. `owner_docs.TOPIC` and `synonyms.WORD` name one entry of a table."""
     name, _, entry = key.partition(".")

@@ -13,7 +13,7 @@ from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside, surviving_folder
 from plainbrain.usage import Usage
 from plainbrain.writing import undo
-from plainbrain.writing.authority import Author, is_always_loaded
+from plainbrain.writing.authority import Author, is_always_loaded, reaches_every_session
 from plainbrain.writing.commit import commit, locked, remove_empty
 from plainbrain.writing.inbox import Inbox, Proposal
 from plainbrain.writing.journal import KEEP_IMAGES_DAYS, Change, Journal
@@ -75,12 +75,12 @@ class Writer:
             warnings=(*receipt.warnings, *dict.fromkeys(plan.warnings)),
             dry_run=dry_run,
         )
-        if self.author.kind != "user" and not vouched and any(is_always_loaded(self.places, p) for p in plan.paths):
+        if self.author.kind != "user" and not vouched and reaches_every_session(plan):
             request = Request(planner.__name__, args, plan.summary, plan.evidence)
             if self.inbox.was_rejected(request):
                 reason = "The user has rejected this before."
                 return Receipt(action="discarded", destination="discard", reason=reason, rotate=receipt.rotate)
-            reason = "That file is loaded in every session, so the change waits for the user in `brain inbox`."
+            reason = "It would be loaded in every session, so the change waits for the user in `brain inbox`."
             return receipt.replace(action="proposed", reason=reason, paths=(), proposals=self.propose(request, dry_run))
         if edits and not dry_run:
             project = self.places.project_dir()
