@@ -90,7 +90,7 @@ def test_joining_two_versions_adds_only_what_differs(pair):
     (id,) = two.sync().proposals
     with two.open() as brain:
         brain.accept(id)
-        kept, _, added = brain.show("port").body.partition("\n\n**From another machine")
+        kept, _, added = brain.show("port").body.partition("\n\n**From the other version")
     assert kept == body.format(8080) and added.endswith(":**\n\n- Port 80\n\n```\nrun\n\nport 80\n```")
 
 

@@ -32,13 +32,24 @@ def test_third_lesson_becomes_a_guarded_rule_and_undo_restores_every_byte(brain,
     assert all(f"2026-05-0{day}" in brain.inbox()[0].evidence for day in (1, 2, 3))
 
     brain.accept(id)
-    assert f"- {PNPM} (came up 3 times in lessons.md since 2026-05-01" in (repo / "CLAUDE.md").read_text()
+    assert f"- {PNPM} (came up 3 times in lessons.md, " in (repo / "CLAUDE.md").read_text()
     assert [each.description for each in brain.memories(form="lesson")] == ["Pin the base image"]
     assert sorted(each.body.count("Slip") for each in brain.memories(status="archived")) == [1, 1, 1]
     assert brain.learning.guards.check("npm install").decision == "ask"
     brain.undo()
     assert snapshot(home) == before
     assert brain.learning.promote().action == "unchanged"
+
+
+def test_promoted_lesson_can_go_back_to_its_file(brain, repo):
+    path = lessons(repo, PNPM, PNPM, PNPM)
+    brain.accept(*brain.learning.promote().proposals)
+    assert "dash" not in [problem.check for problem in brain.lint().problems]
+    (first,) = (each for each in brain.memories(status="archived") if "Slip 1" in each.body)
+    brain.upkeep.restore(first.id)
+    assert "## 2026-05-01 — Topic1\n**Mistake**: Slip 1\n" in path.read_text()
+    assert [each.body for each in brain.memories(form="lesson")] == [first.body]
+    assert len(brain.memories(status="archived")) == 2
 
 
 def test_rejection_holds_as_the_group_grows(brain, repo):

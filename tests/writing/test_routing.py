@@ -335,7 +335,7 @@ def test_full_host_index_is_not_pushed_past_its_limit(brain, home, filler):
         ("x", {"date": "01/02/2026"}, "YYYY-MM-DD"),
         ("x", {"date": "2026-03-03"}, "in the future"),
         ("x | y | 2027-01-01", {}, "in the future"),
-        ("it broke yesterday", {"date": "0001-01-01"}, "since 1970"),
+        ("it broke yesterday", {"date": "0001-01-01"}, "before 1970"),
         ("x", {"tags": 5}, "must be"),
         ("caf\udce9", {}, "UTF-8"),
     ],

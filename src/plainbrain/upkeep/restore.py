@@ -6,7 +6,7 @@ import os
 import re
 
 from plainbrain.errors import BadInput
-from plainbrain.formats import entries, frontmatter, index_file, live, note
+from plainbrain.formats import entries, frontmatter, index_file, lessons, live, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import RETIREMENT_KEYS, Memory
@@ -17,7 +17,7 @@ from plainbrain.writing import notes, records, revise
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
-BULLET_FORMS = ("rule", "fact", "doc", "status", "todo")
+ENTRY_FORMS = ("rule", "fact", "doc", "status", "todo", "lesson")
 
 
 def _inactive(plan: Plan, name: str) -> Memory:
@@ -84,7 +84,7 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
     path = os.path.normpath(store.path(origin.removeprefix(f"{store.id}/")))
     if not store.holds(path) or not plan.exists(path):
         return None
-    if (form := form_of(store, relative_path(path, store.root), plan.open(path).lines)) not in BULLET_FORMS:
+    if (form := form_of(store, relative_path(path, store.root), plan.open(path).lines)) not in ENTRY_FORMS:
         return None
     kept = plan.open(copy.path).lines
     text = "\n".join(kept[frontmatter.parse(kept).end :]).strip()
@@ -93,6 +93,8 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
         if form in ("status", "todo"):  # each section is about one thing, and in the workspace about one repo
             tag = live.repo_tag("" if store.repo else copy.repo)
             document.append_block([f"## {copy.name}", *tag, "", text if text.startswith("**") else f"- {text}"])
+        elif form == "lesson" and "\n" in text and not lessons.LABEL.match(text):  # its first line was its heading
+            document.append_block(f"## {text}".split("\n"))
         else:
             entries.file_bullet(document, text, "Restored")
     plan.delete(copy.path)

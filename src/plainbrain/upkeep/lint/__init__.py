@@ -163,13 +163,14 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
         if link_key(target) not in known:
             yield problem("dead-link", f"[[{target}]] matches no memory")
     text = f"{note.description}\n{note.body}"
-    dashes, lower = "–" in text or "—" in text, text.lower()
+    copied = "taken_from" in note.fields  # and kept word for word, so that it can go back
+    dashes, lower = not copied and ("–" in text or "—" in text), text.lower()
     may_be_live = note.active and note.type not in ("feedback", "user", "playbook")
     may_be_live = may_be_live and any(sign in lower for sign in LIVE_SIGNS)
     if not dashes and not may_be_live:
         return
     prose = re.sub(r'"[^"\n]*"|“[^”“\n]*”', "", " ".join(outside_code(text)[::2]))
-    if "–" in prose or "—" in prose:
+    if dashes and ("–" in prose or "—" in prose):
         yield Problem(path=note.path, check="dash", message="has an em or en dash", severity="warning")
     if may_be_live and (live := LIVE_STATE.search(prose)):
         message = f'holds live state ("{one_line(live[0])}"), which belongs in STATUS.md'

@@ -124,10 +124,9 @@ def _request(places: Places, repeat: Repeat) -> Request:
     habit = all(member.kind == "event" for member in members)
     files = sorted({os.path.basename(memory.file) for memory in repeat.sources})
     origin = f" in {', '.join(files)}" if 0 < len(", ".join(files)) <= 60 else ""
-    days = list(dict.fromkeys(filter(None, (member.date for member in members))))
     cited = [f'{member.date} "{shorten(member.text, 80)}"'.strip() for member in members[-CITED:]]
     text = f"Usual practice: {repeat.text}" if habit else repeat.text
-    why = f"came up {repeat.times} times{origin}{f' since {days[0]}' if days else ''}"
+    why = f"came up {repeat.times} times{origin}"
     claim = Claim(text=text, kind="personal" if habit else "rule", scope="repo" if local else "all", why=why)
     claim.evidence = "; ".join(cited)
     args: dict[str, Any] = {"claim": claim.as_dict(), "sources": [memory.id for memory in repeat.sources]}
