@@ -8,7 +8,7 @@ import pytest
 
 from plainbrain.cli import brain as command_line
 from plainbrain.errors import ConfigError
-from plainbrain.hosts import TARGETS, for_host, settings, shipping
+from plainbrain.hosts import TARGETS, for_host, hook_line, settings, shipping
 
 SHIPPED = [f"{folder}/{name}.md" for folder in ("skills", "agents") for name in shipping.shipped_names(folder)]
 
@@ -43,3 +43,11 @@ def test_oversized_settings_are_named(brain, home):
         file.truncate(settings.SETTINGS_BYTES + 1)
     with pytest.raises(ConfigError, match="larger than 50 MB"):
         brain.writer.run(for_host("claude").install, {})
+
+
+@pytest.mark.parametrize("powershell", [False, True])
+@pytest.mark.parametrize("program", ["/opt/bin/brain-hook", "C:\\O'Neil’s $HOME\\Scripts\\brain-hook.EXE"])
+def test_a_hook_line_gives_back_its_program(program, powershell):
+    line = hook_line.write([program, "codex", "--dir", "my 'brain'"], powershell)
+    assert hook_line.program_in(line) == program
+    assert hook_line.program_in(f"{line}; echo mine") is None

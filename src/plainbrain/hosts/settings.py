@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
-import shlex
 import tomllib
 from collections.abc import Iterator
 from typing import Any
@@ -15,20 +13,11 @@ from plainbrain.errors import ConfigError
 from plainbrain.formats import json_text, toml_text
 from plainbrain.formats.document import BOM
 from plainbrain.formats.json_comments import blanked
+from plainbrain.hosts import hook_line
 from plainbrain.writing.plan import Plan
 
 SETTINGS_BYTES = 50_000_000  # a host may keep its history there; editing takes some 16 times the size in memory
 BLANK = ""  # recorded in place of a key, for a file that was empty or only white space
-
-
-def _our_program(command: object) -> str | None:
-    """The path of `brain-hook` in a command that we wrote, or None for anybody else's command."""
-    if found := re.fullmatch(r"& '(.*?brain-hook(?:\.exe)?)' '\w+'(?: '--dir' '.+')?; exit 0", str(command), re.I):
-        return found[1].replace("''", "'")
-    found = re.fullmatch(
-        r"('.*brain-hook(\.exe)?'|\S*brain-hook) \w+( --plugin)?( --dir .+)? \|\| true", str(command), re.I
-    )
-    return shlex.split(found[1])[0] if found else None
 
 
 class _File:
@@ -181,7 +170,7 @@ class Settings(_File):
             for g, group in enumerate(groups if isinstance(groups, list) else ()):
                 hooks = group.get("hooks") if isinstance(group, dict) else None
                 for h, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                    if isinstance(hook, dict) and (found := _our_program(hook.get("command"))):
+                    if isinstance(hook, dict) and (found := hook_line.program_in(hook.get("command"))):
                         yield event, g, h, found
 
     def wired_program(self) -> str | None:

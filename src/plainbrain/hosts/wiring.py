@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from plainbrain import folders
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.formats import own_block
-from plainbrain.hosts import TARGETS, for_host, shipping
+from plainbrain.hosts import TARGETS, for_host, hook_line, shipping
 from plainbrain.writing import instructions
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -77,11 +76,8 @@ def program(name: str) -> str:
 
 
 def hook_command(host: str, dir: str | None, *flags: str) -> str:
-    # A missing program must not fail the hook: hosts take some exit codes as an order to block the prompt.
     words = [program("brain-hook"), host, *flags, *(["--dir", dir] if dir else [])]
-    if host in IN_POWERSHELL:
-        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words) + "; exit 0"
-    return f"{shlex.join(words)} || true"
+    return hook_line.write(words, powershell=host in IN_POWERSHELL)
 
 
 def hook_groups(command: str, events: Iterable[str], matchers: dict[str, str], **fields: Any) -> dict[str, Any]:

@@ -1,0 +1,28 @@
+"""The shell line by which a host runs `brain-hook`.
+
+It succeeds even if the program is gone, since hosts take some exit codes as an order to block the prompt.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+
+POSIX = r"('.*brain-hook(\.exe)?'|\S*brain-hook) \w+( --plugin)?( --dir .+)? \|\| true"
+POWERSHELL = r"& '(.*brain-hook(\.exe)?)' '\w+'( '--dir' '.+')?; exit 0"
+
+
+def write(words: Sequence[str], powershell: bool) -> str:
+    if not powershell:
+        return f"{shlex.join(words)} || true"
+    quoted = (re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) for word in words)  # it takes curly quotes for quotes too
+    return "& " + " ".join(f"'{word}'" for word in quoted) + "; exit 0"
+
+
+def program_in(line: object) -> str | None:
+    """The path of `brain-hook` in a line that we wrote, or None for anybody else's."""
+    if found := re.fullmatch(POWERSHELL, str(line), re.IGNORECASE):
+        return re.sub(r"(['‘’‚‛])\1", r"\1", found[1])
+    found = re.fullmatch(POSIX, str(line), re.IGNORECASE)
+    return shlex.split(found[1])[0] if found else None
