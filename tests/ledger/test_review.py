@@ -100,6 +100,13 @@ def test_a_rule_in_two_repos_is_a_candidate_for_the_overlay(brain, ledger, home)
     assert not found(brain, "overlay")
 
 
+def test_a_long_global_index_is_named_and_quiet_gives_only_the_counts(brain, ledger, home):
+    write(home / ".pi/global-memory/Index.md", "# Global\n" + "a line\n" * 100)
+    assert [each.message for each in brain.project.review() if each.check == "A-8"] == ["has 101 lines"]
+    [counts] = run("project", "review", "--quiet").stdout.splitlines()
+    assert counts.startswith("1 finding;")
+
+
 def test_a_full_log_is_halved_after_confirmation(brain, ledger):
     entries = (f"## BL-{n:03} — Item {n}\n\n**Status:** done\n\n---\n\n" for n in range(1, 202))
     write(ledger / "backlog.md", "# Backlog\n\n" + "".join(entries))

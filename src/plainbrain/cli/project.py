@@ -234,8 +234,9 @@ def status() -> None:
 
 @project.command()
 @click.option("--all", "everything", is_flag=True, help=f"More than {MOST_SHOWN} a check, and what needs judgement.")
+@click.option("--quiet", "-q", is_flag=True, help="Print only the counts.")
 @json_option
-def review(everything: bool) -> None:
+def review(everything: bool, quiet: bool) -> None:
     """Audit the ledger against the calendar and the code. Changes nothing.
 
     Example: brain project review
@@ -243,7 +244,7 @@ def review(everything: bool) -> None:
     findings = open_brain().project.review()
     if output.as_json(findings):
         return
-    shown = [finding for finding in findings if everything or not finding.judge]
+    shown = [finding for finding in findings if not quiet and (everything or not finding.judge)]
     for check, group in groupby(shown, key=lambda finding: finding.check):
         items = list(group)
         output.say(f"{check} {CHECKS[check]}" if check.startswith("A-") else CHECKS[check], bold=True)

@@ -16,6 +16,7 @@ from plainbrain.formats import ledger_index
 from plainbrain.formats.dates import iso_date
 from plainbrain.formats.ledger_grammar import KINDS, Entry
 from plainbrain.ledger import collisions, overrides, rollover, stub_rule
+from plainbrain.ledger.reading import text_of
 from plainbrain.recall.library import Filter
 from plainbrain.record import Record
 from plainbrain.repo import find_repo, git, relative_path
@@ -41,6 +42,7 @@ CHECKS = {
 }
 STALE_DAYS, IDLE_DAYS, OPEN_DAYS, CARD_DAYS = 60, 90, 7, 90
 SAMPLES = 5
+OVERLAY_INDEX_LINES = 100
 CODE = re.compile(r"(?i)\.(py|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|cs|c|cc|cpp|h|ex|scala|sh)$")
 SMALLEST_MODULE = 3  # source files
 CONTAINERS = ("src", "lib", "packages", "apps", "crates", "services", "internal", "pkg", "cmd")
@@ -266,6 +268,10 @@ class Audit:
         if (length := len(self.files.get(self.book.path("index.md"), []))) > limits.INDEX_LINES:
             action = f"every session reads it, so keep it within {limits.INDEX_LINES}"
             yield _finding("A-8", "index.md", f"has {length} lines", action)
+        index = ledger_folders.file_in(ledger_folders.overlay_folder(), "index.md")
+        if (length := len(text_of(index, os.path.dirname(index)).splitlines())) > OVERLAY_INDEX_LINES:
+            action = f"every repo reads it, so keep it within {OVERLAY_INDEX_LINES}"
+            yield _finding("A-8", "the global index.md", f"has {length} lines", action)
 
     def _overlay(self) -> Iterator[Finding]:
         memories = self.plan.library.memories(Filter(form="ledger"))
