@@ -34,7 +34,7 @@ _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ
 print("\\n", status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
 """
 KEYWORDS = "from plainbrain import Brain; Brain().library.refresh()"
-HEADS = "from plainbrain import Brain; Brain().library.embed(heads_only=True)"
+HEADS = "from plainbrain import Brain; Brain().library.embed(longest=0)"
 COPIES = """
 from plainbrain import Brain
 from plainbrain.recall.encoder import Encoder

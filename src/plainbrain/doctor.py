@@ -75,11 +75,15 @@ def _encoder(brain: Brain) -> Lines:
     try:
         encoder.load(settings["model"])
     except ModelUnavailable as error:
-        yield "warning", f"Recall goes by keyword only. {error}"
+        if settings["retrieval"] == "semantic":
+            yield "error", f"Recall does not work, as `retrieval` is semantic. {error}"
+        else:
+            yield "warning", f"Recall goes by keyword only. {error}"
         return
     yield "ok", settings["model"]
     if pending := brain.library.pending():
-        yield "warning", f"Only keywords find {plural(pending, 'memory', 'memories')} so far. Run `brain index`."
+        catch_up = "They are encoded in the background after a session's turn, or at once by `brain index`."
+        yield "warning", f"Only keywords find {plural(pending, 'memory', 'memories')} so far. {catch_up}"
 
 
 def _host(brain: Brain, host: str) -> Lines:

@@ -126,10 +126,15 @@ def test_meaning_finds_what_shares_no_word(notes, model):
 
 
 def test_meaning_reaches_the_end_of_a_long_note_and_resumes(notes, model):
-    note(notes, "minutes", "Minutes", FILLER * 60 + "Dogs and cats are welcome on Mondays, if on a leash. " * 12)
+    note(
+        notes,
+        "minutes",
+        "Minutes",
+        FILLER * (10_000 // len(FILLER)) + "Dogs and cats are welcome on Mondays, if on a leash. " * 12,
+    )
     opened, calls = Library(Places()), []
     assert opened.refresh() is True
-    opened.embed(heads_only=True)
+    opened.embed_few()
     assert (opened.pending(), opened.refresh(quick=True)) == (1, True)
     opened.embed(lambda done, total: calls.append((done, total)))
     assert (calls, opened.pending(), opened.refresh(quick=True)) == ([(1, 1)], 0, False)

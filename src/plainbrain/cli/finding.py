@@ -19,16 +19,16 @@ def filter_options(function: F) -> F:
         click.option("--all", "inactive", is_flag=True, help="Corrected, withdrawn and archived ones too."),
         all_repos_option,
         click.option("--scope", type=click.Choice(["repo", "global"]), help="Only this repo's, or only the others."),
-        click.option("--type", "-t", type=click.Choice(TYPES)),
+        click.option("--type", "-t", type=click.Choice(TYPES), help="Only this type."),
         click.option("--form", help="What it was read from: note, rule, status, todo, fact, doc, ..."),
-        click.option("--tag"),
+        click.option("--tag", help="Only those with this tag."),
         click.option("--project", metavar="NAME", help="Only that repo's, wherever you are."),
-        click.option("--category"),
-        click.option("--topic"),
+        click.option("--category", help="One of /mem's, such as debugging."),
+        click.option("--topic", help="The topic that it was filed under."),
         click.option("--taxon", type=click.Choice(list(taxonomy.FOLDERS)), help="One of the five types."),
         click.option("--links-to", metavar="[TYPE:]NAME", help="Only those that link to this memory."),
-        click.option("--priority", type=click.Choice(PRIORITIES)),
-        click.option("--status"),
+        click.option("--priority", type=click.Choice(PRIORITIES), help="Only this priority."),
+        click.option("--status", help="Such as open, corrected, withdrawn or archived."),
         click.option("--since", metavar="YYYY-MM-DD", help="Changed on or after this day."),
     )(function)
 
@@ -42,7 +42,7 @@ def _location(memory: Memory) -> str:
 
 
 class Query(click.Command):
-    """A search for `--force` is not a mistyped option, and nor is one for `-k8s` a count."""
+    """Takes unknown options for words, so that `--force` and `-k8s` can be searched for."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = {name for option in self.get_params(ctx) for name in option.opts}
@@ -52,6 +52,11 @@ class Query(click.Command):
             for word in args[:end]
             if word[:1] == "-" and word.partition("=")[0] not in known and not (word[:2] == "-k" and word[2:].isdigit())
         ]
+        for word in words if not ctx.resilient_parsing else ():
+            from difflib import get_close_matches
+
+            meant = "".join(f" Did you mean {near}?" for near in get_close_matches(word, known, n=1, cutoff=0.8))
+            output.warn(f"{word} is not an option, so it is searched for as text.{meant}")
         rest = [word for word in args[:end] if word not in words]
         return super().parse_args(ctx, [*rest, "--", *words, *args[end + 1 :]] if words else args)
 
@@ -80,7 +85,7 @@ def recall(
         from plainbrain.cli.episodes import print_turns
 
         mode, all_repos = filters.pop("mode"), filters.pop("all_repos")
-        if remote or any(filters.values()):
+        if remote or explain or any(filters.values()):
             raise BadInput("With --episodes, only --mode, --all-repos and --limit apply. A date can go in the query.")
         print_turns(brain.recall_turns(query, limit, mode=mode, all_repos=all_repos))
         return

@@ -45,8 +45,8 @@ def locate(model: str) -> str:
             return str(folder)
     if os.path.isdir(os.path.expanduser(model)):
         raise ModelUnavailable(f"{model} must hold tokenizer.json and one of: {', '.join(WEIGHTS)}.")
-    reason = folders.read_json(_pointer(model)).get("error", "it has not been downloaded")
-    raise ModelUnavailable(f"The encoder {model} is not available: {reason}. Run `brain index` to fetch it.")
+    reason = folders.read_json(_pointer(model)).get("error", "it has not been set up")
+    raise ModelUnavailable(f"The encoder {model} is not available: {reason}. Run `brain index` to get it.")
 
 
 def identity(model: str) -> str:

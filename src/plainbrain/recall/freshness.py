@@ -20,7 +20,10 @@ SECOND = 1_000_000_000
 
 
 def stamp(status: os.stat_result | None) -> str:
-    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}" if status else ""
+    if not status:
+        return ""
+    inode = 0 if os.name == "nt" else status.st_ino  # Windows gives it for a file, but not in a folder's listing
+    return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {inode}"
 
 
 def status_of(path: str) -> os.stat_result | None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = ["Filter", "Library"]
 
 FEW = 16
+LONGEST_ON_THE_SPOT = 10_000  # characters, which take a third of a second
 MOST_USED = 400
 
 
@@ -74,16 +75,19 @@ class Library:
         filled = [index for index in self.shelf.indexes if index.get("size") and not index.in_memory]
         return bool(filled) and (not Lexicon(model) or any(index.get("embedded") != model for index in filled))
 
-    def embed(self, progress: Callable[[int, int], None] | None = None, heads_only: bool = False) -> None:
-        """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder."""
+    def embed(self, progress: Callable[[int, int], None] | None = None, longest: int | None = None) -> None:
+        """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder.
+
+        Of a memory with more characters than `longest`, only the start is encoded.
+        """
         from plainbrain.recall import meaning, updating
 
         shelf = self.shelf
         shelf.hurried = False
-        embedding = meaning.Embedding(shelf, progress)
+        embedding = meaning.Embedding(shelf, progress, longest)
 
         def work() -> None:
-            embedding.run(heads_only)
+            embedding.run()
             for index in shelf.indexes:
                 if index.get("untidy"):
                     updating.tidy(index)
@@ -98,7 +102,7 @@ class Library:
         wanted = self.places.search_mode(mode) != "keyword"
         if wanted and model_is_present(self.places.settings["model"]) and 0 < self.pending() <= FEW:
             try:
-                self.embed()
+                self.embed(longest=LONGEST_ON_THE_SPOT)
             except ModelUnavailable:
                 return self
         return self

@@ -53,14 +53,14 @@ def encode(model: Encoder, memory: Memory, known: bytes = b"", whole: bool = Fal
 class Embedding:
     """One run over what lacks vectors. Each step commits by itself, so it can be stopped and started again."""
 
-    def __init__(self, shelf: Shelf, progress: Callable[[int, int], None] | None) -> None:
-        self._shelf = shelf
+    def __init__(self, shelf: Shelf, progress: Callable[[int, int], None] | None, longest: int | None) -> None:
+        self._shelf, self._longest = shelf, longest
         self._name: str = shelf.places.settings["model"]
         self._identity = encoder.identity(self._name)
         self._progress = progress or (lambda done, total: None)
         self._done = 0
 
-    def run(self, heads_only: bool) -> None:
+    def run(self) -> None:
         indexes = self._shelf.indexes
         for index in indexes:
             if index.get("model") != self._identity:
@@ -69,7 +69,7 @@ class Embedding:
                     index.set("model", self._identity)
                     index.set("embedded", None)
         first = [(index, index.lacking_vectors(whole=False)) for index in indexes]
-        rest = [(index, [] if heads_only else index.lacking_vectors(whole=True)) for index in indexes]
+        rest = [(index, [] if self._longest == 0 else index.lacking_vectors(whole=True)) for index in indexes]
         self._total = self._done + sum(len(numbers) for _, numbers in first + rest)
         for index, numbers in first:
             self._fill(index, numbers, whole=False)
@@ -88,6 +88,8 @@ class Embedding:
         for n in numbers:
             for digest, complete, known in index.run(sql, [n]):
                 if not complete and (whole or not known) and (memory := index.load([n]).get(n)):
+                    if whole and self._longest is not None and len(memory.body) > self._longest:
+                        continue
                     rows.append((digest, *encode(encoder.load(self._name), memory, known or b"", whole)))
             if rows and (monotonic() - written > BATCH_SECONDS or n == numbers[-1]):
                 with index:

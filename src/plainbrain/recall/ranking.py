@@ -44,6 +44,7 @@ EXCERPT_CHARS = 240
 LEAST_MEANING = 0.25
 LEAST_MEANING_OF_GIBBERISH = 0.45
 EMBEDDED_AT_ONCE = 5
+FAR_BEHIND = 0.15  # of the best score; a result under this is only padding
 
 # A suggestion must reach this score: the base, more with meaning counted in, and more the more memories could match
 # by chance. Those after the first must be close behind it.
@@ -147,6 +148,10 @@ class Ranking:
         for slot in linked.keys() & self.signals.keys():
             self.signals[slot]["links"] = linked[slot]
 
+    def is_called_for(self, slot: Slot) -> bool:
+        """Whether it belongs among the results whatever its score: it holds the whole query, or is linked to a hit."""
+        return "links" in self.signals[slot] or self.matches.coverage(slot) >= REPEAT_COVERAGE
+
     def hit(self, slot: Slot, query: Query | None = None) -> Hit:
         memory = self.memories[slot]
         signals = {name: round(self.weights[name] * value, 4) for name, value in self.signals[slot].items()}
@@ -201,7 +206,10 @@ def search(shelf: Shelf, text: str, limit: int, filter: Filter | None, mode: str
     ranking.add_priors()
     if mode != "semantic":
         ranking.add_links(filter)
-    return shelf.prefer_repo((ranking.hit(slot, query) for slot in ranking.order()), limit, filter)
+    order = ranking.order()
+    least = FAR_BEHIND * ranking.score(order[0]) if order else 0
+    kept = order[:1] + [slot for slot in order[1:] if ranking.score(slot) >= least or ranking.is_called_for(slot)]
+    return shelf.prefer_repo((ranking.hit(slot, query) for slot in kept), limit, filter)
 
 
 def _subject(text: str) -> set[str]:
