@@ -18,7 +18,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-SLOW = ("tests/setup/", "tests/hosts/", "tests/remotes/test_convergence.py")
+SLOW = ("tests/setup/", "tests/hosts/", "tests/remotes/", "tests/web/", "tests/test_fuzz.py")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,8 +30,8 @@ def pytest_collection_modifyitems(items):
 
 def pytest_terminal_summary(terminalreporter, config):
     if config.option.markexpr == "not live and not slow":
-        terminalreporter.line("Left out: set-up and installing (`make slow`); real agents, PostgreSQL, Turso, Chroma")
-        terminalreporter.line("and Chromium (`make live`).")
+        terminalreporter.line("Left out: set-up, installing, sync, the web page and fuzzing (`make slow`);")
+        terminalreporter.line("real agents, PostgreSQL, Turso, Chroma and Chromium (`make live`).")
 
 
 @pytest.fixture(autouse=True)

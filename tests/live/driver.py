@@ -60,6 +60,8 @@ def claude(cwd, *prompts, script=(), args=(), killed=False):
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
         "ANTHROPIC_API_KEY": "dummy",
         "CLAUDE_CODE_TMPDIR": os.path.join(os.environ["HOME"], ".cache", "tmp"),
+        # On a busy machine it would start the turn without our tools.
+        **dict.fromkeys(("MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS"), "30000"),
         **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"), "1"),
     }
     argv = [program("claude"), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]

@@ -49,7 +49,7 @@ def _installed(name, as_nobody=False):
 def _stop(process, how):
     process.send_signal(how)
     try:
-        process.wait(20)
+        process.wait(2)  # xdist kills a worker that is slow to exit, which would leave the other servers running
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
@@ -164,4 +164,5 @@ def chroma():
         lambda port: [program, "run", "--path", "data", "--host", "127.0.0.1", "--port", str(port)],
         _folder(),
         env={"ANONYMIZED_TELEMETRY": "False"},
+        stop=signal.SIGKILL,
     )
