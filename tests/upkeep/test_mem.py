@@ -169,6 +169,12 @@ def test_a_topic_alone_is_asked_about_at_a_terminal(brain, monkeypatch):
     assert [(each.name, each.description) for each in brain.mem.memories()] == [("queue", "Jobs go through Redis")]
 
 
+def test_a_tie_between_categories_is_asked_about_at_a_terminal(brain, monkeypatch):
+    monkeypatch.setattr(commands, "can_ask", lambda: True)
+    CliRunner().invoke(commands.mem, ["save", "The bug is in the deploy"], input="deployment\n")
+    assert [each.category for each in brain.mem.memories()] == ["deployment"]
+
+
 def test_other_repos_memories_are_counted_and_can_be_listed(mem, home):
     mem.save(QUEUE, project=True)
     elsewhere = Brain(cwd=home).mem

@@ -24,7 +24,7 @@ from plainbrain.cli.finding import Query
 from plainbrain.errors import Ambiguous, NeedsUser, NotFound
 from plainbrain.memory import Memory
 from plainbrain.words import plural, shorten
-from plainbrain.writing.categories import CATEGORIES
+from plainbrain.writing.categories import CATEGORIES, best_categories
 
 SAVE_OPTION = r"--(?:project|new|(?:category|priority|tags|source|update)=\S+)"
 
@@ -130,6 +130,8 @@ def save(words: tuple[str, ...], **options: Any) -> None:
     if can_ask() and re.fullmatch(r"[\w.-]+:?", text, re.ASCII):  # a topic alone says nothing
         topic = text.removesuffix(":")
         text = f"{topic}: {click.prompt(f'What should be remembered about {topic}')}"
+    if can_ask() and not (options["category"] or options["update"]) and (tied := best_categories(text))[1:]:
+        options["category"] = click.prompt("Category", type=click.Choice(tied), default=tied[0])
     options["new"] |= flag("yes") and not options["update"]
     done = brain.mem.save(text, **options)
     if done.action == "unchanged":

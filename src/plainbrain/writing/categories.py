@@ -75,8 +75,7 @@ def _spellings() -> dict[str, list[tuple[str, float]]]:
     return found
 
 
-def categorise(text: str) -> list[str]:
-    """The categories that the text speaks of, the main one first."""
+def _scores(text: str) -> dict[str, float]:
     words = re.findall(r"[^\W_]+", re.sub(REDACTED, " secret ", text).lower())
     spellings, phrases, at = _spellings(), set(), 0
     while at < len(words):  # the longest phrase takes its words: a `secrets manager` is no person
@@ -87,7 +86,19 @@ def categorise(text: str) -> list[str]:
     for phrase in phrases:
         for category, weight in spellings.get(phrase, ()):
             scores[category] += weight
-    return sorted(filter(scores.__getitem__, scores), key=lambda category: -scores[category]) or [GENERAL]
+    return {category: score for category, score in scores.items() if score} or {GENERAL: 0.0}
+
+
+def categorise(text: str) -> list[str]:
+    """The categories that the text speaks of, the main one first."""
+    scores = _scores(text)
+    return sorted(scores, key=lambda category: -scores[category])
+
+
+def best_categories(text: str) -> list[str]:
+    """More than one where the wording fits them equally well."""
+    scores = _scores(text)
+    return [category for category, score in scores.items() if score == max(scores.values())]
 
 
 def priority_of(text: str) -> str:

@@ -82,6 +82,8 @@ def _table(plan: Plan, claim: Claim) -> Decision:
             return Decision("todo", "A decision that is planned or parked.")
         return Decision("status", "A decision to act on, which reaches beyond one repo or one month.")
     if kind == "live-state" or claim.volatility == "short-lived":
+        if "kind" in claim.inferred and claim.volatility != "short-lived":
+            return Decision("status", "It reads as if it will be false within 30 days. If it lasts, give a `--kind`.")
         return Decision("status", "It will be false within 30 days, so it is status, not memory.")
     if (kind in OWNABLE or (claim.owner_doc and kind != "personal")) and (owner := owners.owner_doc(plan, claim)):
         return Decision("owner-doc", f"{os.path.basename(owner)} already owns this topic.", NOTES[kind][0], owner)
