@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -111,7 +112,7 @@ def test_why_lists_what_was_given(gotcha, brain):
     text = hook("UserPromptSubmit", prompt=PROMPT)
     found = brain.why()
     assert (found["tokens"], found["given"][0]["memories"][0]["id"]) == (count_tokens(text), "brain/vips.md")
-    assert "for a prompt" in run("why").stdout
+    assert re.search(r"\d\d:\d\d  for a prompt, \d+ tokens\n  vips - ", run("why").stdout)
 
 
 @pytest.mark.parametrize("stdin", [b"", b"\xff", b"[]", b'{"hook_event_name": 5}', b"[" * 100_000])

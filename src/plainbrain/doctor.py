@@ -12,7 +12,7 @@ from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.record import Record
-from plainbrain.times import DAY
+from plainbrain.times import DAY, local_time
 from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 
@@ -113,7 +113,7 @@ def _remotes(brain: Brain) -> Lines:
         if remote.error:
             yield "warning", f"The last sync with {remote.name} failed: {remote.error}"
         else:
-            yield "ok", f"{remote.name}, last synced {remote.last_sync or 'never'}"
+            yield "ok", f"{remote.name}, last synced {local_time(remote.last_sync) if remote.last_sync else 'never'}"
         if remote.skipped:
             count = plural(len(remote.skipped), "file")
             yield "warning", f"The last sync with {remote.name} left out {count}. Run `brain remote list` to see why."

@@ -15,6 +15,13 @@ def timestamp(moment: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
+def local_time(stamp: str) -> str:
+    """A timestamp as commands print it: to the minute, by the user's clock."""
+    from datetime import datetime
+
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
+
+
 @cache
 def midnight(date: str) -> float:
     """When a local day, written YYYY-MM-DD, begins. 0 for anything else."""

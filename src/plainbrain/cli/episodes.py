@@ -13,6 +13,8 @@ from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, progress_bar, writer_options
 from plainbrain.errors import BadInput
 from plainbrain.host_folders import transcript_dirs
+from plainbrain.memory import Memory
+from plainbrain.times import local_time
 from plainbrain.words import plural, shorten
 
 if TYPE_CHECKING:
@@ -144,6 +146,8 @@ def why(session: str | None) -> None:
     output.say(f"session {found['session']}: about {found['tokens']:,} tokens", bold=True)
     for given in found["given"]:
         moment = MOMENTS.get(given["moment"], given["moment"]) + (", to a subagent" if given["agent"] else "")
-        output.say(f"\n{given['time']}  {moment}, {given['tokens']} tokens")
+        output.say(f"\n{local_time(given['time'])}  {moment}, {given['tokens']} tokens")
         for memory in given["memories"]:
-            output.wrapped(f"{memory['id'].partition('/')[2]} - {shorten(memory['description'], 90)}", hang=2, dim=True)
+            file, _, key = memory["id"].partition("#")
+            name = Memory(file=file, key=key).short_name  # as the agent saw it
+            output.wrapped(f"{name} - {shorten(memory['description'], 90)}", hang=2, dim=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, memory_names, open_brain, writer_options
 from plainbrain.cli.saving import refuse_taken, text_and_hints, wording_options
+from plainbrain.times import local_time
 from plainbrain.writing.journal import Change
 
 
@@ -99,6 +99,5 @@ def history(limit: int, all_repos: bool) -> None:
 
 
 def _row(change: Change) -> tuple[object, ...]:
-    local = datetime.fromisoformat(change.time).astimezone()
     summary = f"[undone] {change.summary}" if change.state == "undone" else change.summary
-    return change.id, f"{local:%Y-%m-%d %H:%M}", change.author, summary
+    return change.id, local_time(change.time), change.author, summary

@@ -9,6 +9,7 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, open_brain, progress_bar, writer_options
 from plainbrain.remotes.report import Transfer
+from plainbrain.times import local_time
 from plainbrain.words import plural
 
 LISTED = 10
@@ -104,7 +105,13 @@ def list_() -> None:
     if not states:
         output.say("No remotes. Add one with `brain remote add NAME URL`.")
     output.table(
-        (s.name, "team" if s.team else "personal", s.url, s.error or s.last_sync or "never synced") for s in states
+        (
+            s.name,
+            "team" if s.team else "personal",
+            s.url,
+            s.error or (local_time(s.last_sync) if s.last_sync else "never synced"),
+        )
+        for s in states
     )
     for state in states:
         for key, reason in state.skipped.items():
