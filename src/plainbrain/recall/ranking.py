@@ -44,6 +44,7 @@ EXCERPT_CHARS = 240
 LEAST_MEANING = 0.25
 LEAST_MEANING_OF_GIBBERISH = 0.45
 EMBEDDED_AT_ONCE = 5
+SEARCHED_ROWS = 5_000  # of the rarest words; the commoner ones are then looked up in the best candidates only
 FAR_BEHIND = 0.15  # of the best score; a result under this is only padding
 
 # A suggestion must reach this score: the base, more with meaning counted in, and more the more memories could match
@@ -182,7 +183,7 @@ def _gather(shelf: Shelf, text: str, count: int, filter: Filter | None, mode: st
         except ModelUnavailable:
             if mode == "semantic":
                 raise
-    slots = matches.best(2 * count, shelf.where(filter), rows=10_000, insist=True)
+    slots = matches.best(2 * count, shelf.where(filter), rows=SEARCHED_ROWS, insist=True)
     trust = 1 if mode == "semantic" else ranking.trust()
     near = []
     if query:
