@@ -74,7 +74,7 @@ def test_the_repo_overrides_the_overlay_with_a_note(brain, ledger):
     brain.library.refresh()
     hits = [hit for hit in overrides.noted(brain.library, brain.library.search("ruff format")) if hit.form == "ledger"]
     assert [hit.name for hit in hits] == ["C-003", "GC-001"]
-    note = "Per-repo C-003 (Format with black) overrides global GC-001 where they differ."
+    note = "Per-repo C-003 overrides global GC-001 where they differ (Format with black vs Always format with ruff format)."
     assert all(hit.notes == (note,) for hit in hits)
     assert not any(hit.notes for hit in overrides.noted(brain.library, brain.library.search("tests first")))
 
@@ -109,7 +109,7 @@ def test_only_new_stubs_under_the_rule_are_refused(brain, ledger, repo):
 
 
 def test_without_the_parser_an_edit_passes_and_the_fault_is_kept(brain, ledger, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ast_grep_py", None)
+    monkeypatch.setattr("plainbrain.stubs.trees._PARSER", "ast_grep_py.absent")
     assert not verdict(brain, "users.py", content=STUB)
     assert "plainbrain[stubs]" in faults.since(0)[0]["error"]
 
@@ -124,13 +124,14 @@ def test_the_stubs_command(brain, ledger, repo):
     assert json.loads(run("stubs", ".", "--json", code=1).stdout)["stubs"][0]["symbol"] == "delete_user"
 
 
-def test_an_ordinary_edit_loads_nothing_heavy(ledger, repo):
-    call = {"file_path": str(write(repo / "a.py", "def f():\n    return 1\n")), "old_string": "1", "new_string": "2"}
+@pytest.mark.parametrize(("new", "is_parsed"), [("2", False), ("2  # TODO: count", True)])
+def test_checking_an_edit_loads_nothing_heavy(ledger, repo, new, is_parsed):
+    call = {"file_path": str(write(repo / "a.py", "def f():\n    return 1\n")), "old_string": "1", "new_string": new}
     payload = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(repo), "tool_name": "Edit", "tool_input": call})
     script = (
         "import sys; old = set(sys.modules); from plainbrain.hook import answer; answer('claude', sys.argv[1]); "
         "import plainbrain.ledger.overrides, plainbrain.formats.ledger_grammar; print(*set(sys.modules) - old)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, payload], text=True).split()
-    assert "plainbrain.stubs.precheck" in loaded
+    assert "plainbrain.stubs.precheck" in loaded and ("ast_grep_py.ast_grep_py" in loaded) == is_parsed
     assert {"dataclasses", "pathlib", "typing", "subprocess", "ast_grep_py"}.isdisjoint(loaded)

@@ -1,10 +1,8 @@
-import sys
-
 import pytest
 
 from plainbrain.errors import BrainError, Unreadable
-from plainbrain.stubs.precheck import may_add_stub
-from plainbrain.stubs.source import Stub, grammar_of, in_source
+from plainbrain.stubs.precheck import change_between
+from plainbrain.stubs.source import Stub, grammar_of, in_change, in_source
 
 STUBS = [
     ("a.py", "x = 1\n# TODO: validate", 2, "todo-comment"),
@@ -84,7 +82,8 @@ FINISHED = [
 def test_a_stub_is_reported_once_however_the_file_is_saved(path, text, line, pattern):
     assert [(stub.line, stub.pattern) for stub in in_source(path, text)] == [(line, pattern)]
     assert in_source(path, "\ufeff" + text.replace("\n", "\r\n")) == in_source(path, text)
-    assert may_add_stub("", text, grammar_of(path))
+    change = change_between("", text)
+    assert change.may_add_stub(grammar_of(path)) and in_change(path, change) == in_source(path, text)
 
 
 @pytest.mark.parametrize(("path", "text"), FINISHED)
@@ -113,6 +112,6 @@ def test_oversized_source_is_refused():
 
 
 def test_a_missing_parser_names_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ast_grep_py", None)
+    monkeypatch.setattr("plainbrain.stubs.trees._PARSER", "ast_grep_py.absent")
     with pytest.raises(BrainError, match=r"plainbrain\[stubs\].*pip install 'ast-grep-py"):
         in_source("a.py", "x = 1")

@@ -1,7 +1,7 @@
 import pytest
 
-from plainbrain.stubs.precheck import may_add_stub
-from plainbrain.stubs.source import grammar_of, in_source
+from plainbrain.stubs.precheck import change_between
+from plainbrain.stubs.source import grammar_of, in_change, in_source
 
 WORK = "\n\ndef a():\n    return b()\n\n\ndef b():\n    return c()\n\n\ndef c():\n    return 1 + 1\n\n\n"
 SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
@@ -25,7 +25,9 @@ SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
 )
 def test_a_stub_that_a_deletion_leaves_raises_a_doubt(path, old, taken_out):
     new = old.replace(taken_out, "")
-    assert in_source(path, new, old) and may_add_stub(old, new, grammar_of(path))
+    change = change_between(old, new)
+    assert change.may_add_stub(grammar_of(path))
+    assert in_change(path, change) == in_source(path, new, old) != []
 
 
 @pytest.mark.parametrize(
@@ -38,4 +40,24 @@ def test_a_stub_that_a_deletion_leaves_raises_a_doubt(path, old, taken_out):
     ],
 )
 def test_an_ordinary_edit_raises_none_even_beside_old_stubs(path, old):
-    assert not may_add_stub(old, old.replace("g(1)", "g(2)"), grammar_of(path))
+    assert not change_between(old, old.replace("g(1)", "g(2)")).may_add_stub(grammar_of(path))
+
+
+@pytest.mark.parametrize(
+    ("path", "around", "added", "refused"),
+    [
+        ("a.py", f"# TODO: tidy{WORK}§{WORK}def old(): pass", "def f(): pass", ["f"]),
+        ("a.py", f"# TODO: tidy{WORK}x = 1\n§\ny = 2{WORK}", "# TODO: tidy", [""]),
+        ("a.py", f"{WORK}class A:\n    x = 1\n§{WORK}class B(A):\n    def f(self): g()", "    def f(self): ...", []),
+        ("a.py", f"{WORK}@overload\ndef f(): ...\n§{WORK}", "def f(): pass", ["f"]),
+        ("a.py", f"{WORK}def old(): pass\n§{WORK}", "x = 1", []),
+        ("a.py", f"""a = '\"\"\"'\nb = \"\"\"{WORK}§{WORK}\"\"\"""", "def f(): pass", []),
+        ("a.js", f"{SCRIPT}§{SCRIPT}A.prototype.b = 1;", "function A() {}", []),
+    ],
+)
+def test_checking_only_the_changed_statements_finds_what_the_whole_file_would(path, around, added, refused):
+    old, new = around.replace("§", ""), around.replace("§", added)
+    change = change_between(old, new)
+    assert change.rows is not None
+    assert [stub.symbol for stub in in_change(path, change)] == refused
+    assert [stub.symbol for stub in in_source(path, new, old)] == refused

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import ledger_folders, limits
+from plainbrain import ledger_folders
 from plainbrain.errors import BrainError
 from plainbrain.ledger.reading import text_of
 from plainbrain.repo import is_inside, relative_path
 from plainbrain.sessions.events import Reply
-from plainbrain.stubs.source import grammar_of, in_source, is_ours
+from plainbrain.stubs.source import grammar_of, in_change, is_ours
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,10 +50,13 @@ def split(stubs: list[Stub], checkout: str, folder: str) -> Split:
     """Stubs by whether the allowlist has them, with a backlog item that is still open."""
     from plainbrain.stubs.allowlist import allowed
 
-    allowlist = "\n".join(rule.fields.get("allowlist", "") for rule in rules(folder))
     logs = [path for path in ledger_folders.logs(folder) if os.path.basename(path).lower().startswith("backlog")]
     open_items = [entry.id for path in logs for entry in _entries(path, folder) if entry.active]
-    return allowed(stubs, checkout, allowlist, open_items)
+    return allowed(stubs, checkout, _allowlist(rules(folder)), open_items)
+
+
+def _allowlist(conventions: list[Entry]) -> str:
+    return "\n".join(rule.fields.get("allowlist", "") for rule in conventions)
 
 
 def edited(old: str, arguments: Mapping[str, Any]) -> str | None:
@@ -79,21 +82,25 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
     path = os.path.realpath(os.path.join(event.cwd, event.path))
     if not is_inside(path, checkout) or not (grammar := grammar_of(path)):
         return None
-    from plainbrain.stubs.precheck import may_add_stub
+    from plainbrain.stubs.precheck import change_between
 
     relative, old = relative_path(path, checkout), text_of(path, checkout)
     if not is_ours(relative) or not (new := edited(old, event.input)):
         return None
-    if (len(new) <= limits.FILE_BYTES and not may_add_stub(old, new, grammar)) or not (found := rules(folder)):
+    change = change_between(old, new)
+    if not change.may_add_stub(grammar):
         return None
     try:
-        stubs = in_source(relative, new, old)
+        stubs = in_change(relative, change)
     except BrainError as error:  # no parser, or a huge file: the hook's other checks must still run
         from plainbrain import faults
 
-        faults.record("stub check", error)
+        if rules(folder):
+            faults.record("stub check", error)
         return None
-    refused = split(stubs, checkout, folder).refused if stubs else []
+    if not stubs or not (found := rules(folder)):
+        return None
+    refused = split(stubs, checkout, folder).refused if "bl-" in _allowlist(found).lower() else stubs
     return Reply(decision="deny", reason=_refusal(refused, found[0].id)) if refused else None
 
 

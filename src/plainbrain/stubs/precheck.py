@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import re
 
+from plainbrain import limits
+from plainbrain.record import Record
+
 # These two are shared with patterns.py.
 LOG_CALL = (
     r"(?:p?print|(?:self\.|this\.)?_?(?:console|log|logger|logging|slog|LOG|LOGGER)\.(?i:log|info|debug|warn|warning|print\w*)"
@@ -32,18 +35,24 @@ _STRING = (  # Python's; one that never closes matches too, or each of its quote
 )
 
 
-def may_add_stub(old: str, new: str, grammar: str) -> bool:
-    """False only if `new` has no stub that `old` lacks."""
+class Change(Record):
+    old: str
+    new: str
+    rows: range | None  # of `new`: the top-level statements that may have gained a stub. None where that is unclear
+    was: str  # those statements before the change
+    now: str
+
+    def may_add_stub(self, grammar: str) -> bool:
+        """False only if `new` has no stub that `old` lacks."""
+        if (code := self.now) == self.was:
+            return False
+        if len(code) > limits.FILE_BYTES or _has_telling_words(code, grammar):
+            return True
+        return (_idle_def(code) if grammar == "python" else _idle_braces(code, grammar)) or _has_vacuous_check(code)
+
+
+def change_between(old: str, new: str) -> Change:
     old, new = (text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (old, new))
-    if old == new:
-        return False
-    code = _affected(old, new)
-    has_idle_function = _idle_def(code) if grammar == "python" else _idle_braces(code, grammar)
-    return has_idle_function or _has_telling_words(code, grammar) or _has_vacuous_check(code)
-
-
-def _affected(old: str, new: str) -> str:
-    """The top-level statements of `new` in which the change could make a stub; all of `new` where that is unclear."""
     before, after = old.split("\n"), new.split("\n")
     head = _shared(before, after)
     tail = _shared(before[head:][::-1], after[head:][::-1])
@@ -57,9 +66,11 @@ def _affected(old: str, new: str) -> str:
     # What can excuse a stub from afar: the file's header, a prototype, or a subclass that overrides the method.
     header = old[:2000].lower()
     excuses = any(mark in header for mark in ("generated", "go:build", "#![cfg")) or ".prototype" in was
-    if "class" in was and not excuses:
+    if "class" in was and not excuses and head + tail < len(before):  # an insertion takes no excuse away
         excuses = not {*re.findall(r"class\s+(\w+)", above + "\n" + rest)}.isdisjoint(re.findall(r"\w+", was))
-    return now if not excuses and all(map(_is_closed, (above, was, now))) else new
+    if excuses or not all(map(_is_closed, (above, was, now))):
+        return Change(old=old, new=new, rows=None, was=old, now=new)
+    return Change(old=old, new=new, rows=range(start, end), was=was, now=now)
 
 
 def _shared(one: list[str], other: list[str]) -> int:

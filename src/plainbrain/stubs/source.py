@@ -7,13 +7,15 @@ import re
 from collections import Counter
 
 from plainbrain import limits
-from plainbrain.errors import BadInput, BrainError, Unreadable
+from plainbrain.errors import BadInput, Unreadable
 from plainbrain.record import Record
 from plainbrain.repo import git, relative_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+
+    from plainbrain.stubs.precheck import Change
 
 _GRAMMARS = {
     "python": ("py",),
@@ -51,7 +53,25 @@ def is_ours(relative: str) -> bool:
 def in_source(path: str | os.PathLike[str], text: str, old_text: str | None = None) -> list[Stub]:
     """The stubs in `text` that `old_text` does not have, wherever they have moved. `path` only picks the language."""
     stubs = _find(os.fspath(path), text)
-    old = Counter(map(_identity, _find(os.fspath(path), old_text))) if stubs and old_text else Counter()
+    return _beyond(stubs, _find(os.fspath(path), old_text)) if stubs and old_text else stubs
+
+
+def in_change(path: str, change: Change) -> list[Stub]:
+    """The same for a hook: the whole file is parsed only if the changed statements, taken alone, gain a stub."""
+    if change.rows is None:
+        return in_source(path, change.new, change.old)
+    stubs = _find(path, change.now)
+    before = _find(path, change.was) if stubs else []
+    if not _beyond(stubs, before):
+        return []
+    if before:
+        return in_source(path, change.new, change.old)
+    suspects = set(map(_identity, stubs))
+    return [stub for stub in _find(path, change.new, change.rows) if _identity(stub) in suspects]
+
+
+def _beyond(stubs: list[Stub], before: list[Stub]) -> list[Stub]:
+    old = Counter(map(_identity, before))
     new = []
     for stub in stubs:
         old[_identity(stub)] -= 1
@@ -67,25 +87,20 @@ def _identity(stub: Stub) -> tuple[str, str]:
     return stub.pattern, stub.symbol
 
 
-def _find(path: str, text: str) -> list[Stub]:
+def _find(path: str, text: str, rows: range | None = None) -> list[Stub]:
     grammar = grammar_of(path)
-    if not grammar or re.search(_GENERATED, text[:1000]):
+    if not grammar or ("generated" in text[:1000].lower() and re.search(_GENERATED, text[:1000])):
         return []
     if len(text) > limits.FILE_BYTES:
         raise Unreadable(path, f"too large to check for stubs (over {limits.FILE_BYTES:,} characters)")
-    try:
-        from ast_grep_py import SgRoot
-    except ImportError as error:
-        from plainbrain.extras import advice
-
-        raise BrainError(f"Checking for stubs needs ast-grep. {advice('stubs')}") from error
     from plainbrain.stubs.patterns import findings
+    from plainbrain.stubs.trees import parse
 
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
     lines = text.split("\n")
     return [
         Stub(path=path, line=row + 1, pattern=pattern, text=lines[row].strip()[:200], symbol=symbol)
-        for row, pattern, symbol in findings(SgRoot(text, grammar).root(), grammar, path)
+        for row, pattern, symbol in findings(parse(text, grammar), grammar, path, rows)
     ]
 
 

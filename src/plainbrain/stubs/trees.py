@@ -1,11 +1,22 @@
-"""Functions as five languages' syntax trees hold them, reduced to one shape."""
+"""Functions as five languages' syntax trees hold them, reduced to one shape. Light."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+import sys
 from functools import cached_property
 
-from ast_grep_py import SgNode
+from plainbrain.errors import BrainError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+    from ast_grep_py import SgNode
+
+_PARSER = "ast_grep_py.ast_grep_py"
 _SCRIPT_FUNCTIONS = (
     "function_declaration",
     "generator_function_declaration",
@@ -21,7 +32,15 @@ FUNCTIONS = {
     "go": ("function_declaration", "method_declaration", "func_literal"),
     "rust": ("function_item",),
 }
-_CLASSES = ("class_definition", "class_declaration", "abstract_class_declaration", "class", "impl_item", "trait_item")
+_TYPED_CLASSES = ("class_declaration", "abstract_class_declaration", "class")
+# The kinds of node that can inherit a method.
+SUBCLASSES = {
+    "python": ("class_definition",),
+    "javascript": ("class_declaration", "class"),
+    "typescript": _TYPED_CLASSES,
+    "tsx": _TYPED_CLASSES,
+}
+_CLASSES = ("class_definition", *_TYPED_CLASSES, "impl_item", "trait_item")
 # The field that names an anonymous function, for each kind of node that can hold one.
 _HOLDERS = {
     "variable_declarator": "name",
@@ -30,7 +49,31 @@ _HOLDERS = {
     "public_field_definition": "name",
     "field_definition": "property",
 }
-_TEST_CALL = re.compile(r"(?:it|test|Deno\.test)(?:\.(?:only|concurrent|serial|each\b.*))?|t\.Run", re.DOTALL)
+_TEST_CALL = r"(?s)(?:it|test|Deno\.test)(?:\.(?:only|concurrent|serial|each\b.*))?|t\.Run"
+
+
+def parse(text: str, grammar: str) -> SgNode:
+    try:
+        root: SgNode = (sys.modules.get(_PARSER) or _load_parser()).SgRoot(text, grammar).root()
+    except ImportError as error:
+        from plainbrain.extras import advice
+
+        raise BrainError(f"Checking for stubs needs ast-grep. {advice('stubs')}") from error
+    return root
+
+
+def _load_parser() -> ModuleType:
+    """The compiled module alone. Its package adds only type definitions, which take ten times as long to import."""
+    package = _locate("ast_grep_py", None)
+    spec = package and _locate(_PARSER, package.submodule_search_locations)
+    if not (spec and spec.loader and (module := spec.loader.create_module(spec))):
+        raise ModuleNotFoundError(_PARSER)
+    spec.loader.exec_module(module)
+    return sys.modules.setdefault(_PARSER, module)
+
+
+def _locate(name: str, folders: list[str] | None) -> ModuleSpec | None:
+    return next(filter(None, (finder.find_spec(name, folders) for finder in sys.meta_path)), None)
 
 
 def find(node: SgNode, *kinds: str) -> list[SgNode]:
@@ -84,7 +127,8 @@ class Function:
 
     @cached_property
     def owner_name(self) -> str:
-        receiver = re.findall(r"(\w+)(?:\[[^\]]*\])?\)$", field(self.node, "receiver")[:200])
+        written = field(self.node, "receiver")[:200]
+        receiver = written and re.findall(r"(\w+)(?:\[[^\]]*\])?\)$", written)
         return receiver[0] if receiver else (field(self.owner, "name") or field(self.owner, "type")).partition("<")[0]
 
     @property
@@ -148,7 +192,7 @@ class Function:
     @cached_property
     def _is_test_callback(self) -> bool:
         in_call = self.parent.kind() in ("arguments", "argument_list")
-        return in_call and bool(_TEST_CALL.fullmatch(field(self.parent.parent(), "function")))
+        return in_call and bool(re.fullmatch(_TEST_CALL, field(self.parent.parent(), "function")))
 
     @cached_property
     def is_test(self) -> bool:
@@ -164,6 +208,10 @@ def _leading(node: SgNode) -> Iterator[str]:
     while previous and (is_comment(previous) or previous.kind() in ("decorator", "attribute_item")):
         yield previous.text()
         previous = previous.prev()
+
+
+def functions_in(node: SgNode, grammar: str) -> list[Function]:
+    return [Function(each, grammar) for each in find(node, *FUNCTIONS[grammar])]
 
 
 def enclosing(node: SgNode, grammar: str) -> Function | None:
