@@ -42,6 +42,25 @@ def test_memory_is_shown_once_in_each_context(gotcha):
     assert "libvips42" in hook("UserPromptSubmit", prompt=PROMPT)
 
 
+@pytest.mark.parametrize("filler", ["a line\n", '"\\', "\\", "验证", "🙂\x01"])
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_a_huge_prompt_is_searched_by_its_ends_without_decoding_the_rest(gotcha, filler, ensure_ascii, monkeypatch):
+    decoded, loads = [], json.loads
+    monkeypatch.setattr(json, "loads", lambda text: decoded.append(len(text)) or loads(text))
+    for shift in range(7):
+        prompt = f"{'.' * shift}{filler * (1_000_000 // len(filler))}\n{PROMPT}{'.' * shift}"
+        fields = {"hook_event_name": "UserPromptSubmit", "prompt": prompt, "session_id": f"s{shift}"}
+        assert "libvips42" in answer("claude", json.dumps(fields, ensure_ascii=ensure_ascii).encode())
+    assert filler == "\\" or max(decoded) < 100_000
+
+
+def test_nothing_in_a_huge_prompt_counts_as_typed(brain):
+    rule = "From now on, always use tabs."
+    assert "tabs" in hook("UserPromptSubmit", "short", prompt=rule)
+    assert hook("UserPromptSubmit", "long", prompt=f"```\n{'x' * 600_000}\n```\n{'y' * 600_000}\n```\n{rule}") == ""
+    wait_for_workers()
+
+
 def test_gemini_is_briefed_again_once_its_chat_file_shows_a_compression(gotcha, tmp_path):
     def given(event, **fields):
         return answer("gemini", payload(event, transcript_path=str(chat), tool_name="read_file", **fields))

@@ -6,12 +6,44 @@ import gc
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from plainbrain.sessions.events import Event
+
 MAX_PAYLOAD_BYTES = 32_000_000
+PASTE_BYTES = 1_000_000  # of a longer prompt only the two ends are decoded
+END_BYTES = 32_000
+
+
+def _seam(payload: bytes, at: int) -> int:
+    """A place at or just before `at` that is not inside one of JSON's escapes."""
+    escape = payload.find(b"\\", at - 6, at)
+    while escape > at - END_BYTES // 2 and payload[escape - 1 : escape] == b"\\":
+        escape -= 1
+    return at if escape < 0 else escape
+
+
+def _events(parse: Callable[[Any], list[Event]], payload: bytes) -> list[Event]:
+    """One tool call can be several events, as when a patch changes several files."""
+    import json
+
+    from plainbrain.sessions.events import OMITTED
+
+    if len(payload) > PASTE_BYTES:
+        head, tail = payload[: _seam(payload, END_BYTES)], payload[_seam(payload, len(payload) - END_BYTES) :]
+        try:
+            events = parse(json.loads((head + OMITTED.encode() + tail).decode("utf-8-sig", "replace")))
+        except ValueError:  # the middle was not all one string
+            events = []
+        if events and events[0].kind == "prompt":
+            return events
+    return parse(json.loads(payload))
 
 
 def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = False) -> str:
-    import json
-
     from plainbrain.errors import BadInput
     from plainbrain.hosts import HOSTS
     from plainbrain.places import Places
@@ -23,8 +55,7 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
     if len(payload) > MAX_PAYLOAD_BYTES:
         return ""
     adapter = __import__(f"plainbrain.hosts.{host}", fromlist=["parse"])
-    # One tool call can be several events, as when a patch changes several files.
-    events = [] if plugin and adapter.is_wired_in_settings() else adapter.parse(json.loads(payload))
+    events = [] if plugin and adapter.is_wired_in_settings() else _events(adapter.parse, payload)
     if not events:
         return ""
     places = Places(dir, events[0].cwd)

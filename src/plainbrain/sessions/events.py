@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+OMITTED = " \ufdd0 "  # stands for the middle of a huge prompt. Unicode keeps this code point free of any character
+
 
 class Event(Record):
     kind: str  # start, subagent, prompt, before_tool, after_tool, tool_failed, stop or end

@@ -6,7 +6,7 @@ import os
 
 from plainbrain import folders, limits
 from plainbrain.repo import is_inside, relative_path
-from plainbrain.sessions.events import Reply
+from plainbrain.sessions.events import OMITTED, Reply
 from plainbrain.sessions.injector import Injector
 from plainbrain.sessions.log import call_mark, mark
 
@@ -57,16 +57,16 @@ class Responder(Injector):
         return self._brief()
 
     def _on_prompt(self) -> Reply | None:
-        from plainbrain.sessions.own_words import own_sentences
-
         if not (prompt := self.event.prompt):
             return None
         self._note_host()
-        self.log.add("prompt", typed=[mark(sentence) for sentence in own_sentences(prompt)])
+        # With the middle gone there is no telling where a pasted block ends, so no word counts as the user's own.
+        whole = OMITTED not in prompt
+        self.log.add("prompt", typed=_typed(prompt) if whole else [])
         self._catch_up(PROMPT_SECONDS)
         # First, so that the worker cannot save a cue in time for its own prompt to recall it.
         hits = self.library.suggest(prompt, skip=self._model_has)
-        reply = self._hear(prompt)
+        reply = self._hear(prompt) if whole else Reply()
         reply = reply.plus(self._reading_list(prompt, _room(reply)))
         return reply.plus(self._show(hits, "prompt", "Saved earlier; may bear on this prompt.", _room(reply)))
 
@@ -214,6 +214,12 @@ class Responder(Injector):
         repo, path = self.places.repo, os.path.realpath(os.path.join(self.event.cwd, self.event.path))
         inside = repo and self.event.path and is_inside(path, repo.root)
         return relative_path(path, repo.root) if repo and inside else ""
+
+
+def _typed(prompt: str) -> list[str]:
+    from plainbrain.sessions.own_words import own_sentences
+
+    return [mark(sentence) for sentence in own_sentences(prompt)]
 
 
 def _room(reply: Reply) -> int:
