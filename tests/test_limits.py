@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -105,3 +106,36 @@ def test_an_oversized_batch_saves_none_of_its_items(unchanged):
 
     result = asyncio.run(save())
     assert result.is_error and f"at most {MAX_ITEMS} items" in result.content[0].text
+
+
+@pytest.mark.slow
+def test_an_oversized_request_is_answered_and_the_server_goes_on(unchanged):
+    from plainbrain.mcp import REQUEST_BYTES
+
+    call = {"method": "tools/call", "params": {"name": "remember", "arguments": {"text": "x" * 2 * REQUEST_BYTES}}}
+    requests = [{"jsonrpc": "2.0", "id": 1, **call}, {**call, "jsonrpc": "2.0", "id": "b"}]
+    requests.append({"jsonrpc": "2.0", "id": 3, "method": "ping"})
+    answers = []
+    with subprocess.Popen(["brain", "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        for request in requests:
+            print(json.dumps(request), file=server.stdin, flush=True)
+            answers.append(json.loads(server.stdout.readline()))
+    assert [answer["id"] for answer in answers] == [1, "b", 3] and "result" in answers[2]
+    assert all("16 MB" in answer["error"]["message"] for answer in answers[:2])
+
+
+@pytest.mark.parametrize("part", [".a", ' . "b c"'])
+def test_a_bottomless_key_in_the_config_is_named(part):
+    write(config.config_path(), f"a{part * 30_000} = 1")
+    with pytest.raises(ConfigError, match=r"config\.toml: a dotted key has more than 100 parts"):
+        Brain()
+
+
+def test_an_export_that_could_not_be_imported_is_not_written(brain, unchanged, tmp_path, monkeypatch):
+    brain.remotes.export_all(whole := tmp_path / "whole.jsonl")
+    monkeypatch.setattr("plainbrain.remotes.export_file.FILE_BYTES", whole.stat().st_size - 1)
+    with pytest.raises(BrainError, match="500 MB"):
+        brain.remotes.import_all(whole)
+    with pytest.raises(BadInput, match="500 MB"):
+        brain.remotes.export_all(tmp_path / "again.jsonl")
+    assert not (tmp_path / "again.jsonl").exists()

@@ -112,10 +112,8 @@ def check(key: str, value: object, per_repo: bool = False) -> None:
 
 
 def parse(text: str) -> dict[str, Any]:
-    import tomllib
-
     try:
-        values = tomllib.loads(text)
+        values = limits.read_toml(text)
         if type(version := values.pop("version", VERSION)) is not int:
             raise ConfigError(f"'version' must be a number, as in `version = {VERSION}`.")
         if version > VERSION:

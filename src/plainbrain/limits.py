@@ -1,12 +1,21 @@
 """Sizes past which input is refused, and the budgets for text that we put in front of a model."""
 
+from __future__ import annotations
+
+import re
+
 from plainbrain.errors import BadInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 CLAIM_CHARS = 20_000
 FILE_BYTES = 4_000_000
 RECORDS_BYTES = 16_000_000  # a mem.jsonl holds a whole brain
 FILE_LINES = 100_000  # of a Markdown file, where each line may be a memory
 FILES_PER_STORE = 100_000
+TOML_KEY_PARTS = 100
 
 # Claude Code loads no more of a MEMORY.md than this.
 INDEX_LINES = 200
@@ -28,3 +37,12 @@ def check_length(what: str, text: str) -> None:
     """Refuse a claim, hint or query that is past the limit."""
     if len(text) > CLAIM_CHARS:
         raise BadInput(f"The {what} has {len(text):,} characters; the limit is {CLAIM_CHARS:,}. Shorten or split it.")
+
+
+def read_toml(text: str) -> dict[str, Any]:
+    """ValueError if it is not TOML, or has a key so deep that the parser, which is quadratic in that, would stall."""
+    import tomllib
+
+    if re.search(rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{TOML_KEY_PARTS}}}""", text):
+        raise ValueError(f"a dotted key has more than {TOML_KEY_PARTS} parts")
+    return tomllib.loads(text)

@@ -1,14 +1,20 @@
 """`brain mcp`: memory as tools for an agent. Every word of the schemas is paid for in every request."""
 
+import asyncio
+import json
+import re
+import sys
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Tool, ToolAnnotations
+from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
+from mcp.types import INVALID_REQUEST, ErrorData, JSONRPCError, Tool, ToolAnnotations
 from pydantic import Field
 
 from plainbrain import __version__, taxonomy
@@ -33,6 +39,7 @@ TOKENS_PER_HIT = 160
 SHOW_CHARS = 40_000
 MAX_ITEMS = 100
 MAX_HITS = 20
+REQUEST_BYTES = 16_000_000
 FILTERS = ("mode", *Filter.__annotations__)
 CHOICES: dict[str, Collection[str]] = {
     "scope": ("repo", "global"),
@@ -72,6 +79,31 @@ class Server(MCPServer[Any]):
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
+
+    async def run_stdio_async(self) -> None:
+        """As the library's, which would hold a request of any size in memory several times over."""
+
+        async def requests() -> AsyncIterator[str]:
+            while line := await asyncio.to_thread(sys.stdin.buffer.readline, REQUEST_BYTES):
+                if len(line) < REQUEST_BYTES:
+                    yield line.decode(errors="replace")
+                else:
+                    await write.send(SessionMessage(await asyncio.to_thread(_refuse_rest, line)))
+
+        async with stdio_server(cast(Any, requests())) as (read, write):
+            await self._lowlevel_server.run(read, write, self._lowlevel_server.create_initialization_options())
+
+
+def _refuse_rest(start: bytes) -> JSONRPCError:
+    """Skip to the end of an oversized request. Clients put its id before or after the parameters."""
+    end = start
+    while not end.endswith(b"\n") and (more := sys.stdin.buffer.readline(REQUEST_BYTES)):
+        end = end[-200:] + more
+    id = rb'"id"\s*:\s*(0|-?[1-9]\d*|"[\w .:-]*")'
+    found = re.match(rb"\s*\{[^{]*?" + id, start[:200]) or re.search(id + rb"[^{}]*\}\s*$", end[-200:])
+    message = f"The request is larger than {REQUEST_BYTES // 1_000_000} MB, so nothing was done. Shorten or split it."
+    error = ErrorData(code=INVALID_REQUEST, message=message)
+    return JSONRPCError(jsonrpc="2.0", id=json.loads(found[1]) if found else None, error=error)
 
 
 def _checked(filters: dict[str, Any], episodes: bool) -> dict[str, Any]:

@@ -75,3 +75,8 @@ def content_words(text: str) -> list[str]:
     pattern = r"\w+[+#]*" if text.isascii() else r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*"
     found = re.findall(f"{pattern}|[<>]=?|&&", text)
     return ["not" if word in NEGATIONS else stem(word) for word in found if word not in FILLER]
+
+
+def shared_start(one: list[str], other: list[str]) -> int:
+    """How many first lines are the same."""
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

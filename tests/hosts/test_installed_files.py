@@ -1,5 +1,6 @@
 """What installing leaves on disk: folders, and the skills' commands."""
 
+import json
 import re
 import shlex
 
@@ -36,6 +37,16 @@ def test_every_command_and_flag_that_a_skill_names_exists(name):
             assert command, inline or line
         flags = {"--help", *(flag for option in command.params for flag in option.opts)}
         assert {word for word in words if re.match(r"--?\w", word)} <= flags, inline or line
+
+
+def test_the_diff_of_long_settings_has_true_line_numbers_and_no_secret(brain, home):
+    token = "ghp_" + "aB3dE6gH9" * 4
+    settings = {"history": list(range(500)), "mcpServers": {"a": {"key": token}}, "more": list(range(500))}
+    (home / ".claude.json").write_text(json.dumps(settings, indent=1))
+    diff = brain.writer.run(for_host("claude").install, {}, dry_run=True).diff.partition(
+        "+++ " + str(home / ".claude.json")
+    )[2]
+    assert diff.startswith("\n@@ -505,") and "[redacted " in diff and token not in diff
 
 
 def test_oversized_settings_are_named(brain, home):

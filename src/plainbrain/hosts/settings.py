@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from plainbrain import folders
+from plainbrain import folders, limits
 from plainbrain.errors import ConfigError
 from plainbrain.formats import json_text, toml_text
 from plainbrain.formats.document import BOM
@@ -56,12 +55,12 @@ class TomlSettings(_File):
     def __init__(self, plan: Plan, path: str) -> None:
         super().__init__(plan, path)
         try:
-            self.values = tomllib.loads(self._text)
+            self.values = limits.read_toml(self._text)
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"{path} is not valid TOML ({error}). Fix it, then try again.") from None
 
     def _set(self, text: str) -> None:
-        self._text, self.values = text, tomllib.loads(text)
+        self._text, self.values = text, limits.read_toml(text)
         self._document.set_text(text)
 
     def get(self, *path: str) -> Any:

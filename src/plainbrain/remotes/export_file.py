@@ -22,6 +22,8 @@ from plainbrain.words import plural
 from plainbrain.writing.writer import Writer
 
 FORMAT, VERSION = "plainbrain-export", 1
+FILE_BYTES = 500_000_000  # an import holds it all in memory
+TOO_LARGE = f"larger than {FILE_BYTES // 1_000_000} MB"
 LINE_CHARS = 64_000_000  # the largest file, with every character escaped
 
 
@@ -34,17 +36,19 @@ def export_all(places: Places, path: str, dry_run: bool) -> Transfer:
         if secrets := secrets_in(key, text):
             report.warnings.append(f"{key} holds a secret ({', '.join(secrets)}), and so does the export.")
     report.warnings += backup.left_out(places)
-    if dry_run:
-        return report
     header = {"format": FORMAT, "version": VERSION, "time": places.timestamp(), "files": len(local.texts)}
-    records = [
+    records: list[Mapping[str, Any]] = [
         {**header, "state": backup.state(places)},
         *({"key": key, "text": local.texts[key]} for key in report.pushed),
     ]
+    if sum(len(_line(record).encode()) for record in records) > FILE_BYTES:
+        raise BadInput(f"The export would be {TOO_LARGE}, and could not be imported. Sync with a remote instead.")
+    if dry_run:
+        return report
     staged = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
         with open(staged, "x", encoding="utf-8", newline="", opener=partial(os.open, mode=0o600)) as file:
-            file.writelines(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+            file.writelines(map(_line, records))
             file.flush()
             os.fsync(file.fileno())
         os.replace(staged, path)
@@ -53,6 +57,10 @@ def export_all(places: Places, path: str, dry_run: bool) -> Transfer:
             os.unlink(staged)
         raise WriteFailed(f"Cannot write {path}: {error.strerror}. Name a file in a folder with room.") from None
     return report
+
+
+def _line(record: Mapping[str, Any]) -> str:
+    return f"{json.dumps(record, ensure_ascii=False)}\n"
 
 
 def _check_replaceable(path: str, texts: Mapping[str, str]) -> None:
@@ -70,10 +78,13 @@ def _check_replaceable(path: str, texts: Mapping[str, str]) -> None:
 def _read(path: str) -> tuple[dict[str, Any], dict[str, str]]:
     """The header, and each file's text by key."""
     texts: dict[str, str] = {}
-    header, number = None, 0
+    header, number, read = None, 0, 0
     try:
         with open(path, encoding="utf-8-sig") as file:
+            size = os.fstat(file.fileno()).st_size  # a pipe has none, so what is read is counted too
             for number, line in enumerate(iter(partial(file.readline, LINE_CHARS), ""), 1):
+                if max(size, read := read + len(line)) > FILE_BYTES:
+                    raise Unreadable(path, f"is {TOO_LARGE}, the limit for an export.")
                 if not line.strip():
                     continue
                 if len(line) == LINE_CHARS:

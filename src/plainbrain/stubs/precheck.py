@@ -9,6 +9,7 @@ import re
 
 from plainbrain import limits
 from plainbrain.record import Record
+from plainbrain.words import shared_start
 
 # These two are shared with patterns.py.
 LOG_CALL = (
@@ -54,8 +55,8 @@ class Change(Record):
 def change_between(old: str, new: str) -> Change:
     old, new = (text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (old, new))
     before, after = old.split("\n"), new.split("\n")
-    head = _shared(before, after)
-    tail = _shared(before[head:][::-1], after[head:][::-1])
+    head = shared_start(before, after)
+    tail = shared_start(before[head:][::-1], after[head:][::-1])
     start = next((n for n in reversed(range(head)) if _starts_statement(after[n])), 0)
     # The statement below is taken too, as the change may have been to its decorators or comment.
     below = (n for n in range(len(after) - tail, len(after)) if _starts_statement(after[n]))
@@ -71,11 +72,6 @@ def change_between(old: str, new: str) -> Change:
     if excuses or not all(map(_is_closed, (above, was, now))):
         return Change(old=old, new=new, rows=None, was=old, now=new)
     return Change(old=old, new=new, rows=range(start, end), was=was, now=now)
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    """How many first lines are the same."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _starts_statement(line: str) -> bool:

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import Match, SequenceMatcher
 
+from plainbrain.words import shared_start
+
 SHORT = 500  # lines, up to which difflib's quadratic search is quick
 
 
@@ -57,6 +59,15 @@ def anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int,
         if length == len(ends) - 1 - len(chain):
             chain.append((a, b))
     return chain[::-1]
+
+
+def near_the_change(before: str, after: str, margin: int = 50) -> tuple[str, str]:
+    """Both texts with the lines far above the first change blanked, and those far below the last left off."""
+    old, new = before.split("\n"), after.split("\n")
+    head = max(shared_start(old, new) - margin, 0)
+    tail = max(shared_start(old[head:][::-1], new[head:][::-1]) - margin, 0)
+    before, after = ("\n" * head + "\n".join(lines[head : len(lines) - tail]) for lines in (old, new))
+    return before, after
 
 
 def hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:

@@ -16,7 +16,7 @@ from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside, relative_path
 from plainbrain.scrub import scrub
 from plainbrain.store import Store
-from plainbrain.writing.comparing import hunks
+from plainbrain.writing.comparing import hunks, near_the_change
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Edit:
         # Each record stands alone, so a private span left open in one must not hide the next.
         by_line = os.path.basename(self.path).lower() == "mem.jsonl"
         texts = (self.before or "", self.after or "")
+        if self.path.endswith(".json"):
+            texts = near_the_change(*texts)  # a host's settings can be megabytes, which take seconds to scrub
         before, after = (Document(text if by_line else clean(text)).lines for text in texts)
         names = ["/dev/null" if text is None else self.path for text in (self.before, self.after)]
         lines = [f"--- {names[0]}", f"+++ {names[1]}", *hunks(before, after, context=2)] if before != after else []
