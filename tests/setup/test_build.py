@@ -6,9 +6,9 @@ import textwrap
 import pytest
 
 from helpers import hook, note, run, snapshot, wait_for_workers, write
-from plainbrain import config, doctor
+from plainbrain import config, doctor, taxonomy
 from plainbrain.brain import Brain
-from plainbrain.errors import NeedsUser
+from plainbrain.errors import BadInput, NeedsUser
 from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.limits import count_tokens
 from plainbrain.setup import answers, checks, survey
@@ -113,7 +113,7 @@ def test_yes_wires_what_is_there_and_invents_nothing(repo, home):
     assert "would change" in run("setup", "--dry-run").stdout and snapshot(home) == before
     said = run("setup", "--yes").stdout
     assert "ok Claude Code" in said and "progressive" in said and "How to use it" in said and "|-- PRIME.md" in said
-    assert not Brain().memories(scope="global")
+    assert not Brain().memories(scope="global") and config.load()["format"] == "markdown"
     table = json.loads(run("setup", "--questions").stdout)
     assert table["found"]["set_up"] and "claude" in table["found"]["wired"]
     same = write(home / "answers.json", "\ufeff" + json.dumps({q["key"]: q["answer"] for q in table["questions"]}))
@@ -167,7 +167,7 @@ def test_an_agent_gets_round_neither_the_block_nor_the_promotion_setting(set_up)
 
 
 @pytest.mark.parametrize(
-    ("format", "structure", "count"), [("markdown", "types", 5), ("markdown", "graph", 2), ("jsonl", "spatial", 2)]
+    ("format", "structure", "count"), [("jsonl", "types", 5), ("markdown", "graph", 2), ("markdown", "spatial", 2)]
 )
 def test_examples_are_not_recalled_until_they_are_copied(set_up, brain_dir, format, structure, count):
     brain = set_up(format=format, structure=structure)
@@ -178,6 +178,66 @@ def test_examples_are_not_recalled_until_they_are_copied(set_up, brain_dir, form
         write(path, (path.read_text() if path.exists() else "") + textwrap.dedent(text))
     brain.repair_indexes()
     assert len(brain.memories(scope="global")) == count and not brain.lint().errors
+
+
+@pytest.mark.parametrize("format", ["markdown", "obsidian"])
+def test_each_type_has_a_folder_with_an_example_that_is_no_memory(set_up, brain_dir, format):
+    brain = set_up(format=format, structure="types")
+    seeds = [brain_dir / folder / "README.md" for folder in taxonomy.FOLDERS.values()]
+    assert all("Example: " in seed.read_text() for seed in seeds)
+    assert not brain.recall("staging server", inactive=True) and not brain.memories(scope="global")
+    assert "8081" not in hook("SessionStart") + hook("UserPromptSubmit", prompt="which port does staging listen on")
+    same = brain.remember("The staging server listens on port 8081", kind="env-fact", scope="all", dry_run=True)
+    assert same.action == "created" and not same.similar
+    assert not brain.lint().problems and not brain.repair_indexes(dry_run=True).diff.count("README")
+    brain.undo()
+    assert not brain_dir.exists()
+
+
+def test_a_copy_of_an_example_is_a_note_of_its_type(set_up, brain_dir):
+    brain = set_up(structure="types")
+    write(brain_dir / "advice/drain-first.md", (brain_dir / "advice/README.md").read_text())
+    brain.repair_indexes()
+    assert [m.name for m in brain.memories(taxon="advice", scope="global")] == [
+        "drain-first"
+    ] and not brain.lint().errors
+
+
+def test_examples_follow_the_design_unless_they_were_edited(set_up, home, brain_dir):
+    set_up()
+    set_up(structure="types")
+    write(brain_dir / "facts/README.md", "Mine")
+    vault = write(home / "vault/.obsidian/app.json", "{}").parents[1]
+    set_up(format="obsidian", vault=str(vault))
+    moved, before = vault / "memory", snapshot(home)
+    assert (moved / "events/README.md").exists() and not (moved / "MEMORY_EXAMPLES.md").exists()
+    brain = set_up(structure="flat")
+    assert (moved / "facts/README.md").read_text() == "Mine" and not (moved / "events").exists()
+    brain.undo()
+    assert snapshot(home) == before
+
+
+def test_without_a_vault_or_the_app_the_brain_is_the_vault(repo, home, brain_dir):
+    said = run("setup", "--answers", "-", stdin='{"format": "obsidian", "retrieval": "keyword"}').stdout
+    assert "Your memory is set up" in said and "pick ~/.agent-brain" in said and config.load()["format"] == "obsidian"
+    assert answers.current(Brain().places, [])["vault"] == str(brain_dir)
+    with pytest.raises(BadInput, match="--dir"):
+        answers.check_vault(Brain(home / "elsewhere").places, str(repo))
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "own"),
+    [
+        ("~/.memory/a.md", "A", True),
+        (".memory/a.md", "A", True),
+        ("MEMORY_BUILD_PLAN.md", "A", True),
+        ("CLAUDE.md", "## Memory system\n- Read notes/ first\n", True),
+        ("CLAUDE.md", "## Style\n- Be brief\n", False),
+    ],
+)
+def test_a_system_of_the_users_own_is_recognised(brain, file, text, own):
+    write(os.path.abspath(os.path.expanduser(file)), text)
+    assert survey.survey(brain).own_system == own
 
 
 def test_obsidian_and_its_vaults_are_found(brain, home):
@@ -234,3 +294,9 @@ def test_explain():
     assert "margin" in run("explain", "Working", "memory").stdout
     assert "salience" in run("explain", "telepathy", code=1).stderr
     assert not os.listdir()
+
+
+def test_explain_suits_the_level_that_was_given(set_up):
+    set_up(level="hands-off")
+    assert "brain " not in run("explain", "decay").stdout
+    assert "status: archived" in run("explain", "decay", "--level", "terminal").stdout

@@ -1,6 +1,7 @@
 """The interview and the advisor, on a real pseudo-terminal of 80 columns."""
 
 import io
+import json
 import os
 
 import pexpect
@@ -9,6 +10,7 @@ import pytest
 from helpers import snapshot, write
 from plainbrain import config
 from plainbrain.brain import Brain
+from plainbrain.setup import obsidian
 
 DOWN = "\x1b[B"
 
@@ -34,37 +36,67 @@ def accept(*texts):
     return [(text, "\r") for text in texts]
 
 
-def test_the_walkthrough_teaches_only_the_chosen_layers(talk, home):
+def read(*titles):
+    return [step for title in titles for step in ((title, ""), ("any key", "x"))]
+
+
+def fast_track(format="\r", *then):
+    return [
+        ("Fast track", DOWN + "\r"),
+        *accept("Solo developer", "raw commands", "Space ticks", "without your asking"),
+        ("be kept?", format),
+        *accept(*then, "be organised?", "be found?", "start with?", "over time?", "Where else", "Which agents"),
+        *accept("right now", "look right"),
+    ]
+
+
+@pytest.mark.parametrize(("level", "deep"), [("", True), (DOWN * 2, False)], ids=["terminal", "hands-off"])
+def test_the_walkthrough_teaches_only_the_chosen_layers_at_the_users_level(talk, home, level, deep):
     write(home / ".claude/settings.json", "{}\n")
     seen = talk(
         ("Full walkthrough", "\r"),
         ("Solo developer", DOWN + "\r"),
-        ("raw commands", "\r"),
+        ("raw commands", level + "\r"),
         ("Space ticks", DOWN * 2 + " " + (DOWN + " ") * 4 + "\r"),
-        *[step for title in ("Identity", "Critical context") for step in ((title, ""), ("any key", "x"))],
+        *read("Identity", "Critical context", "Nothing is overwritten"),
         ("without your asking", DOWN + "\r"),
-        *accept("be kept?", "be organised?", "be found?", "start with?", "over time?", "Where else", "Which agents"),
+        ("two doors", ""),
+        ("be kept?", DOWN + "\r"),
+        ("be organised?", "\r"),
+        *read("Entity linking"),
+        *accept("be found?", "start with?"),
+        *read("Behavioural inference"),
+        *accept("over time?", "Where else", "Which agents"),
         ("know about you", "Answers in German\r"),
         ("right now", "refund webhooks\r"),
         *accept("in the way", "look right", "Go ahead"),
     )
     assert "Like a bookmark" in seen and "Like the margin" not in seen and "ok Claude Code" in seen
+    assert ("Commands:" in seen, "Setting: identity" in seen) == (deep, deep)
     settings = config.load()
-    assert (settings["capture"], settings["decay"], settings["episodes"]) == ("manual", "off", False)
+    assert [settings[key] for key in ("capture", "format", "decay", "episodes")] == ["manual", "markdown", "off", False]
     assert "Team lead" in (prime := (home / ".agent-brain/PRIME.md").read_text()) and "refund webhooks" in prime
 
 
 def test_the_fast_track_teaches_nothing_and_ctrl_c_writes_nothing(talk, home):
     before = snapshot(home)
-    seen = talk(
-        ("Fast track", DOWN + "\r"),
-        *accept("Solo developer", "raw commands", "Space ticks", "without your asking", "be kept?", "be organised?"),
-        *accept("be found?", "start with?", "over time?", "How soon", "more slowly", "Where else", "Which agents"),
-        *accept("know about you", "right now", "look right"),
-        ("Go ahead", "\x03"),
-        code=130,
-    )
+    seen = talk(*fast_track(DOWN + "\r"), ("Go ahead", "\x03"), code=130)
     assert "Like " not in seen and "Nothing was built" in seen and snapshot(home) == before
+
+
+@pytest.mark.skipif(obsidian.is_installed(), reason="needs a machine without Obsidian")
+def test_obsidian_is_recommended_and_builds_without_the_app(talk, brain_dir):
+    seen = talk(*fast_track("\r", "Obsidian vault?"), *accept("app is missing", "Go ahead"))
+    assert "in Obsidian (recommended)" in seen and "Obsidian Sync" in seen
+    assert config.load()["format"] == "obsidian" and (brain_dir / "PRIME.md").exists()
+
+
+def test_a_known_vault_is_offered_to_one_who_has_memory_already(talk, home):
+    vault = write(home / "Notes/.obsidian/app.json", "{}").parents[1]
+    write(home / ".config/obsidian/obsidian.json", json.dumps({"vaults": {"a": {"path": str(vault)}}}))
+    write(home / ".memory/port.md", "Staging listens on 8081")
+    talk(("You have memory already", "\r"), *fast_track("\r", "Obsidian vault?"), ("Go ahead", "\r"))
+    assert Brain().places.brain == str(vault / "memory") and (home / ".memory/port.md").exists()
 
 
 def test_the_advisor(talk, set_up, brain_dir):
@@ -76,7 +108,7 @@ def test_the_advisor(talk, set_up, brain_dir):
     assert "Check-up" in talk(offer(0))
     talk(offer(1), *accept("Which layer", "Go ahead"))
     assert config.load()["working_memory"]
-    talk(offer(2), ("be kept?", DOWN * 2 + "\r"), *accept("Where else", "Go ahead"))
+    talk(offer(2), ("be kept?", DOWN + "\r"), *accept("Where else", "Go ahead"))
     assert "8081" in (brain_dir / "mem.jsonl").read_text()
     talk(
         offer(3),
@@ -88,11 +120,5 @@ def test_the_advisor(talk, set_up, brain_dir):
     )
     assert (config.load()["decay"], config.load()["promotion_count"]) == ("moderate", 5)
     assert "first minute" in talk(offer(4), ("Which?", DOWN + "\r"))
-    talk(
-        offer(5),
-        ("Fast track", DOWN + "\r"),
-        *accept("Solo developer", "raw commands", "Space ticks", "without your asking", "be kept?", "be organised?"),
-        *accept("be found?", "start with?", "over time?", "How soon", "more slowly", "Where else", "Which agents"),
-        *accept("know about you", "right now", "look right", "Go ahead"),
-    )
+    assert "How to use it" in talk(offer(5), *fast_track(DOWN + "\r"), ("Go ahead", "\r"))
     assert config.load()["format"] == "markdown" and Brain().recall("staging")[0].form == "note"

@@ -1,6 +1,7 @@
 """Every answer changes what memory does."""
 
 import json
+import re
 import time
 from pathlib import Path
 
@@ -39,13 +40,24 @@ def test_the_defaults_change_no_setting(set_up):
     assert not Path(config.config_path()).exists()
 
 
+@pytest.mark.parametrize("name", concepts())
+def test_each_level_is_taught_more_than_the_one_below(name):
+    plain, commands, mechanism = (concept(name, level).text for level in ("hands-off", "cli", "terminal"))
+    assert not re.search(r"`|brain |\.md|hook|token", plain)
+    assert "brain " in commands.removeprefix(plain) and "How it works" in mechanism.removeprefix(commands)
+    assert concept(name, "Writes compilers").text == commands
+    for listed in re.findall(r"Settings?: ([a-z_, ]+)", mechanism):
+        assert set(listed.strip().split(", ")) <= set(config.OPTIONS)
+
+
 def test_the_table_agrees_with_the_settings_and_the_teaching():
     for key, question in QUESTIONS.items():
         if key in config.OPTIONS:
             assert set(question.choices) - {"database"} == set(config.OPTIONS[key].choices), key
-        assert not question.concept or concept(question.concept)
+        assert set(question.concepts) <= set(concepts())
         assert all(len(f" > o {value:<14}{words}") <= 80 for value, words in question.choices.items())
     assert set(LAYERS) <= set(concepts())
+    assert all(f"\n  {name} " in concept("backends").text for name in set(QUESTIONS["backend"].choices) - {"none"})
     assert all(len(line) < 80 for each in concepts().values() for line in each.text.split("\n"))
 
 
@@ -307,7 +319,6 @@ def test_a_config_file_that_would_be_misread_names_the_cause(text, advice):
         ({"salience": "maybe"}, "true or false"),
         ({"promotion_count": 1}, "from 2"),
         ({"focus": "x" * 5000}, "200 characters"),
-        ({"format": "obsidian"}, "needs `vault`"),
         ({"format": "obsidian", "vault": "/no/such/place"}, "no folder"),
         ({"backend": "turso", "url": "sqlite:///x.db"}, "of that kind"),
         ({"url": "postgresql://me:hunter2@localhost/db"}, "PGPASSWORD"),

@@ -10,9 +10,10 @@ from plainbrain.setup.concepts import concept, concepts
 from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
 from plainbrain.setup.survey import Found
 
-INTERVIEW = [key for key, question in QUESTIONS.items() if not question.tuning]
+INTERVIEW = [key for key, question in QUESTIONS.items() if question.asked_in != "advisor"]
+FAST_TRACK = [key for key in INTERVIEW if QUESTIONS[key].asked_in == "both"]
 PACES = {
-    "full": "Full walkthrough: each idea is explained before you choose",
+    "full": "Full walkthrough (recommended): each idea is explained before you choose",
     "fast": "Fast track: only the questions",
 }
 OFFERS = {
@@ -37,12 +38,19 @@ class Wish(Record):
     action: str  # build, review or nothing
     answers: Answers
     convert: bool = False  # bring every note into the format, even if that answer is unchanged
+    interviewed: bool = False
 
 
 def converse(places: Places, found: Found, base: Answers, fresh: bool) -> Wish:
     if found.set_up and not fresh:
         return _advise(places, found, base)
-    advisor = {"advisor": "Advisor: review or change the memory that I have"} if found.memory and not fresh else {}
+    if found.own_system and not fresh:
+        return _advise(places, found, base | {"hosts": found.wired})
+    return _interview(places, found, base, or_advise=bool(found.memory) and not fresh)
+
+
+def _interview(places: Places, found: Found, base: Answers, or_advise: bool = False) -> Wish:
+    advisor = {"advisor": "Advisor: review or change the memory that I have"} if or_advise else {}
     pace = interview.choose("How would you like to go through it?", PACES | advisor)
     if pace == "advisor":
         return _advise(places, found, base | {"hosts": found.wired})
@@ -50,12 +58,14 @@ def converse(places: Places, found: Found, base: Answers, fresh: bool) -> Wish:
 
 
 def _design(places: Places, base: Answers, teach: bool) -> Wish:
-    given = interview.ask(places, base, INTERVIEW, teach)
+    if base["format"] == QUESTIONS["format"].default:
+        base = base | {"format": QUESTIONS["format"].recommended}
+    given = interview.ask(places, base, INTERVIEW if teach else FAST_TRACK, teach)
     while True:
         setup_output.design(places, answers := answering.complete(places, base, given))
         output.say()
         if interview.choose("Does that look right?", {"yes": "Yes", "no": "No, change an answer"}) == "yes":
-            return Wish(action="build", answers=answers)
+            return Wish(action="build", answers=answers, interviewed=True)
         asked = {key: QUESTIONS[key].ask for key in INTERVIEW if QUESTIONS[key].applies(answers)}
         key = interview.choose("Which one?", asked)
         dependent = [other for other in INTERVIEW if key in QUESTIONS[other].when and key != "layers"]
@@ -63,15 +73,20 @@ def _design(places: Places, base: Answers, teach: bool) -> Wish:
 
 
 def _advise(places: Places, found: Found, base: Answers) -> Wish:
-    offer = interview.choose("Welcome back. What would you like to do?", OFFERS)
+    greeting = "Welcome back." if found.set_up else "You have memory already."
+    first = {} if found.set_up else {"design": "Build on it: answer the questions, and wire my agents to it"}
+    offer = interview.choose(f"{greeting} What would you like to do?", first | OFFERS)
     match offer:
+        case "design":
+            return _interview(places, found, base | {"hosts": found.hosts})
         case "review":
             return Wish(action="review", answers=base)
         case "explain":
-            interview.show(concept(interview.choose("Which?", {c.name: c.title for c in concepts().values()})))
+            name = interview.choose("Which?", {each.name: each.title for each in concepts().values()})
+            interview.show(concept(name, base["level"]))
             return Wish(action="nothing", answers=base)
         case "fresh":
-            return converse(places, found, answering.current(places, found.hosts, fresh=True), fresh=True)
+            return _interview(places, found, answering.current(places, found.hosts, fresh=True))
         case "layer":
             given = _add_layer(places, base)
         case "storage":
@@ -84,14 +99,15 @@ def _advise(places: Places, found: Found, base: Answers) -> Wish:
 def _add_layer(places: Places, base: Answers) -> Answers:
     choices = {name: words for name, words in LAYERS.items() if name not in base["layers"]}
     choices |= {name: "is on; change what it says" for name in ("identity", "context") if name not in choices}
-    interview.show(concept(layer := interview.choose("Which layer?", choices, keyed=True)))
-    return interview.ask(places, base, FOLLOW_UPS.get(layer, ()), False, {"layers": [*base["layers"], layer]})
+    interview.show(concept(layer := interview.choose("Which layer?", choices, keyed=True), base["level"]))
+    return interview.ask(places, base, FOLLOW_UPS.get(layer, ()), True, {"layers": [*base["layers"], layer]})
 
 
 def _tune(places: Places, base: Answers) -> Answers:
-    given = interview.ask(places, base, ["lifecycle"], teach=True)
+    interview.show(concept("lifecycle", base["level"]))
+    given = interview.ask(places, base, ["lifecycle"], teach=False)
     for layer in answering.AGEING:
         if layer in answering.resolve(base, given)["layers"]:
-            interview.show(concept(layer))
-            given = interview.ask(places, base, FOLLOW_UPS[layer], False, given)
+            interview.show(concept(layer, base["level"]))
+            given = interview.ask(places, base, FOLLOW_UPS[layer], True, given)
     return given

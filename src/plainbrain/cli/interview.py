@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -34,8 +34,12 @@ def show(found: Concept, gap: bool = True) -> None:
     output.say()
 
 
-def _pause() -> None:
-    questionary.press_any_key_to_continue("Press any key to go on.", erase_when_done=True).unsafe_ask()
+def _teach(names: Sequence[str], level: str, gap: bool = True, then: str = "") -> None:
+    """One concept at a time, so that none scrolls away unread. With `then`, it waits after the last too."""
+    for n, name in enumerate(names, 1):
+        show(concept(name, level), gap and n == 1)
+        if prompt := "Press any key to go on." if n < len(names) else then:
+            questionary.press_any_key_to_continue(prompt, erase_when_done=True).unsafe_ask()
 
 
 def _answered(prompt: str, answer: str) -> None:
@@ -60,6 +64,13 @@ def _rows(choices: Mapping[str, str], keyed: bool, checked: Iterable[str] = ()) 
     ]
 
 
+def _likely_vault(places: Places) -> str:
+    if answering.can_move(places) and (known := obsidian.vaults()):
+        return known[0]
+    output.wrapped("No vault? Press Enter: your memory's own folder can be opened as one.", dim=True)
+    return places.brain
+
+
 def _typed(places: Places, question: Question, now: Answers) -> Any:
     def checked(text: str) -> Any:
         if question.key == "vault":
@@ -68,8 +79,11 @@ def _typed(places: Places, question: Question, now: Answers) -> Any:
             return answering.check_url(places, now["backend"], text.strip())
         return answering.check(places, question.key, text)
 
+    if question.key == "url":  # the forms are taught only with the commands, and the fast track teaches nothing
+        forms = concept("backends", "cli").text.split("\n")
+        output.say(next(line for line in forms if line.startswith(f"  {now['backend']} ")), dim=True)
     prompt = f"{question.ask}{' (optional)' if question.longest else ''}\n "
-    offered = now[question.key] or (next(map(tilde, obsidian.vaults()), "") if question.key == "vault" else "")
+    offered = tilde(now["vault"] or _likely_vault(places)) if question.key == "vault" else now[question.key]
     options: dict[str, Any] = {"default": str(offered), "style": STYLE, "erase_when_done": True}
     reader = partial(questionary.path, only_directories=True) if question.key == "vault" else questionary.text
     while True:
@@ -98,11 +112,21 @@ def _ask(places: Places, question: Question, now: Answers) -> Any:
         return _typed(places, question, now)
     if question.key == "backend":
         fitting = {name: question.choices[name] for name in fitting_backends(now)}
+        if now["format"] == "obsidian" and value == "none":
+            fitting["obsidian"] = "Obsidian Sync, the app's paid service; reaches your phone"
         answer = choose(question.ask, fitting | {"other": "show every backend"}, value, keyed)
+        if answer == "obsidian":
+            output.wrapped("Turn on Sync in Obsidian's settings. It carries the whole vault, memory included.")
+            return "none"
         return choose("Which one?", question.choices, value, keyed) if answer == "other" else answer
     own = {value: value} if value and value not in question.choices else {}
     other = {"other": "Something else"} if question.longest else {}
-    answer = choose(question.ask, {**question.choices, **own, **other}, value, keyed)
+    best = (
+        {question.recommended: f"{question.choices[question.recommended]} (recommended)"}
+        if question.recommended
+        else {}
+    )
+    answer = choose(question.ask, {**question.choices, **best, **own, **other}, value, keyed)
     if other and answer == "other":
         return _typed(places, question.replace(ask="In your own words:"), now | {question.key: ""})
     return answer
@@ -115,25 +139,25 @@ def ask(places: Places, base: Answers, keys: Iterable[str], teach: bool, given: 
         now = answering.resolve(base, given)
         if not question.applies(now) or (question.key == "blockers" and not now["focus"]):
             continue
-        if teach and question.concept:
-            show(concept(question.concept), gap)
+        if teach:
+            _teach(question.concepts, now["level"], gap)
         given[question.key] = _ask(places, question, now)
-        gap = True
-        for layer in given["layers"] if teach and question.key == "layers" else ():
-            show(concept(layer), gap)
-            _pause()
-            gap = False
+        gap = question.key != "layers"
+        if teach and question.key == "layers":
+            _teach(given["layers"], now["level"], then="Those are your layers. Press any key for the design.")
     return given
 
 
 def offer_installs(places: Places, answers: Answers) -> None:
-    """Offer to install a backend's missing client, until it is there or the user goes on without it."""
-    ways = {"run": "Install it for me", "wait": "I have installed it myself", "skip": "Go on without it for now"}
-    while missing := [need for need in needs(places, answers) if need.command and not need.met]:
-        if (way := choose(f"{missing[0].what} is missing.", ways, "skip")) == "skip":
-            return
-        if way == "run":
-            subprocess.run(missing[0].command)
+    """Ask about each missing program, until it is there or the user goes on without it."""
+    skipped = set[str]()
+    while need := next((n for n in needs(places, answers) if n.software and not n.met and n.what not in skipped), None):
+        ways = {"run": "Install it for me"} if need.command else {}
+        ways |= {"wait": "I have installed it myself", "skip": "Go on without it for now"}
+        if (way := choose(f"{need.what} is missing.", ways, "skip")) == "skip":
+            skipped.add(need.what)
+        elif way == "run":
+            subprocess.run(need.command)
         importlib.invalidate_caches()
 
 

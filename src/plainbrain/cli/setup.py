@@ -14,8 +14,9 @@ from plainbrain.cli import output, setup_output
 from plainbrain.cli.common import can_ask, chosen_dir, flag, json_option, open_brain, read_stdin, writer_options
 from plainbrain.doctor import Finding
 from plainbrain.errors import NeedsUser
+from plainbrain.places import Places
 from plainbrain.setup import answers as answering
-from plainbrain.setup import checks, recipe
+from plainbrain.setup import checks, profile
 from plainbrain.setup.applying import apply
 from plainbrain.setup.concepts import concept, concepts
 from plainbrain.setup.questions import QUESTIONS, Answers
@@ -76,6 +77,7 @@ def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: b
         if wish.action == "review":
             _review(brain, wish.answers)
         elif wish.action == "build":
+            found = found.replace(set_up=found.set_up and not wish.interviewed)  # a new design is explained anew
             _build(brain, found, wish.answers, wish.convert, dry_run, asking=not dry_run)
     except (KeyboardInterrupt, EOFError):
         output.say("Stopped. Nothing was built.", err=True)
@@ -112,8 +114,8 @@ def _build(brain: Brain, found: Found, answers: Answers, convert: bool, dry_run:
     if not output.as_json({"answers": answers, "needs": needed, "receipt": done, "checks": findings}):
         setup_output.findings("Self-check", findings)
         if built and not found.set_up:
-            setup_output.heading("How to use it: start a new session")
-            output.say(recipe.usage())
+            setup_output.heading("How to use it")
+            output.say(concept("session", answers["level"]).text)
     if any(finding.level == "error" for finding in findings):
         sys.exit(1)
 
@@ -147,15 +149,21 @@ def _concept_names(ctx: click.Context, option: click.Parameter, start: str) -> l
 
 @click.command()
 @click.argument("words", metavar="[CONCEPT]", nargs=-1, shell_complete=_concept_names)
+@click.option(
+    "--level",
+    type=click.Choice(list(QUESTIONS["level"].choices), case_sensitive=False),
+    help="hands-off gets plain words, cli the commands too, terminal also how it works. [default: yours, else cli]",
+)
 @json_option
-def explain(words: tuple[str, ...]) -> None:
+def explain(words: tuple[str, ...], level: str | None) -> None:
     """Explain an idea behind memory, or list them.
 
-    Example: brain explain decay
+    Example: brain explain decay --level terminal
     """
+    level = level or profile.read(Places(chosen_dir()).brain)["level"]
     if not words:
-        if not output.as_json(list(concepts().values())):
+        if not output.as_json([concept(name, level) for name in concepts()]):
             output.table((each.name, each.title) for each in concepts().values())
-    elif not output.as_json(found := concept(" ".join(words))):
+    elif not output.as_json(found := concept(" ".join(words), level)):
         output.say(found.title, bold=True)
         output.say(found.text)

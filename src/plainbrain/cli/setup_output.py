@@ -7,14 +7,16 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from plainbrain import folders
+from plainbrain import folders, sources
 from plainbrain.cli import output
 from plainbrain.doctor import Finding
 from plainbrain.folders import tilde
+from plainbrain.limits import count_tokens
 from plainbrain.places import Places
 from plainbrain.repo import is_inside
-from plainbrain.setup import recipe
+from plainbrain.setup import examples, recipe
 from plainbrain.setup.answers import brain_for
+from plainbrain.setup.profile import PRIME, PRIME_TOKENS
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.setup.survey import Found, Need
 from plainbrain.words import plural
@@ -106,8 +108,12 @@ def tree(done: Receipt) -> None:
     written = list(filter(os.path.exists, done.paths))
     heading(f"Built: {plural(len(written), 'file')} written. `brain undo {done.change}` takes it all back.")
     for folder, names in _by_folder(written, (done.path,)).items():
-        ours = [name for name in recipe.FILES if name in names and folder == done.path]
-        lines = [f"{name:<22}{recipe.FILES[name]}" for name in ours] + _brief([n for n in names if n not in ours])
+        names = [name.removesuffix(examples.SEED).replace(os.sep, "/") or name for name in names]
+        ours = {name: what for name, what in recipe.FILES.items() if name in names and folder == done.path}
+        if PRIME in ours:
+            size = count_tokens(sources.read_text(os.path.join(folder, PRIME)))
+            ours[PRIME] = f"for use without hooks: {size} of its {PRIME_TOKENS} tokens"
+        lines = [f"{name:<22}{what}" for name, what in ours.items()] + _brief([n for n in names if n not in ours])
         output.say(f"  {tilde(folder)}/")
         for n, line in enumerate(lines, 1):
             output.say(f"  {'`' if n == len(lines) else '|'}-- {line}")

@@ -22,6 +22,7 @@ from plainbrain.words import one_line
 from plainbrain.writing.claim import read_claim
 from plainbrain.writing.settings import TRUTH
 
+IN_VAULT = "memory"
 AGEING = ("decay", "promotion")
 SPELLINGS = {"critical-context": "context", "working-memory": "working", "five-types": "types", "supabase": "postgres"}
 
@@ -101,7 +102,9 @@ def current(places: Places, hosts: list[str], fresh: bool = False) -> Answers:
     settings = config.load()
     answers = of_settings({key: option.default for key, option in config.OPTIONS.items()} if fresh else settings)
     url = personal_remote(settings)[1]
-    vault = vault_of(places.brain) or (os.path.dirname(places.brain) if settings["format"] == "obsidian" else "")
+    vault = vault_of(places.brain)
+    if not vault and settings["format"] == "obsidian":  # one that the app has not opened yet
+        vault = os.path.dirname(places.brain) if os.path.basename(places.brain) == IN_VAULT else places.brain
     backend = backend_for(url).module if url else "none"
     return answers | profile.read(places.brain) | {"hosts": hosts, "vault": vault, "backend": backend, "url": url}
 
@@ -133,17 +136,28 @@ def resolve(base: Answers, given: Answers) -> Answers:
     return answers
 
 
+def can_move(places: Places) -> bool:
+    """Whether the brain's folder is named by the settings alone."""
+    return not os.environ.get("AGENT_BRAIN_DIR") and places.brain == absolute(config.load()["dir"], folders.home())
+
+
 def check_vault(places: Places, vault: str) -> str:
-    if not vault:
-        raise BadInput("The obsidian format needs `vault`: the folder of your Obsidian vault.")
-    if not os.path.isdir(path := absolute(vault, places.cwd)):
-        raise BadInput(f"There is no folder at {path}. Name a vault that exists.")
+    """Without one, the brain is a vault of its own, and stays where it is."""
+    path = absolute(vault, places.cwd) if vault else places.brain
+    if is_inside(places.brain, path):
+        return path
+    if not os.path.isdir(path):
+        raise BadInput(f"There is no folder at {path}. Name a vault that exists, or none to use the brain's folder.")
+    if not can_move(places):
+        raise BadInput("The brain cannot move to the vault while --dir or $AGENT_BRAIN_DIR names its folder.")
+    if is_inside(path, places.brain):
+        raise BadInput(f"The vault lies inside the brain, {places.brain}. Choose one outside it.")
     return path
 
 
 def check_url(places: Places, backend: str, url: str) -> str:
     if not url or backend_for(url).module != backend:
-        raise BadInput(f"The {backend} backend needs a `url` of that kind. `brain explain backends` shows each form.")
+        raise BadInput(f"The {backend} backend needs a `url` of that kind. See `brain explain backends --level cli`.")
     return anchored(url, places.cwd)
 
 
@@ -160,7 +174,7 @@ def complete(places: Places, base: Answers, given: Mapping[str, Any]) -> Answers
 def brain_for(places: Places, answers: Answers) -> str:
     """Where the brain is to be. Only a vault moves it."""
     stays = answers["format"] != "obsidian" or is_inside(places.brain, answers["vault"])
-    return places.brain if stays else os.path.join(answers["vault"], "memory")
+    return places.brain if stays else os.path.join(answers["vault"], IN_VAULT)
 
 
 def as_settings(answers: Answers) -> dict[str, Any]:

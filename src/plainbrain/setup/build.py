@@ -6,13 +6,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from plainbrain import config, folders
-from plainbrain.errors import BadInput, NeedsUser
+from plainbrain import config
+from plainbrain.errors import NeedsUser
 from plainbrain.folders import tilde
 from plainbrain.hosts import HOSTS, for_host, wiring
-from plainbrain.places import absolute
-from plainbrain.repo import is_inside
-from plainbrain.setup import migrate, profile, recipe
+from plainbrain.setup import examples, migrate, profile, recipe
 from plainbrain.setup.answers import (
     as_settings,
     brain_for,
@@ -23,7 +21,6 @@ from plainbrain.setup.answers import (
     personal_remote,
     resolve,
 )
-from plainbrain.setup.examples import examples
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.setup.survey import BUILD_PLAN, needs, wired_hosts
 from plainbrain.words import plural
@@ -49,7 +46,7 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
     profile.write(plan, brain, answers)
     profile.write_prime(plan, brain, settings)
     profile.generate(plan, os.path.join(brain, BUILD_PLAN), recipe.build_plan(answers, brain, missing, dir))
-    profile.generate(plan, os.path.join(brain, recipe.EXAMPLES), examples(answers))
+    examples.write(plan, brain, answers)
     for host in answers["hosts"]:
         for_host(wiring.target(plan, host)).install(plan, dir)
         instructions.place_block(plan, for_host(host).instructions_file(), recipe.instructions(answers, brain))
@@ -90,10 +87,6 @@ def _migrate(plan: Plan, old: Mapping[str, Any], new: Mapping[str, Any], brain: 
     if convert or format or structure:
         checked = migrate.convert(plan, new["format"] if convert else format, structure)
     if brain != places.brain:
-        if os.environ.get("AGENT_BRAIN_DIR") or places.brain != absolute(old["dir"], folders.home()):
-            raise BadInput("The brain cannot move to the vault while --dir or $AGENT_BRAIN_DIR names its folder.")
-        if is_inside(brain, places.brain):
-            raise BadInput(f"The vault lies inside the brain, {places.brain}. Choose one outside it.")
         migrate.move(plan, brain)
         apply_settings(plan, {"dir": tilde(brain)})
     return checked if plan.paths else 0

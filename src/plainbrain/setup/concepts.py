@@ -1,4 +1,7 @@
-"""The teaching text, which lies in concepts.txt: `= NAME: Title`, then lines that fit 80 columns."""
+"""The teaching text, which lies in concepts.txt: `= NAME: Title`, then lines that fit 80 columns.
+
+Each concept has plain words and a picture, then its commands, then how it works. A reader's level says where it ends.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from importlib import resources
 from plainbrain.errors import NotFound
 from plainbrain.record import Record
 
+ENDS_BEFORE = {"hands-off": "\n\nCommands:\n", "cli": "\n\nHow it works:\n", "terminal": None}
 SPELLINGS = {
     "critical-context": "context",
     "multi-signal": "retrieval",
@@ -18,7 +22,7 @@ SPELLINGS = {
     "backend": "backends",
     **dict.fromkeys(("keyword", "semantic", "hybrid"), "retrieval"),
     **dict.fromkeys(("graph", "spatial", "types", "taxonomy"), "structure"),
-    **dict.fromkeys(("obsidian", "jsonl", "markdown"), "format"),
+    **dict.fromkeys(("obsidian", "jsonl", "markdown", "two-doors"), "format"),
 }
 
 
@@ -36,8 +40,10 @@ def concepts() -> dict[str, Concept]:
     return {name: Concept(name=name, title=title, text=body.strip("\n")) for name, title, body in rows}
 
 
-def concept(name: str) -> Concept:
+def concept(name: str, level: str = "") -> Concept:
+    """At the depth for that answer to `level`. Any other answer, or none, gets the middle one."""
     key = re.sub(r"[\s_]+", "-", name.strip().lower()).removesuffix("-memory").removesuffix("-knowledge")
     if found := concepts().get(SPELLINGS.get(key, key)):
-        return found
+        end = ENDS_BEFORE.get(level, ENDS_BEFORE["cli"])
+        return found.replace(text=found.text.partition(end)[0]) if end else found
     raise NotFound(f"There is no concept '{name[:60]}'. Choose from: {', '.join(concepts())}.")

@@ -1,15 +1,20 @@
-"""MEMORY_EXAMPLES.md: made-up notes in the chosen format. Its name keeps it out of recall, the briefing and sync."""
+"""Made-up notes in the chosen format. Their files have names that are never read as memory."""
 
 from __future__ import annotations
 
+import os
 import textwrap
 
 from plainbrain import taxonomy
 from plainbrain.formats import mem_jsonl, note
-from plainbrain.setup.profile import GENERATED
+from plainbrain.setup import profile
 from plainbrain.setup.questions import Answers
 from plainbrain.writing import structure
+from plainbrain.writing.commit import remove_empty
+from plainbrain.writing.plan import Plan
 
+SHEET = "MEMORY_EXAMPLES.md"
+SEED = "README.md"
 # A name, kind, type and text for each of the five types, in the order of `taxonomy.FOLDERS`.
 NOTES = (
     ("staging-port", "env-fact", "reference", "The staging server listens on port 8081"),
@@ -24,6 +29,9 @@ INTRODUCTION = """\
 These are made up, and no agent is given them. To write a note by hand, copy one to the file named above it, change
 its words and run `brain index`. Or let `brain remember "TEXT"` do all of that.
 """
+CAPTION = f"""\
+This note is made up, and nothing in a file called {SEED} is recalled. To write a real one by hand, copy it under
+another name, change its words and run `brain index`."""
 
 
 def _example(answers: Answers, name: str, kind: str, type: str, text: str) -> str:
@@ -35,13 +43,36 @@ def _example(answers: Answers, name: str, kind: str, type: str, text: str) -> st
         fields = {"subject" if key == "topic" else key: value for key, value in labels.items()}
         record = {"id": name, "topic": name, "content": body, "project": mem_jsonl.GLOBAL, "type": type, **fields}
         return f"## A line of mem.jsonl\n\n    {mem_jsonl.render(record)}\n"
-    folder = taxonomy.FOLDERS.get(labels.get("taxon", "")) or labels.get("category")
-    file = f"{folder}/{name}.md" if folder else f"{name}.md"
+    file = f"{labels['category']}/{name}.md" if labels else f"{name}.md"
     written = note.render(name, text, body, {"type": type, **labels}, flat=answers["format"] == "obsidian")
     return f"## {file}\n\n{textwrap.indent(written, '    ')}"
 
 
-def examples(answers: Answers) -> str:
-    shown = NOTES if answers["structure"] == "types" else NOTES[:2]
-    head = f"{GENERATED} `brain setup` rewrites it. -->\n"
-    return "\n".join([head, INTRODUCTION, *(_example(answers, *each) for each in shown)])
+def _seed(taxon: str, name: str, type: str, text: str) -> str:
+    """Flat, which every format reads, so that machines that sync agree on it."""
+    return note.render(name, f"Example: {text}", f"Example: {text}.\n\n{CAPTION}", {"type": type, "taxon": taxon}, True)
+
+
+def has_folders(answers: Answers) -> bool:
+    return bool(answers["structure"] == "types" and answers["format"] != "jsonl")
+
+
+def write(plan: Plan, brain: str, answers: Answers) -> None:
+    """An example in each type's folder, or else one sheet of them. Those of an earlier design go, unless edited."""
+    sheet, emptied = os.path.join(brain, SHEET), []
+    for (taxon, folder), (name, _, type, text) in zip(taxonomy.FOLDERS.items(), NOTES, strict=True):
+        path, seed = os.path.join(brain, folder, SEED), _seed(taxon, name, type, text)
+        if plan.exists(path) and plan.open(path).lines != seed.splitlines():
+            continue
+        if has_folders(answers):
+            plan.put(path, seed)
+        elif plan.exists(path):
+            plan.delete(path)
+            emptied.append(os.path.dirname(path))
+    plan.on_commit.append(lambda: remove_empty(emptied))
+    if not has_folders(answers):
+        shown = (_example(answers, *each) for each in (NOTES if answers["structure"] == "types" else NOTES[:2]))
+        head = f"{profile.GENERATED} `brain setup` rewrites it. -->\n"
+        profile.generate(plan, sheet, "\n".join([head, INTRODUCTION, *shown]))
+    elif profile.is_generated(plan, sheet):
+        plan.delete(sheet)

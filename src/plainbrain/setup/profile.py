@@ -89,9 +89,13 @@ def _set(document: Document, label: str, text: str) -> None:
         document.insert(len(document.lines), lines)
 
 
+def is_generated(plan: Plan, path: str) -> bool:
+    return plan.exists(path) and any(line.startswith(GENERATED) for line in plan.open(path).lines)
+
+
 def generate(plan: Plan, path: str, text: str) -> None:
     """Write a file that is made from others, unless the user keeps one of their own by that name."""
-    if plan.exists(path) and not any(line.startswith(GENERATED) for line in plan.open(path).lines):
+    if plan.exists(path) and not is_generated(plan, path):
         plan.warnings.append(f"{path} is your own, so it was left as it is.")
     else:
         plan.open(path).set_text(text)

@@ -19,10 +19,11 @@ class Question(Record):
     kind: str = "one"  # one, many, text, number or yes-no
     choices: Mapping[str, str] = {}  # each value, and a line on what it means
     default: Any = ""
-    concept: str = ""  # what `brain explain` teaches first
+    recommended: str = ""  # the choice that an interview puts forward, where that is not the default
+    concepts: tuple[str, ...] = ()  # what the walkthrough teaches first
     when: Mapping[str, tuple[str, ...]] = {}  # it is asked only if each of these answers holds one of these values
     longest: int = 0  # characters of free text; with choices, free text is taken too
-    tuning: bool = False  # the interview leaves it at its default
+    asked_in: str = "both"  # both paces of the interview, the walkthrough alone, or only the advisor
 
     def applies(self, answers: Answers) -> bool:
         held = {key: answers[key] if isinstance(answers[key], list) else [answers[key]] for key in self.when}
@@ -38,7 +39,7 @@ LAYERS = {
     "identity": "who you are, at the start of every session",
     "context": "where work stands; comes back after compaction",
     "working": "one session's scratch notes",
-    "long-term": "saved notes, brought up when they bear on the work",
+    "long-term": "saved notes, shown when they bear on the work",
     "episodic": "a searchable archive of what was said",
     "decay": "unused notes fade, then are archived",
     "promotion": "what keeps coming up is proposed as a rule",
@@ -92,7 +93,7 @@ _TABLE = (
         kind="many",
         choices=LAYERS,
         default=list(LAYERS),
-        concept="layers",
+        concepts=("layers",),
     ),
     _setting(
         "capture",
@@ -102,18 +103,19 @@ _TABLE = (
             "manual": "nothing; you or the agent save on purpose",
             "everything": "lasting statements, every prompt and each fixed command",
         },
-        concept="capture",
+        concepts=("add-only", "capture"),
     ),
     _setting(
         "format",
         "How should notes be kept?",
         choices={
-            "markdown": "one plain file for each note",
-            "obsidian": "plain files, in a memory/ folder of your vault",
+            "obsidian": "plain files that you browse in Obsidian",
+            "markdown": "plain files only, one for each note",
             "jsonl": "one line for each note, in a single file",
             "database": "plain files, with a database behind them",
         },
-        concept="format",
+        recommended="obsidian",
+        concepts=("format",),
     ),
     Question(key="vault", ask="Where is your Obsidian vault?", kind="text", when={"format": ("obsidian",)}),
     _setting(
@@ -125,7 +127,7 @@ _TABLE = (
             "graph": "joined by typed links",
             "spatial": "by project, then category, then topic",
         },
-        concept="structure",
+        concepts=("structure",),
     ),
     _setting(
         "retrieval",
@@ -135,7 +137,7 @@ _TABLE = (
             "keyword": "by their words; needs no model",
             "semantic": "by their meaning, with a small local model",
         },
-        concept="retrieval",
+        concepts=("entity-linking", "retrieval"),
     ),
     _setting(
         "injection",
@@ -145,7 +147,7 @@ _TABLE = (
             "everything": "whole notes, as many as the agent will take",
             "project": "only this repo's notes, this branch's first",
         },
-        concept="injection",
+        concepts=("injection",),
     ),
     Question(
         key="lifecycle",
@@ -157,7 +159,7 @@ _TABLE = (
             "keep-promote": "repeats become rules, and nothing fades",
         },
         default="promote",
-        concept="lifecycle",
+        concepts=("behavioural-inference", "lifecycle"),
     ),
     _setting(
         "decay",
@@ -167,9 +169,15 @@ _TABLE = (
             for name, days in THRESHOLDS.items()
         },
         when={"layers": ("decay",)},
+        asked_in="walkthrough",
     ),
     _setting(
-        "salience", "Should a note that is used often fade more slowly?", kind="yes-no", when={"layers": ("decay",)}
+        "salience",
+        "Should a note that is used often fade more slowly?",
+        kind="yes-no",
+        concepts=("salience",),
+        when={"layers": ("decay",)},
+        asked_in="walkthrough",
     ),
     _setting(
         "promotion",
@@ -180,17 +188,17 @@ _TABLE = (
             "off": "nothing",
         },
         when={"layers": ("promotion",)},
-        tuning=True,
+        asked_in="advisor",
     ),
     _setting(
         "promotion_count",
         "How many times must something come up to count as a repeat?",
         kind="number",
         when={"layers": ("promotion",)},
-        tuning=True,
+        asked_in="advisor",
     ),
     Question(
-        key="backend", ask="Where else should memory be kept?", choices=BACKENDS, default="none", concept="backends"
+        key="backend", ask="Where else should memory be kept?", choices=BACKENDS, default="none", concepts=("backends",)
     ),
     Question(key="url", ask="What is its URL, without a password?", kind="text", when={"backend": (*BACKENDS,)[1:]}),
     Question(
@@ -206,10 +214,18 @@ _TABLE = (
         kind="text",
         when={"layers": ("identity",)},
         longest=240,
+        asked_in="walkthrough",
     ),
     Question(
         key="focus", ask="What are you working on right now?", kind="text", when={"layers": ("context",)}, longest=200
     ),
-    Question(key="blockers", ask="Is anything in the way?", kind="text", when={"layers": ("context",)}, longest=150),
+    Question(
+        key="blockers",
+        ask="Is anything in the way?",
+        kind="text",
+        when={"layers": ("context",)},
+        longest=150,
+        asked_in="walkthrough",
+    ),
 )
 QUESTIONS = {question.key: question for question in _TABLE}

@@ -10,19 +10,21 @@ from collections.abc import Sequence
 from plainbrain import taxonomy
 from plainbrain.folders import tilde
 from plainbrain.hosts import wiring
+from plainbrain.recall.salience import HALF_LIFE_DAYS
+from plainbrain.setup import examples
 from plainbrain.setup.concepts import concept
 from plainbrain.setup.profile import GENERATED, PRIME, PRIME_TOKENS
 from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
 from plainbrain.setup.survey import BUILD_PLAN, Need
 
-EXAMPLES = "MEMORY_EXAMPLES.md"
 # What set-up writes in the brain, and what each file is for.
 FILES = {
     "identity.md": "who you are",
     "context.md": "what you are working on",
     PRIME: f"you and your work in {PRIME_TOKENS} tokens, for use without hooks",
     BUILD_PLAN: "this design, and how to test it",
-    EXAMPLES: "made-up notes that show the format; never recalled",
+    examples.SHEET: "made-up notes that show the format; never recalled",
+    **{f"{folder}/": f"with one example, {examples.SEED}; never recalled" for folder in taxonomy.FOLDERS.values()},
 }
 TIERS = {
     "always there": ("identity", "context"),
@@ -34,8 +36,9 @@ DECISIONS = ("capture", "format", "structure", "retrieval", "injection", "lifecy
 FILTERS = {
     "types": f"Narrow a search with `brain recall WORDS --taxon {'|'.join(taxonomy.FOLDERS)}`.",
     "graph": "Link a note with `brain remember TEXT --related depends-on:NAME`; see links with `brain related NAME`.",
-    "spatial": "`brain remember` takes --category and --topic; `brain recall` filters by those and by --project.",
+    "spatial": "`brain remember` and `brain recall` take --category and --topic; recall also --project.",
 }
+SALIENCE = f"salience = priority + min(1, ln(1 + uses) / ln(21)) + 0.5 ^ (idle days / {HALF_LIFE_DAYS})"
 TESTS = {
     "identity": "Start a session and ask: who am I?",
     "context": '`brain session context "Testing memory"`, then ask a new session where work stands.',
@@ -45,22 +48,23 @@ TESTS = {
     "decay": "`brain tidy --dry-run` counts the notes at each stage.",
     "promotion": "Correct an agent twice in the same way, then see `brain inbox`.",
 }
-COMMANDS = (
-    ('brain remember "TEXT"', "save something yourself"),
-    ("brain recall WORDS", "search"),
-    ("brain why", "what the last session was given, and its cost"),
-    ("brain ui", "browse and edit in a browser"),
-    ("brain setup", "review or change this design"),
-)
+# What an agent has to know of a layer. Hooks run the others for it.
+HABITS = {
+    "working": "Keep task notes with `session`.",
+    "episodic": "`recall` with `episodes` searches old conversations.",
+    "decay": "Unused notes fade.",
+    "promotion": "Repeats become rules.",
+}
 
 
 def diagram(layers: Sequence[str]) -> str:
-    rule, rows = f"+{'-' * 76}+", []
+    rule, rows = f"+{'-' * 77}+", []
     for tier, names in TIERS.items():
-        chosen = [name for name in names if name in layers]
-        rows += [f"| {'' if n else tier:<13}{name:<11}{LAYERS[name]:<51}|" for n, name in enumerate(chosen)]
-        rows += [rule] if chosen else []
-    return "\n".join([rule, *rows]) if rows else "No layers: notes are saved and searched only when somebody asks."
+        for n, name in enumerate(names):
+            mark, words = ("x", LAYERS[name]) if name in layers else (" ", "off")
+            rows.append(f"| {'' if n else tier:<14}[{mark}] {name:<11}{words:<47}|")
+        rows.append(rule)
+    return "\n".join([rule, *rows])
 
 
 def recipe(answers: Answers, brain: str) -> list[tuple[str, str]]:
@@ -76,20 +80,13 @@ def recipe(answers: Answers, brain: str) -> list[tuple[str, str]]:
 
 def instructions(answers: Answers, brain: str) -> list[str]:
     """Short, since it is in every request, and the MCP server says the rest."""
-    saving = "Save only what the user asks you to" if answers["capture"] == "manual" else "Save what will last"
+    saving = "only what the user asks you to" if answers["capture"] == "manual" else "what will last"
     lines = [
-        f"Memory is kept by Plainbrain in `{tilde(brain)}`; hooks load what a session needs.",
-        f"Search it before you answer from the past (`recall` tool or `brain recall`). {saving} (`remember`).",
+        f"Memory is kept by Plainbrain in `{tilde(brain)}`. Hooks load it; without them, read {PRIME} there.",
+        f"Before you answer from the past, use `recall` (or `brain recall`). `remember` {saving}.",
     ]
-    if "working" in answers["layers"]:
-        lines.append("On a long task, keep notes with the `session` tool; they outlast compaction.")
-    return lines + ([FILTERS[answers["structure"]]] if answers["structure"] in FILTERS else [])
-
-
-def usage() -> str:
-    asks = '  Say "remember that ...", or ask "why did we choose ...?"'
-    commands = "\n".join(f"  {command:<24}{what}" for command, what in COMMANDS)
-    return f"{concept('session').text}\n\nYou can also ask for it:\n{asks}\n{commands}"
+    habits = " ".join(HABITS[layer] for layer in answers["layers"] if layer in HABITS)
+    return [line for line in (*lines, habits, FILTERS.get(answers["structure"])) if line]
 
 
 def add_backend_command(answers: Answers) -> str:
@@ -97,8 +94,9 @@ def add_backend_command(answers: Answers) -> str:
 
 
 def _tree(answers: Answers, brain: str) -> str:
-    shelves = {"types": "facts/, events/, .../", "spatial": "CATEGORY/"}.get(answers["structure"], "*.md")
-    files = FILES | {"INDEX.md": "a line for each note"}
+    shelves = {"types": "TYPE/*.md", "spatial": "CATEGORY/*.md"}.get(answers["structure"], "*.md")
+    absent = [examples.SHEET] if examples.has_folders(answers) else [name for name in FILES if name.endswith("/")]
+    files = {name: what for name, what in FILES.items() if name not in absent} | {"INDEX.md": "a line for each note"}
     if answers["format"] == "jsonl":
         files["mem.jsonl"] = "the notes"
     else:
@@ -133,7 +131,7 @@ def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | N
         ),
         "Infrastructure": f"These commands build the same design on another machine.\n\n{code(chr(10).join(steps))}",
         "Files": (
-            f"{code(_tree(answers, brain))}\n\nEach is made once there is something to put in it. "
+            f"{code(_tree(answers, brain))}\n\nA file is made once there is something to put in it. "
             "`brain where --all` names the folders for settings and state."
         ),
         "Hooks": (
@@ -141,14 +139,17 @@ def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | N
             f"Memory is restored by the start that follows a compaction.\n\n{code(hooks)}"
         ),
         "Decay and promotion": _ageing(answers),
-        "Salience": f"{code(f'age = {age}')}\n\nIdle days count from a note's last change or use. Age decides decay.",
+        "Salience": (
+            f"{code(f'age = {age}')}\n{code(SALIENCE)}\n\nIdle days count from a note's last change or use. "
+            "Age decides decay, and salience the order of the briefing. Priority is 0, 0.6 if high, or 1 if critical."
+        ),
         "Agent instructions": (
             f"A marked block in each agent's own file holds:\n\n{code(chr(10).join(instructions(answers, brain)))}"
         ),
         "Test plan": "\n".join(
             ["- `brain doctor` checks the hooks.", *(f"- {layer}: {TESTS[layer]}" for layer in answers["layers"])]
         ),
-        "How to use it": code(usage()),
+        "How to use it": code(concept("session", answers["level"]).text),
     }
     numbered = (f"## {n}. {title}\n\n{text}\n" for n, (title, text) in enumerate(parts.items(), 1))
     return "\n".join([f"{GENERATED} `brain setup` rewrites it. -->\n\n# Memory build plan\n", *numbered])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 from contextlib import suppress
@@ -14,7 +15,7 @@ from plainbrain.errors import ConfigError, Unreadable
 from plainbrain.extras import installer
 from plainbrain.folders import tilde
 from plainbrain.hosts import HOSTS, for_host, wiring
-from plainbrain.places import Places
+from plainbrain.places import Places, absolute
 from plainbrain.recall.lexicon import model_is_present
 from plainbrain.record import Record
 from plainbrain.remotes.contract import BACKENDS, backend_for
@@ -39,6 +40,7 @@ class Found(Record):
     other_repos: dict[str, int]  # each other repo's memory folder, and how many notes it holds
     vaults: list[str]  # Obsidian's
     set_up: bool
+    own_system: bool  # memory that was designed by hand, or with another tool
 
 
 class Need(Record):
@@ -46,6 +48,7 @@ class Need(Record):
     met: bool
     fix: str = ""  # what the user can do about it
     command: tuple[str, ...] = ()  # what we can run, if they say so
+    software: bool = False  # the interview waits while the user installs it
     blocks_backend: bool = False
 
 
@@ -58,7 +61,17 @@ def survey(brain: Brain) -> Found:
         other_repos=_other_repos(brain.places),
         vaults=obsidian.vaults(),
         set_up=os.path.isfile(os.path.join(brain.places.brain, BUILD_PLAN)),
+        own_system=_has_own_system(brain),
     )
+
+
+def _has_own_system(brain: Brain) -> bool:
+    """A .memory folder, a build plan in this folder, or a section on memory in an instruction file."""
+    places = brain.places
+    here = {places.cwd, places.repo.root if places.repo else places.cwd}
+    signs = [absolute("~/.memory"), *(os.path.join(root, name) for root in here for name in (".memory", BUILD_PLAN))]
+    sections = (rule.fields.get("section", "") for rule in brain.memories(form="rule"))
+    return any(map(os.path.exists, signs)) or any(re.search(r"(?i)\bmemory\b", title) for title in sections)
 
 
 def wired_hosts(plan: Plan) -> list[str]:
@@ -113,17 +126,19 @@ def needs(places: Places, answers: Answers) -> list[Need]:
         found.append(Need(what=f"The encoder {model}", met=_encoder_is_here(model), fix=fix))
     if answers["format"] == "obsidian":
         fix = "Get it from obsidian.md to browse your notes. Agents do not need it."
-        found.append(Need(what="The Obsidian app", met=obsidian.is_installed(), fix=fix))
+        found.append(Need(what="The Obsidian app", met=obsidian.is_installed(), fix=fix, software=True))
         fix = f"In Obsidian, choose 'Open folder as vault' and pick {tilde(answers['vault'])}. No plugin is needed."
         found.append(Need(what="An Obsidian vault", met=bool(obsidian.vault_of(answers["vault"])), fix=fix))
     if answers["backend"] == "git":
-        found.append(Need(what="git", met=bool(shutil.which("git")), fix="Install git.", blocks_backend=True))
+        found.append(
+            Need(what="git", met=bool(shutil.which("git")), fix="Install git.", software=True, blocks_backend=True)
+        )
     elif answers["backend"] != "none":
         backend = backend_for(answers["url"])
         if backend.extra:
             met, command = all(map(find_spec, CLIENTS[backend.module])), installer(backend.extra)
             client = Need(what=f"The {backend.module} client", met=met, fix=f"Run: {shlex.join(command)}")
-            found.append(client.replace(command=command, blocks_backend=True))
+            found.append(client.replace(command=command, software=True, blocks_backend=True))
         if variable := backend.credential.removeprefix("$"):
             fix = f"Export {variable} in your shell's profile, unless the server asks for no password."
             found.append(Need(what=f"${variable}", met=bool(os.environ.get(variable)), fix=fix))
