@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW):
             item.add_marker("slow")
+        needed = [mark.args[0] for mark in item.iter_markers("needs")]
+        for module in needed + ["onnxruntime"] * ("model_folder" in item.fixturenames):
+            if sys.version_info >= (3, 15) and not find_spec(module):
+                item.add_marker(pytest.mark.skip(reason=f"{module} has no build for this Python"))
 
 
 def pytest_terminal_summary(terminalreporter, config):
