@@ -393,3 +393,10 @@ def test_entry_keeps_its_name_and_form(brain):
     assert brain.correct(done.name, "commit and push").text == "**`ship it`** = commit and push."
     rule = brain.remember("Use tabs", kind="rule", scope="repo")
     assert brain.remember("Use tabs", kind="rule", scope="repo", date="2026-02-01").name == rule.name
+
+
+def test_an_agent_is_asked_for_the_words_behind_a_correction(repo):
+    agent, hints = Brain(author="agent"), {"kind": "correction", "scope": "repo"}
+    assert "the user's words" in agent.remember("Keep controllers thin", **hints).warnings[0]
+    again = agent.remember("Keep controllers thin", evidence="no, move that to the service", **hints)
+    assert not again.warnings and "move that to the service" in Path(again.path).read_text()

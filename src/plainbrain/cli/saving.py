@@ -57,6 +57,7 @@ def hint_options(function: F) -> F:
         _one_of("scope", "Which repos it holds in"),
         _one_of("volatility", "How long it stays true"),
         click.option("--owner-doc", metavar="FILE", help="The document, or configured topic, that owns it."),
+        click.option("--contributors", is_flag=True, help="Contributors need it: put it in the README or docs."),
         _one_of("destination", "Overrule the router", "--to", "destination"),
         click.option("--name", help="The note's file name."),
         wording_options,

@@ -59,6 +59,7 @@ class Claim(Record):
     volatility: str = ""
     asked: bool = False  # the user said to remember it, so something is always written
     owner_doc: str = ""  # a topic from the settings, or a Markdown file
+    contributors: bool = False  # a fact about the repo that its contributors need, and so its README or docs
     evidence: str = ""  # the user's words, or the output that shows it
     date: str = ""
     destination: str = ""  # overrides the table
@@ -97,7 +98,7 @@ def _choice(hint: str, value: str) -> str:
 
 
 def _checked(hint: str, value: Any) -> Any:
-    if hint in ("asked", "public", "changelog"):
+    if hint in ("asked", "public", "changelog", "contributors"):
         return value.strip().lower() in ("true", "yes", "on", "1") if isinstance(value, str) else bool(value)
     if hint in ("tags", "related"):
         items = value.split(",") if isinstance(value, str) else value
@@ -160,6 +161,8 @@ def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
 
 def classified(places: Places, claim: Claim) -> Claim:
     """The claim with a kind and a scope, inferred where the caller gave none."""
+    if claim.contributors:
+        claim = claim.replace(kind=claim.kind or "repo-fact", scope=claim.scope or "repo")
     inferred = [hint for hint in ("kind", "scope") if not getattr(claim, hint)]
     if not inferred or not claim.text:
         return claim

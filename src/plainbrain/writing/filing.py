@@ -13,7 +13,7 @@ from plainbrain.recall.library import Library
 from plainbrain.repo import relative_path
 from plainbrain.scrub import private, scrub
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import asked, claim_wording, ledger, live, match, notes, owners, revise, rules
+from plainbrain.writing import asked, claim_wording, contributor_docs, ledger, live, match, notes, owners, revise, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
@@ -21,6 +21,8 @@ from plainbrain.writing.route import Decision, decide
 
 # Six or more characters of which one is a digit, unless that is a date, a version or a path.
 VALUE = r"(?<!\S)(?!\d{4}-\d\d-\d\d|v?\d+\.\d)(?=[^\s/]{0,60}\d)[^\s/]{6,}(?!\S)"
+# What the Why of these kinds must hold, and only the caller knows.
+GROUNDS = {"correction": "the user's words", "measurement": "the formula, script or command"}
 
 
 def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
@@ -28,13 +30,18 @@ def remember(plan: Plan, claim: dict[str, Any]) -> Receipt:
     decision = decide(plan, fact)
     plan.summary, plan.evidence = f"Remember: {shorten(fact.text, 100)}", fact.evidence
     receipt = Receipt(action="discarded", destination="discard", reason=decision.reason)
-    if decision.destination != "discard":
+    if decision.for_contributors:
+        receipt = _for_contributors(plan, fact, decision)
+    elif decision.destination != "discard":
         # Somebody who says both where and under what name wants that very file.
         twins = [] if fact.destination and fact.name else match.twins(plan.library, fact.text)
         twin = next((memory for memory in twins if _serves(plan, memory, fact, decision)), None)
         receipt = _repeat(plan, fact, twin) if twin else _file(plan, fact, decision)
         if not twin and decision.destination == "brain":
             receipt = _lift(plan, receipt, [memory for memory in twins if memory.is_note])
+        bare = not (twin or fact.evidence or fact.why) and decision.destination in ("brain", "project")
+        if bare and plan.by == "agent" and fact.kind in GROUNDS:
+            plan.warnings.append(f"Its Why has only the date. Send it again with {GROUNDS[fact.kind]} as evidence.")
         if fact.kind == "correction":
             _promote_second_correction(plan, fact, twin, receipt)
     return receipt.replace(kind=fact.kind, scope=fact.scope).with_removals(fact)
@@ -121,6 +128,25 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
         plan.warnings.append(f"{write.path} has a <private> that is never closed, so what follows it is not recalled.")
     receipt.also = tuple(_further_writes(plan, claim, decision, receipt))
     return receipt
+
+
+def _for_contributors(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
+    """The page takes the fact. The note keeps one line of it, the reasons, and where the rest is."""
+    places = plan.places
+    heading, text = contributor_docs.add(plan.open(decision.path), claim.text, claim.how_to_apply)
+    page = relative_path(decision.path, places.repo.root if places.repo else places.cwd)
+    under = f', under "{scrub(heading).text}"' if heading else ""
+    gist = claim.description or shorten(claim.text, 200)
+    pointer = claim.replace(text=gist, how_to_apply=f"Read it, and keep it up to date, in `{page}`{under}.")
+    twins = (twin for wording in (claim.text, gist) for twin in match.twins(plan.library, wording))
+    if twin := next((twin for twin in twins if twin.is_note and twin.scope == "repo"), None):
+        line, memory = revise.restate(plan, twin, pointer)
+    else:
+        line = plan.text_of(memory := notes.add_claim(plan, places.project_dir(), pointer, decision.type))
+    note = Write(destination="project", path=memory.path, text=line)
+    receipt = Receipt(action="created", destination="owner-doc", path=decision.path, text=text, reason=decision.reason)
+    receipt = receipt if text else receipt.replace(action="updated", reason="The same fact is already there.")
+    return receipt.replace(name=memory.name, id=memory.id, also=(note,))
 
 
 def _written(plan: Plan, folder: str, path: str, text: str) -> Write:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from plainbrain import limits
 from plainbrain.errors import BadInput
 from plainbrain.places import INSTRUCTION_FILES
-from plainbrain.writing import claim_wording, ledger, owners
+from plainbrain.repo import is_inside
+from plainbrain.writing import claim_wording, contributor_docs, ledger, owners
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 
@@ -42,6 +43,7 @@ class Decision:
     reason: str
     type: str = "project"  # of the note, where one is written
     path: str = ""  # of the instruction file or owner document
+    for_contributors: bool = False  # that document is a page of the repo, which people read
 
 
 def decide(plan: Plan, claim: Claim) -> Decision:
@@ -54,7 +56,26 @@ def decide(plan: Plan, claim: Claim) -> Decision:
         decision = _note(claim, "You asked for this", "project", everywhere=claim.scope != "repo")
     if decision.destination == "project" and not plan.places.repo:
         decision = replace(decision, destination="brain", reason="There is no repo here, so it goes to the brain.")
+    if claim.contributors:
+        decision = _for_contributors(plan, claim, decision)
     return replace(decision, type=claim.type or decision.type)
+
+
+def _for_contributors(plan: Plan, claim: Claim, otherwise: Decision) -> Decision:
+    if otherwise.destination == "owner-doc":  # the caller or the settings have named the page
+        repo = plan.places.repo
+        return replace(otherwise, for_contributors=bool(repo and is_inside(otherwise.path, repo.root)))
+    if otherwise.destination != "project" or claim.kind not in OWNABLE or claim.destination or plan.by == "hook":
+        why = "only a lasting fact that would go to this repo's project memory goes there"
+    elif not plan.places.writable_repo:
+        why = "this is a fork"
+    elif path := contributor_docs.page_for(plan, claim.text):
+        reason = f"Contributors need it, so it goes to {os.path.basename(path)}, and a note points there."
+        return Decision("owner-doc", reason, otherwise.type, path, for_contributors=True)
+    else:
+        why = "this repo has no README.md, and no guide or docs page on the subject"
+    plan.warnings.append(f"It is in no page for contributors: {why}.")
+    return otherwise
 
 
 def _chosen(plan: Plan, claim: Claim) -> Decision:
