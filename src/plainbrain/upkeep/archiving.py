@@ -8,17 +8,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from plainbrain import folders
-from plainbrain.formats import index_file
-from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.places import Places
-from plainbrain.repo import find_repo, relative_path
+from plainbrain.repo import find_repo
 from plainbrain.store import Store
 from plainbrain.times import DAY
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.ageing import THRESHOLDS, Ages
 from plainbrain.words import plural
-from plainbrain.writing import notes, revise
+from plainbrain.writing import revise
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
@@ -57,33 +55,12 @@ def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dic
     return ours[:AT_ONCE], others
 
 
-def _index_lines(plan: Plan, index: str) -> dict[str, dict[str, str]]:
-    """Each listed file's line and the heading above it."""
-    found: dict[str, dict[str, str]] = {}
-    for document in notes.index_documents(plan, index):
-        for block in Outline(document.lines).blocks():
-            for line in document.lines[block.start : block.end]:
-                if len(files := index_file.listed([line.strip()])) == 1:
-                    place = found.setdefault(
-                        files.pop(), {"index_heading": block.section.title if block.section else ""}
-                    )
-                    place["index_line"] = f"{place.get('index_line', '')} {line.strip()}".strip()
-    return found
-
-
 def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
-    """Archive those of these notes that are still unused. An index line is often hand-written, so the note keeps it."""
+    """Archive those of these notes that are still unused."""
     wanted = set(ids)
     faded = due(plan.places, [memory for memory in plan.library.memories() if memory.id in wanted])
-    lines: dict[str, dict[str, dict[str, str]]] = {}
     for memory in faded:
-        kept: dict[str, str] = {}
-        if not memory.key and (index := indexes.nearest(plan, memory)):
-            if index not in lines:
-                lines[index] = _index_lines(plan, index)
-            file = relative_path(memory.path, os.path.dirname(index))
-            kept = {key: value for key, value in lines[index].get(file, {}).items() if value}
-        revise.retire(plan, memory, "archived", archived=plan.places.today(), **kept)
+        revise.retire(plan, memory, "archived", archived=plan.places.today())
     if spared := len(wanted) - len(faded):
         plan.warnings.append(f"Left alone, as used, changed or removed since: {plural(spared, 'note')}.")
     plan.summary = f"Archive {plural(len(faded), 'unused note')}: {_names(faded)}"

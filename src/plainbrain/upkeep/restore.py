@@ -6,7 +6,7 @@ import os
 import re
 
 from plainbrain.errors import BadInput
-from plainbrain.formats import entries, frontmatter, index_file, lessons, live, note
+from plainbrain.formats import entries, frontmatter, index_file, live, note, origin
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import RETIREMENT_KEYS, Memory
@@ -17,7 +17,9 @@ from plainbrain.writing import notes, records, revise
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
-ENTRY_FORMS = ("rule", "fact", "doc", "status", "todo", "lesson")
+ENTRY_FORMS = ("rule", "fact", "doc", "status", "todo", "lesson", "log")
+ENDED = r"(?i)^(\*\*status(?:\*\*:|:\*\*)\s*)(?:done|dropped)(?: \(\d{4}-\d\d-\d\d\))?"
+TEMPLATES = {"status": live.STATUS_TEMPLATE, "todo": live.TODO_TEMPLATE}
 
 
 def _inactive(plan: Plan, name: str) -> Memory:
@@ -30,18 +32,22 @@ def restore(plan: Plan, name: str) -> Receipt:
     memory = _inactive(plan, name)
     if memory.active:
         return revise.receipt_for(memory, "unchanged", f"{memory.name} is already in force.")
+    revise.must_be_ours(memory)
     plan.summary = f"Restore {memory.name}"
     if successor := memory.fields.get("superseded_by"):
         plan.warnings.append(f"{successor}, which took its place, is left as it is. Forget it if it is wrong.")
     if memory.form == "ledger":
         raise BadInput(f"A ledger is only added to. To bring {memory.name} back, state it again with `brain remember`.")
-    if memory.form == "record":
-        records.restore(plan, memory)
-        restored = memory
+    if memory.is_note and (entry := _to_its_file(plan, memory)):
+        restored = entry
+    elif memory.form == "record":
+        records.restore(plan, restored := memory)
     elif memory.form == "note":
-        restored = _to_its_file(plan, memory) or _note(plan, memory)
+        restored = _note(plan, memory)
     else:
         restored = _reopen(plan, memory)
+    if restored.form == "status":
+        live.mark_updated(plan.open(restored.path), plan.places.today(), "restored an item")
     return revise.receipt_for(restored, "restored", f"It was {memory.status}.")
 
 
@@ -76,28 +82,25 @@ def _list(plan: Plan, index: str, memory: Memory, line: str, heading: str) -> No
 
 def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
     """An entry that was taken out of a file goes back into it, and the copy that stood in for it goes."""
-    origin = copy.fields.get("taken_from", "")
-    store = next((store for store in plan.places.stores() if origin.startswith(f"{store.id}/")), None)
+    source = copy.fields.get("taken_from", "")
+    store = next((store for store in plan.places.stores() if source.startswith(f"{store.id}/")), None)
     own = plan.store_for(copy.path)
     if not store or not own or own.checkout or not indexes.may_change(plan.places, store):
         return None
-    path = os.path.normpath(store.path(origin.removeprefix(f"{store.id}/")))
-    if not store.holds(path) or not plan.exists(path):
+    path = os.path.normpath(store.path(source.removeprefix(f"{store.id}/")))
+    form = form_of(store, file := relative_path(path, store.root))
+    # What is live must not become a note, so its file is made again; but never in a repo.
+    if not store.holds(path) or not (plan.exists(path) or (form in TEMPLATES and not store.checkout)):
         return None
-    if (form := form_of(store, relative_path(path, store.root), plan.open(path).lines)) not in ENTRY_FORMS:
+    document = plan.open(path, TEMPLATES.get(form))
+    if form_of(store, file, document.lines) not in ENTRY_FORMS:
         return None
-    kept = plan.open(copy.path).lines
-    text = "\n".join(kept[frontmatter.parse(kept).end :]).strip()
-    document = plan.open(path)
     if all(memory.body != copy.body for memory in plan.memories_in(path)):
-        if form in ("status", "todo"):  # each section is about one thing, and in the workspace about one repo
-            tag = live.repo_tag("" if store.repo else copy.repo)
-            document.append_block([f"## {copy.name}", *tag, "", text if text.startswith("**") else f"- {text}"])
-        elif form == "lesson" and "\n" in text and not lessons.LABEL.match(text):  # its first line was its heading
-            document.append_block(f"## {text}".split("\n"))
-        else:
-            entries.file_bullet(document, text, "Restored")
-    plan.delete(copy.path)
+        origin.put_back(document, plan.memories_in(path), copy.body, copy.fields)
+    if copy.key:
+        plan.open(copy.path).remove((line := plan.locate(copy).line) - 1, line)
+    else:
+        plan.delete(copy.path)
     entry = next((memory for memory in plan.memories_in(path) if memory.body == copy.body), None)
     entry = entry or next(iter(plan.new_in(path)), copy.replace(path=path))
     plan.aliases[copy.id] = entry.id
@@ -110,7 +113,7 @@ def _reopen(plan: Plan, memory: Memory) -> Memory:
     marked = Outline(document.lines).marked
     for n in range(memory.line - 1, memory.end_line):
         line = re.sub(r"^(\s*(?:[-*+]|\d+[.)])\s+)\[[xX]\]", r"\1[ ]", document.lines[n]) if n < memory.line else ""
-        line = re.sub(r"(?i)^(\*\*status(?:\*\*:|:\*\*)\s*)(?:done|dropped)", r"\1Planned", line or document.lines[n])
+        line = re.sub(ENDED, rf"\1Planned ({plan.places.today()})", line or document.lines[n])
         if line != document.lines[n] and not marked[n]:
             document.splice(n, n + 1, [line])
             return next((found for found in plan.memories_in(memory.path) if found.line == memory.line), memory)

@@ -9,9 +9,11 @@ from collections.abc import Collection, Mapping, Sequence
 from plainbrain import folders, limits
 from plainbrain.formats import frontmatter, index_file, note
 from plainbrain.formats.document import Document
+from plainbrain.formats.outline import Outline
 from plainbrain.memory import PRIORITIES, PROFILE, Memory
 from plainbrain.recall.library import Filter
 from plainbrain.repo import is_inside, relative_path
+from plainbrain.scrub import scrub
 from plainbrain.sources import INSTRUCTION_NAMES
 from plainbrain.store import INDEX_NAMES, find_file
 from plainbrain.words import one_line, shorten, slug
@@ -82,6 +84,27 @@ def relist(plan: Plan, memory: Memory, successor: Memory | None) -> bool:
     folder = os.path.dirname(index)
     file, line = relative_path(memory.path, folder), line_for(successor, folder) if successor else None
     return sum(index_file.replace(document, file, line) for document in index_documents(plan, index)) > 0
+
+
+def _place_of(lines: Sequence[str], file: str) -> tuple[str, str]:
+    """The heading above the index's line for this file alone, and that line."""
+    links = index_file.links(lines)
+    wiki = (n for n, line in enumerate(lines) if index_file.WIKI.match(line) and index_file.listed([line]) == {file})
+    own = sorted({*wiki, *(n for n, targets in links.items() if set(targets) == {file})})
+    above = [section.title for section in Outline(lines).sections if own and section.start < own[0]]
+    return "".join(above[-1:]), " ".join(lines[n].strip() for n in own)
+
+
+def listing(plan: Plan, memory: Memory) -> dict[str, str]:
+    """A note's line in the nearest index and the heading above it, for `restore`, where we would write others."""
+    index = nearest_index(plan, memory) or ""
+    for document in index_documents(plan, index) if index else ():
+        folder = os.path.dirname(index)
+        heading, line = _place_of(document.lines, relative_path(memory.path, folder))
+        if line and (line != f"- {line_for(memory, folder)}" or heading.lower() != memory.type):
+            found = {"index_heading": heading, "index_line": line}
+            return {key: scrub(text, identifiers=False).text for key, text in found.items() if text}
+    return {}
 
 
 def repair_indexes(plan: Plan) -> Receipt:

@@ -7,13 +7,13 @@ from types import ModuleType
 from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
-from plainbrain.formats import daily, entries, frontmatter, lessons, note
+from plainbrain.formats import daily, entries, frontmatter, lessons, note, origin
 from plainbrain.formats.document import Document
 from plainbrain.formats.live import mark_updated, remove_status
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
-from plainbrain.scrub import private
+from plainbrain.scrub import private, scrub
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import ledger, live, notes, records, rules
@@ -126,10 +126,16 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> tuple[str, Memory]:
     return document.lines[memory.end_line - 1], _entry_at(plan, memory)
 
 
+def _origin(plan: Plan, memory: Memory) -> dict[str, str]:
+    """What `restore` needs, to put an entry back as it stands."""
+    lines = Document(scrub(plan.open(memory.path).text, identifiers=False).text).lines
+    return {"taken_from": f"{memory.store}/{memory.file}", **origin.of(lines, plan.locate(memory))}
+
+
 def _keep_copy(plan: Plan, memory: Memory, status: str, fields: dict[str, str]) -> Memory:
     """An entry that leaves its file lives on as an inactive note, where `--all` finds it."""
     folder = os.path.join(plan.places.project_dir() if memory.scope == "repo" else plan.places.brain, ARCHIVE)
-    metadata = {"type": memory.type, "status": status, "taken_from": f"{memory.store}/{memory.file}", **fields}
+    metadata = {"type": memory.type, "status": status, **fields}
     return notes.add_note(plan, folder, memory.name, memory.description, memory.body, metadata, listed=False)
 
 
@@ -140,11 +146,12 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:
         return plan.locate(memory)
     if memory.form == "note":
         document = plan.open(memory.path)
-        frontmatter.update(document, {"status": status, **fields})
+        frontmatter.update(document, {"status": status, **fields, **notes.listing(plan, memory)})
         note.touch(document, plan.places.timestamp())
         notes.relist(plan, memory, None)
         return plan.locate(memory)
     _warn_of_private_text(plan, memory)
+    fields |= _origin(plan, memory)
     _remove_entry(plan, memory)
     copy = _keep_copy(plan, memory, status, fields)
     plan.aliases[memory.id] = copy.id
@@ -188,6 +195,7 @@ def _correct_entry(plan: Plan, old: Memory, fact: Claim) -> tuple[str, Memory]:
     """New words in the entry's place, and the old ones in the archive."""
     document, old = open_entry(plan, old)
     _warn_of_private_text(plan, old)
+    stood = _origin(plan, old)
     if old.form in ("status", "todo"):
         text = live.correct(plan, old, fact)
     else:
@@ -196,7 +204,7 @@ def _correct_entry(plan: Plan, old: Memory, fact: Claim) -> tuple[str, Memory]:
     if old.form == "status":
         mark_updated(document, fact.date, "corrected an item")
     new = _entry_at(plan, old)
-    _keep_copy(plan, old, "corrected", {"reason": f"corrected to: {shorten(fact.text, 200)}"})
+    _keep_copy(plan, old, "corrected", {"reason": f"corrected to: {shorten(fact.text, 200)}", **stood})
     return text, new
 
 
