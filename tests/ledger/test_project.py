@@ -115,11 +115,11 @@ def test_closing_a_session_or_a_sweep_dates_only_the_logs_that_it_touched(ledger
 
     on(2100).sessions.start("Ship invoices")
     on(2100).project.add("gotcha", "Zip drops empty folders")
-    assert on(2100).writer.run(sweep, {"host_session": ""}).paths == (str(ledger / "index.md"),)
+    assert on(2100).writer.run(sweep, {"id": "", "tallies": {}}).paths == (str(ledger / "index.md"),)
     assert verified(2100) == ["gotchas.md", "sessions.md"]
     write(ledger / "backlog.md", "## BL-001 — Gifts\n**Date:** 2020-01-01\n**Status:** done (S-002)\n")
     assert on(2101).sessions.close().path == str(ledger / "sessions.md")
-    assert verified(2101) == ["backlog.md", "sessions.md"]
+    assert verified(2101) == ["backlog.md", "gotchas.md", "sessions.md"]
 
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])

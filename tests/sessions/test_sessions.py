@@ -73,6 +73,48 @@ def test_achieved_goal_is_closed_with_its_summary_and_tallies(repo, ledger):
     assert sessions.status() == []
 
 
+def test_a_sweep_keeps_running_tallies_that_the_close_settles(repo, ledger):
+    sessions, agent = begin(), Brain(author="agent", session="s1")
+    write(ledger, opened := f"{ledger.read_text()}\n**Backlog added:** ask Finance\n")
+    agent.remember("We page by cursor, not offset.", kind="decision", scope="repo")
+    sessions.park("Rate-limit headers")
+    edit(repo / "scratch.py")
+    sessions.sweep()
+    running = "\n**Decisions made (so far):**\nDEC-001\n\n**Files touched (so far):**\n- `scratch.py` (created)\n"
+    assert ledger.read_text() == opened + running
+    assert not agent.library.for_path(str(repo / "scratch.py"))
+    (repo / "scratch.py").unlink()
+    agent.remember("Pages hold fifty rows.", kind="decision", scope="repo")
+    for _ in range(2):
+        sessions.sweep()
+        assert ledger.read_text() == f"{opened}\n**Decisions made (so far):**\nDEC-001, DEC-002\n"
+    edit(repo / "users.py")
+    sessions.close("achieved", "Done.")
+    assert ledger.read_text().endswith(
+        "ask Finance\n\n**Summary:**\nDone.\n\n**Decisions made:**\nDEC-001, DEC-002\n\n"
+        "**Files touched:**\n- `users.py` (created)\n"
+    )
+
+
+def test_at_a_terminal_entries_are_tallied_and_undo_leaves_no_tally_behind(ledger):
+    before = ledger.read_text()
+    (brain := Brain()).sessions.start(GOAL)
+    brain.project.add("gotcha", "The last page is empty")
+    brain.sessions.sweep()
+    assert ledger.read_text().endswith("\n\n**Gotchas added (so far):** G-001\n")
+    assert [brain.undo().reason.split()[0] for _ in range(2)] == ["Add", "Open"]
+    assert ledger.read_text() == before
+
+
+def test_a_pivot_settles_the_running_tallies_too(repo, ledger):
+    sessions = begin()
+    sessions.park("Rate-limit headers")
+    sessions.sweep()
+    sessions.pivot("Fix the login")
+    text = ledger.read_text()
+    assert "so far" not in text and text.count("BL-001") == text.count("**Status:** in-progress") == 1
+
+
 def shell(command):
     call = {"tool_name": "Bash", "tool_input": {"command": command}}
     time.sleep(0.04)  # a file's time is only as exact as the kernel's tick

@@ -131,7 +131,7 @@ def status() -> None:
 def sweep(dry_run: bool) -> None:
     """List what was said that may last, and that nobody has saved.
 
-    With a ledger, the logs that this session wrote to are also dated in its index.
+    With a ledger, the open entry also gets its tallies so far, and the logs that it wrote to are dated in the index.
 
     Example: brain session sweep
     """

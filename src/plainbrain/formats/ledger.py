@@ -36,6 +36,10 @@ def _entry(entry: Entry) -> Memory:
     kind = entry.kind
     fields = {name: unescaped(value) for name, value in entry.fields.items() if name and value}
     apart = {*map(grammar.key, (kind.main, kind.date, kind.session)), "date", "session", "status", "ended at"}
+    if fields.get("scope") == "all-repos":  # what every global entry says, which would only blur its meaning
+        apart.add("scope")
+    if entry.word == "in-progress":  # or reading any of these files would bring up the open session
+        apart.add("files touched")
     rest = [f"**{name.capitalize()}:** {value}" for name, value in fields.items() if name not in apart]
     body = "\n\n".join([unescaped(entry.statement), *rest])
     named = grammar.ids_in(fields.get("status", "")) if entry.word == "superseded" else []

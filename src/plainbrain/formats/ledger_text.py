@@ -20,6 +20,9 @@ BLOCKS = frozenset(
     "decisions made; backlog added; conventions added/amended; sub-agents invoked; files touched; open threads; "
     "abandoned because; related; evidence; how to apply".split("; ")
 )
+# An open session's tallies carry this after their label, which tells them from what somebody wrote by hand.
+RUNNING = " (so far)"
+TALLY = re.compile(r"- (?:`.+` \((?:created|modified|deleted)\)|.+ × \d+|and \d+ more)|(?:[A-Z]+-\d+(?:, |$))+")
 PREAMBLES = {
     "conventions.md": "Standing rules. To change one, add a rule that supersedes it.",
     "decisions.md": "What was chosen, why, and what was turned down. To reverse one, add one that supersedes it.",
@@ -48,14 +51,14 @@ def unescaped(text: str) -> str:
     return text.replace("&lt;!--", "<!--").replace("--&gt;", "-->")
 
 
-def field_lines(kind: Kind, fields: Fields) -> list[str]:
+def field_lines(kind: Kind, fields: Fields, remark: str = "") -> list[str]:
     """Those that have a value, in the grammar's order. Labels that it lacks come last."""
     known = {key(label): label for label in kind.labels}
     given = {key(label): value for label, value in fields.items() if value}
     lines: list[str] = []
     after_block = False
     for name in sorted(given, key=lambda name: [*known, name].index(name)):
-        value, label = given[name], f"**{known.get(name, name.capitalize())}:**"
+        value, label = given[name], f"**{known.get(name, name.capitalize())}{remark}:**"
         text = escaped(value) if isinstance(value, str) else [f"- {inline(item)}" for item in value]
         block = name in BLOCKS or len(text) != 1 or not isinstance(value, str)
         lines += [""] * (block or after_block) + ([label, *text] if block else [f"{label} {text[0]}"])
@@ -90,6 +93,24 @@ def set_field(document: Document, entry: Entry, label: str, value: str) -> None:
     if bare and entry.fields[key(label)]:  # the value stands on a line of its own
         at, line = next(n for n in range(at + 1, entry.end) if document.lines[n].strip()), inline(value)
     document.splice(at, at + 1, [line])
+
+
+def fill(document: Document, entry: Entry, fields: Fields, running: bool = False) -> None:
+    """Write the fields that the entry lacks, has empty, or has as running tallies. Nobody else's words change."""
+    lines, order = document.lines, [*map(key, entry.kind.labels), *map(key, fields)]
+    given = {key(label): value for label, value in fields.items()}
+    spans: dict[str, tuple[int, int]] = {}
+    for name in given.keys() & entry.lines.keys():
+        start = entry.lines[name]
+        if f"{RUNNING}:**" in lines[start] or (given[name] and not entry.fields[name]):
+            end = next((n for n in range(start + 1, entry.end) if not TALLY.fullmatch(lines[n].rstrip())), entry.end)
+            spans[name] = start - (not lines[start - 1].strip()), end
+    for name in given.keys() - entry.lines.keys():
+        later = (start for other, (start, _) in spans.items() if order.index(other) > order.index(name))
+        spans[name] = (at := min(later, default=entry.end)), at
+    for name in sorted(spans, key=lambda name: (spans[name], order.index(name)), reverse=True):
+        new = field_lines(entry.kind, {name: given[name]}, RUNNING if running else "")
+        document.splice(*spans[name], ["", *new] if any(new[:1]) else new)
 
 
 def set_header_field(document: Document, label: str, value: str) -> None:

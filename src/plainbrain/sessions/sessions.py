@@ -287,10 +287,12 @@ class Sessions:
         return [cue for cue in self.cues(dry_run=dry_run) if self._session in ("", cue.session)]
 
     def sweep(self, dry_run: bool = False) -> list[HeldCue]:
-        """At the end of a task: date in the ledger's index the logs that were written to, and return `unsaved`."""
+        """At the end of a task: update the ledger's running tallies and its index's dates, and return `unsaved`."""
         found = self.unsaved(dry_run)
         if ledger_folders.writable(self._places):
-            self._writer.run(ledger.sweep, {"host_session": self._session}, dry_run=dry_run)
+            desk = desks.of(self._places, self._session)
+            args = {"id": desk.id if desk else "", "tallies": self._tallies(desk).as_fields() if desk else {}}
+            self._writer.run(ledger.sweep, args, dry_run=dry_run)
         return found
 
     def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:

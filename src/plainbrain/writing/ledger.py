@@ -1,4 +1,4 @@
-"""Planning changes to the repo's ledger and the global overlay. Entries are added; only status lines change."""
+"""Planning changes to the repo's ledger and the global overlay. Entries are added; only statuses and tallies change."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import time
 
 from plainbrain import desks, ledger_folders
 from plainbrain.errors import BadInput, NotFound
-from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_text
 from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Entry, Kind
 from plainbrain.formats.ledger_text import Fields
@@ -52,8 +51,8 @@ def book(plan: Plan, is_global: bool = False) -> Book:
 
 
 def ledger_session(places: Places, host_session: str) -> str:
-    """The id of the open session that belongs to this conversation, if any."""
-    desk = desks.of(places, host_session) if host_session else None
+    """The id of the open session that belongs to this conversation, if any. Commands at a terminal share one."""
+    desk = desks.of(places, host_session)
     return desk.id if desk else ""
 
 
@@ -249,14 +248,16 @@ def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
         entry = ledger.set_field(entry, "Ended at", now)
     elif not entry.word == status == "superseded":
         raise BadInput(f"{entry.id} is already {entry.word}. A closed session stays as it is.")
-    new = {name: value for name, value in cleaned(fields).items() if not entry.fields.get(grammar.key(name))}
-    plan.open(entry.path).insert(entry.end, ledger_text.field_lines(entry.kind, new))
+    ledger_text.fill(plan.open(entry.path), entry, cleaned(fields))
     date_touched_logs(ledger, id)
 
 
-def sweep(plan: Plan, host_session: str) -> Receipt:
-    """At the end of a task, date in the index the logs that this conversation's session has written to."""
+def sweep(plan: Plan, id: str, tallies: Fields) -> Receipt:
+    """At the end of a task, put the tallies so far in the open session `id`, and date the logs that it wrote to."""
     ledger = book(plan)
-    date_touched_logs(ledger, ledger_session(plan.places, host_session))
-    plan.summary, plan.routine = "Date the logs that this session wrote to", True
+    # It may lie on another branch, or have been closed by hand.
+    for entry in [entry for entry in ledger.entries("S") if entry.id == id and entry.word == "in-progress"][-1:]:
+        ledger_text.fill(plan.open(entry.path), entry, cleaned(tallies), running=True)
+    date_touched_logs(ledger, id)
+    plan.summary, plan.routine = "Tally the session, and date the logs that it wrote to", True
     return Receipt(action="updated" if plan.paths else "unchanged", destination="ledger", path=ledger.path("index.md"))

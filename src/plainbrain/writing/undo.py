@@ -6,6 +6,7 @@ import os
 
 from plainbrain import sources
 from plainbrain.errors import Conflict
+from plainbrain.formats import ledger_grammar, ledger_text
 from plainbrain.formats.document import Document
 from plainbrain.writing.comparing import LineMatcher
 from plainbrain.writing.plan import Edit
@@ -46,6 +47,18 @@ def revert(before: str, after: str, now: str) -> str | None:
     return current.text
 
 
+def _without_tallies(text: str, before: str, after: str) -> str:
+    """Less the running tallies of a session that this change opened, which would be left under another's entry."""
+    if f"{ledger_text.RUNNING}:**" not in text:
+        return text
+    old, new = ({entry.id for entry in ledger_grammar.scan(Document(each).lines)} for each in (before, after))
+    document = Document(text)
+    for entry in reversed(ledger_grammar.scan(document.lines)):
+        if entry.id in new - old:
+            ledger_text.fill(document, entry, dict.fromkeys(entry.fields, ""))
+    return document.text
+
+
 def reverse(edit: Edit) -> Edit:
     """The edit that takes this one back, from the file as it is now."""
     now = sources.read_text(edit.path, LARGEST_FILE) if os.path.lexists(edit.path) else None
@@ -55,6 +68,7 @@ def reverse(edit: Edit) -> Edit:
         if edit.before is None and Document(now).lines == Document(edit.after).lines:
             return Edit(edit.path, now, None, private=edit.private)
         start = edit.template if edit.before is None else edit.before
-        if start is not None and (text := revert(start, edit.after, now)) is not None:
+        text = None if start is None else revert(start, edit.after, _without_tallies(now, start, edit.after))
+        if text is not None:
             return Edit(edit.path, now, text)
     raise Conflict(f"Cannot undo: those lines of {edit.path} have been changed since. Edit the file by hand.")
