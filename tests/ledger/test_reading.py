@@ -7,6 +7,7 @@ import pytest
 
 from helpers import git, hook_output, run, write
 from plainbrain import faults
+from plainbrain.errors import BrainError
 from plainbrain.ledger import overrides, reading
 from plainbrain.sessions.events import Event
 
@@ -74,9 +75,40 @@ def test_the_repo_overrides_the_overlay_with_a_note(brain, ledger):
     brain.library.refresh()
     hits = [hit for hit in overrides.noted(brain.library, brain.library.search("ruff format")) if hit.form == "ledger"]
     assert [hit.name for hit in hits] == ["C-003", "GC-001"]
-    note = "Per-repo C-003 overrides global GC-001 where they differ (Format with black vs Always format with ruff format)."
+    sides = "Format with black vs Always format with ruff format"
+    note = f"Per-repo C-003 overrides global GC-001 where they differ ({sides})."
     assert all(hit.notes == (note,) for hit in hits)
     assert not any(hit.notes for hit in overrides.noted(brain.library, brain.library.search("tests first")))
+
+
+def notes_on(brain):
+    return [note.partition(" (")[0] for note in brain.project.onboard().overrides]
+
+
+def test_an_entry_can_name_the_global_one_that_it_overrides(brain, ledger):
+    brain.project.init(overlay=True)
+    for text in ("Use pnpm", "Deploy to Vercel", "Indent with two spaces"):
+        brain.project.add("convention", text, overlay=True)
+    run("project", "add", "convention", "Install with yarn", "--overrides", "gc-1")
+    brain.project.add("decision", "Host on ECS, despite GC-2")
+    brain.project.add("convention", "Align YAML lists, in line with GC-003")
+    brain.project.add("convention", "Never deploy on a Friday")
+    assert notes_on(brain) == ["Per-repo C-003 overrides global GC-001", "Per-repo DEC-001 overrides global GC-002"]
+    assert "(Install with yarn vs Use pnpm)" in brain.recall("pnpm")[0].notes[0]
+    for kind, id in (("convention", "GC-009"), ("convention", "C-001"), ("gotcha", "GC-001")):
+        with pytest.raises(BrainError):
+            brain.project.add(kind, "Something else", overrides=id)
+
+
+def test_stored_vectors_find_an_override_in_other_words(brain, ledger, model):
+    brain.project.init(overlay=True)
+    for text in ("Store timestamps in UTC", "Write tests with pytest"):
+        brain.project.add("convention", text, overlay=True)
+    for text in ("Dates and times are saved in the shop's local timezone", "Images are served as WebP"):
+        brain.project.add("convention", text)
+    assert notes_on(brain) == []
+    brain.refresh()
+    assert notes_on(brain) == ["Per-repo C-003 overrides global GC-001 where they differ"]
 
 
 def test_a_stubbed_route_is_refused_until_the_user_has_allowed_it(brain, ledger, repo):

@@ -75,6 +75,7 @@ def init(overlay: bool, no_pointer: bool, dry_run: bool, **answers: str) -> None
 @click.option("--field", "-f", "given", multiple=True, metavar="LABEL=VALUE", help="A field; repeat it for a list.")
 @click.option("--supersedes", metavar="ID", default="", help="The entry that this replaces.")
 @click.option("--resolves", metavar="ID", default="", help="The question that this decision answers.")
+@click.option("--overrides", metavar="ID", default="", help="The global entry that gives way to this in this repo.")
 @click.option("--global", "overlay", is_flag=True, help="A convention or decision for every repo.")
 @writer_options
 def add(
@@ -84,6 +85,7 @@ def add(
     given: tuple[str, ...],
     supersedes: str,
     resolves: str,
+    overrides: str,
     overlay: bool,
     dry_run: bool,
 ) -> None:
@@ -111,6 +113,7 @@ def add(
         fields={label: items if items[1:] else items[0] for label, items in values.items()},
         supersedes=supersedes,
         resolves=resolves,
+        overrides=overrides,
         overlay=overlay,
         dry_run=dry_run,
     )
@@ -195,6 +198,8 @@ def onboard() -> None:
             )
         if more := len(items[2 * MOST_SHOWN :]):
             output.say(f"  and {more} more", dim=True)
+    for note in found.overrides[:MOST_SHOWN]:
+        output.wrapped(f"Note: {note}", indent="")
 
 
 @project.command()

@@ -22,6 +22,11 @@ def _receipt(plan: Plan, entry: Entry, action: str, reason: str = "") -> Receipt
 
 def add(plan: Plan, prefix: str, claim: dict[str, Any], fields: Mapping[str, Any]) -> Receipt:
     fact, kind = Claim(**claim), KINDS[prefix]
+    if general := fields.get("Overrides"):
+        if prefix not in ("C", "DEC") or general.partition("-")[0] not in GLOBAL:
+            raise BadInput("Only a repo's convention or decision overrides, and only a GC- or GD- entry.")
+        if not ledger.book(plan, is_global=True).find(general).active:
+            raise BadInput(f"{general} is not in force, so there is nothing to override.")
     for entry in () if fact.supersedes or fact.resolves else ledger.book(plan, prefix in GLOBAL).entries(prefix):
         if entry.active and match.same_fact(entry.statement, fact.text):
             reason = f"{entry.id} says this already. To add to it, pass --supersedes {entry.id}."

@@ -7,8 +7,9 @@ from importlib.util import find_spec
 
 from plainbrain import ledger_folders
 from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.ledger import rollover, stub_rule
+from plainbrain.ledger import overrides, rollover, stub_rule
 from plainbrain.ledger.review import Audit, Finding, shown
+from plainbrain.recall.library import Filter
 from plainbrain.record import Record
 
 
@@ -28,6 +29,7 @@ class Onboarding(Record):
     conventions: tuple[Item, ...]
     ripe: tuple[Item, ...]
     questions: tuple[Item, ...]  # those that are open, the latest first
+    overrides: tuple[str, ...]  # a note for each global entry that gives way to one of this repo
 
 
 class Log(Record):
@@ -57,7 +59,9 @@ def onboarding(audit: Audit) -> Onboarding:
     if audit.unreadable:
         raise audit.unreadable[0]
     charter = audit.plan.memories_in(audit.book.path("charter.md"))
-    ripe = audit.ripe()
+    ripe, library = audit.ripe(), audit.plan.library
+    library.refresh()
+    overridden = overrides.involving(library, library.memories(Filter(form="ledger", scope="global")))
     decisions, backlog, rules = ([e for e in audit.of(prefix) if e.active] for prefix in ("DEC", "BL", "C"))
     return Onboarding(
         goal=next((shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"), ""),
@@ -67,6 +71,7 @@ def onboarding(audit: Audit) -> Onboarding:
         conventions=_items(rules),
         ripe=_items([entry for entry in audit.entries if entry.id in ripe]),
         questions=_items([entry for entry in audit.of("Q")[::-1] if entry.active]),
+        overrides=tuple(each.note for each in overridden),
     )
 
 

@@ -57,10 +57,14 @@ class Project:
         fields: Fields | None = None,
         supersedes: str = "",
         resolves: str = "",
+        overrides: str = "",
         overlay: bool = False,
         dry_run: bool = False,
     ) -> Receipt:
-        """Add an entry of one of ENTRY_KINDS. `fields` go by label, or by a label's start; a list becomes bullets."""
+        """Add an entry of one of ENTRY_KINDS. `fields` go by label, or by a label's start; a list becomes bullets.
+
+        A convention or decision of the repo may name the global one that it `overrides`.
+        """
         overlay = overlay or supersedes.strip().upper().startswith(("GC-", "GD-"))
         kinds = {k.name: k for k in KINDS.values() if (k.prefix in GLOBAL) == overlay and k.name in ENTRY_KINDS}
         if kind not in kinds:
@@ -74,6 +78,8 @@ class Project:
             claims += (read := [read_claim(self._places, item, {}) for item in items if item.strip()])
             texts = [each.text for each in read]
             further[_label(kinds[kind], name)] = "".join(texts) if isinstance(value, str) else texts
+        if overrides:
+            further["Overrides"] = checked_id(overrides)
         claim.session = self._writer.author.session
         args = {"prefix": kinds[kind].prefix, "claim": claim.as_dict(), "fields": further}
         return self._writer.run(entries.add, args, dry_run=dry_run).with_removals(*claims)

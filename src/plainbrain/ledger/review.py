@@ -275,9 +275,8 @@ class Audit:
 
     def _overlay(self) -> Iterator[Finding]:
         memories = self.plan.library.memories(Filter(form="ledger"))
-        for own, general in overrides.pairs(memories, memories):
-            message = f"overrides global {general.name} where they differ: {own.description} / {general.description}"
-            yield _finding("overlay", own.name, message, judge=True)
+        for each in overrides.involving(self.plan.library, [memory for memory in memories if memory.repo]):
+            yield _finding("overlay", each.own.name, each.note.removeprefix(f"Per-repo {each.own.name} "), judge=True)
         general_rules = [memory.first_paragraph for memory in memories if memory.store == "overlay"]
         others = self._other_ledgers()
         for entry in (entry for entry in self.of("C") if entry.active and entry.number > 2):  # all have the first two
