@@ -50,7 +50,8 @@ CHOICES: dict[str, Collection[str]] = {
 
 Kind = Literal[KINDS]  # type: ignore[valid-type]
 Evidence = Annotated[
-    str, Field(description="For a rule, the user's whole sentence, verbatim; else the command or output")
+    str,
+    Field(description="For a rule or correction, the user's sentence, whole and verbatim; else the command or output"),
 ]
 # One object, since a schema for each filter would cost several times the tokens.
 Filters = Annotated[
@@ -261,6 +262,7 @@ def build(dir: str | None = None) -> Server:
         description: Annotated[str, Field(description="The lesson in one line")] = "",
         volatility: Literal["stable", "may-change", "short-lived"] | None = None,
         owner_doc: Annotated[str, Field(description="A Markdown file that already covers the topic")] = "",
+        contributors: Annotated[bool, Field(description="A repo-fact for the README or docs")] = False,
         supersedes: Annotated[str, Field(description="A ledger id")] = "",
         resolves: Annotated[str, Field(description="A ledger's Q- id")] = "",
         asked: Annotated[bool, Field(description="The user asked to save it")] = False,
@@ -276,7 +278,7 @@ def build(dir: str | None = None) -> Server:
             "description": description,
         }
         with opened(ctx) as brain:
-            hints |= {"supersedes": supersedes, "resolves": resolves}
+            hints |= {"supersedes": supersedes, "resolves": resolves, "contributors": contributors}
             (done,) = _saved(brain, dry_run, lambda: [brain.remember(text, dry_run, **hints, **wording)])
             return _receipt(done)
 
