@@ -184,6 +184,7 @@ def test_gemini_is_briefed_again_when_it_resumes(brain):
     assert all("VPN" in context("gemini", "SessionStart", source=source) for source in ("startup", "resume"))
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_stub_rule_holds_for_a_patch_and_a_replace(repo):
     write(repo / ".pi/project/conventions.md", "# Conventions\n\n## C-001: No stubs\n\n**Rule:** No stubs.\n")
     write(repo / "cart.py", "def total():\n    return 1\n")

@@ -96,6 +96,7 @@ def test_onboard(brain, ledger):
     assert run("project", "onboard").stdout.startswith("Goal: Invoices for small shops\n")
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_status(brain, ledger):
     write(ledger / "backlog.md", "<<<<<<< HEAD\n## BL-002 — A\n=======\n## BL-003 — B\n**Status:** done\n>>>>>>> b\n")
     write(ledger / "backlog-archive-2020.md", "## BL-001 — Old\n")

@@ -111,6 +111,7 @@ def test_stored_vectors_find_an_override_in_other_words(brain, ledger, model):
     assert notes_on(brain) == ["Per-repo C-003 overrides global GC-001 where they differ"]
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_a_stubbed_route_is_refused_until_the_user_has_allowed_it(brain, ledger, repo):
     def answer():
         call = {"tool_name": "Write", "tool_input": {"file_path": str(repo / "users.py"), "content": STUB}}
@@ -128,6 +129,7 @@ def test_a_stubbed_route_is_refused_until_the_user_has_allowed_it(brain, ledger,
     assert answer()["permissionDecision"] == "deny"
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_only_new_stubs_under_the_rule_are_refused(brain, ledger, repo):
     write(repo / "users.py", STUB.replace("\n", "\r\n"))
     assert not verdict(brain, "users.py", old_string="204", new_string="200")
@@ -146,6 +148,7 @@ def test_without_the_parser_an_edit_passes_and_the_fault_is_kept(brain, ledger, 
     assert "plainbrain[stubs]" in faults.since(0)[0]["error"]
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_the_stubs_command(brain, ledger, repo):
     write(repo / "users.py", STUB)
     assert run("stubs", code=1).stdout == "users.py:2: todo-comment: # TODO: actually delete from DB\n"
@@ -157,6 +160,7 @@ def test_the_stubs_command(brain, ledger, repo):
 
 
 @pytest.mark.parametrize(("new", "is_parsed"), [("2", False), ("2  # TODO: count", True)])
+@pytest.mark.needs("ast_grep_py")
 def test_checking_an_edit_loads_nothing_heavy(ledger, repo, new, is_parsed):
     call = {"file_path": str(write(repo / "a.py", "def f():\n    return 1\n")), "old_string": "1", "new_string": new}
     payload = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(repo), "tool_name": "Edit", "tool_input": call})

@@ -8,6 +8,8 @@ from plainbrain.errors import BadInput
 from plainbrain.stubs.changes import in_diff
 from plainbrain.stubs.source import in_paths
 
+pytestmark = pytest.mark.needs("ast_grep_py")
+
 OLD = "def old():\n    pass\n"
 NEW = "def new():\n    pass\n"
 

@@ -79,6 +79,7 @@ FINISHED = [
 
 
 @pytest.mark.parametrize(("path", "text", "line", "pattern"), STUBS)
+@pytest.mark.needs("ast_grep_py")
 def test_a_stub_is_reported_once_however_the_file_is_saved(path, text, line, pattern):
     assert [(stub.line, stub.pattern) for stub in in_source(path, text)] == [(line, pattern)]
     assert in_source(path, "\ufeff" + text.replace("\n", "\r\n")) == in_source(path, text)
@@ -87,10 +88,12 @@ def test_a_stub_is_reported_once_however_the_file_is_saved(path, text, line, pat
 
 
 @pytest.mark.parametrize(("path", "text"), FINISHED)
+@pytest.mark.needs("ast_grep_py")
 def test_look_alikes_are_spared(path, text):
     assert in_source(path, text) == []
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_only_what_is_new_is_reported():
     old = "# TODO: tidy\nclass Cart:\n    def add(self):\n        raise NotImplementedError\n"
     new = "class Cart:\n    def drop(self):\n        raise NotImplementedError\n"
@@ -102,6 +105,7 @@ def test_only_what_is_new_is_reported():
     assert [stub.line for stub in in_source("a.py", "# TODO\n# TODO", "# TODO")] == [2]
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_broken_source_is_still_read():
     assert [stub.line for stub in in_source("a.py", "def (:\n'\udcff\0'\n# TODO: mend")] == [3]
 

@@ -23,6 +23,7 @@ SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
         ("a.rs", "fn f<T>(a: T)\nwhere\n    T: B,\n{\n    g();\n}", "g();"),
     ],
 )
+@pytest.mark.needs("ast_grep_py")
 def test_a_stub_that_a_deletion_leaves_raises_a_doubt(path, old, taken_out):
     new = old.replace(taken_out, "")
     change = change_between(old, new)
@@ -55,6 +56,7 @@ def test_an_ordinary_edit_raises_none_even_beside_old_stubs(path, old):
         ("a.js", f"{SCRIPT}§{SCRIPT}A.prototype.b = 1;", "function A() {}", []),
     ],
 )
+@pytest.mark.needs("ast_grep_py")
 def test_checking_only_the_changed_statements_finds_what_the_whole_file_would(path, around, added, refused):
     old, new = around.replace("§", ""), around.replace("§", added)
     change = change_between(old, new)

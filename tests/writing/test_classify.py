@@ -42,7 +42,7 @@ EVERYDAY = [
 ]
 
 
-@pytest.fixture(params=["words", "encoder"])
+@pytest.fixture(params=["words", pytest.param("encoder", marks=pytest.mark.needs("onnxruntime"))])
 def either(request):
     return request.getfixturevalue("model") if request.param == "encoder" else None
 
