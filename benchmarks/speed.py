@@ -112,6 +112,7 @@ def with_ledger(home):
     """A second repo in that home, whose ledger forbids stubs."""
     checked = Home(home.folder, "checked")
     (checked.repo / "cart.py").write_text("".join(map(FUNCTION.format, range(50))))
+    (checked.repo / "long.py").write_text("".join(map(FUNCTION.format, range(200))))
     checked.run(BIN / "brain", "project", "init", "--yes")
     checked.run(BIN / "brain", "index")
     return checked
@@ -123,17 +124,19 @@ def commands(home, checked, description, peer, program):
     cited = {"file_path": str(home.repo / "src" / subject[0] / f"{subject[1]}.py")}
     shell = {"tool_name": "Bash", "tool_input": {"command": "make test"}}
 
-    def edit(new):
-        change = {"file_path": str(checked.repo / "cart.py"), "old_string": "return round(net * rate, 7)"}
+    def paste(size):
+        return home.hook("UserPromptSubmit", prompt=f"{prompt}\n" + "a pasted line\n" * (size // 14))
+
+    def edit(new, file="cart.py"):
+        change = {"file_path": str(checked.repo / file), "old_string": "return round(net * rate, 7)"}
         return checked.hook("PreToolUse", tool_name="Edit", tool_input={**change, "new_string": new})
 
     return {
         "python -c pass": lambda: home.python("pass"),
         "session start": lambda: home.hook("SessionStart", source="startup"),
         "prompt": lambda: home.hook("UserPromptSubmit", prompt=prompt),
-        "prompt, 5 MB pasted": lambda: home.hook(
-            "UserPromptSubmit", prompt=f"{prompt}\n" + "a pasted line\n" * 357_000
-        ),
+        "prompt, 5 KB pasted": lambda: paste(5_000),
+        "prompt, 5 MB pasted": lambda: paste(5_000_000),
         "before a tool": lambda: home.hook("PreToolUse", **shell),
         "after a read": lambda: home.hook("PostToolUse", tool_name="Read", tool_input={"file_path": "/a/other.py"}),
         "after a read, cited": lambda: home.hook("PostToolUse", tool_name="Read", tool_input=cited),
@@ -141,6 +144,7 @@ def commands(home, checked, description, peer, program):
         "after a failure, known": lambda: home.hook("PostToolUseFailure", **shell, error=f"Exit code 1\n{ERROR}"),
         "before an edit": lambda: edit("gross = net * rate\n    return round(gross, 7)"),
         "before an edit, a stub": lambda: edit("raise NotImplementedError"),
+        "a stub, in 1,000 lines": lambda: edit("raise NotImplementedError", "long.py"),
         "recall, keyword": lambda: home.run(BIN / "brain", "recall", "--mode", "keyword", prompt),
         "recall, hybrid": lambda: home.run(BIN / "brain", "recall", prompt),
         **({"mempalace search": lambda: peer.run(program, "search", prompt)} if peer else {}),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,7 +32,7 @@ def parse(text: str, name: str) -> Answers:
     if len(text) > limits.CLAIM_CHARS:
         raise BadInput(f"{name} has over {limits.CLAIM_CHARS:,} characters, too many for a file of answers.")
     try:
-        found = (tomllib if name.lower().endswith(".toml") else json).loads(text.removeprefix(BOM))
+        found = (limits.read_toml if name.lower().endswith(".toml") else json.loads)(text.removeprefix(BOM))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name} cannot be read ({error}). It must be JSON, or TOML in a .toml file.") from None
     if not isinstance(found, dict):
