@@ -46,7 +46,7 @@ def test_without_the_encoder_keywords_still_work(notes):
     assert opened.refresh() is False
     assert names(opened.search("friday")) == ["releases"]
     for work in (opened.embed, lambda: opened.search("friday", mode="semantic")):
-        with pytest.raises(ModelUnavailable, match="brain index|needs onnxruntime"):
+        with pytest.raises(ModelUnavailable, match=r"brain index|needs onnxruntime"):
             work()
     with pytest.raises(BadInput, match="keyword, semantic, hybrid"):
         opened.search("friday", mode="fuzzy")
