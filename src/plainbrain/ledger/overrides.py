@@ -39,7 +39,7 @@ class Override(Record):
 
     @property
     def note(self) -> str:
-        sides = " vs ".join(shorten(side.description, 44) for side in (self.own, self.general))
+        sides = " vs ".join(shorten(side.description, 60) for side in (self.own, self.general))
         hedge = "" if self.stated else " where they differ"
         return f"Per-repo {self.own.name} overrides global {self.general.name}{hedge} ({sides})."
 
@@ -64,10 +64,22 @@ def involving(library: Library, memories: Sequence[Memory]) -> list[Override]:
     generals = _sides(library.memories(Filter(form="ledger", scope="global")))[1]
     meanings = _Meanings(library)
     found = _between(own, generals, meanings)
-    if shown:  # the repo's entries are many, so they are loaded only for a global one
-        kinds = (Filter(form="ledger", scope="repo", category=kind) for kind in ("convention", "decision"))
-        found += _between(_sides([each for kind in kinds for each in library.memories(kind)])[0], shown, meanings)
+    if shown:
+        found += _between(_sides(_rivals(library, shown))[0], shown, meanings)
     return list({(each.own.id, each.general.id): each for each in found}.values())
+
+
+def _rivals(library: Library, generals: list[Memory]) -> list[Memory]:
+    """The repo's entries are many, so only those of the same kind are loaded, and those that name a global one."""
+    shelf, kinds = library.shelf, sorted({each.category for each in generals})
+    test, values = shelf.where(Filter(form="ledger", scope="repo"))
+    sql = f"""SELECT n FROM memories CROSS JOIN records USING (n) WHERE {test}
+        AND (category IN (?, ?) OR json LIKE '%gc-%' OR json LIKE '%gd-%') ORDER BY n"""
+
+    def load() -> list[Memory]:
+        return list(shelf.load(slot for slot, _ in shelf.select(sql, [*values, kinds[0], kinds[-1]])).values())
+
+    return shelf.attempt(load) or []
 
 
 def _sides(memories: Sequence[Memory]) -> tuple[list[Memory], list[Memory]]:

@@ -61,7 +61,7 @@ def onboarding(audit: Audit) -> Onboarding:
     charter = audit.plan.memories_in(audit.book.path("charter.md"))
     ripe, library = audit.ripe(), audit.plan.library
     library.refresh()
-    overridden = overrides.involving(library, library.memories(Filter(form="ledger", scope="global")))
+    overridden = overrides.involving(library, library.memories(Filter(form="ledger", scope="repo")))
     decisions, backlog, rules = ([e for e in audit.of(prefix) if e.active] for prefix in ("DEC", "BL", "C"))
     return Onboarding(
         goal=next((shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"), ""),
