@@ -106,6 +106,12 @@ def test_at_a_terminal_entries_are_tallied_and_undo_leaves_no_tally_behind(ledge
     assert ledger.read_text() == before
 
 
+def test_an_entry_that_the_agent_adds_by_command_is_in_the_footer(ledger):
+    begin()
+    run("project", "add", "gotcha", "The last page is empty", env={"CLAUDE_CODE_SESSION_ID": "s1"})
+    assert "Memory updates: G-001" in hook_output("Stop")["systemMessage"]
+
+
 def test_a_pivot_settles_the_running_tallies_too(repo, ledger):
     sessions = begin()
     sessions.park("Rate-limit headers")

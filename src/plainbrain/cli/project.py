@@ -106,7 +106,8 @@ def add(
         if not found:
             raise BadInput(f"Write a field as LABEL=VALUE, as in: -f '{label}=...'")
         values.setdefault(label.strip().lower(), []).append(value)
-    done = open_brain().project.add(
+    brain = open_brain()
+    done = brain.project.add(
         kind,
         text_of(text),
         title=title,
@@ -117,6 +118,7 @@ def add(
         overlay=overlay,
         dry_run=dry_run,
     )
+    brain.sessions.wrote([done])
     output.receipt(done, f"{'kept' if done.action == 'unchanged' else 'added'} {done.name} in {done.path}")
 
 

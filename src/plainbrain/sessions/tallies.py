@@ -90,7 +90,7 @@ def of(library: Library, desk: Desk) -> Tallies:
     found.entries = list(dict.fromkeys([*desk.entries, *found.entries]))
     if not desk.id:
         return found
-    # An entry that `brain project add` wrote is in no log, but names its session.
+    # An entry written by hand or from Python is in no log, but names its session.
     stamped = [
         memory.key
         for memory in library.memories(Filter(form="ledger"))
