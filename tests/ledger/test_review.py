@@ -114,7 +114,7 @@ def test_a_full_log_is_halved_after_confirmation(brain, ledger):
     before = snapshot(ledger)
     assert "101 entries, BL-001 to BL-101" in run("project", "rollover", code=1).stderr
     assert snapshot(ledger) == before
-    run("project", "rollover", "--yes")
+    assert "git commit -m" in run("project", "rollover", "--yes").stdout
     [archive] = ledger.glob("backlog-archive-*.md")
     assert (archive.read_text().count("## BL-"), (ledger / "backlog.md").read_text().count("## BL-")) == (101, 100)
     assert f"| [{archive.name}]({archive.name}) | backlog.md |" in (ledger / "index.md").read_text()

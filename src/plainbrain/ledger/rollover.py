@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -101,7 +102,8 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
         reason = "No entry lies before that." if before else "Every log is within its caps."
         return Receipt(action="unchanged", destination="ledger", path=book.folder, reason=reason)
     plan.summary = f"Roll over to {', '.join(os.path.basename(move.path) for move in moves)}"
-    return Receipt(action="updated", destination="ledger", path=book.folder, also=tuple(moves))
+    reason = f"Rolled over. To commit it: git add {ledger_folders.IN_REPO} && git commit -m {shlex.quote(plan.summary)}"
+    return Receipt(action="updated", destination="ledger", path=book.folder, reason=reason, also=tuple(moves))
 
 
 def take_out(document: Document, entry: Entry) -> list[str]:
