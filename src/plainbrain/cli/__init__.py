@@ -113,7 +113,18 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        brain(prog_name="brain")
+        sys.exit(brain(prog_name="brain", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:  # in the look of our own errors
+        from plainbrain.cli.output import fail
+
+        context = error.ctx if isinstance(error, click.UsageError) else None
+        fail(error.format_message() + (f" See `{context.command_path} --help`." if context else ""), error)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit("Stopped.")
     except (BrainError, OSError) as error:
         from plainbrain.cli.output import fail
 
