@@ -29,7 +29,7 @@ def set_up(plan: Plan, **args: Any) -> Receipt:
 
 # The planners that a proposal may name. Stored proposals depend on these functions' names.
 PLANNERS: tuple[Planner, ...] = (
-    *(filing.remember, filing.add_to_doc, filing.promote, revise.correct, revise.merge, revise.forget, editing.archive),
+    *(filing.remember, filing.add_to_doc, revise.correct, revise.merge, revise.forget, editing.archive),
     *(restore, fix_problems, add_guard, save_memory, make_rule, archive_notes, compact_index),
     *(save_cue, point_to_ledger, settle_conflict, adopt_shared, set_up),
 )

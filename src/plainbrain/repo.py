@@ -8,6 +8,10 @@ import re
 from plainbrain.folders import fingerprint, read_start
 from plainbrain.record import Record
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
+
 
 class Repo(Record):
     root: str  # this checkout
@@ -94,15 +98,23 @@ def surviving_folder(cwd: str, main: str) -> str:
     return cwd if os.path.isdir(cwd) else main or cwd
 
 
-def git(root: str, *args: str, timeout: float = 20) -> str | None:
-    """What git prints, or None if it fails. Variables inherited from a git hook would point it at another repo."""
+def run_git(root: str, *args: str, timeout: float | None = None, index: str = "") -> CompletedProcess[bytes]:
+    """Variables inherited from a git hook would point it at another repo, so only `index` is passed on."""
     import subprocess
 
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env |= {"GIT_INDEX_FILE": index} if index else {}
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.quotepath=off", "-C", root, *args]
+    return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
+
+
+def git(root: str, *args: str, timeout: float = 20) -> str | None:
+    """What git prints, or None if it fails."""
+    from subprocess import TimeoutExpired
+
     try:
-        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
-    except (OSError, subprocess.TimeoutExpired):
+        done = run_git(root, *args, timeout=timeout)
+    except (OSError, TimeoutExpired):
         return None
     return done.stdout.decode("utf-8", "surrogateescape") if done.returncode == 0 else None
 

@@ -64,6 +64,7 @@ def test_backlog_is_ripe_idle_or_left_to_judge(brain, ledger, repo):
     assert [id for id, message in found(after(92), "A-2").items() if "idle" in message] == ["BL-004"]
 
 
+@pytest.mark.needs("ast_grep_py")
 def test_code_is_held_against_conventions_decisions_and_cards(brain, ledger, repo):
     for name in "abcd":
         write(repo / f"src/tax/{name}.py", "def rate():\n    raise NotImplementedError\n")

@@ -91,7 +91,7 @@ def test_word_for_word_correction_is_proposed_once_and_offered_a_guard(brain):
     correct(brain, PNPM, PNPM)
     brain.learning.promote()
     assert brain.learning.promote().action == "unchanged"
-    assert sorted(proposal.action for proposal in brain.inbox()) == ["add_guard", "promote"]
+    assert sorted(proposal.action for proposal in brain.inbox()) == ["add_guard", "make_rule"]
     for proposal in brain.inbox():
         brain.reject(proposal.id)
     assert brain.learning.promote().action == "unchanged"

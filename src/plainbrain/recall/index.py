@@ -50,6 +50,30 @@ def index_files() -> list[str]:
     return [os.path.join(index_dir(), name) for name in folders.names_in(index_dir())]
 
 
+def lay_out(db: sqlite3.Connection, schema: str, version: int, *first_rows: tuple[str, Sequence[Any]]) -> None:
+    """Give a new index its tables. One of another version counts as damaged, and so is built again."""
+    if db.execute("PRAGMA user_version").fetchone()[0] == version:
+        return
+    db.execute("BEGIN IMMEDIATE")
+    if db.execute("PRAGMA user_version").fetchone()[0] != version:  # another process may have got here first
+        if db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise sqlite3.DatabaseError("an index of another version")
+        for statement in (*schema.split(";"), f"PRAGMA user_version = {version}"):
+            db.execute(statement)
+        for sql, values in first_rows:
+            db.execute(sql, values)
+    db.execute("COMMIT")
+
+
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def delete(path: str) -> None:
+    folders.remove(f"{path}-journal")
+    folders.remove(path)
+
+
 def sweep() -> None:
     """Delete the indexes of stores that are gone, such as a removed worktree's."""
     from contextlib import closing, suppress
@@ -106,16 +130,7 @@ class Index:
         # A rollback journal, not a write-ahead log: reading then creates no file, and deleting the index is safe.
         db.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON")
         wanted = int(folders.fingerprint(f"{VERSION}.{READER_VERSION}")[:7], 16) + 1
-        if db.execute("PRAGMA user_version").fetchone()[0] == wanted:
-            return db
-        db.execute("BEGIN IMMEDIATE")
-        if db.execute("PRAGMA user_version").fetchone()[0] != wanted:  # another process may have got here first
-            if db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                raise sqlite3.DatabaseError("an index of another version")
-            for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {wanted}"):
-                db.execute(statement)
-            db.execute("INSERT INTO meta VALUES ('root', ?)", [json.dumps(self.store.root)])
-        db.execute("COMMIT")
+        lay_out(db, SCHEMA, wanted, ("INSERT INTO meta VALUES ('root', ?)", [json.dumps(self.store.root)]))
         return db
 
     def run(self, sql: str, values: Sequence[Any] = (), many: bool = False) -> list[Any]:
@@ -125,7 +140,7 @@ class Index:
         except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
             raise  # our bug, not the file's
         except (sqlite3.Error, UnicodeDecodeError) as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            if is_busy(error):
                 self.close()
                 raise Locked(self.path) from error
             raise self.drop() from error
@@ -136,8 +151,7 @@ class Index:
         self.failures += 1
         try:
             if not self.in_memory and self._identity == self._identify():
-                folders.remove(f"{self.path}-journal")
-                folders.remove(self.path)
+                delete(self.path)
         except OSError:
             self.in_memory = True
         self.in_memory |= self.failures > 2

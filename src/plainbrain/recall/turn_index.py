@@ -13,7 +13,7 @@ from plainbrain import folders
 from plainbrain.errors import Busy, WriteFailed
 from plainbrain.formats.transcripts import seconds
 from plainbrain.recall import terms
-from plainbrain.recall.index import listed
+from plainbrain.recall.index import delete, is_busy, lay_out, listed
 from plainbrain.recall.turns import Turn, passages
 
 T = TypeVar("T")
@@ -56,17 +56,12 @@ def using(path: str, work: Callable[[TurnIndex], T], again: bool = True) -> T:
     except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
         raise  # our bug, not the file's
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+        if is_busy(error):
             raise Busy("Another process is indexing conversations. Try again in a minute.") from error
         if not again:
             raise WriteFailed(f"Cannot write {path}: {error}. Check that the disk has room.") from error
-        drop(path)
+        delete(path)
         return using(path, work, again=False)
-
-
-def drop(path: str) -> None:
-    folders.remove(f"{path}-journal")
-    folders.remove(path)
 
 
 class TurnIndex:
@@ -74,17 +69,7 @@ class TurnIndex:
         self.db = db
         # A rollback journal, not a write-ahead log, so that no second file keeps what was purged.
         db.executescript("PRAGMA page_size = 16384; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000")
-        if self._version() == VERSION:
-            return
-        with self.transaction():
-            if self._version() != VERSION:  # another process may have got here first
-                if self.rows("SELECT 1 FROM sqlite_master"):
-                    raise sqlite3.DatabaseError("an index of another version")
-                for statement in (*SCHEMA.split(";"), f"PRAGMA user_version = {VERSION}"):
-                    db.execute(statement)
-
-    def _version(self) -> int:
-        return int(self.rows("PRAGMA user_version")[0][0])
+        lay_out(db, SCHEMA, VERSION)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         return self.db.execute(sql, values).fetchall()

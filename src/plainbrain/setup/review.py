@@ -15,7 +15,6 @@ from plainbrain.setup.questions import LAYERS, SWITCHES, Answers
 from plainbrain.times import DAY, midnight
 
 STALE_DAYS = 30
-PROMOTIONS = ("promote", "make_rule")
 Line = tuple[str, str]  # a level and a message
 
 
@@ -73,7 +72,7 @@ def _decay(brain: Brain, memories: list[Memory]) -> Line:
 
 
 def _promotion(brain: Brain, memories: list[Memory]) -> Line:
-    waiting = {proposal.id for proposal in brain.inbox() if proposal.action in PROMOTIONS}
+    waiting = {proposal.id for proposal in brain.inbox() if proposal.action == "make_rule"}
     due = brain.learning.promote(dry_run=True)
     if unasked := len({*due.proposals} - waiting) + len(due.also):
         return "warning", f"repeats not yet taken up: {unasked}; waiting: {len(waiting)}. Run `brain tidy`."

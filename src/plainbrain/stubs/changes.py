@@ -6,7 +6,7 @@ import os
 
 from plainbrain import limits
 from plainbrain.errors import BadInput, BrainError
-from plainbrain.repo import find_repo, git, is_inside
+from plainbrain.repo import find_repo, git, is_inside, run_git
 from plainbrain.stubs.source import Stub, in_source, is_checkable, is_ours, read
 
 
@@ -73,17 +73,12 @@ def _blob(root: str, name: str) -> str:
 
 
 def _run(root: str, *args: str) -> str:
-    """Like `repo.git`, but on the index being committed: `git commit -a` hands its hooks a temporary one."""
-    import subprocess
-
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    if index := os.environ.get("GIT_INDEX_FILE"):
+    """On the index being committed, if that is this repo's: `git commit -a` hands its hooks a temporary one."""
+    if index := os.environ.get("GIT_INDEX_FILE", ""):
         git_dir = (git(root, "rev-parse", "--absolute-git-dir") or root).strip()
-        if is_inside(os.path.realpath(os.path.join(root, index)), os.path.realpath(git_dir)):
-            env["GIT_INDEX_FILE"] = index
-    command = ["git", "--no-optional-locks", "-C", root, *args]
+        index = index if is_inside(os.path.realpath(os.path.join(root, index)), os.path.realpath(git_dir)) else ""
     try:
-        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+        done = run_git(root, *args, index=index)
     except OSError as error:
         raise BrainError(f"Cannot run git ({error.strerror}). Install it, or name the files to check.") from error
     if done.returncode:

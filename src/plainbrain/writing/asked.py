@@ -18,6 +18,7 @@ from plainbrain.writing.inbox import Inbox
 from plainbrain.writing.plan import Request
 
 VERSION = 1
+TWICE = "was corrected twice"  # the reason of a rule that `remember` proposes
 
 
 def mark(repo: str, text: str) -> str:

@@ -242,27 +242,11 @@ def _promote_second_correction(plan: Plan, claim: Claim, twin: Memory | None, re
     if any(before.covers(asked.mark_of(memory), memory.id) for memory in sources):
         return
     local = all(memory.repo in plan.places.repo_keys for memory in sources) and claim.scope == "repo"
-    rule = claim.replace(kind="rule", scope="repo" if local else "all", sure=True, why="corrected twice", evidence="")
+    rule = claim.replace(kind="rule", scope="repo" if local else "all", sure=True, why=asked.TWICE, evidence="")
     if local and decide(plan, rule).destination != "instructions" and plan.places.repo:
         rule = rule.replace(scope="all", text=f"In {plan.places.repo.name}: {claim.text}")
     ids = list(dict.fromkeys([*(memory.id for memory in sources), receipt.id]))
     summary = f"Make it a rule: {shorten(one_line(rule.text), 100)}"
     evidence = "Corrected more than once: " + ", ".join(memory.name for memory in sources)
     key = asked.request_key(asked.mark_of(sources[0]))
-    plan.proposals.append(Request("promote", {"claim": rule.as_dict(), "sources": ids}, summary, evidence, key))
-
-
-def promote(plan: Plan, claim: dict[str, Any], sources: list[str]) -> Receipt:
-    """Write a rule, and archive the notes that it came from."""
-    rule = Claim(**claim)
-    decision = decide(plan, rule)
-    plan.summary = f"Make it a rule: {shorten(rule.text, 100)}"
-    in_repo = decision.destination == "instructions"
-    write = rules.add_instruction(plan, decision.path, rule) if in_repo else rules.add_user_rule(plan, rule)
-    with Library(plan.places, all_repos=True) as everywhere:
-        everywhere.refresh()
-        active = [memory for id in sources for memory in everywhere.named(id) if memory.active]
-    for memory in active:
-        revise.retire(plan, memory, "archived", reason=f"promoted to a rule in {os.path.basename(write.path)}")
-    plan.on_commit.append(lambda: asked.Asked(plan.places).add(map(asked.mark_of, active)))
-    return Receipt(action="created", reason="It came up more than once.", **write.as_dict())
+    plan.proposals.append(Request("make_rule", {"claim": rule.as_dict(), "sources": ids}, summary, evidence, key))

@@ -19,7 +19,7 @@ from plainbrain.upkeep.promotion.repeats import Statement
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import match, notes, revise, rules
-from plainbrain.writing.asked import Asked, mark, mark_of, request_key
+from plainbrain.writing.asked import TWICE, Asked, mark, mark_of, request_key
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt, Write
@@ -175,15 +175,15 @@ class _Round:
         waiting = inbox.waiting()
         ids = {proposal.id for proposal in waiting}
         for proposal in waiting:
-            if proposal.action != "promote" or proposal.main != (repo.main if repo else ""):
+            if proposal.action != "make_rule" or proposal.main != (repo.main if repo else ""):
                 continue
-            claim = Claim(**proposal.args["claim"]).replace(why="was corrected twice")
+            if (claim := Claim(**proposal.args["claim"])).why != TWICE:
+                continue
             command = forbidden_command(claim.text)
-            args = {**proposal.args, "claim": claim.as_dict(), "guard": command}
+            args = {**proposal.args, "guard": command}
             sources = [memory for id in args["sources"] for memory in self._library.named(id)]
             if self._applied(Request("make_rule", args, proposal.summary), sources):
                 if not self._dry_run:
-                    self._asked.add(map(mark_of, sources))
                     inbox.settle(proposal, rejected=False)
             elif command and all(old.command != command for old in Guards(self._writer).list()):
                 request = _guard_request(self._places, claim, command)
@@ -262,6 +262,7 @@ def make_rule(plan: Plan, claim: dict[str, Any], sources: list[str], guard: str 
             add_guard(plan, **request.args)
         else:
             plan.proposals.append(request)
+    plan.on_commit.append(lambda: Asked(places).add(map(mark_of, active)))
     plan.summary = f"Promote: {shorten(fact.text, 100)}"
     return Receipt(action="updated" if twin else "created", reason=f"It {fact.why}.", **write.as_dict())
 
