@@ -28,7 +28,7 @@ from plainbrain.recall.library import Filter
 from plainbrain.recall.turns import Turn
 from plainbrain.sessions import log
 from plainbrain.sessions.memory_text import fit, label, recalled
-from plainbrain.sessions.work_status import GUARDRAIL, latest_notes
+from plainbrain.sessions.work_status import guardrail, latest_notes
 from plainbrain.times import timestamp
 from plainbrain.upkeep.ageing import abridged
 from plainbrain.words import shorten
@@ -200,7 +200,7 @@ def _session(brain: Brain, action: str, text: str, status: str, threads: Sequenc
     done = {**verbs, "note": sessions.note, "context": sessions.set_context}[action](text)
     lines = [_receipt(done.replace(action=f"{done.action} {done.name}".strip()))]
     lines += [_session_status(brain)] if action == "resume" else []
-    return "\n".join([*lines, GUARDRAIL] if action in ("start", "resume") else lines)
+    return "\n".join([*lines, guardrail(brain.places)] if action in ("start", "resume") else lines)
 
 
 def build(dir: str | None = None) -> Server:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from helpers import git, hook_output, run, write
+from helpers import git, hook, hook_output, run, write
 from plainbrain import faults
 from plainbrain.errors import BrainError
 from plainbrain.ledger import overrides, reading
@@ -95,6 +95,7 @@ def test_an_entry_can_name_the_global_one_that_it_overrides(brain, ledger):
     brain.project.add("convention", "Never deploy on a Friday")
     assert notes_on(brain) == ["Per-repo C-003 overrides global GC-001", "Per-repo DEC-001 overrides global GC-002"]
     assert "(Install with yarn vs Use pnpm)" in brain.recall("pnpm")[0].notes[0]
+    assert "C-003 overrides global GC-001" in hook("SessionStart", source="startup")
     assert "DEC-001 overrides" in brain.suggest("deploy to Vercel")[0].notes[0]
     for kind, id in (("convention", "GC-009"), ("convention", "C-001"), ("gotcha", "GC-001")):
         with pytest.raises(BrainError):

@@ -137,6 +137,16 @@ def test_rollover_by_age_keeps_ids_statuses_and_open_sessions(brain, ledger):
     assert not later.show("DEC-001").active
 
 
+def test_a_rollover_commits_its_own_files_when_asked(brain, ledger, repo):
+    for text in ("Rate-limit headers", "Paginate the orders"):
+        brain.project.add("backlog", text)
+    git(repo, "add", write(repo / "staged.txt", "Mine"))
+    git(repo, "config", "user.name", "A"), git(repo, "config", "user.email", "a@example.test")
+    assert "committed" in run("project", "rollover", "backlog", "--before", "BL-002", "--commit", "--yes").stdout
+    shown = git(repo, "show", "--name-only", "--format=%s")
+    assert shown.startswith("Roll over to backlog-archive") and "backlog.md" in shown and "staged.txt" not in shown
+
+
 def test_rollover_at_a_cut_off(brain, ledger):
     for fruit in ("apples", "pears"):
         brain.project.add("backlog", f"Sell {fruit}")

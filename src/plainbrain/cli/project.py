@@ -283,14 +283,15 @@ def _after_asking(run: Callable[[bool], Receipt], dry_run: bool, headline: str) 
 @project.command()
 @click.argument("log", default="")
 @click.option("--before", metavar="ID|DATE", default="", help="Archive what LOG has before this, whatever the caps.")
+@click.option("--commit", is_flag=True, help="Commit the changed files to git afterwards.")
 @writer_options
-def rollover(log: str, before: str, dry_run: bool) -> None:
+def rollover(log: str, before: str, commit: bool, dry_run: bool) -> None:
     """Move old entries of logs that are over their caps to archives, after asking.
 
     Example: brain project rollover decisions --before 2025-01-01
     """
     ledger = open_brain().project
-    _after_asking(lambda trial: ledger.rollover(log, before, trial), dry_run, "rolled over")
+    _after_asking(lambda trial: ledger.rollover(log, before, trial, commit), dry_run, "rolled over")
 
 
 @project.command()

@@ -108,9 +108,10 @@ class Project:
         """Record that these files or cards were checked against the code today."""
         return self._writer.run(cards.verify, {"names": list(names)}, dry_run=dry_run)
 
-    def rollover(self, log: str = "", before: str = "", dry_run: bool = False) -> Receipt:
+    def rollover(self, log: str = "", before: str = "", dry_run: bool = False, commit: bool = False) -> Receipt:
         """Archive what is over the caps, or what one log has `before` an id or date. `also` lists the archives."""
-        return self._writer.run(rollover.rollover, {"log": log, "before": before}, dry_run=dry_run)
+        done = self._writer.run(rollover.rollover, {"log": log, "before": before}, dry_run=dry_run)
+        return rollover.committed(done) if commit and done.paths and not dry_run else done
 
     def renumber(self, dry_run: bool = False) -> Receipt:
         """After a git merge, keep both sides' entries and give each an id of its own. `also` lists the changes."""

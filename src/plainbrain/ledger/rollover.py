@@ -16,7 +16,8 @@ from plainbrain.formats import ledger_index, ledger_text
 from plainbrain.formats.dates import given_day
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.words import first_few
+from plainbrain.repo import run_git
+from plainbrain.words import first_few, one_line, shorten
 from plainbrain.writing import ledger
 from plainbrain.writing.ledger_book import Book
 from plainbrain.writing.plan import Plan
@@ -101,9 +102,22 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
     if not moves:
         reason = "No entry lies before that." if before else "Every log is within its caps."
         return Receipt(action="unchanged", destination="ledger", path=book.folder, reason=reason)
-    plan.summary = f"Roll over to {', '.join(os.path.basename(move.path) for move in moves)}"
+    plan.summary = _summary(moves)
     reason = f"Rolled over. To commit it: git add {ledger_folders.IN_REPO} && git commit -m {shlex.quote(plan.summary)}"
     return Receipt(action="updated", destination="ledger", path=book.folder, reason=reason, also=tuple(moves))
+
+
+def _summary(moves: Sequence[Write]) -> str:
+    return f"Roll over to {', '.join(os.path.basename(move.path) for move in moves)}"
+
+
+def committed(done: Receipt) -> Receipt:
+    """Commit a rollover's files and nothing else that is staged. If git refuses, the files stay as they are."""
+    for args in (("add",), ("commit", "-m", _summary(done.also))):
+        if (ran := run_git(done.path, *args, "--", *done.paths)).returncode:
+            said = shorten(one_line((ran.stderr or ran.stdout).decode(errors="replace")), 300)
+            return done.replace(reason=f"git {args[0]} failed ({said}). {done.reason}")
+    return done.replace(reason="Rolled over and committed.")
 
 
 def take_out(document: Document, entry: Entry) -> list[str]:

@@ -27,6 +27,7 @@ LINE_TOKENS = 45
 LISTED_FORMS = ("note", "record", "fact")
 CONVENTION_TOKENS = 120
 TITLE_TOKENS = 90
+MOST_OVERRIDES = 3
 HARD = ("hard rule", "non-negotiable", "no stubs")  # the last is the one that a hook enforces
 # Outside the briefing's budget, since another host would load these rules whole.
 RULE_TOKENS = 800
@@ -127,6 +128,10 @@ def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[
     ids = in_force(library)
     lines: list[Line] = [("ledger", ids, None)] if ids else []
     rules = [m for m in library.memories(Filter(form="ledger", type="feedback")) if m.key.startswith(("C-", "GC-"))]
+    if general := [rule for rule in rules if rule.key.startswith("GC-")]:
+        from plainbrain.ledger.overrides import involving
+
+        lines += [("ledger", each.note, None) for each in involving(library, general)[:MOST_OVERRIDES]]
     rules, room = [rule for rule in rules if not host_has(rule)], CONVENTION_TOKENS
     titles: list[str] = []
     for rule in sorted(rules, key=lambda rule: (_is_hard(rule), rule.created, rule.line), reverse=True):

@@ -174,7 +174,7 @@ def end_of_turn(library: Library, log: SessionLog, cues: Sequence[HeldCue]) -> s
 
     names = [_titled(memory) if memory.form == "ledger" else written[id] for id in written for memory in in_force(id)]
     names += [f'"{shorten(cue.text, 70)}"' for cue in queued]
-    lines = [f"{UPDATES} {first_few(names, 5)}. {UNDO}"] if names else []
+    lines = [f"{UPDATES} {first_few(names, 100)}. {UNDO}"] if names else []
     if unclaimed := [shorten(cue.text, 70) for cue in unsure if not claimers(library, cue)]:
         lines.append(f"{UNSAVED} {_listed(unclaimed)}. To keep one, see `brain inbox list --cues`.")
     for pair in list(pairs.values())[:NAMED]:

@@ -21,6 +21,7 @@ GUARDRAIL = (
     "If a request is off the goal, ask whether to park it or pivot; never refuse. "
     "When the goal looks met, ask whether to close the session, start a new goal or keep going."
 )
+SWEEP = "Before a final report, sweep the session (plainbrain session tool)."
 NO_GOAL = "Before non-trivial work, agree a one-sentence goal and start it with the plainbrain session tool."
 RESUMABLE = "Offer to resume unfinished work (plainbrain session tool)."
 OFFERED = 2
@@ -32,6 +33,11 @@ class WorkStatus(Record):
     lines: Sequence[str] = ()
     ask: str = ""  # what the agent is asked to do; our own words, so outside the quoted data
     crashed: Sequence[Desk] = ()
+
+
+def guardrail(places: Places) -> str:
+    """What the agent is asked to do while a goal is open. Only a ledger has tallies for a sweep to write."""
+    return f"{GUARDRAIL} {SWEEP}" if ledger_folders.project(places) else GUARDRAIL
 
 
 def _named(goal: str, id: str) -> str:
@@ -46,7 +52,7 @@ def for_briefing(places: Places, session: str, subagent: bool) -> WorkStatus:
     lines = [f"Goal of this session: {_named(own.goal, own.id)}"] if own else []
     lines += [f"Context: {fit(kept.text, 150)}"] if kept.text else []
     if own or subagent:
-        return WorkStatus(lines=lines, ask="" if subagent else GUARDRAIL)
+        return WorkStatus(lines=lines, ask="" if subagent else guardrail(places))
     recent = [desk for desk in opened if desk.started > places.clock() - OFFER_DAYS * DAY]
     states = [(desk, liveness.of_desk(places, desk)) for desk in recent if desk.session != session]
     left = [(desk, state) for desk, state in states if state != "live"][:OFFERED]
