@@ -194,6 +194,13 @@ def test_the_text_is_the_whole_statement_without_the_task(message, text):
     assert [cue.text for cue in notice(message)] == [text]
 
 
+def test_a_teams_habit_is_noticed_but_not_what_befalls_it():
+    habits = ["we never force-push", "We always squash before merging."]
+    assert [(cue.kind, cue.sure) for text in habits for cue in notice(text)] == [("convention", False)] * 2
+    others = ["we never wrote the migration", "we always get this error on CI", "we never close the file, fix it"]
+    assert not any(map(notice, others))
+
+
 def test_each_statement_is_its_own_cue_once():
     cues = notice(f"{RULE} We decided to use Postgres over SQLite.\n{RULE}")
     assert [cue.kind for cue in cues] == ["convention", "decision"]

@@ -18,7 +18,7 @@ from plainbrain.sessions.certainty import (
 )
 from plainbrain.sessions.cue_model import judge
 from plainbrain.sessions.own_words import masked, own_lines, word_set
-from plainbrain.sessions.wording import Wording, complains, joined, read
+from plainbrain.sessions.wording import Wording, complains, joined, read, states_a_habit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -136,9 +136,13 @@ def _bar(sentence: Wording) -> float:
 
 
 def _trigger(sentence: Wording) -> str:
-    """Loose phrases that are worth a cue when they are said of a piece of work."""
+    """Loose phrases that are worth a cue: a team's habit, and what is said of a piece of work."""
     signals = sentence.signals
-    if "work" not in signals or not signals.isdisjoint(("asking", "fault", "broken")):
+    if not signals.isdisjoint(("asking", "fault", "broken")):
+        return ""
+    if states_a_habit(sentence):
+        return "convention"
+    if "work" not in signals:
         return ""
     if "shelving" in signals or {"skip", "interim"} <= signals:
         return "backlog"

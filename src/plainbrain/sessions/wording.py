@@ -110,6 +110,7 @@ _MARKS = word_set(
     """standing onward future norm legislate here prefer repeat blame annoyed decided choosing pick default defer
     someday undecided memo commandment declared remember desist global"""
 )
+_UNDERGONE = word_set("get see hit receive reach end have need forget know hear find lose miss seem")
 _HINTS = word_set("always whenever newly generally milestone unknown custom skip track")
 
 _CONTRACTIONS = {
@@ -140,7 +141,7 @@ _NOT_VERBS = word_set(
     """mind again been seen had has was were did done got gotten made heard knew known thought saw ran went came took
     taken gave given found sent shown written built the that this true false null empty zero one more less good nice
     happy for from with without when after before once even really actually quite just too will would can could have
-    gonna work same visible available"""
+    gonna work same visible available wrote told said bought kept left lost meant"""
 )
 _REQUESTS = word_set("add make create build implement change")
 _SUBJECTS = word_set("the it this that these those they my a")
@@ -213,6 +214,14 @@ def features(wording: Wording) -> dict[str, float]:
 
 def complains(wording: Wording) -> bool:
     return not wording.signals.isdisjoint(("reproach", "repeat", "blame"))
+
+
+def states_a_habit(wording: Wording) -> bool:
+    """ "We never ship on Fridays", but not "we never shipped it" or "we always get this error"."""
+    first, second, verb = [*wording.clauses[0], "", ""][:3]
+    if "fix" in wording.words:  # as in "we never close the file, fix it"
+        return False
+    return first == "we" and second in ("always", "never") and _is_imperative(verb) and verb not in _UNDERGONE
 
 
 def joined(first: Wording, second: Wording) -> Wording:
