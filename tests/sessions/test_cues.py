@@ -197,7 +197,7 @@ def test_the_text_is_the_whole_statement_without_the_task(message, text):
 def test_a_teams_habit_is_noticed_but_not_what_befalls_it():
     habits = ["we never force-push", "We always squash before merging."]
     assert [(cue.kind, cue.sure) for text in habits for cue in notice(text)] == [("convention", False)] * 2
-    others = ["we never wrote the migration", "we always get this error on CI", "we never close the file, fix it"]
+    others = ["we never got that working", "we always get this error on CI", "we never close the file, fix it"]
     assert not any(map(notice, others))
 
 
