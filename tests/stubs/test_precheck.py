@@ -20,6 +20,13 @@ SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
         ("a.js", f"function A() {{}}{SCRIPT}A.prototype.b = 1;", ".prototype"),
         ("a.ts", "class A {\n  f(\n    a: B,\n  ): void {\n    /* Save. */\n    g();\n  }\n}", "g();"),
         ("a.go", "package a\nfunc F(a int,\n\tb int) {\n\tg()\n}", "g()"),
+        ("a.go", "package a\nfunc F[T interface {\n\tB()\n}](a T) {\n\tg()\n}", "g()"),
+        ("a.rs", "use a;\n#[test]\nfn f() {\n    g();\n}", "g();"),
+        (
+            "a.rs",
+            "use a;\n#[test]\n#[cfg_attr(\n    a, b\n)]\nfn f() {\n    g();\n    assert!(true);\n    check();\n}",
+            "check();",
+        ),
         ("a.rs", "fn f<T>(a: T)\nwhere\n    T: B,\n{\n    g();\n}", "g();"),
     ],
 )

@@ -58,6 +58,10 @@ def change_between(old: str, new: str) -> Change:
     head = shared_start(before, after)
     tail = shared_start(before[head:][::-1], after[head:][::-1])
     start = next((n for n in reversed(range(head)) if _starts_statement(after[n])), 0)
+    for n in reversed(range(start)):  # Rust's attributes go with it, since only they make a function a test
+        if _starts_statement(after[n]):
+            break
+        start = n if after[n].startswith("#[") else start
     # The statement below is taken too, as the change may have been to its decorators or comment.
     below = (n for n in range(len(after) - tail, len(after)) if _starts_statement(after[n]))
     next(below, None)
@@ -147,7 +151,7 @@ def _opens_no_function(line: str, grammar: str) -> bool:
     if line.endswith(("=", "(", "[", ":", "?", "|", '"', "return", "interface", "struct")):
         return True
     # In Go and Rust a function's head has `func` or `fn`, unless it began on an earlier line.
-    if not line or line.count(")") > line.count("("):
+    if not line or line.count(")") > line.count("(") or line.startswith(("]", "}]")):
         return False
     if grammar == "go":
         return True
