@@ -2,6 +2,8 @@ import asyncio
 import json
 import os
 import re
+import signal
+import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -84,3 +86,20 @@ def test_a_sweep_dates_the_ledgers_index(repo):
     call("session", action="sweep")
     brain = Brain()
     assert [log.file for log in brain.project.status().logs if log.verified == brain.places.today()] == ["gotchas.md"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["interrupted", "no longer read"])
+def test_the_server_stops_without_a_traceback(repo, how):
+    ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(["brain", "mcp"], text=True, **pipes) as server:
+        print(ping, file=server.stdin, flush=True)
+        assert "result" in server.stdout.readline()
+        if how == "interrupted":
+            server.send_signal(signal.SIGINT)
+        else:
+            server.stdout.close()
+            print(ping, file=server.stdin)
+            print(ping, file=server.stdin, flush=True)
+        assert server.wait(30) and not server.stderr.read()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import sys
 import time
@@ -91,8 +92,11 @@ class Server(MCPServer[Any]):
                 else:
                     await write.send(SessionMessage(await asyncio.to_thread(_refuse_rest, line)))
 
-        async with stdio_server(cast(Any, requests())) as (read, write):
-            await self._lowlevel_server.run(read, write, self._lowlevel_server.create_initialization_options())
+        try:
+            async with stdio_server(cast(Any, requests())) as (read, write):
+                await self._lowlevel_server.run(read, write, self._lowlevel_server.create_initialization_options())
+        except* BrokenPipeError:  # the client has gone; a plain exit would wait for the thread that reads from it
+            os._exit(1)
 
 
 def _refuse_rest(start: bytes) -> JSONRPCError:

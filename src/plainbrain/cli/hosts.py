@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 from typing import Any
 
 import click
@@ -115,4 +116,6 @@ def mcp(project: str | None) -> None:
     dir = (chosen := chosen_dir()) and absolute(chosen)
     if project:
         os.chdir(project)
+    # A thread that waits for input cannot be interrupted, and Python would wait for it. The journal covers a write.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     build(dir).run()
