@@ -125,7 +125,9 @@ def test_completion(brain_dir):
     note(brain_dir, "staging-port", "A fact")
     assert "_BRAIN_COMPLETE" in run("completion", "zsh").stdout
     env = {"_BRAIN_COMPLETE": "bash_complete", "COMP_WORDS": "brain show sta", "COMP_CWORD": "2"}
+    note(brain_dir, "staging-host", "An old fact", status="withdrawn")
     assert run(env=env).stdout == "plain,staging-port\n"
+    assert run(env={**env, "COMP_WORDS": "brain restore sta"}).stdout == "plain,staging-host\n"
 
 
 def test_demo_runs_the_real_pipeline_elsewhere(home):

@@ -16,6 +16,13 @@ def test_a_mistyped_option_is_searched_for_with_a_warning(brain_dir):
     assert "Never push" in quiet.stdout and not quiet.stderr
 
 
+def test_an_options_value_may_start_with_a_dash(brain_dir):
+    note(brain_dir, "push", "Never push to main", tags="[-wip]")
+    tagged = recall("push", "--tag", "-wip")
+    assert "Never push" in tagged.stdout and not tagged.stderr
+    assert "-1 is not in the range" in recall("push", "--limit", "-1").stderr
+
+
 def test_results_are_not_padded_with_what_barely_matches(brain, brain_dir):
     long = "The minutes go on about other things. " * 300
     note(brain_dir, "thumbnails", "Thumbnails crash without libvips")

@@ -39,3 +39,12 @@ def test_doctor_fits_the_terminal(home):
     lines = screen("doctor")
     assert any(re.match(r" {6}\S", line) for line in lines)
     assert all(len(line) < 80 or " " not in line.strip() for line in lines)
+
+
+def test_ctrl_c_at_a_question_stops_as_an_interrupt_does(brain_dir):
+    path = note(brain_dir, "port", "Staging listens on 8081")
+    with pexpect.spawn("brain", ["forget", "port", "--purge"], encoding="utf-8", timeout=60) as terminal:
+        terminal.expect_exact("[y/N]")
+        terminal.sendintr()
+        assert "Stopped." in terminal.read()
+    assert terminal.exitstatus == 130 and path.exists()

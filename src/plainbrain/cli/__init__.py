@@ -124,7 +124,8 @@ def main() -> None:
         fail(error.format_message() + (f" See `{context.command_path} --help`." if context else ""), error)
         sys.exit(error.exit_code)
     except click.Abort:
-        sys.exit("Stopped.")
+        click.echo("Stopped.", err=True)
+        sys.exit(130)
     except (BrainError, OSError) as error:
         from plainbrain.cli.output import fail
 

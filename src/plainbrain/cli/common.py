@@ -123,11 +123,11 @@ def progress_bar(what: str) -> Iterator[Progress | None]:
             bar.stop()
 
 
-def memory_names(ctx: click.Context, option: click.Parameter, start: str) -> list[str]:
-    """For shell completion."""
-
+def memory_names(ctx: click.Context, option: click.Parameter, start: str, active: bool = True) -> list[str]:
+    """For shell completion: the notes that are in force, or else those that are not."""
     try:
         with Brain(ctx.find_root().params.get("dir")) as brain:
-            return [note.short_name for note in brain.memories(form="note") if note.short_name.startswith(start)]
+            notes = [note for note in brain.memories(form="note", inactive=not active) if note.active == active]
+            return [note.short_name for note in notes if note.short_name.startswith(start)]
     except BrainError:
         return []

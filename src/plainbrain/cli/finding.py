@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -45,19 +46,19 @@ class Query(click.Command):
     """Takes unknown options for words, so that `--force` and `-k8s` can be searched for."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        known = {name for option in self.get_params(ctx) for name in option.opts}
+        options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
+        known = {name for option in options for name in option.opts}
+        valued = {name for option in options if not option.is_flag for name in option.opts}
         end = args.index("--") if "--" in args else len(args)
-        words = [
-            word
-            for word in args[:end]
-            if word[:1] == "-" and word.partition("=")[0] not in known and not (word[:2] == "-k" and word[2:].isdigit())
-        ]
+        words, rest = list[str](), list[str]()
+        for before, word in pairwise(["", *args[:end]]):
+            is_option = word.partition("=")[0] in known or (word[:2] == "-k" and word[2:].isdigit())
+            (words if word[:1] == "-" and not is_option and before not in valued else rest).append(word)
         for word in words if not ctx.resilient_parsing else ():
             from difflib import get_close_matches
 
             meant = "".join(f" Did you mean {near}?" for near in get_close_matches(word, known, n=1, cutoff=0.8))
             output.warn(f"{word} is not an option, so it is searched for as text.{meant}")
-        rest = [word for word in args[:end] if word not in words]
         return super().parse_args(ctx, [*rest, "--", *words, *args[end + 1 :]] if words else args)
 
 

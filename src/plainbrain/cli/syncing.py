@@ -7,7 +7,7 @@ from dataclasses import asdict
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import json_option, open_brain, progress_bar, writer_options
+from plainbrain.cli.common import json_option, memory_names, open_brain, progress_bar, writer_options
 from plainbrain.remotes.report import Transfer
 from plainbrain.times import local_time
 from plainbrain.words import plural
@@ -130,7 +130,7 @@ def remove(name: str, dry_run: bool) -> None:
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=memory_names)
 @click.option("--with", "teams", multiple=True, metavar="REMOTE", help="Which team, if you have several.")
 @click.option("--stop", is_flag=True, help="Take the note back from the team.")
 @writer_options

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import can_ask, confirm, flag, json_option, open_brain, writer_options
+from plainbrain.cli.common import can_ask, confirm, flag, json_option, memory_names, open_brain, writer_options
 from plainbrain.memory import Problem
 from plainbrain.repo import is_inside
 from plainbrain.words import plural
@@ -140,7 +141,7 @@ def compact(index: str | None, dry_run: bool) -> None:
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=partial(memory_names, active=False))
 @writer_options
 def restore(name: str, dry_run: bool) -> None:
     """Put an archived or withdrawn memory back in force.
