@@ -85,6 +85,11 @@ class Usage:
         rows = self._run(("SELECT new FROM aliases WHERE old = ?", (id,)))
         return str(rows[0][0]) if rows else id
 
+    def successors(self, key: str) -> list[str]:
+        """The present ids of the entries that had this key, in whichever file."""
+        sql = "SELECT new FROM aliases WHERE substr(old, -length(?1)) = ?1"
+        return [str(row[0]) for row in self._run((sql, (f"#{key}",)))]
+
     def erase(self, id: str) -> None:
         self._run(
             ("DELETE FROM uses WHERE id = ?", (id,)), ("DELETE FROM aliases WHERE ? IN (old, new)", (id,)), write=True

@@ -17,6 +17,15 @@ FILES = {
     "a paragraph": ("CLAUDE.md", "### Notes\n\n- One\n\n## B\n\n### Notes\n\nMind the zebra.\n\nAnd the gnu.\n"),
     "an index's fact": ("INDEX.md", "# Index\n\n## Zoo\n\n- The zebra bites\n- [Gnu](gnu.md)\n"),
     "a log": ("daily/2026-01-02.md", "# 2026-01-02\n\n## shop\n{tag}\n\n- 09:00 Failed: the zebra\n- 10:00 Done: it\n"),
+    "the last paragraph": ("CLAUDE.md", "## Notes\n\nMind the gnu.\n\nMind the zebra.\n"),
+    "the last bullet": ("CLAUDE.md", "## Notes\n\nMind the gnu.\n\n## Zoo\n\n- Mind the zebra\n"),
+    "the last topic": ("STATUS.md", "# Status\n\n- One\n\n## Zebra (2026-01-02) -- OPEN\n\n- The zebra\n"),
+    "a lesson amid a list": (
+        "lessons.md",
+        "# Lessons\n\n## 2026-01-02 — Git\n\n**Rule**: Ask\n\n## 2026-01-03 — Zoo\n\n**Rule**: Starve no zebra\n\n"
+        + "".join(f"{n}. **Run check {n} before each push.**\n\n" for n in range(2, 9))
+        + "## 2026-01-04 — CI\n\n**Rule**: Wait\n",
+    ),
     "a lesson": (
         "lessons.md",
         "# Lessons\n\n### 2026-01-02 — Zoo\n<!-- session: a1 -->\n**Mistake**: Fed it\n**Rule**: Starve no zebra\n\n"
@@ -43,6 +52,13 @@ def test_an_entry_comes_back_as_it_stood(brain, brain_dir, case, format):
     stamp = f"{brain.places.today()} (restored an item)"
     assert path.read_bytes().decode() == text.replace("2026-01-05 (Deploy)", stamp)
     assert zebra(brain, inactive=True).id == old.id
+
+
+def test_the_key_that_forgot_an_entry_restores_it(brain, brain_dir):
+    path = write(brain_dir / "TODO.md", text := FILES["a box"][1])
+    brain.forget(key := zebra(brain).key, "by mistake")
+    brain.upkeep.restore(key)
+    assert path.read_text() == text
 
 
 def test_a_topic_that_has_moved_on_keeps_its_new_state(brain, brain_dir):

@@ -64,3 +64,12 @@ def test_where_no_page_may_take_it_it_is_a_note(repo, case):
     done = brain.remember(FACT, contributors=True, scope="all" if case == "every repo" else "repo")
     assert done.destination in ("project", "brain") and snapshot(repo) == before
     assert "no page for contributors" in done.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "change", [("correct", "There is one queue."), ("forget", "-r", "x"), ("forget", "--purge", "-y")]
+)
+def test_changing_the_note_names_the_page_that_still_says_it(brain, repo, change):
+    readme = write(repo / "README.md", README)
+    said = run(change[0], brain.remember(FACT, contributors=True).name, *change[1:]).stderr
+    assert '`README.md`, under "Notes for contributors"' in said and FACT in readme.read_text()

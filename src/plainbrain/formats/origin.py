@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from plainbrain.formats import live
 from plainbrain.formats.document import Document
@@ -60,6 +61,9 @@ def put_back(document: Document, entries: Sequence[Memory], text: str, fields: M
         start, end = (section.body, outline.close(section)) if section else (1, len(document.lines))
         gaps = [each.start for each in outline.editable() if start <= each.start < end and each.level <= own.level]
         gaps.append(outline.before_block(end))
+        # A list that resumes after a lesson may hold entries of its own, so no heading need follow the old place.
+        heads = {each.start + 1 for each in outline.sections if each.level == own.level}
+        gaps += [line for one, two in pairwise(entries) if one.line in heads and one.end_line < two.line == line + 1]
         dividers = [n for at in gaps for n in range(outline.after_text(start, at), at) if outline.roles[n] == "rule"]
         document.insert_block(min(gaps + dividers, key=lambda at: abs(at - line)), lines)
     else:

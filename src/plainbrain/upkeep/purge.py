@@ -57,7 +57,7 @@ def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> Receipt:
     if dry_run:
         return receipt
     left = [line for each in (memory, *copies) for line in erase_traces(writer, each)]
-    return receipt.replace(warnings=tuple(dict.fromkeys(left)))
+    return receipt.replace(warnings=tuple(dict.fromkeys([*receipt.warnings, *left])))
 
 
 def erase_remains(writer: Writer, gone: Memory) -> bool:

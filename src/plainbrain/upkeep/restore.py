@@ -13,6 +13,7 @@ from plainbrain.memory import RETIREMENT_KEYS, Memory
 from plainbrain.repo import relative_path
 from plainbrain.sources import form_of
 from plainbrain.upkeep import indexes
+from plainbrain.usage import Usage
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -24,7 +25,10 @@ TEMPLATES = {"status": live.STATUS_TEMPLATE, "todo": live.TODO_TEMPLATE}
 
 def _inactive(plan: Plan, name: str) -> Memory:
     """Unlike other commands, this one means the inactive memory where an active one has the same name."""
-    found = [memory for memory in plan.library.named(name.strip()) if not memory.active]
+    named = plan.library.named(name := name.strip())
+    # `brain list` shows an entry by its key, which the archived copy does not have.
+    named = named or [memory for id in Usage(plan.places).successors(name) for memory in plan.library.named(id)]
+    found = [memory for memory in named if not memory.active]
     return found[0] if len(found) == 1 else revise.find(plan.library, name)
 
 
@@ -37,7 +41,10 @@ def restore(plan: Plan, name: str) -> Receipt:
     if successor := memory.fields.get("superseded_by"):
         plan.warnings.append(f"{successor}, which took its place, is left as it is. Forget it if it is wrong.")
     if memory.form == "ledger":
-        raise BadInput(f"A ledger is only added to. To bring {memory.name} back, state it again with `brain remember`.")
+        raise BadInput(
+            f"{memory.name} is in a ledger. Change its status with `brain project set-status`, or state it again with "
+            "`brain remember` if another entry has taken its place."
+        )
     if memory.is_note and (entry := _to_its_file(plan, memory)):
         restored = entry
     elif memory.form == "record":

@@ -10,6 +10,7 @@ from plainbrain.errors import Unreadable
 from plainbrain.formats import entries
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline, Section
+from plainbrain.memory import Memory
 from plainbrain.repo import git
 from plainbrain.scrub import scrub
 from plainbrain.sources import INSTRUCTION_NAMES
@@ -28,6 +29,7 @@ CLOSED = re.compile(
     r"acknowledge?ments|adrs?|rfcs?|blog|_?posts|archived?|\d{4}-\d\d-\d\d)\b"
 )
 PATH = re.compile(r"(?<!\S)[^\s/]*/\S*")  # its folders are not what a fact is about
+POINTER = "Read it, and keep it up to date, in"
 GENERATED = re.compile(r"(?i)\b(do not edit|auto-?generated|generated (by|from|with))\b")
 
 
@@ -102,3 +104,16 @@ def add(document: Document, text: str, how_to_apply: str) -> tuple[str, str]:
     last = next((each for each in outline.editable() if each.level == 2 and "licen" in each.title.lower()), None)
     document.insert_block(last.start if last else len(document.lines), [f"## {HEADING}", "", f"- {whole}"])
     return HEADING, f"- {whole}"
+
+
+def pointer(page: str, heading: str) -> str:
+    """How a note says where its fact is."""
+    return f"{POINTER} `{page}`" + (f', under "{scrub(heading).text}".' if heading else ".")
+
+
+def warn_of_page(plan: Plan, note: Memory) -> None:
+    """The page is the team's and may have been reworded, so it does not follow a note that is corrected or dropped."""
+    if found := re.search(rf'{POINTER} (`[^`\n]+`(?:, under "[^"\n]*")?)', note.body):
+        plan.warnings.append(
+            f"The fact was also written in {found[1]}. That page is left as it is, so change it there too."
+        )

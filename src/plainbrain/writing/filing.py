@@ -135,9 +135,8 @@ def _for_contributors(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
     places = plan.places
     heading, text = contributor_docs.add(plan.open(decision.path), claim.text, claim.how_to_apply)
     page = relative_path(decision.path, places.repo.root if places.repo else places.cwd)
-    under = f', under "{scrub(heading).text}"' if heading else ""
     gist = claim.description or shorten(claim.text, 200)
-    pointer = claim.replace(text=gist, how_to_apply=f"Read it, and keep it up to date, in `{page}`{under}.")
+    pointer = claim.replace(text=gist, how_to_apply=contributor_docs.pointer(page, heading))
     twins = (twin for wording in (claim.text, gist) for twin in match.twins(plan.library, wording))
     if twin := next((twin for twin in twins if twin.is_note and twin.scope == "repo"), None):
         line, memory = revise.restate(plan, twin, pointer)

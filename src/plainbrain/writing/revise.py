@@ -16,7 +16,7 @@ from plainbrain.recall.library import Library
 from plainbrain.scrub import private, scrub
 from plainbrain.usage import Usage
 from plainbrain.words import one_line, shorten
-from plainbrain.writing import ledger, live, notes, records, rules
+from plainbrain.writing import contributor_docs, ledger, live, notes, records, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -90,10 +90,13 @@ def open_entry(plan: Plan, memory: Memory) -> tuple[Document, Memory]:
 
 def _remove_entry(plan: Plan, memory: Memory) -> None:
     document, memory = open_entry(plan, memory)
+    was_last = memory.end_line == len(document.lines)
     if memory.form == "status":
         remove_status(document, memory, plan.places.today())
     else:
         document.remove(memory.line - 1, memory.end_line)
+    if was_last and document.lines[1:] and not document.lines[-1].strip():  # it stood between the entry and the rest
+        document.splice(len(document.lines) - 1, len(document.lines), [])
 
 
 def _warn_of_private_text(plan: Plan, memory: Memory) -> None:
@@ -163,6 +166,7 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
     if not fact.text:
         raise BadInput("Nothing is left once the private text is taken out. To drop the memory, use `brain forget`.")
     plan.summary, plan.evidence = f"Correct {old.name}: {shorten(fact.text, 100)}", fact.evidence
+    contributor_docs.warn_of_page(plan, old)
     if keeper := KEEPERS.get(old.form):
         new = keeper.correct(plan, old, fact)
         text = plan.text_of(new)
@@ -238,6 +242,7 @@ def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
 def forget(plan: Plan, name: str, reason: str) -> Receipt:
     memory = find_active(plan, name)
     plan.summary, plan.evidence = f"Forget {memory.name}", reason
+    contributor_docs.warn_of_page(plan, memory)
     retire(plan, memory, "withdrawn", withdrawn=plan.places.today(), reason=reason)
     return receipt_for(memory, "withdrawn", reason)
 
@@ -245,6 +250,7 @@ def forget(plan: Plan, name: str, reason: str) -> Receipt:
 def purge(plan: Plan, name: str) -> Receipt:
     memory = find(plan.library, name)
     plan.summary = "Purge a memory"
+    contributor_docs.warn_of_page(plan, memory)
     if memory.form == "note":
         plan.delete(memory.path)
         notes.relist(plan, memory, None)
