@@ -106,6 +106,17 @@ def test_at_a_terminal_entries_are_tallied_and_undo_leaves_no_tally_behind(ledge
     assert ledger.read_text() == before
 
 
+def test_a_sweep_by_command_shows_what_it_writes_and_counts_nothing_undone(ledger):
+    run("session", "start", GOAL)
+    for text in ("Page by cursor", "Keep invoices in SQLite"):
+        run("project", "add", "decision", text)
+    run("undo")
+    assert "+DEC-001\n" in run("session", "sweep", "--dry-run").stdout and "so far" not in ledger.read_text()
+    assert str(ledger) in run("session", "sweep").stdout
+    assert not run("session", "sweep").stdout
+    assert "DEC-002" not in run("session", "close").stdout + ledger.read_text()
+
+
 def test_an_entry_that_the_agent_adds_by_command_is_in_the_footer(ledger):
     begin()
     run("project", "add", "gotcha", "The last page is empty", env={"CLAUDE_CODE_SESSION_ID": "s1"})

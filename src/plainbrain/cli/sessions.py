@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import json_option, open_brain, text_of, writer_options
+from plainbrain.cli.common import flag, json_option, open_brain, text_of, writer_options
 from plainbrain.errors import BadInput
 from plainbrain.formats.ledger_grammar import ENDINGS
 from plainbrain.sessions.cue_store import HeldCue
@@ -135,7 +135,11 @@ def sweep(dry_run: bool) -> None:
 
     Example: brain session sweep
     """
-    print_cues(open_brain().sessions.sweep(dry_run))
+    sessions = open_brain().sessions
+    cues, done = sessions.unsaved(dry_run), sessions.tally(dry_run)
+    if done.paths and not flag("json"):
+        output.receipt(done, f"updated {', '.join(done.paths)}")
+    print_cues(cues)
 
 
 @session.command()

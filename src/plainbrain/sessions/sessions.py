@@ -289,11 +289,16 @@ class Sessions:
     def sweep(self, dry_run: bool = False) -> list[HeldCue]:
         """At the end of a task: update the ledger's running tallies and its index's dates, and return `unsaved`."""
         found = self.unsaved(dry_run)
-        if ledger_folders.writable(self._places):
-            desk = desks.of(self._places, self._session)
-            args = {"id": desk.id if desk else "", "tallies": self._tallies(desk).as_fields() if desk else {}}
-            self._writer.run(ledger.sweep, args, dry_run=dry_run)
+        self.tally(dry_run)
         return found
+
+    def tally(self, dry_run: bool = False) -> Receipt:
+        """The half of `sweep` that writes."""
+        if not ledger_folders.writable(self._places):
+            return Receipt(action="unchanged", dry_run=dry_run)
+        desk = desks.of(self._places, self._session)
+        args = {"id": desk.id if desk else "", "tallies": self._tallies(desk).as_fields() if desk else {}}
+        return self._writer.run(ledger.sweep, args, dry_run=dry_run)
 
     def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:
         """Save a cue in the user's words, in the repo where it was said."""

@@ -87,7 +87,8 @@ def count(library: Library, entries: Sequence[dict[str, Any]]) -> Tallies:
 def of(library: Library, desk: Desk) -> Tallies:
     logs = (SessionLog(library.places, session) for session in (*desk.earlier, desk.session))
     found = count(library, [entry for log in logs for entry in since(log, "closed")])
-    found.entries = list(dict.fromkeys([*desk.entries, *found.entries]))
+    kept = filter(library.named, desk.entries)  # some may have been undone
+    found.entries = list(dict.fromkeys([*kept, *found.entries]))
     if not desk.id:
         return found
     # An entry written by hand or from Python is in no log, but names its session.
