@@ -100,6 +100,8 @@ def test_an_entry_can_name_the_global_one_that_it_overrides(brain, ledger):
     for kind, id in (("convention", "GC-009"), ("convention", "C-001"), ("gotcha", "GC-001")):
         with pytest.raises(BrainError):
             brain.project.add(kind, "Something else", overrides=id)
+    brain.correct("C-003", "Install with yarn 4")
+    assert "Per-repo C-006 overrides global GC-001" in notes_on(brain)
 
 
 def test_stored_vectors_find_an_override_in_other_words(brain, ledger, model):

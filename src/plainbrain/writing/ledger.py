@@ -203,7 +203,7 @@ def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
     _, entry = _locate(plan, old)
     if entry.kind.prefix == "S":
         raise BadInput(f"{entry.id} is a session. To change its goal, use `brain session pivot`.")
-    kept = {"Scope": entry.fields["scope"]} if "scope" in entry.fields else {}
+    kept = {label: entry.fields[label.lower()] for label in ("Scope", "Overrides") if label.lower() in entry.fields}
     new = add(plan, entry.kind, claim.replace(supersedes=entry.id), kept)
     return next(memory for memory in plan.memories_in(new.path) if memory.key == new.id)
 
