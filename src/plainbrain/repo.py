@@ -99,10 +99,11 @@ def surviving_folder(cwd: str, main: str) -> str:
 
 
 def run_git(root: str, *args: str, timeout: float | None = None, index: str = "") -> CompletedProcess[bytes]:
-    """Variables inherited from a git hook would point it at another repo, so only `index` is passed on."""
+    """Variables inherited from a git hook would point it at another repo, so only the user's own and `index` pass."""
     import subprocess
 
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    own = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+    env = {name: value for name, value in os.environ.items() if name.startswith(own) or not name.startswith("GIT_")}
     env |= {"GIT_INDEX_FILE": index} if index else {}
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.quotepath=off", "-C", root, *args]
     return subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)

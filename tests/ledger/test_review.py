@@ -1,3 +1,5 @@
+import os
+import subprocess
 import time
 
 import pytest
@@ -5,6 +7,9 @@ import pytest
 from helpers import git, make_repo, run, snapshot, write
 from plainbrain.brain import Brain
 from plainbrain.errors import BadInput
+
+ROLL = ("project", "rollover", "backlog", "--before", "BL-002", "--yes")
+IDENTITY = {f"GIT_{who}_{what}": "A" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
 def after(days):
@@ -141,10 +146,26 @@ def test_a_rollover_commits_its_own_files_when_asked(brain, ledger, repo):
     for text in ("Rate-limit headers", "Paginate the orders"):
         brain.project.add("backlog", text)
     git(repo, "add", write(repo / "staged.txt", "Mine"))
-    git(repo, "config", "user.name", "A"), git(repo, "config", "user.email", "a@example.test")
-    assert "committed" in run("project", "rollover", "backlog", "--before", "BL-002", "--commit", "--yes").stdout
-    shown = git(repo, "show", "--name-only", "--format=%s")
-    assert shown.startswith("Roll over to backlog-archive") and "backlog.md" in shown and "staged.txt" not in shown
+    assert "committed" in run(*ROLL, "--commit", env=IDENTITY).stdout
+    shown = git(repo, "show", "--name-only", "--format=%an: %s")
+    assert shown.startswith("A: Roll over to backlog-archive") and "backlog.md" in shown and "staged.txt" not in shown
+
+
+def test_a_rollover_that_git_refuses_fails_and_stages_nothing(brain, ledger, repo, monkeypatch):
+    for text in ("Rate-limit headers", "Paginate the orders"):
+        brain.project.add("backlog", text)
+    git(repo, "add", "."), git(repo, "commit", "-m", "Ledger")
+    git(repo, "add", write(repo / "src" / "staged.txt", "Mine"))
+    script = "#!/bin/sh\ngit diff --cached --quiet -- '*.md' || { echo Lint failed; exit 1; }\n"
+    (hook := write(repo / ".git/hooks/pre-commit", script)).chmod(0o755)
+    monkeypatch.chdir(repo / "src")
+    said = run(*ROLL, "--commit", env=IDENTITY, code=1).stderr
+    assert "Rolled over, but git did not commit (Lint failed)" in said
+    run("undo")
+    assert git(repo, "status", "--short") == "A  src/staged.txt\n"
+    hook.unlink()
+    subprocess.run(run(*ROLL).stdout.partition("To commit it: ")[2], shell=True, check=True, env=os.environ | IDENTITY)
+    assert git(repo, "status", "--short") == "A  src/staged.txt\n"
 
 
 def test_rollover_at_a_cut_off(brain, ledger):

@@ -111,7 +111,7 @@ class Project:
     def rollover(self, log: str = "", before: str = "", dry_run: bool = False, commit: bool = False) -> Receipt:
         """Archive what is over the caps, or what one log has `before` an id or date. `also` lists the archives."""
         done = self._writer.run(rollover.rollover, {"log": log, "before": before}, dry_run=dry_run)
-        return rollover.committed(done) if commit and done.paths and not dry_run else done
+        return rollover.committed(done, self._places.cwd) if commit and done.paths else done
 
     def renumber(self, dry_run: bool = False) -> Receipt:
         """After a git merge, keep both sides' entries and give each an id of its own. `also` lists the changes."""

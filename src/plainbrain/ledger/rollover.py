@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from plainbrain import ledger_folders
-from plainbrain.errors import BadInput
+from plainbrain.errors import BadInput, BrainError
 from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats import ledger_index, ledger_text
 from plainbrain.formats.dates import given_day
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.repo import run_git
+from plainbrain.repo import git, relative_path, run_git
 from plainbrain.words import first_few, one_line, shorten
 from plainbrain.writing import ledger
 from plainbrain.writing.ledger_book import Book
@@ -103,7 +103,7 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
         reason = "No entry lies before that." if before else "Every log is within its caps."
         return Receipt(action="unchanged", destination="ledger", path=book.folder, reason=reason)
     plan.summary = _summary(moves)
-    reason = f"Rolled over. To commit it: git add {ledger_folders.IN_REPO} && git commit -m {shlex.quote(plan.summary)}"
+    reason = f"Rolled over. {_how_to_commit(book.folder, plan.places.cwd, plan.summary)}"
     return Receipt(action="updated", destination="ledger", path=book.folder, reason=reason, also=tuple(moves))
 
 
@@ -111,13 +111,35 @@ def _summary(moves: Sequence[Write]) -> str:
     return f"Roll over to {', '.join(os.path.basename(move.path) for move in moves)}"
 
 
-def committed(done: Receipt) -> Receipt:
-    """Commit a rollover's files and nothing else that is staged. If git refuses, the files stay as they are."""
-    for args in (("add",), ("commit", "-m", _summary(done.also))):
-        if (ran := run_git(done.path, *args, "--", *done.paths)).returncode:
-            said = shorten(one_line((ran.stderr or ran.stdout).decode(errors="replace")), 300)
-            return done.replace(reason=f"git {args[0]} failed ({said}). {done.reason}")
+def _how_to_commit(folder: str, cwd: str, summary: str) -> str:
+    where = shlex.quote(relative_path(folder, cwd))
+    return f"To commit it: git add {where} && git commit -m {shlex.quote(summary)} {where}"
+
+
+def committed(done: Receipt, cwd: str) -> Receipt:
+    """Commit a rollover's files and nothing else that is staged. If git refuses, its index is left as it was."""
+    if not done.dry_run and (refusal := _commit(done.path, done.paths, summary := _summary(done.also))):
+        said = shorten(one_line(refusal), 300)
+        raise BrainError(f"Rolled over, but git did not commit ({said}). {_how_to_commit(done.path, cwd, summary)}")
     return done.replace(reason="Rolled over and committed.")
+
+
+def _commit(folder: str, paths: Sequence[str], message: str) -> str:
+    """What git says if it refuses."""
+
+    def run(*args: str, files: Sequence[str]) -> str:
+        # The repo's hooks would inherit literal pathspecs, and their own patterns would then match nothing.
+        ran = run_git(folder, "--no-literal-pathspecs", *args, "--", *(f":(literal){file}" for file in files))
+        return ((ran.stderr or ran.stdout).decode(errors="replace") or "it gave no reason") if ran.returncode else ""
+
+    new = (git(folder, "ls-files", "-z", "--others", "--", *paths) or "").split("\0")[:-1]
+    try:
+        refusal = (run("add", "--intent-to-add", files=new) if new else "") or run("commit", "-m", message, files=paths)
+        if refusal and new:
+            run("rm", "--cached", "--ignore-unmatch", files=new)
+    except OSError as error:
+        return str(error)
+    return refusal
 
 
 def take_out(document: Document, entry: Entry) -> list[str]:
