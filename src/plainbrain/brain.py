@@ -204,6 +204,8 @@ class Brain:
         vouched = self._vouched(claim, hints.get("evidence"))
         receipt = self.writer.run(filing.remember, {"claim": claim.as_dict()}, dry_run=dry_run, vouched=vouched)
         if receipt.action != "discarded":
+            if receipt.destination == "status":  # what will soon pass neither repeats nor corrects what lasts
+                similar = [hit for hit in similar if hit.form in ("status", "todo")]
             receipt.similar = tuple(hit for hit in similar if hit.id != receipt.id and hit.active)
         return receipt
 

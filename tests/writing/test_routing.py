@@ -400,3 +400,11 @@ def test_an_agent_is_asked_for_the_words_behind_a_correction(repo):
     assert "the user's words" in agent.remember("Keep controllers thin", **hints).warnings[0]
     again = agent.remember("Keep controllers thin", evidence="no, move that to the service", **hints)
     assert not again.warnings and "move that to the service" in Path(again.path).read_text()
+
+
+def test_a_status_item_is_compared_only_with_other_live_items(brain):
+    lasting = brain.remember("The checkout PR is waiting for review until its tests pass", kind="gotcha", scope="repo")
+    live = brain.remember("PR 11 for checkout is waiting for review", kind="live-state", scope="repo")
+    text = "The checkout PR 12 is still waiting for a review"
+    assert [hit.id for hit in brain.remember(text, kind="live-state", scope="repo", dry_run=True).similar] == [live.id]
+    assert lasting.id in [hit.id for hit in brain.remember(text, kind="gotcha", scope="repo", dry_run=True).similar]

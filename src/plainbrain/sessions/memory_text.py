@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from plainbrain.memory import Hit, Memory
 
 SHORTEST_USEFUL = 25  # tokens
+SHARED_OPENING = 30  # characters
 
 PROFILE_TOKENS = 135
 
@@ -29,7 +30,8 @@ class Shown(Record):
 def label(memory: Memory) -> str:
     """Its name, and where it is from unless that is the user's own memory."""
     own = memory.store.startswith(("brain", "project:", "claude")) and not memory.key
-    origin = "" if own else f" (in {'this repo: ' if memory.store.startswith('repo:') else ''}{memory.file})"
+    where = "this repo: " if memory.store.startswith("repo:") else "global " if memory.store == "overlay" else ""
+    origin = "" if own else f" (in {where}{memory.file})"
     return shorten(f"{memory.short_name}{origin}", 140)
 
 
@@ -49,7 +51,11 @@ def _passage(hit: Hit, tokens: int) -> str:
     lead = fit(hit.description, max(tokens // 2, SHORTEST_USEFUL) if body else tokens)
     room = tokens - count_tokens(lead) - 3
     start = body.find(one_line(hit.excerpt).strip(".")[:60]) if count_tokens(body) > room else 0
-    rest = body[max(start, 0) :].removeprefix(lead).strip()
+    rest, said = body[max(start, 0) :], lead.removesuffix("...")
+    at = said.find(rest[:SHARED_OPENING]) if len(rest) >= SHARED_OPENING else -1
+    if at >= 0 and rest.startswith(said[at:]):  # the description is a title and the body's first words
+        return fit(said[:at] + rest, tokens)
+    rest = rest.removeprefix(lead).strip()
     return f"{lead} | {fit(rest, room)}" if rest and room >= SHORTEST_USEFUL // 2 else lead
 
 
