@@ -37,12 +37,11 @@ def _folder(as_nobody=False):
 def _installed(name, as_nobody=False):
     folder = HOSTS / name
     assert (folder / ".installed").exists(), f"{name} is not installed: run tests/live/install-servers"
-    if as_nobody and NOBODY and subprocess.run(["test", "-r", folder / ".installed"], **NOBODY).returncode:
-        # The checkout lies where only root may go, such as /root.
-        copy = _folder(as_nobody) / name
-        subprocess.run(["cp", "-a", folder, copy], check=True)
-        subprocess.run(["chmod", "-R", "a+rX", copy], check=True)
-        return copy
+    if as_nobody and NOBODY:
+        readable = subprocess.run(["test", "-r", folder / ".installed"], **NOBODY).returncode == 0
+        assert readable, (
+            f"{name} will not run as root, and only root may read {folder}: move the checkout, or change user"
+        )
     return folder
 
 
