@@ -13,7 +13,7 @@ SHARED = ("--help", "--json", "--yes", "--dry-run")
 COMMANDS = """\
 `brain --dir FOLDER COMMAND` uses another brain. Every command that prints a result takes `--json`, with the field names
 of the Python API; an error is then `{"error": ..., "message": ...}`. Every command that writes takes `--dry-run` and
-`--yes`. The exit status is 0, 1 for a failure or a finding, and 2 for wrong usage.
+`--yes`. The exit status is 0, 1 for a failure or a finding, 2 for wrong usage, and 130 after Ctrl-C.
 """
 SETTINGS = """\
 Settings are in `~/.config/plainbrain/config.toml`. Edit it, or use `brain config list`, `get`, `set` and `unset`. Those
