@@ -111,8 +111,8 @@ def first_index(home, size, peer_rate, timed):
 def with_ledger(home):
     """A second repo in that home, whose ledger forbids stubs."""
     checked = Home(home.folder, "checked")
-    (checked.repo / "cart.py").write_text("".join(map(FUNCTION.format, range(50))))
-    (checked.repo / "long.py").write_text("".join(map(FUNCTION.format, range(200))))
+    for lines in (250, 1000, 3000):
+        (checked.repo / f"cart_{lines}.py").write_text("".join(map(FUNCTION.format, range(lines // 5))))
     checked.run(BIN / "brain", "project", "init", "--yes")
     checked.run(BIN / "brain", "index")
     return checked
@@ -127,8 +127,8 @@ def commands(home, checked, description, peer, program):
     def paste(size):
         return home.hook("UserPromptSubmit", prompt=f"{prompt}\n" + "a pasted line\n" * (size // 14))
 
-    def edit(new, file="cart.py"):
-        change = {"file_path": str(checked.repo / file), "old_string": "return round(net * rate, 7)"}
+    def edit(new, lines=250):
+        change = {"file_path": str(checked.repo / f"cart_{lines}.py"), "old_string": "return round(net * rate, 7)"}
         return checked.hook("PreToolUse", tool_name="Edit", tool_input={**change, "new_string": new})
 
     return {
@@ -144,7 +144,8 @@ def commands(home, checked, description, peer, program):
         "after a failure, known": lambda: home.hook("PostToolUseFailure", **shell, error=f"Exit code 1\n{ERROR}"),
         "before an edit": lambda: edit("gross = net * rate\n    return round(gross, 7)"),
         "before an edit, a stub": lambda: edit("raise NotImplementedError"),
-        "a stub, in 1,000 lines": lambda: edit("raise NotImplementedError", "long.py"),
+        "a stub, in 1,000 lines": lambda: edit("raise NotImplementedError", 1000),
+        "a stub, in 3,000 lines": lambda: edit("raise NotImplementedError", 3000),
         "recall, keyword": lambda: home.run(BIN / "brain", "recall", "--mode", "keyword", prompt),
         "recall, hybrid": lambda: home.run(BIN / "brain", "recall", prompt),
         **({"mempalace search": lambda: peer.run(program, "search", prompt)} if peer else {}),
