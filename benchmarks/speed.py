@@ -18,6 +18,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
+from textwrap import indent
 
 from corpus import write_notes
 
@@ -113,6 +114,8 @@ def with_ledger(home):
     checked = Home(home.folder, "checked")
     for lines in (250, 1000, 3000):
         (checked.repo / f"cart_{lines}.py").write_text("".join(map(FUNCTION.format, range(lines // 5))))
+    methods = indent("".join(map(FUNCTION.format, range(200))).replace("(items", "(self, items"), "    ")
+    (checked.repo / "cart_class.py").write_text(f"class Cart:\n    # TODO: split this up\n{methods}")
     checked.run(BIN / "brain", "project", "init", "--yes")
     checked.run(BIN / "brain", "index")
     return checked
@@ -127,8 +130,8 @@ def commands(home, checked, description, peer, program):
     def paste(size):
         return home.hook("UserPromptSubmit", prompt=f"{prompt}\n" + "a pasted line\n" * (size // 14))
 
-    def edit(new, lines=250):
-        change = {"file_path": str(checked.repo / f"cart_{lines}.py"), "old_string": "return round(net * rate, 7)"}
+    def edit(new, which=250):
+        change = {"file_path": str(checked.repo / f"cart_{which}.py"), "old_string": "return round(net * rate, 7)"}
         return checked.hook("PreToolUse", tool_name="Edit", tool_input={**change, "new_string": new})
 
     return {
@@ -143,6 +146,7 @@ def commands(home, checked, description, peer, program):
         "after a failure": lambda: home.hook("PostToolUseFailure", **shell, error="Error: upload failed: disk is full"),
         "after a failure, known": lambda: home.hook("PostToolUseFailure", **shell, error=f"Exit code 1\n{ERROR}"),
         "before an edit": lambda: edit("gross = net * rate\n    return round(gross, 7)"),
+        "an edit, in a long class": lambda: edit("return round(net * rate, 8)", "class"),
         "before an edit, a stub": lambda: edit("raise NotImplementedError"),
         "a stub, in 1,000 lines": lambda: edit("raise NotImplementedError", 1000),
         "a stub, in 3,000 lines": lambda: edit("raise NotImplementedError", 3000),

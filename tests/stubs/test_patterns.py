@@ -1,8 +1,8 @@
 import pytest
 
 from plainbrain.errors import BrainError, Unreadable
-from plainbrain.stubs.precheck import change_between
-from plainbrain.stubs.source import Stub, grammar_of, in_change, in_source
+from plainbrain.stubs.reach import change_between
+from plainbrain.stubs.source import Stub, in_change, in_source
 
 STUBS = [
     ("a.py", "x = 1\n# TODO: validate", 2, "todo-comment"),
@@ -11,6 +11,7 @@ STUBS = [
     ("a.py", "def f():\n    # TODO: write\n    pass", 1, "placeholder"),
     ("a.py", "def f(a):\n    if a:\n        pass  # logic goes here\n    return a", 3, "placeholder"),
     ("a.py", "def f():\n    return []  # stub", 1, "placeholder"),
+    ("a.py", "\n\nif a:\n    pass  # logic goes here", 4, "placeholder"),
     ("a.py", "def f():\n    pass  # charge the card", 1, "empty-body"),
     ("a.py", 'class A:\n    async def f(self):\n        """Charge."""\n        ...', 2, "empty-body"),
     ("a.py", "def f():\n    raise NotImplementedError", 2, "not-implemented"),
@@ -83,8 +84,7 @@ FINISHED = [
 def test_a_stub_is_reported_once_however_the_file_is_saved(path, text, line, pattern):
     assert [(stub.line, stub.pattern) for stub in in_source(path, text)] == [(line, pattern)]
     assert in_source(path, "\ufeff" + text.replace("\n", "\r\n")) == in_source(path, text)
-    change = change_between("", text)
-    assert change.may_add_stub(grammar_of(path)) and in_change(path, change) == in_source(path, text)
+    assert in_change(path, change_between("", text)) == in_source(path, text)
 
 
 @pytest.mark.parametrize(("path", "text"), FINISHED)

@@ -1,9 +1,13 @@
 import pytest
 
-from plainbrain.stubs.precheck import change_between
+from plainbrain.stubs import patterns
+from plainbrain.stubs.precheck import may_hold_stub
+from plainbrain.stubs.reach import change_between
 from plainbrain.stubs.source import grammar_of, in_change, in_source
 
 WORK = "\n\ndef a():\n    return b()\n\n\ndef b():\n    return c()\n\n\ndef c():\n    return 1 + 1\n\n\n"
+METHODS = "\n    def a(self):\n        return b()\n\n    def b(self):\n        return c()\n\n"
+FIELDS = "\n  a = 1;\n  b = 2;\n  c = 3;\n"
 SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
 
 
@@ -14,6 +18,29 @@ SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
         ("a.py", 'def f():\n    print("saving")\n    save()', "    save()"),
         ("a.py", WORK + "@overload\n@cache(\n    1\n)\ndef f(): ...", "@overload\n"),
         ("a.py", f"class A:\n    def f(self): ...{WORK}class B(A):\n    def f(self): g()", "(A)"),
+        ("a.py", f"class A:\n    def f(self): ...{WORK}class B(\n    C,\n    A,\n):\n    def f(self): g()", "    A,\n"),
+        (
+            "a.py",
+            f"class A:\n    def f(self): ...{WORK}class B(A):\n    x = 1\n    def f(self): g()",
+            "def f(self): g()",
+        ),
+        ("a.py", f"class A(Protocol):{METHODS}    def f(self): ...{METHODS}", "(Protocol)"),
+        ("a.py", f"class A:{METHODS}    def f(self):\n        pass\n        # On purpose.\n{METHODS}", "On purpose."),
+        (
+            "a.js",
+            f"class A {{\n  save() {{}}\n}}{SCRIPT}class B extends A {{\n  save() {{ g(); }}\n}}",
+            "save() { g(); }",
+        ),
+        (
+            "a.js",
+            f"class A {{\n  save = () => {{}};{FIELDS}  f() {{\n    this.save = g;\n    h();\n  }}\n}}",
+            "this.save = g;",
+        ),
+        (
+            "a.js",
+            f"{SCRIPT}/*\n * Called last.\n * A no-op.\n * See below.\n */\nfunction f() {{}}{SCRIPT}",
+            "A no-op.",
+        ),
         ("a.py", f"# @generated{WORK}def f(): pass", "@generated"),
         ("a.py", f'x = 1\n""" {WORK}# TODO: write{WORK}"""', '"""'),
         ("a.py", 'def test_a():\n    assert f()\n    g("""\na\nb\nc""")\n    assert 1 == 1', "    assert f()\n"),
@@ -31,11 +58,9 @@ SCRIPT = "\nconst a = 1;\nconst b = 2;\nconst c = 3;\n"
     ],
 )
 @pytest.mark.needs("ast_grep_py")
-def test_a_stub_that_a_deletion_leaves_raises_a_doubt(path, old, taken_out):
+def test_a_stub_that_a_deletion_leaves_is_found(path, old, taken_out):
     new = old.replace(taken_out, "")
-    change = change_between(old, new)
-    assert change.may_add_stub(grammar_of(path))
-    assert in_change(path, change) == in_source(path, new, old) != []
+    assert in_change(path, change_between(old, new)) == in_source(path, new, old) != []
 
 
 @pytest.mark.parametrize(
@@ -47,8 +72,8 @@ def test_a_stub_that_a_deletion_leaves_raises_a_doubt(path, old, taken_out):
         ("a.rs", 'fn f() {\n    let a = format!("{}", g(1));\n}'),
     ],
 )
-def test_an_ordinary_edit_raises_none_even_beside_old_stubs(path, old):
-    assert not change_between(old, old.replace("g(1)", "g(2)")).may_add_stub(grammar_of(path))
+def test_an_ordinary_edit_raises_no_doubt_even_beside_old_stubs(path, old):
+    assert not may_hold_stub(change_between(old, old.replace("g(1)", "g(2)")).now, grammar_of(path))
 
 
 @pytest.mark.parametrize(
@@ -70,3 +95,27 @@ def test_checking_only_the_changed_statements_finds_what_the_whole_file_would(pa
     assert change.rows is not None
     assert [stub.symbol for stub in in_change(path, change)] == refused
     assert [stub.symbol for stub in in_source(path, new, old)] == refused
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "class Cart:",
+        "# Step 1) and a lone ` mark\nclass Cart:",
+        "class Item:\n    x = 1\n\n\nclass Cart(Item):",
+        '"""Totals are generated here."""\n' + "x = 1\n" * 200 + "class Cart:",
+    ],
+    ids=["plain", "stray marks", "subclass", "header"],
+)
+@pytest.mark.parametrize(("line", "found"), [("a = Item()", []), ("raise NotImplementedError", ["Cart.total"])])
+@pytest.mark.needs("ast_grep_py")
+def test_an_edit_in_a_long_class_judges_only_the_method_that_it_is_in(monkeypatch, above, line, found):
+    total = "    def total(self):\n        b = 1\n        a = Item(b)\n        return a\n"
+    old = f"{above}\n    def old(self): pass  # TODO: write{METHODS * 50}{total}{METHODS * 50}"
+    judged, body = set(), patterns._Judge.body
+    monkeypatch.setattr(
+        patterns._Judge, "body", lambda self, function: judged.add(function.name) or body(self, function)
+    )
+    stubs = in_change("a.py", change_between(old, old.replace("a = Item(b)", line)))
+    assert [stub.symbol for stub in stubs] == found
+    assert judged == {"total"}

@@ -80,18 +80,15 @@ def edited(old: str, arguments: Mapping[str, Any]) -> str | None:
 def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
     """A refusal, if the edit adds a stub that the ledger in `folder` forbids. The cheapest tests come first."""
     path = os.path.realpath(os.path.join(event.cwd, event.path))
-    if not is_inside(path, checkout) or not (grammar := grammar_of(path)):
+    if not is_inside(path, checkout) or not grammar_of(path):
         return None
-    from plainbrain.stubs.precheck import change_between
+    from plainbrain.stubs.reach import change_between
 
     relative, old = relative_path(path, checkout), text_of(path, checkout)
     if not is_ours(relative) or not (new := edited(old, event.input)):
         return None
-    change = change_between(old, new)
-    if not change.may_add_stub(grammar):
-        return None
     try:
-        stubs = in_change(relative, change)
+        stubs = in_change(relative, change_between(old, new))
     except BrainError as error:  # no parser, or a huge file: the hook's other checks must still run
         from plainbrain import faults
 

@@ -64,29 +64,20 @@ _SPEAKS = (
 _CHECKS = r"(?i)assert|expect|require|raises|check|verify|fail|\bt\.(?:Error|Fatal)"
 
 
-def findings(root: SgNode, grammar: str, path: str, rows: range | None = None) -> list[Finding]:
-    """In order, and one for each line. A function that is a stub is reported once, whatever comments it holds.
-
-    With `rows`, only the top-level statements that reach into them are judged.
-    """
+def findings(root: SgNode, parts: list[SgNode], grammar: str, path: str) -> list[Finding]:
+    """In those parts, in order, and one for each line. A stub is reported once, whatever comments it holds."""
     judge = _Judge(root, grammar, path)
-    parts = [root] if rows is None else [part for part in root.children() if _reaches(part, rows)]
     found: dict[int, Finding] = {}
     covered: set[int] = set()
     for function in (function for part in parts for function in functions_in(part, grammar)):
         if pattern := judge.body(function):
             found[row(function.node)] = row(function.node), pattern, function.symbol
             covered.update(range(row(function.node), function.node.range().end.line + 1))
-    for node, at, pattern in (each for part in parts for each in (*judge.refusals(part), *_comments(part, grammar))):
+    for node, at, pattern in (each for part in parts for each in (*judge.refusals(part), *judge.comments(part))):
         if at not in covered and at not in found:
             around = enclosing(node, grammar)
             found[at] = at, pattern, around.symbol if around else ""
     return sorted(found.values())
-
-
-def _reaches(node: SgNode, rows: range) -> bool:
-    span = node.range()
-    return span.start.line < rows.stop and span.end.line >= rows.start
 
 
 def _has(text: str, words: str) -> bool:
@@ -102,23 +93,13 @@ def _code(node: SgNode) -> str:
     return " ".join(node.text()[:400].split())
 
 
-def _comments(root: SgNode, grammar: str) -> Iterator[tuple[SgNode, int, str]]:
-    for comment in find(root, *(("line_comment", "block_comment") if grammar == "rust" else ("comment",))):
-        text = comment.text()
-        before = comment.prev()
-        if before and before.kind() == "statement_list":
-            before = before.named_children()[-1]
-        trails = before and row(before) == row(comment) and re.search(_UNFINISHED, text)
-        if before and trails and re.fullmatch(_TRIVIAL, _code(before)):
-            yield comment, row(comment), "placeholder"
-        for offset, line in enumerate(text.split("\n")):
-            if _has(line, "todo fixme xxx") and re.search(_MARKER, line):
-                yield comment, row(comment) + offset, "todo-comment"
-
-
 class _Judge:
     def __init__(self, root: SgNode, grammar: str, path: str) -> None:
         self.root, self.grammar, self.path = root, grammar, path
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [""] * row(self.root) + self.root.text().split("\n")  # the tree starts after any blank lines
 
     @cached_property
     def for_one_platform(self) -> bool:
@@ -172,6 +153,20 @@ class _Judge:
         if self.for_one_platform or function.name in self.constructors or function.is_replaceable:
             return None
         return None if self._is_double(function) or _means_nothing(function) else pattern
+
+    def comments(self, part: SgNode) -> Iterator[tuple[SgNode, int, str]]:
+        for comment in find(part, *(("line_comment", "block_comment") if self.grammar == "rust" else ("comment",))):
+            text, at = comment.text(), row(comment)
+            # The text is asked first, as finding a node's neighbour takes longer the more siblings it has.
+            trails = not self.lines[at].lstrip().startswith(text[:2]) and re.search(_UNFINISHED, text)
+            before = comment.prev() if trails else None
+            if before and before.kind() == "statement_list":
+                before = before.named_children()[-1]
+            if before and row(before) == at and re.fullmatch(_TRIVIAL, _code(before)):
+                yield comment, at, "placeholder"
+            for offset, line in enumerate(text.split("\n")):
+                if _has(line, "todo fixme xxx") and re.search(_MARKER, line):
+                    yield comment, at + offset, "todo-comment"
 
     def refusals(self, part: SgNode) -> Iterator[tuple[SgNode, int, str]]:
         """Errors that are raised in place of doing the work."""

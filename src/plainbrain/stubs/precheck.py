@@ -1,4 +1,4 @@
-"""Ruling out a new stub from the text alone, so that most edits need no parser. Light.
+"""Ruling out a stub from the text alone, so that most edits need no parser. Light.
 
 Whatever `patterns.py` would report must raise a doubt here. A doubt about finished code only costs time.
 """
@@ -8,8 +8,6 @@ from __future__ import annotations
 import re
 
 from plainbrain import limits
-from plainbrain.record import Record
-from plainbrain.words import shared_start
 
 # These two are shared with patterns.py.
 LOG_CALL = (
@@ -36,56 +34,11 @@ _STRING = (  # Python's; one that never closes matches too, or each of its quote
 )
 
 
-class Change(Record):
-    old: str
-    new: str
-    rows: range | None  # of `new`: the top-level statements that may have gained a stub. None where that is unclear
-    was: str  # those statements before the change
-    now: str
-
-    def may_add_stub(self, grammar: str) -> bool:
-        """False only if `new` has no stub that `old` lacks."""
-        if (code := self.now) == self.was:
-            return False
-        if len(code) > limits.FILE_BYTES or _has_telling_words(code, grammar):
-            return True
-        return (_idle_def(code) if grammar == "python" else _idle_braces(code, grammar)) or _has_vacuous_check(code)
-
-
-def change_between(old: str, new: str) -> Change:
-    old, new = (text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (old, new))
-    before, after = old.split("\n"), new.split("\n")
-    head = shared_start(before, after)
-    tail = shared_start(before[head:][::-1], after[head:][::-1])
-    start = next((n for n in reversed(range(head)) if _starts_statement(after[n])), 0)
-    for n in reversed(range(start)):  # Rust's attributes go with it, since only they make a function a test
-        if _starts_statement(after[n]):
-            break
-        start = n if after[n].startswith("#[") else start
-    # The statement below is taken too, as the change may have been to its decorators or comment.
-    below = (n for n in range(len(after) - tail, len(after)) if _starts_statement(after[n]))
-    next(below, None)
-    end = next(below, len(after))
-    above, now, rest = ("\n".join(lines) for lines in (after[:start], after[start:end], after[end:]))
-    was = "\n".join(before[start : end + len(before) - len(after)])
-    # What can excuse a stub from afar: the file's header, a prototype, or a subclass that overrides the method.
-    header = old[:2000].lower()
-    excuses = any(mark in header for mark in ("generated", "go:build", "#![cfg")) or ".prototype" in was
-    if "class" in was and not excuses and head + tail < len(before):  # an insertion takes no excuse away
-        excuses = not {*re.findall(r"class\s+(\w+)", above + "\n" + rest)}.isdisjoint(re.findall(r"\w+", was))
-    if excuses or not all(map(_is_closed, (above, was, now))):
-        return Change(old=old, new=new, rows=None, was=old, now=new)
-    return Change(old=old, new=new, rows=range(start, end), was=was, now=now)
-
-
-def _starts_statement(line: str) -> bool:
-    return line[:1].isalpha() and not line.startswith(("else", "elif", "except", "finally", "where"))
-
-
-def _is_closed(code: str) -> bool:
-    """Whether it seems to leave no bracket, long string or comment open."""
-    paired = all(code.count(opener) == code.count(closer) for opener, closer in ("()", "[]", "{}", ("/*", "*/")))
-    return paired and not any(code.count(quote) % 2 for quote in ('"""', "'''", "`"))
+def may_hold_stub(code: str, grammar: str) -> bool:
+    """False only if it has none."""
+    if len(code) > limits.FILE_BYTES or _has_telling_words(code, grammar):
+        return True
+    return (_idle_def(code) if grammar == "python" else _idle_braces(code, grammar)) or _has_vacuous_check(code)
 
 
 def _has_telling_words(code: str, grammar: str) -> bool:

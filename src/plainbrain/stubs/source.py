@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from plainbrain.stubs.precheck import Change
+    from plainbrain.stubs.reach import Change
 
 _GRAMMARS = {
     "python": ("py",),
@@ -57,17 +57,26 @@ def in_source(path: str | os.PathLike[str], text: str, old_text: str | None = No
 
 
 def in_change(path: str, change: Change) -> list[Stub]:
-    """The same for a hook: the whole file is parsed only if the changed statements, taken alone, gain a stub."""
+    """The same for a hook, which cannot afford to judge a whole file twice. The cheapest tests come first."""
+    from plainbrain.stubs.precheck import may_hold_stub
+
+    if change.now == change.was or not may_hold_stub(change.now, grammar_of(path) or ""):
+        return []
+    if 2 * len(change.now) < len(change.new) and not _gained(path, change.excerpt()):
+        return []
+    return _gained(path, change)  # the rest of the file may excuse what the excerpt showed
+
+
+def _gained(path: str, change: Change) -> list[Stub]:
+    from plainbrain.stubs.precheck import may_hold_stub
+
     if change.rows is None:
         return in_source(path, change.new, change.old)
-    stubs = _find(path, change.now)
-    before = _find(path, change.was) if stubs else []
-    if not _beyond(stubs, before):
-        return []
-    if before:
-        return in_source(path, change.new, change.old)
-    suspects = set(map(_identity, stubs))
-    return [stub for stub in _find(path, change.new, change.rows) if _identity(stub) in suspects]
+    stubs, judged = _find_near(path, change.new, change.rows)
+    rows = change.old_rows(judged)
+    if not (stubs and may_hold_stub("\n".join(change.old.split("\n")[rows.start : rows.stop]), grammar_of(path) or "")):
+        return stubs
+    return _beyond(stubs, [stub for stub in _find_near(path, change.old, rows)[0] if stub.line - 1 in rows])
 
 
 def _beyond(stubs: list[Stub], before: list[Stub]) -> list[Stub]:
@@ -87,21 +96,27 @@ def _identity(stub: Stub) -> tuple[str, str]:
     return stub.pattern, stub.symbol
 
 
-def _find(path: str, text: str, rows: range | None = None) -> list[Stub]:
+def _find(path: str, text: str) -> list[Stub]:
+    return _find_near(path, text, None)[0]
+
+
+def _find_near(path: str, text: str, rows: range | None) -> tuple[list[Stub], range]:
+    """The stubs in the functions and statements that reach into `rows`, and the rows that those cover."""
     grammar = grammar_of(path)
     if not grammar or ("generated" in text[:1000].lower() and re.search(_GENERATED, text[:1000])):
-        return []
+        return [], range(0)
     if len(text) > limits.FILE_BYTES:
         raise Unreadable(path, f"too large to check for stubs (over {limits.FILE_BYTES:,} characters)")
     from plainbrain.stubs.patterns import findings
-    from plainbrain.stubs.trees import parse
+    from plainbrain.stubs.trees import parse, parts_around
 
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
-    lines = text.split("\n")
+    root, lines = parse(text, grammar), text.split("\n")
+    parts, rows = ([root], range(len(lines))) if rows is None else parts_around(root, rows, grammar)
     return [
         Stub(path=path, line=row + 1, pattern=pattern, text=lines[row].strip()[:200], symbol=symbol)
-        for row, pattern, symbol in findings(parse(text, grammar), grammar, path, rows)
-    ]
+        for row, pattern, symbol in findings(root, parts, grammar, path)
+    ], rows
 
 
 def in_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Stub]:

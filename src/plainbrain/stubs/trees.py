@@ -41,6 +41,7 @@ SUBCLASSES = {
     "tsx": _TYPED_CLASSES,
 }
 _CLASSES = ("class_definition", *_TYPED_CLASSES, "impl_item", "trait_item")
+_BODIES = ("block", "statement_block", "class_body", "declaration_list", "object")
 # The field that names an anonymous function, for each kind of node that can hold one.
 _HOLDERS = {
     "variable_declarator": "name",
@@ -203,9 +204,13 @@ class Function:
         return self._is_test_callback or (self.grammar == "go" and bool(re.match("Test[A-Z_]", self.name)))
 
 
+def _leads(node: SgNode) -> bool:
+    return is_comment(node) or node.kind() in ("decorator", "attribute_item")
+
+
 def _leading(node: SgNode) -> Iterator[str]:
     previous = node.prev()
-    while previous and (is_comment(previous) or previous.kind() in ("decorator", "attribute_item")):
+    while previous and _leads(previous):
         yield previous.text()
         previous = previous.prev()
 
@@ -218,3 +223,30 @@ def enclosing(node: SgNode, grammar: str) -> Function | None:
     """The nearest function around a node that has a name."""
     functions = (Function(above, grammar) for above in node.ancestors() if above.kind() in FUNCTIONS[grammar])
     return next((function for function in functions if function.name), None)
+
+
+def parts_around(root: SgNode, rows: range, grammar: str) -> tuple[list[SgNode], range]:
+    """The function that holds these rows, or else the members or statements that reach into them; and their rows."""
+    node = body = root
+    while len(near := [child for child in node.children() if _reaches(child, rows)]) == 1:
+        node = near[0]
+        body = node if node.kind() in _BODIES else body
+    function = enclosing(node, grammar)
+    parts = [function.node] if function else _members(body, rows)
+    return parts, range(min(rows.start, row(parts[0])), max(rows.stop, parts[-1].range().end.line + 1))
+
+
+def _members(body: SgNode, rows: range) -> list[SgNode]:
+    members = body.children()
+    near = [n for n, member in enumerate(members) if _reaches(member, rows)]
+    if not near:
+        return [body]
+    # A comment may end the function before it, and a comment or decorator speaks for the one after it.
+    first = next((n for n in range(near[0], 0, -1) if not is_comment(members[n])), 0)
+    last = next((n for n in range(near[-1], len(members)) if not _leads(members[n])), len(members))
+    return members[first : last + 1] if last - first < 50 else [body]  # one search is cheaper than many
+
+
+def _reaches(node: SgNode, rows: range) -> bool:
+    span = node.range()
+    return span.start.line < rows.stop and span.end.line >= rows.start
