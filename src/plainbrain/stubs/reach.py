@@ -14,6 +14,7 @@ _METHOD_NAME = (
     r"(?m)\bdef\s+(\w+)|^[ \t]*+(?:(?:async|static|public|protected|private|override|get|set) )*+[*#]?(\w++) ?"
     r"(?:[<(](?:.*[{},(])?$|=.*=>)"
 )
+_KEYWORDS = {"if", "for", "while", "switch", "return"}  # which that pattern takes for names
 
 
 class Change(Record):
@@ -67,13 +68,7 @@ def _acts_from_afar(old: str, new: str, removed: str, added: str) -> bool:
         return False
     if subclasses != re.findall(_SUBCLASS_HEAD, new):
         return True
-    methods = {"".join(name) for name in _lost(_METHOD_NAME, removed, added)} - {
-        "if",
-        "for",
-        "while",
-        "switch",
-        "return",
-    }
+    methods = {"".join(name) for name in _lost(_METHOD_NAME, removed, added)} - _KEYWORDS
     return len(methods) > 20 or any(old.count(name) > 1 for name in methods)  # each count reads the whole file
 
 
