@@ -64,9 +64,9 @@ _SPEAKS = (
 _CHECKS = r"(?i)assert|expect|require|raises|check|verify|fail|\bt\.(?:Error|Fatal)"
 
 
-def findings(root: SgNode, parts: list[SgNode], grammar: str, path: str) -> list[Finding]:
+def findings(root: SgNode, parts: list[SgNode], lines: list[str], grammar: str, path: str) -> list[Finding]:
     """In those parts, in order, and one for each line. A stub is reported once, whatever comments it holds."""
-    judge = _Judge(root, grammar, path)
+    judge = _Judge(root, lines, grammar, path)
     found: dict[int, Finding] = {}
     covered: set[int] = set()
     for function in (function for part in parts for function in functions_in(part, grammar)):
@@ -94,12 +94,8 @@ def _code(node: SgNode) -> str:
 
 
 class _Judge:
-    def __init__(self, root: SgNode, grammar: str, path: str) -> None:
-        self.root, self.grammar, self.path = root, grammar, path
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return [""] * row(self.root) + self.root.text().split("\n")  # the tree starts after any blank lines
+    def __init__(self, root: SgNode, lines: list[str], grammar: str, path: str) -> None:
+        self.root, self.lines, self.grammar, self.path = root, lines, grammar, path
 
     @cached_property
     def for_one_platform(self) -> bool:

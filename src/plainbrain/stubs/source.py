@@ -115,7 +115,7 @@ def _find_near(path: str, text: str, rows: range | None) -> tuple[list[Stub], ra
     parts, rows = ([root], range(len(lines))) if rows is None else parts_around(root, rows, grammar)
     return [
         Stub(path=path, line=row + 1, pattern=pattern, text=lines[row].strip()[:200], symbol=symbol)
-        for row, pattern, symbol in findings(root, parts, grammar, path)
+        for row, pattern, symbol in findings(root, parts, lines, grammar, path)
     ], rows
 
 
