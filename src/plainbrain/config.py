@@ -152,13 +152,14 @@ def _stored() -> dict[str, Any]:
     return values
 
 
-def load(repo_id: str | None = None) -> dict[str, Any]:
-    """Every setting as it applies in that repo."""
+def load(*repo_ids: str) -> dict[str, Any]:
+    """Every setting as it applies in a repo that has gone by these ids. The first id is its present one, and wins."""
     stored = _stored()
     settings = {key: stored.get(key, known.default) for key, known in OPTIONS.items()}
-    for key, value in stored.get("repos", {}).get(repo_id, {}).items():
-        if OPTIONS[key].per_repo:
-            settings[key] = {**settings[key], **value} if isinstance(value, dict) else value
+    for repo_id in reversed(repo_ids):
+        for key, value in stored.get("repos", {}).get(repo_id, {}).items():
+            if OPTIONS[key].per_repo:
+                settings[key] = {**settings[key], **value} if isinstance(value, dict) else value
     return settings
 
 

@@ -67,6 +67,13 @@ def fingerprint(text: str) -> str:
     return f"{crc32(data):08x}{adler32(data):08x}"
 
 
+def digest(text: str) -> str:
+    """A SHA-256 hash, for when two different texts must never pass for the same one."""
+    from hashlib import sha256
+
+    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
 def private_dir(path: str) -> str:
     """Make a folder of ours, and any missing parent, for the owner alone."""
     if not os.path.isdir(path):

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from plainbrain import config, folders, limits
 from plainbrain.errors import BadInput, check_choice
-from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside
+from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside, repo_key
 from plainbrain.store import Store, find_file, is_project_folder
 from plainbrain.times import local_day, timestamp
 
@@ -60,7 +60,7 @@ class Places:
         self.state = os.path.join(os.path.dirname(own), folders.read_json(f"{own}.json").get("state", own))
 
     def load_settings(self) -> None:
-        self.settings = config.load(self.repo.id if self.repo else self.cwd)
+        self.settings = config.load(*self.repo_ids or [self.cwd])
 
     def _plain_project(self) -> Repo | None:
         """A folder without git is a project too, once an agent treats it as one."""
@@ -181,9 +181,16 @@ class Places:
             folders.write_json(path, new)
 
     @property
+    def repo_ids(self) -> tuple[str, ...]:
+        """Every id that the repo has gone by, the present one first."""
+        if not self.repo:
+            return ()
+        return tuple(dict.fromkeys((self.repo.id, self.repo.main)))
+
+    @property
     def repo_keys(self) -> tuple[str, ...]:
-        """The repo's key, and the one that it went by before it had an origin."""
-        return tuple(dict.fromkeys((self.repo.key, self.repo.replace(origin="").key))) if self.repo else ()
+        """The key for each of `repo_ids`."""
+        return tuple(map(repo_key, self.repo_ids))
 
     def repo_state_folders(self, parent: str) -> list[str]:
         """This repo's folders within a folder of our state: one for each key that it has had."""

@@ -108,7 +108,7 @@ class LocalFiles:
 
     def allows_repo(self, repo: str) -> bool:
         if repo not in self._allowed:
-            settings = config.load(self._repo_ids.get(repo))
+            settings = config.load(self._repo_ids.get(repo, ""))
             self._allowed[repo] = settings["sync"] and settings["enabled"] and repo not in self._renamed
         return self._allowed[repo] or self._everything
 

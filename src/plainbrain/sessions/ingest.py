@@ -14,7 +14,7 @@ from plainbrain.memory import Problem
 from plainbrain.places import Places, absolute
 from plainbrain.quoting import without_injected
 from plainbrain.record import Record
-from plainbrain.scrub import scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.sessions import off_periods
 from plainbrain.sessions.archive import Archive, key_of, turn_of
 from plainbrain.sessions.transcript_reader import TranscriptReader, transcripts_at
@@ -32,7 +32,7 @@ class Ingested(Record):
 
 
 def cleaned(said: Said) -> Said:
-    return said.replace(text=scrub(without_injected(said.text)).text.strip())
+    return said.replace(text=scrub_thoroughly(without_injected(said.text)).text.strip())
 
 
 class Consent:

@@ -15,7 +15,7 @@ from plainbrain.memory import PRIORITIES, TYPES
 from plainbrain.places import Places
 from plainbrain.quoting import without_injected
 from plainbrain.record import Record
-from plainbrain.scrub import scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.words import one_line
 from plainbrain.writing import prose
 
@@ -144,7 +144,7 @@ def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
     removed: list[str] = []
 
     def clean(value: str) -> str:
-        found = scrub(without_injected(value))
+        found = scrub_thoroughly(without_injected(value))
         rotate.extend(found.rotate)
         removed.extend(found.removed)
         return found.text.strip()
