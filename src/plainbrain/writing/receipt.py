@@ -44,6 +44,7 @@ class Receipt(Route):
     proposals: tuple[str, ...] = ()  # the ids of what now waits in the inbox
     paths: tuple[str, ...] = ()  # every file changed
     diff: str = ""
+    digest: str = ""  # in a dry run, stands for exactly this change; see `Writer.approving`
     change: int | None = None  # its number in `history`
     dry_run: bool = False
 

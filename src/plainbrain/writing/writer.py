@@ -12,7 +12,7 @@ from plainbrain.places import Places
 from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside, surviving_folder
 from plainbrain.usage import Usage
-from plainbrain.writing import undo
+from plainbrain.writing import approval, undo
 from plainbrain.writing.authority import Author, is_always_loaded, reaches_every_session
 from plainbrain.writing.commit import commit, locked, remove_empty
 from plainbrain.writing.inbox import Inbox, Proposal
@@ -42,6 +42,25 @@ class Writer:
     def __init__(self, places: Places, library: Library, author: Author) -> None:
         self.places, self.library, self.author = places, library, author
         self.journal, self.inbox = Journal(places), Inbox(places)
+        self._approved: str | None = None
+
+    @contextmanager
+    def approving(self, digest: str | None) -> Iterator[None]:
+        """Hold the next change to the digest of a dry run. If it would do anything else, it raises NotAsShown.
+
+        This gives `run` its `approved` through any method that ends in a call of it.
+        """
+        self._approved = digest
+        try:
+            yield
+        finally:
+            self._approved = None
+
+    def _take_approval(self, dry_run: bool) -> str | None:
+        if dry_run:
+            return None
+        approved, self._approved = self._approved, None
+        return approved
 
     @contextmanager
     def back_at(self, cwd: str, main: str, id: str, author: Author) -> Iterator[Self]:
@@ -51,28 +70,48 @@ class Writer:
             raise BadInput(f"The repo at {cwd} is gone. Drop this with `brain inbox reject {id}`.")
         places = Places(self.places.brain, cwd, self.places.clock)
         with Library(places) as library:
-            yield type(self)(places, library, author)
+            there = type(self)(places, library, author)
+            there._approved = self._approved
+            yield there
 
     def _lock(self, dry_run: bool) -> AbstractContextManager[None]:
         return nullcontext() if dry_run else locked(self.journal)
 
-    def run(self, planner: Planner, args: dict[str, Any], *, dry_run: bool = False, vouched: bool = False) -> Receipt:
-        """`vouched` means that the user's own words stand behind an agent's change to an always-loaded file."""
+    def run(
+        self,
+        planner: Planner,
+        args: dict[str, Any],
+        *,
+        dry_run: bool = False,
+        vouched: bool = False,
+        approved: str | None = None,
+    ) -> Receipt:
+        """Plan a change and commit it.
+
+        `vouched` means that the user's own words stand behind an agent's change to an always-loaded file.
+        `approved` is the digest of the dry run that the user saw. A plan that differs from it raises NotAsShown.
+        """
+        if approved is None:
+            approved = self._take_approval(dry_run)
         with self._lock(dry_run):
             for _ in range(ATTEMPTS - 1):
                 with suppress(Conflict):  # an editor saved between our reading and our writing
-                    return self._attempt(planner, args, dry_run, vouched)
-            return self._attempt(planner, args, dry_run, vouched)
+                    return self._attempt(planner, args, dry_run, vouched, approved)
+            return self._attempt(planner, args, dry_run, vouched, approved)
 
-    def _attempt(self, planner: Planner, args: dict[str, Any], dry_run: bool, vouched: bool) -> Receipt:
+    def _attempt(
+        self, planner: Planner, args: dict[str, Any], dry_run: bool, vouched: bool, approved: str | None
+    ) -> Receipt:
         self.library.refresh()
         plan = Plan(self.places, self.library, by=self.author.kind)
         receipt = planner(plan, **args)
         edits = plan.edits()
+        approval.check(edits, approved)
         receipt = receipt.replace(
             paths=tuple(plan.paths),
             diff="".join(edit.diff() for edit in edits),
             warnings=(*receipt.warnings, *dict.fromkeys(plan.warnings)),
+            digest=approval.digest_of(edits) if dry_run else "",
             dry_run=dry_run,
         )
         if self.author.kind != "user" and not vouched and reaches_every_session(plan):
@@ -99,7 +138,7 @@ class Writer:
         """Leave a request in the inbox and return its id, unless the user has already said no to it."""
         if self.inbox.was_rejected(request):
             return ()
-        return (self.inbox.id_for(request) if dry_run else self.inbox.add(request),)
+        return (self.inbox.add(request, dry_run),)
 
     def accepted(self, proposal: Proposal, change: int | None) -> None:
         """Take a proposal out of the inbox, so that undoing its change brings it back."""
@@ -118,7 +157,8 @@ class Writer:
             receipt = Receipt(action="undone", reason=change.summary, paths=paths, diff=diff)
             receipt.path = next(iter(paths), "")  # an undo that found nothing left to do has no files
             if dry_run:
-                return receipt.replace(dry_run=True)
+                return receipt.replace(dry_run=True, digest=approval.digest_of(edits))
+            approval.check(edits, self._take_approval(dry_run))
             back = {new: old for old, new in aliases.items()}
             receipt.change = commit(self.journal, edits, f"Undo: {change.summary}", self.author.kind, back, change.id)
             remove_empty(new_folders)
