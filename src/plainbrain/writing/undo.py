@@ -8,7 +8,9 @@ from plainbrain import sources
 from plainbrain.errors import Conflict
 from plainbrain.formats import ledger_grammar, ledger_text
 from plainbrain.formats.document import Document
+from plainbrain.recall.library import Library
 from plainbrain.writing.comparing import LineMatcher
+from plainbrain.writing.journal import Journal
 from plainbrain.writing.plan import Edit
 
 LARGEST_FILE = 200_000_000
@@ -72,3 +74,9 @@ def reverse(edit: Edit) -> Edit:
         if text is not None:
             return Edit(edit.path, now, text)
     raise Conflict(f"Cannot undo: those lines of {edit.path} have been changed since. Edit the file by hand.")
+
+
+def take_back(library: Library, journal: Journal, id: int, done: list[Edit]) -> tuple[list[Edit], tuple[str, ...]]:
+    """The edits that undo the change `id`, and what the user should know about them."""
+    edits = [reverse(edit) for edit in done]
+    return [edit for edit in edits if edit.before != edit.after], ()
