@@ -34,6 +34,7 @@ class Memory(Record):
     name: str = ""
     description: str = ""
     body: str = ""
+    heading: str = ""  # of an entry: the headings and the lead-in that govern it, such as "Guide > Never do"
     type: str = "reference"
     status: str = "active"
     source: str = ""
@@ -75,6 +76,15 @@ class Memory(Record):
     def first_paragraph(self) -> str:
         """The fact itself, without the reasons and labelled fields that follow it."""
         return self.body.partition("\n\n")[0]
+
+    def headed(self, text: str) -> str:
+        """Some of its text, after the heading without which that could mean something else."""
+        return f"[{self.heading}] {text}" if self.heading else text
+
+    @property
+    def headline(self) -> str:
+        """What stands for it in a list."""
+        return self.headed(self.description)
 
     def as_dict(self) -> dict[str, Any]:
         return {"id": self.id, **super().as_dict()}

@@ -374,13 +374,15 @@ def test_steps_and_code_in_a_rule_keep_their_lines(brain):
     assert "make publish" in brain.show(done.id).body
 
 
-def test_only_the_latest_news_of_a_pull_request_is_recalled(brain):
-    for text in ("PR #12 is waiting for review", "CI is red on main", "PR #12 is merged"):
+def test_news_of_a_pull_request_shares_a_section_and_retires_nothing(brain):
+    for text in ("PR #12 must land before the migration", "CI is red on main", "PR #12 is merged"):
         brain.remember(text, kind="live-state", scope="repo")
-    found = {
-        memory.body[12:]: memory.fields["section"].rpartition("-- ")[2] for memory in brain.memories(form="status")
+    found = {memory.body[12:]: memory.heading for memory in brain.memories(form="status")}
+    assert found == {
+        "PR #12 must land before the migration": "DONE",
+        "PR #12 is merged": "DONE",
+        "CI is red on main": "FAILING",
     }
-    assert found == {"PR #12 is merged": "DONE", "CI is red on main": "FAILING"}
 
 
 def test_contradicting_rule_is_named(brain):

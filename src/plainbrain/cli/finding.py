@@ -106,10 +106,10 @@ def recall(
 def _print_hit(hit: Hit, explain: bool) -> None:
     if sys.stdout.isatty():
         click.echo(f"{output.paint(f'{hit.score:.2f}', dim=True)}  {output.paint(_title(hit, hit.name), bold=True)}")
-        output.wrapped(hit.description, " " * 6)
+        output.wrapped(hit.headline, " " * 6)
         output.say(f"      {_location(hit)}", dim=True)
     else:
-        output.say(f"{hit.score:.2f}  {_title(hit, hit.name)} - {hit.description}")
+        output.say(f"{hit.score:.2f}  {_title(hit, hit.name)} - {hit.headline}")
     for note in hit.notes:
         output.wrapped(f"note: {note}", " " * 6, fg="yellow")
     if explain:
@@ -136,6 +136,8 @@ def show(name: str) -> None:
         for key in ("supersedes", "superseded_by", "reason"):
             if key in memory.fields:
                 output.say(f"{key.replace('_', ' ')}: {memory.fields[key]}", dim=True)
+        if memory.heading:
+            output.say(f"\n{memory.heading}:", bold=True)
         if not " ".join(memory.body.split()).startswith(memory.description.removesuffix("...")):
             output.say(f"\n{memory.description}")
         output.say(f"\n{memory.body}")
@@ -154,6 +156,6 @@ def list_(**filters: Any) -> None:
     memories = brain.memories(**filters)
     output.warn_unreadable(brain.library.problems())
     if not output.as_json(memories):
-        output.table((_title(m, m.short_name), m.type if m.form == "note" else m.form, m.description) for m in memories)
+        output.table((_title(m, m.short_name), m.type if m.form == "note" else m.form, m.headline) for m in memories)
         if not memories:
             output.say('No memories. Save one with: brain remember "TEXT"', err=True)

@@ -118,7 +118,7 @@ def _kind(memory: Memory) -> str:
 
 def _line(memory: Memory, by_kind: bool, all_repos: bool, causes: bool) -> str:
     lead = memory.created if by_kind else f"{memory.fields.get('time', '')} {_kind(memory)}".strip()
-    text = one_line(memory.fields["text"]) if memory.form == "log" else f"{memory.description} ({memory.key})"
+    text = one_line(memory.fields["text"]) if memory.form == "log" else f"{memory.headline} ({memory.key})"
     if causes and memory.form == "lesson":
         told = (("mistake", "Mistake"), ("cause", "Root cause"))
         story = [

@@ -82,7 +82,7 @@ def mem(ctx: click.Context) -> None:
 def _line(memory: Memory) -> str:
     """With its topic, where that says something which its description does not."""
     titled = memory.form == "record" and not memory.description.startswith(memory.name.removesuffix("..."))
-    return f"{memory.name}: {memory.description}" if titled else memory.description
+    return f"{memory.name}: {memory.description}" if titled else memory.headline
 
 
 def _table(memories: Sequence[Memory]) -> None:
@@ -216,7 +216,7 @@ def forget(words: tuple[str, ...], reason: str, dry_run: bool) -> None:
     memory = next(each for each in found if each.id == id)
     if not dry_run and not flag("yes"):
         output.say(f"{memory.short_name}  {memory.name}" if memory.key else memory.name, err=flag("json"), bold=True)
-        output.say(f"{memory.path}\n\n{memory.body or memory.description}\n", err=flag("json"))
+        output.say(f"{memory.path}\n\n{memory.headed(memory.body or memory.description)}\n", err=flag("json"))
         confirm("Forget this?")
     done = brain.mem.forget(memory.id, reason, dry_run)
     output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {memory.short_name}: {_line(memory)}")

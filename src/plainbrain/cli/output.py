@@ -133,7 +133,7 @@ def receipt(done: Receipt, headline: str) -> None:
         say(f"  also {write.path}")
     removals(done)
     for hit in done.similar:
-        say(f"  may be related: {hit.name} - {shorten(hit.description, 100)}")
+        say(f"  may be related: {hit.name} - {hit.headed(shorten(hit.description, 100))}")
     if done.similar:
         wrapped("If one says the same, use `brain merge`; if it is outdated, `brain correct`.", dim=True)
     for id in done.proposals:

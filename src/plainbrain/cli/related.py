@@ -36,7 +36,7 @@ def related(name: str, wanted: str | None) -> None:
     if output.as_json([{**tie.as_dict(), "type": type} for tie, type in ties]):
         return
     output.table(
-        (f"{tie.kind} ({how})" if how else tie.kind, tie.memory.short_name, tie.memory.description)
+        (f"{tie.kind} ({how})" if how else tie.kind, tie.memory.short_name, tie.memory.headline)
         for tie, type in ties
         for how in [type or ", ".join(tie.entities[:2])]
     )

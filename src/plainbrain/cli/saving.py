@@ -132,7 +132,7 @@ def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receip
         return None
     old = trial.similar[0]
     output.say(f"This may be about the same thing as {old.name}, in {old.path}:", bold=True)
-    output.wrapped(old.description)
+    output.wrapped(old.headline)
     question = "Save yours as well (s), correct that one with it (c), or quit (q)?"
     answer = click.prompt(question, default="s", type=click.Choice(["s", "c", "q"]), show_choices=False)
     if answer == "q":

@@ -52,6 +52,7 @@ def read(lines: Sequence[str], date: str) -> list[Memory]:
             memory.replace(
                 name=slug(text, 48),
                 description=shorten(f"{date}: {text}", entries.DESCRIPTION_WIDTH),
+                heading="" if repo else memory.heading,  # that of a repo's section is only its name
                 type="project",
                 # A session's line only names what it saved, and would crowd those very memories in recall.
                 status="done" if kind.lower() == SESSION else "active",

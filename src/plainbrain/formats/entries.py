@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from plainbrain.folders import fingerprint
+from plainbrain.formats import headings
 from plainbrain.formats.dates import dates_in
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code, wikilinks
@@ -20,7 +21,7 @@ TITLE_MATCH = 3  # the strength of one word shared with a section's heading
 # A heading made of these words alone takes a rule on any subject.
 GENERAL = frozenset(content_words("conventions rules guidelines general notes preferences standards instructions"))
 VAGUE = GENERAL | frozenset(content_words("key code coding project repo development important other not always use"))
-RETIRED = re.compile(r"(?i)\b(deprecated|obsolete|ignore|legacy|old|archived?|removed)\b")
+INTRODUCING = frozenset(content_words("follow following below all"))
 # What we add to an entry, which is no part of its subject.
 ADDED = re.compile(r"\(confirmed [\d-]{10}\)|\d{4}-\d\d-\d\d|\(https://[^()\s]*\)")
 
@@ -42,6 +43,7 @@ def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memor
         name=slug(ADDED.sub("", text[:500]), 48),
         description=shorten(text, DESCRIPTION_WIDTH),
         body=text,
+        heading=block.heading,
         status="done" if box and box[1] != " " else "active",
         links=wikilinks(text),
         created=min(dates, default=""),
@@ -85,19 +87,27 @@ def nested(text: str) -> list[str]:
     return [inline(" ".join(lines[1:start])), *(f"  {line}".rstrip() for line in rest)]
 
 
+def plain_sections(outline: Outline) -> list[Section]:
+    """The sections that we may edit, and in which a new statement would mean just what it says."""
+    return [section for section in outline.editable() if not headings.changes_meaning(" ".join(section.titles))]
+
+
 def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
-    """The section that is most about what `text` is about, and how strongly; 0 for a merely general one."""
+    """The section whose title names the subject of `text`, and how strongly. A merely general one has strength 0."""
     wanted = set(content_words(ADDED.sub("", text))) - VAGUE
-    sections = [section for section in outline.editable() if section.level > 1 and not RETIRED.search(section.title)]
+    sections = [section for section in plain_sections(outline) if section.level > 1]
 
     def strength(section: Section) -> int:
         # "Source files" is not the place for every rule that mentions a file; "Git and releases" is for either.
         subjects = (set(content_words(part)) - VAGUE for part in re.split(r",|/|&| and ", section.title))
-        titled = max((len(subject) for subject in subjects if subject <= wanted), default=0)
-        body = (line for line in outline.lines[section.body : section.end] if BULLET.match(line))
-        alike = any(len(wanted.intersection(content_words(line))) >= max(2, len(wanted) * 0.6) for line in body)
-        return TITLE_MATCH * titled + alike
+        return TITLE_MATCH * max((len(subject) for subject in subjects if subject <= wanted), default=0)
 
+    def is_in_reach(section: Section) -> bool:
+        """False below a heading such as "Frontend", which would narrow a rule that does not mention it."""
+        titles = section.titles[1:] if _has_one_title(outline) else section.titles
+        return all(set(content_words(title)) <= wanted | VAGUE for title in titles[:-1])
+
+    sections = [section for section in sections if is_in_reach(section)]
     best = max(sections, key=strength, default=None)
     if best and strength(best):
         return strength(best), best
@@ -105,28 +115,66 @@ def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
     return 0, next((section for section, words in titles if words & GENERAL and words <= VAGUE), None)
 
 
+def _has_one_title(outline: Outline) -> bool:
+    levels = [section.level for section in outline.sections]
+    return levels[:1] == [1] and levels.count(1) == 1
+
+
+def _is_general(lead_in: str) -> bool:
+    """True for a lead-in such as "Follow these rules:", under which any statement may stand."""
+    return not headings.changes_meaning(lead_in) and set(content_words(lead_in)) <= VAGUE | INTRODUCING
+
+
 def add_bullet(document: Document, outline: Outline, section: Section | None, *texts: str) -> str:
-    """Add to the section's last list, in its style, or start one. No section means the end of the file."""
+    """Add to the section's last list, in its style, or start one. No section means the end of the file.
+
+    A list with a lead-in such as "Never:" is passed over, since it would govern the new bullet too.
+    """
     start, end = (section.body, section.end) if section else (outline.header.end, len(document.lines))
-    blocks = (block for block in outline.blocks() if block.bullet and start <= block.start < end)
-    bullets = [block for block in blocks if not outline.is_marked(block.start, block.end)]
+    blocks = [block for block in outline.blocks() if start <= block.start < end]
+    for at, block in enumerate(blocks):
+        if _is_governed(block):
+            end = blocks[at - 1].start
+            break
+    bullets = [block for block in blocks if block.bullet and block.start < end]
+    bullets = [block for block in bullets if not outline.is_marked(block.start, block.end)]
     style = BULLET.match(document.lines[bullets[-1].start]) if bullets else None
     if style and style[2] in "-*+":
-        document.insert(bullets[-1].end, lines := [f"{style[1]}{style[2]} {text}" for text in texts])
+        lines = [f"{style[1]}{style[2]} {text}" for text in texts]
+        document.insert(bullets[-1].end, lines)
     else:
-        document.insert_block(outline.after_text(start, end), lines := [f"- {text}" for text in texts])
+        lines = [f"- {text}" for text in texts]
+        document.insert_block(outline.after_text(start, end), lines)
     return "\n".join(lines)
+
+
+def _is_governed(block: Block) -> bool:
+    for lead_in in block.lead_ins:
+        is_title = headings.announces(lead_in) or headings.is_bold_title(lead_in)
+        if headings.changes_meaning(lead_in) or (is_title and not _is_general(lead_in)):
+            return True
+    return False
 
 
 def file_bullet(document: Document, text: str, heading: str) -> str:
     """Add a bullet under the nearest section, or under a new `heading` where none fits."""
     outline = Outline(document.lines)
     section = nearest_section(outline, text)[1]
-    section = section or next((other for other in outline.editable() if other.title.lower() == heading.lower()), None)
+    if not section:
+        shallow = (each for each in plain_sections(outline) if each.level <= 2)
+        section = next((each for each in shallow if each.title.lower() == heading.lower()), None)
     if section:
         return add_bullet(document, outline, section, text)
-    document.append_block([f"## {heading}", "", f"- {text}"])
+    append_section(document, outline, heading, [text])
     return f"- {text}"
+
+
+def append_section(document: Document, outline: Outline, title: str, texts: Iterable[str]) -> None:
+    """End the file with a new section of bullets, outside any top-level heading such as "# Never do"."""
+    top_titles = [section.title for section in outline.sections if section.level == 1]
+    is_governed = bool(top_titles) and (len(top_titles) > 1 or headings.changes_meaning(top_titles[-1]))
+    marks = "#" if is_governed else "##"
+    document.append_block([f"{marks} {title}", "", *(f"- {text}" for text in texts)])
 
 
 def rewrite(document: Document, memory: Memory, text: str) -> None:

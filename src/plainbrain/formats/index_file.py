@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import quote, unquote
 
 from plainbrain import limits
-from plainbrain.formats import entries
+from plainbrain.formats import entries, headings
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import Memory
@@ -81,11 +81,15 @@ def line_for(name: str, file: str, description: str) -> str:
 def add(document: Document, type: str, texts: Iterable[str]) -> None:
     """Add lines under the type's heading, or to the last list of an index that is not grouped by type."""
     outline = Outline(document.lines)
-    by_title = {section.title.lower().rstrip("s"): section for section in outline.editable()}
-    if type in by_title or not any(heading.lower() in by_title for heading in HEADINGS):
-        entries.add_bullet(document, outline, by_title.get(type), *texts)
+    by_title = {section.title.lower().rstrip("s"): section for section in entries.plain_sections(outline)}
+    is_grouped = any(heading.lower() in by_title for heading in HEADINGS)
+    last_titles = outline.sections[-1].titles if outline.sections else ()
+    if type in by_title:
+        entries.add_bullet(document, outline, by_title[type], *texts)
+    elif is_grouped or headings.changes_meaning(" ".join(last_titles)):
+        entries.append_section(document, outline, entries.inline(type).capitalize(), texts)
     else:
-        document.append_block([f"## {entries.inline(type).capitalize()}", "", *(f"- {text}" for text in texts)])
+        entries.add_bullet(document, outline, None, *texts)
 
 
 def replace(document: Document, file: str, text: str | None) -> bool:

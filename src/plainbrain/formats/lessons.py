@@ -193,7 +193,7 @@ def _runs(outline: Outline, blocks: list[Block]) -> Iterator[Block]:
                 if run:
                     run.end = min(run.end, each.line)
                     yield run
-                run, seen = Block(each.line, block.end, block.section, block.bullet), set()
+                run, seen = Block(each.line, block.end, block.section, block.bullet, block.lead_ins), set()
             seen.add(each.role)
             run.end = block.end
     if run:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from plainbrain.formats import entries
+from plainbrain.formats import entries, headings
 from plainbrain.formats.dates import DATE_IN_TEXT
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code
@@ -20,7 +20,6 @@ UPDATED = re.compile(r"(?i)([>*_\s]*last\supdated[*_]*:[*_]*\s*)")
 STATE = re.compile(r"(?i)\*\*status(?:\*\*:|:\*\*)\s*(\w+)")
 # `topic (2026-03-02) -- STATE`, also once an editor has turned the hyphens into a dash.
 TOPIC = re.compile(r"(.*)\s\(\d{4}-\d\d-\d\d\)\s(?:--?|[–—])\s(\S.*)")
-ONE_PULL_REQUEST = re.compile(r"\bPR\s#\d+$")
 DECIDED = re.compile(r"(?i)decided\s\d{4}-\d\d-\d\d:")
 # What follows `Last updated:`: a date, perhaps a time, and what changed.
 STAMP = re.compile(rf"(?:{DATE_IN_TEXT.pattern})(?:[T ]\d\d:[\d:]+(?:Z| UTC)?)?(?:\s\((?:[^()]|\([^()]*\))*+\))?")
@@ -36,7 +35,6 @@ def read(lines: Sequence[str], form: str) -> list[Memory]:
     """A memory for each bullet, except that a section with a `**Status**` line is one memory."""
     outline, found = Outline(lines), []
     whole = set()
-    latest: dict[int, Memory] = {}
     for section in outline.sections if form == "todo" else ():
         state = next(filter(None, map(STATE.match, lines[section.body : section.end])), None)
         if state and section.level > 1:
@@ -57,12 +55,21 @@ def read(lines: Sequence[str], form: str) -> list[Memory]:
     for block in outline.blocks():
         if not (block.section and block.section.start in whole) and not UPDATED.match(lines[block.start]):
             found.append(entries.entry(lines, block, form).replace(repo=repo_of(lines, block.section)))
-            topic = TOPIC.fullmatch(block.section.title) if block.section else None
-            if block.section and topic and ONE_PULL_REQUEST.search(topic[1]):  # only the latest news of it holds
-                if block.section.start in latest:
-                    latest[block.section.start].status = "superseded"
-                latest[block.section.start] = found[-1]
-    return [memory.replace(type="project") for memory in entries.keyed(sorted(found, key=lambda m: m.line))]
+    in_order = sorted(found, key=lambda memory: memory.line)
+    return [memory.replace(type="project", heading=_heading(memory)) for memory in entries.keyed(in_order)]
+
+
+def _heading(item: Memory) -> str:
+    """An item's heading, less a title that only repeats the item's own opening words, as ours do."""
+    outer, _, title = item.heading.rpartition(headings.SEPARATOR)
+    topic = TOPIC.fullmatch(title)
+    subject = topic[1].rpartition(": ")[2] if topic else title
+    opening = re.sub(rf"^{entries.DATE.pattern}: ", "", item.description)
+    is_ours = bool(topic) or "state" in item.fields
+    if not is_ours or not opening.startswith(subject):
+        return item.heading
+    state = topic[2] if topic else ""
+    return headings.joined([outer, state])
 
 
 def link_pull_requests(text: str, origin: str) -> str:

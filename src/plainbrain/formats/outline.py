@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from plainbrain.formats import frontmatter
+from plainbrain.formats import frontmatter, headings
 from plainbrain.scrub import private
 
 BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t\xa0]+")  # text pasted from a page has no-break spaces
@@ -26,6 +26,7 @@ class Section:
     start: int  # the heading's line
     body: int  # the line after the heading
     end: int  # the next heading of any level
+    titles: tuple[str, ...] = ()  # of the sections that it lies in, then its own
 
 
 @dataclass
@@ -36,6 +37,12 @@ class Block:
     end: int
     section: Section | None
     bullet: bool
+    lead_ins: tuple[str, ...] = ()  # the bold line and the paragraph above it that say what it is
+
+    @property
+    def heading(self) -> str:
+        titles = self.section.titles if self.section else ()
+        return headings.joined([*titles, *self.lead_ins])
 
 
 class Outline:
@@ -65,6 +72,14 @@ class Outline:
             self.marked[start:end] = [True] * (end - start)
         for section, following in pairwise(self.sections):
             section.end = following.start
+        self._nest_sections()
+
+    def _nest_sections(self) -> None:
+        enclosing: list[Section] = []
+        for section in self.sections:
+            enclosing = [other for other in enclosing if other.level < section.level]
+            enclosing.append(section)
+            section.titles = tuple(each.title for each in enclosing)
 
     def _role(self, n: int) -> tuple[str, int]:
         lines, line = self.lines, self.lines[n].strip()
@@ -98,6 +113,29 @@ class Outline:
         return end
 
     def blocks(self) -> Iterator[Block]:
+        section: Section | None = None
+        bold_title = paragraph = ""
+        for block in self._bare_blocks():
+            if block.section is not section:
+                section = block.section
+                bold_title = paragraph = ""
+            if block.bullet:
+                block.lead_ins = tuple(filter(None, (bold_title, paragraph)))
+                yield block
+                continue
+            text = "\n".join(self.lines[block.start : block.end])
+            if headings.is_bold_title(text):
+                bold_title = text
+                paragraph = ""
+                yield block
+                continue
+            announcement = paragraph if headings.announces(paragraph) else ""
+            block.lead_ins = tuple(filter(None, (bold_title, announcement)))
+            is_prose = "code" not in self.roles[block.start : block.end]
+            paragraph = text if is_prose and headings.leads_into_list(text) else ""
+            yield block
+
+    def _bare_blocks(self) -> Iterator[Block]:
         sections, section = iter(self.sections), None
         block: Block | None = None
         depth = 0

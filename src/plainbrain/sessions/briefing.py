@@ -112,7 +112,11 @@ def _line(memory: Memory, whole: bool) -> Line:
         body = one_line(memory.body)
         text = body if body.startswith(memory.description.removesuffix("...")) else f"{memory.description} | {body}"
     layer = "critical" if critical else "index"
-    return layer, f"- {'[critical] ' if critical else ''}{label(memory)}: {text.removesuffix(' | ')}", memory
+    return (
+        layer,
+        f"- {'[critical] ' if critical else ''}{label(memory)}: {memory.headed(text.removesuffix(' | '))}",
+        memory,
+    )
 
 
 def _ledger_lines(library: Library, host_has: Callable[[Memory], bool]) -> list[Line]:
@@ -159,13 +163,31 @@ def _text(lines: Sequence[Line], rest: int, about: str) -> str:
 
 def rules_block(rules: Sequence[Memory]) -> Shown:
     """The standing rules that this host does not load, and where those that do not fit can be read."""
-    lines: list[str] = []
+    groups: dict[str, list[str]] = {}  # the rules' lines, by the line that says where they stand
+    shown: list[Memory] = []
+    tokens = 0
     for rule in rules:
-        line = f"- {'(this repo: ' + rule.file + ') ' if rule.scope == 'repo' else ''}{fit(rule.body, 2 * LINE_TOKENS)}"
-        if count_tokens("\n".join([*lines, line])) > RULE_TOKENS:
+        place = _place_of(rule)
+        line = f"- {fit(rule.body, 2 * LINE_TOKENS)}"
+        tokens += count_tokens(f"{line}\n")
+        if place not in groups:
+            tokens += count_tokens(f"{place}\n")
+        if tokens > RULE_TOKENS:
             break
-        lines.append(line)
-    shown, rest = rules[: len(lines)], list(dict.fromkeys(rule.path for rule in rules[len(lines) :]))
-    lines += [f"{len(rules) - len(shown)} more in: {', '.join(rest[:4])}"] if rest else []
-    text = quote("\n".join(lines), "Standing rules from files that this agent does not load.") if lines else ""
-    return Shown(text=text, memories=shown)
+        groups.setdefault(place, []).append(line)
+        shown.append(rule)
+    lines = [line for place, group in groups.items() for line in (place, *group)]
+    left_out = rules[len(shown) :]
+    if left_out:
+        paths = list(dict.fromkeys(rule.path for rule in left_out))
+        lines.append(f"{len(left_out)} more in: {', '.join(paths[:4])}")
+    if not lines:
+        return Shown()
+    return Shown(
+        text=quote("\n".join(lines), "Standing rules from files that this agent does not load."), memories=shown
+    )
+
+
+def _place_of(rule: Memory) -> str:
+    file = f"this repo: {rule.file}" if rule.scope == "repo" else "every repo"
+    return f"({file}) {rule.heading}".strip() + ":"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from plainbrain.formats import headings
 from plainbrain.limits import count_tokens
 from plainbrain.quoting import quote
 from plainbrain.record import Record
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 SHORTEST_USEFUL = 25  # tokens
 SHARED_OPENING = 30  # characters
+LONGEST_RUN_UP = 160  # characters of a sentence before the words that matched
 
 PROFILE_TOKENS = 135
 
@@ -43,6 +45,30 @@ def fit(text: str, tokens: int) -> str:
     return cut
 
 
+def _from_the_match(hit: Hit) -> str:
+    """The body on one line, from the start of the sentence that matched, after any heading that governs it."""
+    body = one_line(hit.body)
+    match = body.find(one_line(hit.excerpt).strip(".")[:60])
+    if match <= 0:
+        return body
+    lines = hit.body.split("\n")
+    line_number = line_start = 0
+    for line in lines:
+        length = len(one_line(line))
+        if length and line_start + length >= match:
+            break
+        line_start += length + 1 if length else 0
+        line_number += 1
+    # An excerpt that began in mid-sentence could lose its "never".
+    start = max(line_start, *(body.rfind(stop, 0, match + 1) + len(stop) for stop in (". ", "。")))
+    if match - start > LONGEST_RUN_UP:
+        text = f"{shorten(body[start:match], LONGEST_RUN_UP // 2)} {body[match:]}"
+    else:
+        text = body[start:] if start > 1 else body
+    heading = headings.above(lines, line_number)
+    return f"[{heading}] {text}" if heading else text
+
+
 def _passage(hit: Hit, tokens: int) -> str:
     """All of a short memory. Of a long one, the description, then the body from where it matched."""
     body = one_line(hit.body)
@@ -50,8 +76,8 @@ def _passage(hit: Hit, tokens: int) -> str:
         return body
     lead = fit(hit.description, max(tokens // 2, SHORTEST_USEFUL) if body else tokens)
     room = tokens - count_tokens(lead) - 3
-    start = body.find(one_line(hit.excerpt).strip(".")[:60]) if count_tokens(body) > room else 0
-    rest, said = body[max(start, 0) :], lead.removesuffix("...")
+    rest = _from_the_match(hit) if count_tokens(body) > room else body
+    said = lead.removesuffix("...")
     at = said.find(rest[:SHARED_OPENING]) if len(rest) >= SHARED_OPENING else -1
     if at >= 0 and rest.startswith(said[at:]):  # the description is a title and the body's first words
         return fit(said[:at] + rest, tokens)
@@ -65,6 +91,7 @@ def recalled(hits: Sequence[Hit], about: str, budget: int) -> Shown:
     shown: list[Memory] = []
     for left, hit in zip(range(len(hits), 0, -1), hits, strict=True):
         head = " ".join([f"- {label(hit)}, {hit.modified[:10]}:", *(f"[{shorten(n, 160)}]" for n in hit.notes)])
+        head = f"{head} {hit.headed('')}".rstrip()
         room = (budget - count_tokens(quote("\n".join(lines), about))) // left - count_tokens(head) - 2
         line = f"{head} {_passage(hit, max(room, SHORTEST_USEFUL))}"
         if count_tokens(quote("\n".join([*lines, line]), about)) <= budget:

@@ -17,7 +17,7 @@ def given_to(library: Library, session: str | None) -> dict[str, Any]:
 
 
 def _described(library: Library, entry: dict[str, Any]) -> dict[str, Any]:
-    descriptions = {id: next((memory.description for memory in library.named(id)), "") for id in entry["ids"]}
+    descriptions = {id: next((memory.headline for memory in library.named(id)), "") for id in entry["ids"]}
     return {
         "time": timestamp(entry["time"]),
         **{key: entry[key] for key in ("moment", "agent", "tokens")},

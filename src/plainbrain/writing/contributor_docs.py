@@ -64,7 +64,7 @@ def _section(outline: Outline, text: str) -> tuple[int, Section | None]:
     strength, section = entries.nearest_section(outline, text)
     if section and strength and not CLOSED.search(section.title):
         return strength, section
-    general = [each for each in outline.editable() if each.level > 1 and _fitness(each.title)]
+    general = [each for each in entries.plain_sections(outline) if each.level > 1 and _fitness(each.title)]
     ours = (each for each in general if each.title == HEADING)
     return 0, next(ours, max(general, key=lambda each: _fitness(each.title), default=None))
 
