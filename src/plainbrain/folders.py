@@ -52,6 +52,11 @@ def state_dir() -> str:
     return _standard("XDG_STATE_HOME", os.path.join(".local", "state"), "state")
 
 
+def data_dir() -> str:
+    """For the little that must outlast a deleted state or cache folder."""
+    return _standard("XDG_DATA_HOME", os.path.join(".local", "share"), "data")
+
+
 def claude_dir() -> str:
     return moved("CLAUDE_CONFIG_DIR", "~/.claude")
 
