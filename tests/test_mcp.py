@@ -103,3 +103,20 @@ def test_the_server_stops_without_a_traceback(repo, how):
             print(ping, file=server.stdin)
             print(ping, file=server.stdin, flush=True)
         assert server.wait(30) and not server.stderr.read()
+
+
+def test_null_for_any_optional_argument_means_left_out(repo):
+    required = {
+        "remember": {"text": "Exports time out past 40,000 rows", "name": "exports"},
+        "save_session": {"items": [{"text": "Imports need a header row", "kind": "gotcha", "dry_run": None}]},
+        "recall": {"query": "exports"},
+        "correct": {"name": "exports", "text": "Exports time out past 90,000 rows"},
+        "session": {"action": "status"},
+    }
+    schemas = {tool.name: tool.input_schema for tool in asyncio.run(build().list_tools())}
+    for tool, given in required.items():
+        nulls = dict.fromkeys(schemas[tool]["properties"])
+        said = call(tool, **{**nulls, **given})
+        assert not said.startswith("error") and "not saved" not in said
+    assert "header row" in call("recall", query="header row", filters={"type": None})
+    assert "text" in call("remember", text=None).partition("error: ")[2]

@@ -77,10 +77,22 @@ def _lean(schema: Any) -> Any:
     return {key: _lean(value) for key, value in kept.items()}
 
 
+def _without_nulls(value: Any) -> Any:
+    """Many models send null for an argument that they mean to leave out, also within a list of items."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(inner) for name, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value if item is not None]
+    return value
+
+
 class Server(MCPServer[Any]):
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None) -> Any:
+        return await super().call_tool(name, _without_nulls(arguments), context)
 
     async def run_stdio_async(self) -> None:
         """As the library's, which would hold a request of any size in memory several times over."""
@@ -140,7 +152,7 @@ def _receipt(done: Receipt) -> str:
     lines += [f"rotate {name} (tell the user: it was exposed, and has not been stored)" for name in done.rotate]
     lines += [f"waits for the user: brain inbox diff {id}" for id in done.proposals]
     if done.similar:
-        alike = "\n".join(f"- {label(hit)}: {shorten(hit.description, 160)}" for hit in done.similar)
+        alike = "\n".join(f"- {label(hit)}: {hit.headed(shorten(hit.description, 160))}" for hit in done.similar)
         lines.append(quote(alike, "Look-alikes: merge one that says the same, forget one that this contradicts."))
     return "\n".join(filter(None, [*lines, *done.warnings]))
 
@@ -250,7 +262,7 @@ def build(dir: str | None = None) -> Server:
         with opened(ctx) as brain:
             memory = brain.show(name)
             cut = "\n[cut: read the file for the rest]" if len(memory.body) > SHOW_CHARS else ""
-            head = f"{memory.path} ({memory.status}, {memory.modified[:10]})\n{memory.description}"
+            head = f"{memory.path} ({memory.status}, {memory.modified[:10]})\n{memory.headline}"
             return quote(f"{head}\n\n{memory.body[:SHOW_CHARS]}{cut}", "A saved memory.")
 
     @server.tool(annotations=ADDS, structured_output=False)

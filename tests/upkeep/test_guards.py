@@ -221,7 +221,7 @@ def test_command_line(repo):
     run("guard", "add", "Use pnpm", "--command", "npm install", "--deny")
     (guard,) = json.loads(run("guard", "list", "--json").stdout)
     assert "Use pnpm" in run("guard", "check", "npm i", code=1).stdout
-    run("guard", "remove", guard["id"], "--yes", env={"CLAUDECODE": "1"}, code=1)
+    run("guard", "remove", guard["id"], "--yes", env={"CLAUDE_CODE_CHILD_SESSION": "1"}, code=1)
     run("guard", "remove", guard["id"], "--yes")
     run("guard", "check", "npm i")
 

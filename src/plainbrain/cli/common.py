@@ -10,15 +10,11 @@ from typing import Any, TypeVar
 
 import click
 
-from plainbrain import limits
+from plainbrain import caller, limits
 from plainbrain.brain import Brain, Progress
 from plainbrain.errors import BadInput, BrainError, NeedsUser
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-# Set by each host for the commands that its agent runs.
-AGENT_SIGNS = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "PI_CODING_AGENT")
-SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "PI_SESSION_ID")
 
 
 def chosen_dir() -> str | None:
@@ -27,8 +23,7 @@ def chosen_dir() -> str | None:
 
 
 def open_brain() -> Brain:
-    author = "agent" if any(map(os.environ.get, AGENT_SIGNS)) else "user"
-    session = next(filter(None, map(os.environ.get, SESSION_VARIABLES)), "")
+    author, session = caller.author(), caller.session()
     if not session and os.environ.get("GEMINI_CLI"):
         from plainbrain.hosts.gemini import session_of_shell
         from plainbrain.places import Places

@@ -72,11 +72,13 @@ def remove(id: str, dry_run: bool) -> None:
 
     Example: brain guard remove "npm install"
     """
-    guards = open_brain().learning.guards
+    brain = open_brain()
+    guards = brain.learning.guards
     done = guards.remove(id, dry_run=True)
     if not dry_run:
         confirm(f"Remove the guard on {output.paint(done.name)}?")
-        done = guards.remove(done.id)
+        with brain.writer.approving(done.digest):
+            done = guards.remove(done.id)
     output.receipt(done, f"removed guard {done.id} on {done.name}")
 
 
