@@ -87,7 +87,7 @@ def test_a_secret_in_a_file_is_on_no_page(web, brain_dir):
 @pytest.mark.parametrize("agent", [False, True])
 def test_the_command_prints_its_address_and_stops_on_interrupt(brain_dir, home, agent):
     note(brain_dir, "port", "Staging is on port 8081")
-    env = {**os.environ, **({"CLAUDECODE": "1"} if agent else {})}
+    env = {**os.environ, **({"CLAUDE_CODE_CHILD_SESSION": "1"} if agent else {})}
     command = ["brain", "ui", "--no-open", *(["--json"] if agent else [])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env) as process:
         try:

@@ -152,9 +152,9 @@ class Writer:
             done, new_folders, aliases = self.journal.details(change.id)
             if change.author == "user" and any(is_always_loaded(self.places, edit.path) for edit in done):
                 self.author.must_be_user("undo their change to an always-loaded file")
-            edits = [edit for edit in map(undo.reverse, done) if edit.before != edit.after]
+            edits, warnings = undo.take_back(self.library, self.journal, change.id, done)
             paths, diff = tuple(edit.path for edit in done), "".join(map(Edit.diff, edits))
-            receipt = Receipt(action="undone", reason=change.summary, paths=paths, diff=diff)
+            receipt = Receipt(action="undone", reason=change.summary, paths=paths, diff=diff, warnings=warnings)
             receipt.path = next(iter(paths), "")  # an undo that found nothing left to do has no files
             if dry_run:
                 return receipt.replace(dry_run=True, digest=approval.digest_of(edits))
