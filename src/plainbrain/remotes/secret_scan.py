@@ -3,24 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-from functools import cache
-from typing import TYPE_CHECKING
 
-from plainbrain import folders
-from plainbrain.scrub import scrub
-
-if TYPE_CHECKING:
-    from kingfisher_sdk import Scanner
-
-
-@cache
-def _scanner() -> Scanner:
-    from kingfisher_sdk import Rules, Scanner
-
-    rules = os.environ.get("KF_RULE_CACHE_DIR") or folders.private_dir(os.path.join(folders.cache_dir(), "scanner"))
-    return Scanner(Rules(cache_dir=rules))
+from plainbrain.scrub import masked, scanner, scrub
 
 
 def _decoded(line: str) -> str:
@@ -38,7 +23,7 @@ def secrets_in(key: str, text: str) -> list[str]:
         text = "\n".join(map(_decoded, text.split("\n")))
     # The scrubber drops a private span unread, but a personal remote would get it.
     ours = scrub(re.sub(r"(?i)<(?=/?private)", " ", text), identifiers=False).rotate
-    return list(ours) or sorted({f.rule_name for f in _scanner().scan(text.encode("utf-8", "replace")) if f.visible})
+    return list(ours) or sorted({name for _, _, name in scanner.find(masked(text))})
 
 
 def held_back(key: str, text: str, path: str) -> str:

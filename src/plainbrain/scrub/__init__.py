@@ -12,7 +12,7 @@ from plainbrain.record import Record
 from plainbrain.scrub import named, personal, private, shapes
 from plainbrain.scrub.scan import MASK, Find, Scan, line_breaks
 
-__all__ = ["REDACTED", "Scrubbed", "scrub"]
+__all__ = ["REDACTED", "Scrubbed", "masked", "redact", "scrub"]
 
 REDACTED = r"\[redacted [\w -]{1,80}\]"
 
@@ -35,31 +35,31 @@ def scrub(text: str, identifiers: bool = True) -> Scrubbed:
         text = private.strip(text)
         if text != before:
             removed.append("private")
-        scan = _scan(text)
+        scan = Scan(masked(text))
         secrets = [*named.variables(scan), *shapes.find(scan), *named.mentions(scan)]
         if secrets:
-            text = _replace(text, secrets, rotate)
-            scan = _scan(text)
+            text = redact(text, secrets, rotate)
+            scan = Scan(masked(text))
         if identifiers:
-            text = _replace(text, list(personal.find(scan)), removed)
+            text = redact(text, list(personal.find(scan)), removed)
         if text == before:
             break
     return Scrubbed(text=text, rotate=tuple(dict.fromkeys(rotate)), removed=tuple(dict.fromkeys(removed)))
 
 
-def _scan(text: str) -> Scan:
-    """Markers are masked, since one names a secret and would read as the label of whatever follows it."""
+def masked(text: str) -> str:
+    """The text with its markers blanked out. A marker names a secret, and would read as the label of what follows."""
     if "[redacted " in text:
         text = re.sub(REDACTED, lambda marker: MASK * len(marker[0]), text)
-    return Scan(text)
+    return text
 
 
-def _replace(text: str, finds: list[Find], names: list[str]) -> str:
-    """Finds that overlap become one marker, named by the first of them in the list."""
+def redact(text: str, finds: list[Find], names: list[str]) -> str:
+    """Put a marker for each find, and add its name to `names`. Finds that overlap become one, named by the first."""
     merged: list[list[int]] = []
     for start, rank, end in sorted((start, rank, end) for rank, (start, end, _) in enumerate(finds)):
         if merged and start < merged[-1][1]:
-            merged[-1][1:] = max(merged[-1][1], end), min(merged[-1][2], rank)
+            merged[-1][1] = max(merged[-1][1], end)
         else:
             merged.append([start, end, rank])
     parts: list[str] = []

@@ -1,24 +1,55 @@
-"""Spans that the user marked `<private>`."""
+"""Spans that the user marked `<private>`.
+
+`<private>`, `<PRIVATE>` and `<private reason="x">` always open a span, which runs to the end if it is never closed.
+Other tags have other uses: `<private key>` is a placeholder, and `<Private>` is a JSX component. These open a span
+only when a closing tag is left over for them, and never when they wrap JSX.
+"""
 
 from __future__ import annotations
 
 from plainbrain.scrub.scan import line_breaks, pattern
 
-_TAG = r"(?i)<(/?)private(?:[ \t][^<>\n]{0,80})?>"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import re
+
+_TAG = r"(?i)<(?P<slash>/?)(?P<name>private)(?P<attributes>[ \t][^<>\n]{0,80})?>"
 _CODE = r"(?<![`\w])(?P<ticks>`{1,3})(?!`)[^\n]{1,400}?(?<!`)(?P=ticks)(?!`)"
+_COMPONENT = "Private"
 
 
 def spans(text: str) -> list[tuple[int, int]]:
-    """Spans may nest, and one that is never closed runs to the end. In a code span the tag is only a mention."""
+    """Where the private spans start and end, in order. Spans that nest or overlap count as one."""
     if "<" not in text or "<private" not in text.lower():
         return []
-    found, position = [], 0
-    while tag := pattern(f"{_TAG}|{_CODE}").search(text, position):
+    found = []
+    # The opening tags that wait for a closing one, by kind.
+    certain: list[re.Match[str]] = []
+    components: list[re.Match[str]] = []
+    doubtful: list[re.Match[str]] = []
+    position = 0
+    while True:
+        tag = _next_tag(text, position, in_span=bool(certain))
+        if not tag:
+            break
         position = tag.end()
-        if tag[1] == "":
-            position = _close(text, position)
-            found.append((tag.start(), position))
-    return found
+        if not tag["slash"]:
+            if _is_certain(tag):
+                certain.append(tag)
+            elif tag["name"] != _COMPONENT:
+                doubtful.append(tag)
+            elif not tag[0].endswith("/>"):
+                components.append(tag)
+        elif tag["name"] == _COMPONENT and components:
+            opening = components.pop()
+            if not _is_jsx(text, opening, tag):
+                found.append((opening.start(), position))
+        elif certain or doubtful or components:
+            opening = (certain or doubtful or components).pop()
+            found.append((opening.start(), position))
+    if certain:
+        found.append((certain[0].start(), len(text)))
+    return _joined(found)
 
 
 def strip(text: str) -> str:
@@ -27,16 +58,48 @@ def strip(text: str) -> str:
     done = 0
     for start, end in spans(text):
         kept = text[done:start]
-        gap = " " if pattern(r"<[A-Za-z]*\Z").search(kept[-8:]) else ""  # the halves must not join into a tag
-        parts += kept, line_breaks(text[start:end]) or gap
+        gap = line_breaks(text[start:end])
+        if not gap and pattern(r"<[A-Za-z]*\Z").search(kept[-8:]):
+            gap = " "  # the halves must not join into a tag
+        parts += kept, gap
         done = end
     return "".join(parts) + text[done:]
 
 
-def _close(text: str, position: int) -> int:
-    depth = 1
-    for tag in pattern(_TAG).finditer(text, position):
-        depth += -1 if tag[1] else 1
-        if not depth:
-            return tag.end()
-    return len(text)
+def _next_tag(text: str, position: int, in_span: bool) -> re.Match[str] | None:
+    """Outside a span, an opening tag in a code span is only a mention."""
+    if in_span:
+        return pattern(_TAG).search(text, position)
+    while True:
+        found = pattern(f"{_TAG}|{_CODE}").search(text, position)
+        if not found or not found["ticks"]:
+            return found
+        inner = pattern(_TAG).search(text, found.start(), found.end())
+        if inner and inner["slash"]:
+            return inner
+        position = found.end()
+
+
+def _is_certain(tag: re.Match[str]) -> bool:
+    attributes = (tag["attributes"] or "").strip()
+    return tag["name"] != _COMPONENT and (not attributes or "=" in attributes)
+
+
+def _is_jsx(text: str, opening: re.Match[str], closing: re.Match[str]) -> bool:
+    """Whether the pair has JSX in it or around it. Around plain words it may be a person's mark, and so is kept."""
+    first = pattern(r"\s{0,200}(?:<[A-Za-z>]|\{[\w(/]|\.\.\.|…|<\Z)").match(text, opening.end(), closing.start() + 1)
+    last = text[max(closing.start() - 200, 0) : closing.start()].rstrip()
+    before = text[max(opening.start() - 40, 0) : opening.start()]
+    if first and last.endswith((">", "}", "...", "…")):
+        return True
+    return "={" in opening[0] or bool(pattern(r"(?:=\{|=>|\breturn)[\s(]*\Z").search(before))
+
+
+def _joined(found: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined
