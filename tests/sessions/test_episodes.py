@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from days_of_use import used_until
 from helpers import git, make_repo, write
 from plainbrain import config, folders
 from plainbrain.errors import BadInput, Unreadable
@@ -256,11 +257,13 @@ def test_retention_counts_from_the_day_of_archiving(episodes, log):
     episodes.ingest(write(log, lines("zanzibar")))
     append(log, line(1, "later"))
     opened(now=NOW + 100 * DAY).ingest(log)
+    used_until(NOW + 365 * DAY)
     assert opened(now=NOW + 365 * DAY).expire() == 0
     assert opened(now=NOW + 366 * DAY).expire() == 1
     assert not kept_anywhere("zanzibar")
     assert episodes.ingest(log).turns == 0
     write(config.config_path(), "episode_days = 0\n")
+    used_until(NOW + 9000 * DAY)
     assert opened(now=NOW + 9000 * DAY).expire() == 0
     assert texts(episodes.turns()) == ["later"]
 

@@ -13,12 +13,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from plainbrain import folders, locks
+from plainbrain.elapsed import Elapsed
 from plainbrain.errors import Unreadable, WriteFailed
 from plainbrain.formats import transcripts
 from plainbrain.formats.dates import shifted
 from plainbrain.places import Places
 from plainbrain.recall import freshness
 from plainbrain.recall.turns import Turn
+from plainbrain.times import midnight
 
 VERSION = 1
 FILE_BYTES = 256_000  # once past this, a file takes no more turns
@@ -30,6 +32,12 @@ def oldest_day(places: Places) -> str:
     """Files from before this day have expired. Empty if they are kept for good."""
     days = places.settings["episode_days"]
     return shifted(places.today(), -days) if days else ""
+
+
+def has_expired(places: Places, elapsed: Elapsed, file: str) -> bool:
+    days = places.settings["episode_days"]
+    written = midnight(day_of(file))
+    return bool(days and written) and elapsed.outlived(written, days)
 
 
 def key_of(said: transcripts.Said) -> str:

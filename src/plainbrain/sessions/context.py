@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from plainbrain import folders
+from plainbrain.elapsed import Elapsed
 from plainbrain.record import Record
-from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,14 +49,18 @@ def _path(places: Places, branch: str | None) -> str:
 
 def read(places: Places, branch: str | None = None) -> Context:
     """Of the branch that is checked out, unless another is named."""
-    found, oldest = folders.read_json(_path(places, branch)), places.clock() - HANDOVER_DAYS * DAY
-    handovers = [Handover(**each) for each in found.get("handovers", ()) if each["time"] >= oldest]
+    found = folders.read_json(_path(places, branch))
+    handovers = [Handover(**each) for each in found.get("handovers", ())]
+    if handovers:
+        elapsed = Elapsed(places)
+        handovers = [each for each in handovers if not elapsed.outlived(each.time, HANDOVER_DAYS)]
     return Context(text=found.get("text", ""), handovers=handovers)
 
 
 def write(places: Places, context: Context, branch: str | None = None) -> None:
     handovers = [each.as_dict() for each in context.handovers]
     folders.write_json(_path(places, branch), {"version": VERSION, "text": context.text, "handovers": handovers})
+    Elapsed(places).save()
 
 
 def hand_over(places: Places, left: Handover, branch: str) -> None:

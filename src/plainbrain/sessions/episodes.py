@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from plainbrain import folders
+from plainbrain.elapsed import Elapsed
 from plainbrain.errors import BadInput, ModelUnavailable
 from plainbrain.places import Places
 from plainbrain.recall import turn_index
@@ -14,7 +15,7 @@ from plainbrain.recall.terms import clip, is_unspaced
 from plainbrain.recall.turn_index import TurnIndex, within
 from plainbrain.recall.turns import Turn
 from plainbrain.record import Record
-from plainbrain.sessions.archive import Archive, day_of, oldest_day, repo_of
+from plainbrain.sessions.archive import Archive, has_expired, repo_of
 from plainbrain.sessions.ingest import Importer, Ingested
 from plainbrain.sessions.transcript_reader import drop_stale_bookmarks
 
@@ -170,12 +171,14 @@ class Episodes:
         """Remove the turns that were archived more than `episode_days` ago, and say how many."""
         if not self._archive.folder.exists():
             return 0
-        oldest, removed = oldest_day(self.places), 0
+        elapsed = Elapsed(self.places)
+        removed = 0
         with self._archive.lock():
             for file in self._archive.stamps():
-                if day_of(file) < oldest:
+                if has_expired(self.places, elapsed, file):
                     removed += len(self._archive.read(file)[1])
                     self._archive.write(file, {})
+            elapsed.save()
             drop_stale_bookmarks(self._archive.bookmarks)
             if removed:
                 self._indexed(lambda index: None)  # catching up drops the turns from the index

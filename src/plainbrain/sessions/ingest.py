@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from plainbrain import config
+from plainbrain.elapsed import Elapsed
 from plainbrain.errors import Unreadable
 from plainbrain.formats.transcripts import Said, seconds
 from plainbrain.memory import Problem
@@ -100,6 +101,8 @@ class Importer:
             self._read(TranscriptReader(each, self._archive.bookmarks), done)
             if progress:
                 progress(count, len(paths))
+        if done.turns:
+            Elapsed(self._places).save()
         return done
 
     def _read(self, reader: TranscriptReader, done: Ingested) -> None:

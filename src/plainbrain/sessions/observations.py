@@ -11,7 +11,6 @@ import re
 
 from plainbrain import folders
 from plainbrain.record import Record
-from plainbrain.times import DAY
 from plainbrain.words import shorten
 
 TYPE_CHECKING = False
@@ -89,6 +88,10 @@ def _is_retry(failed: str, worked: str) -> bool:
 
 
 def expire(places: Places) -> None:
+    from plainbrain.elapsed import Elapsed
+
+    elapsed = Elapsed(places)
     for file in folders.files_in(folder(places), ""):
-        if file.stat().st_mtime < places.clock() - KEEP_DAYS * DAY:
-            os.unlink(file.path)
+        if elapsed.outlived(file.stat().st_mtime, KEEP_DAYS):
+            folders.remove(file.path)
+    elapsed.save()

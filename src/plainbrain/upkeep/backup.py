@@ -27,7 +27,7 @@ from plainbrain.writing.asked import Asked
 from plainbrain.writing.inbox import Inbox, Proposal
 from plainbrain.writing.writer import Writer
 
-PROPOSAL_ID = re.compile(r"[\da-f]{8}")  # it becomes a file name
+PROPOSAL_ID = re.compile(r"[\da-f]{8,64}")  # it becomes a file name
 PROJECT_MEMORY_ID = re.compile(r"(?:project|claude\d*):([^/]+)/([^#]+)(#.*)?")
 FILES_NAMED = 8
 # Folders of our state that belong to this machine's sessions.
@@ -62,7 +62,7 @@ def read_state(path: str, stored: Any) -> State:
         found = State(
             uses={id: (int(count), float(last)) for id, (count, last) in stored.get("uses", {}).items()},
             proposals=[
-                Proposal(**{name: fields[name] for name in Proposal.__annotations__})
+                Proposal(**{name: {"subject": "", **fields}[name] for name in Proposal.__annotations__})
                 for fields in stored.get("proposals", ())
             ],
             rejected=list(stored.get("rejected", ())),
@@ -72,6 +72,7 @@ def read_state(path: str, stored: Any) -> State:
         if (
             all(isinstance(value, dict if name == "args" else str) for name, value in fields)
             and all(map(PROPOSAL_ID.fullmatch, [*found.rejected, *(proposal.id for proposal in found.proposals)]))
+            and all(PROPOSAL_ID.fullmatch(proposal.subject) for proposal in found.proposals if proposal.subject)
             and all(0 <= count < 2**32 and math.isfinite(last) for count, last in found.uses.values())
         ):
             return found

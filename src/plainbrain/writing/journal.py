@@ -11,10 +11,11 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from plainbrain import folders
+from plainbrain.elapsed import Elapsed
 from plainbrain.errors import WriteFailed
 from plainbrain.places import Places
 from plainbrain.record import Record
-from plainbrain.times import DAY, timestamp
+from plainbrain.times import timestamp
 from plainbrain.writing.inbox import Proposal
 from plainbrain.writing.plan import Edit
 
@@ -104,9 +105,12 @@ class Journal:
             self._expire(db)
 
     def _expire(self, db: sqlite3.Connection) -> None:
-        old = self._places.clock() - KEEP_IMAGES_DAYS * DAY
+        elapsed = Elapsed(self._places)
         unfinished = "SELECT id FROM changes WHERE state = 'pending'"
-        db.execute(f"DELETE FROM images WHERE time < ? AND change NOT IN ({unfinished})", (old,))
+        for id, time in db.execute(f"SELECT change, time FROM images WHERE change NOT IN ({unfinished})").fetchall():
+            if elapsed.outlived(time, KEEP_IMAGES_DAYS):
+                db.execute("DELETE FROM images WHERE change = ?", (id,))
+        elapsed.save()
 
     def expire(self) -> None:
         with self._open() as db:
