@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from functools import cached_property
 
-from plainbrain import config, folders, limits
+from plainbrain import checkouts, claude_folders, config, folders, limits
 from plainbrain.errors import BadInput, check_choice
 from plainbrain.repo import Repo, came_with_clone, find_repo, is_inside, repo_key
 from plainbrain.store import Store, find_file, is_project_folder
@@ -33,7 +32,6 @@ REPO_FILES = (
     ".claude/skills/mem/mem.jsonl",
 )
 REPO_TREES = (".claude/rules", ".claude/memory", ".claude/agent-memory", ".agents/memory", ".memory", ".pi/project")
-CLAUDE_SLUG_LIMIT = 200
 
 
 def absolute(path: Path, base: str = "") -> str:
@@ -49,6 +47,9 @@ class Places:
         self.clock = clock
         self.cwd = os.path.realpath(absolute(cwd or os.getcwd()))
         self.repo = find_repo(self.cwd) or self._plain_project()
+        self.identity = checkouts.identify(self.repo) if self.repo else checkouts.Identity()
+        if self.repo and self.identity.ids[0] != self.repo.id:
+            self.repo = self.repo.replace(path_id=self.identity.ids[0])
         self.load_settings()
         chosen = dir or os.environ.get("AGENT_BRAIN_DIR")
         self.brain = absolute(chosen) if chosen else absolute(self.settings["dir"], folders.home())
@@ -133,7 +134,7 @@ class Places:
             if moved and (is_inside(moved, self.repo.root) or not came_with_clone(self.repo.root, name)):
                 return moved
         # A folder moved in the user's own settings serves every repo, so it cannot hold one repo's memory.
-        return None if self._shared_host_memory else _claude_memory(self.repo.main) or None
+        return None if self._shared_host_memory else _claude_memory(self.repo.main)
 
     @property
     def host_memory_is_on(self) -> bool:
@@ -161,11 +162,31 @@ class Places:
         if not self.repo:
             return self.brain
         pinned: str = folders.read_json(self.record_path(self.repo.key)).get("pinned", "")
-        if os.path.isdir(pinned) and not is_inside(pinned, self.repo.root):
+        if os.path.isdir(pinned) and not is_inside(pinned, self.repo.root) and self._is_ours_alone(pinned):
             return pinned
-        if self.host_memory and (self.writable_repo or not is_inside(self.host_memory, self.repo.root)):
-            return self.host_memory
+        hosted = self.host_memory
+        if hosted and self._is_ours_alone(hosted) and (self.writable_repo or not is_inside(hosted, self.repo.root)):
+            return hosted
         return os.path.join(self.brain, "projects", self.repo.key)
+
+    def _is_ours_alone(self, folder: str) -> bool:
+        """False for a folder that Claude Code also loads in another repo, where a note saved to it would show."""
+        name = claude_folders.name_of(folder)
+        if not name or not self.repo:
+            return True
+        if name == claude_folders.name_for(self.repo.main):
+            return name in self.identity.claude and not self.identity.rivals
+        return not self._is_another_repos(folder) and not checkouts.serves_another_repo(name, self.repo_ids)
+
+    def _is_another_repos(self, folder: str) -> bool:
+        """Whether this is Claude Code's folder for another repo, at a path like this one's or one that it has left."""
+        name = claude_folders.name_of(folder)
+        if not name or not self.repo or name in self.identity.claude:
+            return False
+        cut = claude_folders.NAME_LIMIT
+        if name[:cut] == claude_folders.name_for(self.repo.main)[:cut]:
+            return True
+        return checkouts.serves_another_repo(name, self.repo_ids)
 
     def record_project(self, pin: bool = False) -> None:
         """Keep a list of the repo's memory folders, so that they are still read after it moves or gains an origin."""
@@ -183,11 +204,9 @@ class Places:
     @property
     def repo_ids(self) -> tuple[str, ...]:
         """Every id that the repo has gone by, the present one first."""
-        if not self.repo:
-            return ()
-        return tuple(dict.fromkeys((self.repo.id, self.repo.main)))
+        return self.identity.ids
 
-    @property
+    @cached_property
     def repo_keys(self) -> tuple[str, ...]:
         """The key for each of `repo_ids`."""
         return tuple(map(repo_key, self.repo_ids))
@@ -204,9 +223,9 @@ class Places:
     def _project_dirs(self) -> list[str]:
         found = [path for key in self.repo_keys for path in folders.read_json(self.record_path(key)).get("folders", ())]
         found += [os.path.join(self.brain, "projects", key) for key in self.repo_keys]
-        if self.repo:
-            found += [_claude_memory(self.repo.main), self.host_memory]
-        return list(dict.fromkeys(filter(None, found)))
+        found += map(claude_folders.memory_folder, self.identity.claude)
+        found.append(self.host_memory)
+        return [folder for folder in dict.fromkeys(found) if folder and not self._is_another_repos(folder)]
 
     def _project_stores(self, key: str, roots: list[str]) -> list[Store]:
         stores, hosted = [], 0
@@ -277,13 +296,7 @@ class Places:
 
 
 def _claude_memory(checkout: str) -> str:
-    projects = os.path.join(folders.claude_dir(), "projects")
-    # Claude Code replaces each UTF-16 unit, so a character beyond the BMP becomes two dashes.
-    slug = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", checkout)
-    if len(slug) > CLAUDE_SLUG_LIMIT:  # cut, with a hash that we cannot reproduce
-        matches = [name for name in folders.names_in(projects) if name.startswith(f"{slug[:CLAUDE_SLUG_LIMIT]}-")]
-        return os.path.join(projects, matches[0], "memory") if len(matches) == 1 else ""
-    return os.path.join(projects, slug, "memory")
+    return claude_folders.memory_folder(claude_folders.name_for(checkout))
 
 
 def _host_setting(file: str, key: str) -> object:

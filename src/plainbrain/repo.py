@@ -19,15 +19,17 @@ class Repo(Record):
     origin: str = ""  # normalised: host/owner/name
     has_upstream: bool = False
     branch: str = ""
+    git_dir: str = ""  # the one that all worktrees share; empty for a folder without git
+    path_id: str = ""  # stands in for the path, if an earlier repo at that path went by it
 
     @property
     def id(self) -> str:
         """What config.toml calls it."""
-        return self.origin or self.main
+        return self.origin or self.path_id or self.main
 
     @property
     def name(self) -> str:
-        return os.path.basename(self.id)
+        return os.path.basename(self.origin or self.main)
 
     @property
     def key(self) -> str:
@@ -75,22 +77,40 @@ def _remotes(config: str) -> dict[str, str]:
 
 def find_repo(folder: str) -> Repo | None:
     root = os.path.realpath(folder)
-    while not os.path.exists(git_dir := os.path.join(root, ".git")):
-        if root == (root := os.path.dirname(root)):
+    while not os.path.exists(os.path.join(root, ".git")):
+        if root == os.path.dirname(root):
             return None
+        root = os.path.dirname(root)
+    git_dir = os.path.join(root, ".git")
     if os.path.isfile(git_dir):
         git_dir = os.path.join(root, _read(git_dir).removeprefix("gitdir:").strip())
     shared = _read(git_dir, "commondir")
     common = os.path.realpath(os.path.join(git_dir, shared))
-    main = root if not shared else os.path.dirname(common) if os.path.basename(common) == ".git" else common
     remotes = _remotes(_read(common, "config"))
     return Repo(
         root=root,
-        main=main,
+        main=_main_checkout(common) if shared else root,
         origin=normalise_origin(remotes.get("origin", "")),
         has_upstream="upstream" in remotes,
-        branch=_read(git_dir, "HEAD").partition("refs/heads/")[2],
+        branch=_branch(git_dir),
+        git_dir=common,
     )
+
+
+def _main_checkout(common: str) -> str:
+    """Of a linked worktree. A bare repository has none, and stands for itself."""
+    if os.path.basename(common) == ".git":
+        return os.path.dirname(common)
+    return common
+
+
+def _branch(git_dir: str) -> str:
+    head = _read(git_dir, "HEAD")
+    if head == "ref: refs/heads/.invalid":  # git's sign that the refs are in reftables
+        from plainbrain import reftable
+
+        head = reftable.head(git_dir)
+    return head.partition("refs/heads/")[2]
 
 
 def surviving_folder(cwd: str, main: str) -> str:

@@ -11,7 +11,7 @@ from plainbrain.repo import is_inside, leads_astray, relative_path
 
 INDEX_NAMES = ("index.md", "memory.md", "index-more.md", "memory-more.md")
 # Raise this when a file would be read differently, so that every index is rebuilt.
-READER_VERSION = 2
+READER_VERSION = 3
 
 
 def find_file(root: str, relative: str) -> str | None:

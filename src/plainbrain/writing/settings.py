@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from plainbrain import config
+from plainbrain import checkouts, config
 from plainbrain.errors import ConfigError
 from plainbrain.formats.document import BOM
 from plainbrain.places import absolute
@@ -51,18 +51,51 @@ def set_option(plan: Plan, key: str, value: Any, repo: bool = False) -> Receipt:
         ]
         value = fixed if name == "sources" else fixed[0]
     document = plan.open(config.config_path(), f"version = {config.VERSION}\n", private=True)
-    table: Any = tomlkit.parse(document.text.removeprefix(BOM))
-    top, place = table, plan.places.repo
+    top: Any = tomlkit.parse(document.text.removeprefix(BOM))
+    if entry and not value:
+        value = None
     if repo:
-        table = table.setdefault("repos", tomlkit.table(is_super_table=True))
-        table = table.setdefault(place.id if place else plan.places.cwd, tomlkit.table())
-    if entry:
-        table = table.setdefault(name, tomlkit.table())
-    if value is None or (entry and not value):
-        table.pop(entry or name, None)
+        _put_for_repo(top, plan.places.repo_ids or (plan.places.cwd,), key, value)
     else:
-        table[entry or name] = value
+        _put(top, key, value)
     document.set_text(tomlkit.dumps(top))
     what = f"Unset {key}" if value is None else f"Set {key} to {json.dumps(value, ensure_ascii=False)}"
     plan.summary = f"{what} in this repo" if repo else what
     return Receipt(action="updated", path=config.config_path(), reason=plan.summary)
+
+
+def _put(table: Any, key: str, value: Any) -> None:
+    """Set a key in a table of the file, or with None take it out."""
+    import tomlkit
+
+    name, _, entry = key.partition(".")
+    if entry:
+        table = table.setdefault(name, tomlkit.table())
+    if value is None:
+        table.pop(entry or name, None)
+    else:
+        table[entry or name] = value
+
+
+def _has(table: Any, key: str) -> bool:
+    name, _, entry = key.partition(".")
+    return entry in table.get(name, {}) if entry else name in table
+
+
+def _put_for_repo(top: Any, ids: tuple[str, ...], key: str, value: Any) -> None:
+    """Change the repo's table, and those under its earlier ids that would contradict it."""
+    import tomlkit
+
+    repos = top.setdefault("repos", tomlkit.table(is_super_table=True))
+    present, *earlier = ids
+    _put(repos.setdefault(present, tomlkit.table()), key, value)
+    for id in earlier:
+        if not _has(repos.get(id, {}), key):
+            continue
+        if id not in checkouts.ids_in_use():
+            _put(repos[id], key, value)
+        elif value is None:
+            raise ConfigError(
+                f"'{key}' is set for {id}, this repo's earlier origin, which another checkout still has. "
+                f"Unset it there, or give this one its own value with `brain config set --repo {key} VALUE`."
+            )
