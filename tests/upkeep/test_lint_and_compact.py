@@ -1,6 +1,7 @@
 import pytest
 
 from helpers import note, run, snapshot, write
+from plainbrain.errors import BadInput
 from plainbrain.formats import index_file
 from plainbrain.formats.document import Document
 
@@ -110,11 +111,61 @@ def test_fix(brain, home, brain_dir):
     assert run("lint", "--fix").stdout.endswith(" pages, 0 problems\n")
 
 
-def test_fix_follows_a_moved_note(brain, brain_dir):
-    note(brain_dir / "ops", "deploy", "Deploy order")
-    index = write(brain_dir / "INDEX.md", "- [Deploy](deploy.md) - my words\n")
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("(deploy_order.md) - mine", "Deploy-Order"), ("(deploy-order.md) - Db first", "ops/deploy-order")],
+)
+def test_fix_follows_a_note_that_has_certainly_moved(brain, brain_dir, line, file):
+    write(brain_dir / f"{file}.md", "---\nname: deploy-order\ndescription: Db first\n---\nDb first\n")
+    index = write(brain_dir / "INDEX.md", f"- [Deploy]{line}\n")
     brain.upkeep.fix()
-    assert index.read_text() == "- [Deploy](ops/deploy.md) - my words\n"
+    assert index.read_text() == f"- [Deploy]({file}.md){line.partition(')')[2]}\n"
+
+
+@pytest.mark.parametrize("file", ["legacy/feedback_deploy", "project_deploy"])
+def test_fix_never_guesses_where_a_link_leads(brain, brain_dir, file):
+    write(brain_dir / f"{file}.md", "---\nname: deploy\ndescription: Deploy on any day\n---\nAny day.\n")
+    index = write(brain_dir / "INDEX.md", "- [Deploy](feedback_deploy.md) - never on Fridays\n")
+    assert f"if it has become {file}.md" in brain.lint().errors[0].message
+    brain.upkeep.fix()
+    assert index.read_text().strip() == f"- [Deploy]({file}.md) - Deploy on any day"
+    assert "never on Fridays" in brain.find("old-index-lines").body
+
+
+def test_fix_keeps_a_line_that_stands_under_two_headings(brain, brain_dir):
+    note(brain_dir, "a", "Fact a")
+    write(brain_dir / "INDEX.md", "# Index\n\n## Read first\n\n- [A](a.md)\n\n## Reference\n\n- [A](a.md)\n")
+    assert brain.upkeep.fix().action == "unchanged"
+
+
+UNCLOSED = "---\nname: port\ndescription: Staging is on 8081\nmetadata:\n  type: project\n"
+
+
+@pytest.mark.parametrize("body", ["\nAsk Ann.\n", "\nAsk Ann.\n\n---\n\nOr Bob.\n", ""])
+def test_fix_closes_a_header(brain, brain_dir, body):
+    path = write(brain_dir / "port.md", UNCLOSED + body)
+    brain.upkeep.fix()
+    assert path.read_text() == f"{UNCLOSED}---\n{body}"
+    assert "(port.md) - Staging is on 8081" in (brain_dir / "INDEX.md").read_text()
+    assert checks(brain) == []
+
+
+@pytest.mark.parametrize("body", ["Ask Ann.\n", "Note: ask Ann.\n\nOr Bob.\n", "\ntags: [ops]\n\nAsk Ann.\n"])
+def test_a_header_whose_end_is_unclear_is_left_alone(brain, brain_dir, body):
+    path = write(brain_dir / "port.md", UNCLOSED + body)
+    assert brain.upkeep.fix().action == "unchanged"
+    assert "no closing `---`" in brain.lint().errors[0].message
+    with pytest.raises(BadInput, match="has no closing"):
+        brain.forget("port", "gone")
+    assert path.read_text() == UNCLOSED + body
+
+
+def test_a_finding_about_a_rule_gives_its_heading(brain, repo, home):
+    write(
+        repo / "CLAUDE.md", "## Never do\n\n- Push straight to the main branch\n- Push straight to the main branch!\n"
+    )
+    (problem,) = brain.lint().problems
+    assert problem.message.count("[Never do] Push straight") == 2
 
 
 @pytest.mark.parametrize(

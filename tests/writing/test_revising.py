@@ -25,7 +25,7 @@ def test_index_line_follows_its_note_in_place(brain, brain_dir):
     )
     new = brain.show(brain.correct("feedback-npm", "Use pnpm").id)
     assert index.read_text() == "# Mine\n* [Use pnpm](use-pnpm.md) - Use pnpm\n* by hand\nSee it.\n"
-    assert (new.type, new.fields["visibility"], new.fields["supersedes"]) == ("feedback", "public", "feedback_npm")
+    assert (new.type, new.fields.get("visibility"), new.fields["supersedes"]) == ("feedback", None, "feedback_npm")
     assert brain.show("feedback_npm").fields["superseded_by"] == "use-pnpm"
     brain.forget("use-pnpm", "moved to bun")
     assert index.read_text() == "# Mine\n* by hand\nSee it.\n"
@@ -72,7 +72,8 @@ def test_private_passage_is_neither_cut_open_nor_written_into(brain, repo):
 
 def test_what_private_text_hides_is_pointed_out(brain, repo):
     write(repo / "CLAUDE.md", "- Ask Ann <private>who is leaving</private>\n\n<private>\n")
-    assert "not in the archived copy" in brain.forget("ask-ann", "gone").warnings[0]
+    brain.forget("ask-ann", "gone")
+    assert "<private>who is leaving</private>" in Path(brain.find("ask-ann").path).read_text()
     assert "never closed" in brain.remember("Use tabs", kind="rule", scope="repo").warnings[0]
 
 

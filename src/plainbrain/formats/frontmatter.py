@@ -11,7 +11,9 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
+from plainbrain.errors import BadInput
 from plainbrain.formats.document import Document
 
 Value = str | list[str]
@@ -104,6 +106,58 @@ def parse(lines: Sequence[str]) -> Header:
     return header
 
 
+def is_unclosed(lines: Sequence[str]) -> bool:
+    """True if the text opens with `---` and a field, but no line closes them before its prose begins."""
+    start = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    if len(lines) < start + 2 or lines[start].strip() != "---" or not _is_plain_field(lines[start + 1]):
+        return False
+    end = parse(lines).end
+    if not end:
+        return True
+    # A horizontal rule further down is no closing line, if paragraphs and no more fields stand above it.
+    in_prose = False
+    for above, line in pairwise(lines[start + 1 : end - 1]):
+        if _is_plain_field(line.strip()):
+            in_prose = False
+        elif not above.strip() and line[:1].strip() and not KEY.fullmatch(line) and not line.startswith(("#", "- ")):
+            in_prose = True
+    return in_prose
+
+
+def _is_plain_field(line: str) -> bool:
+    """A capital letter, as in `Note: ask first`, more likely begins a sentence."""
+    return line[:1].islower() and bool(KEY.fullmatch(line))
+
+
+def closing_line(lines: Sequence[str]) -> int | None:
+    """Where an unclosed header ends: at its first blank line, if only fields stand above that and none below."""
+    start = next(n for n, line in enumerate(lines) if line.strip())
+    end = next((n for n in range(start, len(lines)) if not lines[n].strip()), len(lines))
+    for line in lines[start + 1 : end]:
+        if not _is_plain_field(line) and not line.startswith((" ", "\t")):
+            return None
+    rule = parse(lines).end
+    if rule and lines[rule - 2].strip():  # it may close a last value of several paragraphs
+        return None
+    below = next((line for line in lines[end:] if line.strip()), "")
+    if _is_plain_field(below) or below.startswith((" ", "\t")):
+        return None
+    return end
+
+
+def close(document: Document) -> bool:
+    """Give an unclosed header its closing line. False, with nothing changed, if it is not clear where that goes."""
+    line = closing_line(document.lines)
+    if line is not None:
+        document.insert(line, ["---"])
+    return line is not None
+
+
+def can_update(lines: Sequence[str]) -> bool:
+    """False if `update` would have to guess where an unclosed header ends."""
+    return bool(parse(lines).end) or not is_unclosed(lines) or closing_line(lines) is not None
+
+
 def scalar(value: Value, quoted: bool = False) -> str:
     """A value that YAML and a line-by-line reader both take as this very text."""
     if isinstance(value, list):
@@ -117,6 +171,10 @@ def scalar(value: Value, quoted: bool = False) -> str:
 
 def update(document: Document, changes: Mapping[str, Value | None]) -> None:
     """Set keys, or drop them with None, in the header's own style: nested if it nests, else flat."""
+    if not can_update(document.lines):
+        raise BadInput("A note's front matter has no closing `---`. `brain lint` names the file; add that line to it.")
+    if is_unclosed(document.lines):
+        close(document)
     if not parse(document.lines).end:
         document.insert(0, ["---", "---", ""])
     for key, value in changes.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 
 from plainbrain.errors import BadInput
 from plainbrain.formats import entries, frontmatter, index_file, live, note, origin
@@ -14,6 +15,7 @@ from plainbrain.repo import relative_path
 from plainbrain.sources import form_of
 from plainbrain.upkeep import indexes
 from plainbrain.usage import Usage
+from plainbrain.words import one_line, shorten
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -38,8 +40,19 @@ def restore(plan: Plan, name: str) -> Receipt:
         return revise.receipt_for(memory, "unchanged", f"{memory.name} is already in force.")
     revise.must_be_ours(memory)
     plan.summary = f"Restore {memory.name}"
-    if successor := memory.fields.get("superseded_by"):
-        plan.warnings.append(f"{successor}, which took its place, is left as it is. Forget it if it is wrong.")
+    if "passage_of" in memory.fields:
+        raise BadInput(
+            f"{memory.name} was one passage of {memory.fields['passage_of']}, which says something else in its place. "
+            "To put it back, use `brain undo`, or `brain correct` with --passage."
+        )
+    rival = _rival(plan, memory)
+    if rival:
+        plan.warnings.append(
+            f'What took its place is in force too: "{shorten(rival.headline, 200)}". '
+            f"If that is wrong, retire it with `brain forget {shlex.quote(rival.id)} --reason WHY`."
+        )
+    elif memory.status == "merged" and "superseded_by" in memory.fields:
+        plan.warnings.append(f"{memory.fields['superseded_by']}, which it was merged into, still holds its text too.")
     if memory.form == "ledger":
         raise BadInput(
             f"{memory.name} is in a ledger. Change its status with `brain project set-status`, or state it again with "
@@ -55,7 +68,35 @@ def restore(plan: Plan, name: str) -> Receipt:
         restored = _reopen(plan, memory)
     if restored.form == "status":
         live.mark_updated(plan.open(restored.path), plan.places.today(), "restored an item")
-    return revise.receipt_for(restored, "restored", f"It was {memory.status}.")
+    receipt = revise.receipt_for(restored, "restored", f"It was {memory.status}.")
+    return receipt.replace(rival=rival.id if rival else "")
+
+
+def _rival(plan: Plan, memory: Memory) -> Memory | None:
+    """The memory in force that corrected this one, or corrected that correction."""
+    seen = set()
+    while memory.id not in seen and memory.status in ("corrected", "superseded"):
+        seen.add(memory.id)
+        successor = _successor(plan, memory)
+        if not successor or successor.active:
+            return successor
+        memory = successor
+    return None
+
+
+def _successor(plan: Plan, memory: Memory) -> Memory | None:
+    name = memory.fields.get("replaced_by") or memory.fields.get("superseded_by")
+    if name:
+        found = plan.library.named(name) or plan.library.named(Usage(plan.places).current_id(name))
+        # Another store may have a note of the same name.
+        found = [other for other in found if other.store == memory.store] or found
+        return found[0] if len(found) == 1 else None
+    # A copy without `replaced_by` has the words of the correction in its reason.
+    words = memory.fields.get("reason", "").removeprefix(revise.corrected_to("")).rstrip(".")
+    for entry in plan.library.memories():
+        if words and f"{entry.store}/{entry.file}" == memory.fields.get("taken_from") and words in one_line(entry.body):
+            return entry
+    return None
 
 
 def _note(plan: Plan, memory: Memory) -> Memory:
@@ -104,6 +145,7 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
         return None
     if all(memory.body != copy.body for memory in plan.memories_in(path)):
         origin.put_back(document, plan.memories_in(path), copy.body, copy.fields)
+    _put_back_private_text(plan, copy, path)
     if copy.key:
         plan.open(copy.path).remove((line := plan.locate(copy).line) - 1, line)
     else:
@@ -112,6 +154,17 @@ def _to_its_file(plan: Plan, copy: Memory) -> Memory | None:
     entry = entry or next(iter(plan.new_in(path)), copy.replace(path=path))
     plan.aliases[copy.id] = entry.id
     return entry
+
+
+def _put_back_private_text(plan: Plan, copy: Memory, path: str) -> None:
+    """The copy is about to go, so its private spans move to the end of the entry's first line."""
+    spans = revise.private_texts(revise.written_body(plan, copy))
+    if not spans:
+        return
+    document = plan.open(path)
+    entry = next((memory for memory in plan.memories_in(path) if memory.body == copy.body), None)
+    line = entry.line - 1 if entry else len(document.lines) - 1
+    document.splice(line, line + 1, [" ".join([document.lines[line], *spans])])
 
 
 def _reopen(plan: Plan, memory: Memory) -> Memory:

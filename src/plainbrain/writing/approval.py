@@ -100,19 +100,10 @@ def _markdown_lines(text: str) -> tuple[list[str], dict[str, bool]]:
 
 
 def _lead_ins(outline: Outline) -> dict[int, str]:
-    """For each line of a list that follows a line such as "Never do these:", that line."""
+    """For each line that follows one such as "Never do these:", that lead-in."""
     found: dict[int, str] = {}
-    lead_in, section = "", None
     for block in outline.blocks():
-        if block.section is not section:
-            lead_in, section = "", block.section
-        last = outline.lines[block.end - 1]
-        if block.bullet:
-            found.update(dict.fromkeys(range(block.start, block.end), lead_in))
-        elif last.rstrip("*_ ").endswith(":"):
-            lead_in = last
-        else:
-            lead_in = ""
+        found.update(dict.fromkeys(range(block.start, block.end), " ".join(block.lead_ins)))
     return found
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
-import hashlib
 import os
 from typing import Any
 
-from plainbrain import limits
+from plainbrain import folders, limits
 from plainbrain.errors import BadInput, Conflict, NotFound
 from plainbrain.formats import frontmatter, mem_jsonl, note
 from plainbrain.formats.document import Document
@@ -15,6 +13,7 @@ from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.record import Record
 from plainbrain.scrub import Scrubbed, private, scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.words import one_line, shorten
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.claim import Claim, read_claim
@@ -35,14 +34,18 @@ class Draft(Record):
     path: str
     text: str
     version: str  # of the whole file
+    heading: str = ""  # that governs an entry
 
 
 class Changed(Conflict):
     """The file is not the version that was edited. `current` is what stands there, unless the memory is gone."""
 
     def __init__(self, current: Draft | None) -> None:
-        what = f"{os.path.basename(current.path)} has changed" if current else "That memory has been moved or removed"
-        super().__init__(f"{what} since you opened it, so nothing was saved.")
+        if current:
+            message = f"{os.path.basename(current.path)} has changed since you opened it, so nothing was saved."
+        else:
+            message = "It was removed, or reworded elsewhere, since you opened it, so nothing was saved."
+        super().__init__(message)
         self.current = current
 
 
@@ -73,19 +76,8 @@ def draft(plan: Plan, memory: Memory) -> Draft:
     document, start, end = _span(plan, memory)
     text = "\n".join(_visible(document.lines)[start:end])
     _check_size(text, memory.path)
-    version = hashlib.sha256(plan.open(memory.path).text.encode()).hexdigest()[:16]
-    return Draft(id=memory.id, path=memory.path, text=text, version=version)
-
-
-def _successor(plan: Plan, id: str, text: str) -> Draft | None:
-    """An entry's id comes from its words, so one that was reworded elsewhere can be known only by likeness."""
-    for store in plan.places.stores(all_repos=True):
-        path = store.path(id.rpartition("#")[0].removeprefix(f"{store.id}/"))
-        if id.startswith(f"{store.id}/") and (neighbours := plan.library.named(path)):
-            by_words = {memory.body[:300]: memory for memory in neighbours}
-            for words in difflib.get_close_matches(text[:300], by_words, n=1, cutoff=0.4):
-                return draft(plan, by_words[words])
-    return None
+    version = folders.digest(plan.open(memory.path).text)[:16]
+    return Draft(id=memory.id, path=memory.path, text=text, version=version, heading=memory.heading)
 
 
 def _apply(document: Document, start: int, end: int, lines: list[str], path: str) -> list[Scrubbed]:
@@ -101,7 +93,9 @@ def _apply(document: Document, start: int, end: int, lines: list[str], path: str
         if raw[old] != public[old]:
             raise hidden
         # An identifier that the file already held is the user's own affair.
-        found.append(clean := scrub("\n".join(lines[c:d]), identifiers=not scrub("\n".join(seen[old])).removed))
+        had_identifier = bool(scrub("\n".join(seen[old])).removed)
+        clean = scrub_thoroughly("\n".join(lines[c:d]), identifiers=not had_identifier)
+        found.append(clean)
         expected[old] = new = clean.text.split("\n") if d > c else []
         document.splice(old.start, old.stop, new)
     if _visible(document.lines) != _visible(expected):  # a span or key was cut open, or the new lines fell inside one
@@ -109,11 +103,33 @@ def _apply(document: Document, start: int, end: int, lines: list[str], path: str
     return found
 
 
-def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
+def _being_edited(plan: Plan, name: str) -> Memory:
+    """An entry's id comes from its words, so one that somebody else has reworded cannot be told from its neighbours."""
     try:
         memory = revise.find(plan.library, name)
     except NotFound:
-        raise Changed(_successor(plan, name, text)) from None
+        raise Changed(None) from None
+    # An entry's old id also leads to its copy in the archive, or to the note that it was merged into.
+    file, is_entry, _ = name.rpartition("#")
+    if is_entry and not plan.library.named(name) and file != f"{memory.store}/{memory.file}":
+        raise Changed(None)
+    return memory
+
+
+def _check_header(before: list[str], after: list[str]) -> None:
+    """Refuse an edit that breaks a note's front matter, after which its fields or its text would be misread."""
+    old, new = frontmatter.parse(before), frontmatter.parse(after)
+    opening = next((line for line in before[old.end :] if line.strip()), None)
+    swallowed = old.end and opening in after[: new.end] and opening not in before[: old.end]
+    if not frontmatter.is_unclosed(before) and (frontmatter.is_unclosed(after) or swallowed):
+        raise BadInput("The front matter has no closing `---`, so nothing was saved. Put that line after its fields.")
+    first = next((line for line in after if line.strip() and line.strip("-")), "")
+    if old.end and not new.end and first in before[: old.end]:
+        raise BadInput("The front matter must stand between two lines of `---`, so nothing was saved. Put them back.")
+
+
+def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
+    memory = _being_edited(plan, name)
     revise.must_be_ours(memory)
     if (current := draft(plan, memory)).version != version:
         raise Changed(current)
@@ -125,6 +141,8 @@ def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
     found = _apply(document, start, end, lines, memory.path)
     if document.text == before.text:
         return revise.receipt_for(memory, "unchanged", "The text is the same, so nothing was saved.")
+    if memory.form == "note":
+        _check_header(before.lines, document.lines)
     if memory.form == "record":
         records.update(plan, memory, {"content": document.text})
     elif not memory.key and _modified(before) and _modified(before) == _modified(document):

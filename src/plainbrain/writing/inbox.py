@@ -161,7 +161,7 @@ class Inbox:
         """By its id, or by the start of it where that is enough."""
         found = [proposal for proposal in self.waiting() if id and proposal.id.startswith(id)]
         if len(found) != 1:
-            raise NotFound(f"No single proposal has the id '{id}'. See `brain inbox list`.")
+            raise NotFound(f"No single proposal has the id '{id}'. It may have been replaced; see `brain inbox list`.")
         return found[0]
 
     def rejected_ids(self) -> list[str]:

@@ -40,6 +40,7 @@ class Receipt(Route):
     name: str = ""  # of the memory written
     id: str = ""
     similar: tuple[Hit, ...] = ()  # look-alikes, best first, for `merge` or `correct`
+    rival: str = ""  # after a restore, the id of the correction that took the memory's place and is also in force
     warnings: tuple[str, ...] = ()
     proposals: tuple[str, ...] = ()  # the ids of what now waits in the inbox
     paths: tuple[str, ...] = ()  # every file changed

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from types import ModuleType
 from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
-from plainbrain.formats import daily, entries, frontmatter, lessons, note, origin
+from plainbrain.formats import daily, entries, frontmatter, headings, lessons, mem_jsonl, note, origin
 from plainbrain.formats.document import Document
 from plainbrain.formats.live import mark_updated, remove_status
 from plainbrain.formats.outline import Outline
@@ -15,8 +16,8 @@ from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
 from plainbrain.scrub import private, scrub
 from plainbrain.usage import Usage
-from plainbrain.words import one_line, shorten
-from plainbrain.writing import contributor_docs, ledger, live, notes, records, rules
+from plainbrain.words import one_line, shorten, slug
+from plainbrain.writing import audience, contributor_docs, ledger, live, notes, passages, records, rules
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -99,9 +100,44 @@ def _remove_entry(plan: Plan, memory: Memory) -> None:
         document.splice(len(document.lines) - 1, len(document.lines), [])
 
 
-def _warn_of_private_text(plan: Plan, memory: Memory) -> None:
-    if private.spans(plan.text_of(plan.locate(memory))):
-        plan.warnings.append(f"The <private> text in {memory.name} is not in the archived copy. `brain undo` has it.")
+def _open_note(plan: Plan, memory: Memory) -> Document:
+    """A note whose front matter can be changed."""
+    document = plan.open(memory.path)
+    if not frontmatter.can_update(document.lines):
+        raise BadInput(f"The front matter of {memory.path} has no closing `---`. Add that line, then try again.")
+    return document
+
+
+def _keep_private_text(plan: Plan, retired: Memory) -> None:
+    """Private text that the plan takes out of a file, with an entry or an index line, stays with the retired memory."""
+    lost: Counter[str] = Counter()
+    for edit in plan.edits():
+        if edit.path.lower().endswith(".md"):
+            lost.update(private_texts(edit.before or ""))
+            lost.subtract(private_texts(edit.after or ""))
+    text = " ".join(span for span, count in lost.items() if count > 0)
+    if text and retired.form == "record":
+        records.extend(plan, retired, text)
+    elif text:
+        plan.open(retired.path).append_block([text])
+
+
+def private_texts(text: str) -> list[str]:
+    """Each private span, with its tags."""
+    return [text[start:end] for start, end in private.spans(text)]
+
+
+def written_body(plan: Plan, memory: Memory) -> str:
+    """A note's text as it stands in its file, private spans and all."""
+    document = plan.open(memory.path)
+    if memory.form == "record":
+        return str(mem_jsonl.records(document.lines)[plan.locate(memory).key][1]["content"])
+    return "\n".join(document.lines[frontmatter.parse(document.lines).end :])
+
+
+def _say_where_private_text_is(plan: Plan, retired: Memory) -> None:
+    if private.spans(written_body(plan, retired)):
+        plan.warnings.append(f"The <private> text of {retired.name} was not carried over. It is in {retired.path}.")
 
 
 def _entry_at(plan: Plan, old: Memory) -> Memory:
@@ -139,7 +175,7 @@ def _keep_copy(plan: Plan, memory: Memory, status: str, fields: dict[str, str]) 
     """An entry that leaves its file lives on as an inactive note, where `--all` finds it."""
     folder = os.path.join(plan.places.project_dir() if memory.scope == "repo" else plan.places.brain, ARCHIVE)
     metadata = {"type": memory.type, "status": status, **fields}
-    return notes.add_note(plan, folder, memory.name, memory.description, memory.body, metadata, listed=False)
+    return notes.add_note(plan, folder, memory.name, memory.headline, memory.body, metadata, listed=False)
 
 
 def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:
@@ -148,25 +184,40 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:
         keeper.retire(plan, memory, status, **fields)
         return plan.locate(memory)
     if memory.form == "note":
-        document = plan.open(memory.path)
+        document = _open_note(plan, memory)
         frontmatter.update(document, {"status": status, **fields, **notes.listing(plan, memory)})
         note.touch(document, plan.places.timestamp())
         notes.relist(plan, memory, None)
+        _keep_private_text(plan, memory)
         return plan.locate(memory)
-    _warn_of_private_text(plan, memory)
     fields |= _origin(plan, memory)
     _remove_entry(plan, memory)
     copy = _keep_copy(plan, memory, status, fields)
+    _keep_private_text(plan, copy)
     plan.aliases[memory.id] = copy.id
     return copy
 
 
-def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
+def correct(
+    plan: Plan, name: str, claim: dict[str, Any], passage: str = "", whole: bool = False, widen: bool = False
+) -> Receipt:
+    """Put the claim in the place of a memory, or of one `passage` of it.
+
+    A memory that holds several facts is replaced only with `whole`.
+    """
     old, fact = find_active(plan, name), Claim(**claim)
     if not fact.text:
         raise BadInput("Nothing is left once the private text is taken out. To drop the memory, use `brain forget`.")
     plan.summary, plan.evidence = f"Correct {old.name}: {shorten(fact.text, 100)}", fact.evidence
     contributor_docs.warn_of_page(plan, old)
+    if headings.changes_meaning(old.heading):
+        plan.warnings.append(f'The new words stand under "{old.heading}", and are read that way.')
+    if passage.strip():
+        new = _correct_passage(plan, old, fact, passage, widen)
+        return receipt_for(new, "updated", "the rest of it stays in force", fact.text).with_removals(fact)
+    if passages.says_more(old) and not whole:
+        raise passages.SaysMore(old)
+    _say_what_goes_with_it(plan, old, fact)
     if keeper := KEEPERS.get(old.form):
         new = keeper.correct(plan, old, fact)
         text = plan.text_of(new)
@@ -175,16 +226,27 @@ def correct(plan: Plan, name: str, claim: dict[str, Any]) -> Receipt:
         text = plan.text_of(new)
     else:
         text, new = _correct_entry(plan, old, fact)
+    if old.is_note:
+        _say_where_private_text_is(plan, old)
     status = "superseded" if old.form == "ledger" else "corrected"
     receipt = receipt_for(new, "superseded", f"{old.name} marked {status}", text)
     return receipt.with_removals(fact)
+
+
+def _say_what_goes_with_it(plan: Plan, old: Memory, fact: Claim) -> None:
+    if old.form in passages.FORMS and len(passages.sentences(old)) > 1:
+        said = shorten(" ".join(passages.sentences(old)), 300)
+        plan.warnings.append(f'All of {old.name} goes out of force, and `brain undo` brings it back: "{said}"')
+    if audience.is_public(old) and not fact.public:
+        plan.warnings.append(f"{old.name} was public, and its correction is not. `correct --public` makes one public.")
+    if old.fields.get("shared"):
+        plan.warnings.append(f"{old.name} was shared, and its correction is not. `brain share` shares it.")
 
 
 def _correct_note(plan: Plan, old: Memory, fact: Claim) -> Memory:
     """A new note beside the old one, with its labels and its place in the index."""
     fact = fact.replace(
         kind=fact.kind or old.fields.get("kind", ""),
-        public=fact.public or old.fields.get("visibility") == "public",
         **{hint: getattr(fact, hint) or getattr(old, hint) for hint in ("priority", "category", "tags")},
     )
     folder, store = os.path.dirname(old.path), plan.store_for(old.path)
@@ -198,7 +260,6 @@ def _correct_note(plan: Plan, old: Memory, fact: Claim) -> Memory:
 def _correct_entry(plan: Plan, old: Memory, fact: Claim) -> tuple[str, Memory]:
     """New words in the entry's place, and the old ones in the archive."""
     document, old = open_entry(plan, old)
-    _warn_of_private_text(plan, old)
     stood = _origin(plan, old)
     if old.form in ("status", "todo"):
         text = live.correct(plan, old, fact)
@@ -208,35 +269,101 @@ def _correct_entry(plan: Plan, old: Memory, fact: Claim) -> tuple[str, Memory]:
     if old.form == "status":
         mark_updated(document, fact.date, "corrected an item")
     new = _entry_at(plan, old)
-    _keep_copy(plan, old, "corrected", {"reason": f"corrected to: {shorten(fact.text, 200)}", **stood})
+    copy = _keep_copy(plan, old, "corrected", {"reason": corrected_to(fact.text), "replaced_by": new.id, **stood})
+    _keep_private_text(plan, copy)
+    _say_where_private_text_is(plan, copy)
     return text, new
 
 
-def merge(plan: Plan, keep: str, others: list[str]) -> Receipt:
+def corrected_to(text: str) -> str:
+    """The `reason` in the archived copy of something that was corrected to this text."""
+    return f"corrected to: {shorten(text, 200)}"
+
+
+def _correct_passage(plan: Plan, old: Memory, fact: Claim, passage: str, widen: bool) -> Memory:
+    """New words in the place of one passage, and the old ones in the archive."""
+    if old.form not in passages.FORMS:
+        raise BadInput(f"{old.name} can only be corrected as a whole. Leave out --passage.")
+    reword = _reword_note if old.is_note else _reword_entry
+    new = reword(plan, old, fact, passage)
+    audience.allow(plan, audience.of_rewording(plan, old), widen)
+    words = old.replace(name=slug(passage), description=shorten(passage, 200), body=passage.strip())
+    reason = f"{corrected_to(fact.text)} (in {new.name})"
+    _keep_private_text(plan, _keep_copy(plan, words, "corrected", {"reason": reason, "passage_of": new.id}))
+    return new
+
+
+def _reword_entry(plan: Plan, old: Memory, fact: Claim, passage: str) -> Memory:
+    document, old = open_entry(plan, old)
+    written = passages.replaced(old, plan.text_of(old), passage, entries.inline(fact.text))
+    document.splice(old.line - 1, old.end_line, [written])
+    return _entry_at(plan, old)
+
+
+def _reword_note(plan: Plan, old: Memory, fact: Claim, passage: str) -> Memory:
+    written = passages.replaced(old, written_body(plan, old), passage, fact.text)
+    if old.form == "record":
+        records.update(plan, old, {"content": written})
+    else:
+        document = plan.open(old.path)
+        document.splice(frontmatter.parse(document.lines).end, len(document.lines), [written])
+        note.touch(document, plan.places.timestamp())
+    new = plan.locate(old)
+    if new.description == old.description:  # it is written out, and so did not follow the text
+        description = one_line(fact.description) or passages.description_after(old, new.body, passage, fact.text)
+        if description != old.description:
+            _describe(plan, old, description)
+            new = plan.locate(old)
+    if new.description != old.description and not new.key:
+        notes.relist(plan, old, new)
+    return new
+
+
+def _describe(plan: Plan, memory: Memory, description: str) -> None:
+    if memory.form == "record":
+        records.update(plan, memory, {"description": description})
+    else:
+        frontmatter.update(_open_note(plan, memory), {"description": description})
+
+
+def merge(plan: Plan, keep: str, others: list[str], widen: bool = False) -> Receipt:
     kept = find_active(plan, keep)
     if not kept.is_note:
         raise BadInput(f"'{kept.name}' is a line of {kept.path}, not a note. Forget the others, or merge into a note.")
     merged = {memory.id: memory for memory in (find_active(plan, name) for name in others) if memory.id != kept.id}
     if not merged:
         raise BadInput("Name the note to keep, then at least one other memory to merge into it.")
-    document = plan.open(kept.path)
+    if not private.strip(f"{written_body(plan, kept)}\n\nadded").endswith("added"):
+        raise BadInput(f"{kept.path} ends inside a <private> span, which would hide what is added. Close it first.")
+    consequences = [audience.of_merging(plan, memory, kept) for memory in merged.values()]
+    audience.allow(plan, " ".join(filter(None, consequences)), widen)
     for memory in merged.values():
         if memory.scope == "global" and kept.scope == "repo":
             plan.warnings.append(f"{memory.name} held in every repo; from here on it is recalled only in this one.")
-        headline = [] if one_line(memory.description).rstrip(".") in one_line(memory.body) else [memory.description, ""]
-        block = [f"**Merged from {memory.name} ({plan.places.today()}):**", "", *headline, memory.body]
-        if kept.form == "record":
-            records.extend(plan, kept, "\n".join(block))
-        else:
-            document.append_block(block)
-            note.touch(document, plan.places.timestamp())
-        retire(plan, memory, "merged", superseded_by=kept.short_name)
+        _append(plan, kept, memory)
+        retired = retire(plan, memory, "merged", superseded_by=kept.short_name)
+        if retired.is_note:
+            _say_where_private_text_is(plan, retired)
         plan.aliases[memory.id] = kept.id
     if kept.form == "note":
-        notes.raise_labels(document, kept, merged.values())
+        notes.raise_labels(_open_note(plan, kept), kept, merged.values())
     names = ", ".join(memory.name for memory in merged.values())
     plan.summary = f"Merge {names} into {kept.name}"
     return receipt_for(kept, "updated", f"{names} merged into {kept.name}")
+
+
+def _append(plan: Plan, kept: Memory, memory: Memory) -> None:
+    block = [f"**Merged from {memory.name} ({plan.places.today()}):**", ""]
+    is_repeated = one_line(memory.description).rstrip(".") in one_line(memory.body)
+    if not is_repeated:
+        block += [memory.headline, ""]
+    block.append(memory.headed(memory.body))
+    if kept.form == "record":
+        records.extend(plan, kept, "\n".join(block))
+    else:
+        document = _open_note(plan, kept)
+        document.append_block(block)
+        note.touch(document, plan.places.timestamp())
 
 
 def forget(plan: Plan, name: str, reason: str) -> Receipt:

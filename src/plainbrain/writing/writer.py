@@ -13,6 +13,7 @@ from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside, surviving_folder
 from plainbrain.usage import Usage
 from plainbrain.writing import approval, undo
+from plainbrain.writing.audience import Widens
 from plainbrain.writing.authority import Author, is_always_loaded, reaches_every_session
 from plainbrain.writing.commit import commit, locked, remove_empty
 from plainbrain.writing.inbox import Inbox, Proposal
@@ -104,7 +105,13 @@ class Writer:
     ) -> Receipt:
         self.library.refresh()
         plan = Plan(self.places, self.library, by=self.author.kind)
-        receipt = planner(plan, **args)
+        try:
+            receipt = planner(plan, **args)
+        except Widens:
+            if self.author.kind == "user":
+                raise
+            # Only the user can make that choice, and accepting the proposal is how they make it.
+            return self._attempt(planner, {**args, "widen": True}, dry_run, vouched, approved)
         edits = plan.edits()
         approval.check(edits, approved)
         receipt = receipt.replace(
@@ -114,12 +121,13 @@ class Writer:
             digest=approval.digest_of(edits) if dry_run else "",
             dry_run=dry_run,
         )
-        if self.author.kind != "user" and not vouched and reaches_every_session(plan):
+        why = self._why_it_waits(plan, args, vouched)
+        if why:
             request = Request(planner.__name__, args, plan.summary, plan.evidence)
             if self.inbox.was_rejected(request):
                 reason = "The user has rejected this before."
                 return Receipt(action="discarded", destination="discard", reason=reason, rotate=receipt.rotate)
-            reason = "It would be loaded in every session, so the change waits for the user in `brain inbox`."
+            reason = f"{why}, so the change waits for the user in `brain inbox`."
             return receipt.replace(action="proposed", reason=reason, paths=(), proposals=self.propose(request, dry_run))
         if edits and not dry_run:
             project = self.places.project_dir()
@@ -133,6 +141,16 @@ class Writer:
         with _bookkeeping(receipt):
             receipt.proposals = tuple(id for request in plan.proposals for id in self.propose(request, dry_run))
         return receipt
+
+    def _why_it_waits(self, plan: Plan, args: dict[str, Any], vouched: bool) -> str:
+        """Why this author may not make the change. Empty if they may."""
+        if self.author.kind == "user":
+            return ""
+        if args.get("widen"):
+            return "It would widen who sees a memory"
+        if not vouched and reaches_every_session(plan):
+            return "It would be loaded in every session"
+        return ""
 
     def propose(self, request: Request, dry_run: bool = False) -> tuple[str, ...]:
         """Leave a request in the inbox and return its id, unless the user has already said no to it."""

@@ -13,7 +13,7 @@ from plainbrain.formats.outline import outside_code
 from plainbrain.memory import INACTIVE, TYPES, Memory, Problem
 from plainbrain.recall.library import Filter, Library
 from plainbrain.record import Record
-from plainbrain.scrub import scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.store import Store
 from plainbrain.upkeep import indexes
 from plainbrain.upkeep.lint.duplicates import duplicates
@@ -112,7 +112,11 @@ def _size(store: Store, file: str, document: Document) -> Iterator[Problem]:
 def _listing(listing: Listing) -> Iterator[Problem]:
     for link in listing.bad:
         check, severity, what = BAD_LINKS[link.why]
-        message = f"{what.format(link.target)}{f'; it seems to be {link.moved_to}' if link.moved_to else ''}"
+        message = what.format(link.target)
+        if link.moved_to:
+            message += f"; it is {link.moved_to}"
+        elif link.look_alike:
+            message += f"; if it has become {link.look_alike}, change the link"
         yield Problem(path=link.path, line=link.line + 1, check=check, message=message, severity=severity)
     message = f"is not listed in {os.path.basename(listing.index)}"
     for note in listing.unlisted:
@@ -120,7 +124,7 @@ def _listing(listing: Listing) -> Iterator[Problem]:
 
 
 def _secrets(path: str, lines: list[str]) -> Iterator[Problem]:
-    found = scrub("\n".join(lines), identifiers=False)
+    found = scrub_thoroughly("\n".join(lines), identifiers=False)
     if found.rotate:
         changed = enumerate(zip(lines, found.text.split("\n"), strict=False), 1)
         line = next((n for n, (raw, clean) in changed if raw != clean and "[redacted" in clean), 0)
@@ -144,6 +148,12 @@ def _note(note: Memory, lines: list[str], known: set[str]) -> Iterator[Problem]:
     header = frontmatter.parse(lines)
     if _may_hold_secret(note, lines[: header.end]):
         yield from _secrets(note.path, lines)
+    if frontmatter.is_unclosed(lines):
+        if frontmatter.closing_line(lines) is None:
+            yield problem("unclosed-header", "its front matter has no closing `---`; add that line where it ends")
+        else:
+            yield problem("front-matter", "its front matter has no closing `---`")
+        return  # its fields cannot be read, so any other finding would be false
     if not header.end and os.path.basename(note.file).lower() not in indexes.LOADED_BY_NAME:
         yield problem("front-matter", "no front matter")
     for key in ("name", "description") if header.end else ():

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
 from plainbrain.folders import fingerprint
+from plainbrain.formats import headings
 from plainbrain.memory import Memory, Problem
 from plainbrain.words import content_words, one_line, shorten
 from plainbrain.writing.match import EMPHASIS
@@ -26,6 +27,8 @@ OPPOSITES = [
 def _statement(memory: Memory) -> list[str]:
     text = memory.body if memory.form in ("rule", "fact") else memory.description
     words = content_words(DATED.sub("", text)) if len(text) < 600 else []
+    if words and headings.changes_meaning(memory.heading):
+        words = [*content_words(memory.heading), *words]
     return [word for word in words if word not in EMPHASIS]
 
 
@@ -53,7 +56,7 @@ def _comparable(first: Memory, second: Memory) -> bool:
     if first.repo != second.repo:
         return False
     if first.form == second.form and first.form in ("rule", "fact"):
-        return (first.path, first.fields.get("section")) == (second.path, second.fields.get("section")) or (
+        return (first.path, first.heading) == (second.path, second.heading) or (
             first.path != second.path and first.store != second.store
         )
     return True
@@ -86,10 +89,15 @@ def duplicates(memories: Sequence[Memory]) -> Iterator[Problem]:
 
 def _problem(check: str, memory: Memory, other: Memory) -> Problem:
     where = f"{other.file}:{other.line}" if other.key else other.file
-    if check == "duplicate":
+    said = f'{where} ("{shorten(other.headline, 120)}")'
+    if check == "contradiction":
+        message = f"may contradict {said}; correct the one that is wrong"
+    elif one_line(memory.headed(memory.body)) == one_line(other.headed(other.body)):
         message = f"says the same as {where}; merge them, or forget one"
     else:
-        message = f'may contradict {where} ("{shorten(other.description, 80)}"); correct the one that is wrong'
+        message = f"may say the same as {said}; if so, merge them, or forget one"
+    if memory.heading:
+        message = f'"{shorten(memory.headline, 120)}" {message}'
     return Problem(
         path=memory.path, line=memory.line if memory.key else 0, check=check, message=message, severity="warning"
     )

@@ -24,11 +24,14 @@ def fix_problems(plan: Plan) -> Receipt:
     for store in plan.places.stores():
         if not indexes.may_change(plan.places, store):
             continue
-        for listing in listings(plan.places, store, indexes.files_of(store), memories):
-            _mend_index(plan, store, listing, done)
         # Pages in the user's further sources may be another program's, which has no use for our header.
+        own = [note for note in memories if note.store == store.id]
         if store.kind in ("brain", "project", "repo"):
-            done["headers completed"] += sum(_mend_header(plan, note) for note in memories if note.store == store.id)
+            mended = {note.id for note in own if _mend_header(plan, note)}
+            done["headers completed"] += len(mended)
+            own = [_as_mended(plan, note) if note.id in mended else note for note in own]
+        for listing in listings(plan.places, store, indexes.files_of(store), own):
+            _mend_index(plan, store, listing, done)
     if not plan.paths:
         return Receipt(action="unchanged", reason="There is nothing that can be fixed without you.")
     said = ", ".join(f"{what}: {count}" for what, count in done.items() if count)
@@ -36,12 +39,22 @@ def fix_problems(plan: Plan) -> Receipt:
     return Receipt(action="updated", path=plan.paths[0], reason=said)
 
 
+def _as_mended(plan: Plan, note: Memory) -> Memory:
+    return next(iter(plan.memories_in(note.path)), note)
+
+
 def _mend_header(plan: Plan, note: Memory) -> bool:
     document = plan.open(note.path)
+    was_unclosed = frontmatter.is_unclosed(document.lines)
+    if was_unclosed:
+        if not frontmatter.close(document):
+            plan.warnings.append(f"{note.path} is left as it is: it is not clear where its front matter should end.")
+            return False
+        note = _as_mended(plan, note)
     header, name = frontmatter.parse(document.lines), os.path.basename(note.file).lower()
     missing: dict[str, str] = {key: getattr(note, key) for key in ("name", "description") if not header.text(key)}
     if not missing or name in indexes.LOADED_BY_NAME:
-        return False
+        return was_unclosed
     if not header.end and (prefix := name.replace("-", "_").partition("_")[0]) in TYPES:
         missing["type"] = prefix
     frontmatter.update(document, missing)
@@ -62,6 +75,8 @@ def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) 
         notes.add_note(plan, archive, "old-index-lines", description, body, {"status": "archived"}, listed=False)
     relinked, lines = {link.moved_to for link in listing.bad}, defaultdict(list)
     for note in listing.unlisted:
+        if frontmatter.is_unclosed(plan.open(note.path).lines):  # its description cannot be read
+            continue
         if relative_path(note.path, folder) not in relinked:
             lines[note.type].append(notes.line_for(note, folder))
             done["notes listed"] += 1

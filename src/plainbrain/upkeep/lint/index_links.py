@@ -24,7 +24,8 @@ class BadLink:
     line: int  # counted from 0
     target: str
     why: str  # missing, missing in prose, inactive or repeated
-    moved_to: str = ""  # the one unlisted note that a missing file seems to have become
+    moved_to: str = ""  # the unlisted note that a missing file has certainly become
+    look_alike: str = ""  # an unlisted note of a like name, which only the user can tell from another note
 
 
 @dataclass
@@ -82,14 +83,27 @@ def _join(index: str, target: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(index), target))
 
 
+def _link_from(index: str, note: Memory) -> str:
+    return posixpath.relpath(note.file, posixpath.dirname(index) or ".")
+
+
+def _is_the_same(note: Memory, missing: str, line: str) -> bool:
+    """True if the link only spells the note's path in another way, or its line gives the note's whole description."""
+    if index_file.folded(note.file).replace("_", "-") == index_file.folded(missing).replace("_", "-"):
+        return True
+    return line.rstrip().endswith(f" - {note.description}")
+
+
 def _bad_links(
     store: Store, index: str, lines: Sequence[str], notes: dict[str, Memory], unlisted: Sequence[Memory], repo: str
 ) -> Iterator[BadLink]:
     path, outline, seen = store.path(index), Outline(lines), set()
-    alone = {block.start for block in outline.blocks() if block.bullet and block.end == block.start + 1}
+    blocks = list(outline.blocks())
+    alone = {block.start for block in blocks if block.bullet and block.end == block.start + 1}
+    above = {block.start: block.heading for block in blocks}  # the same line under another heading says another thing
     strays = defaultdict(list)
     for note in unlisted:
-        strays[link_key(note.file)].append(posixpath.relpath(note.file, posixpath.dirname(index) or "."))
+        strays[link_key(note.file)].append(note)
     for n, targets in index_file.links(lines).items():
         entry = n in alone and len(set(targets)) == 1
         for target in dict.fromkeys(targets) if not outline.marked[n] else ():
@@ -99,12 +113,15 @@ def _bad_links(
             if file not in notes and not os.path.exists(store.path(file)):
                 if repo and os.path.exists(os.path.join(repo, target)):  # people also link from the repo's root
                     continue
-                if len(found := strays.get(link_key(target), [])) == 1:
-                    yield BadLink(path, n, target, "missing", found[0])
-                elif os.path.isdir(os.path.dirname(store.path(file))):
-                    yield BadLink(path, n, target, "missing" if entry else "missing in prose")
+                found = strays.get(link_key(target), [])
+                same = [note for note in found if _is_the_same(note, file, lines[n])]
+                if len(same) == 1:
+                    yield BadLink(path, n, target, "missing", moved_to=_link_from(index, same[0]))
+                elif found or os.path.isdir(os.path.dirname(store.path(file))):
+                    look_alike = _link_from(index, found[0]) if found else ""
+                    yield BadLink(path, n, target, "missing" if entry else "missing in prose", look_alike=look_alike)
             elif entry and file in notes and not notes[file].active:
                 yield BadLink(path, n, target, "inactive")
-            elif entry and lines[n].strip() in seen:
+            elif entry and (above[n], lines[n].strip()) in seen:
                 yield BadLink(path, n, target, "repeated")
-        seen.add(lines[n].strip())
+        seen.add((above.get(n), lines[n].strip()))
