@@ -12,10 +12,10 @@ from plainbrain import background, faults, limits
 from plainbrain.brain import Brain
 from plainbrain.sessions import cue_store, observations, spool, traces
 from plainbrain.sessions.cue_inbox import offer
-from plainbrain.sessions.cue_match import says
-from plainbrain.sessions.host_context import HostContext
 
-SURE = "From now on, always use pnpm for installs in this repo."
+FACT = "always use pnpm for installs in this repo."
+SURE = f"Remember: {FACT}"
+DEFERRAL = "Remember: for now let's skip the rate-limit headers; we can do that in v2."
 UNSURE = "We should always keep it that way for the billing module."
 
 
@@ -45,12 +45,12 @@ def test_sure_cue_is_saved_where_the_agent_was_told_and_git_sees_nothing(repo, b
     git(repo, "commit", "-m", "Add documents")
     hook("SessionStart", source="startup")
     answer = say(SURE)
-    say("We decided to use Postgres instead of SQLite for the orders table.")
-    say("For now let's skip the rate-limit headers; we can do that in v2.")
+    say("Remember that we decided to use Postgres instead of SQLite for the orders table.")
+    say(DEFERRAL)
     hook("Stop")
     hook("SessionEnd")
     work()
-    (memory,) = holding(brain, SURE)
+    (memory,) = holding(brain, FACT)
     folder = os.path.dirname(memory.path).replace(str(home), "~")
     assert f"saved in {folder}:" in answer["hookSpecificOutput"]["additionalContext"]
     assert answer["systemMessage"].startswith(f'Memory updates: "{SURE}" in {folder}')
@@ -61,7 +61,7 @@ def test_sure_cue_is_saved_where_the_agent_was_told_and_git_sees_nothing(repo, b
 def test_deferral_becomes_a_backlog_entry_of_the_open_session(repo, work):
     write(repo / ".pi/project/backlog.md", "# Backlog\n\n## BL-013 — Earlier\n\n**Status:** open\n")
     Brain(session="s1").sessions.start("Add /users endpoint with pagination")
-    told = say("For now let's skip the rate-limit headers; we can do that in v2.")
+    told = say(DEFERRAL)
     assert ".pi/project/backlog.md" in told["hookSpecificOutput"]["additionalContext"]
     assert "systemMessage" not in told
     work()
@@ -86,7 +86,7 @@ def test_ledger_entry_is_announced_once_when_the_turn_ends_before_it_is_saved(re
 def test_cross_repo_wording_goes_to_the_overlay_or_the_brain(brain, home, brain_dir, work, overlay):
     if overlay:
         write(home / ".pi/global-memory/index.md", "# Global\n")
-    say("Across all my repos, always sign commits with GPG.")
+    say("Remember: across all my repos, always sign commits with GPG.")
     work()
     (memory,) = holding(brain, "sign commits")
     assert Path(memory.path).parent == (home / ".pi/global-memory" if overlay else brain_dir)
@@ -103,7 +103,7 @@ def test_memory_folder_inside_the_repo_is_not_written_by_a_hook(repo, brain, hom
 
 
 def test_rule_that_the_repo_already_has_is_left_alone(repo, brain, work):
-    write(repo / "CLAUDE.md", text := f"# Shop\n\n- {SURE}\n")
+    write(repo / "CLAUDE.md", text := f"# Shop\n\n- {FACT}\n")
     say(SURE)
     work()
     assert len(holding(brain, "pnpm")) == 1
@@ -126,15 +126,6 @@ def test_killed_worker_loses_no_cue_and_saves_none_twice(brain, work, committed)
     assert "stated again" not in memory.body
 
 
-def test_cue_is_saved_once_and_claimed_in_a_brain_of_json_lines(brain, work):
-    brain.configure("format", "jsonl")
-    say(SURE)
-    work()
-    brain.remember("Install packages with pnpm, never npm.", kind="rule", scope="repo", destination="project")
-    assert brain.sessions.cues() == []
-    assert ["never npm" in memory.body for memory in holding(brain, "pnpm")] == [True]
-
-
 def test_undone_cue_is_not_saved_again(brain, work):
     say(SURE)
     work()
@@ -144,13 +135,10 @@ def test_undone_cue_is_not_saved_again(brain, work):
     assert holding(brain, "pnpm") == []
 
 
-def test_unsure_cue_waits_and_is_swept_once_without_a_model_turn(brain, work):
+def test_unsure_cue_is_put_to_the_agent_and_waits_without_nagging_the_user(brain, work):
     told = say(UNSURE)
     assert "call remember" in told["hookSpecificOutput"]["additionalContext"]
     assert "systemMessage" not in told
-    swept = hook_output("Stop")
-    assert list(swept) == ["systemMessage"]
-    assert "billing module" in swept["systemMessage"]
     assert hook_output("Stop") == {}
     work()
     assert holding(brain, "billing") == []
@@ -159,65 +147,6 @@ def test_unsure_cue_waits_and_is_swept_once_without_a_model_turn(brain, work):
     run("inbox", "accept", cue["id"])
     assert holding(brain, UNSURE)
     assert brain.sessions.cues() == []
-
-
-def test_agents_note_claims_an_unsure_cue(brain):
-    say(UNSURE)
-    brain.remember("The billing module stays that way: amounts in whole cents.", kind="repo-fact", scope="repo")
-    assert hook_output("Stop") == {}
-    assert brain.sessions.cues() == []
-
-
-@pytest.mark.parametrize("worker_first", [False, True])
-def test_hosts_own_note_replaces_our_copy(home, repo, work, worker_first):
-    write(home / ".claude/settings.json", "{}")
-    brain = Brain()
-    say(SURE)
-    if worker_first:
-        work()
-    folder = Path(brain.places.host_memory)
-    theirs = note(folder, "package-manager", "Install with pnpm here", "The user wants pnpm for every install.")
-    hook("Stop")
-    work()
-    assert [memory.path for memory in holding(brain, "pnpm")] == [str(theirs)]
-    assert "From now on" not in (folder / "MEMORY.md").read_text()
-    assert any(SURE in memory.body for memory in brain.memories(inactive=True))
-
-
-def test_agents_better_entry_supersedes_ours_in_the_ledger(repo, brain, work):
-    write(repo / ".pi/project/conventions.md", "# Conventions\n")
-    say(SURE)
-    work()
-    agent = Brain(author="agent", session="s1")
-    agent.sessions.wrote([agent.remember("Install packages with pnpm, never npm.", kind="rule", scope="repo")])
-    assert [memory.key for memory in holding(brain, "pnpm")] == ["C-002"]
-
-
-def test_sibling_cues_do_not_replace_each_other(brain, work):
-    say("From now on, always run the unit tests before every commit.")
-    say("From now on, always run the unit tests and the linter before every commit.")
-    work()
-    assert len(holding(brain, "before every commit")) == 2
-
-
-@pytest.mark.parametrize(
-    ("said", "description", "body", "same"),
-    [
-        ("Always use pnpm, not npm.", "Use pnpm rather than npm", "The lock file is pnpm's.", True),
-        ("Never mock the database in tests.", "Tests must hit a real database", "No mocks: they hid a bug.", True),
-        ("We decided on Postgres over SQLite for orders.", "Orders live in Postgres", "Chosen over SQLite.", True),
-        ("Let's skip the rate-limit headers for v2.", "Rate-limit headers deferred", "Planned for v2.", True),
-        ("Always use pnpm, never npm.", "Package manager convention", "Use pnpm, not npm.", True),
-        ("We'll use Redis for the job queue.", "The job queue retries three times", "", False),
-        ("Always use pnpm for installs.", "Installs are slow on CI without the pnpm store cache", "", False),
-        ("Always run the tests before a commit.", "Run the linter before a commit", "", False),
-        ("Never commit directly to main.", "CI runs on each commit to main", "", False),
-        ("Remember that staging is on port 8081.", "Staging is on port 9000", "", False),
-        ("Always use pnpm for installs.", "Docker builds are slow on ARM laptops", "pnpm install takes ages.", False),
-    ],
-)
-def test_rewording_is_told_from_another_fact(said, description, body, same):
-    assert says(said, description, body) == same
 
 
 def test_what_we_injected_or_told_is_not_captured_again(brain, work):
@@ -291,7 +220,7 @@ def test_cues_rows_and_memories_share_the_prompts_budget(repo, brain_dir):
 
 def test_past_conversations_offer_their_best_twenty_once(repo, brain, home):
     lines = [{"type": "session", "version": 3, "id": "p1", "cwd": str(repo)}]
-    for n, text in enumerate([UNSURE, *(f"From now on, always pin libfoo{n} in the lock file." for n in range(24))]):
+    for n, text in enumerate([UNSURE, *(f"Remember: always pin libfoo{n} in the lock file." for n in range(24))]):
         message = {"role": "user", "content": text}
         lines.append({"type": "message", "id": str(n), "timestamp": f"2026-01-02T10:{n:02}:00Z", "message": message})
     path = write(home / ".pi/agent/sessions/--shop--/one.jsonl", "".join(f"{json.dumps(line)}\n" for line in lines))
@@ -326,7 +255,7 @@ def ledger(repo, brain):
     ],
 )
 def test_deferral_keeps_its_reason_and_its_time(ledger, brain, work, said, title, because, when):
-    say(said)
+    say(f"Remember: {said}")
     work()
     entry = brain.show("BL-001")
     assert entry.description.startswith(title) and entry.fields["summary"] == said
@@ -334,7 +263,7 @@ def test_deferral_keeps_its_reason_and_its_time(ledger, brain, work, said, title
 
 
 def test_deferral_to_a_version_is_ripe_once_that_is_tagged(ledger, repo, brain, work):
-    say("For now let's skip the rate-limit headers; we can do that in v2.")
+    say(DEFERRAL)
     work()
     git(repo, "add", ".")
     git(repo, "commit", "-m", "Release")
@@ -345,78 +274,55 @@ def test_deferral_to_a_version_is_ripe_once_that_is_tagged(ledger, repo, brain, 
 @pytest.mark.parametrize(("id", "status"), [("Q-001", "resolved (see DEC-001)"), ("Q-009", "open")])
 def test_decision_that_names_a_question_resolves_it(ledger, brain, work, id, status):
     brain.project.add("question", "Which kind of login?")
-    say(f"let's go with JWT over cookie sessions. that settles {id}")
+    say(f"Remember: let's go with JWT over cookie sessions. that settles {id}")
     work()
     assert brain.show("DEC-001").active and brain.show("Q-001").fields["status"] == status
 
 
 @pytest.mark.parametrize(
-    ("kind", "old", "said", "command"),
+    "said",
     [
-        (
-            "convention",
-            "Always use pnpm, never npm",
-            "from now on use yarn instead of pnpm",
-            "C-003 superseded --by C-004",
-        ),
-        ("convention", "Use yarn instead of pnpm", "from now on always use pnpm", "C-003 superseded --by C-004"),
-        (
-            "question",
-            "JWT or cookie sessions?",
-            "let's go with JWT over cookie sessions",
-            "Q-001 resolved --by DEC-001",
-        ),
-        ("convention", "Always commit the lock file", "from now on, never commit generated files", ""),
-        ("convention", "Never use npm", "from now on always use pnpm, never npm", ""),
+        "From now on, always use pnpm in this repo.",
+        "From now on just answer yes or no, I'm on a train",
+        "Write the prompt for our shop's bot. Never name a supplier. Remember that it answers in Dutch.",
+        "We decided to use Postgres over SQLite.",
+        "Keep in mind that the file is large.",
     ],
 )
-def test_user_is_told_once_what_a_new_entry_leaves_at_odds(ledger, brain, work, kind, old, said, command):
-    name = brain.project.add(kind, old).name
-    assert "supersedes or resolves" in say(said)["hookSpecificOutput"]["additionalContext"]
+def test_only_a_request_to_remember_is_saved_unasked(ledger, brain, work, said):
+    before = brain.memories()
+    assert "saved in" not in hook("UserPromptSubmit", prompt=said)
+    assert hook_output("Stop") == {}
     work()
-    told = hook_output("Stop")["systemMessage"]
-    assert hook_output("Stop") == {} and brain.show(name).active
-    assert told.partition("`brain project set-status ")[2].rstrip("`") == command
-    if command:
-        assert say(told.splitlines()[-1]).get("systemMessage") is None
-        run("project", "set-status", *command.split())
-        assert not brain.show(name).active
+    assert brain.memories() == before
 
 
-def test_agent_that_links_the_cue_leaves_one_rule_in_force(ledger, brain, work):
-    brain.project.add("convention", "Always use pnpm, never npm")
-    say(said := "from now on use yarn instead of pnpm")
+@pytest.mark.parametrize("format", ["markdown", "jsonl"])
+def test_later_memories_that_share_its_words_leave_a_captured_rule_in_force(brain, work, format):
+    brain.configure("format", format)
+    say("Remember: always run the linter before you commit.")
     work()
-    agent = Brain(author="agent", session="s1")
-    agent.sessions.wrote([agent.remember(said, kind="rule", scope="repo", supersedes="C-003")])
-    assert [memory.key for memory in holding(brain, "pnpm")] == ["C-005"]
-    assert "set-status" not in hook_output("Stop")["systemMessage"]
-
-
-@pytest.mark.parametrize(("worker_first", "body"), [(False, SURE), (True, "The user wants pnpm for every install.")])
-def test_hosts_note_that_repeats_a_ledger_entry_is_not_given_twice_and_can_be_withdrawn(
-    ledger, home, work, worker_first, body
-):
-    write(home / ".claude/settings.json", "{}")
-    brain = Brain()
-    say(SURE)
-    if worker_first:
-        work()
-    theirs = note(Path(brain.places.host_memory), "package-manager", "Install with pnpm here", body)
+    say("Remember: always run the linter and the tests before you commit.")
+    brain.sessions.wrote([brain.remember("Always run the type checker before you commit.", kind="rule", scope="repo")])
+    note(brain.places.project_dir(), "linting", "Run the linter before you commit", "The user wants that.")
     hook("Stop")
     work()
-    both = holding(brain, "pnpm")
+    assert len(holding(brain, "before you commit")) == 3
+    assert brain.memories(inactive=True) == brain.memories()
 
-    def redundant(host):
-        return [memory.key or memory.name for memory in both if HostContext(brain.library, host).is_redundant(memory)]
 
-    write(theirs.with_name("MEMORY.md"), "- [Another](old-package-manager.md) - Not this note\n")
-    assert (len(both), redundant("claude")) == (2, ["package-manager"])
-    write(theirs.with_name("MEMORY.md"), "- [Package manager](package-manager.md) - Install with pnpm here\n")
-    assert (redundant("claude"), redundant("pi")) == (["C-003"], ["package-manager"])
-    given = hook("SessionStart", "s2", source="startup") + hook("UserPromptSubmit", "s2", prompt="pnpm installs fail")
-    assert "C-003 (" not in given and "C-002 (" in given
-    (proposal,) = brain.inbox()
-    brain.accept(proposal.id)
-    assert [memory.key for memory in holding(brain, "pnpm")] == ["C-003"]
-    assert "C-003 (" in hook("SessionStart", "s3", source="startup")
+def test_cue_leaves_the_list_once_a_memory_quotes_it(brain):
+    say(UNSURE)
+    brain.remember("The billing module stays small.", kind="repo-fact", scope="repo")
+    assert len(brain.sessions.cues()) == 1
+    brain.remember("Billing keeps amounts in whole cents.", kind="repo-fact", scope="repo", evidence=UNSURE)
+    assert brain.sessions.cues() == []
+
+
+def test_cue_that_names_its_saved_copy_is_not_saved_again(brain, work):
+    say(SURE)
+    (path,) = Path(cue_store.folder(brain.places)).glob("*/*.json")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "copy": "project:shop/pnpm.md", "older": []}))
+    work()
+    brain.expire()
+    assert holding(brain, "pnpm") == [] and not path.exists()

@@ -34,16 +34,31 @@ RULE = "From now on, always use pnpm in this repo."
         ("question", "Open question: do we shard by tenant?"),
         ("question", "We don't know yet whether the gateway supports HTTP/2."),
         ("question", "We're still deciding between Kafka and NATS."),
-        ("remember", "Remember that staging runs on port 8081"),
-        ("remember", "Remember: the VPN is needed for the registry."),
-        ("remember", "Please remember the staging database is read-only."),
+        ("remember", "Keep in mind that the registry is behind the VPN."),
         ("convention", "Whenever you change the schema, regenerate the docs."),
         ("correction", "You keep committing without running the tests."),
         ("correction", "Never force-push to main again."),
     ],
 )
-def test_a_plain_statement_is_sure(kind, message):
-    assert [(cue.kind, cue.scope, cue.text, cue.sure) for cue in notice(message)] == [(kind, "repo", message, True)]
+def test_a_plain_statement_is_noticed_but_not_sure(kind, message):
+    assert [(cue.kind, cue.scope, cue.text, cue.sure) for cue in notice(message)] == [(kind, "repo", message, False)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("remember", "Remember that staging runs on port 8081"),
+        ("remember", "Remember: the VPN is needed for the registry."),
+        ("remember", "Please remember the staging database is read-only."),
+        ("remember", "For future reference, the registry is behind the VPN."),
+        ("remember", "Remember that deploys are automatic. But only on weekdays."),
+        ("convention", "Remember to always pin versions."),
+        ("decision", "Remember that we decided to use Postgres over SQLite."),
+        ("backlog", "Remember that the billing refactor is out of scope."),
+    ],
+)
+def test_a_request_to_remember_is_sure(kind, message):
+    assert [(cue.kind, cue.text, cue.sure) for cue in notice(message)] == [(kind, message, True)]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +93,7 @@ def test_looser_wording_is_noticed(kind, message):
     ],
 )
 def test_cross_repo_wording_is_global(kind, message):
-    assert [(cue.kind, cue.scope, cue.sure) for cue in notice(message)] == [(kind, "global", True)]
+    assert [(cue.kind, cue.scope) for cue in notice(message)] == [(kind, "global")]
 
 
 @pytest.mark.parametrize(
@@ -212,7 +227,7 @@ def test_a_doubt_that_the_message_settles_is_no_question():
 
 
 def test_sure_cues_are_the_strongest():
-    sure, unsure = notice("Never log passwords.\nFrom now on, always format dates like that.")
+    sure, unsure = notice("Remember: never log passwords.\nFrom now on, always format dates like that.")
     assert 1 >= sure.strength > unsure.strength > 0
 
 
@@ -224,8 +239,8 @@ def test_only_the_users_own_words_count(message):
 @pytest.mark.parametrize(
     "message",
     [
-        "The client retries on a timeout.\n" * 60 + "Always pass an idempotency key.",
-        "see https://example.com/guide\nRetries\nThe client retries on a timeout. Always pass an idempotency key.",
+        "The client retries on a timeout.\n" * 60 + "Remember: always pass an idempotency key.",
+        "see https://example.com/guide\nRetries\nThe client retries. Remember: always pass an idempotency key.",
     ],
 )
 def test_what_may_be_an_unmarked_paste_is_never_sure(message):

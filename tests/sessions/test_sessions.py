@@ -305,7 +305,7 @@ def test_command_line(repo):
     assert "no goal" in run("session", "close", code=1, env={"CLAUDE_CODE_SESSION_ID": "s9"}).stderr
     run("session", "close", "paused", "--thread", "The last page")
     assert json.loads(run("session", "context", "--json").stdout)["handovers"][0]["threads"] == ["The last page"]
-    assert run("notice", "From now on, always use pnpm.").stdout.startswith("convention\trepo\tsure\t")
+    assert run("notice", "Remember: always use pnpm.").stdout.startswith("convention\trepo\tsure\t")
 
 
 def test_session_that_a_teammate_paused_is_resumed_from_the_ledger_once(repo, brain):

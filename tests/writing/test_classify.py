@@ -90,10 +90,18 @@ def test_a_hint_is_kept(text):
 
 
 def test_a_hint_conditions_the_other_answer():
-    chances = {("gotcha", False): 0.7, ("repo-fact", True): 0.2, ("gotcha", True): 0.1}
+    chances = {("gotcha", False): 0.85, ("repo-fact", True): 0.1, ("gotcha", True): 0.05}
     assert choose("x", chances) == Reading("gotcha", "all", sure=True)
     assert choose("x", chances, scope="repo") == Reading("repo-fact", "repo", sure=True)
     assert choose("x", chances, kind="repo-fact") == Reading("repo-fact", "repo", sure=True)
+
+
+@pytest.mark.parametrize(
+    ("label", "kind"),
+    [(("gotcha", False), "gotcha"), (("personal", False), "repo-fact"), (("idea", False), "repo-fact")],
+)
+def test_a_doubtful_fact_is_a_note_in_its_repo(label, kind):
+    assert choose("x", {label: 0.55, ("repo-fact", True): 0.45}) == Reading(kind, "repo", sure=False)
 
 
 def test_a_doubtful_rule_is_not_sure():
@@ -102,7 +110,7 @@ def test_a_doubtful_rule_is_not_sure():
 
 
 def test_a_rule_is_sure_for_every_repo_only_if_its_scope_is_too():
-    assert choose("x", {("rule", False): 0.55, ("rule", True): 0.45}) == Reading("rule", "all", sure=False)
+    assert choose("x", {("rule", False): 0.55, ("rule", True): 0.45}) == Reading("rule", "repo", sure=False)
     assert choose("x", {("rule", False): 0.45, ("rule", True): 0.55}) == Reading("rule", "repo", sure=True)
 
 
@@ -145,7 +153,7 @@ def test_a_mention_of_projects_is_not_a_stated_scope(text):
     ],
 )
 def test_other_languages_become_notes(text):
-    assert classify(text, None) == Reading("env-fact", "unsure", sure=False)
+    assert classify(text, None) == Reading("repo-fact", "repo", sure=False)
     assert classify(text, None, scope="repo") == Reading("repo-fact", "repo", sure=False)
 
 

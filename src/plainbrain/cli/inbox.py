@@ -71,7 +71,7 @@ def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run:
     """The ids of the cues, and of the proposals, that the user means. A wrong id stops it before anything is done."""
     if every == bool(ids):
         raise BadInput(f"Name the proposals to {verb}, or give --all. See `brain inbox list`.")
-    cues = {cue.id for cue in cue_store.read(brain.places, all_repos=True) if cue.id in ids and not cue.copy}
+    cues = {cue.id for cue in cue_store.read(brain.places, all_repos=True) if cue.id in ids}
     waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids if id not in cues]
     if every and waiting and not dry_run and not flag("yes"):
         if not flag("json"):

@@ -14,6 +14,39 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _BEFORE_YEAR = rf"\d\d?[./]\d\d?[./]|(?:{_DAY}[ -]{_MONTH}|{_MONTH} {_DAY}),?[ -]"
 # Not 2026.4.10, which in running text is more often a version.
 DATE_IN_TEXT = re.compile(rf"\d{{4}}-\d\d-\d\d|\b(?:\d{{4}}/\d\d?/\d\d?|(?:{_BEFORE_YEAR})\d{{4}})\b")
+_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_PERIOD = r"(?:hour|day|week|weekend|fortnight|sprint|month|quarter|year)"
+# Words whose meaning depends on when they were said. Finding too many is harmless, since the words are kept.
+RELATIVE = re.compile(
+    rf"""(?ix)
+    \b(?: today | tonight | tomorrow | yesterday | ago | from\ now(?!\ on) | right\ now
+        | (?:last|next|this|this\ past|coming)\ (?:{_PERIOD}|{_WEEKDAY}|{_MONTH}|morning|afternoon|evening|night)
+        | (?:on|by|since|until|till|due|before|after)\ {_WEEKDAY}
+        | in\ (?:[\w~]+\ ){{1,3}}{_PERIOD}s? | end\ of\ (?:the\ )?{_PERIOD}
+        | heute | morgen | gestern | aujourd.hui | demain | hoy | mañana | ayer | hoje | amanhã | ontem
+        | сегодня | завтра | вчера )\b
+    | [今明昨后前][天日] | [本这上下来先今]个?[周週月] | 오늘 | 내일 | 어제
+    """
+)
+ANCHOR = re.compile(r" \(said \d{4}-\d\d-\d\d\)$")
+
+
+def anchored(text: str, day: str) -> str:
+    """The text in its own words, followed by the day that it was said if a word such as "tomorrow" needs that."""
+    anchor = f"(said {day})"
+    if anchor in text or not RELATIVE.search(text):
+        return text
+    if "\n" in text:
+        return f"{text}\n\n{anchor}"
+    return f"{text} {anchor}"
+
+
+def shortened_with_anchor(text: str, width: int) -> str:
+    """`shorten`, keeping the day on which the text was said."""
+    anchor = ANCHOR.search(text)
+    if not anchor:
+        return shorten(text, width)
+    return shorten(text[: anchor.start()], width) + anchor[0]
 
 
 def iso_date(text: str) -> str:

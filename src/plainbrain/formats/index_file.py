@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 from plainbrain import limits
 from plainbrain.formats import entries, headings
+from plainbrain.formats.dates import ANCHOR, shortened_with_anchor
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
 from plainbrain.memory import Memory
@@ -68,10 +69,11 @@ def read(lines: Sequence[str]) -> list[Memory]:
 
 def line_for(name: str, file: str, description: str) -> str:
     title = name if " " in name else re.sub(r"[-_]+", " ", name).capitalize()
-    if name.startswith(slug(description)) and "[redacted" not in description:  # a slug has lost case and stops
-        title = shorten(description, 50).rstrip(".")
+    words = ANCHOR.sub("", description)
+    if name.startswith(slug(words)) and "[redacted" not in words:  # a slug has lost case and stops
+        title = shorten(words, 50).rstrip(".")
     title = re.sub(r"[\[\]]", "", entries.inline(title))
-    summary = entries.inline(shorten(description, 150)).replace("](", "] (")
+    summary = entries.inline(shortened_with_anchor(description, 150)).replace("](", "] (")
     link = f"]({quote(file, safe='/')}) - {summary}"
     if scrub(f"[{title}{link}", identifiers=False).rotate:  # after `the token is kept`, the link reads as its value
         title = slug(name)

@@ -1,4 +1,4 @@
-"""Saving the cues that hooks hold, and letting a better note on the same fact take their place."""
+"""Saving what the user asked a hook to remember."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from plainbrain import faults, folders, locks
 from plainbrain.errors import BadInput, Busy
 from plainbrain.memory import Memory
 from plainbrain.places import Places
+from plainbrain.recall.library import Library
 from plainbrain.repo import find_repo
-from plainbrain.sessions import cue_entries, cue_match, cue_store
+from plainbrain.sessions import cue_entries, cue_store
 from plainbrain.sessions.cue_hooks import already_told, ledger_file, notes_folder
 from plainbrain.sessions.cue_store import HeldCue
-from plainbrain.sessions.host_context import record_double
 from plainbrain.sessions.log import SessionLog
 from plainbrain.times import local_day
-from plainbrain.words import shorten
+from plainbrain.words import one_line, shorten
 from plainbrain.writing import filing, ledger, match, notes, revise
 from plainbrain.writing.authority import Author
 from plainbrain.writing.claim import Claim, read_claim
-from plainbrain.writing.plan import Plan, Request
+from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
@@ -51,6 +51,7 @@ def save_cue(plan: Plan, text: str, kind: str, scope: str, date: str, session: s
         "scope": "all" if scope == "global" else "repo",
         "date": date,
         "source": ledger.OWN_WORDS,
+        "asked": True,
     }
     claim = read_claim(plan.places, text, {**hints, "changelog": False}).replace(session=session)
     return keep(
@@ -83,6 +84,8 @@ def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
 
 def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
     """Whether a twin makes saving needless. A log, a session's goal and a memory of narrower scope do not."""
+    if match.means_another_day(twin, claim.text, claim.date):
+        return False
     if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
         return False
     if ledger.takes(plan, claim):  # the team does not see a note
@@ -97,22 +100,6 @@ def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
     return bool(ours) and not (claim.session and claim.session in twin.fields.values())
 
 
-def give_way(plan: Plan, copy: str, to: str) -> Receipt:
-    """Put our copy of a cue out of force, since another memory says it better."""
-    old, new = (plan.library.named(id)[0] for id in (copy, to))
-    plan.summary = f"Replace {old.name} with {new.name}"
-    if old.form == "note":
-        fields = {"type": old.type, "status": "merged", "superseded_by": new.name, "source": ledger.OWN_WORDS}
-        archive = os.path.join(os.path.dirname(old.path), revise.ARCHIVE)
-        notes.add_note(plan, archive, old.name, old.description, old.body, fields, listed=False)
-        notes.relist(plan, old, None)
-        plan.delete(old.path)
-        plan.aliases[old.id] = new.id
-    else:
-        revise.retire(plan, old, "superseded", superseded_by=new.key or new.name)
-    return revise.receipt_for(new, "superseded", f"It replaces {old.name}.")
-
-
 def record_writes(places: Places, session: str, receipts: Iterable[Receipt], told: bool = False) -> None:
     """For the session's tallies and, unless the user has been `told`, for its "Memory updates" line."""
     for done in receipts:
@@ -121,33 +108,38 @@ def record_writes(places: Places, session: str, receipts: Iterable[Receipt], tol
 
 
 def settle(writer: Writer, dry_run: bool = False) -> None:
-    """Save this repo's sure cues, and drop those that have been claimed. Safe to repeat after a kill."""
+    """Save this repo's sure cues. Safe to repeat after a kill."""
     places = writer.places
-    if dry_run or not cue_store.read(places):
+    if dry_run or not _due(places):
         return
     # A cue is saved with a hook's rights, whoever happens to come by first.
     writer = Writer(places, writer.library, Author("hook"))
+    lock = os.path.join(cue_store.folder(places), "lock")
     # If the lock stays busy, whoever holds it is doing this very work.
-    with suppress(Busy), locks.held(os.path.join(cue_store.folder(places), "lock"), PATIENCE, "Cues are being saved."):
-        for step in (_save, _yield_to_claim):
-            writer.library.refresh()
-            for cue in cue_store.read(places):
-                try:
-                    step(writer, cue)
-                except Exception as error:  # the cue stays for the next try, and holds up no other
-                    faults.record("capture", error)
+    with suppress(Busy), locks.held(lock, PATIENCE, "Cues are being saved."):
+        for cue in _due(places):
+            try:
+                _save(writer, cue)
+            except Exception as error:  # the cue stays for the next try, and holds up no other
+                faults.record("capture", error)
+
+
+def _due(places: Places) -> list[HeldCue]:
+    return [cue for cue in cue_store.read(places) if cue.sure and not _belongs_elsewhere(places, cue)]
+
+
+def _belongs_elsewhere(places: Places, cue: HeldCue) -> bool:
+    """A cue goes to the ledger of the checkout where it was said, while that checkout is there."""
+    if not places.repo or not os.path.isdir(cue.cwd):
+        return False
+    there = find_repo(cue.cwd)
+    return there is not None and there.root != places.repo.root
 
 
 def _save(writer: Writer, cue: HeldCue) -> None:
     places = writer.places
-    # It goes to the ledger of the checkout where it was said, while that is there.
-    there = find_repo(cue.cwd) if os.path.isdir(cue.cwd) else None
-    elsewhere = there and places.repo and there.root != places.repo.root
-    if not cue.unsaved or elsewhere:
-        return
-    alike = cue_match.look_alikes(writer.library, cue)
-    older = [memory.id for memory in alike if memory.key or not cue_match.written_since(memory, cue.time)]
-    if (folder := notes_folder(places, cue.scope)) not in (places.brain, places.project_dir()):
+    folder = notes_folder(places, cue.scope)
+    if folder not in (places.brain, places.project_dir()):
         folders.private_dir(folder)  # it is a store only once it is there
     done = writer.run(save_cue, as_args(cue))
     log = SessionLog(places, cue.session)
@@ -156,49 +148,14 @@ def _save(writer: Writer, cue: HeldCue) -> None:
     # The prompt hook tells the user of a note, and the end of the turn of a ledger entry.
     told = not ledger_file(places, cue.kind, cue.scope) or cue.id in already_told(log)
     record_writes(places, cue.session, [done], told)
-    writer.library.refresh()
-    for new in writer.library.named(done.id)[:1] if done.id else ():
-        for old in cue_entries.unsettled_by(writer.library, new) if new.form == "ledger" else ():
-            log.add("unsettled", old=old.id, new=new.id)
-    if done.id and (
-        done.action == "created" or any(m.source == ledger.OWN_WORDS for m in writer.library.named(done.id))
-    ):
-        cue_store.hold(places, cue.replace(copy=done.id, older=older))
-    else:
-        cue_store.drop(places, cue)
-
-
-def _yield_to_claim(writer: Writer, cue: HeldCue) -> None:
-    """Drop a cue whose fact somebody else has saved since, and our copy of it too where theirs can replace it."""
-    places, library = writer.places, writer.library
-    if cue.unsaved or not (found := cue_match.claimers(library, cue)):
-        return
-    copy = next((memory for memory in library.named(cue.copy) if memory.active), None) if cue.copy else None
-    if copy:
-        copies = {other.copy for other in cue_store.read(places)}
-        better = [memory for memory in found if memory.id not in copies and _replaces(memory, copy)]
-        for note in (each for each in found if copy.form == "ledger" and each.is_note):
-            _offer_to_withdraw(writer, note, better[0] if better else copy)
-        if not better:
-            return
-        writer.run(give_way, {"copy": copy.id, "to": better[0].id})
-        library.refresh()
     cue_store.drop(places, cue)
 
 
-def _offer_to_withdraw(writer: Writer, note: Memory, entry: Memory) -> None:
-    """The entry is the team's, so it stays. The note is not ours to withdraw, so the user is asked."""
-    if record_double(writer.places, note, entry):
-        args = {"name": note.id, "reason": f"The ledger holds this, as {entry.key}."}
-        summary = f"Withdraw the note {note.name}, which repeats {entry.key}"
-        evidence = f"{entry.key}: {shorten(entry.description, 200)}"
-        writer.propose(Request("forget", args, summary, evidence, key=f"double {note.id} {entry.id}"))
-
-
-def _replaces(new: Memory, copy: Memory) -> bool:
-    """Whether `new` may replace our copy. Not if it would reach fewer people or repos, or expire sooner."""
-    if new.source == ledger.OWN_WORDS or new.form == "status" or (copy.scope == "global" and new.scope == "repo"):
-        return False
-    if copy.form == "ledger":
-        return new.path == copy.path
-    return copy.source == ledger.OWN_WORDS and "stated again" not in copy.body
+def is_in_memory(library: Library, cue: HeldCue) -> bool:
+    """True if a memory in force says just what the cue says, or quotes it as its evidence."""
+    said = one_line(cue.text).rstrip(".")
+    for hit in library.search(cue.text, match.CANDIDATES, mode="keyword"):
+        quotes_it = said in one_line(hit.body)
+        if hit.form != "log" and (quotes_it or match.stating([hit], cue.text)):
+            return True
+    return False

@@ -1,4 +1,4 @@
-"""When a statement may be saved with nobody asked: it says outright that it lasts, and it stands alone. Light.
+"""What a statement says outright: its kind, whether it asks to be remembered, and whether it stands alone. Light.
 
 Most forms are tied to the opening of a clause, since "the scheduler decided to" and "use defer" share their words.
 """
@@ -13,7 +13,11 @@ _PASSING = phrases(
     yesterday last_week can't_find it's_back the_wrong"""
 )
 
-_NOTING = phrases("remember for_future_reference keep_in_mind bear_in_mind don't_forget_that note_for make_a_note")
+_NOTING = phrases("keep_in_mind bear_in_mind don't_forget_that note_for make_a_note")
+_REQUESTING = phrases(
+    "remember memorize memorise for_future_reference note_for_the_future add_to_memory save_to_memory"
+)
+_FOR_GOOD = phrases("remember_to_always remember_to_never")
 _RECALLING = phrases(
     """remember_to remember_when remember_me remember_how remember_what remember_why remember_where remember_if
     remember_you remember_you're remember_we're we_had we_did we_fixed i_asked i_said i_told need_to
@@ -70,14 +74,6 @@ _UNDECIDED = phrases(
     haven't_decided_if haven't_decided_on haven't_decided_between haven't_decided_which haven't_decided_how"""
 )
 
-_CORROBORATION = {
-    "convention": ("norm newly here generally", "every prefer custom belongs"),
-    "correction": ("repeat desist", "practice"),
-    "decision": ("decided choosing pick", "versus reason"),
-    "backlog": ("defer someday", "skip milestone track interim"),
-    "question": ("undecided", "whether unknown"),
-}
-
 _PRONOUNS = word_set("it that this them those these they both it's that's")
 _POINTING = phrases(
     """above below aforementioned same former latter those these your_version like_that like_this that_way this_way
@@ -126,7 +122,7 @@ def stated_kind(statement: Wording) -> str:
         return "question"
     if said.has("asking", "doubt", "chatter") or said.holds(_PASSING):
         return ""
-    if _asks_to_remember(said):
+    if said.begins(_REQUESTING + _NOTING) and _notes_a_fact(said):
         return "convention" if said.has("commandment") else "remember"
     if said.has("default") and said.has("global") and not said.holds((" is set ",)):
         return "decision"
@@ -141,14 +137,12 @@ def stated_kind(statement: Wording) -> str:
     return "decision" if _decides(said) else ""
 
 
-def is_corroborated(statement: Wording, kind: str) -> bool:
-    """Whether two signals agree with a model that is convinced of `kind`, which makes up for a looser form."""
+def asks_to_remember(statement: Wording) -> bool:
+    """Whether it is an explicit request to keep a fact. "Keep in mind" and "from now on" may be meant for one task."""
     said = _Phrasing(statement)
-    if kind not in _CORROBORATION or said.holds(_PASSING) or said.has("asking", "doubt", "broken", "cosmetic"):
+    if said.has("asking", "doubt", "chatter") or said.holds(_PASSING):
         return False
-    if said.holds((" let's use ",)):  # as often about one line of code
-        return False
-    return len(statement.words) <= 30 and all(said.has(*group.split()) for group in _CORROBORATION[kind])
+    return said.begins(_REQUESTING) and _notes_a_fact(said)
 
 
 def stands_alone(statement: Wording, kind: str) -> bool:
@@ -157,12 +151,6 @@ def stands_alone(statement: Wording, kind: str) -> bool:
     if kind not in ("backlog", "question") and said.has("once", "interim"):
         return False
     return not (said.has("option") or said.holds(_POINTING) or dangles(statement)) and names_something(statement)
-
-
-def may_specify_a_feature(statement: Wording) -> bool:
-    """Whether "always show the total" could be part of a request to build something, were it to follow one."""
-    said = _Phrasing(statement)
-    return said.has("commandment") and not said.has("practice", "standing", "onward", "here", "global", "again")
 
 
 def names_something(statement: Wording) -> bool:
@@ -188,8 +176,10 @@ def _is_name(before: str, word: str) -> bool:
     return word == "_" or (len(word) > 1 and word not in _EMPTY and not word.isdigit())
 
 
-def _asks_to_remember(said: _Phrasing) -> bool:
-    if not said.begins(_NOTING) or said.holds(_RECALLING) or said.holds((" remember , you ",)):
+def _notes_a_fact(said: _Phrasing) -> bool:
+    if said.begins(_FOR_GOOD):
+        return True
+    if said.holds(_RECALLING) or said.holds((" remember , you ",)):
         return False
     # "Remember the database is read-only" states a fact; "remember that bug with the picker" only points at one.
     fact = said.clauses[0][1:] if len(said.clauses[0]) > 4 else [word for clause in said.clauses for word in clause]

@@ -25,7 +25,6 @@ UPDATES = "Memory updates:"
 UNSAVED = "Not saved to memory:"
 UNLESS = ", unless it reverses an entry or answers a question: then call remember with supersedes or resolves"
 UNDO = "`brain undo` takes one back."
-UNSETTLED = "Still in the ledger:"
 LONGEST_PROMPT = 200_000  # characters; a longer one is a paste, and too slow for a hook to scrub
 NAMED = 3  # cues, in one notice
 LEDGER_FILES = {
@@ -38,7 +37,7 @@ LEDGER_FILES = {
 
 def _without_our_lines(prompt: str) -> str:
     """The prompt less any message of ours that the user pasted back from the terminal."""
-    ours = [opening for opening in (UPDATES, UNSAVED, UNSETTLED) if opening in prompt]
+    ours = [opening for opening in (UPDATES, UNSAVED) if opening in prompt]
     return "\n".join(line for line in prompt.split("\n") if not any(opening in line for opening in ours))
 
 
@@ -154,37 +153,23 @@ def already_told(log: SessionLog) -> set[str]:
 
 
 def end_of_turn(library: Library, log: SessionLog, cues: Sequence[HeldCue]) -> str:
-    """For the user: what was saved, which cues were not, and which entries a new one may replace. Each is told once."""
+    """For the user: what was saved in this turn that they have not been told of."""
     told = already_told(log)
     written = {e["id"]: e["name"] for e in log.of("wrote") if e["id"] not in told and not e["told"]}
-    untold = [cue for cue in cues if cue.session == log.session and cue.id not in told]
-    unsure = [cue for cue in untold if not cue.sure]
+    untold = [cue for cue in cues if cue.sure and cue.session == log.session and cue.id not in told]
     # The worker may not have saved these yet, and this turn may be the last.
-    queued = [cue for cue in untold if cue.unsaved and ledger_file(library.places, cue.kind, cue.scope)]
-    pairs = {name: e for e in log.of("unsettled") if (name := f"{e['old']} {e['new']}") not in told}
-    if not (written or unsure or queued or pairs):
+    queued = [cue for cue in untold if ledger_file(library.places, cue.kind, cue.scope)]
+    if not written and not queued:
         return ""
-    from plainbrain.sessions.cue_match import claimers
-
-    log.add("swept", ids=[*written, *pairs, *(cue.id for cue in (*unsure, *queued))])
+    log.add("swept", ids=[*written, *(cue.id for cue in queued)])
     library.refresh(quick=True, seconds=0.5)
-
-    def in_force(id: str) -> list[Memory]:
-        return [memory for memory in library.named(id)[:1] if memory.active]
-
-    names = [_titled(memory) if memory.form == "ledger" else written[id] for id in written for memory in in_force(id)]
+    names = []
+    for id, name in written.items():
+        for memory in library.named(id)[:1]:
+            if memory.active:
+                names.append(_titled(memory) if memory.form == "ledger" else name)
     names += [f'"{shorten(cue.text, 70)}"' for cue in queued]
-    lines = [f"{UPDATES} {first_few(names, 100)}. {UNDO}"] if names else []
-    if unclaimed := [shorten(cue.text, 70) for cue in unsure if not claimers(library, cue)]:
-        lines.append(f"{UNSAVED} {_listed(unclaimed)}. To keep one, see `brain inbox list --cues`.")
-    for pair in list(pairs.values())[:NAMED]:
-        for old, new in zip(in_force(pair["old"]), in_force(pair["new"]), strict=False):
-            verb, status = ("answers", "resolved") if old.category == "question" else ("replaces", "superseded")
-            lines.append(
-                f"{UNSETTLED} {_titled(old)}. If {new.key} {verb} it: "
-                f"`brain project set-status {old.key} {status} --by {new.key}`"
-            )
-    return "\n".join(lines)
+    return f"{UPDATES} {first_few(names, 100)}. {UNDO}" if names else ""
 
 
 def _titled(entry: Memory) -> str:

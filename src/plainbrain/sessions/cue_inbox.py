@@ -30,7 +30,7 @@ OFFERED = 20
 
 def _find(places: Places, id: str) -> HeldCue:
     for cue in cue_store.read(places, all_repos=True):
-        if cue.id == id and not cue.copy:
+        if cue.id == id:
             return cue
     raise NotFound(f"No cue has the id '{id}'. See `brain inbox list --cues`.")
 

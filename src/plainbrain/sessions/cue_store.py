@@ -14,8 +14,6 @@ from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from plainbrain.places import Places
 
 VERSION = 1
@@ -27,19 +25,12 @@ class HeldCue(Record):
     kind: str
     scope: str
     text: str  # the user's words, scrubbed
-    sure: bool  # to be saved without asking
+    sure: bool  # to be saved without asking, which the worker has yet to do
     time: float
     session: str
     cwd: str
     main: str  # the repo's main checkout, for when `cwd` was a worktree that has gone
     repo: str
-    copy: str = ""  # the id of the memory that we made of it
-    older: Sequence[str] = ()  # the look-alikes that were there before that copy, and so cannot replace it
-
-    @property
-    def unsaved(self) -> bool:
-        """Whether the worker has yet to save it."""
-        return self.sure and not self.copy
 
 
 def folder(places: Places) -> str:
@@ -73,22 +64,35 @@ def drop(places: Places, cue: HeldCue) -> None:
     folders.remove(_path(places, cue))
 
 
-def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
-    """The oldest first, expired ones too."""
+def _files(places: Places, all_repos: bool) -> list[str]:
     repos = places.repo_state_folders(folder(places))
     if all_repos:
         repos = [each.path for each in folders.files_in(folder(places), "")]
-    files = (file for repo in repos for file in folders.files_in(repo, ".json"))
-    found = (folders.read_json(file.path) for file in files)
-    cues = [HeldCue(**fields) for fields in found if fields.pop("version", None) == VERSION]
+    return [file.path for repo in repos for file in folders.files_in(repo, ".json")]
+
+
+def _load(path: str) -> HeldCue | None:
+    """None for a file of another version, and for a cue that names the `copy` which was saved of it."""
+    fields = folders.read_json(path)
+    if fields.get("version") != VERSION or fields.get("copy"):
+        return None
+    return HeldCue(**{name: fields[name] for name in HeldCue.__annotations__})
+
+
+def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
+    """The oldest first, expired ones too."""
+    cues = filter(None, map(_load, _files(places, all_repos)))
     return sorted(cues, key=lambda cue: (cue.time, cue.id))
 
 
 def has_expired(places: Places, cue: HeldCue) -> bool:
-    return not cue.unsaved and cue.time < places.clock() - KEEP_DAYS * DAY
+    return not cue.sure and cue.time < places.clock() - KEEP_DAYS * DAY
 
 
 def expire(places: Places) -> None:
     for cue in read(places, all_repos=True):
         if has_expired(places, cue):
             drop(places, cue)
+    for path in _files(places, all_repos=True):
+        if folders.read_json(path).get("copy"):
+            folders.remove(path)

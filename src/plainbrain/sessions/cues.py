@@ -1,6 +1,6 @@
 """Notice the lasting statements in a message that the user typed. Pure, and light.
 
-A small model picks the statements that may last. Whether one is `sure` is left to the rules in `certainty`.
+A small model picks the statements that may last. Only an explicit request to remember is `sure`.
 """
 
 from __future__ import annotations
@@ -8,14 +8,7 @@ from __future__ import annotations
 import re
 
 from plainbrain.record import Record
-from plainbrain.sessions.certainty import (
-    dangles,
-    is_corroborated,
-    may_specify_a_feature,
-    names_something,
-    stands_alone,
-    stated_kind,
-)
+from plainbrain.sessions.certainty import asks_to_remember, dangles, names_something, stands_alone, stated_kind
 from plainbrain.sessions.cue_model import judge
 from plainbrain.sessions.own_words import masked, own_lines, word_set
 from plainbrain.sessions.wording import Wording, complains, joined, read, states_a_habit
@@ -35,6 +28,7 @@ _LONGEST_LIST = 1_000
 _LONGEST_MESSAGE_FOR_SURE = 1_500
 
 _CONTINUING = word_set("because unless except otherwise instead kidding")
+_QUALIFYING = word_set("but only however though although")
 _LINKING = word_set("settles resolves answers closes supersedes replaces reverses")
 _TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
 
@@ -43,7 +37,7 @@ class Cue(Record):
     kind: str  # convention, decision, backlog, question, correction or remember
     scope: str  # "repo", or "global" on explicit cross-repo wording
     text: str  # the user's words, verbatim
-    sure: bool  # lasting and self-contained, so fit to save without asking
+    sure: bool  # a self-contained request to remember, which is saved without asking
     strength: float  # 0 to 1; every sure cue ranks above every other
 
 
@@ -70,22 +64,25 @@ def notice(message: str) -> list[Cue]:
             text = "".join(line[found.start : found.end]).strip()
             text = _with_list(text, message) if text.endswith(":") else _without_task(text)
             requested |= any("request" in sentence.signals for sentence in sentences[: found.start])
-            cue = _cue(text, found, may_be_sure=may_be_sure, requested=requested)
+            # What follows "write a prompt for our bot" may be meant for the bot.
+            cue = _cue(text, found, may_be_sure=may_be_sure and not requested)
             if cue and not any(text in earlier.text for earlier in cues):
                 cues.append(cue)
         requested |= any("request" in sentence.signals for sentence in sentences)
     return _without_answered(cues)
 
 
-def _cue(text: str, found: _Statement, *, may_be_sure: bool, requested: bool) -> Cue | None:
+def _cue(text: str, found: _Statement, *, may_be_sure: bool) -> Cue | None:
     whole = read(text[:_LONGEST_SENTENCE])
     if not whole.clauses or (found.kind in ("backlog", "decision") and not names_something(whole)):
         return None
-    stated = stated_kind(whole)
-    fits = len(text) <= _LONGEST_SURE and not text.endswith(":") and not (requested and may_specify_a_feature(whole))
-    kind = stated or found.kind
-    explicit = bool(stated) or (found.likelihood >= _CONVINCED and is_corroborated(whole, kind))
-    sure = may_be_sure and fits and explicit and stands_alone(whole, kind)
+    kind = stated_kind(whole) or found.kind
+    is_request = asks_to_remember(whole)
+    if is_request:  # "remember that we chose Postgres" is a decision
+        fact = re.sub(r"(?is)^.*?\bremember\b(?: that\b| to\b)?\W*", "", text[:_LONGEST_SENTENCE])
+        kind = _kind_of_fact(read(fact)) or kind
+    fits = len(text) <= _LONGEST_SURE and not text.endswith(":")
+    sure = may_be_sure and is_request and fits and stands_alone(whole, kind)
     return Cue(
         kind=kind,
         scope="global" if "global" in whole.signals and kind not in ("backlog", "question") else "repo",
@@ -93,6 +90,10 @@ def _cue(text: str, found: _Statement, *, may_be_sure: bool, requested: bool) ->
         sure=sure,
         strength=round((found.likelihood + sure) / 2, 3),
     )
+
+
+def _kind_of_fact(fact: Wording) -> str:
+    return stated_kind(fact) if fact.clauses else ""
 
 
 def _statements(sentences: list[Wording]) -> list[_Statement]:
@@ -161,9 +162,9 @@ def _continues(sentence: Wording, kind: str, own_kind: str) -> bool:
     if not sentence.clauses or "asking" in sentence.signals:
         return False
     opening = sentence.clauses[0]
-    if opening[0] in _CONTINUING or opening[-1] == "instead":
+    if opening[0] in _CONTINUING or opening[-1] == "instead" or sentence.words[0] in _QUALIFYING:
         return True
-    if kind in ("decision", "convention") and _names_an_entry(sentence.words):
+    if _names_an_entry(sentence.words):
         return True
     if kind == "correction":
         remedy = not sentence.signals.isdisjoint(("command", "forbid", "whenever", "belongs"))

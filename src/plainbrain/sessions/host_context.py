@@ -11,10 +11,8 @@ from plainbrain import folders, limits
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.memory import Memory
-    from plainbrain.places import Places
     from plainbrain.recall.library import Library
 
-VERSION = 1
 CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
@@ -24,31 +22,9 @@ def _saved_on(rule: Memory) -> str:
     return found[1] if found else ""
 
 
-def _doubles_path(places: Places) -> str:
-    return os.path.join(places.state, "doubles", f"{places.repo_key or 'no-repo'}.json")
-
-
-def _doubles(places: Places) -> dict[str, str]:
-    """The id of each note that repeats a ledger entry, and that entry's id."""
-    saved = folders.read_json(_doubles_path(places))
-    return dict(saved["pairs"]) if saved.get("version") == VERSION else {}
-
-
-def record_double(places: Places, note: Memory, entry: Memory) -> bool:
-    """Record that a note and a ledger entry hold the same fact. False if that was known."""
-    if (pairs := _doubles(places)).get(note.id) == entry.id:
-        return False
-    folders.write_json(_doubles_path(places), {"version": VERSION, "pairs": {**pairs, note.id: entry.id}})
-    return True
-
-
 class HostContext:
     def __init__(self, library: Library, host: str) -> None:
         self.library, self.places, self.host = library, library.places, host
-
-    @cached_property
-    def _pairs(self) -> dict[str, str]:
-        return _doubles(self.places)
 
     @cached_property
     def index(self) -> str:
@@ -68,16 +44,6 @@ class HostContext:
         # `data.md` in the index does not name `a.md`.
         before = (part[-1:] for part in self.index.split(memory.file)[:-1])
         return any(not char.isalnum() and char not in ("-", "_") for char in before)
-
-    def is_redundant(self, memory: Memory) -> bool:
-        """Of a note and a ledger entry with the same fact, the model needs one: the note if the host lists it."""
-        if memory.id in self._pairs:
-            return not self.lists(memory) and bool(self._in_force(self._pairs[memory.id]))
-        notes = (note for id, entry in self._pairs.items() if entry == memory.id for note in self._in_force(id))
-        return any(map(self.lists, notes))
-
-    def _in_force(self, id: str) -> list[Memory]:
-        return [memory for memory in self.library.named(id) if memory.active]
 
     def missed_rules(self) -> list[Memory]:
         """Rules that another host would load and this one does not, the latest first."""

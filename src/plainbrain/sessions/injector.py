@@ -50,7 +50,7 @@ class Injector:
         rules = self._give(rules_block(self._host.missed_rules()), "briefing")
         notes = "" if subagent else work_status.working_memory(self.places, self.event.session)
         spent = limits.count_tokens(rules.context + notes)
-        reply = self._give(brief(self.library, self._host_has, status.lines, status.ask, spent), "briefing")
+        reply = self._give(brief(self.library, self._host.lists, status.lines, status.ask, spent), "briefing")
         self._log_text(notes, "notes")
         goals = "; ".join(shorten(desk.goal, 80) or "no goal" for desk in status.crashed)
         offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
@@ -84,13 +84,10 @@ class Injector:
             tokens = limits.count_tokens(text)
             self.log.add("shown", moment=moment, agent=self.event.agent, ids=[], tokens=tokens, **details)
 
-    def _host_has(self, memory: Memory) -> bool:
-        return self._host.lists(memory) or self._host.is_redundant(memory)
-
     def _model_has(self, memory: Memory) -> bool:
         """Whether injecting it would add nothing. A line in the briefing is enough only for a one-line memory."""
         moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
-        if moments - {"briefing"} or (memory.key and self._host.lists(memory)) or self._host.is_redundant(memory):
+        if moments - {"briefing"} or (memory.key and self._host.lists(memory)):
             return True
         from plainbrain.memory import PROFILE
         from plainbrain.sessions.memory_text import PROFILE_TOKENS

@@ -121,14 +121,14 @@ class Responder(Injector):
         try:
             return Reply(message=end_of_turn(self.library, self.log, cues))
         finally:
-            self._wind_down(bool(cues))
+            self._wind_down(any(cue.sure for cue in cues))
 
     def _on_end(self) -> None:
         from plainbrain.sessions import cue_store, spool
 
         self.log.add("ended", pid=self.event.pid)
         spool.leave(self.places, "end", session=self.event.session)
-        self._wind_down(bool(cue_store.read(self.places)))
+        self._wind_down(any(cue.sure for cue in cue_store.read(self.places)))
 
     # What they share
 
@@ -196,7 +196,7 @@ class Responder(Injector):
 
         self.places.record_project()
         installed(self.places)
-        if any(cue.unsaved for cue in cue_store.read(self.places)):
+        if any(cue.sure for cue in cue_store.read(self.places)):
             self._hand_over("capture")
         for desk in desks.in_repo(self.places):
             if liveness.of_desk(self.places, desk) == "ended":

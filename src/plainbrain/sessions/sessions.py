@@ -269,18 +269,20 @@ class Sessions:
     # Cues
 
     def wrote(self, receipts: Iterable[Receipt]) -> None:
-        """For front ends: the session has saved these, which count in its tallies and may claim its cues."""
+        """For front ends: the session has saved these, which count in its tallies."""
         capture.record_writes(self._places, self._session, receipts := list(receipts))
         names = [done.name for done in receipts if done.name and done.saved and not done.dry_run]
         if names and not self._session and desks.of(self._places, ""):
             desks.add_entries(self._places, "", names)
-        capture.settle(self._writer, all(done.dry_run for done in receipts))
 
     def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:
         """What the user said in the last seven days that may last, and that is not in memory."""
         capture.settle(self._writer, dry_run)
         found = cue_store.read(self._places, all_repos)
-        return [cue for cue in found if not cue.copy and not cue_store.has_expired(self._places, cue)]
+        found = [cue for cue in found if not cue_store.has_expired(self._places, cue)]
+        library = self._writer.library
+        library.refresh()
+        return [cue for cue in found if not capture.is_in_memory(library, cue)]
 
     def unsaved(self, dry_run: bool = False) -> list[HeldCue]:
         """The `cues` that were said in this session; at a terminal, all of this repo's."""

@@ -129,7 +129,7 @@ def left_out(places: Places) -> list[str]:
     if own := list(filter(os.path.exists, own)):
         warnings.append(f"Settings, guards and instruction files are not exported. Copy them too: {', '.join(own)}")
     kinds = [what for name, what in SESSION_STATE.items() if any(Path(places.state, name).rglob("*.json*"))]
-    if any(not cue.copy for cue in cue_store.read(places, all_repos=True)):
+    if cue_store.read(places, all_repos=True):
         kinds.append("unsaved cues")
     if kinds:
         warnings.append(f"These stay on this machine: {', '.join(kinds)}. Save what should last with `brain remember`.")

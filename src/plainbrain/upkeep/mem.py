@@ -10,6 +10,7 @@ from typing import Any
 from plainbrain import limits, sources
 from plainbrain.errors import BadInput, Unreadable, check_choice
 from plainbrain.formats import mem_jsonl
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.document import Document
 from plainbrain.memory import PRIORITIES, Hit, Memory, Problem
 from plainbrain.places import Places
@@ -102,7 +103,8 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
         metadata = {key: getattr(fact, key) for key in ("category", "tags", "priority", "source", "type")}
         metadata |= {"created": fact.date, "evidence": fact.evidence, "originSessionId": fact.session}
         project = places.repo_key if fact.scope == "repo" else ""
-        memory = records.append(plan, path, project, fact.topic, fact.description, fact.text, metadata)
+        description, content = (anchored(text, fact.date) for text in (fact.description, fact.text))
+        memory = records.append(plan, path, project, fact.topic, description, content, metadata)
     else:
         folder = places.project_dir() if fact.scope == "repo" else places.brain
         memory = notes.add_claim(plan, folder, fact, fact.type, topic=fact.topic)
@@ -159,7 +161,7 @@ class Mem:
         if project and not self._places.repo:
             raise BadInput(f"{self._places.cwd} is not in a repo. Run it in one, or leave out --project.")
         hints = {"category": _choice("category", category, CATEGORIES), "source": _choice("source", source, SOURCES)}
-        hints |= {"priority": priority, "scope": "repo" if project else "all"}
+        hints |= {"asked": hints["source"] != "auto", "priority": priority, "scope": "repo" if project else "all"}
         claim = _read(self._places, text, {**hints, "tags": tags}).replace(session=self._writer.author.session)
         library = self._library(encoded=True)
         titled = [_hit(memory) for memory in self._titled(claim.topic)]

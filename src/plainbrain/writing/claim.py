@@ -48,7 +48,8 @@ SPELLINGS = {
 PROSE = ("text", "description", "why", "how_to_apply", "topic", "state")
 LEAD_IN = re.compile(
     r"(?i)(?:(?:please|also|and|just),? +)*"
-    r"(?:(?:remember|note|keep in mind|bear in mind|don't forget)(?: +that| *[:,])|(?:fyi|btw|reminder)[:,]?) +"
+    r"(?:(?:remember|memori[sz]e|note|keep in mind|bear in mind|don't forget)(?: +that| *[:,])"
+    r"|(?:fyi|btw|reminder|for future reference)[:,]?) +"
 )
 
 
@@ -116,14 +117,14 @@ def _checked(hint: str, value: Any) -> Any:
     return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]", "", re.sub(r"\r\n?", "\n", value)).strip()
 
 
-def _day(places: Places, given: str) -> datetime.date:
+def _day(places: Places, given: str) -> str:
     """The day on which a thing was said. That is never in the future, by local time or by UTC."""
     day = given_day(given or "today", places.today())
     if day < "1970":
         raise BadInput(f"{day} is before 1970. Write the day that it was said or done as YYYY-MM-DD.")
     if day > max(places.today(), places.timestamp()[:10]):
         raise BadInput(f"{day} is in the future. Give the day that it was said or done; a due date goes in the text.")
-    return datetime.date.fromisoformat(day)
+    return day
 
 
 def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
@@ -138,8 +139,7 @@ def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
     parts = fields["text"].rsplit(" | ", 2)
     if len(parts) == 3 and parts[0] and re.fullmatch(r"\d{4}-\d\d-\d\d", parts[2]):
         fields = {"evidence": parts[1], "date": parts[2], **fields, "text": parts[0]}
-    today = _day(places, fields.get("date", ""))
-    fields["date"] = today.isoformat()
+    fields["date"] = _day(places, fields.get("date", ""))
     rotate: list[str] = []
     removed: list[str] = []
 
@@ -153,7 +153,7 @@ def read_claim(places: Places, text: str, hints: dict[str, Any]) -> Claim:
         if isinstance(value, list):
             fields[hint] = [one_line(clean(item)) for item in value]
         elif isinstance(value, str) and hint not in (*CHOICES, "date", "owner_doc"):
-            fields[hint] = prose.plain(clean(value), today) if hint in PROSE else clean(value)
+            fields[hint] = prose.plain(clean(value)) if hint in PROSE else clean(value)
     if lead_in := LEAD_IN.match(fields["text"]):
         fields["text"] = fields["text"][lead_in.end() :]
     return Claim(**fields, rotate=[*dict.fromkeys(rotate)], removed=[*dict.fromkeys(removed)])

@@ -127,6 +127,11 @@ def is_parked(text: str) -> bool:
     return bool(_found(_LATER, text)) and not _found(_AT_ONCE, text)
 
 
+def recurs(text: str) -> bool:
+    """Whether a claim tells of what happens again and again, and so is no passing state."""
+    return bool(_found(r"every|each|always|never|whenever|usually|hourly|daily|nightly|weekly|monthly|\w+days", text))
+
+
 def changes_workspace(text: str) -> bool:
     """Whether an activity left shared state changed: a deployment, a release, a cut-over."""
     shared = _found(_SHIPPED, text) or (_found(_CHANGED, text) and _found(_SHARED, text))

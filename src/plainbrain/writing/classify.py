@@ -21,6 +21,7 @@ from plainbrain.writing.claim_wording import (
     is_code_pattern,
     is_parked,
     names_several,
+    recurs,
     speaks_for_every_repo,
     stated_scope,
 )
@@ -31,6 +32,7 @@ WEIGHTS_VERSION = 1
 # How likely a reading must be to count as sure, and to be thrown away. Training prints what other values would do.
 SURE = 0.6
 SURE_TO_DISCARD = 0.7
+SURE_TO_LEAVE_REPO = 0.8
 
 # Short words of other languages that the table of English words holds too.
 FOREIGN = "al con da das de dei del della den der des di die du el en es est et ist la las le les los ne por que se un"
@@ -56,7 +58,7 @@ def classify(text: str, model: str | None, kind: str | None = None, scope: str |
     if kind and scope:
         return Reading(kind, scope, sure=True)
     if not _is_english(text):
-        scope = scope or ("unsure" if kind in (None, "gotcha", "env-fact", "personal") else "repo")
+        scope = scope or ("all" if kind == "personal" else "repo")
         return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope, sure=False)
     reading = choose(text, _chances(text, model), kind, scope)
     if reading.kind == "rule" and reading.scope != "repo" and not scope and not speaks_for_every_repo(text):
@@ -85,7 +87,24 @@ def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, s
     sure = likelihood >= SURE and (name != "pattern" or is_code_pattern(text))
     if name == "change" and not changes_workspace(text):
         name = "live-state"  # as activity it would be discarded
-    return Reading(kind or _kind(name), known or _scope(text, name, in_repo), sure=sure or bool(kind))
+    reading = Reading(kind or _kind(name), known or _scope(text, name, in_repo), sure=sure or bool(kind))
+    if family == "nothing":
+        return reading
+    if not kind and family in ("now", "later") and (not sure or (name == "live-state" and recurs(text))):
+        reading = Reading("repo-fact", reading.scope, sure=False)
+    beyond_repo = sum(chance for label, chance in fitting.items() if not label[1]) / total
+    if not known and beyond_repo < SURE_TO_LEAVE_REPO:
+        return _kept_in_repo(reading, kind_was_given=bool(kind))
+    return reading
+
+
+def _kept_in_repo(reading: Reading, kind_was_given: bool) -> Reading:
+    """In doubt a fact stays where it was said, since another repo may be another client's."""
+    if reading.scope == "repo":
+        return reading
+    if reading.kind == "personal" and not kind_was_given:
+        return Reading("repo-fact", "repo", sure=False)
+    return Reading(reading.kind, "repo", sure=kind_was_given)
 
 
 def _kind(name: str) -> str:

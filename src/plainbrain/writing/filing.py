@@ -72,6 +72,8 @@ def _without_values(claim: Claim) -> Claim:
 
 def _serves(plan: Plan, twin: Memory, claim: Claim, decision: Decision) -> bool:
     """Whether a memory that says the same is already where the claim needs to be seen."""
+    if match.means_another_day(twin, claim.text, claim.date):
+        return False
     if twin.scope == "repo" and claim.scope not in ("repo", "unsure") and "scope" not in claim.inferred:
         return False
     if decision.destination == "ledger":
@@ -166,7 +168,8 @@ def _doc_bullet(claim: Claim) -> str:
 def _in_doc_already(plan: Plan, path: str, claim: Claim) -> Memory | None:
     """A document that the settings do not name is in no index, so it is searched here."""
     held = entries.read(Document(scrub(plan.open(path, "").text, identifiers=False).text).lines, "doc")
-    return next(iter(match.stating(held, _doc_bullet(claim)) or match.stating(held, claim.text)), None)
+    undated = _doc_bullet(claim.replace(why="")).replace(f" ({claim.date})", "")
+    return next(iter(match.stating(held, undated) or match.stating(held, claim.text)), None)
 
 
 def _in_doc(plan: Plan, path: str, claim: Claim) -> Write:

@@ -1,21 +1,23 @@
-"""Whether a claim is a memory that we already have. Strict, since a different fact taken for a repeat gets buried."""
+"""Whether a claim is a memory that we already have.
+
+Only the same words in the same order count. A fact that is kept twice is a nuisance, but one that is taken for a repeat
+of another is lost.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher
 from typing import TypeVar
 
+from plainbrain.formats import dates, headings
 from plainbrain.memory import Hit, Memory
 from plainbrain.recall.library import Filter, Library
 from plainbrain.words import content_words
 
 M = TypeVar("M", bound=Memory)
 
-EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))
-LOOSE_WORDS = 300  # a longer text must match exactly, since comparing loosely is quadratic
 # Adding one of these changes what a sentence says, however long it is.
 DECISIVE = frozenset(
     content_words("not off only except unless until if when but before after over under more less up down longer")
@@ -24,49 +26,69 @@ DECISIVE = frozenset(
 DRESSING = re.compile(
     r"^\W*\d{4}-\d\d-\d\d: (?:stated again: )?"
     r"| \((?:[^()]|\([^()]*\)){0,200}\d{4}-\d\d-\d\d\)| \(source: [^\n]{0,500}\)$"
-    r"|\]\(https:[^()]*\)|\b[\w.-]{1,60}/[\w.-]{1,60}(?=#\d)"
+    r"|\]\(https:[^()]*\)|\[[\w.-]{1,60}/[\w.-]{1,60}(?=#\d)"
 )
+# Openings that stress a statement without changing it.
+EMPHASIS = re.compile(r"(?i)(?:(?:please|always|again|remember|note)(?: that|[,:])? +)+")
+FORBIDS = re.compile(r"(?i)(?:never|don't|do not) ")
+CANDIDATES = 25
 
 
 def _words(text: str) -> list[str]:
-    text = unicodedata.normalize("NFKC", text)  # one form of each accent, and no no-break space
-    return [word for word in content_words(DRESSING.sub("", text)) if word not in EMPHASIS]
+    """The words as typed, less emphasis, quoting and the final stop. Case and signs count: `-v` is not `-V`."""
+    text = " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split())
+    text = text.replace("`", "").replace("&lt;!--", "<!--")
+    if text.startswith("**") and text.count("**") == 2:
+        text = text.replace("**", "")
+    opening = EMPHASIS.match(text)
+    if opening:
+        text = text[opening.end() :]
+    opening = FORBIDS.match(text)
+    if opening:
+        text = f"never {text[opening.end() :]}"
+    words = re.sub(r"(?<=[^\s.])(?:[.!。]|\.{3})$", "", text).split()
+    if words and words[0].istitle() and words[0][1:].islower():  # a capital only because it opens the sentence
+        words[0] = words[0].lower()
+    return [word for word in words if word != "the"]
 
 
-def _alike(first: list[str], second: list[str]) -> bool:
-    """The same words in the same order, give or take an idle one in ten."""
-    if len(first) > LOOSE_WORDS:
-        return first == second
-    if abs(len(first) - len(second)) > min(len(first), len(second)) // 10 or not first:
-        return False
-    extra = []
-    for tag, start, end, other_start, other_end in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
-        if tag == "replace":
-            return False
-        if tag != "equal":
-            extra += first[start:end] + second[other_start:other_end]
-    moved = len(set(extra)) < len(extra)
-    return len(extra) <= len(first) // 10 and not moved and all(w.isalpha() and w not in DECISIVE for w in extra)
-
-
-def same_fact(first: str, second: str) -> bool:
-    return _alike(_words(first), _words(second))
+def same_fact(stored: str, claimed: str) -> bool:
+    """True if the stored text, apart from what our formats put around it, is the claimed text."""
+    words = _words(claimed)
+    return bool(words) and words in (_words(stored), _words(DRESSING.sub("", stored)))
 
 
 def _statements(memory: Memory) -> Iterator[str]:
     """The ways in which a memory states its fact: the text before its labels, its opening, and each repeat."""
-    fact = re.split(r"\n[ \t]*\n(?=\*\*[^*]+\*\*|Related:)|\n(?=\*\*Why)", memory.body)[0]
-    yield from (fact, fact.partition("\n\n")[0], memory.description)
+    fact = re.split(r"\n[ \t]*\n(?=\*\*[^*]+\*\*|Related:|\(said )|\n(?=\*\*Why)", memory.body)[0]
+    yield fact
+    yield fact.partition("\n\n")[0]
+    if not memory.description.endswith("..."):  # the rest of the sentence may be its exception
+        yield memory.description
     yield from (line for line in memory.body.splitlines() if "stated again: " in line)
+
+
+def _states(memory: Memory, text: str) -> bool:
+    if headings.changes_meaning(memory.heading):
+        return False
+    return any(same_fact(statement, text) for statement in _statements(memory))
 
 
 def stating(memories: Iterable[M], text: str) -> list[M]:
     """Those of the memories that say just this."""
-    words = _words(text)
-    return [memory for memory in memories if any(_alike(words, _words(each)) for each in _statements(memory))]
+    return [memory for memory in memories if _states(memory, text)]
 
 
 def twins(library: Library, text: str, inactive: bool = False) -> list[Hit]:
     """The memories that say just this. A teammate's copy is not ours to update, and does not count."""
-    found = library.search(text, 10, Filter(inactive=inactive), "keyword") if _words(text) else []
+    if not _words(text):
+        return []
+    found = library.search(text, CANDIDATES, Filter(inactive=inactive), "keyword")
     return stating((hit for hit in found if not hit.is_teammates), text)
+
+
+def means_another_day(twin: Memory, text: str, day: str) -> bool:
+    """True if the same words, said on `day`, may mean something else, as "the release is tomorrow" does."""
+    if twin.form == "rule" or twin.type == "feedback" or not dates.RELATIVE.search(text):
+        return False
+    return day not in f"{twin.created} {twin.body}"

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from plainbrain import folders, limits
 from plainbrain.formats import frontmatter, index_file, note
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import PRIORITIES, PROFILE, Memory
@@ -204,6 +205,7 @@ def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = T
     verb = {"measurement": "Measured", "decision": "Decided", "correction": "Corrected"}.get(claim.kind, "Recorded")
     why = f"{verb} {claim.date}. {reasons(claim)}".replace(". \n", ".\n").strip()
     description = claim.description or shorten(claim.text, 200)
+    name = claim.name or slug(description)
     settings, repo = plan.places.settings, plan.places.repo
     labels = structure.labels(
         settings["structure"], claim.text, claim.kind, type, one_line(claim.category), claim.topic
@@ -219,13 +221,15 @@ def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = T
         "priority": "" if claim.priority == "normal" else claim.priority,
         "category": one_line(claim.category),
         "tags": [*claim.tags, *(["re-measure"] if claim.kind == "measurement" else [])],
+        "asked": "true" if claim.asked else "",
         "visibility": "public" if claim.public else "",
         **labels,
         **fields,
     }
-    body = note.compose(claim.text, why, how, structure.links(plan, folder, claim, but=fields.get("supersedes", "")))
+    links = structure.links(plan, folder, claim, but=fields.get("supersedes", ""))
+    body = note.compose(anchored(claim.text, claim.date), why, how, links)
     within = structure.subfolder(plan, folder, labels)
-    return add_note(plan, folder, claim.name or slug(description), description, body, metadata, listed, within)
+    return add_note(plan, folder, name, anchored(description, claim.date), body, metadata, listed, within)
 
 
 def restate(plan: Plan, memory: Memory, claim: Claim) -> str:

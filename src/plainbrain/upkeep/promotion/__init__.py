@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from plainbrain.errors import BadInput, Conflict, NotFound, Unreadable
+from plainbrain.formats import headings
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.recall.library import Library
@@ -36,7 +37,11 @@ VAGUE = ("", "general", "misc", "other", "lesson", "lessons", "notes", "correcti
 class Repeat:
     members: list[Statement]  # the oldest first
     text: str
-    loose: bool = False  # worded so differently that only the user can tell whether they are one rule
+
+    @property
+    def is_verbatim(self) -> bool:
+        """True if every member says it in the rule's own words. Otherwise only the user can tell that they are one."""
+        return all(match.same_fact(_wording([member]), self.text) for member in self.members)
 
     @property
     def times(self) -> int:
@@ -90,7 +95,7 @@ def _worded(members: list[Statement], leading: list[Statement]) -> Repeat:
                 else:
                     left_out.append(member)
     text = ". ".join(each.text.rstrip(".") for each in said) if said[1:] else said[0].text
-    return Repeat([member for member in members if member not in left_out], text, loose=len(said) > 1)
+    return Repeat([member for member in members if member not in left_out], text)
 
 
 def _wording(members: list[Statement]) -> str:
@@ -98,10 +103,16 @@ def _wording(members: list[Statement]) -> str:
     latest = next((member for member in reversed(members) if member.memory), members[-1])
     memory = latest.memory
     if memory and memory.form == "lesson":
-        return shorten(memory.fields.get("rule") or latest.text, candidates.STATEMENT_CHARS)
+        return _as_written(memory, memory.fields.get("rule") or latest.text)
     if memory and memory.form != "log" and memory.body.startswith(memory.description.removesuffix("...")):
-        return shorten(memory.first_paragraph, candidates.STATEMENT_CHARS)
+        return _as_written(memory, memory.first_paragraph)
     return latest.text
+
+
+def _as_written(memory: Memory, text: str) -> str:
+    """Whole, since its end may be an exception, and with a heading such as "Never do"."""
+    text = one_line(text)
+    return f"{memory.heading}: {text}" if headings.changes_meaning(memory.heading) else text
 
 
 def _by_category(lessons: list[Statement], asked: Asked) -> Iterator[Repeat]:
@@ -164,7 +175,7 @@ class _Round:
         for repeat in sorted(wanted, key=lambda repeat: (not repeat.sources, -repeat.times))[:MOST_AT_ONCE]:
             request = _request(self._places, repeat)
             observed = len(repeat.sources) < len(repeat.members)
-            if observed or repeat.loose or not self._applied(request, repeat.sources):
+            if observed or not repeat.is_verbatim or not self._applied(request, repeat.sources):
                 self._propose(request)
             if not self._dry_run:
                 self._asked.add(map(_mark, repeat.members))
