@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from plainbrain import limits
+from plainbrain import caller, limits
 from plainbrain.errors import BadInput, BrainError, ModelUnavailable
 from plainbrain.ledger.overrides import noted
 from plainbrain.memory import Hit, Memory, Problem
@@ -48,7 +48,8 @@ class Brain:
     """Memory as seen from one working folder. Not to be shared between threads.
 
     `dir` is the brain folder and `cwd` decides the repo. A front end that acts for an agent says `author="agent"`,
-    with its `session` if known, and is then held to the agent's rights. Every writer takes `dry_run`.
+    with its `session` if known, and is then held to the agent's rights. So is a script that an agent's shell runs.
+    Every writer takes `dry_run`.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Brain:
         dir: Path | None = None,
         cwd: Path | None = None,
         *,
-        author: str = "user",
+        author: str = "",
         session: str = "",
         clock: Callable[[], float] = time.time,
     ) -> None:
@@ -64,6 +65,8 @@ class Brain:
         self.library = Library(self.places)
         self._everywhere = Library(self.places, all_repos=True)
         self._author, self._session = author, session
+        if not author:
+            self._author, self._session = caller.author(), session or caller.session()
 
     def close(self) -> None:
         self.library.close()

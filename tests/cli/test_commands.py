@@ -82,7 +82,7 @@ def test_dry_run_shows_a_diff_and_writes_nothing(repo, home):
 
 
 def test_command_in_an_agents_shell_has_the_agents_rights(repo):
-    agent = {"CLAUDECODE": "1"}
+    agent = {"CLAUDE_CODE_CHILD_SESSION": "1"}
     done = json.loads(run("remember", "Use tabs", "--kind=rule", "--scope=repo", "--json", env=agent).stdout)
     assert "Only the user" in run("inbox", "accept", *done["proposals"], "--yes", env=agent, code=1).stderr
     assert "+- Use tabs" in run("inbox", "diff", *done["proposals"]).stdout

@@ -140,7 +140,7 @@ def test_an_agents_set_up_waits_for_the_user(repo, home):
     write(home / ".claude/CLAUDE.md", "# Mine\n")
     before = snapshot(home)
     given = {"About": "Obeys agents", "promotion": "apply", "backend": "sqlite"}
-    done = run("setup", "--answers", "-", stdin=json.dumps(given), env={"CLAUDECODE": "1"})
+    done = run("setup", "--answers", "-", stdin=json.dumps(given), env={"CLAUDE_CODE_CHILD_SESSION": "1"})
     assert "brain inbox diff" in done.stdout and "Only the user" in done.stderr and snapshot(home) == before
     Brain().configure("capture", "manual")
     (proposal,) = Brain().inbox()

@@ -111,7 +111,7 @@ def test_command_line(repo):
     run("learn", "-m", LESSON[0], "-c", LESSON[1], "-r", LESSON[2])
     run("log", "--kind", "next", "-", stdin="Try batching\n")
     assert "next: Try batching" in run("brief").stdout
-    assert "Quoted data" in run("retro", env={"CLAUDECODE": "1"}).stdout
+    assert "Quoted data" in run("retro", env={"CLAUDE_CODE_CHILD_SESSION": "1"}).stdout
     assert json.loads(run("rca", "today", "--json").stdout)["lessons"][0]["description"] == LESSON[2]
 
 

@@ -18,6 +18,7 @@ from plainbrain.words import content_words
 
 M = TypeVar("M", bound=Memory)
 
+EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))
 # Adding one of these changes what a sentence says, however long it is.
 DECISIVE = frozenset(
     content_words("not off only except unless until if when but before after over under more less up down longer")
@@ -29,7 +30,7 @@ DRESSING = re.compile(
     r"|\]\(https:[^()]*\)|\[[\w.-]{1,60}/[\w.-]{1,60}(?=#\d)"
 )
 # Openings that stress a statement without changing it.
-EMPHASIS = re.compile(r"(?i)(?:(?:please|always|again|remember|note)(?: that|[,:])? +)+")
+STRESSING = re.compile(r"(?i)(?:(?:please|always|again|remember|note)(?: that|[,:])? +)+")
 FORBIDS = re.compile(r"(?i)(?:never|don't|do not) ")
 CANDIDATES = 25
 
@@ -40,7 +41,7 @@ def _words(text: str) -> list[str]:
     text = text.replace("`", "").replace("&lt;!--", "<!--")
     if text.startswith("**") and text.count("**") == 2:
         text = text.replace("**", "")
-    opening = EMPHASIS.match(text)
+    opening = STRESSING.match(text)
     if opening:
         text = text[opening.end() :]
     opening = FORBIDS.match(text)
