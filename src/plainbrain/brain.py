@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -149,7 +150,11 @@ class Brain:
 
         The encoder is downloaded if it is missing. Where that fails, recall goes by keyword and `doctor` says why.
         """
+        from plainbrain.scrub import scanner
+
         library = self._current()
+        scanner.warm_up()  # so that no `remember` waits for its rules to be compiled
+        library.scan_for_secrets()
         if self.places.settings["retrieval"] != "keyword":
             from plainbrain.recall import encoder
 
@@ -224,19 +229,40 @@ class Brain:
                 receipts.append(Receipt(action="failed", reason=str(error)))
         return receipts
 
-    def correct(self, old: str, text: str, dry_run: bool = False, **hints: Any) -> Receipt:
-        """Put `text` in a memory's place. The old one is kept, marked as corrected."""
+    def correct(
+        self,
+        old: str,
+        text: str,
+        dry_run: bool = False,
+        *,
+        passage: str = "",
+        whole: bool = False,
+        widen: bool = False,
+        **hints: Any,
+    ) -> Receipt:
+        """Put `text` in the place of a memory, or of the `passage` that is quoted from it. The old words are kept.
+
+        A memory that holds several facts needs `passage` or `whole`. A passage of a shared or public one needs `widen`.
+        """
         from plainbrain.writing.revise import correct
 
+        limits.check_length("passage", passage)
         args = {"name": self.find(old).id, "claim": self._claim(text, hints).as_dict()}
-        return self.writer.run(correct, args, dry_run=dry_run)
+        return self.writer.run(correct, {**args, "passage": passage, "whole": whole, "widen": widen}, dry_run=dry_run)
 
-    def merge(self, keep: str, *others: str, dry_run: bool = False) -> Receipt:
-        """Append the others' text to the note `keep`, and mark them as merged."""
+    def merge(self, keep: str, *others: str, dry_run: bool = False, widen: bool = False) -> Receipt:
+        """Append the others' text to the note `keep`, and mark them as merged.
+
+        If more people or repos would then see that text, it needs `widen`.
+        """
         from plainbrain.writing.revise import merge
 
-        args = {"keep": self.find(keep).id, "others": [self.find(name).id for name in others]}
+        args = {"keep": self.find(keep).id, "others": [self.find(name).id for name in others], "widen": widen}
         return self.writer.run(merge, args, dry_run=dry_run)
+
+    def approving(self, digest: str | None) -> AbstractContextManager[None]:
+        """Within this block, the next change must be the one whose dry run had this digest, or it raises Conflict."""
+        return self.writer.approving(digest)
 
     def forget(self, name: str, reason: str = "", *, purge: bool = False, dry_run: bool = False) -> Receipt:
         """Withdraw a memory, keeping its text. With `purge`, erase it from everything of ours, for good."""

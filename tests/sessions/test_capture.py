@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from days_of_use import used_until
 from helpers import git, hook, hook_output, note, run, write
 from plainbrain import background, faults, limits
 from plainbrain.brain import Brain
@@ -142,11 +143,18 @@ def test_unsure_cue_is_put_to_the_agent_and_waits_without_nagging_the_user(brain
     assert hook_output("Stop") == {}
     work()
     assert holding(brain, "billing") == []
-    assert Brain(clock=lambda: time.time() + 8 * 86400).sessions.cues() == []
     (cue,) = json.loads(run("inbox", "list", "--cues", "--json").stdout)
     run("inbox", "accept", cue["id"])
     assert holding(brain, UNSURE)
     assert brain.sessions.cues() == []
+
+
+def test_cue_lapses_after_a_week_of_use_but_not_when_the_clock_jumps(brain):
+    say(UNSURE)
+    later = time.time() + 8 * 86400
+    assert len(Brain(clock=lambda: later).sessions.cues()) == 1
+    used_until(later)
+    assert Brain(clock=lambda: later).sessions.cues() == []
 
 
 def test_what_we_injected_or_told_is_not_captured_again(brain, work):

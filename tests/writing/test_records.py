@@ -95,7 +95,7 @@ def test_correct_forget_and_restore(brain, file):
 
 def test_merge_and_export(brain, file, home):
     keep = brain.remember(PORT, **GLOBAL, public=True)
-    brain.merge(keep.id, brain.remember("Its certificate is self-signed", **GLOBAL).id)
+    brain.merge(keep.id, brain.remember("Its certificate is self-signed", **GLOBAL).id, widen=True)
     brain.remember("The printer is on the third floor", **GLOBAL)
     assert "self-signed" in brain.show(keep.id).body and rows(file)[1]["superseded_by"] == rows(file)[0]["id"]
     (copy,) = brain.export(home / "out").also

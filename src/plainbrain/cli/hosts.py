@@ -35,7 +35,7 @@ def _previewed(brain: Brain, planner: Planner, args: dict[str, Any], dry_run: bo
             output.say(f"  {tilde(path)}")
         output.wrapped(" ".join(filter(None, [trial.reason, notice, "Add --dry-run to see every line."])), "")
     confirm("Go ahead?", default=True)
-    return brain.writer.run(planner, args, vouched=True)
+    return brain.writer.run(planner, args, vouched=True, approved=trial.digest)
 
 
 def _print_config(client: str, dir: str | None) -> None:

@@ -214,11 +214,14 @@ def forget(words: tuple[str, ...], reason: str, dry_run: bool) -> None:
         raise Ambiguous(f"Several memories match. Give one of these ids:\n{_listing(found)}")
     id = _pick("Forget which (its number), or quit (q)?", found) if found[1:] else found[0].id
     memory = next(each for each in found if each.id == id)
+    approved = None
     if not dry_run and not flag("yes"):
+        approved = brain.mem.forget(memory.id, reason, dry_run=True).digest
         output.say(f"{memory.short_name}  {memory.name}" if memory.key else memory.name, err=flag("json"), bold=True)
         output.say(f"{memory.path}\n\n{memory.headed(memory.body or memory.description)}\n", err=flag("json"))
         confirm("Forget this?")
-    done = brain.mem.forget(memory.id, reason, dry_run)
+    with brain.approving(approved):
+        done = brain.mem.forget(memory.id, reason, dry_run)
     output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {memory.short_name}: {_line(memory)}")
 
 

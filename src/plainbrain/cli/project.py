@@ -9,6 +9,7 @@ from itertools import groupby
 import click
 
 from plainbrain import extras
+from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, text_of, writer_options
 from plainbrain.errors import BadInput
@@ -266,7 +267,7 @@ def review(everything: bool, quiet: bool) -> None:
     output.say(f"{plural(len(findings) - to_judge, 'finding')}; {to_judge} more to judge{hint}.")
 
 
-def _after_asking(run: Callable[[bool], Receipt], dry_run: bool, headline: str) -> None:
+def _after_asking(brain: Brain, run: Callable[[bool], Receipt], dry_run: bool, headline: str) -> None:
     done = run(True)
     if done.action != "unchanged":
         for write in done.also:
@@ -275,7 +276,8 @@ def _after_asking(run: Callable[[bool], Receipt], dry_run: bool, headline: str) 
             output.warn(warning)
         if not dry_run:
             confirm("Go ahead?")
-            done = run(False)
+            with brain.approving(done.digest):
+                done = run(False)
     if not output.as_json(done):
         output.receipt(done.replace(also=(), warnings=()), done.reason or headline)
 
@@ -290,8 +292,8 @@ def rollover(log: str, before: str, commit: bool, dry_run: bool) -> None:
 
     Example: brain project rollover decisions --before 2025-01-01
     """
-    ledger = open_brain().project
-    _after_asking(lambda trial: ledger.rollover(log, before, trial, commit), dry_run, "rolled over")
+    brain = open_brain()
+    _after_asking(brain, lambda trial: brain.project.rollover(log, before, trial, commit), dry_run, "rolled over")
 
 
 @project.command()
@@ -301,4 +303,5 @@ def renumber(dry_run: bool) -> None:
 
     Example: brain project renumber
     """
-    _after_asking(open_brain().project.renumber, dry_run, "every entry has an id of its own")
+    brain = open_brain()
+    _after_asking(brain, brain.project.renumber, dry_run, "every entry has an id of its own")

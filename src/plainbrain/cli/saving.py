@@ -139,9 +139,11 @@ def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receip
         raise click.Abort
     if answer == "s":
         return None
-    output.diff(brain.correct(old.id, text, dry_run=True, **hints).diff)
-    confirm("Make this change?")
-    return brain.correct(old.id, text, **hints)
+    correction = brain.correct(old.id, text, dry_run=True, whole=True, **hints)
+    output.diff(correction.diff)
+    confirm(f"This takes the place of all of {old.name}. Make this change?")
+    with brain.approving(correction.digest):
+        return brain.correct(old.id, text, whole=True, **hints)
 
 
 @click.command()

@@ -99,6 +99,7 @@ def _build(brain: Brain, found: Found, answers: Answers, convert: bool, dry_run:
         if "episodic" in answers["layers"] and not (found.set_up and places.settings["episodes"]):
             output.say()
             output.wrapped(setup_output.archive_notice(places), "")
+    approved = None
     if asking:
         from plainbrain.cli import interview
 
@@ -106,7 +107,8 @@ def _build(brain: Brain, found: Found, answers: Answers, convert: bool, dry_run:
         trial = apply(brain, answers, _hooks_dir(brain), convert, dry_run=True)
         if trial.paths and not interview.agrees(places, trial):
             return
-    done = apply(brain, answers, _hooks_dir(brain), convert, dry_run)
+        approved = trial.digest
+    done = apply(brain, answers, _hooks_dir(brain), convert, dry_run, approved)
     if not flag("json"):
         _report(brain, done)
     built = not dry_run and brain.writer.author.kind == "user"

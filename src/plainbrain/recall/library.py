@@ -66,6 +66,16 @@ class Library:
             sweep()  # as each new index comes, so that they cannot pile up
         return shelf.attempt(work, build=False) is not False
 
+    def scan_for_secrets(self) -> None:
+        """Take out of the index the secrets that only the maintained scanner knows. Too slow for a hook."""
+        from plainbrain.recall import updating
+
+        def work() -> None:
+            for index in self.shelf.indexes:
+                updating.scan_for_secrets(index)
+
+        self.shelf.attempt(work)
+
     def _vectors_are_due(self) -> bool:
         from plainbrain.recall.lexicon import Lexicon, model_is_present
 

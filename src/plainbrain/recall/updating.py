@@ -103,6 +103,33 @@ def reread(index: Index, files: Iterable[str]) -> None:
                 _note_change(index)
 
 
+def scan_for_secrets(index: Index) -> None:
+    """Run the maintained scanner over what was indexed since it last ran. Hooks index too, and cannot wait for it."""
+    scanned = index.get("scanned") or {}
+    current = {}
+    for name, stamp, settled, digest in index.run("SELECT file, stamp, settled, digest FROM files"):
+        file = os.fsdecode(name)
+        current[file] = f"{stamp} {digest}"
+        if scanned.get(file) == current[file]:
+            continue
+        held = tuple(memory for _, memory in sorted(index.load(_numbers(index, file)).items()))
+        clean = tuple(map(_scanned, held))
+        if clean != held:
+            with index:
+                _erase(index, file)
+            _write(index, [Reading(file=file, stamp=stamp, settled=settled, digest=digest, memories=clean)])
+            tidy(index)
+    if current != scanned:
+        index.set("scanned", current)
+
+
+def _scanned(memory: Memory) -> Memory:
+    from plainbrain.scrub.thorough import scan_again
+
+    texts = {part: scan_again(getattr(memory, part)).text for part in ("name", "description", "body", "heading")}
+    return memory.replace(**texts, fields={key: scan_again(value).text for key, value in memory.fields.items()})
+
+
 def tidy(index: Index) -> None:
     """Clear out what deleted text left: its vectors, and its words, which stay listed until the lists are merged."""
     with index:

@@ -10,7 +10,6 @@ import os
 from plainbrain import folders
 from plainbrain.record import Record
 from plainbrain.sessions.log import mark
-from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,7 +85,9 @@ def read(places: Places, all_repos: bool = False) -> list[HeldCue]:
 
 
 def has_expired(places: Places, cue: HeldCue) -> bool:
-    return not cue.sure and cue.time < places.clock() - KEEP_DAYS * DAY
+    from plainbrain.elapsed import Elapsed
+
+    return not cue.sure and Elapsed(places).outlived(cue.time, KEEP_DAYS)
 
 
 def expire(places: Places) -> None:

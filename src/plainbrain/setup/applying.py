@@ -16,8 +16,10 @@ from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 
 
-def apply(brain: Brain, answers: Answers, dir: str | None, convert: bool, dry_run: bool = False) -> Receipt:
-    """The arguments are those of `build`."""
+def apply(
+    brain: Brain, answers: Answers, dir: str | None, convert: bool, dry_run: bool = False, approved: str | None = None
+) -> Receipt:
+    """The arguments are those of `build`, and `approved` is the digest of the dry run that the user agreed to."""
     if brain.writer.author.kind != "user":
         return _propose(brain, answers, dir, convert, dry_run)
     name, url = personal_remote(config.load())
@@ -27,7 +29,9 @@ def apply(brain: Brain, answers: Answers, dir: str | None, convert: bool, dry_ru
         # What another machine changed in identity.md or context.md stands, unless it was answered anew here.
         synced = profile.read(brain.places.brain)
         answers = answers | {key: text for key, text in synced.items() if answers[key] == before[key]}
-    return brain.writer.run(build, {"answers": answers, "dir": dir, "convert": convert}, dry_run=dry_run)
+        approved = None  # the sync has brought files that no preview could have shown
+    args = {"answers": answers, "dir": dir, "convert": convert}
+    return brain.writer.run(build, args, dry_run=dry_run, approved=approved)
 
 
 def _drain_backend(brain: Brain, name: str) -> None:

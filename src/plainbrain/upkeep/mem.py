@@ -96,7 +96,7 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
     if update:
         old = revise.find(plan.library, update)
         if not old.active or not _says(old, fact):
-            return revise.correct(plan, old.id, claim)
+            return revise.correct(plan, old.id, claim, whole=True)
         text, memory = revise.restate(plan, old, fact.replace(tags=() if old.tags else fact.tags))
         return revise.receipt_for(memory, "updated", "It was already there, and is dated again.", text)
     if path := _records_file(places):
@@ -160,9 +160,16 @@ class Mem:
             raise BadInput("Choose one: update a memory, or save a new one.")
         if project and not self._places.repo:
             raise BadInput(f"{self._places.cwd} is not in a repo. Run it in one, or leave out --project.")
-        hints = {"category": _choice("category", category, CATEGORIES), "source": _choice("source", source, SOURCES)}
-        hints |= {"asked": hints["source"] != "auto", "priority": priority, "scope": "repo" if project else "all"}
-        claim = _read(self._places, text, {**hints, "tags": tags}).replace(session=self._writer.author.session)
+        source = _choice("source", source, SOURCES)
+        hints = {
+            "category": _choice("category", category, CATEGORIES),
+            "source": source,
+            "asked": source != "auto",
+            "priority": priority,
+            "scope": "repo" if project else "all",
+            "tags": tags,
+        }
+        claim = _read(self._places, text, hints).replace(session=self._writer.author.session)
         library = self._library(encoded=True)
         titled = [_hit(memory) for memory in self._titled(claim.topic)]
         subject = categories.telling_words(claim.text)  # "always use X instead of Y" is alike whatever X and Y are

@@ -15,7 +15,7 @@ from plainbrain.formats.ledger_grammar import Entry, Kind
 from plainbrain.formats.ledger_text import Fields
 from plainbrain.quoting import without_injected
 from plainbrain.repo import git
-from plainbrain.scrub import scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.words import shorten
 from plainbrain.writing.plan import Plan
 
@@ -36,7 +36,8 @@ EARLY_LABELS = {
 def clean(text: str) -> str:
     """Outside text, fit to be written. Claims have been through this already; goals and tallies have not."""
     limits.check_length("text", text)
-    return scrub(without_injected(re.sub("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff]", "", text))).text.strip()
+    printable = re.sub("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff]", "", text)
+    return scrub_thoroughly(without_injected(printable)).text.strip()
 
 
 def cleaned(fields: Fields) -> dict[str, str | list[str]]:

@@ -221,7 +221,7 @@ def add_claim(plan: Plan, folder: str, claim: Claim, type: str, listed: bool = T
         "priority": "" if claim.priority == "normal" else claim.priority,
         "category": one_line(claim.category),
         "tags": [*claim.tags, *(["re-measure"] if claim.kind == "measurement" else [])],
-        "asked": "true" if claim.asked else "",
+        "asked": "true" if claim.asked or plan.by == "user" else "false",
         "visibility": "public" if claim.public else "",
         **labels,
         **fields,
@@ -236,6 +236,8 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
     """Add a dated line to a note that has been stated again. Nothing in it is replaced."""
     line = add_repeat(document := plan.open(memory.path), memory, claim)
     _set_labels(document, memory, claim.priority or memory.priority, claim.tags)
+    if memory.fields.get("asked") == "false" and (claim.asked or plan.by == "user"):
+        frontmatter.update(document, {"asked": "true"})
     note.touch(document, plan.places.timestamp())
     return line
 

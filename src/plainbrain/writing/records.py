@@ -16,7 +16,7 @@ from plainbrain.places import Places
 from plainbrain.repo import relative_path
 from plainbrain.store import find_file, is_project_folder
 from plainbrain.words import one_line, shorten, slug
-from plainbrain.writing import categories, notes
+from plainbrain.writing import audience, categories, notes
 from plainbrain.writing.claim import Claim
 from plainbrain.writing.plan import Plan
 
@@ -133,6 +133,7 @@ def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
     why = f"Corrected {claim.date}. {reasons}".replace(". \n", ".\n").strip()
     body = note.compose(claim.text, why, claim.how_to_apply, claim.related) if explained else claim.text
     description = one_line(claim.description) or shorten(claim.text, 200)
+    visibility = "" if audience.is_public(old) else old.fields.get("visibility", "")
     metadata: Metadata = {
         **{key: getattr(claim, key) or getattr(old, key) for key in ("type", "priority", "category")},
         "tags": list(claim.tags or old.tags),
@@ -140,7 +141,7 @@ def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
         "source": one_line(claim.source),
         "originSessionId": claim.session,
         "kind": claim.kind or old.fields.get("kind", ""),
-        "visibility": "public" if claim.public else old.fields.get("visibility", ""),
+        "visibility": "public" if claim.public else visibility,
         "supersedes": old.key,
     }
     topic = one_line(claim.topic or claim.name) or slug(description)
