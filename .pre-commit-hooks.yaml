@@ -3,7 +3,6 @@
   description: Fail if the staged change adds a placeholder in place of an implementation.
   entry: brain stubs --staged
   language: python
-  additional_dependencies: ["ast-grep-py>=0.51,<0.52"]
   files: '(?i)\.(py|[cm]?[jt]s|[jt]sx|go|rs)$'
   pass_filenames: false
   stages: [pre-commit]

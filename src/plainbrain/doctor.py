@@ -6,8 +6,9 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterator
+from importlib.util import find_spec
 
-from plainbrain import config, faults
+from plainbrain import claude_folders, config, extras, faults
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import HOSTS, for_host, wiring
@@ -63,6 +64,35 @@ def _files(brain: Brain) -> Lines:
         yield "warning", f"{problem.path} {problem.message}"
     if brain.writer.journal.unfinished():
         yield "warning", "A change was interrupted. The next write will roll it back."
+
+
+def _repo(brain: Brain) -> Lines:
+    places = brain.places
+    if not places.repo:
+        return
+    earlier = [id for id in places.repo_ids[1:] if id != places.repo.main]
+    if earlier:
+        yield "ok", f"{places.repo.id}, which keeps the memory and settings of {', '.join(earlier)}"
+    if not claude_folders.name_of(places.host_memory or ""):
+        return
+    for path in dict.fromkeys(places.identity.rivals):
+        other = "an earlier repo at this path" if path == places.repo.main else path
+        message = (
+            f"Claude Code gives this repo and {other} one memory folder, and loads its MEMORY.md in both. "
+            f"Plainbrain saves to {places.project_dir()} instead. To part them in Claude Code too, "
+            "set `autoMemoryDirectory` in .claude/settings.local.json."
+        )
+        yield "warning", message
+
+
+def _libraries(brain: Brain) -> Lines:
+    """The compiled libraries that some systems have no build of. The encoder's are named by its own check."""
+    if not find_spec("kingfisher_sdk"):
+        cost = "Plainbrain's own patterns still take out secrets, but know the tokens of fewer providers."
+        yield "warning", f"The secret scanner, kingfisher-secret-scanner, is not installed. {cost}"
+    if not find_spec("ast_grep_py"):
+        cost = "`brain stubs` does not run, and a ledger's rule against stubs stops no edit."
+        yield "warning", f"ast-grep is not installed, so {cost} {extras.advice('stubs')} (this may need Rust)"
 
 
 def _encoder(brain: Brain) -> Lines:
@@ -130,7 +160,9 @@ def _faults(brain: Brain) -> Lines:
 CHECKS = {
     "settings": _settings,
     "files": _files,
+    "repo": _repo,
     "encoder": _encoder,
+    "libraries": _libraries,
     "agents": _hosts,
     "hooks": _faults,
     "sync": _remotes,

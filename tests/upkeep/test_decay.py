@@ -1,12 +1,15 @@
 import os
+import re
 import time
 from pathlib import Path
 
 import pytest
 
-from helpers import git, make_repo, note, run, snapshot, write
+from days_of_use import used_until
+from helpers import git, hook_output, make_repo, note, run, snapshot, write
 from plainbrain import limits
 from plainbrain.brain import Brain
+from plainbrain.elapsed import Elapsed
 from plainbrain.places import Places
 from plainbrain.sessions.events import Event
 from plainbrain.sessions.respond import Responder
@@ -45,10 +48,17 @@ def work_until(brain, clock, day):
         clock.day += 14
         brain.upkeep.tidy()
     clock.day = day
+    used_until(clock())
 
 
-def save(brain, name, text, **hints):
-    return brain.remember(text, **{"kind": "gotcha", "scope": "repo", "name": name, "why": DETAIL, **hints})
+def save(brain, name, text, mark="false", **hints):
+    """A note of ours, whose `asked` field is `mark`. With None it has no such field."""
+    done = brain.remember(text, **{"kind": "gotcha", "scope": "repo", "name": name, "why": DETAIL, **hints})
+    path = Path(done.path)
+    if path.suffix == ".md":
+        text = re.sub(r"  asked: .*\n", "", path.read_text())
+        path.write_text(text.replace("metadata:\n", f"metadata:\n  asked: {mark}\n") if mark else text)
+    return done
 
 
 def test_half_a_year(brain, clock, home, repo):
@@ -58,6 +68,7 @@ def test_half_a_year(brain, clock, home, repo):
         save(brain, f"quirk-{n}", f"Printer model P{n}x jams when tray {n} holds glossy paper of batch b{n}")
     seen = []
     for clock.day in range(181):
+        Elapsed(brain.places).save()
         if clock.day in (20, 45):
             brain.remember("Use pnpm, never npm", kind="correction", scope="repo", evidence=f"said on {clock.day}")
         if clock.day % 7 == 0:
@@ -178,7 +189,7 @@ def test_months_away_archive_nothing_and_the_count_then_goes_on(brain, clock, br
         assert not done.archived and not done.proposals and not done.tiers["archive"]
     work_until(brain, clock, 460)
     assert not brain.upkeep.tidy().archived
-    clock.day = 470
+    work_until(brain, clock, 470)
     assert brain.upkeep.tidy().archived
 
 
@@ -186,8 +197,51 @@ def test_work_in_another_repo_ages_global_notes_but_not_this_repos(brain, clock,
     save(brain, "fax", "The fax gateway drops the last page")
     save(brain, "dns", "The office resolver caches failures for an hour", scope="all")
     work_until(Brain(cwd=make_repo(home / "blog"), clock=clock), clock, 200)
-    assert not brain.upkeep.tidy().archived
+    brain.upkeep.tidy()
     assert [memory.name for memory in brain.memories(status="archived")] == ["dns"]
+
+
+@pytest.mark.parametrize(("mark", "priority"), [("true", "normal"), (None, "normal"), ("false", "high")])
+def test_a_note_that_may_matter_to_the_user_waits_for_approval(brain, clock, home, mark, priority):
+    save(brain, "fax", "The fax gateway drops the last page", mark, priority=priority)
+    before = snapshot(home)
+    work_until(brain, clock, 200)
+    assert not brain.upkeep.tidy().archived
+    assert snapshot(home) == before
+    assert brain.suggest("why does the fax gateway drop the last page")
+    (proposal,) = brain.inbox()
+    brain.accept(proposal.id)
+    assert not brain.recall("fax gateway")
+
+
+def test_the_user_is_told_once_of_what_was_archived_unasked(brain, clock):
+    save(brain, "fax", "The fax gateway drops the last page")
+    work_until(brain, clock, 182)
+    (done,) = Brain(clock=clock, author="hook").upkeep.tidy().changes
+    told = hook_output("SessionStart", source="startup")["systemMessage"]
+    assert "archived 1 unused note in shop" in told and f"brain undo {done.change}" in told
+    assert "systemMessage" not in hook_output("SessionStart", "s2", source="startup")
+
+
+def test_a_note_saved_under_a_slow_clock_is_not_old(brain, clock):
+    work_until(brain, clock, 200)
+    clock.day = -3_000
+    path = save(brain, "fax", "The fax gateway drops the last page").path
+    os.utime(path, (clock(), clock()))
+    clock.day = 201
+    assert not brain.upkeep.tidy().archived
+
+
+def test_uses_still_count_after_a_change_of_origin(repo, clock, home):
+    (home / ".claude").mkdir()
+    git(repo, "remote", "add", "origin", "https://example.test/acme/shop.git")
+    brain = Brain(clock=clock)
+    save(brain, "fax", "The fax gateway drops the last page")
+    brain.show("fax")
+    git(repo, "remote", "set-url", "origin", "https://example.test/newco/shop.git")
+    brain = Brain(clock=clock)
+    brain.upkeep.tidy()
+    assert [fading.uses for fading in brain.upkeep.tiers() if fading.name == "fax"] == [1]
 
 
 def test_a_teammates_notes_are_left_to_them(brain, clock):

@@ -26,12 +26,16 @@ def _short(brain: Brain, path: str) -> str:
     return path[len(brain.places.brain) + 1 :] or path if is_inside(path, brain.places.brain) else path
 
 
-def _previewed(change: Callable[[bool], Receipt], dry_run: bool) -> Receipt:
-    """At a terminal, show the diff and ask. Elsewhere go ahead: `brain undo` takes it back."""
-    if not dry_run and can_ask() and (preview := change(True)).diff:
+def _previewed(brain: Brain, change: Callable[[bool], Receipt], dry_run: bool) -> Receipt:
+    """At a terminal, show the diff, ask, and make only that change. Elsewhere go ahead: `brain undo` takes it back."""
+    if dry_run or not can_ask():
+        return change(dry_run)
+    preview = change(True)
+    if preview.diff:
         output.diff(preview.diff)
         confirm("Make these changes?", default=True)
-    return change(dry_run)
+    with brain.writer.approving(preview.digest):
+        return change(False)
 
 
 @click.command()
@@ -40,7 +44,8 @@ def _previewed(change: Callable[[bool], Receipt], dry_run: bool) -> Receipt:
 def tidy(if_due: bool, dry_run: bool) -> None:
     """Promote repeats, archive faded notes and look for stale ones.
 
-    It runs by itself after a session, once a day. What needs your decision goes to `brain inbox`.
+    It runs by itself after a session, once a day. A note that you wrote or asked for, or that has high priority,
+    is archived only if you accept that in `brain inbox`.
 
     Example: brain tidy --dry-run
     """
@@ -78,7 +83,7 @@ def lint(fix: bool, everything: bool, dry_run: bool) -> None:
     from plainbrain.upkeep.lint import FIXABLE
 
     brain = open_brain()
-    fixed = _previewed(brain.upkeep.fix, dry_run) if fix else None
+    fixed = _previewed(brain, brain.upkeep.fix, dry_run) if fix else None
     report = brain.lint()
     if not output.as_json({**report.as_dict(), "fixed": fixed} if fixed else report):
         if fixed:
@@ -135,8 +140,8 @@ def compact(index: str | None, dry_run: bool) -> None:
 
     Example: brain compact --dry-run
     """
-    upkeep = open_brain().upkeep
-    done = _previewed(lambda dry: upkeep.compact(index, dry), dry_run)
+    brain = open_brain()
+    done = _previewed(brain, lambda dry: brain.upkeep.compact(index, dry), dry_run)
     output.receipt(done, f"compacted {done.path}" if done.paths else "nothing to compact")
 
 

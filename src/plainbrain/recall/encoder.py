@@ -33,8 +33,12 @@ def _weights_in(folder: str) -> str | None:
 
 @cache
 def _need_runtime() -> None:
-    if missing := [name for name in ("onnxruntime", "simsimd") if not find_spec(name)]:
-        raise ModelUnavailable(f"The encoder needs {' and '.join(missing)}. Install with pip, or use Python 3.14.")
+    missing = [name for name in ("onnxruntime", "simsimd", "tokenizers") if not find_spec(name)]
+    if missing:
+        raise ModelUnavailable(
+            f"The encoder needs {' and '.join(missing)}. Most systems have builds for Python 3.13: install Plainbrain "
+            "with that. There is none for musl, or for macOS before 13."
+        )
 
 
 def locate(model: str) -> str:
@@ -85,8 +89,11 @@ def fetch(model: str) -> str:
 class Encoder:
     def __init__(self, folder: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-        import onnxruntime
-        from tokenizers import Tokenizer
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer
+        except ImportError as error:  # installed, but a system library that it needs is not
+            raise ModelUnavailable(f"The encoder's libraries do not load: {error}") from None
 
         self.folder = folder
         options = onnxruntime.SessionOptions()

@@ -50,6 +50,19 @@ def installed(places: Places) -> float:
     return since
 
 
+def keep_uses(places: Places, memories: Sequence[Memory]) -> None:
+    """A memory's id holds its repo's key, so carry over the uses that were counted under an earlier origin."""
+    usage = Usage(places)
+    counts = usage.counts()
+    for key in places.repo_keys[1:]:
+        carried = {}
+        for memory in memories:
+            earlier = memory.id.replace(f":{places.repo_key}/", f":{key}/", 1)
+            if earlier != memory.id and earlier in counts:
+                carried[memory.id] = counts[earlier]
+        usage.merge(carried)
+
+
 def is_permanent(memory: Memory) -> bool:
     return (
         memory.form not in FADING_FORMS
@@ -102,8 +115,13 @@ class Ages:
         self._absences = Absences(places, self._installed)
         self.uses = Usage(places).counts(None if memories is None else [memory.id for memory in memories])
 
+    def signs_of_life(self, memory: Memory) -> list[float]:
+        """The times that its age counts from: our installation, its last use and its last change."""
+        moments = (self._installed, self.uses.get(memory.id, (0, 0))[1], midnight(memory.modified))
+        return list(filter(None, moments))
+
     def _idle_since(self, memory: Memory) -> float:
-        return max(self._installed, self.uses.get(memory.id, (0, 0))[1], midnight(memory.modified))
+        return max(self.signs_of_life(memory))
 
     def idle_days(self, memory: Memory) -> int:
         return int(max(0, self._now - self._idle_since(memory)) // DAY)

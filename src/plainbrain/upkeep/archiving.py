@@ -1,13 +1,13 @@
-"""Archiving the notes that have faded fully. Our own are archived unasked; any other waits for the user's approval."""
+"""Archiving the notes that have faded fully. Any that the user wrote, asked for or ranked high waits for approval."""
 
 from __future__ import annotations
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
 from plainbrain import folders
+from plainbrain.elapsed import Elapsed
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.repo import find_repo
@@ -28,17 +28,35 @@ QUIET_DAYS = 30  # between two questions about one folder
 
 def due(places: Places, memories: Sequence[Memory]) -> list[Memory]:
     """The notes that have faded all the way, the longest unused first."""
-    ages, now = Ages(places), places.clock()
-
-    def edited(note: Memory) -> bool:
-        """Lately, and by hand: an editor changes the file's time but not its `modified` field."""
-        with suppress(OSError):
-            days = (now - os.path.getmtime(note.path)) / DAY
-            return not note.key and 0 <= days < THRESHOLDS[places.settings["decay"]][0]
-        return True
-
-    found = [m for m in memories if m.is_note and ages.tier(m) == "archive" and not edited(m)]
+    ages, elapsed = Ages(places), Elapsed(places)
+    found = []
+    for memory in memories:
+        if not memory.is_note or ages.tier(memory) != "archive":
+            continue
+        thresholds = THRESHOLDS[places.settings["decay"]]
+        # The clock may be wrong, or may have been when one of these times was stamped.
+        surely_idle = min(map(elapsed.days_since, ages.signs_of_life(memory)))
+        if ages.age(memory, ages.idle_days(memory) - surely_idle) < thresholds[-1]:
+            continue
+        if not _was_edited(memory, elapsed, thresholds[0]):
+            found.append(memory)
     return sorted(found, key=ages.idle_days, reverse=True)
+
+
+def _was_edited(note: Memory, elapsed: Elapsed, days: int) -> bool:
+    """Within so many days, and by hand: an editor changes the file's time but not its `modified` field."""
+    try:
+        edited = os.path.getmtime(note.path)
+    except OSError:
+        return True
+    return not note.key and elapsed.days_since(edited) < days
+
+
+def _needs_approval(note: Memory) -> bool:
+    """True unless the note says that we wrote it unasked. One that does not say may have been asked for."""
+    if "plainbrain" not in note.fields or note.fields.get("asked") != "false":
+        return True
+    return note.priority == "high"
 
 
 def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dict[str, list[Memory]]]:
@@ -47,8 +65,7 @@ def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dic
     private = {id for id, store in stores.items() if store.kind in ("brain", "project") and not find_repo(store.root)}
     ours, others = [], defaultdict(list)
     for memory in faded:
-        # What `compact` moved out of an index has our header but somebody else's words.
-        if memory.store in private and "plainbrain" in memory.fields and "moved_from" not in memory.fields:
+        if memory.store in private and not _needs_approval(memory):
             ours.append(memory)
         elif memory.store in stores:
             others[memory.store].append(memory)
@@ -82,13 +99,13 @@ def propose(writer: Writer, store: Store, faded: Sequence[Memory], dry_run: bool
         return ()
     key, asked, kept = last.get("key", ""), last.get("time", 0), set(last.get("kept", ()))
     request = Request("archive_notes", {}, key=key)
-    waiting = next((each for each in inbox.waiting() if key and each.id == inbox.id_for(request)), None)
+    waiting = inbox.find(request) if key else None
     if key and inbox.was_rejected(request):
         kept.update(last["ids"])
     faded = [memory for memory in faded if memory.id not in kept][:AT_ONCE]
     if waiting and not faded and not dry_run:
         inbox.settle(waiting, rejected=False)
-    if not faded or (not waiting and places.clock() - asked < QUIET_DAYS * DAY):
+    if not faded or (not waiting and 0 <= places.clock() - asked < QUIET_DAYS * DAY):
         return ()
     key, ids = key if waiting else f"archive {store.id} {places.today()}", [memory.id for memory in faded]
     evidence = f"{_names(faded, 10)}. `brain recall --all` still finds them, and `brain restore NAME` brings one back."

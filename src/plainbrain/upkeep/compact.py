@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from plainbrain import limits
 from plainbrain.errors import BadInput
-from plainbrain.formats import index_file, note
+from plainbrain.formats import headings, index_file, note
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import BULLET, Block, Outline
+from plainbrain.formats.outline import BULLET, Block, Outline, Section
 from plainbrain.recall.library import Filter
 from plainbrain.recall.salience import salience
 from plainbrain.scrub import private, scrub
@@ -85,6 +85,37 @@ def _joined(lines: Sequence[str], spans: Iterable[Span]) -> list[str]:
     return joined
 
 
+def _titles(section: Section | None) -> tuple[str, ...]:
+    """The headings that govern a section, the outermost first, less a title that only names the index."""
+    if not section:
+        return ()
+    outermost, *inner = section.titles
+    if section.level > 1 and not inner:
+        return section.titles
+    if headings.changes_meaning(outermost) or len(section.titles) < section.level:
+        return section.titles
+    return tuple(inner)
+
+
+def _heading_lines(titles: Sequence[str]) -> list[str]:
+    lines = []
+    for depth, title in enumerate(titles, 2):
+        lines += [f"{'#' * min(depth, 6)} {title}", ""]
+    return lines
+
+
+def _governed(outline: Outline) -> dict[int, list[int]]:
+    """For each lead-in, such as "Never do these:", the blocks below it that it governs. All go by their first lines."""
+    latest: dict[str, int] = {}
+    found = defaultdict(list)
+    for block in outline.blocks():
+        for lead_in in block.lead_ins:
+            found[latest[lead_in]].append(block.start)
+        if not block.bullet:
+            latest["\n".join(outline.lines[block.start : block.end])] = block.start
+    return dict(found)
+
+
 def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
     """One topic file for each section that holds a block, with all its inline text, since that belongs together."""
     document, folder = plan.open(index), os.path.dirname(index)
@@ -107,23 +138,33 @@ def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
             sections[block.section.start if block.section else -1].append(block)
     moving = [blocks for blocks in sections.values() if any(map(is_block, blocks)) or (lists_too and blocks[1:])]
     facts = {memory.line - 1: memory.id for memory in plan.memories_in(index)} if moving else {}
+    governed = _governed(outline)
     written, changes = [], []
     for blocks in moving:
         spans, section = [(block.start, block.end) for block in blocks], blocks[0].section
+        # A lead-in is copied, not moved, if a line that it governs stays.
+        starts = {start for start, _ in spans}
+        leaving = [span for span in spans if starts.issuperset(governed.get(span[0], ()))]
+        if not leaving:
+            continue
         prose = [clean[n] for start, end in spans for n in range(start, end) if outline.roles[n] == "text"]
         gist = _gist(prose or _joined(clean, spans))
         title = _gist([clean[section.start]]) if section and section.level > 1 else ""
-        description = shorten(": ".join(filter(None, [title, gist])) or "Text from the index", 200)
+        above = scrub(headings.joined(_titles(section)[:-1] if title else _titles(section)), identifiers=False).text
+        warning = above if headings.changes_meaning(above) else ""
+        description = shorten(": ".join(filter(None, [warning, title, gist])) or "Text from the index", 200)
         path = notes.free_path(plan, folder, slug(title or description))
-        heading = [*lines[section.start : section.body], ""] if section and title else []
+        heading = _heading_lines(_titles(section))
+        if section and title:
+            heading[-2:] = [*lines[section.start : section.body], ""]
         text = _topic(plan, index, path, description, "\n".join([*heading, *_joined(lines, spans)]))
         plan.create(path, text)
         written.append(Write(destination="topic", path=path, text=scrub(text, identifiers=False).text))
         for topic in plan.memories_in(path):
-            plan.aliases |= {facts[start]: topic.id for start, _ in spans if start in facts}
+            plan.aliases |= {facts[start]: topic.id for start, _ in leaving if start in facts}
         name = os.path.basename(path)
         pointer = index_file.line_for(shorten(title, 60) or name.removesuffix(".md"), name, shorten(gist or title, 100))
-        changes += [(spans[0], f"- {pointer}"), *((span, "") for span in spans[1:])]
+        changes += [(leaving[0], f"- {pointer}"), *((span, "") for span in leaving[1:])]
     for (start, end), line in reversed(changes):
         if line:
             document.splice(start, end, [line])
@@ -166,12 +207,18 @@ def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequen
 
     more = os.path.basename(overflow_path(index))
     blocks = (block for block in _free_blocks(outline) if more not in index_file.targets(outline.lines[block.start]))
-    return sorted(blocks, key=block_need)
+    lead_ins = _governed(outline)  # these go with what they govern
+    return sorted((block for block in blocks if block.start not in lead_ins), key=block_need)
 
 
 def _cuts(outline: Outline, blocks: Sequence[Block]) -> list[Span]:
-    """The spans to take out with these blocks: they, and the headings that they leave with nothing under them."""
+    """The spans to take out with these blocks: they, and the headings and lead-ins left with nothing under them."""
     spans, pinned = [(block.start, block.end) for block in blocks], _pinned(outline)
+    starts, governed = {block.start for block in blocks}, _governed(outline)
+    for block in reversed(_free_blocks(outline)):
+        if block.start in governed and starts.issuperset(governed[block.start]):
+            starts.add(block.start)
+            spans.append((block.start, block.end))
     gone = {n for start, end in spans for n in range(start, end)}
     touched = Counter(block.section.start for block in blocks if block.section)
     kept_level = 0  # of the next heading that stays
@@ -220,15 +267,29 @@ def _spill(plan: Plan, index: str, topics: Sequence[Write]) -> list[Write]:
 
 
 def _file_under_headings(more: Document, outline: Outline, blocks: Sequence[Block]) -> None:
-    by_title: dict[str, list[Span]] = defaultdict(list)
+    """Add each block below the headings and lead-ins that it had, and below no others."""
+    groups: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Span]] = defaultdict(list)
     for block in blocks:
-        by_title[block.section.title if block.section else "Other"].append((block.start, block.end))
-    there = Outline(more.lines)
-    ends = {section.title: there.after_text(section.body, section.end) for section in there.editable()}
-    for title in sorted(by_title.keys() & ends.keys(), key=ends.__getitem__, reverse=True):
-        more.insert(ends[title], _joined(outline.lines, by_title.pop(title)))
-    for title, spans in by_title.items():
-        more.append_block([f"## {title}", "", *_joined(outline.lines, spans)])
+        groups[_titles(block.section) or ("Other",), block.lead_ins].append((block.start, block.end))
+    for (titles, lead_ins), spans in groups.items():
+        lines = _joined(outline.lines, spans)
+        there = Outline(more.lines)
+        section = _open_section(there, titles, lead_ins)
+        if section:
+            more.insert(there.after_text(section.body, section.end), lines)
+            continue
+        opening = [line for lead_in in lead_ins for line in (*lead_in.split("\n"), "")]
+        more.append_block([*_heading_lines(titles), *opening, *lines])
+
+
+def _open_section(there: Outline, titles: tuple[str, ...], lead_ins: tuple[str, ...]) -> Section | None:
+    """A section of the second file whose end lies under just these headings and lead-ins."""
+    last_blocks = {block.section.start: block for block in there.blocks() if block.section}
+    for section in there.editable():
+        last = last_blocks.get(section.start)
+        if last and last.bullet and section.titles[1:] == titles and last.lead_ins == lead_ins:
+            return section
+    return None
 
 
 def _move_tail(document: Document, more: Document, outline: Outline, name: str) -> None:

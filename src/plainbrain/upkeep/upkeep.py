@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from plainbrain import folders
+from plainbrain.elapsed import Elapsed
 from plainbrain.formats import index_file
 from plainbrain.memory import Memory
 from plainbrain.places import Places, absolute
 from plainbrain.record import Record
-from plainbrain.upkeep import archiving, indexes, staleness
-from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent
+from plainbrain.upkeep import archiving, indexes, notices, staleness
+from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent, keep_uses
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.staleness import Stale, Verified
 from plainbrain.words import plural
@@ -76,9 +77,9 @@ class Upkeep:
         return staleness.verify(self._places, self._memories())
 
     def tidy(self, if_due: bool = False, dry_run: bool = False) -> Tidied:
-        """Promote repeats, archive our own faded notes, look for stale ones, and leave the rest in the inbox.
+        """Promote repeats, archive faded notes that nobody asked for, and look for stale ones.
 
-        With `if_due`, it runs once a day in each repo.
+        What needs approval goes to the inbox. With `if_due`, it runs once a day in each repo.
         """
         from plainbrain.upkeep.promotion import promote
 
@@ -89,13 +90,18 @@ class Upkeep:
         if not dry_run:  # first, so that a step that fails is not tried again after every session
             folders.write_json(stamp, {"version": VERSION, "day": places.today()})
             Absences(places, installed(places)).record_work()
+            Elapsed(places).save()
         # Before archiving, since a faded note may be the third of its kind.
         changes = [promote(writer, dry_run)]
+        self._announce(changes[-1], "made a rule of repeated notes and archived them")
         memories = self._memories()
+        if not dry_run:
+            keep_uses(places, memories)
         ours, others = archiving.by_owner(places, archiving.due(places, memories))
         archived = dict.fromkeys(memory.id for memory in ours)
         if archived:
             changes.append(writer.run(archiving.archive_notes, {"ids": list(archived)}, dry_run=dry_run))
+            self._announce(changes[-1], f"archived {plural(len(archived), 'unused note')}")
             memories = [memory for memory in memories if memory.id not in archived]
         proposals = [id for change in changes for id in change.proposals]
         for store in places.stores():
@@ -110,16 +116,22 @@ class Upkeep:
             dry_run=dry_run,
         )
 
+    def _announce(self, done: Receipt, what: str) -> None:
+        """A user who runs `tidy` reads its receipt. Anyone else's run is reported when the next session starts."""
+        if done.change and self._writer.author.kind != "user":
+            notices.leave(self._places, done.change, what)
+
     def _ask_to_compact(self, dry_run: bool) -> list[str]:
         inbox, proposals = self._writer.inbox, list[str]()
-        waiting = {proposal.id: proposal for proposal in inbox.waiting()}
         for store, index, document in indexes.in_reach(self._places):
             evidence = f"It has {plural(len(document.lines), 'line')} and {len(document.text):,} characters."
             request = Request("compact_index", {"path": index}, f"Compact {index}", evidence, f"compact {index}")
             if index_file.too_long(document) and indexes.may_change(self._places, store):
                 proposals += self._writer.propose(request, dry_run)
-            elif inbox.id_for(request) in waiting and not dry_run:
-                inbox.settle(waiting[inbox.id_for(request)], rejected=False)
+                continue
+            waiting = inbox.find(request)
+            if waiting and not dry_run:
+                inbox.settle(waiting, rejected=False)
         return proposals
 
     def compact(self, path: str | os.PathLike[str] | None = None, dry_run: bool = False) -> Receipt:
