@@ -156,7 +156,7 @@ def test_promotion(set_up, given, proposed):
 @pytest.mark.parametrize(("capture", "kept"), [("manual", ""), ("smart", "rule"), ("everything", "rule prompt")])
 def test_capture(set_up, home, capture, kept):
     set_up(capture=capture)
-    hook("UserPromptSubmit", prompt="From now on, always use pnpm in this repo.")
+    hook("UserPromptSubmit", prompt="Remember: always use pnpm in this repo.")
     hook("UserPromptSubmit", prompt="please have a look at the flaky zebra exporter test")
     hook("Stop")
     wait_for_workers()

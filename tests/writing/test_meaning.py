@@ -95,6 +95,17 @@ def test_index_line_is_not_added_under_a_forbidding_heading(brain, brain_dir):
 def test_same_words_under_a_forbidding_heading_are_no_repeat(repo, brain):
     write(repo / "CLAUDE.md", GUIDE)
     assert brain.remember("Push straight to main", kind="rule", scope="repo").action == "created"
+    brain.mem.save("Never do this: reuse a migration number")
+    assert brain.remember("reuse a migration number", kind="gotcha", scope="all").action == "created"
+
+
+@pytest.mark.parametrize("kind", ["decision", "idea", "question"])
+@pytest.mark.parametrize("ledger", [False, True])
+def test_every_store_anchors_a_relative_date(brain, kind, ledger):
+    if ledger:
+        brain.project.init()
+    done = brain.remember("Move the queue next week", kind=kind, scope="repo", date="2026-03-02")
+    assert brain.find(done.id).description == "Move the queue next week (said 2026-03-02)"
 
 
 def test_relative_dates_stay_and_are_anchored(repo, brain):

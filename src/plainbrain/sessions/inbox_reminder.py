@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from plainbrain import folders
+from plainbrain.upkeep import notices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
 
 
 def due(places: Places) -> str:
+    """What to tell the user as a session starts: what `tidy` has done unasked, and what waits in the inbox."""
+    return "\n".join(filter(None, (notices.take(places), _waiting(places))))
+
+
+def _waiting(places: Places) -> str:
     """The line to show, or nothing if the inbox is empty or was mentioned today."""
     if not (count := len(folders.files_in(os.path.join(places.state, "inbox"), ".json"))):
         return ""

@@ -10,6 +10,7 @@ from typing import Any
 from plainbrain import desks, folders, ledger_folders, locks
 from plainbrain.desks import LONGEST, Desk
 from plainbrain.errors import BadInput, NotFound
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.ledger_grammar import ENDINGS
 from plainbrain.record import Record
 from plainbrain.sessions import (
@@ -71,7 +72,7 @@ class Sessions:
         claim = read_claim(self._places, text, {})
         if len(text := one_line(claim.text)) > LONGEST[what] or not text:
             raise BadInput(f"The {what} must have 1 to {LONGEST[what]:,} characters, not {len(text):,}.")
-        return claim.replace(text=text)
+        return claim.replace(text=anchored(text, claim.date))
 
     def _in_ledger(
         self, dry_run: bool, old: str = "", status: str = "", goal: str = "", fields: Mapping[str, Any] | None = None

@@ -99,9 +99,9 @@ _TABLE = (
         "capture",
         "What should be saved without your asking?",
         choices={
-            "smart": "decisions, rules and corrections, in your own words",
+            "smart": "what you ask to be remembered; the agent is asked about other lasting statements",
             "manual": "nothing; you or the agent save on purpose",
-            "everything": "lasting statements, every prompt and each fixed command",
+            "everything": "the same, and also every prompt and each fixed command",
         },
         concepts=("add-only", "capture"),
     ),

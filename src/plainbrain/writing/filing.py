@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from plainbrain.formats import changelog, entries
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Library
@@ -135,7 +136,7 @@ def _file(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
 def _for_contributors(plan: Plan, claim: Claim, decision: Decision) -> Receipt:
     """The page takes the fact. The note keeps one line of it, the reasons, and where the rest is."""
     places = plan.places
-    heading, text = contributor_docs.add(plan.open(decision.path), claim.text, claim.how_to_apply)
+    heading, text = contributor_docs.add(plan.open(decision.path), anchored(claim.text, claim.date), claim.how_to_apply)
     page = relative_path(decision.path, places.repo.root if places.repo else places.cwd)
     gist = claim.description or shorten(claim.text, 200)
     pointer = claim.replace(text=gist, how_to_apply=contributor_docs.pointer(page, heading))

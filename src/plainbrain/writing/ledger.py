@@ -9,6 +9,7 @@ import time
 from plainbrain import desks, ledger_folders
 from plainbrain.errors import BadInput, NotFound
 from plainbrain.formats import ledger_text
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Entry, Kind
 from plainbrain.formats.ledger_text import Fields
 from plainbrain.memory import Memory
@@ -110,7 +111,7 @@ def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> 
     question = _in_force(ledger, claim.resolves, "Q", "resolve") if claim.resolves else None
     fields = {**cleaned(_fields(plan, kind, claim)), **cleaned(further or {})}
     fields |= {"supersedes": old.id if old else "", "resolves": question.id if question else ""}
-    entry = ledger.append(kind, claim.description or claim.text, fields)
+    entry = ledger.append(kind, anchored(claim.description or claim.text, claim.date), fields)
     # A convention has no status line, and needs none unless its successor is in another file.
     if old and ("status" in old.lines or old.path != entry.path):
         _supersede(ledger, ledger.find(old.id), entry.id)
@@ -151,7 +152,7 @@ def _in_force(ledger: Book, id: str, prefix: str, verb: str) -> Entry:
 def _fields(plan: Plan, kind: Kind, claim: Claim) -> Fields:
     session = "" if kind.prefix in GLOBAL else ledger_session(plan.places, claim.session)
     fields = {
-        kind.main: claim.text,
+        kind.main: anchored(claim.text, claim.date),
         kind.date: f"{claim.date} ({session})" if session and not kind.session else claim.date,
         kind.session or "Session": session if kind.session else "",
         "Status": kind.statuses[0] if "Status" in kind.labels else "",

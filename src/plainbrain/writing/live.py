@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from plainbrain.formats import entries, live
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.outline import Outline
 from plainbrain.memory import Memory
 from plainbrain.places import STATUS_FILES, TODO_FILES
@@ -45,7 +46,7 @@ def add(plan: Plan, claim: Claim, destination: str) -> Write:
             plan.open(path, live.TODO_TEMPLATE),
             title=entries.inline(claim.topic) or live.todo_title(_gist(claim)),
             state=claim.state.capitalize() if claim.state.lower() in ("planned", "parked") else state,
-            text=text + ("" if decided else _why(claim)) + _source(claim),
+            text=anchored(text, claim.date) + ("" if decided else _why(claim)) + _source(claim),
             date=claim.date,
             decided=_gist(claim) + _why(claim) if decided else "",
             repo=tag,

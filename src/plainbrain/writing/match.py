@@ -72,6 +72,10 @@ def _statements(memory: Memory) -> Iterator[str]:
 def _states(memory: Memory, text: str) -> bool:
     if headings.changes_meaning(memory.heading):
         return False
+    # In "Never: push to main" only the description holds the topic, which governs the text as a heading would.
+    topic, _, content = memory.description.partition(": ")
+    if content and memory.body.startswith(content) and headings.changes_meaning(topic):
+        return same_fact(memory.description, text)
     return any(same_fact(statement, text) for statement in _statements(memory))
 
 
