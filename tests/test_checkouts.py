@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from helpers import git, hook, make_repo, note, run, write
-from plainbrain import Brain, checkouts, claude_folders, folders
+from plainbrain import Brain, checkouts, claude_folders, doctor, folders
 from plainbrain.errors import ConfigError
 from plainbrain.places import Places
 from plainbrain.repo import repo_key
@@ -77,6 +77,23 @@ def test_guards_history_goals_and_conversations_outlast_it(shop, home):
     assert "Port the billing job" in run("session", "status").stdout
     Brain().undo()
     assert found(shop) == []
+
+
+def test_from_another_repo_a_renamed_ones_notes_are_found_once(any_host, shop, home):
+    Brain().remember("Invoices are stored in cents", **FACT)
+    git(shop, "remote", "set-url", "origin", NEW)
+    Brain().remember("Invoices close at noon", **FACT)
+    hits = Brain(cwd=make_repo(home / "blog")).recall("invoices", all_repos=True)
+    assert [hit.repo for hit in hits] == [Places().repo_key] * 2
+
+
+def test_doctor_names_a_folder_that_claude_code_shares(home, monkeypatch):
+    (home / ".claude").mkdir()
+    first = make_repo(home / "a/b-c")
+    Places(cwd=first)
+    monkeypatch.chdir(make_repo(home / "a/b/c"))
+    (finding,) = [finding for finding in doctor.examine() if finding.check == "repo"]
+    assert str(first) in finding.message and "autoMemoryDirectory" in finding.message
 
 
 def test_settings_can_be_changed_afterwards_and_on_the_way_back(shop):
@@ -177,10 +194,10 @@ def test_repos_with_one_claude_folder_recall_only_their_own(home):
     first, second = make_repo(home / "a/b-c", origin=OLD), make_repo(home / "a/b/c", origin=NEW)
     Brain(cwd=first).remember("Invoices are stored in cents", **FACT)
     Brain(cwd=second).remember("Invoices are sent by post", **FACT)
-    Brain(cwd=first).remember("Invoices close on Friday", **FACT)
+    Brain(cwd=first).remember("Invoices close at noon", **FACT)
     drop_state_and_cache()
     assert found(second) == ["Invoices are sent by post"]
-    assert found(first) == ["Invoices are stored in cents", "Invoices close on Friday"]
+    assert found(first) == ["Invoices are stored in cents", "Invoices close at noon"]
     # Claude Code loads that folder in both, so nothing more is saved to it.
     assert len(list(claude_folder(first).glob("invoices*"))) == 1
 
@@ -201,10 +218,10 @@ def test_a_long_path_does_not_take_its_siblings_folder(home):
     assert Path(Brain(cwd=second).remember("Carts expire", **FACT).path).parent == claude_folder(second)
 
 
-@pytest.mark.parametrize(("last", "suffix"), [("one", "mtggio"), ("twö😀", "k3eaq8")])
+@pytest.mark.parametrize(("last", "suffix"), [("one", "h1g0e3"), ("twö😀", "wgkj05")])
 def test_long_names_end_as_claude_code_ends_them(last, suffix):
     """The suffixes are those that Claude Code 2.1.358 gave these paths."""
-    name = claude_folders.name_for(f"/tmp/identity-x/h/{'a' * 120}/{'b' * 100}/{last}")
+    name = claude_folders.name_for(f"/tmp/long-paths/{'a' * 120}/{'b' * 100}/{last}")
     assert name[200:] == f"-{suffix}"
 
 

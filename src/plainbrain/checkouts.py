@@ -69,6 +69,16 @@ def ids_by_key() -> dict[str, list[tuple[str, ...]]]:
     return found
 
 
+def present_keys() -> dict[str, str]:
+    """For each key that no checkout goes by any more, the key that has taken its place."""
+    found = {}
+    for key, histories in ids_by_key().items():
+        present = [repo_key(ids[0]) for ids in histories]
+        if key not in present:
+            found[key] = present[0]
+    return found
+
+
 def ids_in_use() -> set[str]:
     """The present id of each checkout that is still there."""
     repos = (find_repo(checkout.path) for checkout in _everyone() if os.path.isdir(checkout.path))

@@ -211,6 +211,14 @@ class Places:
         """The key for each of `repo_ids`."""
         return tuple(map(repo_key, self.repo_ids))
 
+    @property
+    def repo_names(self) -> tuple[str, ...]:
+        """What the repo is and has been called, as `mem.jsonl` may name a project."""
+        if not self.repo:
+            return ()
+        origins = (id for id in self.repo_ids if not os.path.isabs(id))
+        return tuple(dict.fromkeys((self.repo.name, *map(os.path.basename, origins))))
+
     def repo_state_folders(self, parent: str) -> list[str]:
         """This repo's folders within a folder of our state: one for each key that it has had."""
         return [os.path.join(parent, key) for key in self.repo_keys or ("no-repo",)]
@@ -284,10 +292,14 @@ class Places:
         return [store for store in stores if missing or os.path.isdir(store.root)]
 
     def _other_projects(self) -> list[Store]:
-        roots: dict[str, list[str]] = {key: record.get("folders", []) for key, record in self.repo_records().items()}
+        listed_by_key = [(key, record.get("folders", [])) for key, record in self.repo_records().items()]
         for key in folders.names_in(os.path.join(self.brain, "projects")):
             if is_project_folder(f"projects/{key}"):
-                roots.setdefault(key, []).append(os.path.join(self.brain, "projects", key))
+                listed_by_key.append((key, [os.path.join(self.brain, "projects", key)]))
+        present = checkouts.present_keys()
+        roots: dict[str, list[str]] = {}
+        for key, listed in listed_by_key:
+            roots.setdefault(present.get(key, key), []).extend(listed)
         known = {root for listed in roots.values() for root in listed}
         for slug in folders.names_in(hosted := os.path.join(folders.claude_dir(), "projects")):
             if (root := os.path.join(hosted, slug, "memory")) not in known:
