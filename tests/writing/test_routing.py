@@ -64,7 +64,7 @@ def test_note_and_index_formats(brain, brain_dir):
     assert (brain_dir / "thumbnails-need-libvips-always.md").read_text() == (
         '---\nname: thumbnails-need-libvips-always\ndescription: "Thumbnails need libvips -- always."\nmetadata:\n'
         "  node_type: memory\n  type: reference\n  modified: 2026-03-02T09:15:00Z\n  created: 2026-03-02\n"
-        "  kind: gotcha\n  asked: true\n  plainbrain: 1\n---\n\nThumbnails need libvips -- always.\n\n"
+        '  kind: gotcha\n  asked: "true"\n  plainbrain: 1\n---\n\nThumbnails need libvips -- always.\n\n'
         '**Why:** Recorded 2026-03-02. The build broke yesterday. Evidence: "use vips"\n\n'
         "**How to apply:** Install it first.\n\nRelated: [[workers]]\n"
     )
