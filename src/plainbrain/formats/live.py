@@ -89,12 +89,18 @@ def repo_tag(repo: str) -> list[str]:
     return [f"<!-- repo: {repo} -->"] if repo else []
 
 
-def add_status(document: Document, topic: str, state: str, text: str, date: str, repo: str = "") -> str:
-    """A dated bullet in the topic's section, whose heading takes the new date and state."""
+def add_status(
+    document: Document, topic: str, state: str, text: str, date: str, repo: str = "", earlier: tuple[str, ...] = ()
+) -> str:
+    """A dated bullet in the topic's section, whose heading takes the new date and state.
+
+    `earlier` are the keys that the repo has had under other origins.
+    """
     outline, heading = Outline(document.lines), f"## {topic} ({date}) -- {state}"
     for section in outline.editable():
         found = TOPIC.fullmatch(section.title)
-        if found and found[1].lower().split() == topic.lower().split() and repo_of(document.lines, section) == repo:
+        is_ours = found and repo_of(document.lines, section) in (repo, *earlier)
+        if found and is_ours and found[1].lower().split() == topic.lower().split():
             line = entries.add_bullet(document, outline, section, f"{date}: {text}")
             document.splice(section.start, section.body, [heading])
             break

@@ -214,7 +214,7 @@ class Shelf:
 
     def _repos(self) -> list[str]:
         """What a memory's `repo` may be, for it to hold here."""
-        return ["", *self.places.repo_keys, *([self.places.repo.name] if self.places.repo else [])]
+        return ["", *self.places.repo_keys, *self.places.repo_names]
 
     def verify(self, memories: Iterable[Memory]) -> None:
         """Make sure that these still stand in their files as we hold them. Raises Reread if one did not."""

@@ -116,8 +116,9 @@ class Book:
         self.plan.on_commit.append(record)
 
     def _ids_file(self) -> str:
-        key = "overlay" if self.is_global else self.plan.places.repo_key
-        return os.path.join(folders.state_dir(), "ledger-ids", f"{key}.json")
+        keys = ("overlay",) if self.is_global else self.plan.places.repo_keys or ("",)
+        paths = [os.path.join(folders.state_dir(), "ledger-ids", f"{key}.json") for key in keys]
+        return next(filter(os.path.exists, paths), paths[0])
 
     def _elsewhere(self, prefix: str) -> list[int]:
         """The numbers that other worktrees and the latest branches use."""

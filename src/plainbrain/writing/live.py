@@ -38,7 +38,8 @@ def add(plan: Plan, claim: Claim, destination: str) -> Write:
             plan.warnings.append("A count goes stale. Give the command behind it as evidence, so it can be run again.")
         topic = entries.inline(claim.topic or (f"{repo.name}: " if repo and not own else "") + _subject(claim.text))
         text += _why(claim) + _source(claim)
-        text = live.add_status(plan.open(path, live.STATUS_TEMPLATE), topic, _state(claim), text, claim.date, tag)
+        document, earlier = plan.open(path, live.STATUS_TEMPLATE), places.repo_keys if tag else ()
+        text = live.add_status(document, topic, _state(claim), text, claim.date, tag, earlier)
     else:
         decided = claim.kind == "decision"
         state = "Planned" if decided and not re.search(PARKED, claim.text) else "Parked"
