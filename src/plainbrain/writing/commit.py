@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import errno
 import os
-import stat
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from plainbrain import folders, locks
 from plainbrain.errors import Conflict, WriteFailed
+from plainbrain.writing import disk, readable
 from plainbrain.writing.journal import Journal
 from plainbrain.writing.plan import Edit
 
@@ -42,6 +41,7 @@ def commit(
 ) -> int:
     """Make the edits and return the change's number. The caller holds the lock."""
     for edit in edits:
+        readable.check(edit.path, edit.before, edit.after)
         _check(edit)
     new_folders = sorted({folder for edit in edits if edit.after is not None for folder in _missing_folders(edit.path)})
     id = journal.begin(edits, new_folders, summary, author, aliases, undoes)
@@ -49,11 +49,11 @@ def commit(
         # Everything is staged before anything is replaced, so a full disk stops us while nothing has changed.
         for edit in edits:
             with _naming(edit.path):
-                _stage(edit.path, edit.after, edit.private)
+                disk.stage(edit.path, edit.after, edit.private)
         for edit in _in_safe_order(edits):
             _check(edit)
             with _naming(edit.path):
-                _replace(edit.path, edit.after)
+                disk.replace(edit.path, edit.after)
         journal.finish(id)
     except BaseException:
         _roll_back(edits, new_folders)
@@ -76,14 +76,17 @@ def remove_empty(new_folders: Sequence[str]) -> None:
 
 def _roll_back(edits: Sequence[Edit], new_folders: Sequence[str]) -> None:
     """Put back the files that an unfinished commit has replaced. One that somebody has edited since is spared."""
+    torn = {edit.path for edit in edits if disk.was_overwriting(edit.path)}
     for edit in edits:
-        with suppress(OSError):
-            os.unlink(_staged(edit.path))
+        if edit.path not in torn:
+            disk.unstage(edit.path)
     for edit in reversed(_in_safe_order(edits)):
         try:
-            if _holds(edit.path, edit.after):
-                _stage(edit.path, edit.before, edit.private)
-                _replace(edit.path, edit.before)
+            if disk.holds(edit.path, edit.after):
+                disk.stage(edit.path, edit.before, edit.private)
+                disk.replace(edit.path, edit.before)
+            elif edit.path in torn:
+                disk.mend(edit.path, edit.before or "", edit.after or "")
         except OSError as error:
             raise WriteFailed(
                 f"A change was cut short, and {edit.path} cannot be put back: {error.strerror or error}. "
@@ -92,17 +95,9 @@ def _roll_back(edits: Sequence[Edit], new_folders: Sequence[str]) -> None:
     remove_empty(new_folders)
 
 
-def _holds(path: str, text: str | None) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return text is not None and file.read() == text.encode()
-    except (FileNotFoundError, NotADirectoryError):
-        return text is None
-
-
 def _check(edit: Edit) -> None:
     with _naming(edit.path):
-        if not _holds(edit.path, edit.before):
+        if not disk.holds(edit.path, edit.before):
             raise Conflict(f"{edit.path} was changed by something else just now. Nothing was written; try again.")
         # A rename would replace a read-only file without complaint, and root may write to anything.
         if edit.before is not None and not (os.stat(edit.path).st_mode & 0o222 and os.access(edit.path, os.W_OK)):
@@ -113,42 +108,6 @@ def _missing_folders(path: str) -> Iterator[str]:
     # A drive that is not there is its own parent.
     while path != (path := os.path.dirname(path)) and not os.path.lexists(path):
         yield path
-
-
-def _staged(path: str) -> str:
-    # Only the lock's holder stages, so the name can be fixed, and the next writer can find what a crash left.
-    return os.path.join(os.path.dirname(path), f".brain-{folders.fingerprint(path)}.tmp")
-
-
-def _stage(path: str, text: str | None, private: bool) -> None:
-    if text is None:
-        return
-    os.makedirs(os.path.dirname(path), mode=0o700 if private else 0o777, exist_ok=True)
-    old = os.stat(path) if os.path.exists(path) else None
-    mode = 0o600 if old or private else 0o666
-    folders.remove(_staged(path))
-    with open(_staged(path), "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    if old:
-        if sys.platform != "win32":
-            with suppress(PermissionError):  # only root may give a file away
-                os.chown(_staged(path), old.st_uid, old.st_gid)
-        os.chmod(_staged(path), stat.S_IMODE(old.st_mode))
-
-
-def _replace(path: str, text: str | None) -> None:
-    if text is None:
-        folders.remove(path)
-    else:
-        folders.replace(_staged(path), path)
-    with suppress(OSError):  # makes the rename survive a power cut, where the system can sync a folder
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
 
 
 @contextmanager

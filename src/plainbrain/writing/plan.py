@@ -16,6 +16,7 @@ from plainbrain.recall.library import Library
 from plainbrain.repo import is_inside, relative_path
 from plainbrain.scrub import scrub
 from plainbrain.store import Store
+from plainbrain.writing import readable
 from plainbrain.writing.comparing import hunks, near_the_change
 
 
@@ -64,6 +65,14 @@ class _Draft:
     template: str | None = None
     private: bool = False
     start: str | None = None  # a missing or deleted file is not made while it still reads like this
+    inode: tuple[int, int] | None = None  # of a file with several names
+
+
+def _linked_inode(path: str) -> tuple[int, int] | None:
+    status = os.stat(path)
+    if status.st_nlink > 1:
+        return status.st_dev, status.st_ino
+    return None
 
 
 @dataclass
@@ -86,9 +95,18 @@ class Plan:
             if self.places.repo and self._in_repo(path):
                 sources.refuse_stray_link(self.places.repo.root, path)
             before = sources.read_text(real, max_bytes) if os.path.lexists(real) else None
-            document = None if before is None else Document(before)
-            self._drafts[real] = _Draft(path, before, document, sources.size_limit(real, max_bytes))
+            draft = _Draft(path, before, None, sources.size_limit(real, max_bytes))
+            if before is not None:
+                draft.inode = _linked_inode(real)
+                draft.document = self._document_of(draft.inode) or Document(before)
+            self._drafts[real] = draft
         return self._drafts[real]
+
+    def _document_of(self, inode: tuple[int, int] | None) -> Document | None:
+        """A file that the plan has open under another name. Both names must see each edit."""
+        if inode is None:
+            return None
+        return next((draft.document for draft in self._drafts.values() if draft.inode == inode), None)
 
     def _in_repo(self, path: str) -> bool:
         """Whether the file is the repo's. Our places can lie in a repo too, as when a home folder is one."""
@@ -181,10 +199,20 @@ class Plan:
     def edits(self) -> list[Edit]:
         """What would change. The last check on where we write, whichever planner asked."""
         edits = []
+        written: dict[tuple[int, int], str] = {}  # a file with several names is written once
         for real, draft in self._drafts.items():
-            if (after := self._after(draft)) != draft.before:
-                self._check(draft.path, after or "", draft.max_bytes)
-                edits.append(Edit(real, draft.before, after, draft.template, draft.private))
+            after = self._after(draft)
+            if after == draft.before:
+                continue
+            self._check(draft.path, after or "", draft.max_bytes)
+            readable.check(real, draft.before, after)
+            if draft.inode and after is not None:
+                if written.get(draft.inode) == after:
+                    continue
+                if draft.inode in written:
+                    raise BadInput(f"{draft.path} is a hard link to another file, and the two would have to differ.")
+                written[draft.inode] = after
+            edits.append(Edit(real, draft.before, after, draft.template, draft.private))
         return edits
 
     def _check(self, path: str, text: str, max_bytes: int) -> None:
