@@ -13,11 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from days_of_use import used_until
 from helpers import make_repo, note, snapshot, write
 from plainbrain import Brain, folders
 from plainbrain.errors import Conflict, NotFound, WriteFailed
-from plainbrain.writing import undo
 from plainbrain.writing.receipt import Receipt
+from plainbrain.writing.undo import markdown
 
 GOTCHA = {"kind": "gotcha", "scope": "all"}
 RULE = {"kind": "rule", "scope": "repo"}
@@ -190,7 +191,7 @@ def test_undo_after_an_editor_has_saved_the_files_its_own_way(brain, repo):
 def test_undo_in_a_long_file():
     first, second = ("".join(f"## {half} {n}\n\n- same\n\n" for n in range(3000)) for half in "ab")
     now = f"top\n{first}- ours\n{second}end\n"
-    assert undo.revert(f"{first}- old\n{second}", f"{first}- ours\n{second}", now) == now.replace("ours", "old")
+    assert markdown.revert(f"{first}- old\n{second}", f"{first}- ours\n{second}", now) == now.replace("ours", "old")
 
 
 def test_undo_says_why_a_number_will_not_do(brain):
@@ -218,6 +219,7 @@ def test_images_expire_after_thirty_days(repo):
     brain = Brain(clock=lambda: now[0])
     brain.remember("An old fact", **GOTCHA)
     now[0] += 31 * 86400
+    used_until(now[0])
     brain.expire()
     with pytest.raises(NotFound, match="30 days"):
         brain.undo()

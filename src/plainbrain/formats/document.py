@@ -30,6 +30,29 @@ class Document:
     def blank(self) -> bool:
         return not any(map(str.strip, self.lines))
 
+    @property
+    def ends_in_newline(self) -> bool:
+        return not self._ends or bool(self._ends[-1])
+
+    def drop_last_newline(self) -> None:
+        if self.lines and self.lines[-1]:
+            self._ends[-1] = ""
+
+    def rearrange(self, lines: Sequence[int | str]) -> None:
+        """Make these the file's lines. A number stands for that present line, which keeps its own ending."""
+        ended = self.ends_in_newline
+        texts, ends = [], []
+        for line in lines:
+            if isinstance(line, int):
+                texts.append(self.lines[line])
+                ends.append(self._ends[line] or self._newline)
+            else:
+                texts.append(line)
+                ends.append(self._newline)
+        self.lines, self._ends = texts, ends
+        if not ended:
+            self.drop_last_newline()
+
     def splice(self, start: int, end: int, lines: Sequence[str]) -> None:
         """Put `lines` in place of those from `start` up to `end`. New lines end as most of the file's do."""
         new = [part for line in lines for part in re.split(r"\r\n|\n|\r", line)]

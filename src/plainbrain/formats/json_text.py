@@ -73,6 +73,41 @@ def add(text: str, path: Path, value: Any, key: str | None = None, comments: boo
     return f"{text[:closing]}{gap}{new}{newline}{unit * len(path)}{text[closing:]}"
 
 
+def written(text: str, path: Path) -> str:
+    """The value at `path` as the file spells it, with any comments inside it."""
+    bare = blanked(text)
+    members = _members(bare, _opening(bare, path[:-1]))[0]
+    member = [member for member in members if member.key == path[-1]][-1]
+    return text[member.value : member.end]
+
+
+def put(text: str, path: Path, value: str) -> str:
+    """Set a key of an object, or insert an item in an array. `value` is JSON text."""
+    bare, key = blanked(text), path[-1]
+    opening = _opening(bare, path[:-1])
+    members = _members(bare, opening)[0]
+    value = re.sub(r"\r?\n", "\r\n" if "\r\n" in text else "\n", value)
+    there = [member for member in members if member.key == key]
+    if there and isinstance(key, str):
+        return text[: there[-1].value] + value + text[there[-1].end :]
+    if there:
+        return text[: there[0].start] + value + _separator(text, opening, members) + text[there[0].start :]
+    if members and isinstance(key, int) and not text[members[-1].end :].lstrip(" \t").startswith("/"):
+        return text[: members[-1].end] + _separator(text, opening, members) + value + text[members[-1].end :]
+    # `add` finds the place, and the text then goes where its stand-in went.
+    text = add(text, path[:-1], None, key if isinstance(key, str) else None, comments=True)
+    added = _members(blanked(text), opening)[0][-1]
+    return text[: added.value] + value + text[added.end :]
+
+
+def _separator(text: str, opening: int, members: Sequence[_Member]) -> str:
+    """The comma and the white space that these members have between them."""
+    if len(members) > 1 and text[members[0].end : members[1].start].strip() == ",":
+        return text[members[0].end : members[1].start]
+    lead = text[opening : members[0].start]
+    return "," + (lead[len(lead.rstrip()) :] or " ")
+
+
 def remove(text: str, path: Path, comments: bool = False) -> str:
     """Comments beside the member stay."""
     bare = blanked(text) if comments else text
@@ -85,6 +120,8 @@ def remove(text: str, path: Path, comments: bool = False) -> str:
     if n:
         comma = _skip(bare, members[n - 1].end)
         rest, kept = text[end:], head.rstrip()
+        if text[members[n - 1].end : members[n].start].strip() == ",":
+            return text[: members[n - 1].end] + rest
         # A line comment must not swallow what follows.
         ends_line = len(kept) == comma + 1 or re.match(r"[ \t]*\r?\n", rest) or kept.endswith("*/")
         return head[:comma] + (kept if ends_line else head)[comma + 1 :] + rest

@@ -1,4 +1,4 @@
-"""Adding a table to a TOML file and taking it out again, so that every other byte stays as it is."""
+"""Adding to a TOML file and taking things out again, so that every other byte stays as it is."""
 
 from __future__ import annotations
 
@@ -10,6 +10,10 @@ from typing import Any
 import tomlkit
 
 Path = Sequence[str]
+
+STRING_OR_COMMENT = re.compile(
+    r'''(?s)"""(?:[^\\]|\\.)*?"{3,5}|'{3}.*?'{3,5}|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|#[^\r\n]*'''
+)
 
 
 def get(values: Mapping[str, Any], path: Path) -> Any:
@@ -45,7 +49,7 @@ def set_values(text: str, path: Path, values: Mapping[str, Any]) -> str:
     return document.as_string()
 
 
-def _header(line: str) -> list[str] | None:
+def header(line: str) -> list[str] | None:
     """The path that a `[table]` line names."""
     if not line.lstrip().startswith("["):
         return None
@@ -72,8 +76,9 @@ def remove_table(text: str, path: Path) -> str:
     waiting: list[str] = []  # blank lines, which are the table's own only if more of it follows
     inside = False
     for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        if (header := _header(line)) is not None:
-            inside = header[: len(path)] == list(path)
+        named = header(line)
+        if named is not None:
+            inside = named[: len(path)] == list(path)
             kept, waiting = kept + waiting if waiting else kept, []
             if inside and kept and not kept[-1].strip():
                 kept.pop()
@@ -91,3 +96,40 @@ def remove_table(text: str, path: Path) -> str:
     document = tomlkit.parse(text)  # it is written inline or with dotted keys, or a string looks like a header
     del get(document, path[:-1])[path[-1]]
     return document.as_string()
+
+
+def comments(text: str) -> list[str]:
+    return [found for found in STRING_OR_COMMENT.findall(text) if found[0] == "#"]
+
+
+def _holder(document: Any, path: Sequence[str | int]) -> Any:
+    for step in path[:-1]:
+        document = document[step]
+    return document
+
+
+def _with_own_newlines(new: str, old: str) -> str:
+    """tomlkit ends the lines that it adds with a plain newline."""
+    if old.count("\r\n") == old.count("\n") > 0:
+        return re.sub(r"\r?\n", "\r\n", new)
+    return new
+
+
+def put(text: str, path: Sequence[str | int], value: Any) -> str:
+    """Set a key of a table, or insert an item in an array."""
+    document = tomlkit.parse(text)
+    if isinstance(path[-1], int):
+        _holder(document, path).insert(path[-1], value)
+    else:
+        _holder(document, path)[path[-1]] = value
+    return _with_own_newlines(document.as_string(), text)
+
+
+def remove(text: str, path: Sequence[str | int]) -> str:
+    """Take out a key, a table or an item of an array."""
+    document = tomlkit.parse(text)
+    holder = _holder(document, path)
+    if isinstance(holder[path[-1]], dict) and isinstance(path[-1], str):
+        return remove_table(text, [str(step) for step in path])
+    del holder[path[-1]]
+    return _with_own_newlines(document.as_string(), text)
