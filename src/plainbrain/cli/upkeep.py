@@ -155,5 +155,17 @@ def restore(name: str, dry_run: bool) -> None:
 
     Example: brain restore staging-port
     """
-    done = open_brain().upkeep.restore(name, dry_run)
+    brain = open_brain()
+    done = brain.upkeep.restore(name, dry_run)
     output.receipt(done, f"restored {done.name} in {done.path}" if done.action == "restored" else "nothing restored")
+    if done.rival and done.change and can_ask():
+        _offer_to_retire(brain, done.rival, f"{done.name} was restored")
+
+
+def _offer_to_retire(brain: Brain, rival: str, reason: str) -> None:
+    trial = brain.forget(rival, reason, dry_run=True)
+    output.diff(trial.diff)
+    if click.confirm("Retire what took its place?", err=True):
+        with brain.writer.approving(trial.digest):
+            retired = brain.forget(rival, reason)
+        output.receipt(retired, f"withdrew {retired.name}")
