@@ -1,5 +1,6 @@
 """`brain ui` in a real browser, driven by keyboard. Any error in the console fails a test."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from selenium.common import JavascriptException, StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-from helpers import note
+from helpers import note, write
 from live import chromium
 from ui_sample import HOSTILE, fill
 
@@ -120,3 +121,51 @@ def test_every_view_fits_a_phone_and_a_hostile_note_does_nothing(tab, brain_dir)
         assert loaded and all(url.startswith(tab.url) for url in loaded)
     tab.press("/", "the thumbnail worker crashes with libvips")
     tab.shows("#injection", "libvips.so.42")
+
+
+@pytest.mark.parametrize("via", ["the conflict page", "another view"])
+def test_back_in_the_editor_never_overwrites_a_change_on_disk(tab, brain_dir, via):
+    path = note(brain_dir, "port", "Staging port", "It is 8081.")
+    tab.open("edit?id=port")
+    tab.until("document.activeElement.name == 'text'")
+    tab.control(Keys.END)
+    tab.press(" Mine.")
+    path.write_text(changed := path.read_text() + "\nTheirs.\n")
+    if via == "another view":
+        tab.press(Keys.ESCAPE, "6")
+        tab.shows("h1", "Health")
+    else:
+        tab.control(Keys.ENTER)
+        tab.shows("[role=alert]", "has changed")
+    tab.browser.back()
+    tab.until("!document.querySelector('#theirs') && document.querySelector('[name=text]').value.includes('Mine.')")
+    tab.browser.execute_script("document.querySelector('[name=text]').form.requestSubmit()")
+    tab.until("document.querySelector('#theirs').value.includes('Theirs.')")
+    assert path.read_text() == changed
+    tab.control(Keys.ENTER)
+    tab.shows("[role=status]", "Saved.")
+    assert "Mine." in path.read_text()
+    assert all(
+        "409" in entry["message"] or "beforeunload" in entry["message"] for entry in tab.browser.get_log("browser")
+    )
+
+
+def test_accept_shows_the_diff_again_if_it_has_changed(tab, brain, home):
+    tab.open("inbox")
+    tab.shows("#trial figcaption", "behavior.md")
+    other = write(home / ".claude/rules/general.md", "# Mine\n")
+    tab.press("a")
+    tab.shows("[role=alert]", "no longer the change")
+    tab.shows("#trial figcaption", "general.md")
+    assert other.read_text() == "# Mine\n" and len(brain.inbox()) == 2
+    assert all("409" in entry["message"] for entry in tab.browser.get_log("browser"))
+    tab.press("a")
+    tab.shows("[role=status]", "Accepted")
+
+
+def test_a_conversation_keeps_its_characters_and_lines(tab, brain, home):
+    text = "app/__init__.py and build/*.o dist/*.js\nTraceback:\n    raise  Error\n# no title"
+    turn = {"session": "typed", "id": "1", "time": "2026-01-05T10:00:00Z", "speaker": "user", "text": text}
+    brain.ingest(write(home / "typed.jsonl", json.dumps(turn) + "\n"))
+    tab.open("conversation?session=typed")
+    tab.shows(".turn", text)

@@ -79,7 +79,7 @@ def test_a_memory_is_corrected_merged_archived_and_restored(web, brain, brain_di
     assert "Staging is on the port host" in web.get("merge", id="port").words
     assert "Merged from host" in web.get("merge", id="port", other="host").words
     assert "Replaces host" in web.post("merge", id="port", other="host").words
-    assert "Replaces port" in web.post("correct", id="port", text="Staging is on port 9090.").words
+    assert "Replaces port" in web.post("correct", id="port", text="Staging is on port 9090.", passage="*").words
     (new,) = brain.memories(form="note")
     assert "gone for now" in web.post("archive", id=new.id, reason="gone for now").words
     assert not brain.memories(form="note")
@@ -105,13 +105,13 @@ def test_a_conflicts_copy_says_what_it_is(web, brain_dir):
 def test_an_edit_to_a_changed_file_shows_both_versions(web, brain, repo):
     (rule,) = brain.memories(form="rule")
     draft = brain.draft(rule.id)
-    path = write(repo / "CLAUDE.md", "# Shop\n\n- Format with ruff format.\n")
+    path = write(repo / "CLAUDE.md", "# Shop\n\n## Conventions\n\n- Format with ruff.\n- Use tabs.\n")
     refused = web.post("edit", **draft.replace(text="- Format with black.").as_dict())
-    assert refused.status == 409 and "ruff format." in path.read_text()
-    assert "In the file now - Format with ruff format. Your version - Format with black." in refused.words
+    assert refused.status == 409 and "Use tabs." in path.read_text()
+    assert "In the file now - Format with ruff. Your version - Format with black." in refused.words
     fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', refused.html))
     assert "Saved." in web.post("edit", **fields, text="- Format with black.").words
-    assert path.read_text() == "# Shop\n\n- Format with black.\n"
+    assert path.read_text() == "# Shop\n\n## Conventions\n\n- Format with black.\n- Use tabs.\n"
     path.unlink()
     assert "my words" in web.post("edit", **fields, text="my words").words
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import datetime
 
 import click
@@ -9,9 +10,12 @@ import click
 from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, open_brain, writer_options
-from plainbrain.errors import BadInput, BrainError, NeedsUser
+from plainbrain.errors import BadInput, BrainError
+from plainbrain.folders import tilde
 from plainbrain.sessions import cue_store
 from plainbrain.words import plural
+from plainbrain.writing.approval import NotAsShown
+from plainbrain.writing.inbox import Proposal, Shown
 from plainbrain.writing.receipt import Receipt
 
 
@@ -27,12 +31,41 @@ def inbox(ctx: click.Context) -> None:
         ctx.invoke(list_)
 
 
+def _day(proposal: Proposal) -> str:
+    return datetime.fromisoformat(proposal.created).astimezone().date().isoformat()
+
+
+def _remember_shown(brain: Brain, id: str, shown: Shown) -> None:
+    """What an agent looks at may be passed on to the user, but never stands in for what they saw themselves."""
+    if brain.writer.author.kind == "user" or not brain.writer.inbox.shown(id):
+        brain.writer.inbox.mark_shown(id, shown)
+
+
+def _list_destination(brain: Brain, proposal: Proposal) -> str:
+    """The file that it would go to, to which a later `accept` is held. Empty if it cannot be accepted."""
+    try:
+        path = brain.accept(proposal.id, dry_run=True).path
+    except BrainError:
+        path = ""
+    earlier = brain.writer.inbox.shown(proposal.id)
+    if not earlier or not earlier.digest:  # a list does not take the place of a diff that was read
+        _remember_shown(brain, proposal.id, Shown(path=path))
+    return path
+
+
+def _trial(brain: Brain, id: str) -> Receipt:
+    """The change in full, to which a later `accept` is held."""
+    trial = brain.accept(id, dry_run=True)
+    _remember_shown(brain, id, Shown(path=trial.path, digest=trial.digest))
+    return trial
+
+
 @inbox.command("list")
 @click.option("--cues", is_flag=True, help="Instead, what you said in the last seven days that nobody saved.")
 @all_repos_option
 @json_option
 def list_(cues: bool, all_repos: bool) -> None:
-    """List the proposals, which are always those of every repo.
+    """List the proposals of every repo, each with the file that it would go to.
 
     Example: brain inbox list
     """
@@ -41,11 +74,11 @@ def list_(cues: bool, all_repos: bool) -> None:
 
         print_cues(open_brain().sessions.cues(all_repos))
         return
-    waiting = open_brain().inbox()
-    if not output.as_json(waiting):
-        output.table(
-            (each.id, datetime.fromisoformat(each.created).astimezone().date(), each.summary) for each in waiting
-        )
+    brain = open_brain()
+    waiting = brain.inbox()
+    paths = {proposal.id: _list_destination(brain, proposal) for proposal in waiting}
+    if not output.as_json([{**proposal.as_dict(), "path": paths[proposal.id]} for proposal in waiting]):
+        output.table((each.id, _day(each), tilde(paths[each.id]), each.summary) for each in waiting)
         hint = "See one with `brain inbox diff ID`, then `accept` or `reject` it."
         output.say(hint if waiting else "Nothing is waiting.", err=True, dim=True)
 
@@ -59,12 +92,15 @@ def diff(id: str) -> None:
     Example: brain inbox diff 3fa9
     """
     brain = open_brain()
-    proposal, trial = brain.writer.inbox.get(id), brain.accept(id, dry_run=True)
+    proposal = brain.writer.inbox.get(id)
+    trial = _trial(brain, proposal.id)
     if not output.as_json(trial):
         output.say(proposal.summary, bold=True)
         if proposal.evidence:
             output.wrapped(f"evidence: {proposal.evidence}", dim=True)
         output.diff(trial.diff)
+        for warning in trial.warnings:
+            output.warn(warning)
 
 
 def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run: bool) -> tuple[list[str], list[str]]:
@@ -75,11 +111,52 @@ def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run:
     waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids if id not in cues]
     if every and waiting and not dry_run and not flag("yes"):
         if not flag("json"):
-            output.table((proposal.id, proposal.summary) for proposal in waiting)
+            output.table((each.id, tilde(_list_destination(brain, each)), each.summary) for each in waiting)
         confirm(f"{verb.capitalize()} {plural(len(waiting), 'proposal')}?")
     if every and not waiting:
         output.say("Nothing is waiting.", err=True, dim=True)
     return sorted(cues, key=ids.index), list(dict.fromkeys(proposal.id for proposal in waiting))
+
+
+def _or_failure(step: Callable[[Brain, str], Receipt], brain: Brain, id: str) -> Receipt:
+    """One proposal that no longer applies must not hold up the rest."""
+    try:
+        return step(brain, id)
+    except BrainError as error:
+        return Receipt(action="failed", reason=f"{id}: {error}")
+
+
+def _as_shown(brain: Brain, id: str) -> Receipt:
+    """A dry run, which must agree with whatever the user has been shown of the proposal."""
+    trial = brain.accept(id, dry_run=True)
+    shown = brain.writer.inbox.shown(id)
+    if shown and (shown.path != trial.path or shown.digest not in ("", trial.digest)):
+        raise NotAsShown(f"See what it would do to {tilde(trial.path)} with `brain inbox diff {id}`, then accept it.")
+    return trial
+
+
+def _accept_all(brain: Brain, ids: list[str]) -> list[Receipt]:
+    """All are checked before any is written, since each may change the file that the next one is for."""
+    brain.writer.author.must_be_user("accept a proposal")
+    trials = {id: _or_failure(_as_shown, brain, id) for id in ids}
+    written: set[str] = set()
+
+    def accept_one(brain: Brain, id: str) -> Receipt:
+        trial = trials[id]
+        if trial.action == "failed":
+            return trial
+        if written.intersection(trial.paths):
+            # What was just accepted may have taken its place, its number or its file name, but not its destination.
+            trial = brain.accept(id, dry_run=True)
+            moved = trial.path != trials[id].path and trials[id].path not in written
+            if moved or trial.destination != trials[id].destination:
+                raise NotAsShown(f"See it with `brain inbox diff {id}`, then accept it.")
+        with brain.approving(trial.digest):
+            done = brain.accept(id)
+        written.update(done.paths)
+        return done
+
+    return [_or_failure(accept_one, brain, id) for id in ids]
 
 
 @inbox.command()
@@ -89,18 +166,17 @@ def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run:
 def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
     """Make the proposed changes, or save the cues with these ids.
 
+    A proposal that would do something other than what `list` or `diff` showed you is left waiting.
+
     Example: brain inbox accept 3fa9
     """
     brain = open_brain()
     cues, proposals = _chosen(brain, ids, every, "accept", dry_run)
     receipts = [brain.sessions.accept_cue(id, dry_run) for id in cues]
-    for id in proposals:
-        try:
-            receipts.append(brain.accept(id, dry_run=dry_run))
-        except NeedsUser:
-            raise
-        except BrainError as error:  # one that no longer applies must not hold up the rest
-            receipts.append(Receipt(action="failed", reason=f"{id}: {error}"))
+    if dry_run:
+        receipts += [_or_failure(_trial, brain, id) for id in proposals]
+    elif proposals:
+        receipts += _accept_all(brain, proposals)
     if not output.as_json(receipts):
         for done in receipts:
             if done.action == "failed":

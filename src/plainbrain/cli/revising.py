@@ -2,34 +2,136 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
+from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, memory_names, open_brain, writer_options
+from plainbrain.cli.common import (
+    F,
+    all_repos_option,
+    can_ask,
+    confirm,
+    flag,
+    json_option,
+    memory_names,
+    open_brain,
+    text_of,
+    writer_options,
+)
 from plainbrain.cli.saving import refuse_taken, text_and_hints, wording_options
+from plainbrain.errors import BadInput
+from plainbrain.memory import Memory
 from plainbrain.times import local_time
+from plainbrain.words import shorten
+from plainbrain.writing import passages
+from plainbrain.writing.audience import Widens
 from plainbrain.writing.journal import Change
+from plainbrain.writing.receipt import Receipt
+
+
+def widen_option(function: F) -> F:
+    help = "Go ahead although more people, or more repos, would see the words."
+    return click.option("--widen", is_flag=True, help=help)(function)
+
+
+def _carried_out(brain: Brain, change: Callable[..., Receipt], dry_run: bool, widen: bool, ask: bool) -> Receipt:
+    """Make a change that takes `dry_run` and `widen`. It is shown first with `ask`, and if it widens who sees it."""
+    if not ask:
+        try:
+            return change(dry_run=dry_run, widen=widen)
+        except Widens:
+            if not dry_run and not can_ask():
+                raise
+    try:
+        trial = change(dry_run=True, widen=widen)
+    except Widens:
+        widen = True
+        trial = change(dry_run=True, widen=widen)
+    if dry_run:
+        return trial
+    output.diff(trial.diff)
+    for warning in trial.warnings:
+        output.warn(warning)
+    confirm("Make this change?")
+    with brain.approving(trial.digest):
+        done = change(dry_run=False, widen=widen)
+    return done.replace(warnings=tuple(warning for warning in done.warnings if warning not in trial.warnings))
+
+
+def _choose_passage(memory: Memory) -> str:
+    """Ask which of the things that it says is wrong. Empty means all of them."""
+    found = passages.sentences(memory)
+    output.say(f"{memory.name} says more than one thing:", bold=True)
+    output.table((number, shorten(sentence, 200)) for number, sentence in enumerate(found, 1))
+    answers = click.Choice([*(str(number) for number in range(1, len(found) + 1)), "a", "q"])
+    question = "Replace which (its number), take all of it out of force (a), or quit (q)?"
+    answer = click.prompt(question, type=answers, show_choices=False)
+    if answer == "q":
+        raise click.Abort
+    if answer == "a":
+        return ""
+    return found[int(answer) - 1]
+
+
+def corrected(
+    brain: Brain,
+    old: str,
+    text: str,
+    hints: dict[str, Any],
+    *,
+    dry_run: bool = False,
+    passage: str = "",
+    whole: bool = False,
+    widen: bool = False,
+    ask: bool = False,
+) -> Receipt:
+    """Correct a memory. At a terminal, the user first says which of its facts is meant. `ask` shows the diff first."""
+    memory = brain.find(old)
+    if can_ask() and memory.active and not passage and not whole and passages.says_more(memory):
+        passage = _choose_passage(memory)
+        whole = not passage
+        ask = True
+    change = partial(brain.correct, memory.id, text, passage=passage, whole=whole, **hints)
+    return _carried_out(brain, change, dry_run, widen, ask)
 
 
 @click.command()
 @click.argument("old", shell_complete=memory_names)
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--passage", default="", metavar="WORDS", help="Replace only these words of it, quoted exactly.")
+@click.option("--whole", is_flag=True, help="Replace all of it, although it says more than one thing.")
+@click.option("--public", is_flag=True, help="Let `brain export` copy the new note.")
+@widen_option
 @wording_options
 @writer_options
-def correct(old: str, words: tuple[str, ...], dry_run: bool, **hints: Any) -> None:
-    """Replace a memory that is wrong. The old one is kept for `recall --all`.
+def correct(
+    old: str, words: tuple[str, ...], passage: str, whole: bool, widen: bool, dry_run: bool, **hints: Any
+) -> None:
+    """Replace a memory that is wrong, or one passage of it. The old words are kept for `recall --all`.
 
-    With -d, a one-word TEXT is the name of the new note.
+    With -d, a one-word TEXT is the name of a new note, which replaces all of the old one.
 
+    \b
     Example: brain correct use-npm "Use pnpm; the npm lock file is gone"
+    Example: brain correct staging "port 9090" --passage "port 8081"
     """
     brain = open_brain()
-    text, named = text_and_hints(words, hints)
+    if passage and whole:
+        raise BadInput("Give --passage or --whole, not both.")
+    if passage:  # a one-word TEXT is then the new words, and no name
+        text, named = text_of(*words), False
+        if hints.pop("body"):
+            raise BadInput("With --passage, give the new words as TEXT, and leave out --body.")
+    else:
+        text, named = text_and_hints(words, hints)
     if named:
         refuse_taken(brain, hints["name"])
-    done = brain.correct(old, text, dry_run=dry_run, **hints)
+        whole = whole or not can_ask()
+    done = corrected(brain, old, text, hints, dry_run=dry_run, passage=passage, whole=whole, widen=widen)
     brain.sessions.wrote([done])
     output.receipt(done, f"{output.what_was_done(done)}; {done.reason}")
 
@@ -37,13 +139,17 @@ def correct(old: str, words: tuple[str, ...], dry_run: bool, **hints: Any) -> No
 @click.command()
 @click.argument("keep", shell_complete=memory_names)
 @click.argument("others", nargs=-1, required=True, shell_complete=memory_names)
+@widen_option
 @writer_options
-def merge(keep: str, others: tuple[str, ...], dry_run: bool) -> None:
+def merge(keep: str, others: tuple[str, ...], widen: bool, dry_run: bool) -> None:
     """Fold other memories into the note KEEP, losing none of their text.
+
+    It asks first if KEEP is shared, public or recalled in more repos than they are.
 
     Example: brain merge staging-port port-of-staging
     """
-    done = open_brain().merge(keep, *others, dry_run=dry_run)
+    brain = open_brain()
+    done = _carried_out(brain, partial(brain.merge, keep, *others), dry_run, widen, ask=False)
     output.receipt(done, f"updated {done.path}")
 
 

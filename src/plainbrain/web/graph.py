@@ -94,7 +94,8 @@ def _drawing(graph: Graph) -> dict[str, Any]:
         for down, (node, memory) in enumerate(members.items()):
             x, y = across * ACROSS + WIDTH / 2, (down + (rows - len(members)) / 2) * DOWN + HEIGHT / 2
             name = memory.name if memory else node[1:]
-            boxes[node] = Box(x, y, _label(name), column, name, memory)
+            label = _label(memory.headed(name) if memory else name)
+            boxes[node] = Box(x, y, label, column, name, memory)
     for (start, end), kind in graph.edges.items():
         a, b = boxes[start], boxes[end]
         edge, middle = WIDTH / 2 if b.x > a.x else -WIDTH / 2, (a.x + b.x) / 2

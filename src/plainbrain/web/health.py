@@ -12,11 +12,13 @@ from plainbrain.recall.freshness import stamp, status_of
 from plainbrain.upkeep.ageing import THRESHOLDS, TIERS
 from plainbrain.upkeep.lint import FIXABLE, Report
 from plainbrain.web.visit import Site, Visit
+from plainbrain.writing.approval import NotAsShown
 
 CHANGES = 3_000
 LINTED_AT_ONCE = 1_000  # with more memories it takes seconds, so the page comes first and the findings follow
 ADVICE = {
     "dead-link": "Edit the link, or save the memory that it names.",
+    "unclosed-header": "Put a line of `---` after its last field.",
     "name": "Edit the name in its front matter, or rename the file.",
     "type": "Edit the type in its front matter.",
     "status": "Edit the status in its front matter.",
@@ -71,6 +73,7 @@ def _decay(visit: Visit) -> Response:
     chosen = visit["tier"] if visit["tier"] in tiers else next((t for t in reversed(tiers) if tiers[t]), "full")
     shown, paging = visit.paged(tiers[chosen])
     stale, stale_paging = visit.paged(brain.upkeep.verify().stale, "stale")
+    labels = {memory.id: memory.headed(memory.name) for memory in brain.library.memories() if memory.heading}
     return visit.render(
         "decay",
         places=brain.places,
@@ -80,6 +83,7 @@ def _decay(visit: Visit) -> Response:
         fading=shown,
         paging=paging,
         stale=stale,
+        labels=labels,
         stale_paging=stale_paging,
     )
 
@@ -100,7 +104,12 @@ def fix_form(visit: Visit) -> Response:
 
 
 def fix(visit: Visit) -> Response:
-    receipt = visit.brain().upkeep.fix()
+    brain = visit.brain()
+    try:
+        with visit.approving(brain):
+            receipt = brain.upkeep.fix()
+    except NotAsShown as error:
+        return visit.failed(error, "fix", trial=brain.upkeep.fix(dry_run=True))
     return visit.done(f"Fixed: {receipt.reason}.", receipt, "health")
 
 

@@ -56,8 +56,10 @@ def preview(visit: Visit) -> Response:
 
 
 def accept(visit: Visit) -> Response:
+    brain = visit.brain()
     try:
-        receipt = visit.brain().accept(visit["id"], text=visit["text"], destination=visit["destination"])
+        with visit.approving(brain):
+            receipt = brain.accept(visit["id"], text=visit["text"], destination=visit["destination"])
     except BrainError as error:
         return show(visit, error)
     return visit.done(f"Accepted: {tilde(receipt.path) or receipt.reason}", receipt, "inbox", at=visit["at"])

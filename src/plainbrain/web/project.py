@@ -18,6 +18,7 @@ from plainbrain.recall.turns import Turn
 from plainbrain.sessions import log
 from plainbrain.web.visit import Visit
 
+NO_REPO = "-"  # in an address, for a conversation that was held outside any
 KINDS = {"decision": "Decisions", "backlog": "Backlog", "question": "Questions", "session": "Sessions"}
 # Where there is no ledger, the router files the same things as notes and in TODO.md.
 NOTE_KINDS = {"decision": "decision", "idea": "backlog", "question": "question"}
@@ -84,9 +85,22 @@ def timeline(visit: Visit) -> Response:
     )
 
 
+def _of_one_repo(brain: Brain, repo: str, turns: list[Turn]) -> list[Turn]:
+    """Two repos may each have a conversation of one name. With no repo named, it is this one's, or the only one."""
+    here = brain.places.repo_keys or ("",)
+    if not repo and len({turn.repo for turn in turns}) == 1:
+        return turns
+    if repo == NO_REPO:
+        return [turn for turn in turns if not turn.repo]
+    if not repo or repo in here:
+        return [turn for turn in turns if turn.repo in here]
+    return [turn for turn in turns if turn.repo == repo]
+
+
 def conversation(visit: Visit) -> Response:
     session = visit["session"].encode("utf-8", "replace").decode()
-    turns = list(visit.brain().episodes.turns(session, all_repos=True))
+    brain = visit.brain()
+    turns = _of_one_repo(brain, visit["of"] or visit["repo"], list(brain.episodes.turns(session, all_repos=True)))
     if not turns:
         raise NotFound("That conversation is not in the archive. Add old transcripts with `brain ingest FOLDER`.")
     shown, paging = visit.paged(turns)

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -110,6 +110,10 @@ class Visit:
         """The memory that the request names. Looking at it here is not a use of it."""
         brain = self.brain_for(self["id"])
         return brain, brain.find(self["id"])
+
+    def approving(self, brain: Brain) -> AbstractContextManager[None]:
+        """Hold the next change to the preview on the page that sent this form."""
+        return brain.writer.approving(self["digest"] or None)
 
     def paged(self, items: Sequence[T], name: str = "page") -> tuple[Sequence[T], Paging]:
         number = min(self.number(name, 1), max(1, -(-len(items) // PAGE_SIZE)))

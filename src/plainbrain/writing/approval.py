@@ -22,7 +22,7 @@ from plainbrain.writing.comparing import LineMatcher
 from plainbrain.writing.plan import Edit
 
 # A field that records when, or at which line, we did something: in front matter or in JSON.
-STAMP = re.compile(r'\b(modified|updated|created|archived|withdrawn|taken_at)"?: "?\d[\d:TZ -]*"?')
+STAMP = re.compile(r'\b(modified|updated|created|archived|withdrawn|taken_at)"?: ?"?\d[\d:TZ -]*"?')
 RECORD_ID = re.compile(r"\bmem_[\da-f]{8}\b")
 
 

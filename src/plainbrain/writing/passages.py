@@ -49,8 +49,13 @@ def paragraphs(memory: Memory) -> list[str]:
             if number == block.start or is_label or (is_text and BULLET.match(line.lstrip())) or not found:
                 found.append([])
             found[-1].append(line)
-    texts = [BULLET.sub("", "\n".join(part).strip(), count=1) for part in found]
+    texts = [_without_bullet("\n".join(part).strip()) for part in found]
     return [text for text in texts if not _is_bookkeeping(text)]
+
+
+def _without_bullet(text: str) -> str:
+    bullet = BULLET.match(text)
+    return text[bullet.end() :] if bullet else text
 
 
 def _is_bookkeeping(text: str) -> bool:

@@ -76,6 +76,25 @@ document.addEventListener("submit", (event) => {
   sent = event.target.method === "post";
 });
 
+// After Back, a browser would put the typed text into a fresh form, whose version belongs to other text. So the editor
+// has that switched off, and its place in the history keeps the text together with the version that it was typed over.
+const editor = document.querySelector("[data-editor]");
+if (editor) {
+  for (const [name, value] of Object.entries(history.state?.draft ?? {})) editor.elements[name].value = value;
+  let typing;
+  const keep = () => {
+    clearTimeout(typing);
+    const fields = ["id", "version", "heading", "text"].map((name) => [name, editor.elements[name].value]);
+    history.replaceState({ draft: Object.fromEntries(fields) }, "");
+  };
+  editor.addEventListener("change", keep);
+  editor.addEventListener("submit", keep);
+  editor.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(keep, 350); // Safari refuses more than 100 such calls in 30 seconds
+  });
+}
+
 addEventListener("beforeunload", (event) => {
   if (!sent && all("textarea.source").some((text) => text.value !== text.defaultValue)) event.preventDefault();
 });
