@@ -15,6 +15,7 @@ from plainbrain.upkeep.promotion import make_rule
 from plainbrain.upkeep.restore import restore
 from plainbrain.writing import editing, filing, revise
 from plainbrain.writing.authority import Author
+from plainbrain.writing.inbox import Proposal
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Planner, Writer
@@ -47,4 +48,15 @@ def accept(writer: Writer, id: str, dry_run: bool, text: str, destination: str) 
         receipt = there.run(planner, proposal.args, dry_run=dry_run)
     if not dry_run:
         writer.accepted(waiting, receipt.change)
+    receipt.warnings += _left_out(waiting, proposal)
     return receipt
+
+
+def _left_out(proposed: Proposal, amended: Proposal) -> tuple[str, ...]:
+    """What the proposal would have done, and does not do in other words or at another destination."""
+    warnings = []
+    if proposed.args.get("guard") and not amended.args.get("guard"):
+        warnings.append(f"No guard is added for `{proposed.args['guard']}`.")
+    if proposed.args.get("sources") and not amended.args.get("sources"):
+        warnings.append("The notes that it came from stay in force.")
+    return tuple(warnings)

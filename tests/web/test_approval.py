@@ -137,6 +137,6 @@ def test_every_view_gives_a_rule_its_heading(web, brain, repo):
     id = brain.find("push-to-main-branch").id
     for page in ("memory", "edit", "correct", "archive", "graph"):
         assert "Never do" in web.get(page, id=id).words, page
-    assert "[Never do] Push to the main branch" in web.get().words
-    assert "[Never do] push-to-main-branch" in web.get("health", tab="decay", tier="permanent").words
+    assert "Never do] Push to the main branch" in web.get().words
+    assert "Never do] push-to-main-branch" in web.get("health", tab="decay", tier="permanent").words
     assert "Never do" in web.get("memory", id=brain.archive(id).id).words

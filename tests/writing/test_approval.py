@@ -137,3 +137,12 @@ def test_accepting_all_copes_with_notes_that_want_one_name(brain):
     run("inbox", "accept", "--all", "--dry-run")
     run("inbox", "accept", "--all", "--yes")
     assert len(brain.memories(priority="critical")) == 2
+
+
+def test_amending_a_proposal_says_what_is_left_out(brain):
+    source = brain.remember("Never run npm install", kind="correction", scope="repo").id
+    claim = {"text": "Never run `npm install`", "kind": "rule", "scope": "repo"}
+    (id,) = brain.writer.propose(Request("make_rule", {"claim": claim, "sources": [source], "guard": "npm install"}))
+    assert brain.accept(id, dry_run=True).warnings == ()
+    assert brain.accept(id, dry_run=True, text="Use pnpm").warnings == ("No guard is added for `npm install`.",)
+    assert "stay in force" in brain.accept(id, dry_run=True, destination="rules").warnings[-1]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from helpers import note, snapshot, write
@@ -44,8 +46,10 @@ def test_hidden_text_survives_an_edit_and_no_new_secret_is_stored(brain, brain_d
     for old, new in (("Before", "Earlier"), ("Before \n", "Before \ninside\n"), (" after", "")):
         with pytest.raises(BadInput, match="hidden"):
             edit(brain, "deploy", old, new)
+    with pytest.raises(BadInput, match="hidden secret"):
+        edit(brain, "deploy", "Use [redacted", "Ask for [redacted")
     assert path.read_text() == before
-    edit(brain, "deploy", "Use [redacted", "Ask for [redacted")
+    edit(brain, "deploy", re.search(r"\[redacted [^]]*\]", brain.draft("deploy").text)[0], "the vault")
     assert TOKEN not in path.read_text()
 
 

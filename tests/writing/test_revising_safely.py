@@ -171,3 +171,17 @@ def test_restoring_finds_the_correction_of_a_copy_that_does_not_name_it(brain):
     copy = Path(brain.memories(status="corrected")[0].path)
     copy.write_text(re.sub(r" *replaced_by: .*\n", "", copy.read_text()))
     assert brain.upkeep.restore(str(copy)).rival == new.id
+
+
+def test_a_repeat_adds_no_quotation_to_a_public_note(brain):
+    hints = {"kind": "env-fact", "scope": "all"}
+    path = Path(brain.remember("The database is on 5433", public=True, **hints).path)
+    done = brain.remember("The database is on 5433", evidence="ops broke it again", **hints)
+    assert done.action == "updated" and "is public" in done.warnings[0]
+    assert "ops broke" not in path.read_text()
+
+
+def test_a_relative_date_in_a_passage_is_anchored(brain, brain_dir):
+    path = note(brain_dir, "staging", "About staging", LONG)
+    brain.correct("staging", "Staging moves tomorrow.", passage="Staging is on port 8081.", date="2026-01-05")
+    assert "(said 2026-01-05)" in path.read_text()

@@ -86,12 +86,17 @@ def _apply(document: Document, start: int, end: int, lines: list[str], path: str
     public = private.strip("\n".join(raw)).split("\n")
     hidden = BadInput(f"That would change text that is hidden here, as private or secret. Edit {path} itself.")
     expected, found = [*seen], []
-    for verb, a, b, c, d in reversed(LineMatcher(seen[start:end], lines).get_opcodes()):
-        if verb == "equal":
-            continue
+    changes = [change for change in LineMatcher(seen[start:end], lines).get_opcodes() if change[0] != "equal"]
+    keeps_mask = any("[redacted " in line for _, _, _, c, d in changes for line in lines[c:d])
+    for _, a, b, c, d in reversed(changes):
         old = slice(start + a, start + b)
         if raw[old] != public[old]:
             raise hidden
+        if keeps_mask and raw[old] != seen[old]:  # the mask would be written in the secret's place
+            raise BadInput(
+                f"That would change a line that holds a hidden secret. Edit {path} itself, or delete the "
+                "[redacted] mark too, which takes the secret out."
+            )
         # An identifier that the file already held is the user's own affair.
         had_identifier = bool(scrub("\n".join(seen[old])).removed)
         clean = scrub_thoroughly("\n".join(lines[c:d]), identifiers=not had_identifier)

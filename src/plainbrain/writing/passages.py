@@ -59,7 +59,9 @@ def _without_bullet(text: str) -> str:
 
 
 def _is_bookkeeping(text: str) -> bool:
-    return bool(note.LABEL.fullmatch(text) or re.match(rf"{entries.DATE.pattern}: stated again\b", text))
+    return bool(
+        note.LABEL.fullmatch(text) or re.match(rf"{entries.DATE.pattern}: stated again\b|\(said [\d-]+\)$", text)
+    )
 
 
 def sentences(memory: Memory) -> list[str]:

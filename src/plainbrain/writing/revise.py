@@ -9,6 +9,7 @@ from typing import Any
 
 from plainbrain.errors import Ambiguous, BadInput, NotFound
 from plainbrain.formats import daily, entries, frontmatter, headings, lessons, mem_jsonl, note, origin
+from plainbrain.formats.dates import anchored
 from plainbrain.formats.document import Document
 from plainbrain.formats.live import mark_updated, remove_status
 from plainbrain.formats.outline import Outline
@@ -152,6 +153,9 @@ def restate(plan: Plan, memory: Memory, claim: Claim) -> tuple[str, Memory]:
     store = plan.store_for(memory.path)
     if store and store.checkout and (plan.by == "hook" or not plan.places.writable_repo):
         return "", memory
+    if audience.is_public(memory) and not claim.public and (claim.why or claim.evidence or claim.how_to_apply):
+        plan.warnings.append(f"{memory.name} is public, so the new reason, evidence and advice were not added to it.")
+        claim = claim.replace(why="", evidence="", how_to_apply="")
     if keeper := KEEPERS.get(memory.form):
         return str(keeper.restate(plan, memory, claim)), memory
     if memory.form == "note":
@@ -213,6 +217,7 @@ def correct(
     if headings.changes_meaning(old.heading):
         plan.warnings.append(f'The new words stand under "{old.heading}", and are read that way.')
     if passage.strip():
+        fact = fact.replace(text=anchored(fact.text, fact.date))
         new = _correct_passage(plan, old, fact, passage, widen)
         return receipt_for(new, "updated", "the rest of it stays in force", fact.text).with_removals(fact)
     if passages.says_more(old) and not whole:
