@@ -1,15 +1,17 @@
 """What was said while we were off stays out of the archive and the inbox once we are on again."""
 
 import json
+import shutil
 import time
 from datetime import UTC, datetime
 
 import pytest
 
-from helpers import hook, make_repo, write
-from plainbrain import config
+import talk
+from helpers import git, hook, make_repo, write
+from plainbrain import config, folders
 from plainbrain.brain import Brain
-from plainbrain.sessions import spool
+from plainbrain.sessions import off_periods, spool
 from plainbrain.sessions.cue_inbox import offer
 
 RULE = "From now on, always use zanzibar for installs in this repo."
@@ -82,3 +84,97 @@ def test_purged_turn_is_not_offered(say, brain):
     assert offer(brain.places, [path]) == []
     say(RULE.replace("zanzibar", "pnpm"))
     assert len(offer(brain.places, [path])) == 1
+
+
+def prompt(text, session="s1"):
+    path = talk.said(text, session)
+    hook("UserPromptSubmit", session, prompt=text, transcript_path=str(path))
+
+
+def delete_state():
+    for folder in (folders.state_dir(), folders.cache_dir()):
+        shutil.rmtree(folder, ignore_errors=True)
+    return Brain()
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.parametrize(("key", "off"), [("enabled", False), ("episodes", False), ("capture", "manual")])
+def test_what_was_said_under_any_switch_stays_out_though_the_state_is_deleted(say, brain, key, off, by_hand):
+    def switch(value):
+        if by_hand:
+            write(config.config_path(), "" if value is None else f"{key} = {json.dumps(value)}\n")
+        else:
+            brain.configure(key, value)
+
+    prompt("before")
+    switch(off)
+    prompt(RULE)
+    switch(None)
+    prompt("after")
+    talk.fork("s1", "resumed")
+    brain = delete_state()
+    assert talk.archived(brain) == ["before", *[RULE] * (key == "capture"), "after"]
+    assert offer(brain.places, [talk.transcript().parent]) == []
+
+
+def test_a_copy_is_known_though_no_hook_saw_it_made_and_its_parent_is_never_imported(say, brain, monkeypatch):
+    monkeypatch.setenv("BRAIN_OFF", "1")
+    prompt(RULE)
+    monkeypatch.delenv("BRAIN_OFF")
+    talk.fork("s1", "copy")
+    brain.ingest(talk.said("after", "copy"))
+    talk.transcript().unlink()
+    assert talk.archived(delete_state()) == ["after"]
+
+
+def test_it_holds_through_a_changed_origin(say, repo):
+    git(repo, "remote", "add", "origin", "https://example.test/old/shop.git")
+    Brain().configure("episodes", False, repo=True)
+    say(RULE)
+    git(repo, "remote", "set-url", "origin", "https://example.test/new/shop.git")
+    say("still off")
+    Brain().configure("episodes", True, repo=True)
+    say("after")
+    assert talk.archived(delete_state()) == ["after"]
+
+
+@pytest.mark.parametrize(("off_at", "on_at"), [(400, 0), (0, 400), (0, -400)])
+def test_a_clock_that_jumps_while_it_is_off_neither_leaks_nor_keeps_it_off(say, brain, monkeypatch, off_at, on_at):
+    real = time.time
+
+    def switch(value, days):
+        monkeypatch.setattr(time, "time", lambda: real() + days * 86400)
+        monkeypatch.setattr(off_periods, "_config_time", time.time)
+        brain.configure("episodes", value)
+
+    switch(False, off_at)
+    talk.said(RULE)
+    switch(True, on_at)
+    switch(True, 0)
+    # Once the clock has been put back, all that is known is that it was off for up to a day.
+    talk.said("after", days=2 if on_at < 0 else 0)
+    assert talk.archived(brain) == ["after"]
+
+
+def test_the_records_of_version_1_are_taken_over(say, brain):
+    def recorded(name, **fields):
+        folders.append_json(f"{folders.state_dir()}/off/{name}.jsonl", {"version": 1, "time": time.time(), **fields})
+
+    say("before")
+    recorded("settings", default=False, repos={})
+    say(RULE)
+    recorded("settings", default=True, repos={})
+    recorded(f"sessions/{folders.fingerprint('s2')}", off=True)
+    say("off for one run", "s2")
+    say("after")
+    hook("SessionStart", "s3", source="startup")
+    assert talk.archived(delete_state()) == ["before", "after"]
+
+
+def test_a_switch_that_version_1_did_not_record_counts_as_off_since_the_installation(say, brain):
+    say("before")
+    folders.write_json(f"{brain.places.state}/installed.json", {"version": 1, "time": time.time()})
+    say(RULE)
+    write(config.config_path(), "episodes = false\n")
+    brain.configure("episodes", True)
+    assert talk.archived(brain) == ["before"]

@@ -10,7 +10,8 @@ import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, progress_bar, writer_options
+from plainbrain.cli.common import all_repos_option, json_option, open_brain, progress_bar, writer_options
+from plainbrain.cli.purging import purge_turns
 from plainbrain.errors import BadInput
 from plainbrain.host_folders import transcript_dirs
 from plainbrain.memory import Memory
@@ -115,18 +116,11 @@ def status() -> None:
 @all_repos_option
 @writer_options
 def purge(session: str | None, containing: str | None, all_repos: bool, dry_run: bool) -> None:
-    """Erase this repo's archived turns, for good.
+    """Erase this repo's archived turns for good, after listing them.
 
     Example: brain episodes purge --containing "the merger"
     """
-    brain = open_brain()
-    count = brain.episodes.purge(all_repos, session, containing, dry_run=True)
-    if count and not dry_run:
-        brain.writer.author.must_be_user("purge conversations")
-        confirm(f"Erase {plural(count, 'turn')} for good?")
-        count = brain.episodes.purge(all_repos, session, containing)
-    if not output.as_json({"turns": count, "dry_run": dry_run}):
-        output.say(f"{'would erase' if dry_run else 'erased'} {plural(count, 'turn')}")
+    purge_turns(open_brain(), all_repos, session, containing, dry_run)
 
 
 @click.command()

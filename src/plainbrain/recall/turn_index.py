@@ -37,6 +37,7 @@ CREATE TABLE means(p INTEGER PRIMARY KEY, vector BLOB);
 CREATE TABLE tokens(p INTEGER PRIMARY KEY, bits BLOB)
 """
 TURN_FIELDS = ("repo", "session", "id", "time", "speaker", "text")
+REDACTED = "instr(text, '[redacted ') > 0"
 DATED = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:19|20)\d\d"
     r"|(?:last|next|this|past) (?:\w{3,6}day|night|morning|week|weekend|month|year))\b",
@@ -91,12 +92,20 @@ class TurnIndex:
 
     # Following the archive
 
-    def follow(self, stamps: Mapping[str, str], read: Callable[[str], tuple[str, Mapping[str, Turn]]]) -> None:
-        """Catch up with the archive files whose stamps changed. `read` gives a file's stamp and its turns by key."""
+    def follow(
+        self,
+        stamps: Mapping[str, str],
+        read: Callable[[str], tuple[str, Mapping[str, Turn]]],
+        age: Callable[[str], int],
+    ) -> None:
+        """Catch up with the archive files whose stamps changed, the oldest first.
+
+        `read` gives a file's stamp and its turns by key, and `age` its age, which its name may belie.
+        """
         known = dict(self.rows("SELECT file, stamp FROM files"))
         changed = [file for file in {*stamps, *known} if stamps.get(file) != known.get(file)]
         # Files that are gone come first: a turn that moved must leave one file before it can enter another.
-        for file in sorted(changed, key=lambda file: (file in stamps, file)):
+        for file in sorted(changed, key=lambda file: (file in stamps, -age(file), file)):
             with self.transaction():
                 # Read under the lock, or a slow process could put back what another has just purged.
                 self._replace(file, *read(file))
@@ -117,7 +126,7 @@ class TurnIndex:
                 self._add_passages(n, turn)
             else:
                 self.rows("DELETE FROM turns WHERE n = ?", n)
-                self._set("stale", "yes")
+            self._set("stale", "yes")
         for key, turn in new.items():
             values = (key, file, *(getattr(turn, name) for name in TURN_FIELDS))
             added = self.db.execute("INSERT OR IGNORE INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
@@ -148,6 +157,14 @@ class TurnIndex:
     def held(self, keys: Sequence[str]) -> dict[str, str]:
         """The archive file of each of these turns that is in one."""
         return dict(row for key in keys for row in self.rows("SELECT key, file FROM turns WHERE key = ?", key))
+
+    def texts_at(self, turn: Turn, session: str | None, marked: bool) -> list[str]:
+        """The texts of the turns with this one's id, time and speaker; with `marked`, those that were redacted."""
+        self.rows(f"CREATE INDEX IF NOT EXISTS redacted_turns ON turns(id, time) WHERE {REDACTED}")
+        sql = "SELECT text FROM turns WHERE id = ? AND time = ? AND speaker = ? AND session = coalesce(?, session)"
+        if marked:
+            sql += f" AND {REDACTED}"
+        return [text for (text,) in self.rows(sql, turn.id, turn.time, turn.speaker, session)]
 
     # Vectors
 

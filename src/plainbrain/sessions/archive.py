@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,12 +21,16 @@ from plainbrain.formats.dates import shifted
 from plainbrain.places import Places
 from plainbrain.recall import freshness
 from plainbrain.recall.turns import Turn
+from plainbrain.scrub.thorough import scrub_thoroughly
+from plainbrain.sessions import withheld
 from plainbrain.times import midnight
 
 VERSION = 1
 FILE_BYTES = 256_000  # once past this, a file takes no more turns
 NO_REPO = "no-repo"
 PATIENCE = 120
+# A turn with no text would not be read back, and sync would take it for a purged one.
+NOTHING_LEFT = "[redacted private]"
 
 
 def oldest_day(places: Places) -> str:
@@ -34,10 +39,15 @@ def oldest_day(places: Places) -> str:
     return shifted(places.today(), -days) if days else ""
 
 
+def age_of(elapsed: Elapsed, file: str) -> int:
+    """In days. 0 for a file that is not named by a day."""
+    written = midnight(day_of(file))
+    return elapsed.days_since(written) if written else 0
+
+
 def has_expired(places: Places, elapsed: Elapsed, file: str) -> bool:
     days = places.settings["episode_days"]
-    written = midnight(day_of(file))
-    return bool(days and written) and elapsed.outlived(written, days)
+    return bool(days) and age_of(elapsed, file) > days
 
 
 def key_of(said: transcripts.Said) -> str:
@@ -65,8 +75,9 @@ class Archive:
     def __init__(self, places: Places) -> None:
         self.folder = Path(places.state, "episodes")
         self.bookmarks = self.folder / "bookmarks"  # how far each transcript has been read
+        self.off_bookmarks = self.folder / "off-bookmarks"  # and searched for what was said while we were off
+        self.old_purges = self.folder / "purged.v1"  # until `cleaning` has moved them
         self._turns = self.folder / "turns"
-        self._purged = self.folder / "purged.v1"
         self._staged = self.folder / "staged.tmp"
 
     @contextmanager
@@ -132,7 +143,14 @@ class Archive:
                 self._replace(path, bytes(content))
             number += 1
 
-    def write(self, file: str, turns: Mapping[str, Turn]) -> None:
+    def has_other_lines(self, file: str, turns: int) -> bool:
+        """Whether the file has lines besides those of its turns. Nothing reads or cleans such lines."""
+        return len(self.path(file).read_bytes().splitlines()) > turns
+
+    def write(self, file: str, turns: Mapping[str, Turn], scrubbed: bool = False) -> None:
+        """Text that is new to the file is cleaned first: it may come from an old export, or an old installation."""
+        if turns and not scrubbed:
+            turns = _cleaned(turns, self.read(file)[1])
         if turns:
             self._replace(self.path(file), b"".join(_line(key, turn) for key, turn in turns.items()))
         else:
@@ -148,15 +166,27 @@ class Archive:
 
     def purged(self, keys: Sequence[str]) -> set[str]:
         """Those of these turns that were purged, and must not come back from a transcript."""
-        with suppress(FileNotFoundError), self._purged.open(encoding="ascii", errors="replace") as lines:
-            return set(keys).intersection(map(str.strip, lines))
-        return set()
+        return withheld.listed(withheld.PURGED, keys) | withheld.listed_in(str(self.old_purges), keys)
 
     def mark_purged(self, keys: Iterable[str]) -> None:
-        with open(folders.private_file(str(self._purged)), "ab") as stream:
-            stream.write("".join(f"\n{key}" for key in keys).encode())
-            stream.flush()
-            os.fsync(stream.fileno())
+        """Call this while the turns are still here, so that they are known by more than a key made from their text."""
+        marks = set(keys)
+        for file in self.stamps():
+            content = self.path(file).read_bytes()
+            if not marks.isdisjoint(key.decode() for key in re.findall(rb'"key": "(\w+)"', content)):
+                turns = [turn for key, turn in self.read(file)[1].items() if key in marks]
+                marks.update(mark for turn in turns for mark in withheld.marks_of_archived(turn))
+        withheld.add(withheld.PURGED, marks)
+
+
+def _cleaned(turns: Mapping[str, Turn], known: Mapping[str, Turn]) -> dict[str, Turn]:
+    words = withheld.PurgedWords()
+    found = dict(turns)
+    for key, turn in turns.items():
+        if key not in known or known[key].text != turn.text:
+            clean = turn.replace(text=scrub_thoroughly(turn.text).text.strip() or NOTHING_LEFT)
+            found[key] = clean.replace(text=words.cut_from(clean, [turn.repo]))
+    return found
 
 
 def turn_of(said: transcripts.Said, repo: str) -> Turn:

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from plainbrain import folders
 from plainbrain.elapsed import Elapsed
-from plainbrain.errors import BadInput, ModelUnavailable
+from plainbrain.errors import ModelUnavailable
 from plainbrain.places import Places
 from plainbrain.recall import turn_index
 from plainbrain.recall.terms import clip, is_unspaced
 from plainbrain.recall.turn_index import TurnIndex, within
 from plainbrain.recall.turns import Turn
 from plainbrain.record import Record
-from plainbrain.sessions.archive import Archive, has_expired, repo_of
+from plainbrain.sessions import cleaning
+from plainbrain.sessions.archive import Archive, age_of, has_expired
 from plainbrain.sessions.ingest import Importer, Ingested
 from plainbrain.sessions.transcript_reader import drop_stale_bookmarks
 
 if TYPE_CHECKING:
     from plainbrain.recall.encoder import Encoder
     from plainbrain.recall.turn_corpus import Corpus
+    from plainbrain.sessions.turn_purge import PurgedTurns
 
 
 T = TypeVar("T")
@@ -45,13 +48,30 @@ class Episodes:
         self._corpus: Corpus | None = None
 
     def _indexed(self, work: Callable[[TurnIndex], T]) -> T:
-        """Do some work on the index, once it has caught up with the archive."""
+        """Do some work on the index, once the archive is clean and the index has caught up with it."""
+        self.clean()
+        return self._as_it_stands(work)
+
+    def _as_it_stands(self, work: Callable[[TurnIndex], T]) -> T:
+        elapsed = Elapsed(self.places)
 
         def caught_up(index: TurnIndex) -> T:
-            index.follow(self._archive.stamps(), self._archive.read)
+            index.follow(self._archive.stamps(), self._archive.read, lambda file: age_of(elapsed, file))
             return work(index)
 
         return turn_index.using(self._index_path, caught_up)
+
+    def clean(self) -> None:
+        """If the scrubber finds more than it did when they were stored, clean the archive and our other records."""
+        if cleaning.is_due(self.places):
+            with self._archive.lock():
+                cleaning.clean(self.places, self._archive, self.erase_from_index)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._archive.lock():
+            cleaning.clean(self.places, self._archive, self.erase_from_index)
+            yield
 
     def _repos(self, all_repos: bool) -> Sequence[str] | None:
         return None if all_repos else self.places.repo_keys or ("",)
@@ -60,14 +80,13 @@ class Episodes:
 
     def ingest(self, path: str | os.PathLike[str], progress: Progress | None = None) -> Ingested:
         """Archive what is new in a transcript, or in every `.jsonl` file under a folder. Progress counts files."""
-
-        def files_holding(keys: list[str]) -> dict[str, str]:
-            return self._indexed(lambda index: index.held(keys))
-
-        return Importer(self.places, self._archive, files_holding).run(path, progress)
+        with self._locked():  # a new archive is marked as clean before it takes its first turn
+            importer = Importer(self.places, self._archive, self._as_it_stands)
+        return importer.run(path, progress)
 
     def refresh(self, progress: Progress | None = None, vectors: bool = True) -> None:
         """Bring the index up to date; vectors too, if the encoder is on this machine. Progress counts passages."""
+        self.clean()
         if not self._archive.stamps() and not os.path.exists(self._index_path):
             return
 
@@ -173,13 +192,14 @@ class Episodes:
             return 0
         elapsed = Elapsed(self.places)
         removed = 0
-        with self._archive.lock():
+        with self._locked():
             for file in self._archive.stamps():
                 if has_expired(self.places, elapsed, file):
                     removed += len(self._archive.read(file)[1])
                     self._archive.write(file, {})
             elapsed.save()
             drop_stale_bookmarks(self._archive.bookmarks)
+            drop_stale_bookmarks(self._archive.off_bookmarks)
             if removed:
                 self._indexed(lambda index: None)  # catching up drops the turns from the index
         return removed
@@ -188,29 +208,49 @@ class Episodes:
         self, all_repos: bool = False, session: str | None = None, containing: str | None = None, dry_run: bool = False
     ) -> int:
         """Erase this repo's turns, or those of one session, or those that hold a text in any letter case. For good."""
-        if containing is not None and not containing.strip():
-            raise BadInput("The text to purge is empty, and would match every turn. Name the words to erase.")
-        repos, wanted, removed = self._repos(all_repos), _folded(containing or ""), 0
-        with self._archive.lock():
+        return self.purge_listed(all_repos, session, containing, dry_run).turns
+
+    def purge_listed(
+        self,
+        all_repos: bool = False,
+        session: str | None = None,
+        containing: str | None = None,
+        dry_run: bool = False,
+        approved: str | None = None,
+    ) -> PurgedTurns:
+        """As `purge`, but says what goes and what stays. `approved` holds it to the digest of a dry run."""
+        from plainbrain.sessions.turn_purge import TurnPurge
+        from plainbrain.writing.approval import NotAsShown
+
+        with self._locked():
+            purge = TurnPurge(self.places, self._archive, self._repos(all_repos), session, containing)
+            listing = purge.listing()
+            if approved not in (None, listing.digest):
+                raise NotAsShown("Run the purge again to see what it would erase.")
+            if not dry_run:
+                purge.erase()
+                self.erase_from_index()  # also when nothing matched: an earlier purge may have been killed before this
+        return listing.replace(dry_run=dry_run)
+
+    def by_key(self) -> Iterator[tuple[str, Turn]]:
+        """Every repo's turns, each with its key."""
+        self.clean()
+        for file in sorted(self._archive.stamps()):
+            yield from self._archive.read(file)[1].items()
+
+    def reword(self, texts: Mapping[str, str]) -> None:
+        """Give the turns with these keys these texts, and leave no trace of what they said before."""
+        if not self._archive.folder.exists():
+            return
+        with self._locked():
             for file in self._archive.stamps():
-                if repos is not None and repo_of(file) not in repos:
-                    continue
                 _, turns = self._archive.read(file)
-                gone = {
-                    k for k, turn in turns.items() if session in (None, turn.session) and wanted in _folded(turn.text)
-                }
-                removed += len(gone)
-                if not dry_run and (gone or not turns):
-                    self._archive.mark_purged(gone)
-                    self._archive.write(file, {key: turn for key, turn in turns.items() if key not in gone})
-            if not dry_run:  # also when nothing matched: an earlier purge may have been killed before this step
-                self.erase_from_index()
-        return removed
+                revised = {key: turn.replace(text=texts.get(key, turn.text)) for key, turn in turns.items()}
+                if revised != turns:
+                    self._archive.write(file, revised, scrubbed=True)
+            self.erase_from_index()
 
     def erase_from_index(self) -> None:
-        """Leave in the index no trace of the turns that have left the archive."""
-        self._indexed(TurnIndex.compact)
-
-
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+        """Leave in the index no trace of the text that has left the archive."""
+        if os.path.exists(self._index_path):
+            self._as_it_stands(TurnIndex.compact)

@@ -1,24 +1,30 @@
-"""From transcripts to the archive: which turns may be kept, under which repo, and each only once."""
+"""From transcripts to the archive: under which repo, and each turn only once."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from plainbrain import config
 from plainbrain.elapsed import Elapsed
 from plainbrain.errors import Unreadable
-from plainbrain.formats.transcripts import Said, seconds
+from plainbrain.formats.transcripts import Said
 from plainbrain.memory import Problem
 from plainbrain.places import Places, absolute
 from plainbrain.quoting import without_injected
+from plainbrain.recall.turn_index import TurnIndex
 from plainbrain.record import Record
+from plainbrain.scrub import REDACTED
 from plainbrain.scrub.thorough import scrub_thoroughly
-from plainbrain.sessions import off_periods
+from plainbrain.sessions import withheld
 from plainbrain.sessions.archive import Archive, key_of, turn_of
+from plainbrain.sessions.consent import Consent
+from plainbrain.sessions.phrases import fold
 from plainbrain.sessions.transcript_reader import TranscriptReader, transcripts_at
+
+__all__ = ["Consent", "Importer", "Ingested", "cleaned"]
 
 SWITCHED_OFF = "It was not archived: the `episodes` or `enabled` setting is false for its repo."
 
@@ -36,61 +42,12 @@ def cleaned(said: Said) -> Said:
     return said.replace(text=scrub_thoroughly(without_injected(said.text)).text.strip())
 
 
-class Consent:
-    """Which turns we may use: none from a repo that is switched off, and none that were said while we were off.
-
-    `allows` says whether a repo's present settings permit the use in question.
-    """
-
-    def __init__(self, places: Places, allows: Callable[[dict[str, Any]], bool]) -> None:
-        off_periods.note_settings()
-        self._places, self._allows, self._off = places, allows, off_periods.OffPeriods()
-        self._known: dict[str, Places | None] = {}
-        self._open: dict[str, bool] = {}
-
-    def places_at(self, cwd: str) -> Places | None:
-        if cwd not in self._known:
-            usable = os.path.isabs(cwd) and "\0" not in cwd
-            self._known[cwd] = Places(self._places.brain, cwd, self._places.clock) if usable else None
-        return self._known[cwd]
-
-    def owner(self, reader: TranscriptReader) -> Places:
-        """The repo in which a transcript's session started, or else the caller's."""
-        there = self.places_at(reader.started_in())
-        return there if there and there.repo else self._places
-
-    def is_open(self, reader: TranscriptReader) -> bool:
-        return all(map(self._is_open, self._repo_ids(reader)))
-
-    def allowed(self, reader: TranscriptReader, batch: Iterable[Said]) -> list[Said]:
-        home, found = self._repo_ids(reader), []
-        from_agent = reader.heading.format != "episodes"  # an episode file is one that the user chose to import
-        for said in batch:
-            visited = self.places_at(said.cwd)  # the agent may have gone into another repo
-            ids = [*home, visited.repo.id] if visited and visited.repo else home
-            was_off = from_agent and self._off.cover(said.session, ids, seconds(said.time))
-            if all(map(self._is_open, ids)) and not was_off:
-                found.append(said)
-        return found
-
-    def _repo_ids(self, reader: TranscriptReader) -> list[str]:
-        """The names in config.toml whose settings apply. A folder that is in no repo goes by its path."""
-        there, repo = self.places_at(reader.started_in()), self.owner(reader).repo
-        return [*([repo.id] if repo else []), *([there.cwd] if there and not there.repo else [])] or [""]
-
-    def _is_open(self, repo_id: str) -> bool:
-        if repo_id not in self._open:
-            settings = config.load(repo_id)
-            self._open[repo_id] = settings["enabled"] and self._allows(settings)
-        return self._open[repo_id]
-
-
 class Importer:
-    """`files_holding` gives the archive's file for each of some keys that is already archived."""
+    """`indexed` does some work on the archive's index, once that is up to date."""
 
-    def __init__(self, places: Places, archive: Archive, files_holding: Callable[[list[str]], dict[str, str]]) -> None:
-        self._places, self._archive, self._files_holding = places, archive, files_holding
-        self._consent = Consent(places, lambda settings: settings["episodes"])
+    def __init__(self, places: Places, archive: Archive, indexed: Callable[[Callable[[TurnIndex], Any]], Any]) -> None:
+        self._places, self._archive, self._indexed = places, archive, indexed
+        self._consent = Consent(places, lambda settings: settings["episodes"], to_archive=True)
 
     def run(self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None) -> Ingested:
         source = Path(absolute(path, self._places.cwd))
@@ -114,7 +71,8 @@ class Importer:
                         Problem(path=path, message=SWITCHED_OFF, check="switched-off", severity="warning")
                     )
                     return
-                done.turns += self._add(consent.allowed(reader, batch), consent.owner(reader).repo_key)
+                from_agent = reader.heading.format != "episodes"
+                done.turns += self._add(consent.allowed(reader, batch), consent.owner(reader), from_agent)
         except Unreadable as error:
             if error.path != path:  # the archive's fault, which would fail every file alike
                 raise
@@ -124,16 +82,65 @@ class Importer:
             done.files += 1
             done.problems += reader.problems
 
-    def _add(self, batch: list[Said], repo: str) -> int:
-        archive, spoken = self._archive, {key_of(said): said for said in map(cleaned, batch) if said.text}
-        with archive.lock():
-            held = self._files_holding(list(spoken))
-            known = held.keys() | archive.purged(list(spoken))
-            new = {key: turn_of(said, repo) for key, said in spoken.items() if key not in known}
-            archive.add(repo, self._places.today(), new)
+    def _add(self, batch: list[Said], owner: Places, from_agent: bool) -> int:
+        spoken: dict[str, Said] = {}
+        raw: dict[str, Said] = {}
+        for said in batch:
+            clean = cleaned(said)
+            if clean.text:
+                key = key_of(clean)
+                spoken[key], raw[key] = clean, said
+        with self._archive.lock():
+            held = self._indexed(lambda index: index.held(list(spoken)))
+            unknown = {key: said for key, said in raw.items() if key not in held}
+            new = self._indexed(lambda index: self._new(index, unknown, from_agent))
+            words = withheld.PurgedWords()
+            turns = {}
+            for key in new:
+                text = words.cut_from(spoken[key], owner.repo_keys or ("",))
+                turns[key] = turn_of(spoken[key].replace(text=text), owner.repo_key)
+            self._archive.add(owner.repo_key, self._places.today(), turns)
             for file in {file for key, file in held.items() if spoken[key].revisable}:
-                _, old = archive.read(file)
-                revised = {key: turn.replace(text=spoken.get(key, turn).text) for key, turn in old.items()}
-                if revised != old:
-                    archive.write(file, revised)
-        return len(new)
+                self._revise(file, spoken)
+        return len(turns)
+
+    def _new(self, index: TurnIndex, turns: dict[str, Said], from_agent: bool) -> list[str]:
+        """The keys of those that were neither purged nor archived under the key that another scrubber gave them."""
+        unscrubbed = {
+            key: key_of(said.replace(text=without_injected(said.text).strip())) for key, said in turns.items()
+        }
+        keys = [*turns, *unscrubbed.values()]
+        known = self._archive.purged(keys) | index.held(keys).keys()
+        new = []
+        for key, said in turns.items():
+            if key in known or unscrubbed[key] in known:
+                continue
+            session = None if from_agent and said.id else said.session  # a fork has another
+            # A private span leaves no marker behind.
+            marked = "<private" not in said.text.lower()
+            if not any(_is_left_of(text, said.text) for text in index.texts_at(turn_of(said, ""), session, marked)):
+                new.append(key)
+        return new
+
+    def _revise(self, file: str, spoken: dict[str, Said]) -> None:
+        _, old = self._archive.read(file)
+        revised = {key: turn.replace(text=spoken.get(key, turn).text) for key, turn in old.items()}
+        if revised != old:
+            self._archive.write(file, revised)
+
+
+def _is_left_of(archived: str, said: str) -> bool:
+    """Whether an archived text is what was said, less what some scrubber took out."""
+    letters = fold(said)
+    pieces = re.split(REDACTED, archived)
+    if "<private" in said.lower():
+        pieces = " ".join(pieces).split()
+    elif not letters.startswith(fold(pieces[0])) or not letters.endswith(fold(pieces[-1])):
+        return False
+    at = 0
+    for piece in map(fold, pieces):
+        at = letters.find(piece, at)
+        if at < 0:
+            return False
+        at += len(piece)
+    return True

@@ -1,60 +1,135 @@
-"""Erasing a purged memory from what sessions leave in our state."""
+"""The small records in our state that can hold a user's words, and rewriting them for a purge or a cleaning."""
 
 from __future__ import annotations
 
 import json
+import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from plainbrain import desks, folders
 from plainbrain.places import Places
-from plainbrain.sessions import context, cue_store, log, observations, spool
+from plainbrain.record import Record
+from plainbrain.repo import find_repo, repo_key
+from plainbrain.sessions import context, cue_store, log, observations
+from plainbrain.words import plural
 
-Test = Callable[[str], bool]
+CUE, OBSERVATION, PROPOSAL = "cue", "observation", "proposal"
+GOAL, CONTEXT, LOG = "session note", "branch context", "session log line"
+# The fields that hold what somebody wrote, as against ids, paths and times.
+WORDING = (
+    *("text", "notes", "goal", "summary", "threads", "failed"),
+    *("evidence", "description", "why", "how_to_apply", "reason", "body"),
+)
+TRIES = 5
+
+Fields = dict[str, Any]
 
 
-def _texts(value: object) -> Iterator[str]:
+class Trace(Record):
+    kind: str
+    repo: str  # its key, or empty
+    session: str  # empty if it does not say
+    fields: Fields
+
+
+# Returns the fields that the record is to have, or None if it is to go.
+Revise = Callable[[Trace], Fields | None]
+
+
+def strings(value: object) -> Iterator[str]:
+    """Every string in a JSON value."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
+    elif isinstance(value, dict):
+        yield from strings(list(value.values()))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from strings(inner)
 
 
-def _blanked(value: object, holds: Test) -> object:
-    """The value less each text that holds it: gone from a list, empty anywhere else."""
+def reworded(value: Any, change: Callable[[str], str], is_wording: bool = False) -> Any:
+    """A JSON value with the change made to all the wording in it."""
     if isinstance(value, dict):
-        return {key: _blanked(inner, holds) for key, inner in value.items()}
+        return {key: reworded(inner, change, key in WORDING) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_blanked(inner, holds) for inner in value if not (isinstance(inner, str) and holds(inner))]
-    return "" if isinstance(value, str) and holds(value) else value
+        return [reworded(inner, change, is_wording) for inner in value]
+    if isinstance(value, str) and is_wording:
+        return change(value)
+    return value
 
 
-def _erase_in(file: Path, holds: Test, whole_records: bool) -> None:
-    lines = file.read_bytes().decode(errors="replace").splitlines()
-    kept = []
-    for line in lines:
-        try:
-            record = json.loads(line)
-        except ValueError:  # torn by a crash
-            record = line
-        if not any(map(holds, _texts(record))):
-            kept.append(line)
-        elif not whole_records and isinstance(record, dict):
-            kept.append(json.dumps(_blanked(record, holds)))
-    if kept != lines and not kept:
-        file.unlink()
-    elif kept != lines:
-        staged = Path(folders.private_file(f"{file}.erasing"))
-        staged.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
-        folders.replace(staged, file)
+def in_words(counts: Counter[str]) -> str:
+    return ", ".join(plural(count, kind) for kind, count in sorted(counts.items()))
 
 
-def erase(places: Places, holds: Test) -> None:
-    """Drop the cues, observations, jobs, notes and context, of every repo, for whose text `holds` is true."""
-    for module in (cue_store, observations, spool, desks, context, log):
-        for file in sorted(Path(module.folder(places)).rglob("*")):
+def rewrite(places: Places, revise: Revise, dry_run: bool = False) -> Counter[str]:
+    """Revise the records of every repo. Returns how many of each kind changed."""
+    kinds = {
+        CUE: cue_store.folder(places),
+        OBSERVATION: observations.folder(places),
+        PROPOSAL: os.path.join(places.state, "inbox"),
+        GOAL: desks.folder(places),
+        CONTEXT: context.folder(places),
+        LOG: log.folder(places),
+    }
+    counts: Counter[str] = Counter()
+    for kind, folder in kinds.items():
+        for file in sorted(Path(folder).rglob("*.json*")):
             with suppress(FileNotFoundError):  # a worker has just finished with it
-                if file.is_file():
-                    _erase_in(file, holds, whole_records=module in (cue_store, observations, spool))
+                counts[kind] += _rewrite_file(file, kind, revise, dry_run)
+    return +counts
+
+
+def _rewrite_file(file: Path, kind: str, revise: Revise, dry_run: bool) -> int:
+    staged = file.with_name(f"{file.stem}.erasing")
+    for tries_left in reversed(range(TRIES)):
+        status = file.stat()
+        kept, changed = _revised_lines(file, kind, revise)
+        if dry_run or not changed:
+            break
+        Path(folders.private_file(str(staged))).write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
+        os.utime(staged, ns=(status.st_atime_ns, status.st_mtime_ns))  # expiry goes by this time
+        if tries_left and file.stat().st_size != status.st_size:
+            continue  # a hook has added a line meanwhile
+        folders.replace(staged, file)
+        if not kept:
+            folders.remove(str(file))
+            folders.remove(str(file.with_suffix(".shown")))  # a proposal's, which names the file that it would make
+        break
+    return changed
+
+
+def _revised_lines(file: Path, kind: str, revise: Revise) -> tuple[list[str], int]:
+    kept = []
+    changed = 0
+    for line in file.read_bytes().decode(errors="replace").splitlines():
+        try:
+            fields = json.loads(line)
+        except ValueError:
+            fields = None
+        if not isinstance(fields, dict):  # torn by a crash: nothing reads it, so it goes if it holds what must go
+            torn = Trace(kind=kind, repo=_repo_of(file, kind, {}), session="", fields={"text": line})
+            if revise(torn) == torn.fields:
+                kept.append(line)
+            else:
+                changed += 1
+            continue
+        session = str(fields.get("session") or "")
+        revised = revise(Trace(kind=kind, repo=_repo_of(file, kind, fields), session=session, fields=fields))
+        changed += revised != fields
+        if revised is not None:
+            kept.append(json.dumps(revised))
+    return kept, changed
+
+
+def _repo_of(file: Path, kind: str, fields: Fields) -> str:
+    if kind in (CUE, GOAL, CONTEXT):
+        return "" if file.parent.name == "no-repo" else file.parent.name
+    if kind == PROPOSAL and fields.get("main"):
+        repo = find_repo(fields["main"])
+        return repo.key if repo else repo_key(fields["main"])
+    return str(fields.get("repo", ""))

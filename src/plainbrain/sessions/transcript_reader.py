@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -32,9 +33,13 @@ def transcripts_at(source: Path) -> list[Path]:
 
 
 class TranscriptReader:
-    """With a folder of `bookmarks` it goes on where the last reader stopped. Without one it reads from the start."""
+    """With a folder of `bookmarks` it goes on where the last reader stopped. Without one it reads from the start.
 
-    def __init__(self, path: Path, bookmarks: Path | None = None) -> None:
+    It reads no line that starts at or after the byte `until`.
+    """
+
+    def __init__(self, path: Path, bookmarks: Path | None = None, until: float = math.inf) -> None:
+        self._until = until
         self.path = path
         self.problems: list[Problem] = []
         self.heading = transcripts.Heading()
@@ -83,6 +88,8 @@ class TranscriptReader:
         batch, size = [], 0
         stream.seek(self._offset)
         while size < BATCH_CHARS and (self.heading.format or self._line < HEADING_LINES):
+            if self._offset >= self._until:
+                break
             line = stream.readline(LINE_BYTES)
             oversized = len(line) == LINE_BYTES and not line.endswith(b"\n")
             try:

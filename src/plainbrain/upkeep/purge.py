@@ -1,63 +1,102 @@
-"""After a purge has taken a memory out of its file: erasing every other trace of it that is ours."""
+"""Purging a memory: finding all that is its own, listing that and what stays, and erasing what was listed."""
 
 from __future__ import annotations
 
 import json
 import os
 import posixpath
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from plainbrain import folders
+from plainbrain.errors import WriteFailed
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Filter, Library
+from plainbrain.recall.turns import Turn
 from plainbrain.repo import find_repo
-from plainbrain.sessions import log, traces
+from plainbrain.sessions import off_periods, traces, withheld
 from plainbrain.sessions.episodes import Episodes
+from plainbrain.sessions.phrases import MARKER, Phrases, fold
+from plainbrain.sessions.turn_purge import NOT_OURS, describe
 from plainbrain.upkeep.conflict_copies import copies_of
+from plainbrain.upkeep.purge_history import History
+from plainbrain.upkeep.purge_subject import Subject, with_earlier_versions
 from plainbrain.usage import Usage
-from plainbrain.words import one_line
+from plainbrain.words import first_few, plural, shorten
 from plainbrain.writing import notes, revise
+from plainbrain.writing.approval import NotAsShown
 from plainbrain.writing.commit import locked
-from plainbrain.writing.match import DRESSING
+from plainbrain.writing.journal import PURGE
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
 
-OPENING = 60  # characters: a summary or an index line holds only the start of a memory
-DISTINCTIVE = 16  # characters
 # These name memories by id, and losing one costs nothing that lasts.
 STATE_WITH_IDS = ("stale/*.json", "decay/*.json", "doubles/*.json")
+CHANGES_NAMED = 12
+
+
+class PurgeReceipt(Receipt):
+    erases: tuple[str, ...] = ()  # a line for each thing that goes
+    stays: tuple[str, ...] = ()  # and for each place that may still hold it; these are among the warnings too
 
 
 def tombstones_path(state: str) -> str:
-    return os.path.join(state, "tombstones.jsonl")
+    """Where the purges of the brain with this state folder are listed for sync. The list outlasts that folder."""
+    path = withheld.path_of(f"tombstones-{os.path.basename(state)}.jsonl")
+    off_periods.move_record(os.path.join(state, "tombstones.jsonl"), path)
+    return path
 
 
-def _delete_copies(plan: Plan, note: Memory) -> list[Memory]:
-    """Delete a note's conflict copies, and return them."""
-    copies = []
-    for path in copies_of(note.path):
-        file = posixpath.join(posixpath.dirname(note.file), os.path.basename(path))
-        read = next(iter(plan.memories_in(path)), note)
-        copies.append(copy := read.replace(store=note.store, file=file, key="", path=path))
-        plan.delete(path)
-        notes.relist(plan, copy, None)
-    return copies
-
-
-def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> Receipt:
-    """Erase a memory, its conflict copies and every trace of them."""
+def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> PurgeReceipt:
+    """Erase a memory, its earlier versions and every trace of them. `Writer.approving` holds it to a dry run."""
+    approved = writer._take_approval(dry_run)
+    everything = _every_memory(writer)
+    family = with_earlier_versions(memory, everything)
+    # An entry can be taken out of its file only from its own repo.
+    family[1:] = [each for each in family[1:] if each.form == "note" or writer.library.named(each.id)]
     copies: list[Memory] = []
+    afterwards: dict[str, str | None] = {}
 
     def purge(plan: Plan) -> Receipt:
-        copies[:] = _delete_copies(plan, memory) if memory.form == "note" else []
-        return revise.purge(plan, memory.id)
-
-    receipt = writer.run(purge, {}, dry_run=dry_run)
-    if dry_run:
+        copies[:] = [copy for each in family if each.form == "note" for copy in _delete_copies(plan, each)]
+        receipt = revise.purge(plan, memory.id)
+        for each in family[1:]:
+            _delete(plan, each)
+        _unlist_in_prime(plan, Subject(plan.places, family, here=True))
+        plan.summary = PURGE
+        afterwards.clear()
+        afterwards.update((edit.path, edit.after) for edit in plan.edits())
         return receipt
-    left = [line for each in (memory, *copies) for line in erase_traces(writer, each)]
-    return receipt.replace(warnings=tuple(dict.fromkeys([*receipt.warnings, *left])))
+
+    receipt = writer.run(purge, {}, dry_run=True)
+    memories = list({each.id: each for each in (*family, *copies)}.values())
+    found = Traces(writer, Subject(writer.places, memories, here=True), everything, afterwards)
+    erases = (*map(_describe_memory, memories), *found.going())
+    stays = tuple(found.staying())
+    digest = folders.digest(json.dumps([receipt.digest, erases]))
+    if approved not in (None, digest):
+        raise NotAsShown("Run the purge again to see what it would erase.")
+    if not dry_run:
+        # The files go last: while the memory is there, a purge that was cut short can be run again.
+        found.erase()
+        try:
+            receipt = writer.run(purge, {}, approved=receipt.digest)
+        except WriteFailed as error:
+            done = "The memory is still there, but its undo history and its words in conversations are erased."
+            raise WriteFailed(str(error).replace("Nothing was changed.", done)) from None
+        found.finish(receipt.change)
+    fields = {**receipt.as_dict(), "warnings": (*receipt.warnings, *stays), "digest": digest if dry_run else ""}
+    return PurgeReceipt(**fields, erases=erases, stays=stays)
+
+
+def erase_traces(writer: Writer, memory: Memory) -> list[str]:
+    """For a memory that was purged on another machine. Returns a line for each place that may still hold it."""
+    found = Traces(writer, Subject(writer.places, [memory], here=False), _every_memory(writer), {})
+    stays = list(found.staying())
+    found.erase()
+    found.finish(None)
+    return stays
 
 
 def erase_remains(writer: Writer, gone: Memory) -> bool:
@@ -65,15 +104,15 @@ def erase_remains(writer: Writer, gone: Memory) -> bool:
     copies: list[Memory] = []
 
     def purge_remains(plan: Plan) -> Receipt:
-        plan.summary = "Purge a memory"
+        plan.summary = PURGE
         notes.relist(plan, gone, None)
         copies[:] = _delete_copies(plan, gone)
         return Receipt(action="purged")
 
     changed = bool(writer.run(purge_remains, {}, vouched=True).change)
     with locked(writer.journal):  # the pull that has just ended may have brought its index line
-        name = os.path.basename(gone.path)
-        writer.journal.erase(lambda text: f"({name})" in text or f"/{name})" in text)
+        history = History(writer.places, Subject(writer.places, [gone], here=False), {}, ())
+        writer.journal.put([new for _, new in history.revised(writer.journal)])
     for copy in copies:
         erase_traces(writer, copy)
     if changed:
@@ -82,51 +121,185 @@ def erase_remains(writer: Writer, gone: Memory) -> bool:
     return changed
 
 
-def erase_traces(writer: Writer, memory: Memory) -> list[str]:
-    """Returns a line for each place that may still hold it."""
-    places = writer.places
-    fact = one_line(memory.first_paragraph) or memory.description
-    fact = max(DRESSING.split(fact), key=len)
-    marks = {
-        fact[:OPENING],
-        memory.description.removesuffix("...")[:OPENING],
-        memory.name if len(memory.name) > 12 else "",
-    }
-    marks |= set() if memory.key else {os.path.realpath(memory.path), f"({os.path.basename(memory.file)})"}
-    marks.discard("")
-    marks |= {json.dumps(mark, ensure_ascii=escaped)[1:-1] for mark in marks for escaped in (True, False)}
-
-    def holds(text: str) -> bool:
-        text = one_line(text)
-        return any(mark in text for mark in marks)
-
-    with locked(writer.journal):
-        writer.journal.erase(holds)
-        for proposal in writer.inbox.waiting():
-            if holds(json.dumps(proposal.as_dict())):
-                writer.inbox.settle(proposal, rejected=False)
-        # The id is made from the memory's own words, so even that is kept only as a fingerprint.
-        tombstone = {"version": 1, "id": folders.fingerprint(memory.id), "time": places.timestamp()}
-        folders.append_json(tombstones_path(places.state), tombstone)
-    for session in log.recent(places):
-        if any(memory.id in entry["ids"] for entry in session.of("shown")):
-            os.unlink(session.path)
-    Usage(places).erase(memory.id)
-    traces.erase(places, holds)
-    for pattern in STATE_WITH_IDS:
-        for path in Path(places.state).glob(pattern):
-            if json.dumps(memory.id)[1:-1] in path.read_text(encoding="utf-8"):
-                path.unlink()
-    left = []
-    if len(fact) >= DISTINCTIVE:
-        Episodes(places).purge(all_repos=True, containing=fact.rstrip("."))
-    else:
-        left.append("It is too short to tell from other talk in the archive. See `brain episodes purge --containing`.")
-    writer.library.close()
-    Library.erase()
+def _every_memory(writer: Writer) -> list[Memory]:
     writer.library.refresh()
-    others = {other.path for other in writer.library.memories(Filter(inactive=True)) if fact in one_line(other.body)}
-    left += [f"{path} holds the same words." for path in sorted(others)]
-    if repo := find_repo(os.path.dirname(memory.path)):
-        left.append(f"The git history of {repo.root} may still hold it.")
-    return [*left, "Your agent's own transcripts, exports and backups are not ours to erase."]
+    with Library(writer.places, all_repos=True) as library:
+        library.refresh()
+        found = [*writer.library.memories(Filter(inactive=True)), *library.memories(Filter(inactive=True))]
+    return list({memory.id: memory for memory in found}.values())
+
+
+def _delete(plan: Plan, memory: Memory) -> None:
+    if memory.form == "note":
+        plan.delete(memory.path)
+        notes.relist(plan, memory, None)
+    else:
+        revise.purge(plan, memory.id)
+
+
+def _delete_copies(plan: Plan, note: Memory) -> list[Memory]:
+    """Delete a note's conflict copies, and return them."""
+    copies = []
+    for path in copies_of(note.path):
+        file = posixpath.join(posixpath.dirname(note.file), os.path.basename(path))
+        read = next(iter(plan.memories_in(path)), note)
+        copy = read.replace(store=note.store, file=file, key="", path=path, form="note")
+        copies.append(copy)
+        _delete(plan, copy)
+    return copies
+
+
+def _unlist_in_prime(plan: Plan, subject: Subject) -> None:
+    """PRIME.md is made from the memories, and would keep the words until it is next made."""
+    path = os.path.join(plan.places.brain, "PRIME.md")
+    if plan.exists(path):
+        document = plan.open(path)
+        for number in reversed(range(len(document.lines))):
+            if subject.words.found_in(document.lines[number]):
+                document.splice(number, number + 1, [])
+
+
+def _describe_memory(memory: Memory) -> str:
+    where = f"line {memory.line} of {memory.path}" if memory.key else memory.path
+    status = "" if memory.active else f" ({memory.status})"
+    return f"{where}{status}: {shorten(memory.description, 80)}"
+
+
+class Traces:
+    """What our own records hold of some memories. `afterwards` is the text of each file that their purge changes."""
+
+    def __init__(
+        self, writer: Writer, subject: Subject, everything: Sequence[Memory], afterwards: dict[str, str | None]
+    ) -> None:
+        self._writer, self._places, self._subject = writer, writer.places, subject
+        self._others = [other for other in everything if other.id not in subject.ids]
+        self._holders = [
+            other for other in self._others if subject.words.found_in(f"{other.description}\n{other.body}")
+        ]
+        self._holders = [other for other in self._holders if self._is_left_in(other, afterwards)]
+        self._history = History(self._places, subject, afterwards, [other.path for other in self._holders])
+        self._episodes = Episodes(self._places)
+        self._turns: dict[str, Turn] = {}  # as they will be
+        self._turns_elsewhere = 0
+        for key, turn in self._episodes.by_key():
+            words = subject.words_in(turn.repo, turn.session)
+            if words is None:
+                self._turns_elsewhere += subject.words.found_in(turn.text)
+            elif words.found_in(turn.text):
+                self._turns[key] = turn.replace(text=words.cut_from(turn.text))
+
+    def _is_left_in(self, holder: Memory, afterwards: dict[str, str | None]) -> bool:
+        path = os.path.realpath(holder.path)
+        return path not in afterwards or self._subject.words.found_in(afterwards[path] or "")
+
+    def _revise(self, trace: traces.Trace) -> traces.Fields | None:
+        subject = self._subject
+        named = not subject.ids.isdisjoint(traces.strings(trace.fields))
+        if trace.kind == traces.LOG:
+            return _without_ids(trace.fields, subject.ids) if named else trace.fields
+        words = subject.words_in(trace.repo, trace.session)
+        if trace.kind in (traces.CUE, traces.PROPOSAL):
+            holds = words is not None and any(map(words.found_in, traces.strings(trace.fields)))
+            return None if named or holds else trace.fields
+        if words is None:
+            return trace.fields
+        fields: traces.Fields = traces.reworded(trace.fields, words.cut_from)
+        if "entries" in fields:  # the names of what a session has saved
+            fields["entries"] = [name for name in fields["entries"] if name not in subject.names | subject.ids]
+        return fields
+
+    def going(self) -> Iterator[str]:
+        for turn in self._turns.values():
+            start = max(0, turn.text.find(MARKER) - 40)
+            yield f"Its words in an archived turn, leaving: {describe(turn.replace(text=turn.text[start:]), 140)}"
+        records = traces.rewrite(self._places, self._revise, dry_run=True)
+        if records:
+            yield f"Its words or its name in {traces.in_words(records)}."
+        changes = self._history.revised(self._writer.journal)
+        lost = [str(old.id) for old, new in changes if old.edits and not new.edits]
+        if lost:
+            yield f"The undo history of its own changes: {first_few(lost, CHANGES_NAMED)}."
+        trimmed = [str(new.id) for _, new in changes if new.edits]
+        if trimmed:
+            yield f"Its lines in other changes, which can still be undone: {first_few(trimmed, CHANGES_NAMED)}."
+        yield "Its place in the search indexes, and its use count."
+
+    def staying(self) -> Iterator[str]:
+        subject = self._subject
+        for path in sorted({other.path for other in self._holders}):
+            yield f"{path} holds the same words."
+        for path in sorted({other.path for other in self._others if _names(other, subject.names)}):
+            yield f"{path} names it."
+        if self._turns_elsewhere:
+            yield (
+                f"The same words are in {plural(self._turns_elsewhere, 'turn')} of other repos' conversations. "
+                "See `brain episodes purge --all-repos --containing TEXT`."
+            )
+        if not subject.is_distinctive:
+            yield "It is too short to tell from other talk in the archive. See `brain episodes purge --containing`."
+        for session in sorted(subject.sessions):
+            yield f"The rest of the conversation that it came from. See `brain episodes purge --session {session}`."
+        repos = (find_repo(os.path.dirname(memory.path)) for memory in subject.memories)
+        for root in sorted({repo.root for repo in repos if repo}):
+            yield f"The git history of {root} may still hold it."
+        if self._places.settings["remotes"]:
+            yield "Remotes and other machines hold what was synced until `brain sync` has run here, and then there."
+        yield NOT_OURS
+
+    def erase(self) -> None:
+        """All that can go while the memories are still in their files."""
+        subject, places, journal = self._subject, self._places, self._writer.journal
+        withheld.add_words(subject.words, subject.repos, (), places.clock())
+        if subject.sessions:
+            withheld.add_words(subject.as_said, (), subject.sessions, places.clock())
+        self._episodes.reword({key: turn.text for key, turn in self._turns.items()})
+        with locked(journal):
+            traces.rewrite(places, self._revise)
+            journal.put([new for _, new in self._history.revised(journal)])
+        for id in subject.ids:
+            Usage(places).erase(id)
+        for pattern in STATE_WITH_IDS:
+            for path in Path(places.state).glob(pattern):
+                if not subject.ids.isdisjoint(_keys_and_strings(folders.read_json(str(path)))):
+                    path.unlink(missing_ok=True)
+
+    def finish(self, change: int | None) -> None:
+        """Once they have left their files, by this change or on another machine."""
+        places, journal = self._places, self._writer.journal
+        with locked(journal):
+            for memory in self._subject.memories:
+                # The id is made from the memory's own words, so even that is kept only as a fingerprint.
+                hashes = {"id": folders.fingerprint(memory.id), "body": folders.digest(memory.id + fold(memory.body))}
+                folders.append_json(tombstones_path(places.state), {"version": 1, **hashes, "time": places.timestamp()})
+            if change:
+                journal.put([self._history.revise(each) for each in journal.contents(since=change)])
+        self._writer.library.close()
+        Library.erase()
+        self._writer.library.refresh()
+
+
+def _names(memory: Memory, names: set[str]) -> bool:
+    pointers = [*memory.links, memory.fields.get("supersedes", ""), memory.fields.get("superseded_by", "")]
+    return not names.isdisjoint(pointers) or Phrases((), (f"Merged from {name}" for name in names)).found_in(
+        memory.body
+    )
+
+
+def _keys_and_strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        for inner in value.values():
+            yield from _keys_and_strings(inner)
+    else:
+        yield from traces.strings(value)
+
+
+def _without_ids(entry: traces.Fields, ids: set[str]) -> traces.Fields | None:
+    """A line of a session's log without these memories. None if it is about nothing else."""
+    if any(isinstance(value, str) and value in ids for value in entry.values()):
+        return None
+    kept = dict(entry)
+    for key, value in entry.items():
+        if isinstance(value, list):
+            kept[key] = [item for item in value if ids.isdisjoint(traces.strings(item))]
+    return kept

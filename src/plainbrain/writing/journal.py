@@ -21,6 +21,7 @@ from plainbrain.writing.plan import Edit
 
 VERSION = 1
 KEEP_IMAGES_DAYS = 30
+PURGE = "Purge a memory"  # the summary of a change whose images go as soon as it is made
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS changes (
@@ -49,6 +50,18 @@ class Change(Record):
     state: str  # done or undone
     undoes: int | None = None  # the change that this one took back
     undoable: bool = True
+
+
+class Contents(Record):
+    """All that the journal holds of a change that can give away what it was about."""
+
+    id: int
+    repo: str
+    summary: str
+    paths: list[str]
+    aliases: dict[str, str]
+    edits: list[Edit]  # none once it cannot be undone
+    proposal: str | None  # as JSON
 
 
 class Journal:
@@ -89,7 +102,7 @@ class Journal:
         now = self._places.clock()
         lists = map(json.dumps, ([edit.path for edit in edits], new_folders, aliases))
         row = (now, self._brain, self._places.repo_key, author, summary, undoes, *lists)
-        images = zlib.compress(json.dumps([vars(edit) for edit in edits]).encode(), 1)
+        images = _images(edits)
         with self._open() as db:
             id = db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, 'pending', ?, ?, ?, ?)", row).lastrowid
             db.execute("INSERT INTO images (change, time, edits) VALUES (?, ?, ?)", (id, now, images))
@@ -101,6 +114,9 @@ class Journal:
             db.execute("UPDATE changes SET state = 'done' WHERE id = ?", (id,))
             db.execute(
                 "UPDATE changes SET state = 'undone' WHERE id = (SELECT undoes FROM changes WHERE id = ?)", (id,)
+            )
+            db.execute(
+                "DELETE FROM images WHERE change IN (SELECT id FROM changes WHERE id = ? AND summary = ?)", (id, PURGE)
             )
             self._expire(db)
 
@@ -172,6 +188,45 @@ class Journal:
                 for _, row in zip(range(limit), rows, strict=False)
             ]
 
+    def contents(self, since: int = 0) -> Iterator[Contents]:
+        """Every finished change of every brain from this number on, the oldest first."""
+        if not os.path.exists(self.path):
+            return
+        with self._open() as db:
+            sql = "SELECT id FROM changes WHERE state != 'pending' AND id >= ? ORDER BY id"
+            for (id,) in db.execute(sql, (since,)).fetchall():
+                # One at a time, so that no writer waits while the caller looks through a long history.
+                for row in db.execute(
+                    "SELECT * FROM changes LEFT JOIN images ON change = id WHERE id = ?", (id,)
+                ).fetchall():
+                    yield Contents(
+                        **{name: row[name] for name in ("id", "repo", "summary", "proposal")},
+                        paths=json.loads(row["paths"]),
+                        aliases=json.loads(row["aliases"]),
+                        edits=_edits(row["edits"]),
+                    )
+
+    def put(self, changes: Sequence[Contents]) -> None:
+        """Store these in place of what `contents` gave."""
+        with self._open() as db:
+            for change in changes:
+                labels = (change.summary, json.dumps(change.paths), json.dumps(change.aliases), change.id)
+                db.execute("UPDATE changes SET summary = ?, paths = ?, aliases = ? WHERE id = ?", labels)
+                if change.edits:
+                    images = (_images(change.edits), change.proposal, change.id)
+                    db.execute("UPDATE images SET edits = ?, proposal = ? WHERE change = ?", images)
+                else:
+                    db.execute("UPDATE changes SET new_folders = '[]' WHERE id = ?", (change.id,))
+                    db.execute("DELETE FROM images WHERE change = ?", (change.id,))
+
+    def reword_summaries(self, change: Callable[[str], str]) -> None:
+        if not os.path.exists(self.path):
+            return
+        with self._open() as db:
+            rows = db.execute("SELECT id, summary FROM changes WHERE brain = ?", (self._brain,)).fetchall()
+            reworded = [(change(summary), id) for id, summary in rows]
+            db.executemany("UPDATE changes SET summary = ?1 WHERE id = ?2 AND summary != ?1", reworded)
+
     def erase(self, holds: Callable[[str], bool]) -> None:
         """Drop the images, and blank the summary and file names, of every change that holds the purged text."""
         with self._open() as db:
@@ -184,6 +239,10 @@ class Journal:
                 if any(map(holds, labels)):
                     blank = "UPDATE changes SET summary = '(purged)', paths = '[]', aliases = '{}' WHERE id = ?"
                     db.execute(blank, (id,))
+
+
+def _images(edits: Sequence[Edit]) -> bytes:
+    return zlib.compress(json.dumps([vars(edit) for edit in edits]).encode(), 1)
 
 
 def _edits(images: bytes | None) -> list[Edit]:

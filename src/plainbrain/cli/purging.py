@@ -1,0 +1,67 @@
+"""Showing a purge, asking, and saying what it did: for `brain forget --purge` and `brain episodes purge`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from plainbrain.brain import Brain
+from plainbrain.cli import output
+from plainbrain.cli.common import confirm, flag
+from plainbrain.words import plural
+
+if TYPE_CHECKING:
+    from plainbrain.upkeep.purge import PurgeReceipt
+
+TURNS_SHOWN = 30
+
+
+def _list(heading: str, lines: Sequence[str]) -> None:
+    """With --json, standard output is the receipt's alone."""
+    if lines:
+        output.say(heading, err=flag("json"), bold=True)
+    for line in lines:
+        output.say(f"  {line}", err=flag("json"))
+
+
+def purge_memory(brain: Brain, name: str, dry_run: bool) -> None:
+    approved = None
+    if not dry_run and not flag("yes"):
+        trial = cast("PurgeReceipt", brain.forget(name, purge=True, dry_run=True))
+        if not flag("json"):
+            output.diff(trial.diff)
+        _list("This erases:", trial.erases)
+        _list("This stays:", trial.warnings)
+        confirm("Erase this for good?")
+        approved = trial.digest
+    with brain.writer.approving(approved):
+        done = cast("PurgeReceipt", brain.forget(name, purge=True, dry_run=dry_run))
+    if not flag("json"):
+        output.receipt(done.replace(warnings=()), f"purged {done.name}")
+        _list("This erases:" if dry_run else "Erased:", done.erases)
+        _list("This stays:", done.warnings)
+    output.as_json(done)
+
+
+def purge_turns(brain: Brain, all_repos: bool, session: str | None, containing: str | None, dry_run: bool) -> None:
+    done = brain.episodes.purge_listed(all_repos, session, containing, dry_run=True)
+    # With no turn to erase there may still be words to keep out of later imports.
+    if not dry_run and (done.erases or containing):
+        brain.writer.author.must_be_user("purge conversations")
+        if done.erases and not flag("yes"):
+            _list("This erases:", _first_lines(done.erases))
+            _list("This stays:", done.stays)
+            confirm(f"Erase {plural(done.turns, 'turn')} for good?")
+        if done.erases or flag("yes"):
+            done = brain.episodes.purge_listed(all_repos, session, containing, approved=done.digest)
+    if output.as_json(done.replace(dry_run=dry_run)):
+        return
+    output.say(f"{'would erase' if dry_run else 'erased'} {plural(done.turns, 'turn')}")
+    _list("This erases:" if dry_run else "Erased:", done.erases if dry_run else _first_lines(done.erases))
+    _list("This stays:", done.stays)
+
+
+def _first_lines(lines: Sequence[str]) -> Sequence[str]:
+    if len(lines) <= TURNS_SHOWN + 2:
+        return lines
+    return [*lines[:TURNS_SHOWN], f"and {len(lines) - TURNS_SHOWN - 1:,} more, which --dry-run lists", lines[-1]]

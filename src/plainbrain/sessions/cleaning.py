@@ -1,0 +1,85 @@
+"""Cleaning what is already stored, once each time that the scrubber learns to find more.
+
+Every step can be repeated, and the mark that says it is done is written last, so a kill loses nothing. A turn keeps its
+key, by which sync knows it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from plainbrain import folders
+from plainbrain.errors import Unreadable
+from plainbrain.places import Places
+from plainbrain.scrub import thorough
+from plainbrain.sessions import off_periods, traces, withheld
+from plainbrain.sessions.archive import NOTHING_LEFT, Archive
+from plainbrain.sessions.transcript_reader import TranscriptReader
+from plainbrain.writing.journal import Journal
+
+VERSION = 1
+
+
+def _path(places: Places) -> str:
+    return os.path.join(places.state, "cleaned.json")
+
+
+def is_due(places: Places) -> bool:
+    if not os.path.isdir(places.state):
+        return False
+    return bool(folders.read_json(_path(places)).get("scrubber", 0) < thorough.VERSION)
+
+
+def _clean(text: str) -> str:
+    return thorough.scrub_thoroughly(text).text
+
+
+def clean(places: Places, archive: Archive, clean_index: Callable[[], None]) -> None:
+    """Clean the archive, its index and the other records of what users said. The caller holds the archive's lock."""
+    if not is_due(places):  # another process did it while we waited for the lock
+        return
+    off_periods.note_settings()  # this moves their records out of the state folder
+    _adopt_purges(archive)
+    _clean_archive(places, archive)
+    clean_index()
+    traces.rewrite(places, lambda trace: traces.reworded(trace.fields, _clean))
+    Journal(places).reword_summaries(lambda summary: thorough.scrub_thoroughly(summary, identifiers=False).text)
+    folders.write_json(_path(places), {"version": VERSION, "scrubber": thorough.VERSION})
+
+
+def _clean_archive(places: Places, archive: Archive) -> None:
+    """A large archive takes a while, so a cleaning that was cut short goes on after the last file that it finished."""
+    progress = folders.read_json(_path(places))
+    done = progress.get("file", "") if progress.get("towards") == thorough.VERSION else ""
+    for file in sorted(archive.stamps()):
+        if file <= done:
+            continue
+        _, turns = archive.read(file)
+        cleaned = {key: turn.replace(text=_clean(turn.text).strip() or NOTHING_LEFT) for key, turn in turns.items()}
+        if cleaned != turns or archive.has_other_lines(file, len(turns)):
+            archive.write(file, cleaned, scrubbed=True)
+        folders.write_json(_path(places), {**progress, "version": VERSION, "towards": thorough.VERSION, "file": file})
+
+
+def _adopt_purges(archive: Archive) -> None:
+    """Take over the purges that were recorded in the state folder.
+
+    Those knew a turn only by a hash of its scrubbed text, which another scrubber cannot make again. So every turn that
+    we had read and do not hold is withheld too: it was purged, had expired or was said while we were off.
+    """
+    if not archive.old_purges.exists():
+        return
+    withheld.add(withheld.PURGED, archive.old_purges.read_text(encoding="ascii", errors="replace").split())
+    held = {(turn.id, turn.speaker) for file in archive.stamps() for turn in archive.read(file)[1].values()}
+    for bookmark in archive.bookmarks.glob("*.json"):
+        saved = folders.read_json(str(bookmark))
+        reader = TranscriptReader(Path(saved.get("path", "")), until=saved.get("offset", 0))
+        with suppress(Unreadable):  # the host has deleted it
+            for batch in reader.batches():
+                gone = [said for said in batch if (said.id, said.speaker) not in held]
+                from_agent = reader.heading.format != "episodes"
+                withheld.add(withheld.PURGED, (mark for said in gone for mark in withheld.marks_of(said, from_agent)))
+    archive.old_purges.unlink()
