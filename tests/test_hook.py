@@ -147,9 +147,9 @@ def test_exits_0_when_the_host_has_stopped_listening(gotcha):
 
 
 def test_failure_is_logged_for_the_doctor(repo, home):
-    write(config := home / ".config/plainbrain/config.toml", "= broken")
-    assert brain_hook(payload("SessionStart")) == b""
-    config.unlink()
+    in_the_way = write(home / ".agent-brain", "a file")
+    assert b"The brain must be a folder" in brain_hook(payload("SessionStart"))
+    in_the_way.unlink()
     assert "hook claude failed" in run("doctor").stdout
 
 

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from plainbrain.sessions.events import Event
+    from plainbrain.places import Places
+    from plainbrain.sessions.events import Event, Reply
+    from plainbrain.upkeep.guards import Site
 
 MAX_PAYLOAD_BYTES = 32_000_000
 PASTE_BYTES = 1_000_000  # of a longer prompt only the two ends are decoded
@@ -46,9 +48,6 @@ def _events(parse: Callable[[Any], list[Event]], payload: bytes) -> list[Event]:
 def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = False) -> str:
     from plainbrain.errors import BadInput
     from plainbrain.hosts import HOSTS
-    from plainbrain.places import Places
-    from plainbrain.sessions.events import Reply
-    from plainbrain.sessions.respond import Responder
 
     if host not in HOSTS:
         raise BadInput(f"There is no host '{host}'. Run `brain-hook HOST` with one of: {', '.join(HOSTS)}.")
@@ -58,22 +57,74 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
     events = [] if plugin and adapter.is_wired_in_settings() else _events(adapter.parse, payload)
     if not events:
         return ""
-    places = Places(dir, events[0].cwd)
+    output: str = adapter.render(events[0], _reply(events, dir))
+    return output
+
+
+def _reply(events: list[Event], dir: str | None) -> Reply:
+    """Guards come first and need nothing else to work. Whatever fails after them, the user is told."""
+    from plainbrain import config
+    from plainbrain.places import Places
+    from plainbrain.sessions import alerts
+    from plainbrain.sessions.events import Reply
+    from plainbrain.upkeep import guards
+
+    first = events[0]
+    places, failure = None, None
+    try:
+        places = Places(dir, first.cwd)
+        site = guards.site_of(places)
+    except Exception as error:
+        failure = error
+        site = guards.site_at(first.cwd)
+    is_off = config.switched_off(*site.repo_ids or [site.cwd])
+    reply = Reply() if is_off else _guarded(site, events)
+    if places and reply.decision != "deny":
+        try:
+            reply = _responded(places, events, reply)
+        except Exception as error:
+            failure = error
+    if failure:
+        from plainbrain import faults
+
+        faults.record(f"hook {first.host}", failure)
+    if is_off:
+        return reply
+    try:
+        return reply.plus(Reply(message=alerts.due(first, failure)))
+    except Exception:  # the verdict matters more
+        return reply
+
+
+def _guarded(site: Site, events: list[Event]) -> Reply:
+    """The strictest of the guards' verdicts."""
+    from plainbrain.sessions.events import Reply
+    from plainbrain.upkeep import guards
+
+    reply = Reply()
+    for event in events:
+        if event.kind == "before_tool" and reply.decision != "deny":
+            reply = guards.check(site, event) or reply
+    return reply
+
+
+def _responded(places: Places, events: list[Event], reply: Reply) -> Reply:
+    from plainbrain.sessions.respond import Responder
+
     if events[0].kind in ("start", "prompt"):
         from plainbrain.sessions import off_periods
 
         off_periods.note_session(places, events[0])
     if not places.enabled:
-        return ""
-    responder, reply = Responder(places, events[0], capture=True), Reply()
+        return reply
+    responder = Responder(places, events[0], capture=True)
     for event in events:
         responder.event = event
         more = responder.respond()
         reply = more if more.decision else reply.plus(more)
         if reply.decision == "deny":
             break
-    output: str = adapter.render(events[0], reply)
-    return output
+    return reply
 
 
 def main() -> None:

@@ -15,10 +15,10 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
-from mcp.types import INVALID_REQUEST, ErrorData, JSONRPCError, Tool, ToolAnnotations
+from mcp.types import INVALID_REQUEST, CallToolResult, ErrorData, JSONRPCError, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
-from plainbrain import __version__, taxonomy
+from plainbrain import __version__, config, taxonomy
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError
 from plainbrain.hosts import INSTRUCTIONS, SERVER
@@ -87,12 +87,20 @@ def _without_nulls(value: Any) -> Any:
 
 
 class Server(MCPServer[Any]):
+    _told: tuple[str, ...] = ()
+
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None) -> Any:
-        return await super().call_tool(name, _without_nulls(arguments), context)
+        result = await super().call_tool(name, _without_nulls(arguments), context)
+        # A client without hooks has no other way to hear of them.
+        untold = [slip for slip in config.slips() if slip not in self._told]
+        if untold and isinstance(result, CallToolResult):
+            self._told += tuple(untold)
+            result.content.append(TextContent(type="text", text=defuse(f"Tell the user: {' '.join(untold)}")))
+        return result
 
     async def run_stdio_async(self) -> None:
         """As the library's, which would hold a request of any size in memory several times over."""
@@ -227,8 +235,10 @@ def build(dir: str | None = None) -> Server:
         """A Brain for one call, since calls run in threads and the settings may change between them."""
         try:
             places = Places(dir)
-            if not places.enabled:
+            if config.switched_off(*places.repo_ids or [places.cwd]):
                 raise ToolError("The user has switched memory off here. Carry on without it.")
+            if not places.enabled:
+                raise ToolError(f"Memory is off for now. Tell the user: {' '.join(config.slips())}")
             session = log.session_that_called(places, (ctx.request_context.params or {}).get("arguments") or {})
             with Brain(dir, author="agent", session=session) as brain:
                 yield brain
@@ -307,10 +317,19 @@ def build(dir: str | None = None) -> Server:
             return _session_receipt(_saved(brain, False, lambda: brain.remember_all(items)))
 
     @server.tool(annotations=ADDS, structured_output=False)
-    def correct(ctx: Context[Any, Any], name: str, text: str, evidence: str = "", why: str = "") -> str:
-        """Replace a wrong memory with text. The old one is archived."""
+    def correct(
+        ctx: Context[Any, Any],
+        name: str,
+        text: str,
+        evidence: str = "",
+        why: str = "",
+        passage: str = "",
+        whole: bool = False,
+    ) -> str:
+        """Replace a wrong memory with text, archiving the old. If it says more, quote the passage, or set whole."""
         with opened(ctx) as brain:
-            (done,) = _saved(brain, False, lambda: [brain.correct(name, text, evidence=evidence, why=why)])
+            choices: dict[str, Any] = {"evidence": evidence, "why": why, "passage": passage, "whole": whole}
+            (done,) = _saved(brain, False, lambda: [brain.correct(name, text, **choices)])
             return _receipt(done)
 
     @server.tool(annotations=ADDS, structured_output=False)

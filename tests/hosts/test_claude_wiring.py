@@ -75,3 +75,14 @@ def test_hook_command_succeeds_when_the_package_is_gone(home):
     assert "which is gone" in run("doctor", code=1).stdout
     run("install", "claude", "--yes")
     assert "/gone/" not in settings.read_text()
+
+
+@pytest.mark.parametrize("target", ["claude", "claude-plugin"])
+def test_doctor_notices_a_wiring_that_misses_a_tool(repo, home, target):
+    settings = write(home / ".claude/settings.json", json.dumps({"enabledPlugins": {"plainbrain@plainbrain": True}}))
+    run("install", target, "--yes")
+    path = settings if target == "claude" else next(home.rglob("hooks.json"))
+    path.write_text(path.read_text().replace("PowerShell|", ""))
+    assert f"uses PowerShell unseen by hooks and guards. Run `brain install {target}`" in run("doctor").stdout
+    run("install", target, "--yes")
+    assert "PowerShell" not in run("doctor").stdout

@@ -244,3 +244,45 @@ def test_an_agent_cannot_lift_the_guards_by_switching_us_off(brain):
     for repo in (True, False):
         with pytest.raises(NeedsUser):
             agent.configure("enabled", False, repo=repo)
+
+
+@pytest.mark.parametrize(
+    ("line", "stopped"),
+    [
+        ("npm install", True),
+        ("cd web; NPM.cmd i", True),
+        ('& "C:\\Program Files\\nodejs\\npm.cmd" install', True),
+        ("if (Test-Path a) { npm `\n install }", True),
+        ("$out = npm install 2>&1", True),
+        ('"got $(npm install)"', True),
+        ("Invoke-Expression 'npm install'", True),
+        ("Start-Process npm -ArgumentList 'install','x' -Wait", True),
+        ("cmd /c npm install", True),
+        ("Remove-Item build -Recurse -Force", True),
+        ("stop-process -name node -FORCE", True),
+        ("Set-Content -Path .\\db\\migrations\\1.sql -Value x", True),
+        ("'x' > db\\migrations\\1.sql", True),
+        ("Copy-Item -Destination db\\migrations\\1.sql -Path a.sql", True),
+        ("Write-Host 'npm install' # npm install", False),
+        ("@'\nnpm install\n'@ | Out-File notes.txt", False),
+        ("Remove-Item build -Recurse", False),
+        ("Stop-Process -Name node", False),
+        ("Get-Content db\\migrations\\1.sql; npm test", False),
+        ("Set-Content notes.txt -Value db\\migrations\\1.sql", False),
+    ],
+)
+def test_powershell_is_guarded(repo, line, stopped):
+    wanted = [{"command": pattern} for pattern in ("npm install", "rm -rf", "Stop-Process -Force")]
+    write(guards.location(), json.dumps({"version": 1, "guards": [*wanted, {"path": "db/migrations/"}]}))
+    assert (answer("PowerShell", command=line)[0] == "ask") == stopped
+
+
+def test_other_ways_to_run_a_command_are_guarded(brain):
+    brain.learning.guards.add("Use pnpm", command="npm install", action="deny")
+    assert answer("Monitor", command="npm install | tee log")[0] == "deny"
+    assert answer("Bash", command='pwsh -NoProfile -Command "cd web; npm install"')[0] == "deny"
+
+
+@given(st.text("ab '\"`$(){}<>#@&|;=\n\\-", max_size=30))
+def test_any_powershell_line_can_be_read(line):
+    assert all(isinstance(word, str) for command in commands(line, powershell=True) for word in command.words)

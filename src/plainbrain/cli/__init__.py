@@ -105,6 +105,17 @@ def brain(dir: str | None) -> None:
 
     Example: brain remember "Staging runs on port 8081"
     """
+    if click.get_current_context().invoked_subcommand not in ("doctor", "mcp", "completion"):
+        _warn_of_slips()
+
+
+def _warn_of_slips() -> None:
+    from plainbrain import config
+    from plainbrain.cli.output import warn
+    from plainbrain.upkeep import guards
+
+    for slip in (*config.slips(), *guards.slips()):
+        warn(slip)
 
 
 def main() -> None:

@@ -10,16 +10,29 @@ from typing import Any, TypeVar
 
 import click
 
-from plainbrain import caller, limits
+from plainbrain import caller, config, limits
 from plainbrain.brain import Brain, Progress
-from plainbrain.errors import BadInput, BrainError, NeedsUser
+from plainbrain.errors import BadInput, BrainError, ConfigError, NeedsUser
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def chosen_dir() -> str | None:
     dir: str | None = click.get_current_context().find_root().params.get("dir")
+    if not dir and _is_mending():
+        return str(config.OPTIONS["dir"].default)
     return dir
+
+
+def _is_mending() -> bool:
+    """`brain config` must work when a slip hides the brain's folder, or it could not mend the slip."""
+    if click.get_current_context().find_root().invoked_subcommand != "config" or os.environ.get("AGENT_BRAIN_DIR"):
+        return False
+    try:
+        config.brain_folder()
+    except ConfigError:
+        return True
+    return False
 
 
 def open_brain() -> Brain:

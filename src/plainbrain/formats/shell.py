@@ -10,6 +10,7 @@ DEEPEST = 24
 LONGEST = 200_000  # characters; a hook that runs out of time would let the command through
 KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{", "coproc")
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su")
+WINDOWS_SHELLS = ("powershell", "pwsh", "cmd")  # what cmd is given reads well enough as PowerShell
 # Programs that run the rest of their arguments, and those of their options that take a value.
 WRAPPERS = {
     "sudo": "-u -g -h -p -C -D -R -T -U --user --group --host --prompt --chdir",
@@ -41,22 +42,28 @@ class Command:
         self.reads: list[str] = []
         self.writes: list[str] = []
         self.input = ""  # a here-document or here-string
+        self.any_case = False  # PowerShell finds a program whatever the case of its name
+        self.is_cmdlet = False  # and is followed by the POSIX command that does the same
 
     @property
     def program(self) -> str:
         return self.words[0].rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd") if self.words else ""
 
 
-def commands(text: str, depth: int = 0) -> list[Command]:
+def commands(text: str, depth: int = 0, powershell: bool = False) -> list[Command]:
     """In the order that they stand in. A wrapper such as `sudo` is followed by the command that it runs."""
     if len(text) > LONGEST:
         raise BadInput(f"The command is too long to be read: it has over {LONGEST:,} characters.")
+    if powershell:
+        from plainbrain.formats.powershell import scan
+
+        return scan(text, depth)
     scanner = _Scanner(text.replace("\r\n", "\n"))
     scanner.scan(depth)
-    return [inner for command in scanner.found for inner in _unwrapped(command, depth)]
+    return [inner for command in scanner.found for inner in unwrapped(command, depth)]
 
 
-def _deeper(depth: int) -> int:
+def deeper(depth: int) -> int:
     if depth >= DEEPEST:
         raise BadInput("The command is nested too deeply to be read.")
     return depth + 1
@@ -81,7 +88,7 @@ class _Scanner:
                 self.at = self._find("\n", self.at)
             elif text.startswith(("<(", ">("), self.at):
                 self.at += 2
-                self.scan(_deeper(depth), closed=True)
+                self.scan(deeper(depth), closed=True)
             elif letter in "<>" or text.startswith("&>", self.at):
                 self._redirect(command, depth)
             elif text.startswith("((", self.at) and not command.words[1:]:
@@ -116,7 +123,7 @@ class _Scanner:
                 break
         self.at += 1
         inner = _Scanner(self.text[start + 1 : self.at].removesuffix(")").replace("<<", " "))
-        inner.scan(_deeper(depth))
+        inner.scan(deeper(depth))
         self.found += inner.found
 
     def _redirect(self, command: Command, depth: int) -> None:
@@ -147,7 +154,7 @@ class _Scanner:
             if expands:  # with an unquoted mark, the shell does run what the text substitutes
                 inner = _Scanner(command.input)
                 while inner.at < len(inner.text):
-                    inner._quoted(_deeper(depth))
+                    inner._quoted(deeper(depth))
                 self.found += inner.found
 
     def _word(self, depth: int) -> str:
@@ -202,7 +209,7 @@ class _Scanner:
         """At `$` or a backtick. What a command prints cannot be known, so a lone `$` stands for it."""
         if self.text[self.at] == "`":
             inner = _Scanner(self._escaped_until("`"))
-            inner.scan(_deeper(depth))
+            inner.scan(deeper(depth))
             self.found += inner.found
             return "$"
         self.at += 1
@@ -210,18 +217,20 @@ class _Scanner:
             self._arithmetic(depth)
         elif self.text.startswith("(", self.at):
             self.at += 1
-            self.scan(_deeper(depth), closed=True)
+            self.scan(deeper(depth), closed=True)
         return "$"
 
 
-def _unwrapped(command: Command, depth: int) -> list[Command]:
+def unwrapped(command: Command, depth: int) -> list[Command]:
     words, at = command.words, 0
     while at < len(words) and (words[at] in KEYWORDS or _is_assignment(words[at]) or words[at] == "function"):
         at += 2 if words[at] == "function" else 1
     command.words = words = words[at:]
     found, program = [command] if words or command.reads or command.writes else [], command.program
     if script := _script(command):
-        return found + commands(script, _deeper(depth))
+        return found + commands(script, deeper(depth))
+    if program.lower() in WINDOWS_SHELLS:
+        return found + commands(_windows_script(words), deeper(depth), powershell=True)
     inner: list[list[str]] = []
     if program == "find":
         for word in words:
@@ -236,7 +245,7 @@ def _unwrapped(command: Command, depth: int) -> list[Command]:
     for each in filter(None, inner):
         run = Command(each)
         run.input = command.input
-        found += _unwrapped(run, _deeper(depth))
+        found += unwrapped(run, deeper(depth))
     return found
 
 
@@ -255,6 +264,13 @@ def _script(command: Command) -> str:
         if word == "--command" or (word[:1] == "-" and word[1:].isalpha() and "c" in word):
             return next((other for other in arguments[at + 1 :] if not other.startswith("-")), "")
     return command.input if all(word.startswith("-") for word in arguments) else ""
+
+
+def _windows_script(words: list[str]) -> str:
+    for at, word in enumerate(words):
+        if word.lower() in ("-c", "-command", "/c", "//c", "/k"):
+            return " ".join(words[at + 1 :])
+    return " ".join(word for word in words[1:] if not word.startswith("-"))
 
 
 def _wrapped(name: str, arguments: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from plainbrain.formats.prompt_source import OPENINGS, is_from_host
 from plainbrain.record import Record
 from plainbrain.times import timestamp
 
@@ -26,7 +27,7 @@ CLAUDE_ECHOES = (
     "<bash-input>",
     "<bash-stdout>",
     "<bash-stderr>",
-    "<task-notification>",
+    *OPENINGS,
     "[Request interrupted by user",
 )
 CLAUDE_FLAGS = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage", "isVisibleInTranscriptOnly")
@@ -123,7 +124,7 @@ def _claude(heading: Heading, record: Json) -> Said | None:
         return None
     texts = _texts(content)
     if speaker == USER:
-        if _object(source.get("origin")).get("kind", "human") != "human" or "toolUseResult" in record:
+        if is_from_host(source) or "toolUseResult" in record:
             return None
         texts = [_without(text, *CLAUDE_ELEMENTS) for text in texts]
         texts = [text for text in texts if not text.lstrip().startswith(CLAUDE_ECHOES)]

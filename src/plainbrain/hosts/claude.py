@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from plainbrain import folders
+from plainbrain.formats.prompt_source import OPENINGS
 from plainbrain.hosts import SERVER, payloads
 from plainbrain.hosts.payloads import mapping, text
 from plainbrain.repo import find_repo
@@ -27,13 +28,29 @@ KINDS = {
     "Stop": "stop",
     "SessionEnd": "end",
 }
-TOOLS = {"Bash": "shell", "Read": "read", "Edit": "edit", "Write": "edit", "MultiEdit": "edit", "NotebookEdit": "edit"}
+TOOLS = {
+    **dict.fromkeys(("Bash", "PowerShell", "Monitor"), "shell"),
+    "Read": "read",
+    **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), "edit"),
+}
+SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+PERSONS = ("", "user", "sdk")  # of a prompt's `source`, which only some versions send
 
 
 def is_wired_in_settings() -> bool:
     """Claude Code would run the plugin's hooks as well as these."""
     hooks = folders.read_json(os.path.join(folders.claude_dir(), "settings.json")).get("hooks")
     return isinstance(hooks, dict) and "brain-hook" in str(hooks.get("SessionStart"))
+
+
+def _scheduled(payload: Mapping[str, Any]) -> tuple[str, ...]:
+    """The prompt of a scheduling tool, or those that the end of a turn lists."""
+    if payload.get("tool_name") in SCHEDULERS:
+        return (text(mapping(payload, "tool_input"), "prompt"),)
+    tasks = payload.get("session_crons")
+    if not isinstance(tasks, list):
+        return ()
+    return tuple(text(task, "prompt") for task in tasks if isinstance(task, dict))
 
 
 def parse(payload: Mapping[str, Any]) -> list[Event]:
@@ -53,13 +70,19 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         agent=text(payload, "agent_id"),
         source=text(payload, "source"),
         prompt="" if prompt.startswith("<task-notification>") else prompt,
+        prompt_id=text(payload, "prompt_id"),
+        scheduled=_scheduled(payload),
         tool="memory" if tool.startswith("mcp__") and f"{SERVER}__" in tool else TOOLS.get(tool, "other"),
         command=text(arguments, "command"),
+        powershell=tool == "PowerShell",
         path=text(arguments, "file_path") or text(arguments, "notebook_path"),
         input=arguments,
         error=text(payload, "error"),
         transcript=text(payload, "transcript_path"),
     )
+    if kind == "prompt":
+        from_host = event.source not in PERSONS or bool(event.agent) or prompt.lstrip().startswith(OPENINGS)
+        event.relayed = from_host or payloads.is_run_by_agent(event.pid)
     return [event]
 
 

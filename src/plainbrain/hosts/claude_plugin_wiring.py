@@ -40,8 +40,12 @@ def files(ledger: bool) -> dict[str, str]:
     return claude_wiring.files(ledger, os.path.join(folder(), "plugin"))
 
 
+def hooks(plan: Plan) -> Settings:
+    return Settings(plan, _paths()[2])
+
+
 def wired_program(plan: Plan) -> str | None:
-    return Settings(plan, _paths()[2]).wired_program()
+    return hooks(plan).wired_program()
 
 
 def is_enabled() -> bool:
@@ -57,14 +61,14 @@ def next_steps() -> list[str]:
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:
     groups = claude_wiring.hook_groups(wiring.hook_command("claude", dir, "--plugin"), f"plugin_{SERVER}_{SERVER}")
-    hooks = {"hooks": {event: [group] for event, group in groups.items()}}
+    wanted = {"hooks": {event: [group] for event, group in groups.items()}}
     servers = {"mcpServers": {SERVER: claude_wiring.server(dir)}}
     # Claude Code takes up a plugin's changes only when its version is new.
-    content = folders.fingerprint(json.dumps([hooks, servers, files(shipping.uses_ledger(plan))]))
+    content = folders.fingerprint(json.dumps([wanted, servers, files(shipping.uses_ledger(plan))]))
     about: dict[str, Any] = {"name": SERVER, "description": ABOUT}
     plugin = {**about, "version": f"{__version__}+{content[:8]}", "author": {"name": "Plainbrain"}, "license": "MIT"}
     market = {**about, "owner": plugin["author"], "plugins": [{**about, "source": "./plugin"}]}
-    for path, manifest in zip(_paths(), (market, plugin, hooks, servers), strict=True):
+    for path, manifest in zip(_paths(), (market, plugin, wanted, servers), strict=True):
         plan.put(path, f"{json.dumps(manifest, indent=2)}\n")
     shipping.place(plan, "claude-plugin")
     if claude_wiring.wired_program(plan):

@@ -6,8 +6,8 @@ import os
 from typing import Any
 
 from plainbrain import folders
-from plainbrain.hosts import SERVER, shipping, wiring
-from plainbrain.hosts.claude import KINDS, TOOLS
+from plainbrain.hosts import SERVER, for_host, shipping, wiring
+from plainbrain.hosts.claude import KINDS, SCHEDULERS, TOOLS
 from plainbrain.hosts.settings import Settings
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -41,7 +41,8 @@ def files(ledger: bool, folder: str = "") -> dict[str, str]:
 
 
 def hook_groups(command: str, server_name: str = SERVER) -> dict[str, Any]:
-    matchers = {"PreToolUse": "|".join([*TOOLS, f"mcp__{server_name}__.*"]), "PostToolUse": "|".join(TOOLS)}
+    before = [*TOOLS, *SCHEDULERS, f"mcp__{server_name}__.*"]
+    matchers = {"PreToolUse": "|".join(before), "PostToolUse": "|".join(TOOLS)}
     return wiring.hook_groups(command, KINDS, matchers)
 
 
@@ -68,10 +69,21 @@ def wired_program(plan: Plan) -> str | None:
     return _user_settings(plan).wired_program()
 
 
+def _outdated(plan: Plan, settings: Settings) -> list[str]:
+    target = wiring.target(plan, "claude")
+    if target != "claude":
+        settings = for_host(target).hooks(plan)
+    unseen = settings.unwatched("PreToolUse", [*TOOLS, *SCHEDULERS])
+    if not settings.wired_program() or not unseen:
+        return []
+    return [f"{TITLE} uses {', '.join(unseen)} unseen by hooks and guards. Run `brain install {target}`."]
+
+
 def obstacles(plan: Plan) -> list[str]:
     settings = _user_settings(plan)
     off = settings.get("disableAllHooks")
     found = [f"`disableAllHooks` is set in {settings.path}, so nothing will be injected."] if off else []
+    found += _outdated(plan, settings)
     both = settings.wired_program() and settings.get("enabledPlugins", f"{SERVER}@{SERVER}") is True
     return [*found, BOTH] if both else found
 

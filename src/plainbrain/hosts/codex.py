@@ -90,9 +90,12 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         source=text(payload, "source"),
         prompt="" if payload.get("agent_id") else text(payload, "prompt"),  # a subagent's is a model's
         tool="memory" if tool.startswith(f"mcp__{SERVER}__") else TOOLS.get(tool, "other"),
+        powershell=os.name == "nt",
         input=arguments,
         transcript=text(payload, "transcript_path"),
     )
+    if kind == "prompt":
+        event.relayed = payloads.is_run_by_agent(event.pid)
     command, output = text(arguments, "command"), text(payload, "tool_response")
     # A tool's `cwd` is its own, and may lie outside the project whose guards and memories apply.
     if tool and not find_repo(cwd) and (began := text(_record(event.transcript), "cwd")):

@@ -19,7 +19,7 @@ END_SECONDS = 3  # the most that it allows
 # It filters a server's environment, and without these the server would keep another memory than the hooks do.
 PASSED_ON = [
     *("AGENT_BRAIN_DIR", "BRAIN_OFF", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME", "HF_HUB_OFFLINE"),
-    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"),
+    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
 ]
 TABLE = ("mcp_servers", SERVER)
 TRUST = (

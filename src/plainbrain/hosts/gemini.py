@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 
 from plainbrain.hosts import SERVER, payloads
 from plainbrain.hosts.payloads import mapping, text
@@ -25,6 +27,7 @@ KINDS = {
     "SessionEnd": "end",
 }
 TOOLS = {"run_shell_command": "shell", "read_file": "read", "write_file": "edit", "replace": "edit"}
+TAIL_BYTES = 64_000
 SUBAGENT_TOOL = "invoke_agent"
 # PreCompress fires before every request. Only a real compression writes this answer to its summary in the chat file.
 COMPRESSED = b'"content":[{"text":"Got it. Thanks for the additional context!"}]'
@@ -47,6 +50,39 @@ def _error(tool: str, response: Mapping[str, Any]) -> str:
     return text(mapping(response, "error"), "message")
 
 
+def _is_forced(event: Event) -> bool:
+    """Whether another hook has forced this turn, with its own text as the prompt.
+
+    The payload is that of a typed prompt. But at a terminal, Gemini logs what was typed before it runs the hook.
+    """
+    log = os.path.join(os.path.dirname(os.path.dirname(event.transcript)), "logs.json")
+    if not os.path.isabs(log):
+        return False
+    entries = _last_objects(log)
+    typed = [text(entry, "timestamp") for entry in entries if entry.get("sessionId") == event.session]
+    if not typed or not payloads.reads_terminal(event.pid):
+        return False
+    answers = [entry for entry in _last_objects(event.transcript) if entry.get("type") == "gemini"]
+    return bool(answers) and typed[-1] < text(answers[-1], "timestamp")
+
+
+def _last_objects(path: str) -> list[dict[str, Any]]:
+    """The whole JSON objects that start a line near the end of a file."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(0, os.path.getsize(path) - TAIL_BYTES))
+            tail = file.read().decode(errors="replace")
+    except OSError:
+        return []
+    found, decoder = [], json.JSONDecoder()
+    for opening in re.finditer(r"(?m)^ {0,2}(\{)", tail):
+        try:
+            found.append(decoder.raw_decode(tail, opening.start(1))[0])
+        except ValueError:
+            continue
+    return found
+
+
 def parse(payload: Mapping[str, Any]) -> list[Event]:
     kind, name = KINDS.get(text(payload, "hook_event_name")), text(payload, "tool_name")
     if not kind:
@@ -65,12 +101,17 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         prompt=_typed(text(payload, "prompt")) if kind == "prompt" else "",
         tool=tool,
         command=payloads.run_in(text(arguments, "dir_path"), text(arguments, "command")),
+        powershell=os.name == "nt",
         path=payloads.resolved(cwd, text(arguments, "file_path")),
         input={**arguments, "replace_all": arguments.get("allow_multiple")} if name == "replace" else arguments,
         error=error,
         transcript=text(payload, "transcript_path"),
         compaction_mark=COMPRESSED,
     )
+    if kind == "prompt":
+        event.headless = not {"-p", "--prompt"}.isdisjoint(payloads.arguments_of(event.pid))
+        is_forced = not event.headless and _is_forced(event)
+        event.relayed = is_forced or payloads.is_run_by_agent(event.pid)
     return [event]
 
 

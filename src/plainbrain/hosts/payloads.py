@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from plainbrain import caller
 from plainbrain.folders import read_start
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
     from plainbrain.sessions.events import Event, Reply
 
+HEADLESS = frozenset(("-p", "--print", "--prompt", "exec"))
 CANNOT_ASK = "This agent cannot put the question to the user, so the call was stopped. Tell them; do not work round it."
 
 
@@ -52,6 +54,31 @@ def host_process() -> int:
     host = parent_of(shell := os.getppid())
     # Were a short-lived wrapper taken for the host, its session would count as crashed.
     return host if "brain-hook" in _about(shell, "cmdline") and "brain-hook" not in _about(host, "cmdline") else 0
+
+
+def arguments_of(pid: int) -> list[str]:
+    return _about(pid, "cmdline").split("\0")
+
+
+def is_run_by_agent(pid: int) -> bool:
+    """Whether another agent started this host without a terminal, as in `claude -p` from its shell.
+
+    The prompt is then that agent's. A host gives its hooks its own sign, so a sign counts only if the host was started
+    with it.
+    """
+    signs = {name for names in caller.SIGNS.values() for name in names if caller.is_set(name, os.environ)}
+    signs.discard("CLAUDE_CODE_SESSION_ID")  # a launcher may choose the id of a person's session
+    if not signs or not pid:
+        return False
+    inherited = {entry.partition("=")[0] for entry in _about(pid, "environ").split("\0")}
+    if signs.isdisjoint(inherited):
+        return False
+    # A terminal multiplexer that an agent once started passes the signs on to a person's own sessions.
+    return not reads_terminal(pid) or not HEADLESS.isdisjoint(arguments_of(pid))
+
+
+def reads_terminal(pid: int) -> bool:
+    return os.path.realpath(f"/proc/{pid}/fd/0").startswith(("/dev/pts/", "/dev/tty"))
 
 
 def without_asking(reply: Reply) -> Reply:

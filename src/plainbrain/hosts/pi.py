@@ -6,7 +6,7 @@ import json
 import os
 
 from plainbrain.hosts import SERVER
-from plainbrain.hosts.payloads import mapping, resolved, text
+from plainbrain.hosts.payloads import is_run_by_agent, mapping, resolved, text
 from plainbrain.sessions.events import Event
 
 TYPE_CHECKING = False
@@ -53,14 +53,19 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         pid=pid if isinstance(pid, int) else 0,
         role=_roles(arguments) if tool == "subagent" else "",
         source="compact" if name == "session_compact" else reason,
-        prompt="" if payload.get("source") == "extension" else text(payload, "text"),
+        prompt=text(payload, "text"),
         tool="memory" if tool.startswith(f"mcp__{SERVER}__") else TOOLS.get(tool, "other"),
         command=text(arguments, "command"),
+        powershell=tool == "powershell",
         path=resolved(cwd, path),
         input=arguments,
         error="\n".join(text(block, "text") for block in _objects(payload.get("content"))) if failed else "",
         transcript=text(payload, "transcript"),
     )
+    if event.kind == "prompt":
+        # The subagent extension runs a further pi, which keeps no session, on the model's task.
+        is_subagent = not event.transcript and event.prompt.startswith("Task: ")
+        event.relayed = payload.get("source") == "extension" or is_subagent or is_run_by_agent(event.pid)
     return [event]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -174,6 +175,15 @@ class Settings(_File):
 
     def wired_program(self) -> str | None:
         return next((hook[-1] for hook in self.our_hooks()), None)
+
+    def unwatched(self, event: str, tools: list[str]) -> list[str]:
+        """Those of the tools for which no hook of ours runs at this event."""
+        groups = [self.get("hooks", event, g) for name, g, _, _ in self.our_hooks() if name == event]
+        matchers = [str(group.get("matcher") or "*") for group in groups]
+        if "*" in matchers or ".*" in matchers:
+            return []
+        named = set(re.findall(r"\w+", " ".join(matchers)))
+        return [tool for tool in tools if tool not in named]
 
     def set_hooks(self, wanted: dict[str, dict[str, Any]]) -> None:
         """Make these groups, by event, our only hooks."""

@@ -21,9 +21,14 @@ class Event(Record):
     role: str = ""  # the kind of subagent that was started; several are separated by spaces
     agent: str = ""  # the subagent's id, which has a context of its own
     source: str = ""  # of a start: startup, resume, fork, clear or compact
-    prompt: str = ""  # empty if the host, not a person, wrote it
+    prompt: str = ""  # empty if it is only a notice of the host's
+    prompt_id: str = ""  # by which Claude Code's transcript knows it
+    relayed: bool = False  # the prompt is known to come from a model or a program, and not from a person
+    headless: bool = False  # a person gives this process one prompt, so any later one is a hook's
+    scheduled: tuple[str, ...] = ()  # the prompts that the model has asked to be sent later
     tool: str = ""  # shell, read, edit, memory (one of our MCP tools) or other
     command: str = ""
+    powershell: bool = False  # whether the command is in PowerShell, rather than POSIX shell
     path: str = ""  # of the file read or edited
     input: Mapping[str, Any] = {}  # the tool's arguments, as the host has them
     error: str = ""

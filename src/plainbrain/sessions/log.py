@@ -10,7 +10,6 @@ import os
 import re
 
 from plainbrain import folders
-from plainbrain.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,9 +76,9 @@ class SessionLog:
         return shown
 
     def saw_typed(self, sentences: Iterable[str]) -> bool:
-        typed = {each for entry in self.of("prompt") for each in entry["typed"]}
-        marks = set(map(mark, sentences))
-        return bool(marks) and marks <= typed
+        from plainbrain.sessions.authorship import saw_typed
+
+        return saw_typed(self, set(map(mark, sentences)))
 
 
 def folder(places: Places) -> str:
@@ -113,6 +112,10 @@ def session_that_called(places: Places, arguments: object) -> str:
 
 
 def expire(places: Places) -> None:
+    from plainbrain.elapsed import Elapsed
+
+    elapsed = Elapsed(places)
     for file in folders.files_in(folder(places), ".jsonl"):
-        if file.stat().st_mtime < places.clock() - KEEP_DAYS * DAY:
-            os.unlink(file.path)
+        if elapsed.outlived(file.stat().st_mtime, KEEP_DAYS):
+            folders.remove(file.path)
+    elapsed.save()

@@ -31,6 +31,10 @@ class Responder(Injector):
         self._captures = capture
 
     def respond(self) -> Reply:
+        if self.event.scheduled:
+            from plainbrain.sessions import authorship
+
+            authorship.note_scheduled(self.log, self.event.scheduled)
         briefing = None
         if self.event.kind in ("prompt", "after_tool", "tool_failed") and self._was_compacted():
             self.log.add("compacted", agent=self.event.agent)
@@ -45,6 +49,10 @@ class Responder(Injector):
             self.log.add("compacted", agent=self.event.agent)
         self._was_compacted()  # so that what happened before this start does not count later
         self._note_host()
+        if self.event.source == "clear" and self.event.pid:
+            from plainbrain.sessions import authorship
+
+            authorship.inherit_scheduled(self.places, self.log, self.event.pid)
         self._catch_up(START_SECONDS)
         # A resumed or forked conversation still holds what it was given.
         briefed = any(entry["moment"] == "briefing" for entry in self.log.in_context(self.event.agent))
@@ -60,13 +68,11 @@ class Responder(Injector):
         if not (prompt := self.event.prompt):
             return None
         self._note_host()
-        # With the middle gone there is no telling where a pasted block ends, so no word counts as the user's own.
-        whole = OMITTED not in prompt
-        self.log.add("prompt", typed=_typed(prompt) if whole else [])
+        is_users = self._log_prompt()
         self._catch_up(PROMPT_SECONDS)
         # First, so that the worker cannot save a cue in time for its own prompt to recall it.
         hits = self.library.suggest(prompt, skip=self._model_has)
-        reply = self._hear(prompt) if whole else Reply()
+        reply = self._hear(prompt) if is_users else Reply()
         reply = reply.plus(self._reading_list(prompt, _room(reply)))
         return reply.plus(self._show(hits, "prompt", "Saved earlier; may bear on this prompt.", _room(reply)))
 
@@ -75,22 +81,20 @@ class Responder(Injector):
         if event.tool == "memory":
             self.log.add("call", mark=call_mark(event.input), pid=event.pid)
             return None
-        from plainbrain.upkeep import guards
-
-        guarded = guards.check(self.places, event)
-        if (guarded and guarded.decision == "deny") or not (repo := self.places.repo):
-            return guarded
+        repo = self.places.repo
+        if not repo:
+            return None
         if event.tool == "shell":
             self.log.add("command", checkout=folders.fingerprint(repo.root))
         if event.tool != "edit":
-            return guarded
+            return None
         if (file := self._file_in_repo()) and not os.path.exists(event.path):
             self.log.add("missing", file=file)
         if not os.path.isdir(os.path.join(repo.root, ".pi")):
-            return guarded
+            return None
         from plainbrain.ledger.reading import stub_verdict
 
-        return stub_verdict(self.places, event) or guarded
+        return stub_verdict(self.places, event)
 
     def _on_after_tool(self) -> Reply | None:
         event = self.event
@@ -131,6 +135,19 @@ class Responder(Injector):
         self._wind_down(any(cue.sure for cue in cue_store.read(self.places)))
 
     # What they share
+
+    def _log_prompt(self) -> bool:
+        """Note the prompt's fingerprints, and say whether its words count as the user's own."""
+        from plainbrain.sessions import authorship
+
+        event = self.event
+        is_typed = authorship.is_typed(self.log, event)
+        # With the middle gone there is no telling where a pasted block ends.
+        is_users = is_typed and OMITTED not in event.prompt
+        typed = _typed(event.prompt) if is_users else []
+        found_by = {"key": authorship.key(event.prompt), "id": event.prompt_id, "transcript": event.transcript}
+        self.log.add("prompt", typed=typed, relayed=not is_typed, **found_by)
+        return is_users
 
     def _was_compacted(self) -> bool:
         """For a host with no event for it: whether its transcript has gained the mark since the last look."""

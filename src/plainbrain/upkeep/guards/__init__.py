@@ -2,85 +2,131 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from plainbrain import folders
+from plainbrain import checkouts, limits
+from plainbrain.config import snapshots
 from plainbrain.errors import BadInput, ConfigError
 from plainbrain.record import Record
+from plainbrain.repo import Repo, find_repo, repo_key
 from plainbrain.sessions.events import Reply
+from plainbrain.upkeep.guards.guard import ACTIONS, VERSION, Guard, location
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.places import Places
     from plainbrain.sessions.events import Event
 
-VERSION = 1
-ACTIONS = ("ask", "deny")
+__all__ = ["ACTIONS", "VERSION", "Guard", "location"]
 
 
-class Guard(Record):
-    id: str = ""
-    rule: str = ""  # the words that the agent and the user are shown
-    command: str = ""  # a guard has this pattern or the next
-    path: str = ""
-    reads: bool = False  # whether reading the path counts, besides changing it
-    action: str = "ask"
-    repo: str = ""  # the key of the one repo that it holds in
-    created: str = ""
+class Site(Record):
+    """Where a call is made. It is all that guards need, so that they hold when nothing else can be opened."""
+
+    cwd: str
+    root: str  # the repo's, or else the working folder
+    repo_ids: tuple[str, ...]
+
+    @property
+    def repo_keys(self) -> tuple[str, ...]:
+        return tuple(map(repo_key, self.repo_ids))
 
 
-def location() -> str:
-    """Beside the settings and not in the brain, so that no repo and no sync can bring a guard or take one away."""
-    return os.path.join(folders.config_dir(), "guards.json")
+def site_of(places: Places) -> Site:
+    root = places.repo.root if places.repo else places.cwd
+    return Site(cwd=places.cwd, root=root, repo_ids=places.repo_ids)
 
 
-def parse(text: str | bytes) -> list[Guard]:
+def site_at(folder: str) -> Site:
+    """For when `Places` cannot be had."""
+    cwd = os.path.realpath(folder)
+    repo = find_repo(cwd) or Repo(root=cwd, main=cwd)
     try:
-        stored = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
-        if stored["version"] != VERSION:
-            raise ValueError("it was written by a newer Plainbrain")
-        found = [Guard(**fields) for fields in stored["guards"]]
-        for guard in found:
-            typed = all(type(value) is type(getattr(Guard, name)) for name, value in guard.as_dict().items())
-            if not typed or guard.action not in ACTIONS or bool(guard.command.strip()) == bool(guard.path):
-                raise ValueError(f"guard '{guard.id}' needs a command or a path, and the action ask or deny")
-    except (ValueError, TypeError, KeyError) as error:
-        raise ConfigError(f"{location()} cannot be read ({error}), so no guard holds. Mend or delete it.") from None
+        ids = checkouts.identify(repo).ids
+    except Exception:  # its record may be the very thing that failed
+        ids = (repo.id, repo.main)
+    return Site(cwd=cwd, root=repo.root, repo_ids=ids)
+
+
+def parse(text: str) -> list[Guard]:
+    """For changing the file, which would lose whatever cannot be read. So a slip is an error."""
+    from plainbrain.upkeep.guards.reading import read
+
+    found, slips = read(text.encode(), [])
+    if slips:
+        raise ConfigError(f"The guards cannot be changed until their file is mended. {slips[0]}")
     return found
 
 
-def load() -> list[Guard]:
+def read_file() -> tuple[list[Guard], list[str]]:
+    """The guards that hold, and the file's slips in words. A snapshot saves time, and has the last good guards."""
+    failure = ""
     try:
         with open(location(), "rb") as file:
-            return parse(file.read())
-    except FileNotFoundError:
-        return []
+            data = file.read(limits.FILE_BYTES)
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and not os.path.islink(location()):
+            snapshots.drop("guards")
+            return [], []
+        data, failure = b"", f"{location()} cannot be opened ({error.strerror}). Make it a file that you can read."
+    snapshot = snapshots.load("guards")
+    known = [Guard(**fields) for fields in snapshot.get("guards", ())]
+    if failure:
+        return known, [f"{failure} Until then only the guards that were last read hold: {len(known)}."]
+    source = [VERSION, location(), data.decode("latin-1")]
+    if snapshot.get("source") == source:
+        return known, snapshot["slips"]
+    from plainbrain.upkeep.guards.reading import read
+
+    found, slips = read(data, known)
+    snapshots.save("guards", {"source": source, "guards": [vars(guard) for guard in found], "slips": slips})
+    return found, slips
 
 
-def in_force(places: Places, guards: list[Guard]) -> list[Guard]:
-    return [guard for guard in guards if not guard.repo or guard.repo in places.repo_keys]
+def load() -> list[Guard]:
+    return read_file()[0]
 
 
-def check(places: Places, event: Event) -> Reply | None:
+def slips() -> list[str]:
+    return read_file()[1]
+
+
+def in_force(places: Places | Site, guards: list[Guard]) -> list[Guard]:
+    keys = places.repo_keys if guards else ()
+    return [guard for guard in guards if not guard.repo or guard.repo in keys]
+
+
+def check(site: Site, event: Event) -> Reply | None:
     """Ask or deny where a guard covers the call. Otherwise the host's own permissions decide."""
-    if event.tool not in ("shell", "read", "edit") or not (guards := in_force(places, load())):
+    if event.tool not in ("shell", "read", "edit"):
+        return None
+    guards = in_force(site, load())
+    if not guards:
         return None
     from plainbrain.upkeep.guards.patterns import Call
 
-    call = Call(places, event)
+    call = Call(site, event)
     own = Guard(rule="Only the user changes the guards.", path=location())
-    try:
-        tripped = [guard for guard in (*guards, own) if call.trips(guard)]
-    except BadInput as error:
-        return Reply(decision="ask", reason=f"Plainbrain cannot check this against the user's guards. {error}")
-    if not tripped:
-        return None
-    decision = "deny" if any(guard.action == "deny" for guard in tripped) else "ask"
-    rules = " ".join(
-        f'"{guard.rule}"' + (f" (guard {guard.id})" if guard.id else "")
-        for guard in [guard for guard in tripped if guard.action == decision][:3]
-    )
-    if decision == "ask":
-        return Reply(decision="ask", reason=f"A rule of the user's covers this: {rules}")
-    return Reply(decision="deny", reason=f"Stopped by the user's rule: {rules}. Follow it; do not work round it.")
+    tripped, unchecked = [], ""
+    for guard in (*guards, own):
+        try:
+            if call.trips(guard):
+                tripped.append(guard)
+        except BadInput as error:
+            unchecked = str(error)
+        except (ValueError, OSError):  # such as a path that the system cannot spell
+            unchecked = f'It could not be compared with "{guard.rule}".'
+    denying = [guard for guard in tripped if guard.action == "deny"]
+    if denying:
+        reason = f"Stopped by the user's rule: {_quoted(denying)}. Follow it; do not work round it."
+        return Reply(decision="deny", reason=reason)
+    if unchecked:
+        return Reply(decision="ask", reason=f"Plainbrain cannot check this against the user's guards. {unchecked}")
+    if tripped:
+        return Reply(decision="ask", reason=f"A rule of the user's covers this: {_quoted(tripped)}")
+    return None
+
+
+def _quoted(guards: list[Guard]) -> str:
+    rules = [f'"{guard.rule}" (guard {guard.id})' if guard.id else f'"{guard.rule}"' for guard in guards]
+    return " ".join(list(dict.fromkeys(rules))[:3])

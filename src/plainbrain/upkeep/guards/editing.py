@@ -11,7 +11,7 @@ from plainbrain.errors import BadInput, NotFound
 from plainbrain.scrub import scrub
 from plainbrain.sessions.events import Event, Reply
 from plainbrain.upkeep import guards
-from plainbrain.upkeep.guards import Guard
+from plainbrain.upkeep.guards.guard import Guard, pattern_error
 from plainbrain.words import one_line, shorten
 from plainbrain.writing.claim import read_claim
 from plainbrain.writing.plan import Plan
@@ -43,13 +43,7 @@ def forbidden_command(rule: str) -> str:
     """The pattern for what the rule says not to run, as in "Use pnpm, never `npm install`"; else nothing."""
     found = FORBIDS.search(rule)
     pattern = one_line(re.sub(r"<[^<>]*>|\.\.\.|…", "", found["code"] or found["prose"])) if found else ""
-    return "" if _pattern_error(pattern) else pattern
-
-
-def _pattern_error(command: str) -> str:
-    if re.search(r"[;&<>()`'\"]|(?<!\S)\||\|(?!\S)", command):
-        return "A pattern is the words of one command, with no quotes, pipes or redirections. `a|b` means either word."
-    return "A pattern starts with the program's name, as in 'git push --force'." if command.startswith("-") else ""
+    return "" if pattern_error(pattern) else pattern
 
 
 def _stored(plan: Plan) -> list[Guard]:
@@ -58,7 +52,7 @@ def _stored(plan: Plan) -> list[Guard]:
 
 
 def guards_here(plan: Plan) -> list[Guard]:
-    return guards.in_force(plan.places, _stored(plan))
+    return guards.in_force(plan.places, guards.load())
 
 
 def _store(plan: Plan, kept: list[Guard]) -> None:
@@ -71,7 +65,11 @@ def _store(plan: Plan, kept: list[Guard]) -> None:
 def add_guard(plan: Plan, guard: dict[str, Any]) -> Receipt:
     new, old = Guard(**guard), _stored(plan)
     new.id = folders.fingerprint(f"{new.repo}\n{new.command}\n{new.path}")[:6]
-    twin = next((other for other in old if other.id == new.id), None)
+    keys = plan.places.repo_keys if new.repo in plan.places.repo_keys else (new.repo,)  # under any origin it has had
+    alike = (other for other in old if (other.command, other.path) == (new.command, new.path))
+    twin = next((other for other in alike if other.repo in keys), None)
+    if twin:
+        new = new.replace(id=twin.id, repo=twin.repo)
     new.created = twin.created if twin else plan.places.today()
     plan.summary = f"Guard ({new.action}) {new.command or new.path}: {shorten(new.rule, 100)}"
     if twin != new:
@@ -117,23 +115,26 @@ class Guards:
             raise BadInput(f"A guard takes a rule of 1 to {RULE_CHARS:,} characters and a pattern of {PATTERN_CHARS}.")
         if not pattern.isprintable() or scrub(pattern, identifiers=False).text != pattern:
             raise BadInput("The pattern holds a secret or a control character. Put `*` in its place.")
-        if error := _pattern_error(command):
+        if error := pattern_error(command):
             raise BadInput(error)
         claim = read_claim(self._places, rule, {})
         guard = Guard(rule=one_line(claim.text), action=action, repo="" if everywhere else self._places.repo_key)
         guard = guard.replace(command=command) if command else guard.replace(path=path, reads=reads)
         done = self._writer.run(add_guard, {"guard": vars(guard)}, dry_run=dry_run)
+        guards.load()  # so that it is among the last good guards
         return done.with_removals(claim)
 
     def remove(self, id: str, dry_run: bool = False) -> Receipt:
         """By its id or its pattern."""
         self._writer.author.must_be_user("remove a guard")
-        return self._writer.run(remove_guard, {"id": id}, dry_run=dry_run)
+        done = self._writer.run(remove_guard, {"id": id}, dry_run=dry_run)
+        guards.load()  # so that a later slip does not bring it back
+        return done
 
     def check(self, command: str) -> Reply | None:
         """What the hook would answer to this shell command. Nothing is run."""
         event = Event(kind="before_tool", host="", session="", cwd=self._places.cwd, tool="shell", command=command)
-        return guards.check(self._places, event)
+        return guards.check(guards.site_of(self._places), event)
 
     def list(self, all_repos: bool = False) -> list[Guard]:
         return guards.load() if all_repos else guards.in_force(self._places, guards.load())

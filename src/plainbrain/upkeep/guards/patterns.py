@@ -10,9 +10,8 @@ from plainbrain.repo import is_inside
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.formats.shell import Command
-    from plainbrain.places import Places
     from plainbrain.sessions.events import Event
-    from plainbrain.upkeep.guards import Guard
+    from plainbrain.upkeep.guards import Guard, Site
 
 # Spellings that mean the same to a program, so that a guard on one holds for the others.
 SYNONYMS = {
@@ -50,10 +49,22 @@ def _options(word: str) -> list[str]:
     return [f"-{letter}" for letter in word[1:]] if word[1:].isalpha() else [word]
 
 
+def _as_long(word: str) -> str:
+    if word.startswith("-") and len(word) > 2 and word[1:].isalpha():
+        return f"-{word.lower()}"
+    return word.lower()
+
+
 def runs(command: Command, pattern: str) -> bool:
     """The same program and subcommand, the pattern's other words in order, and its options anywhere."""
     first, *rest = pattern.split()
     program = command.program
+    if command.any_case:
+        first = first.lower()
+    if command.any_case and "-" in program:
+        # A cmdlet takes its parameters in any case too, and `-Force` is one option.
+        rest = [_as_long(word) for word in rest]
+        command = type(command)([_as_long(word) for word in command.words])
     if not any(_fits(name, each.rpartition("/")[2]) for each in first.split("|") for name in _names(program)):
         return False
 
@@ -102,7 +113,8 @@ def _names(program: str) -> set[str]:
 
 def covers(pattern: str, path: str, root: str) -> bool:
     """As in .gitignore: a bare name at any depth, others from the root, `**` for any folders, a folder's contents."""
-    pattern = os.path.expanduser(pattern).replace(os.sep, "/")
+    pattern = os.path.normcase(os.path.expanduser(pattern)).replace(os.sep, "/")
+    path, root = os.path.normcase(path), os.path.normcase(root)
     parts = [part for part in pattern.split("/") if part not in ("", ".")]
 
     if not os.path.isabs(pattern):
@@ -127,9 +139,8 @@ def covers(pattern: str, path: str, root: str) -> bool:
 class Call:
     """One tool call. A shell command is parsed only if a guard's words occur in it."""
 
-    def __init__(self, places: Places, event: Event) -> None:
-        self._event, self._cwd = event, places.cwd
-        self._root = places.repo.root if places.repo else places.cwd
+    def __init__(self, site: Site, event: Event) -> None:
+        self._event, self._cwd, self._root = event, site.cwd, site.root
 
     def trips(self, guard: Guard) -> bool:
         if guard.command:
@@ -143,10 +154,12 @@ class Call:
 
     @cached_property
     def _bare(self) -> str:
-        return self._event.command.replace("\\\n", "").translate(dict.fromkeys(map(ord, "'\"\\")))
+        return self._event.command.replace("\\\n", "").translate(dict.fromkeys(map(ord, "'\"\\`"))).lower()
 
     def _mentions(self, name: str) -> bool:
-        return _is_glob(name) or name in self._bare
+        if self._event.powershell or "powershell" in self._bare or "pwsh" in self._bare:
+            return True  # a cmdlet stands for a program of another name
+        return _is_glob(name) or name.lower() in self._bare
 
     def _may_reach(self, pattern: str) -> bool:
         name = pattern.rstrip("/").rpartition("/")[2]
@@ -154,9 +167,9 @@ class Call:
 
     @cached_property
     def _commands(self) -> list[Command]:
-        from plainbrain.formats.shell import commands
+        from plainbrain.formats import shell
 
-        return commands(self._event.command)
+        return shell.commands(self._event.command, powershell=self._event.powershell)
 
     @cached_property
     def _files(self) -> set[tuple[str, bool]]:
@@ -183,6 +196,8 @@ def _resolve(word: str, folder: str) -> str:
 def _touched(command: Command) -> tuple[list[str], list[str]]:
     """The words that may be files which it reads, and those which it changes."""
     program, words = command.program, command.words[1:]
+    if command.is_cmdlet:  # its files are those of the POSIX command that it stands for
+        return command.reads, command.writes
     if program == "git":
         if words[:1] not in (["rm"], ["mv"]):  # its other words are mostly messages and revisions
             return command.reads, command.writes

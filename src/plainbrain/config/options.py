@@ -1,10 +1,7 @@
-"""The settings: what they are, and reading them from config.toml."""
+"""The settings: their names, defaults and allowed values. Light."""
 
 from __future__ import annotations
 
-import os
-
-from plainbrain import folders, limits
 from plainbrain.errors import ConfigError
 from plainbrain.record import Record
 
@@ -75,9 +72,24 @@ OPTIONS = {
 }
 COMBINED = ("layers", "lifecycle")  # answers of `brain setup` that stand for several settings, and are not stored
 
-
-def config_path() -> str:
-    return os.path.join(folders.config_dir(), "config.toml")
+# What holds while a setting cannot be read. The user may have meant to switch something off, so these record, send and
+# delete the least. Any other setting keeps its last good value.
+CAUTIOUS: dict[str, Any] = {
+    "enabled": False,
+    "fork": True,
+    "capture": "manual",
+    "decay": "off",
+    "promotion": "off",
+    "identity": False,
+    "critical_context": False,
+    "working_memory": False,
+    "long_term": False,
+    "sync": False,
+    "sync_episodes": False,
+    "auto_sync": False,
+    "episodes": False,
+    "episode_days": 0,
+}
 
 
 def option(key: str) -> Option:
@@ -105,69 +117,11 @@ def check(key: str, value: object, per_repo: bool = False) -> None:
         raise ConfigError(f"'{key}' must be {wanted}, not {value!r:.60}.")
     if type(value) is int and value < known.least:
         raise ConfigError(f"'{key}' must be at least {known.least}.")
+    if key == "dir" and not str(value).strip():
+        raise ConfigError("'dir' must name a folder.")
+    if isinstance(value, str) and "\0" in value:
+        raise ConfigError(f"'{key}' holds a control character.")
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         words = item if key == "synonyms" else [item]
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
             raise ConfigError(f"Each entry of '{key}' must be {'a list of words' if words is item else 'text'}.")
-
-
-def parse(text: str) -> dict[str, Any]:
-    try:
-        values = limits.read_toml(text)
-        if type(version := values.pop("version", VERSION)) is not int:
-            raise ConfigError(f"'version' must be a number, as in `version = {VERSION}`.")
-        if version > VERSION:
-            raise ConfigError("It was written by a newer Plainbrain. Upgrade this one.")
-        repos = values.pop("repos", {})
-        if not isinstance(repos, dict) or not all(isinstance(table, dict) for table in repos.values()):
-            raise ConfigError("'repos' must hold one table for each repo.")
-        for table in (values, *repos.values()):
-            for key, value in table.items():
-                check(key, value, per_repo=table is not values)
-    except (ValueError, RecursionError, ConfigError) as error:
-        raise ConfigError(f"{config_path()}: {error}") from None
-    return {**values, "repos": repos}
-
-
-def _stored() -> dict[str, Any]:
-    """The file's values, through a JSON snapshot, because the TOML parser is slow to import."""
-    try:
-        with open(config_path(), encoding="utf-8-sig", newline="") as file:
-            text = file.read(limits.FILE_BYTES + 1)
-    except FileNotFoundError:
-        return {}
-    except (OSError, UnicodeDecodeError) as error:
-        raise ConfigError(f"Cannot read {config_path()}: {error}. It must be UTF-8 text.") from None
-    if len(text) > limits.FILE_BYTES:
-        raise ConfigError(f"{config_path()} is larger than {limits.FILE_BYTES // 1_000_000} MB. Shorten it.")
-    path = os.path.join(folders.cache_dir(), "config.json")
-    snapshot = folders.read_json(path)
-    if snapshot.get("text") != text:
-        snapshot = {"text": text, "values": parse(text)}
-        try:  # noqa: SIM105 - contextlib is one more import for every hook
-            folders.write_json(path, snapshot)
-        except OSError:
-            pass  # only a cache
-    values: dict[str, Any] = snapshot["values"]
-    return values
-
-
-def load(*repo_ids: str) -> dict[str, Any]:
-    """Every setting as it applies in a repo that has gone by these ids. The first id is its present one, and wins."""
-    stored = _stored()
-    settings = {key: stored.get(key, known.default) for key, known in OPTIONS.items()}
-    for repo_id in reversed(repo_ids):
-        for key, value in stored.get("repos", {}).get(repo_id, {}).items():
-            if OPTIONS[key].per_repo:
-                settings[key] = {**settings[key], **value} if isinstance(value, dict) else value
-    return settings
-
-
-def overrides(key: str) -> dict[str, Any]:
-    """The id of each repo that has its own value for this setting, and that value."""
-    return {id: table[key] for id, table in _stored().get("repos", {}).items() if key in table}
-
-
-def repo_ids() -> list[str]:
-    """The repos that have a table of their own."""
-    return list(_stored().get("repos", {}))
