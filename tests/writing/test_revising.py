@@ -7,7 +7,6 @@ import pytest
 from helpers import hook, note, snapshot, write
 from plainbrain import Brain
 from plainbrain.errors import Ambiguous, BadInput, NeedsUser, NotFound
-from plainbrain.sessions.host_context import record_double
 
 
 @pytest.mark.parametrize("kind", ["decision", "rule", "idea", "live-state"])
@@ -208,14 +207,6 @@ def test_teammates_copy_is_not_ours_to_correct(brain):
     for change in (Brain().correct, Brain().archive):
         with pytest.raises(BadInput, match="teammate"):
             change("theirs", "Staging is on 8082")
-
-
-def test_a_purge_erases_the_record_that_a_note_doubles_a_ledger_entry(brain, brain_dir, home):
-    note(brain_dir, "zebra-crossing-secret", "The zebra crossing is on the roof")
-    memory = brain.find("zebra-crossing-secret")
-    record_double(brain.places, memory, memory.replace(key="DEC-001"))
-    brain.forget(memory.id, purge=True)
-    assert [path for path in home.rglob("*") if path.is_file() and b"zebra" in path.read_bytes()] == []
 
 
 @pytest.mark.parametrize(

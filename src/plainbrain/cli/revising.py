@@ -22,6 +22,7 @@ from plainbrain.cli.common import (
     text_of,
     writer_options,
 )
+from plainbrain.cli.purging import purge_memory
 from plainbrain.cli.saving import refuse_taken, text_and_hints, wording_options
 from plainbrain.errors import BadInput
 from plainbrain.memory import Memory
@@ -156,7 +157,7 @@ def merge(keep: str, others: tuple[str, ...], widen: bool, dry_run: bool) -> Non
 @click.command()
 @click.argument("name", shell_complete=memory_names)
 @click.option("--reason", "-r", default="", help="Why it no longer holds. Needed unless you purge.")
-@click.option("--purge", is_flag=True, help="Erase it for good: file, index, undo history and archive.")
+@click.option("--purge", is_flag=True, help="Erase it and its earlier versions for good, after listing what goes.")
 @writer_options
 def forget(name: str, reason: str, purge: bool, dry_run: bool) -> None:
     """Withdraw a memory. Its text is kept unless you purge it.
@@ -164,14 +165,11 @@ def forget(name: str, reason: str, purge: bool, dry_run: bool) -> None:
     Example: brain forget staging-port -r "staging was shut down"
     """
     brain = open_brain()
-    if purge and not dry_run and not flag("yes"):
-        output.diff(brain.forget(name, purge=True, dry_run=True).diff if not flag("json") else "")
-        confirm("Erase this for good?")
-    done = brain.forget(name, reason, purge=purge, dry_run=dry_run)
-    output.receipt(
-        done.replace(reason="") if done.action == "withdrawn" and not flag("json") else done,
-        f"{'purged' if purge else 'withdrew'} {done.name}",
-    )
+    if purge:
+        purge_memory(brain, name, dry_run)
+        return
+    done = brain.forget(name, reason, dry_run=dry_run)
+    output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {done.name}")
 
 
 @click.command()

@@ -50,7 +50,7 @@ def tombstones_path(state: str) -> str:
 
 def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> PurgeReceipt:
     """Erase a memory, its earlier versions and every trace of them. `Writer.approving` holds it to a dry run."""
-    approved = writer._take_approval(dry_run)
+    approved = writer.take_approval(dry_run)
     everything = _every_memory(writer)
     family = with_earlier_versions(memory, everything)
     # An entry can be taken out of its file only from its own repo.

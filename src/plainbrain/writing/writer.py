@@ -57,7 +57,8 @@ class Writer:
         finally:
             self._approved = None
 
-    def _take_approval(self, dry_run: bool) -> str | None:
+    def take_approval(self, dry_run: bool) -> str | None:
+        """The digest given to `approving`, which holds for one change. A dry run leaves it for the real one."""
         if dry_run:
             return None
         approved, self._approved = self._approved, None
@@ -93,7 +94,7 @@ class Writer:
         `approved` is the digest of the dry run that the user saw. A plan that differs from it raises NotAsShown.
         """
         if approved is None:
-            approved = self._take_approval(dry_run)
+            approved = self.take_approval(dry_run)
         with self._lock(dry_run):
             for _ in range(ATTEMPTS - 1):
                 with suppress(Conflict):  # an editor saved between our reading and our writing
@@ -176,7 +177,7 @@ class Writer:
             receipt.path = next(iter(paths), "")  # an undo that found nothing left to do has no files
             if dry_run:
                 return receipt.replace(dry_run=True, digest=approval.digest_of(edits))
-            approval.check(edits, self._take_approval(dry_run))
+            approval.check(edits, self.take_approval(dry_run))
             back = {new: old for old, new in aliases.items()}
             receipt.change = commit(self.journal, edits, f"Undo: {change.summary}", self.author.kind, back, change.id)
             remove_empty(new_folders)
@@ -199,7 +200,7 @@ class Writer:
             raise NotFound(f"Change {id} has been undone already. To make it again, undo that undo: `brain history`.")
         if not found[0].undoable:
             raise NotFound(
-                f"Change {found[0].id} cannot be undone: it is over {KEEP_IMAGES_DAYS} days old, or its files held "
-                "something that was purged. To undo another, name its number from `brain history`."
+                f"Change {found[0].id} cannot be undone: it is over {KEEP_IMAGES_DAYS} days old, a purge, or a "
+                "change to something that was purged. To undo another, name its number from `brain history`."
             )
         return found[0]
