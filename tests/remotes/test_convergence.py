@@ -52,7 +52,7 @@ class World:
         write(path, "".join(f"{line}\n" for line in lines))
 
     def sync(self, machine):
-        machine.sync()
+        machine.sync(allow_deletions=self.random.random() < 0.5)
 
     def lag(self, machine):
         if self.lagging:
@@ -73,7 +73,7 @@ def test_three_machines_converge_with_nothing_lost(kind, seed, tmp_path, origin)
         if lagging:
             lagging.frozen = None
         for machine in machines * 2:
-            machine.sync()
+            machine.sync(allow_deletions=True)
         assert not any(report.pulled or report.pushed for report in map(Machine.sync, machines))
     files = machines[0].files()
     assert machines[1].files() == machines[2].files() == files

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from unittest import mock
 
@@ -46,11 +45,13 @@ def test_undoing_a_first_pull_takes_nothing_from_the_other_machine(pair):
     undo(two)
     assert sorted(two.files()) == ["INDEX.md", "own.md"]
     report = two.sync()
-    assert report.deleted == one.sync().deleted == [] and "undone" in report.warnings[0]
+    assert report.deleted == one.sync().deleted == [] and "undone" in report.skipped["brain/a.md"]
+    assert sorted(two.files()) == ["INDEX.md", "own.md"]
+    two.sync(bring_back=True), one.sync()
     assert one.files() == two.files() and set(one.files()) == {*files, "own.md"}
     assert sorted(one.files()["INDEX.md"].splitlines()) == sorted([b"- Mine", *files["INDEX.md"].splitlines()])
     remove(two, "a")
-    assert two.sync().deleted == one.sync().deleted == ["brain/a.md"]
+    assert two.sync(allow_deletions=True).deleted == one.sync().deleted == ["brain/a.md"]
 
 
 @pytest.mark.parametrize("allowed", [False, True])
@@ -59,11 +60,12 @@ def test_undoing_a_pull_brings_back_what_it_deleted_and_overwrote(pair, allowed)
     files = fill(one)
     two.sync()
     remove(one, "a"), note(one.dir, "b", "Reworded")
-    one.sync(), two.sync()
+    one.sync(allow_deletions=True), two.sync()
     undo(two)
-    two.sync(allow_deletions=allowed), one.sync()
-    kept = {re.sub(rb"(?m)^(name: b)\.conflict-\w+$", rb"\1", text) for text in one.files().values()}
-    assert one.files() == two.files() and set(files.values()) <= kept
+    report = two.sync(allow_deletions=allowed)
+    one.sync()
+    assert two.files() == files and one.files()["a.md"] == files["a.md"]
+    assert report.waiting == ([] if allowed else ["brain/b.md"])
     assert (b"Reworded" in b"".join(one.files().values())) != allowed
 
 

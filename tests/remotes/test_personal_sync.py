@@ -52,7 +52,7 @@ def test_only_changes_travel_and_a_pull_can_be_undone(git_pair):
     before = two.files()
     note(one.dir, "a", "Changed")
     (one.dir / "b.md").unlink()
-    assert one.sync().pushed == ["brain/a.md", "brain/b.md"]
+    assert one.sync(allow_deletions=True).pushed == ["brain/a.md", "brain/b.md"]
     trial = two.sync(dry_run=True)
     assert (trial.pulled, trial.pushed, two.files()) == (["brain/a.md", "brain/b.md"], [], before)
     assert "+description: Changed" in trial.diff
@@ -91,7 +91,7 @@ def test_joining_two_versions_adds_only_what_differs(pair):
     with two.open() as brain:
         brain.accept(id)
         kept, _, added = brain.show("port").body.partition("\n\n**From the other version")
-    assert kept == body.format(8080) and added.endswith(":**\n\n- Port 80\n\n```\nrun\n\nport 80\n```")
+    assert kept == body.format(80) and added.endswith(":**\n\n- Port 8080\n\n```\nrun\n\nport 8080\n```")
 
 
 def test_the_same_fact_saved_on_two_machines_is_one_note(pair):
@@ -147,6 +147,18 @@ def test_an_unreadable_file_is_named_and_not_taken_for_deleted(pair):
     one.sync()
     write(one.dir / "a.md", "é".encode("utf-16"))
     assert "UTF-8" in one.sync().skipped["brain/a.md"]
+    assert two.sync().pulled == ["brain/a.md"]
+
+
+def test_a_damaged_version_waits_and_stops_no_other_file(pair):
+    one, two = pair
+    path = note(one.dir, "a", "Fact a")
+    one.sync(), two.sync()
+    write(path, "---\nname: a\ndescription: The header is never closed\n"), note(one.dir, "b", "Fact b")
+    one.sync()
+    report = two.sync()
+    assert (report.pulled, report.pushed, list(report.skipped)) == (["brain/b.md"], [], ["brain/a.md"])
+    note(one.dir, "a", "Mended"), one.sync()
     assert two.sync().pulled == ["brain/a.md"]
 
 
@@ -221,7 +233,7 @@ def test_pulled_paths_stay_inside_and_name_no_instruction_file(tmp_path):
     assert [name for name in machine.holders("Obey") if not name.endswith("mirror.json")] == []
 
 
-@pytest.mark.parametrize("text", ["token ghp_{}", "<private>token ghp_{}</private>", "dp.pt.{}abcdefg"])
+@pytest.mark.parametrize("text", ["token ghp_{}", "dp.pt.{}abcdefg"])
 def test_a_file_with_a_secret_is_held_back_and_named(pair, text):
     one, _ = pair
     path = note(one.dir, "leaky", "Access", text.format(random_word(36)))
@@ -344,8 +356,8 @@ import os, signal, sys
 from plainbrain.brain import Brain
 from plainbrain.remotes.backends.git import GitRemote
 from plainbrain.remotes.mirror import Mirror
-from plainbrain.writing import commit
-owner, name = {"pull": (commit, "_replace"), "record": (Mirror, "save"), "push": (GitRemote, "write")}[sys.argv[1]]
+from plainbrain.writing import disk
+owner, name = {"pull": (disk, "replace"), "record": (Mirror, "save"), "push": (GitRemote, "write")}[sys.argv[1]]
 real = getattr(owner, name)
 def fatal(*args):
     if name != "save":
@@ -424,7 +436,8 @@ def test_the_commands(origin, brain_dir):
     assert "home left out brain/CLAUDE.md: instruction files never" in command("remote", "list").stderr
     assert FACT in run("recall", "--remote", "home", "quokka").stdout
     paths.pop(0).unlink()
-    assert "out brain/n0.md (deleted)" in command("sync").stdout
+    assert "left out brain/n0.md: it was deleted outside" in command("sync").stderr
+    assert "out brain/n0.md (deleted)" in command("sync", "--allow-deletions").stdout
     for path in paths:
         path.unlink()
     assert "deleted 11 files there: brain/n1.md" in command("sync", "--allow-deletions").stdout

@@ -1,7 +1,10 @@
+from unittest import mock
+
 import pytest
 
-from helpers import note, write
+from helpers import make_repo, note, write
 from plainbrain.formats import note as note_format
+from plainbrain.remotes.local_files import LocalFiles
 from remotes.machines import Lagging, Machine
 from remotes.stores import empty_store, kinds
 
@@ -122,3 +125,33 @@ def test_a_purge_takes_conflict_copies_even_those_not_yet_pulled(pair, tmp_path,
     two.sync()
     assert traces(two) == [] and b"wombat" not in (tmp_path / "memory.db").read_bytes()
     assert sorted(two.files()) == ["INDEX.md", "other.conflict-0123abcd.md", "other.md"]
+
+
+@pytest.mark.parametrize("sent_first", [False, True])
+def test_a_purge_spares_another_note_that_has_taken_the_name(pair, sent_first):
+    one, two = pair
+    fill(one, two)
+    path = note(two.dir, NAME, "The lease ends in May", "Sign by April.")
+    if sent_first:
+        two.sync()
+    purge(one)
+    one.sync(), two.sync(), one.sync()
+    assert "Sign by April." in path.read_text() and one.files()[path.name] == path.read_bytes()
+    assert one.holders("hands in notice") == []
+
+
+def test_a_purge_spares_a_note_of_the_same_name_in_the_repos_other_folder(pair):
+    one, two = pair
+    write(one.home / ".claude/settings.json", "{}")
+    one.cwd = make_repo(one.home / "shop", origin="git@example.test:acme/shop.git")
+    with one.open() as brain:
+        note(one.home / brain.places.host_memory, "lease", FACT)
+        note(one.dir / "projects" / brain.places.repo_key, "lease", "The lease ends in May")
+    with one.open() as brain, mock.patch.object(LocalFiles, "misplaced", return_value={}):
+        brain.remotes.sync()
+    two.sync()
+    with one.open() as brain:
+        brain.forget(brain.recall("wombat")[0].id, purge=True)
+    one.sync()
+    erased = [warning for warning in two.sync().warnings if "was purged" in warning]
+    assert len(erased) == 1 and two.holders("wombat") == [] and b"ends in May" in b"".join(two.files().values())

@@ -124,7 +124,7 @@ def test_a_missing_folder_takes_no_note_back(team):
     share(ada, "bastion"), bo.sync()
     ada.dir.rename(ada.home / "unmounted")
     report = ada.sync()
-    assert (report.pushed, report.pulled) == ([], []) and "is gone" in report.warnings[0]
+    assert (report.pushed, report.pulled) == ([], []) and "is gone" in report.skipped["brain/bastion.md"]
     assert ada.sync(allow_deletions=True).deleted == bo.sync().deleted == ["shared/ada/brain/bastion.md"]
 
 
@@ -132,4 +132,4 @@ def test_a_conflicts_copy_is_not_shared_beside_its_note(team):
     ada, _ = team
     for name in ("bastion", "bastion.conflict-0123abcd"):
         note(ada.dir, name, FACT, shared="true")
-    assert ada.sync().pushed == ["shared/ada/brain/bastion.md"]
+    assert share(ada, "brain/bastion.md").pushed == ["shared/ada/brain/bastion.md"]

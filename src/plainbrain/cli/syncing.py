@@ -2,17 +2,43 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import json_option, memory_names, open_brain, progress_bar, writer_options
+from plainbrain.cli.common import (
+    can_ask,
+    confirm,
+    flag,
+    json_option,
+    memory_names,
+    open_brain,
+    progress_bar,
+    writer_options,
+)
 from plainbrain.remotes.report import Transfer
 from plainbrain.times import local_time
 from plainbrain.words import plural
 
 LISTED = 10
+
+
+def _print_left_out(skipped: Mapping[str, str], lead: str = "") -> None:
+    """Each reason is given once, however many files it holds for."""
+    by_reason = defaultdict(list)
+    for key, reason in skipped.items():
+        by_reason[reason].append(key)
+    for reason, keys in by_reason.items():
+        if len(keys) == 1:
+            output.warn(f"{lead}left out {keys[0]}: {reason}.")
+            continue
+        output.warn(f"{lead}left out {plural(len(keys), 'file')}. For each, {reason}.")
+        for key in keys:
+            output.say(f"  {key}", err=True)
 
 
 def _print(done: Transfer, headline: str) -> None:
@@ -36,8 +62,7 @@ def _print(done: Transfer, headline: str) -> None:
         output.say(f"  to decide: brain inbox diff {id}")
     if done.proposals[LISTED:]:
         output.say(f"  and {len(done.proposals) - LISTED} more: brain inbox list")
-    for key, reason in done.skipped.items():
-        output.warn(f"left out {key}: {reason}.")
+    _print_left_out(done.skipped)
     for warning in done.warnings:
         output.warn(warning)
 
@@ -45,15 +70,25 @@ def _print(done: Transfer, headline: str) -> None:
 @click.command()
 @click.argument("name", required=False)
 @click.option("--allow", multiple=True, metavar="PATH", help="Send this file although it seems to hold a secret.")
-@click.option("--allow-deletions", is_flag=True, help="Send deletions although they look like an accident.")
+@click.option("--allow-deletions", is_flag=True, help="Send the deletions and older versions that wait.")
+@click.option("--bring-back", is_flag=True, help="Reverse them instead: put the synced versions back here.")
 @writer_options
-def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, dry_run: bool) -> None:
+def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, bring_back: bool, dry_run: bool) -> None:
     """Exchange changes with a remote, or with all of them.
+
+    A change that may come from a restored backup, such as a file deleted by hand, waits for you to decide.
 
     Example: brain sync
     """
+    run = partial(open_brain().remotes.sync, name, allow=allow, allow_deletions=allow_deletions, bring_back=bring_back)
+    if allow_deletions and not dry_run and can_ask():
+        trials = [trial for trial in run(dry_run=True) if trial.pushed]
+        for trial in trials:
+            _print(trial, f"{trial.remote} would get:")
+        if trials:
+            confirm("Send these?")
     with progress_bar("Syncing") as progress:
-        reports = open_brain().remotes.sync(name, dry_run, progress, allow=allow, allow_deletions=allow_deletions)
+        reports = run(dry_run, progress)
     for done in () if output.as_json(list(map(asdict, reports))) else reports:
         moved = f"pulled {plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
         _print(done, f"{done.remote}: {moved if done.pulled or done.pushed or done.skipped else 'up to date'}")
@@ -88,7 +123,7 @@ def add(name: str, url: str, team: bool, dry_run: bool) -> None:
     Example: brain remote add home git@github.com:me/brain.git
     """
     done = open_brain().remotes.add(name, url, team, dry_run)
-    takes = "the notes that you share" if team else "all your memory, so keep it private"
+    takes = "the notes that you share" if team else "all your memory but <private> text, so keep it private"
     output.receipt(done, f"added {name}; `brain sync` sends it {takes}")
 
 
@@ -114,8 +149,7 @@ def list_() -> None:
         for s in states
     )
     for state in states:
-        for key, reason in state.skipped.items():
-            output.warn(f"{state.name} left out {key}: {reason}.")
+        _print_left_out(state.skipped, f"{state.name} ")
 
 
 @remote.command("remove")
@@ -135,12 +169,31 @@ def remove(name: str, dry_run: bool) -> None:
 @click.option("--stop", is_flag=True, help="Take the note back from the team.")
 @writer_options
 def share(name: str, teams: tuple[str, ...], stop: bool, dry_run: bool) -> None:
-    """Mark a note for a team remote.
+    """Share a note with a team, as it reads now. After a change to it, run this again.
 
     Example: brain share staging-database-port
     """
-    done = open_brain().remotes.share(name, teams, stop, dry_run)
-    output.receipt(done, f"{'stopped sharing' if stop else 'shared'} {done.name}")
+    brain = open_brain()
+    digest = None
+    if not stop and not dry_run and can_ask():
+        trial = brain.remotes.share(name, teams, dry_run=True)
+        _print_shared(trial.text)
+        confirm("Share it?", default=True)
+        digest = trial.digest
+    with brain.writer.approving(digest):
+        done = brain.remotes.share(name, teams, stop, dry_run)
+    if stop:
+        output.receipt(done, f"stopped sharing {done.name}")
+        return
+    if digest is None and not flag("json"):
+        _print_shared(done.text)
+    output.receipt(done, f"shared {done.name}")
+
+
+def _print_shared(text: str) -> None:
+    output.say("The team gets this text:")
+    for line in text.splitlines():
+        output.say(f"  {line}".rstrip())
 
 
 @click.command()

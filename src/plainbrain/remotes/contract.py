@@ -81,6 +81,21 @@ class Item:
     def is_purge(self) -> bool:
         return self.text is None and bool(self.erased)
 
+    def ancestor_with(self, text: str) -> Item | None:
+        """The latest revision that this one descends from and that had this text.
+
+        It is found from its id, which can be worked out again as long as the list of ancestors is whole.
+        """
+        # The text is hashed once. What follows it is as in `id`.
+        opening = hashlib.sha256(json.dumps([seal(self.key), text])[:-1].encode())
+        for depth, id in enumerate(self.ancestors, 1):
+            for erased in dict.fromkeys([self.erased, ()]):
+                whole = opening.copy()
+                whole.update(f", {json.dumps([self.ancestors[depth:], erased])[1:]}".encode())
+                if whole.hexdigest().startswith(id):
+                    return Item(self.key, text, self.ancestors[depth:], erased)
+        return None
+
     def sealed(self) -> Self:
         """As a remote is given it."""
         return replace(self, key=seal(self.key), repo="") if self.is_purge else self

@@ -6,46 +6,26 @@ had never been synced, and such a merge removes nothing from either side.
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 
 from plainbrain.remotes import keys, purges
 from plainbrain.remotes.local_files import LocalFiles, Snapshot
 from plainbrain.remotes.mirror import Mirror
-from plainbrain.remotes.pulling import IMPORT, PULL
+from plainbrain.remotes.own_changes import OwnChanges
 from plainbrain.words import plural
-from plainbrain.writing.journal import Change, Journal
 
 MANY = 3  # fewer missing files are never taken for an accident, unless nothing is left
 IF_MEANT = "If you meant that, do it again and run `brain sync --allow-deletions`."
-CHANGES = 5_000  # how far back the journal is read
 
 
 class DeletionGuard:
-    def __init__(self, journal: Journal, mirror: Mirror, here: LocalFiles, local: Snapshot) -> None:
-        self._journal, self._mirror, self._here, self._local = journal, mirror, here, local
-        self._changed = {
-            key
-            for key, bases in mirror.bases.items()
-            if here.wants(key) and not local.blocks(key) and all(base.text != local.texts.get(key) for base in bases)
-        }
+    def __init__(self, own: OwnChanges, mirror: Mirror, here: LocalFiles, local: Snapshot) -> None:
+        self._own, self._mirror, self._here, self._local = own, mirror, here, local
+        self._changed = set(here.changed(mirror, local))
 
-    @cached_property
-    def _recent(self) -> list[Change]:
-        return [change for change in self._journal.history(CHANGES, all_repos=True) if change.id > self._mirror.change]
-
-    @cached_property
-    def _deleted_by_us(self) -> set[str]:
-        """The files that a command or a pull has deleted or emptied since the last sync."""
-        edits = (edit for change in self._recent for edit in self._journal.details(change.id)[0])
-        return {edit.path for edit in edits if not edit.after}
-
-    def _paths(self, key: str) -> set[str]:
-        area, file = keys.split(key)
-        paths = [os.path.join(root, file) for root in (self._here.home(area), *self._here.roots(area))]
-        return set(map(os.path.realpath, [self._local.paths[key]] if key in self._local.paths else paths))
+    def _removed_by_us(self, key: str) -> bool:
+        return self._own.removed(self._here.real_paths(key, self._local))
 
     def _drop_bases(self, dropped: Iterable[str]) -> None:
         for key in dropped:
@@ -54,23 +34,13 @@ class DeletionGuard:
                 self._mirror.bases.pop(key, None)
                 self._mirror.past.pop(key, None)
 
-    def undone_pulls(self) -> list[str]:
-        """Sent as an edit, the undo of a pull or an import would erase the other machines' work. Returns warnings."""
-        summaries = (f"Undo: {PULL}", f"Undo: {IMPORT}")
-        undos = (change for change in (self._recent if self._changed else ()) if change.summary.startswith(summaries))
-        paths = {path for change in undos for path in change.paths}
-        undone = [key for key in self._changed if paths and not paths.isdisjoint(self._paths(key))]
-        self._drop_bases(undone)
-        return ["A pull or import was undone here. Nothing is removed from your other machines."] if undone else []
-
     def emptied_files(self) -> list[str]:
         """A crash or a full disk can leave a file with no bytes. It is filled again. Returns warnings."""
         empty = (key for key in sorted(self._changed) if self._local.texts.get(key) == "" and not keys.is_episode(key))
         emptied = [
             key
             for key in empty
-            if any(base.text for base in self._mirror.bases.get(key, ()))
-            and self._paths(key).isdisjoint(self._deleted_by_us)
+            if any(base.text for base in self._mirror.bases.get(key, ())) and not self._removed_by_us(key)
         ]
         self._drop_bases(emptied)
         return [f"{key} was empty, so it is filled again. {IF_MEANT}" for key in emptied]
@@ -115,6 +85,6 @@ class DeletionGuard:
         if len(lost) < (MANY if any(keys.split(key)[0] == area for key in self._local.paths) else 2):
             return []
         texts = set(self._local.texts.values())
-        lost = [key for key in lost if self._paths(key).isdisjoint(self._deleted_by_us)]
+        lost = [key for key in lost if key not in self._mirror.waiting and not self._removed_by_us(key)]
         lost = [key for key in lost if not any(base.text in texts for base in self._mirror.bases[key])]
         return lost if len(lost) > total / 2 else []

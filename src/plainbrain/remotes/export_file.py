@@ -11,13 +11,14 @@ from typing import Any
 
 from plainbrain.errors import BadInput, Unreadable, WriteFailed
 from plainbrain.places import Places
-from plainbrain.remotes import keys
+from plainbrain.remotes import keys, private_text
 from plainbrain.remotes.file_merge import Outcome
 from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.pulling import IMPORT, Arrival, apply
 from plainbrain.remotes.report import Transfer
 from plainbrain.remotes.secret_scan import secrets_in
 from plainbrain.upkeep import backup
+from plainbrain.upkeep.conflict_copies import copy_name
 from plainbrain.words import plural
 from plainbrain.writing.writer import Writer
 
@@ -35,6 +36,10 @@ def export_all(places: Places, path: str, dry_run: bool) -> Transfer:
     for key, text in local.texts.items():
         if secrets := secrets_in(key, text):
             report.warnings.append(f"{key} holds a secret ({', '.join(secrets)}), and so does the export.")
+    with_private = [key for key, text in local.texts.items() if private_text.hidden(key, text) != text]
+    if with_private:
+        count = plural(len(with_private), "file")
+        report.warnings.append(f"The export holds the <private> text of {count}, such as {with_private[0]}.")
     report.warnings += backup.left_out(places)
     header = {"format": FORMAT, "version": VERSION, "time": places.timestamp(), "files": len(local.texts)}
     records: list[Mapping[str, Any]] = [
@@ -116,8 +121,11 @@ def _read(path: str) -> tuple[dict[str, Any], dict[str, str]]:
     return header, texts
 
 
-def _merge(key: str, theirs: str, ours: str | None) -> Outcome:
-    return Outcome(ours).take(key, None, theirs)
+def _merge(key: str, exported: Mapping[str, str], ours: str | None) -> Outcome:
+    """The note that is here keeps its name, unless the export already has it as a conflict's copy."""
+    if ours and copy_name(key, private_text.hidden(key, ours)) in exported:
+        return Outcome(ours).take(key, None, exported[key], "theirs")
+    return Outcome(ours).take(key, None, exported[key], "ours")
 
 
 def import_all(writer: Writer, path: str, dry_run: bool) -> Transfer:
@@ -130,7 +138,7 @@ def import_all(writer: Writer, path: str, dry_run: bool) -> Transfer:
         try:
             if fault := local.skipped.get(key) or keys.fault_in(key, text):
                 raise Unreadable(key, fault)
-            arrivals.append(Arrival(key, here.path(key, local), partial(_merge, key, text)))
+            arrivals.append(Arrival(key, here.path(key, local), partial(_merge, key, texts)))
         except Unreadable as error:
             report.skipped[key] = error.reason
     apply(writer, arrivals, IMPORT + os.path.basename(path), report)

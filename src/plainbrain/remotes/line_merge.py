@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from plainbrain.folders import fingerprint
+from plainbrain.folders import digest
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, FENCE, HEADING
 from plainbrain.writing.comparing import anchors
@@ -28,7 +28,7 @@ class Line(NamedTuple):
 
     @property
     def id(self) -> str:
-        return fingerprint("\n".join(self))
+        return digest("\n".join(self))
 
     @property
     def has_content(self) -> bool:
@@ -73,9 +73,12 @@ def _lines(text: str) -> list[Line]:
     return found
 
 
-def line_ids(text: str) -> list[str]:
+def line_ids(text: str, hash: Callable[[str], str] = digest) -> list[str]:
     """One for each line of the file. The lines of a block of code share theirs."""
-    return [id for line in _lines(text) for id in [line.id] * (line.text.count("\n") + 1)]
+    ids = []
+    for line in _lines(text):
+        ids += [hash("\n".join(line))] * (line.text.count("\n") + 1)
+    return ids
 
 
 def _hunks(old: list[Line], new: list[Line]) -> Iterator[tuple[range, list[Line]]]:

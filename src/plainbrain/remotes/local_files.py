@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, product
 from pathlib import Path
+from typing import Any
 
-from plainbrain import config, folders, sources
+from plainbrain import checkouts, config, folders, sources
 from plainbrain.errors import Unreadable
 from plainbrain.places import Places, absolute
+from plainbrain.remotes import excluded_entries, private_text
 from plainbrain.remotes.keys import NEVER, fault_in, is_episode, repo_of, split
-from plainbrain.repo import find_repo, is_inside, repo_key
+from plainbrain.remotes.mirror import Mirror
+from plainbrain.repo import find_repo, is_inside, repo_key, repo_name
 from plainbrain.sessions.archive import Archive, oldest_day
 from plainbrain.store import Store, is_project_folder
 
@@ -32,6 +37,7 @@ class Snapshot:
     texts: dict[str, str] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # keys of files or folders that are there but cannot go
+    stamps: dict[str, int] = field(default_factory=dict)  # modification times
 
     def blocks(self, key: str) -> bool:
         """Whether the file, or a folder above it, was skipped. Its absence from `texts` then means nothing."""
@@ -48,6 +54,7 @@ class LocalFiles:
         self.places, self._everything = places, everything
         self.archive = Archive(places)
         self._repo_ids = {repo_key(id): id for id in config.repo_ids()}
+        self._histories = checkouts.ids_by_key()
         self._areas: dict[str, Area] = {}
         self._renamed: set[str] = set()
         self._allowed: dict[str, bool] = {}
@@ -80,8 +87,9 @@ class LocalFiles:
                 if store.kind == "project":
                     records.setdefault(store.repo, {"folders": [store.root]})
         taken: set[str] = set()
-        # A repo that has gained an origin has two records of the same folders. The origin's comes first.
-        for key, record in sorted(records.items(), key=lambda pair: os.path.isabs(pair[1].get("id", os.sep))):
+        self._renamed = {key for key in self._histories if self._has_successor(key, records)}
+        # A repo that has gained or changed its origin has several records of the same folders. The present one wins.
+        for key, record in sorted(records.items(), key=lambda pair: self._age(*pair)):
             id, ours = record.get("id", ""), self._own_folder(key)
             if id:
                 self._repo_ids[key] = id
@@ -89,6 +97,7 @@ class LocalFiles:
             if taken & listed.keys():
                 self._renamed.add(key)
                 continue
+            self._renamed.discard(key)
             roots = [root for root in listed if root == ours or not _travels_with_repo(root, id)]
             taken.update(roots)
             hosted = [root for root in roots if not is_inside(root, places.brain) and os.path.isdir(root)]
@@ -96,6 +105,17 @@ class LocalFiles:
             wanted = [record.get("home", ""), pinned if os.path.isdir(pinned) else "", *hosted[-1:], ours]
             stores = [Store(id=f"project:{key}", kind="project", root=root, repo=key) for root in roots]
             self._areas[f"projects/{key}"] = Area(stores, next(root for root in wanted if root in roots))
+
+    def _present_keys(self, key: str) -> set[str]:
+        return {repo_key(ids[0]) for ids in self._histories.get(key, ())}
+
+    def _has_successor(self, key: str, records: Collection[str]) -> bool:
+        """Whether the repo that had this key is synced under another."""
+        present = self._present_keys(key)
+        return key not in present and not present.isdisjoint(records)
+
+    def _age(self, key: str, record: dict[str, Any]) -> tuple[bool, bool]:
+        return key in self._renamed, os.path.isabs(record.get("id", os.sep))
 
     def unknown_repos(self) -> list[str]:
         """The host's folders of memory that cannot travel, as nothing says which repo each belongs to."""
@@ -107,10 +127,49 @@ class LocalFiles:
         return os.path.join(self.places.brain, "projects", repo)
 
     def allows_repo(self, repo: str) -> bool:
+        """Whether the settings let this repo's memory travel. It is given by any key that it has had, or by name."""
         if repo not in self._allowed:
-            settings = config.load(self._repo_ids.get(repo, ""))
-            self._allowed[repo] = settings["sync"] and settings["enabled"] and repo not in self._renamed
+            named = [key for key in self._known_repos if repo == key or repo.lower() == repo_name(key)]
+            settings = [config.load(*ids) for key in named for ids in self._ids_of(key)] or [config.load()]
+            self._allowed[repo] = all(each["sync"] and each["enabled"] for each in settings)
         return self._allowed[repo] or self._everything
+
+    @property
+    def _known_repos(self) -> set[str]:
+        return {*self._histories, *self._repo_ids}
+
+    def _ids_of(self, key: str) -> list[tuple[str, ...]]:
+        """The ids of each checkout that has had this key."""
+        return self._histories.get(key) or [(self._repo_ids[key],)]
+
+    @cached_property
+    def _excludes_any(self) -> bool:
+        return not all(map(self.allows_repo, ["", *self._known_repos]))
+
+    def travelling(self, key: str, text: str, base: str | None) -> str:
+        """What a personal remote may have of a file. `base` is what it has now."""
+        text = private_text.hidden(key, text)
+        if self._excludes_any:
+            return excluded_entries.travelling(key, text, private_text.hidden_file(key, base), self.allows_repo)
+        return text
+
+    def changed(self, mirror: Mirror, local: Snapshot) -> list[str]:
+        """The synced files that have been edited or deleted here."""
+        found = []
+        for key, bases in sorted(mirror.bases.items()):
+            text = local.texts.get(key)
+            if any(text == base.text or text == private_text.hidden_file(key, base.text) for base in bases):
+                continue
+            if bases and self.wants(key) and not local.blocks(key) and self.home(split(key)[0]):
+                found.append(key)
+        return found
+
+    def real_paths(self, key: str, local: Snapshot) -> set[str]:
+        """Where a key's file lies or, if it is gone, can have lain. Links are resolved, as in the journal."""
+        if key in local.paths:
+            return {os.path.realpath(local.paths[key])}
+        area, file = split(key)
+        return {os.path.realpath(os.path.join(root, file)) for root in (self.home(area), *self.roots(area))}
 
     def wants(self, key: str) -> bool:
         """False for what the settings keep from remotes. Such a file is neither sent, taken nor deleted."""
@@ -118,7 +177,10 @@ class LocalFiles:
             return False
         if is_episode(key) and not self._everything and not self._wants_episode(key):
             return False
-        return not repo_of(key) or self.allows_repo(repo_of(key))
+        repo = repo_of(key)
+        if not repo or self._everything:
+            return True
+        return self.allows_repo(repo) and (is_episode(key) or repo not in self._renamed)
 
     def _wants_episode(self, key: str) -> bool:
         return bool(self.places.settings["sync_episodes"]) and split(key)[1] >= oldest_day(self.places)
@@ -206,6 +268,8 @@ class LocalFiles:
                 local.skipped[key] = fault
             else:
                 local.texts[key] = text
+                with suppress(OSError):
+                    local.stamps[key] = os.stat(path).st_mtime_ns
         return local
 
 

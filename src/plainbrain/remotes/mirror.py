@@ -13,10 +13,12 @@ from plainbrain.errors import WriteFailed
 from plainbrain.places import Places
 from plainbrain.remotes.contract import Item, is_sealed, seal
 
-VERSION = 1
+VERSION = 2
+READABLE = (1, VERSION)  # version 1 lacks `earlier`, `stamps` and `waiting`
 # A machine that has missed more revisions of one file than this sees a conflict, and so keeps both versions.
 ANCESTORS = 200
 PAST = 4  # earlier bases kept for each file
+EARLIER = 1_000  # earlier texts that are known again, for each file
 
 
 @dataclass
@@ -37,6 +39,10 @@ def lineage(revisions: Iterable[Item | Base]) -> tuple[str, ...]:
     lines = [(revision.id, *revision.ancestors) for revision in sorted(revisions, key=lambda revision: revision.id)]
     by_depth = sorted((depth, n, id) for n, line in enumerate(lines) for depth, id in enumerate(line))
     return tuple(dict.fromkeys(id for _, _, id in by_depth))[:ANCESTORS]
+
+
+def _short_hash(text: str) -> str:
+    return folders.digest(text)[:16]
 
 
 def folder(places: Places, name: str) -> str:
@@ -60,12 +66,15 @@ class Mirror:
     change: int = 0  # the latest in the journal at the last sync
     roots: dict[str, list[str]] = field(default_factory=dict)  # each area's folders at the last sync
     copied: dict[str, str] = field(default_factory=dict)  # the item that each copy of a teammate's note was made from
+    earlier: dict[str, list[str]] = field(default_factory=dict)  # hashes of the texts that each file has been synced at
+    stamps: dict[str, int] = field(default_factory=dict)  # each file's modification time at the last sync
+    waiting: dict[str, str] = field(default_factory=dict)  # why a change here is not sent until the user says so
 
     @classmethod
     def load(cls, places: Places, name: str, url: str, team: bool) -> Self:
         path = os.path.join(folder(places, name), "mirror.json")
         saved = folders.read_json(path)
-        if [saved.pop("version", None), saved.get("url"), saved.get("team")] != [VERSION, url, team]:
+        if saved.pop("version", None) not in READABLE or [saved.get("url"), saved.get("team")] != [url, team]:
             return cls(path, url, team)
         payloads = saved.pop("held")
         for part in ("bases", "past"):
@@ -113,6 +122,10 @@ class Mirror:
 
     def _move(self, old: str, new: str) -> None:
         self.past.pop(old, None)
+        self.stamps.pop(old, None)
+        self.waiting.pop(old, None)
+        if old in self.earlier:
+            self.earlier.setdefault(new, []).extend(self.earlier.pop(old))
         for id, item in self.held.pop(old, {}).items():
             self.held.setdefault(new, {})[id] = replace(item, key=new)
         if old in self.bases:
@@ -141,6 +154,38 @@ class Mirror:
         taken = {id for base in self.bases.get(key, ()) for id in (base.id, *base.ancestors)}
         return [item for item in self.heads(key) if item.id not in taken]
 
+    def is_synced(self, key: str) -> bool:
+        """Whether the file was there at the last sync."""
+        return any(base.text is not None for base in self.bases.get(key, ()))
+
+    def has_had(self, key: str, text: str) -> bool:
+        """Whether an earlier revision of the file had this text."""
+        if _short_hash(text) in self.earlier.get(key, ()):
+            return True
+        marks = tuple(self.marks.get(key, ()))
+        revisions = (Item(key, None, (base.id, *base.ancestors), marks) for base in self.bases.get(key, ()))
+        return any(revision.ancestor_with(text) for revision in revisions)
+
+    def recognise(self, key: str, text: str) -> None:
+        """If the file here is a revision that has since been replaced, take that as its base.
+
+        It is then brought up to date, and not taken for a rival. This happens once our state is lost or restored.
+        """
+        bases = self.bases.get(key, [])
+        if any(base.text == text for base in bases):
+            return
+        for item in self.incoming(key):
+            known = item.ancestor_with(text)
+            if not known or not all(base.id in known.ancestors for base in bases):
+                continue
+            if item.text is None and not item.is_purge and not bases:
+                # It may have been put back on purpose.
+                self.advance(item)
+            else:
+                self.advance(known)
+                self.marks[key] = sorted({*self.marks.get(key, ()), *known.erased})
+            return
+
     def common(self, item: Item, ours: str | None) -> Base | None:
         """The latest revision known here that the item descends from."""
         bases = [base for base in self.bases.get(item.key, ()) if base.id in item.ancestors]
@@ -152,5 +197,8 @@ class Mirror:
         old = self.bases.get(item.key, [])
         replaced = [base for base in old if base.id in item.ancestors]
         self.bases[item.key] = [Base.of(item), *(b for b in old if b not in replaced and b.id != item.id)]
+        if item.text:
+            texts = dict.fromkeys([_short_hash(item.text), *self.earlier.get(item.key, ())])
+            self.earlier[item.key] = list(texts)[:EARLIER]
         if keep_past and replaced:
             self.past[item.key] = [*replaced, *self.past.get(item.key, ())][:PAST]

@@ -3,74 +3,127 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
 from plainbrain import folders
 from plainbrain.errors import Unreadable
 from plainbrain.memory import Memory
-from plainbrain.remotes import keys, purges
+from plainbrain.remotes import keys, private_text, purges
 from plainbrain.remotes.connection import Connection
 from plainbrain.remotes.contract import Item, RemoteError, is_sealed
 from plainbrain.remotes.deletion_guard import DeletionGuard
-from plainbrain.remotes.file_merge import Outcome
+from plainbrain.remotes.file_merge import Keeper, Outcome
 from plainbrain.remotes.local_files import LocalFiles, Snapshot
 from plainbrain.remotes.mirror import lineage
+from plainbrain.remotes.own_changes import OwnChanges, latest_change
 from plainbrain.remotes.pulling import PULL, Arrival, apply
+from plainbrain.remotes.report import Choices
+from plainbrain.remotes.restore_guard import WHAT_NEXT, RestoreGuard
 from plainbrain.remotes.secret_scan import held_back
 from plainbrain.repo import relative_path
 from plainbrain.upkeep.purge import erase_remains, erase_traces, tombstones_path
 from plainbrain.writing.authority import is_always_loaded
 from plainbrain.writing.writer import Writer
 
+HOLDS_PRIVATE = (
+    "another machine deleted it, but only this one has its <private> text. Move that text elsewhere, or delete the file"
+)
+
 
 class PersonalSync:
-    def __init__(self, writer: Writer, connection: Connection, allow: Collection[str], allow_deletions: bool) -> None:
-        self._writer, self._connection, self._allow, self._allow_deletions = writer, connection, allow, allow_deletions
+    def __init__(self, writer: Writer, connection: Connection, choices: Choices) -> None:
+        self._writer, self._connection, self._choices = writer, connection, choices
         self._places, self._mirror, self._report = writer.places, connection.mirror, connection.report
         self._files = LocalFiles(writer.places)
         self.purged = False  # whether a purge went out or came in
         self._purged_keys: set[str] = set()  # purged notes whose conflict copies and index lines have yet to be erased
+        self._private: set[str] = set()  # the files here that hold private text
+        # The files to bring back, each with its text here if that is an earlier version and so holds nothing new.
+        self._coming_back: dict[str, str | None] = {}
 
     def run(self) -> None:
-        connection = self._connection
-        connection.read()
+        self._connection.read()
         if any(key.startswith(keys.SHARED) and items for key, items in self._mirror.held.items()):
             raise RemoteError(self._report.remote, "a team uses it, and would get all your notes. Add it with --team.")
-        self._send_purges()
-        self._move_to_host()
-        latest = max((change.id for change in self._writer.journal.history(1, all_repos=True)), default=0)
-        local = self._scan()
-        if not self._allow_deletions:
-            guard = DeletionGuard(self._writer.journal, self._mirror, self._files, local)
-            self._report.warnings += guard.undone_pulls() + guard.lost_folders() + guard.emptied_files()
-            guard.lost_turns()
-        if not self._mirror.roots and (unknown := self._files.unknown_repos()):
-            self._report.warnings.append(
-                f"Claude Code has memory of repos that Plainbrain has not been used in ({len(unknown):,}, such as "
-                f"{unknown[0]}). To include one, run `brain sync` in it."
-            )
-        arrived, changed = self._pull(local)
-        if self._erase_remains(local):
-            connection.save()
-            self.run()  # that was a purge too, and must go out before any other change
-            return
-        if arrived:  # even if no file changed: it may have been edited since the scan
-            connection.save()
-            if self._report.dry_run:
-                local.texts = {key: text for key, text in {**local.texts, **changed}.items() if text is not None}
-            else:
-                self._files = LocalFiles(self._places)
-                local = self._scan()
-        self._report.skipped.update(local.skipped)
-        self._mirror.roots = {area: self._files.roots(area) for area in {keys.split(key)[0] for key in local.paths}}
-        connection.send(self._outgoing(local))
-        connection.sweep()
+        latest, local = self._take_in()
+        while self._erase_remains(local):  # that is a purge too, and must go out before any other change
+            self._connection.save()
+            latest, local = self._take_in()
+        self._send(local)
         self._mirror.change = latest
         self._mirror.conceal()
         if self.purged:
             self._mirror.past.clear()  # an index's earlier text lists the note
+
+    def _take_in(self) -> tuple[int, Snapshot]:
+        """Send purges and pull. Returns the last change in the journal before the pull, and the files after it."""
+        self._send_purges()
+        self._move_to_host()
+        latest = latest_change(self._writer.journal)
+        local = self._scan()
+        self._guard(local)
+        self._name_unknown_repos()
+        arrived, changed = self._pull(local)
+        if not arrived:
+            return latest, local
+        self._connection.save()
+        if self._report.dry_run:
+            for key, text in changed.items():
+                local.texts.pop(key, None)
+                if text is not None:
+                    local.texts[key] = self._travelling(key, text)
+            return latest, local
+        # Even if no file changed: it may have been edited since the scan.
+        self._files = LocalFiles(self._places)
+        return latest, self._scan()
+
+    def _guard(self, local: Snapshot) -> None:
+        """Decide which changes here are accidents to be mended, and which wait for the user."""
+        mirror = self._mirror
+        own = OwnChanges(self._writer.journal, mirror.change)
+        accidents = DeletionGuard(own, mirror, self._files, local)
+        accidents.lost_turns()
+        if not self._choices.allow_deletions:
+            self._report.warnings += accidents.lost_folders() + accidents.emptied_files()
+        for key, text in local.texts.items():
+            if not keys.is_episode(key):
+                mirror.recognise(key, text)
+        restores = RestoreGuard(self._report.remote, own, mirror, self._files, local)
+        waiting = {}
+        if not self._choices.allow_deletions:
+            waiting = restores.waiting()
+        if waiting != mirror.waiting:
+            mirror.waiting = waiting
+            self._connection.save()
+        self._coming_back = {}
+        if self._choices.bring_back:
+            for key in waiting:
+                self._coming_back[key] = None
+                if key in local.texts and restores.is_earlier(key, local.texts[key]):
+                    self._coming_back[key] = local.texts[key]
+
+    def _name_unknown_repos(self) -> None:
+        if self._mirror.roots:  # only the first sync does
+            return
+        unknown = self._files.unknown_repos()
+        if unknown:
+            self._report.warnings.append(
+                f"Claude Code has memory of repos that Plainbrain has not been used in ({len(unknown):,}, such as "
+                f"{unknown[0]}). To include one, run `brain sync` in it."
+            )
+
+    def _send(self, local: Snapshot) -> None:
+        mirror, report = self._mirror, self._report
+        report.skipped.update(local.skipped)
+        report.waiting = [key for key in self._files.changed(mirror, local) if key in mirror.waiting]
+        for key in report.waiting:
+            report.skipped[key] = f"{mirror.waiting[key]}. {WHAT_NEXT}"
+        areas = {keys.split(key)[0] for key in local.paths}
+        mirror.roots = {area: self._files.roots(area) for area in areas}
+        mirror.stamps = local.stamps
+        self._connection.send(self._outgoing(local))
+        self._connection.sweep()
 
     def _send_purges(self) -> None:
         self.purged |= purges.mark_local_purges(self._places, self._mirror)
@@ -79,9 +132,18 @@ class PersonalSync:
             self._connection.send(items, from_files=False)
             self._purged_keys.update(item.key for item in items if item.is_purge)
 
+    def _base_text(self, key: str) -> str | None:
+        return next((base.text for base in self._mirror.bases.get(key, ())), None)
+
+    def _travelling(self, key: str, text: str) -> str:
+        return self._files.travelling(key, text, self._base_text(key))
+
     def _scan(self) -> Snapshot:
+        """The files here, as a remote may have them. All that is sent comes from this."""
         local = self._files.scan(self._mirror.bases)
         self._mirror.reveal(local.paths)
+        self._private = {key for key, text in local.texts.items() if private_text.hidden(key, text) != text}
+        local.texts = {key: self._travelling(key, text) for key, text in local.texts.items()}
         return local
 
     def _move_to_host(self) -> None:
@@ -99,43 +161,72 @@ class PersonalSync:
             for mark in purges.new_marks(mirror, key)
             if any(purges.marked(key, base.text, [mark]) for base in mirror.bases.get(key, ()))
         ]
-        outcome = Outcome(purges.without(key, text, marks))
+        outcome = Outcome(text)
+        if marks and not purges.is_another_note(key, text, mirror.bases[key]):
+            outcome.text = purges.without(key, text, marks)
+        if key in self._coming_back:
+            outcome.take(key, self._coming_back[key], purges.without(key, self._base_text(key), marks), "theirs")
+        # Where the remote checks versions only one machine merges, and what the others have already keeps its name.
+        keeper: Keeper = "either"
+        if self._connection.remote.checks_versions:
+            keeper = "theirs"
         for item in mirror.incoming(key):
-            base = mirror.common(item, text)
-            outcome.take(key, purges.without(key, base.text, marks) if base else None, item.text)
+            base = mirror.common(item, private_text.hidden_file(key, text))
+            common = None
+            if base:
+                common = purges.without(key, base.text, marks)
+            outcome.take(key, common, item.text, keeper)
         return outcome
+
+    def _place_for(self, key: str, incoming: list[Item], local: Snapshot) -> str:
+        """Where these revisions land. Raises Unreadable if they may not."""
+        for item in incoming:
+            fault = keys.fault_in(key, item.text)
+            if fault:
+                raise Unreadable(key, fault)
+        path = self._files.path(key, local)
+        if self._writer.author.kind != "user" and is_always_loaded(self._places, path):
+            raise Unreadable(key, "it is loaded in every session, so it waits for your own `brain sync`")
+        return path
+
+    def _would_lose_private_text(self, key: str, incoming: list[Item], local: Snapshot) -> bool:
+        if key not in self._private or not incoming or purges.new_marks(self._mirror, key):
+            return False
+        unedited = local.texts[key] == private_text.hidden_file(key, self._base_text(key))
+        return unedited and all(item.text is None for item in incoming)
 
     def _pull(self, local: Snapshot) -> tuple[bool, dict[str, str | None]]:
         """Returns whether any revision arrived, and the new text of each file that changed."""
         mirror, report, arrivals = self._mirror, self._report, []
-        for key in sorted(mirror.held):
+        for key in sorted({*mirror.held, *self._coming_back}):
             incoming = mirror.incoming(key)
-            if not incoming or not self._files.wants(key) or local.blocks(key):
+            if not (incoming or key in self._coming_back) or not self._files.wants(key) or local.blocks(key):
                 continue
             if is_sealed(key):  # of a file that this machine does not have
                 purges.record(mirror, key, purges.new_marks(mirror, key))
                 for item in incoming:
                     mirror.advance(item)
                 continue
-            try:
-                if fault := next(filter(None, (keys.fault_in(key, item.text) for item in incoming)), ""):
-                    raise Unreadable(key, fault)
-                path = self._files.path(key, local)
-                if self._writer.author.kind != "user" and is_always_loaded(self._places, path):
-                    raise Unreadable(key, "it is loaded in every session, so it waits for your own `brain sync`")
-            except Unreadable as error:
-                if any(item.text is not None for item in incoming):
-                    report.skipped[key] = error.reason
+            if self._would_lose_private_text(key, incoming, local):
+                report.skipped[key] = HOLDS_PRIVATE
                 continue
-            arrivals.append(Arrival(key, path, partial(self._merge, key)))
-        changed = apply(self._writer, arrivals, PULL + report.remote, report)
+            try:
+                arrivals.append(Arrival(key, self._place_for(key, incoming, local), partial(self._merge, key)))
+            except Unreadable as error:
+                if key in local.texts or any(item.text is not None for item in incoming):
+                    report.skipped[key] = error.reason
+        done = apply(self._writer, arrivals, PULL + report.remote, report)
         for arrival in arrivals:
-            if arrival.key in changed and is_always_loaded(self._places, arrival.path):
+            if arrival.key in done.refused:
+                continue
+            if arrival.key in done.texts and is_always_loaded(self._places, arrival.path):
                 report.warnings.append(f"{arrival.path} changed, and is loaded in every session.")
             self._erase_traces(arrival)
+            if arrival.key in self._coming_back:
+                del mirror.waiting[arrival.key]
             for item in mirror.incoming(arrival.key):
                 mirror.advance(item, keep_past=self._connection.keeps_past(item))
-        return bool(arrivals), changed
+        return bool(arrivals), done.texts
 
     def _erase_traces(self, arrival: Arrival) -> None:
         """Take what was purged elsewhere out of this machine's journal, index and archive."""
@@ -176,6 +267,11 @@ class PersonalSync:
             text, bases, marks = local.texts.get(key), mirror.bases.get(key, []), purges.all_marks(mirror, key)
             if text is None and not is_sealed(key) and not self._files.home(keys.split(key)[0]):
                 continue
+            if key in self._report.waiting:
+                if len(bases) > 1:
+                    continue
+                # The remote keeps the synced version, and gets it again if it has lost it.
+                text = private_text.hidden_file(key, self._base_text(key))
             held = mirror.held.get(key, {})
             # This has the base's own id if nothing has changed.
             item = Item(key, text, tuple(bases[0].ancestors) if bases else (), marks)
@@ -184,9 +280,14 @@ class PersonalSync:
             elif item.id in held:
                 continue
             path = local.paths.get(key, key)
-            vetted = path in self._allow or any(text == base.text for base in bases)
+            sent_before = any(text == private_text.hidden_file(key, base.text) for base in bases)
+            vetted = sent_before or path in self._choices.allow
             if text and not vetted and (reason := held_back(key, text, path)):
                 self._report.skipped[key] = reason
                 continue
+            if any(private_text.hidden_file(key, old.text) != old.text for old in held.values()):
+                self._report.warnings.append(
+                    f"The remote held <private> text of {key}, which is taken out. Its history or backups may keep it."
+                )
             items.append(item)
         return items

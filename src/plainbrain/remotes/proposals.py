@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 
 from plainbrain import folders, sources
 from plainbrain.errors import BadInput, NotFound, Unreadable
 from plainbrain.formats import frontmatter, note
-from plainbrain.remotes import keys
+from plainbrain.formats.document import Document
+from plainbrain.memory import Memory
+from plainbrain.remotes import keys, private_text
 from plainbrain.remotes.file_merge import RECORDED
 from plainbrain.remotes.line_merge import line_ids
 from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.pulling import is_open_conflict
-from plainbrain.remotes.team_notes import shared_with, why_not_shareable
+from plainbrain.remotes.team_notes import approval, approvals, published, shared_with, why_not_shareable
+from plainbrain.scrub import private
 from plainbrain.words import one_line
 from plainbrain.writing import notes, records, revise
 from plainbrain.writing.inbox import Proposal
@@ -23,11 +27,57 @@ from plainbrain.writing.receipt import Receipt
 GONE = "That has changed since it was proposed. The next `brain sync` clears it from the inbox."
 
 
+def _hash_of(stored: str) -> Callable[[str], str]:
+    """The function that made a proposal's hash. The first release stored a checksum, which is shorter."""
+    if len(stored) == len(folders.fingerprint("")):
+        return folders.fingerprint
+    return folders.digest
+
+
+def _is_text(seen: str, text: str) -> bool:
+    return _hash_of(seen)(text) == seen
+
+
+def _numbers_of(ids: list[str], text: str) -> list[int]:
+    """The numbers of the lines that have these ids. None is named by a checksum that fits two different lines."""
+    if not ids:
+        return []
+    stored, strong = line_ids(text, _hash_of(ids[0])), line_ids(text)
+    numbers = []
+    for id in ids:
+        fitting = [number for number, each in enumerate(stored) if each == id]
+        if len({strong[number] for number in fitting}) == 1:
+            numbers += fitting
+    return sorted(numbers)
+
+
+def _lines_within_spans(lines: list[str]) -> set[int]:
+    """The numbers of the lines that begin inside a private span."""
+    text = "\n".join(lines)
+    numbers: set[int] = set()
+    for start, end in private.spans(text):
+        numbers.update(range(text.count("\n", 0, start) + 1, text.count("\n", 0, end) + 1))
+    return numbers
+
+
+def _drop_lines(path: str, document: Document, ids: list[str]) -> None:
+    """A line with private text stays, since it cannot be the other machine's wording alone."""
+    in_private = _lines_within_spans(document.lines)
+    for number in reversed(_numbers_of(ids, document.text)):
+        line = document.lines[number]
+        if number not in in_private and private_text.hidden(path, line) == line:
+            document.remove(number, number + 1)
+
+
 def _passages(lines: list[str]) -> list[str]:
     """What a note says: its description, each paragraph, list item and block of code, and its status."""
     header, fenced = frontmatter.parse(lines), False
     found = [header.text("description"), ""]
-    for line in lines[header.end :]:
+    in_private = _lines_within_spans(lines)
+    for number, line in enumerate(lines[header.end :], header.end):
+        if number in in_private:  # a span stays in one passage, so that no part of it is copied without its tag
+            found[-1] += f"{line}\n"
+            continue
         if not fenced and (not line.strip() or re.match(r"([-*+]|\d{1,9}[.)]) ", line)):
             found.append("")
         fenced ^= line.lstrip().startswith(("```", "~~~"))
@@ -47,11 +97,12 @@ def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | No
         raise NotFound(GONE)
     document = plan.open(path)
     plan.summary = f"Settle the conflict in {os.path.basename(path)}"
-    for number, id in reversed(list(enumerate(line_ids(document.text)))):
-        if id in (lines or ()):
-            document.remove(number, number + 1)
+    _drop_lines(path, document, lines or [])
     if copy:
         other = plan.open(copy)
+        for file, version in ((path, document), (copy, other)):
+            if len(version.lines) in _lines_within_spans([*version.lines, ""]):
+                raise BadInput(f"A <private> span in {file} is never closed. Close it, then accept this again.")
         known = set(map(one_line, _passages(document.lines)))
         if new := [part for part in dict.fromkeys(_passages(other.lines)) if _adds(part, known)]:
             document.append_block([f"**From the other version ({plan.places.today()}):**", "", "\n\n".join(new)])
@@ -61,8 +112,11 @@ def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | No
 
 
 def adopt_shared(plan: Plan, path: str, seen: str) -> Receipt:
-    """Make a teammate's note one's own. `seen` is its fingerprint, so that no later wording is adopted unread."""
-    if not plan.exists(path) or folders.fingerprint(text := plan.open(path).text) != seen:
+    """Make a teammate's note one's own. `seen` is its digest, so that no later wording is adopted unread."""
+    if not plan.exists(path):
+        raise NotFound(GONE)
+    text = plan.open(path).text
+    if not _is_text(seen, text):
         raise NotFound(GONE)
     (copy,) = keys.memories("brain/copy.md", text)
     repo = os.path.basename(os.path.dirname(os.path.dirname(path)))
@@ -88,25 +142,52 @@ def is_outdated(proposal: Proposal) -> bool:
     except Unreadable:
         return True
     if "seen" in args:
-        return bool(folders.fingerprint(text) != args["seen"])
-    return set(args["lines"]).isdisjoint(line_ids(text))
+        return not _is_text(args["seen"], text)
+    return not _numbers_of(args["lines"], text)
+
+
+def _check_shareable(plan: Plan, memory: Memory, stop: bool) -> None:
+    store = plan.store_for(memory.path)
+    refusal = ""
+    if not stop:
+        refusal = why_not_shareable(memory)
+    if not refusal and not stop and not memory.active:
+        refusal = f"it is {memory.status}"
+    if not refusal and (not memory.is_note or not store or store.kind not in ("brain", "project") or store.checkout):
+        refusal = "only your own notes, in the brain or in project memory, can be shared"
+    if refusal:
+        raise BadInput(f"'{memory.name}' cannot be shared: {refusal}.")
 
 
 def share(plan: Plan, name: str, teams: list[str], stop: bool) -> Receipt:
+    """Mark a note for these teams and approve its present text, which the receipt holds. Or take the mark off."""
     memory = revise.find(plan.library, name)
-    store = plan.store_for(memory.path)
-    refusal = "" if stop else why_not_shareable(memory) or ("" if memory.active else f"it is {memory.status}")
-    if not memory.is_note or not store or store.kind not in ("brain", "project") or store.checkout:
-        refusal = refusal or "only your own notes, in the brain or in project memory, can be shared"
-    if refusal:
-        raise BadInput(f"'{memory.name}' cannot be shared: {refusal}.")
-    before = set(shared_with(memory))
-    if stop and "true" in before:
-        before = set(plan.places.settings["team_remotes"])
-    value = ", ".join(sorted((before - set(teams) if teams else set()) if stop else before | set(teams))) or None
+    _check_shareable(plan, memory, stop)
+    memory = plan.locate(memory)
+    text = published(memory)
+    marked = set(shared_with(memory))
+    if not stop:
+        marked.update(teams)
+    elif not teams:
+        marked = set()
+    elif "true" in marked:
+        marked = set(plan.places.settings["team_remotes"]) - set(teams)
+    else:
+        marked -= set(teams)
+    approved = []
+    for team in sorted({*marked, *plan.places.settings["team_remotes"]}):
+        proof = approval(memory, team, text)
+        still_marked = team in marked or "true" in marked
+        if still_marked and (team in teams or proof in approvals(memory)):
+            approved.append(proof)
+    fields = {"shared": ", ".join(sorted(marked)) or None, "approved": ", ".join(approved) or None}
     if memory.form == "record":
-        records.update(plan, memory, {"shared": value})
-    elif value or before:
-        frontmatter.update(plan.open(memory.path), {"shared": value})
-    plan.summary = f"Stop sharing {memory.name}" if stop else f"Share {memory.name} with {', '.join(teams)}"
-    return revise.receipt_for(memory, "updated", "It takes effect at the next `brain sync`.")
+        records.update(plan, memory, fields)
+    elif marked or shared_with(memory):
+        frontmatter.update(plan.open(memory.path), fields)
+    receipt = revise.receipt_for(memory, "updated", "It takes effect at the next `brain sync`.")
+    if stop:
+        plan.summary = f"Stop sharing {memory.name}"
+        return receipt
+    plan.summary = f"Share {memory.name} with {', '.join(teams)}"
+    return receipt.replace(text=text)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from plainbrain import sources
+from plainbrain.errors import BadInput
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
-from plainbrain.remotes import keys
+from plainbrain.remotes import keys, private_text
 from plainbrain.remotes.file_merge import Outcome
 from plainbrain.remotes.report import Transfer
 from plainbrain.sessions.archive import Archive
 from plainbrain.sessions.episodes import Episodes
 from plainbrain.upkeep.conflict_copies import COPY, copy_name
+from plainbrain.writing import readable
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.writer import Writer
@@ -60,50 +62,83 @@ def _rivals_request(path: str, rivals: Sequence[str]) -> Request:
     )
 
 
-def apply(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Transfer) -> dict[str, str | None]:
-    """Returns the text that each changed file has afterwards, by key."""
-    texts: dict[str, str | None] = {}
-    conflicts: set[str] = set()
+def _keep_copy(plan: Plan, arrival: Arrival, version: str) -> dict[str, str]:
+    """Put the other version of a note beside it. Returns the copy's text by its key, unless it was there already."""
+    # The name travels, so no private span goes into its hash.
+    shown = private_text.hidden(arrival.key, version)
+    key, path = copy_name(arrival.key, shown), copy_name(arrival.path, shown)
+    if plan.exists(path):
+        if shown == version or plan.open(path).text == _renamed(version, path):
+            return {}
+        # The copy that is here lacks this version's private text.
+        seed = os.urandom(8).hex()
+        key, path = copy_name(arrival.key, seed), copy_name(arrival.path, seed)
+    text = _renamed(version, path)
+    plan.put(path, text)
+    plan.proposals.append(_conflict_request(path))
+    return {key: text}
+
+
+@dataclass
+class Applied:
+    texts: dict[str, str | None] = field(default_factory=dict)  # what each changed file holds afterwards, by key
+    conflicts: set[str] = field(default_factory=set)
+    refused: dict[str, str] = field(default_factory=dict)  # the files that were left as they are, and why
+
+
+def _plan_arrival(plan: Plan, arrival: Arrival, done: Applied) -> None:
+    key, path = arrival.key, arrival.path
+    before = None
+    if plan.exists(path):
+        before = plan.open(path).text
+    outcome = arrival.merge(before)
+    if arrival.moved_from:
+        outcome.take(key, None, plan.open(arrival.moved_from).text)
+    try:
+        readable.check(path, before, outcome.text)
+    except BadInput:
+        done.refused[key] = "the other version is damaged, and would make this one unreadable. Mend it where it is"
+        return
+    if arrival.moved_from:
+        plan.delete(arrival.moved_from)
+    if outcome.text != before:
+        done.texts[key] = outcome.text
+        if outcome.text is None:
+            plan.delete(path)
+        else:
+            plan.put(path, outcome.text)
+    for loser in outcome.losers:
+        done.texts.update(_keep_copy(plan, arrival, loser))
+    if outcome.rivals:
+        plan.proposals.append(_rivals_request(path, outcome.rivals))
+    if outcome.losers or outcome.rivals:
+        done.conflicts.add(key)
+    if before is None and COPY.search(key) and is_open_conflict(outcome.text):
+        plan.proposals.append(_conflict_request(path))
+
+
+def apply(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Transfer) -> Applied:
+    files = [arrival for arrival in arrivals if not keys.is_episode(arrival.key)]
+    episodes = [arrival for arrival in arrivals if keys.is_episode(arrival.key)]
+    done = Applied()
 
     def pull(plan: Plan) -> Receipt:
-        texts.clear()
-        conflicts.clear()
+        nonlocal done
+        done = Applied()  # it is planned again if a file changes meanwhile
         for arrival in files:
-            key, path = arrival.key, arrival.path
-            before = plan.open(path).text if plan.exists(path) else None
-            outcome = arrival.merge(before)
-            if arrival.moved_from:
-                outcome.take(key, None, plan.open(arrival.moved_from).text)
-                plan.delete(arrival.moved_from)
-            if outcome.text != before:
-                texts[key] = outcome.text
-                if outcome.text is None:
-                    plan.delete(path)
-                else:
-                    plan.put(path, outcome.text)
-            for loser in outcome.losers:
-                conflicts.add(key)
-                if not plan.exists(copy := copy_name(path, loser)):
-                    plan.put(copy, text := _renamed(loser, copy))
-                    texts[copy_name(key, loser)] = text
-                    plan.proposals.append(_conflict_request(copy))
-            if outcome.rivals:
-                conflicts.add(key)
-                plan.proposals.append(_rivals_request(path, outcome.rivals))
-            if before is None and COPY.search(key) and is_open_conflict(outcome.text):
-                plan.proposals.append(_conflict_request(path))
+            _plan_arrival(plan, arrival, done)
         plan.summary = summary
         return Receipt(action="updated")
 
-    if files := [arrival for arrival in arrivals if not keys.is_episode(arrival.key)]:
-        receipt = writer.run(pull, {}, dry_run=report.dry_run, vouched=True)
-        report.add(receipt)
-        report.conflicts += sorted(conflicts)
-    if episodes := [arrival for arrival in arrivals if keys.is_episode(arrival.key)]:
-        texts.update(_apply_episodes(writer, episodes, report.dry_run))
-    report.pulled += texts
-    report.deleted += [key for key, text in texts.items() if text is None]
-    return texts
+    if files:
+        report.add(writer.run(pull, {}, dry_run=report.dry_run, vouched=True))
+    if episodes:
+        done.texts.update(_apply_episodes(writer, episodes, report.dry_run))
+    report.conflicts += sorted(done.conflicts)
+    report.skipped.update(done.refused)
+    report.pulled += done.texts
+    report.deleted += [key for key, text in done.texts.items() if text is None]
+    return done
 
 
 def is_open_conflict(copy_text: str | None) -> bool:

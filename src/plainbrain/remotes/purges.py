@@ -7,16 +7,21 @@ it from another purge of the same name. Any copy of the file that lacks a mark l
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Iterable
 
 from plainbrain import folders
 from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.places import Places
-from plainbrain.remotes import keys
+from plainbrain.remotes import keys, private_text
 from plainbrain.remotes.contract import Item
-from plainbrain.remotes.mirror import Mirror, lineage
+from plainbrain.remotes.file_merge import RECORDED
+from plainbrain.remotes.local_files import LocalFiles
+from plainbrain.remotes.mirror import Base, Mirror, lineage
 from plainbrain.upkeep.purge import tombstones_path
+
+ALSO = re.compile(r"/also-\d+/")  # in the key of a file whose name is taken by one in another of its repo's folders
 
 
 def new_mark(entry: str = "") -> str:
@@ -31,15 +36,38 @@ def marked(key: str, text: str | None, marks: Collection[str]) -> list[Memory]:
 
 def without(key: str, text: str | None, marks: Collection[str]) -> str | None:
     """The text less those memories; or None, if the whole file was one of them."""
-    found = marked(key, text, marks)
-    if not found or text is None:
+    if text is None or not marks:
+        return text
+    # Lines are cut from the travelling text, where no cut can take a span's opening tag and leave the rest in view.
+    shown = private_text.hidden(key, text)
+    found = marked(key, shown, marks)
+    if not found:
         return text
     if not found[0].key:
         return None
-    document = Document(text)
+    document = Document(shown)
+    cut: set[int] = set()
     for memory in sorted(found, key=lambda memory: -memory.line):
         document.remove(memory.line - 1, memory.end_line)
-    return document.text
+        cut.update(range(memory.line - 1, memory.end_line))
+    return private_text.without_lines(key, text, cut, document.text)
+
+
+def _statements(key: str, text: str | None) -> set[str]:
+    """What a note says, line by line. Nothing, for a file of many entries."""
+    notes = (memory for memory in keys.memories(key, text) if not memory.key)
+    lines = (line.strip() for note in notes for line in [note.description, *note.body.splitlines()])
+    return {line for line in lines if re.search(r"\w", line) and not RECORDED.fullmatch(line)}
+
+
+def is_another_note(key: str, text: str | None, purged: Iterable[Base]) -> bool:
+    """Whether this note only has the name of the purged one, and not a line of it."""
+    new = _statements(key, text)
+    old = {line for base in purged for line in _statements(key, base.text)}
+    if not new or not old:
+        return False
+    said = "\n".join(new)
+    return not any(line in said for line in old)
 
 
 def record(mirror: Mirror, key: str, marks: Collection[str]) -> None:
@@ -67,18 +95,36 @@ def _ids(places: Places, key: str, memory: Memory) -> Iterable[str]:
     return (memory.replace(store=store, file=name).id for store in stores for name in files)
 
 
+def _is_surviving_twin(places: Places, mirror: Mirror, key: str) -> bool:
+    """Two of a repo's folders can hold a file of one name. An id does not tell which was purged, but one is left."""
+    plain = ALSO.sub("/", key)
+    if sum(ALSO.sub("/", other) == plain for other in mirror.bases) < 2:
+        return False
+    here = LocalFiles(places).scan().texts
+    texts = {private_text.hidden(other, text) for other, text in here.items() if ALSO.sub("/", other) == plain}
+    return any(base.text in texts for base in mirror.bases[key])
+
+
 def mark_local_purges(places: Places, mirror: Mirror) -> bool:
     """Mark what has been purged here since the last sync. True if the remote had any of it."""
     tombstones = folders.read_json_lines(tombstones_path(places.state))
-    purged, found = {tombstone["id"] for tombstone in tombstones[mirror.purges :]}, False
+    purged = {tombstone["id"] for tombstone in tombstones[mirror.purges :]}
     mirror.purges = len(tombstones)
-    if purged:
-        mirror.past.clear()
-    for key, bases in mirror.bases.items() if purged else ():
+    if not purged:
+        return False
+    mirror.past.clear()
+    found = False
+    for key, bases in list(mirror.bases.items()):
         known = (memory for base in bases for memory in keys.memories(key, base.text))
         entries = {m.key for m in known if not purged.isdisjoint(map(folders.fingerprint, _ids(places, key, m)))}
-        record(mirror, key, list(map(new_mark, entries)))
-        found |= bool(entries)
+        if not entries or _is_surviving_twin(places, mirror, key):
+            continue
+        found = True
+        heads = mirror.heads(key)
+        if heads and all(is_another_note(key, head.text, bases) for head in heads):
+            del mirror.bases[key]  # another machine has replaced it already, and its note arrives as a new one
+        else:
+            record(mirror, key, list(map(new_mark, entries)))
     return found
 
 
@@ -106,6 +152,7 @@ def replacements(mirror: Mirror) -> list[Item]:
         family = set(lineage([*bases, *(head for head in heads if head.erased)]))
         for head in heads:
             if (lacking := set(marks) - set(head.erased)) and not family.isdisjoint(lineage([head])):
-                found.append(Item(key, without(key, head.text, lacking), lineage([head]), marks))
+                text = without(key, private_text.hidden_file(key, head.text), lacking)
+                found.append(Item(key, text, lineage([head]), marks))
                 break
     return found

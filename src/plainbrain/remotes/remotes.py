@@ -16,7 +16,7 @@ from plainbrain.places import absolute
 from plainbrain.recall.shelf import Filter
 from plainbrain.remotes import mirror
 from plainbrain.remotes.contract import RemoteError, Stale, anchored, backend_for, open_remote
-from plainbrain.remotes.report import RemoteState, Transfer
+from plainbrain.remotes.report import Choices, RemoteState, Transfer
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.settings import set_option
@@ -122,7 +122,10 @@ class Remotes:
         return receipt.replace(warnings=(warning,)) if unsent else receipt
 
     def share(self, name: str, teams: Iterable[str] = (), stop: bool = False, dry_run: bool = False) -> Receipt:
-        """Mark a note for these team remotes, or for the only one. `stop` takes the mark off."""
+        """Approve a note's present text, the receipt's `text`, for these team remotes or for the only one.
+
+        `stop` takes the note back.
+        """
         from plainbrain.remotes.proposals import share
 
         self._writer.author.must_be_user("share a note with a team")
@@ -148,11 +151,12 @@ class Remotes:
         *,
         allow: Iterable[Path] = (),
         allow_deletions: bool = False,
+        bring_back: bool = False,
     ) -> list[Transfer]:
         """Sync with one remote, or with all. One that fails has an `error` and stops no other.
 
-        `allow` names files to send although they seem to hold a secret. `allow_deletions` sends deletions that look
-        like an accident: most of a folder at once, or the undo of a pull.
+        `allow` names files to send although they seem to hold a secret. A change that may come from a restored backup
+        waits, such as a file deleted by hand: `allow_deletions` sends these, and `bring_back` reverses them here.
         """
         if not self._places.enabled:
             raise BadInput("Plainbrain is off here, so nothing is synced. Run `brain on`, or unset BRAIN_OFF.")
@@ -161,24 +165,28 @@ class Remotes:
         if not names:
             raise NotFound("There is no remote to sync with. Add one with `brain remote add NAME URL`.")
         urls = {each: self._url(each) for each in names}
-        if allowed := {absolute(path, self._places.cwd) for path in allow}:
-            self._writer.author.must_be_user("send a file that seems to hold a secret")
-        if allow_deletions:
-            self._writer.author.must_be_user("delete many files on every machine")
+        choices = Choices(frozenset(absolute(path, self._places.cwd) for path in allow), allow_deletions, bring_back)
+        self._check(choices)
         with self._sync_lock():
             if not dry_run:
                 self._places.record_project()
-            reports = [self._sync(each, url, dry_run, progress, allowed, allow_deletions) for each, url in urls.items()]
+            reports = [self._sync(each, url, dry_run, progress, choices) for each, url in urls.items()]
             if not dry_run:
                 self._clear_inbox()
         return reports
 
-    def _sync(
-        self, name: str, url: str, dry_run: bool, progress: Progress | None, allow: set[str], deletions: bool
-    ) -> Transfer:
+    def _check(self, choices: Choices) -> None:
+        if choices.allow_deletions and choices.bring_back:
+            raise BadInput("Choose one: --allow-deletions sends what waits, and --bring-back reverses it here.")
+        if choices.allow:
+            self._writer.author.must_be_user("send a file that seems to hold a secret")
+        if choices.allow_deletions or choices.bring_back:
+            self._writer.author.must_be_user("decide on a deletion that waits")
+
+    def _sync(self, name: str, url: str, dry_run: bool, progress: Progress | None, choices: Choices) -> Transfer:
         report = Transfer(name, dry_run)
         try:
-            self._run_rounds(report, url, progress, allow, deletions)
+            self._run_rounds(report, url, progress, choices)
         except BrainError as error:
             report.error = str(error) if isinstance(error, RemoteError) else f"Remote '{name}': {error}"
         if not dry_run:
@@ -189,9 +197,7 @@ class Remotes:
                 folders.write_json(self._status_path(name), status)
         return report.tidied()
 
-    def _run_rounds(
-        self, report: Transfer, url: str, progress: Progress | None, allow: set[str], deletions: bool
-    ) -> None:
+    def _run_rounds(self, report: Transfer, url: str, progress: Progress | None, choices: Choices) -> None:
         from plainbrain.remotes.backends import git
         from plainbrain.remotes.connection import Connection
         from plainbrain.remotes.personal_sync import PersonalSync
@@ -201,7 +207,7 @@ class Remotes:
         with open_remote(name, url) as remote:
             known = mirror.Mirror.load(self._places, name, url, team)
             connection = Connection(self._places, remote, known, report, progress)
-            sync = (TeamSync if team else PersonalSync)(self._writer, connection, allow, deletions)
+            sync = (TeamSync if team else PersonalSync)(self._writer, connection, choices)
             for _ in range(ROUNDS):
                 with suppress(Stale):
                     sync.run()

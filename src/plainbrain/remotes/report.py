@@ -1,4 +1,4 @@
-"""What a caller is told about a sync, an export or an import."""
+"""What a caller chooses for a sync, and is told about a sync, an export or an import."""
 
 from __future__ import annotations
 
@@ -6,6 +6,15 @@ from dataclasses import dataclass, field
 
 from plainbrain.record import Record
 from plainbrain.writing.receipt import Receipt
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has decided for one sync."""
+
+    allow: frozenset[str] = frozenset()  # paths to send although they seem to hold a secret
+    allow_deletions: bool = False  # send what waits
+    bring_back: bool = False  # or put the synced version back here
 
 
 @dataclass
@@ -19,6 +28,7 @@ class Transfer:
     deleted: list[str] = field(default_factory=list)  # those of `pulled` and `pushed` that were deletions
     conflicts: list[str] = field(default_factory=list)  # both versions were kept
     skipped: dict[str, str] = field(default_factory=dict)  # what did not travel, and why
+    waiting: list[str] = field(default_factory=list)  # those of `skipped` that `allow_deletions` would send
     proposals: list[str] = field(default_factory=list)  # the ids of what waits in the inbox
     warnings: list[str] = field(default_factory=list)
     changes: list[int] = field(default_factory=list)  # numbers in `history`
@@ -36,6 +46,7 @@ class Transfer:
         """Without the repeats that a second round adds, and with every refused name fit to print."""
         for names in (self.pulled, self.pushed, self.deleted, self.conflicts, self.proposals, self.warnings):
             names[:] = dict.fromkeys(names)
+        self.waiting = sorted(set(self.waiting))
         self.skipped = {key.encode("utf-8", "replace").decode(): why for key, why in self.skipped.items()}
         return self
 

@@ -5,9 +5,12 @@ Every header of a copy is of our making, so a teammate cannot choose its path, t
 
 from __future__ import annotations
 
+import json
 import os
+import posixpath
 import re
 
+from plainbrain import folders
 from plainbrain.formats import note
 from plainbrain.formats.dates import iso_date
 from plainbrain.formats.frontmatter import Value
@@ -17,7 +20,7 @@ from plainbrain.quoting import defuse
 from plainbrain.remotes import keys
 from plainbrain.remotes.contract import Item, seal
 from plainbrain.remotes.keys import SHARED, own_key
-from plainbrain.scrub import scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.upkeep.conflict_copies import COPY
 from plainbrain.words import one_line, shorten
 
@@ -48,7 +51,22 @@ def why_not_shareable(memory: Memory) -> str:
 def published(memory: Memory) -> str:
     """Written afresh from what was read, so that no private span, session id or other field goes along."""
     header: dict[str, Value] = {"type": memory.type, "category": memory.category, "tags": list(memory.tags)}
-    return note.render(memory.name, scrub(memory.description).text, scrub(memory.body).text, header)
+    description = scrub_thoroughly(memory.description).text
+    body = scrub_thoroughly(memory.body).text
+    return note.render(memory.name, description, body, header)
+
+
+def approval(memory: Memory, team: str, text: str) -> str:
+    """What `brain share` writes in a note's `approved` field. It holds for one team, one file name and one text."""
+    return folders.digest(json.dumps([team, memory.key or posixpath.basename(memory.file), text]))
+
+
+def approvals(memory: Memory) -> list[str]:
+    return re.findall(r"[\da-f]{64}", memory.fields.get("approved", ""))
+
+
+def is_approved(memory: Memory, team: str, text: str) -> bool:
+    return approval(memory, team, text) in approvals(memory)
 
 
 def plain(text: str) -> str:

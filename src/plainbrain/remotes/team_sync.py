@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 from plainbrain import folders
@@ -16,22 +16,14 @@ from plainbrain.recall.library import Library
 from plainbrain.remotes import keys, purges
 from plainbrain.remotes.connection import Connection
 from plainbrain.remotes.contract import Item, RemoteError, is_sealed
-from plainbrain.remotes.keys import SHARED, own_key
-from plainbrain.remotes.local_files import LocalFiles, Snapshot
+from plainbrain.remotes.keys import own_key
+from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.mirror import lineage
+from plainbrain.remotes.own_changes import latest_change
 from plainbrain.remotes.pulling import PULL
-from plainbrain.remotes.secret_scan import held_back
-from plainbrain.remotes.team_notes import (
-    author_of,
-    copy_ending,
-    copy_path,
-    original,
-    plain,
-    published,
-    quoted,
-    shared_with,
-    why_not_shareable,
-)
+from plainbrain.remotes.report import Choices
+from plainbrain.remotes.team_notes import author_of, copy_ending, copy_path, original, plain, quoted
+from plainbrain.remotes.team_outgoing import TeamOutgoing
 from plainbrain.writing.commit import locked
 from plainbrain.writing.plan import Plan, Request
 from plainbrain.writing.receipt import Receipt
@@ -49,67 +41,29 @@ def _erase_copies(writer: Writer, paths: Collection[str]) -> None:
 
 
 class TeamSync:
-    def __init__(self, writer: Writer, connection: Connection, allow: Collection[str], allow_deletions: bool) -> None:
-        self._writer, self._connection, self._allow, self._allow_deletions = writer, connection, allow, allow_deletions
+    def __init__(self, writer: Writer, connection: Connection, choices: Choices) -> None:
+        self._writer, self._connection, self._choices = writer, connection, choices
         self._places, self._mirror, self._report = writer.places, connection.mirror, connection.report
         self._files = LocalFiles(writer.places)
-        self._prefix = f"{SHARED}{plain(connection.author) or 'member'}/"
         self.purged = False  # whether a note was taken back
 
     def run(self) -> None:
         self._connection.read()
         if any(items and key.startswith(("brain/", "projects/")) for key, items in self._mirror.held.items()):
             raise RemoteError(self._report.remote, "it holds somebody's personal memory. Give the team an empty one.")
-        mine, items = self._outgoing()
-        self._connection.send(items)
+        latest = latest_change(self._writer.journal)
+        outgoing = TeamOutgoing(self._writer.journal, self._connection, self._files, self._choices)
+        texts = outgoing.texts()
+        mine = {key for key in {*outgoing.marked, *texts} if texts.get(key, "") is not None}
+        self._connection.send(self._revisions(texts))
         self._connection.sweep()
+        self._mirror.change, self._mirror.purges = latest, outgoing.purges
         self._pull(mine)
         self._mirror.conceal()
 
-    def _shared_notes(self, local: Snapshot) -> Iterator[tuple[str, str, Memory]]:
-        """Each memory that is marked for this team and may go: its file's key, its key on the remote, and itself."""
-        for key, raw in local.texts.items():
-            if not key.startswith(("brain/", "projects/")) or "shared" not in raw.lower():
-                continue
-            for memory in keys.memories(key, raw):
-                if not memory.active or {self._report.remote, "true"}.isdisjoint(shared_with(memory)):
-                    continue
-                area = f"projects/{memory.repo}" if memory.repo else "brain"
-                own = f"{area}/{plain(memory.key)}.md" if memory.key else key
-                if refusal := why_not_shareable(memory) or (memory.key and keys.fault_in(own)):
-                    self._report.skipped[key] = refusal
-                elif not memory.repo or self._files.allows_repo(memory.repo):
-                    yield key, self._prefix + own, memory
-
-    def _wanted(self) -> dict[str, str | None]:
-        """What the remote should hold of ours, by key. None takes a note back, and a key left out stays as it is."""
+    def _revisions(self, texts: dict[str, str | None]) -> list[Item]:
+        """Those that make the remote hold these texts."""
         mirror = self._mirror
-        local = self._files.scan(map(own_key, mirror.bases))
-        texts: dict[str, str | None] = {
-            key: None for key in mirror.bases if key.startswith(SHARED) and not local.blocks(own_key(key))
-        }
-        for key, shared, memory in self._shared_notes(local):
-            text, path = published(memory), local.paths[key]
-            vetted = path in self._allow or any(text == base.text for base in mirror.bases.get(shared, ()))
-            if not vetted and (reason := held_back("", text if memory.key else local.texts[key], path)):
-                self._report.skipped[key] = reason
-                texts.pop(shared, None)
-            else:
-                texts[shared] = text
-        for key in [key for key, text in texts.items() if text is None and not self._allow_deletions]:
-            area, bases = keys.split(own_key(key))[0], mirror.bases[key]
-            if len(bases) == 1 and bases[0].text and not self._files.roots(area) and self._files.wants(own_key(key)):
-                texts[key] = bases[0].text
-                self._report.warnings.append(
-                    f"The folder of {area} is gone, so the team keeps the notes that you shared from it. "
-                    "To take them back, run `brain sync --allow-deletions`."
-                )
-        return texts
-
-    def _outgoing(self) -> tuple[set[str], list[Item]]:
-        """The keys of the notes that we share, and the revisions to send."""
-        mirror, texts = self._mirror, self._wanted()
-        mirror.reveal(texts)
         texts.update(dict.fromkeys(filter(is_sealed, mirror.bases)))
         items = []
         for key, wanted in sorted(texts.items()):
@@ -124,7 +78,7 @@ class TeamSync:
                 marks = (purges.new_mark(),) if wanted is None else ()
                 items.append(Item(key, wanted, lineage([*bases, *mirror.held.get(key, {}).values()]), marks))
                 self.purged |= wanted is None
-        return {key for key, text in texts.items() if text is not None}, items
+        return items
 
     def _pull(self, mine: set[str]) -> None:
         places, report, name = self._places, self._report, self._report.remote
@@ -137,7 +91,7 @@ class TeamSync:
                 withdrawn.update(dict.fromkeys(map(str, copies), key))
             if not heads or keys.fault_in(own_key(key)):
                 continue
-            item = max(heads, key=lambda head: (head.time, head.id))
+            item = max(heads, key=lambda head: (len(head.ancestors), head.id))
             if key in mine or item.text is None:
                 self._mirror.copied.pop(path, None)
                 if os.path.exists(path):
@@ -159,6 +113,7 @@ class TeamSync:
             return
         if not report.dry_run:
             folders.private_dir(os.path.join(places.state, "team"))
+            self._withdraw_offers(wanted)
         receipt = self._writer.run(pull, {}, dry_run=report.dry_run)
         report.pulled += [*withdrawn.values(), *(item.key for item, _ in wanted.values())]
         report.deleted += withdrawn.values()
@@ -169,13 +124,19 @@ class TeamSync:
             _erase_copies(self._writer, withdrawn)
             self.purged = True
 
+    def _withdraw_offers(self, paths: Collection[str]) -> None:
+        """An offer to adopt a copy goes before the copy changes, so that it never stands for other text."""
+        for proposal in self._writer.inbox.waiting():
+            if proposal.action == "adopt_shared" and proposal.args["path"] in paths:
+                self._writer.inbox.settle(proposal, rejected=False)
+
     def _is_new(self, path: str, item: Item) -> bool:
         """A copy that the user has withdrawn stays so, until its author changes the note."""
         return self._mirror.copied.get(path) != item.id or not os.path.exists(path)
 
 
 def _adoption(path: str, text: str, item: Item, memory: Memory) -> Request:
-    seen = folders.fingerprint(text)
+    seen = folders.digest(text)
     return Request(
         "adopt_shared",
         {"path": path, "seen": seen},

@@ -9,7 +9,7 @@ from plainbrain.errors import BadInput
 from plainbrain.formats import index_file
 from plainbrain.recall.library import Filter
 from plainbrain.repo import is_inside, relative_path
-from plainbrain.scrub import scrub
+from plainbrain.scrub.thorough import scrub_thoroughly
 from plainbrain.words import plural
 from plainbrain.writing import records
 from plainbrain.writing.plan import Plan
@@ -28,10 +28,10 @@ def export_public(plan: Plan, folder: str) -> Receipt:
         if memory.fields.get("visibility", "").lower() != "public":
             continue
         file, text = records.as_note(memory) if memory.key else (memory.file, sources.read_text(memory.path))
-        path, text = os.path.join(folder, *file.split("/")), scrub(text).text
+        path, text = os.path.join(folder, *file.split("/")), scrub_thoroughly(text).text
         plan.open(path).set_text(text)
         copies.append(Write(destination="export", path=path, text=text))
-        line = index_file.line_for(memory.name, file, scrub(memory.description).text)
+        line = index_file.line_for(memory.name, file, scrub_thoroughly(memory.description).text)
         if not (file in listed and index_file.replace(index, file, line)):
             index_file.add(index, memory.type, [line])
     for file in sorted(listed - {relative_path(copy.path, folder) for copy in copies}):

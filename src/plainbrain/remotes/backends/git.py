@@ -10,6 +10,7 @@ import json
 import math
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -46,6 +47,8 @@ INHERITED = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|SHALLOW_FILE|.*OBJECT_DIR.*|QUARANTINE.*)"
 )
 OVERTAKEN = r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|incorrect old value"
+OTHER_HASH = r"hash algorithm|mismatched (object format|algorithms)"
+HASHES = {40: "sha1", 64: "sha256"}  # by the length of a commit's id
 PASSING = (
     r"resolve host|timed out|connection (refused|reset|closed)|connect to|unreachable|early EOF|error: (429|5\d\d)"
 )
@@ -81,10 +84,12 @@ class GitRemote(Remote):
         self._folder = cache_folder(url)
         self._head: str | None = None  # as last fetched; empty where the remote has no branch yet
         self._items: dict[str, Item] | None = None  # by sealed key, at that head
+        self._new_hash = "sha1"  # for our own repository, when it is next made
 
     def _run(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         env = {name: value for name, value in os.environ.items() if not INHERITED.fullmatch(name)}
-        env["LC_ALL"] = "C"
+        # Our own repository takes the remote's hash and plain ref files, whatever the user's git makes by default.
+        env.update(LC_ALL="C", GIT_DEFAULT_HASH=self._new_hash, GIT_DEFAULT_REF_FORMAT="files")
         if not (sys.stderr and sys.stderr.isatty()):
             env["GIT_TERMINAL_PROMPT"] = "0"
         command = ["git", "-c", "gc.autoDetach=false", "--git-dir", self._folder, *args]
@@ -114,16 +119,27 @@ class GitRemote(Remote):
         try:
             with locks.held(f"{self._folder}.lock", SECONDS, busy):
                 folder = Path(folders.private_dir(self._folder))
-                for left in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:  # by a git that was killed
-                    left.unlink(missing_ok=True)
+                for pattern in ("*.lock", "refs/**/*.lock", "reftable/*.lock"):
+                    for left in folder.glob(pattern):  # by a git that was killed
+                        left.unlink(missing_ok=True)
                 if not all((folder / part).exists() for part in ("HEAD", "objects", "refs")):
-                    self._git("init", "--quiet", "--bare", "--template=")
-                    self._head = self._items = None
+                    self._start_afresh(self._new_hash)
                 yield
         except Busy:
             raise RemoteError(self.name, busy) from None
         except OSError as error:
             raise RemoteError(self.name, f"cannot use {self._folder}: {error.strerror}.") from None
+
+    def _start_afresh(self, hash: str) -> None:
+        """Make our own repository anew. Git cannot fetch or push between two that use different hashes."""
+        shutil.rmtree(self._folder, ignore_errors=True)
+        folders.private_dir(self._folder)
+        self._new_hash = hash
+        self._git("init", "--quiet", "--bare", "--template=")
+        self._head = self._items = None
+
+    def _hash(self) -> str:
+        return self._run("config", "--local", "extensions.objectformat").stdout.decode().strip() or "sha1"
 
     def _update(self) -> str:
         listed = self._git("ls-remote", "--heads", "--", self.url).decode("utf-8", "replace").splitlines()
@@ -131,6 +147,9 @@ class GitRemote(Remote):
         if listed and not head:  # most likely somebody's code, which must not gain a branch of private notes
             raise RemoteError(self.name, "it has branches, but none called main. Use an empty repository.")
         if head and head not in self._git("for-each-ref", "--format=%(objectname)").decode().split():
+            hash = HASHES.get(len(head), "sha1")
+            if hash != self._hash():
+                self._start_afresh(hash)
             self._git("fetch", "--quiet", "--no-tags", "--depth=1", "--", self.url, f"+{BRANCH}:refs/incoming")
             head = self._git("rev-parse", "refs/incoming").decode().strip()
         if head != self._head:
@@ -171,7 +190,13 @@ class GitRemote(Remote):
             if item.id == id:
                 items[seal(item.key)] = item
             elif text is not None:  # edited by hand, in a clone or on the host's web page
-                items[seal(item.key)] = replace(item, ancestors=(id, *item.ancestors), active=True)
+                # A file put back from a backup is that earlier revision, which replaces nothing.
+                earlier = item.ancestor_with(text)
+                if earlier:
+                    item = replace(item, ancestors=earlier.ancestors, erased=earlier.erased)
+                else:
+                    item = replace(item, ancestors=(id, *item.ancestors))
+                items[seal(item.key)] = replace(item, active=True)
         for path, content in files.items():
             if path.endswith(".md") and path[0] != "." and (text := self._text(content)) is not None:
                 items[seal(path)] = Item(path, text, search_text=text)
@@ -219,7 +244,11 @@ class GitRemote(Remote):
                 if not done.returncode:
                     self._head, self._items = commit, after
                     return
-                if not re.search(OVERTAKEN, done.stderr.decode("utf-8", "replace")):
+                said = done.stderr.decode("utf-8", "replace")
+                if re.search(OTHER_HASH, said):  # an empty repository has no id to tell its hash by
+                    (other,) = set(HASHES.values()) - {self._hash()}
+                    self._start_afresh(other)
+                elif not re.search(OVERTAKEN, said):
                     raise self._failure(done)
                 self._update()
         raise Stale(self.name, "someone else wrote to it first. Sync again.")
