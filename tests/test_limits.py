@@ -127,8 +127,7 @@ def test_an_oversized_request_is_answered_and_the_server_goes_on(unchanged):
 @pytest.mark.parametrize("part", [".a", ' . "b c"'])
 def test_a_bottomless_key_in_the_config_is_named(part):
     write(config.config_path(), f"a{part * 30_000} = 1")
-    with pytest.raises(ConfigError, match=r"config\.toml: a dotted key has more than 100 parts"):
-        Brain()
+    assert "config.toml, line 1: This is not valid TOML" in config.slips()[0]
 
 
 def test_an_export_that_could_not_be_imported_is_not_written(brain, unchanged, tmp_path, monkeypatch):

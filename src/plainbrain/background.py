@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from plainbrain import faults, folders
+from plainbrain.errors import BrainError
 from plainbrain.places import Places
 from plainbrain.repo import surviving_folder
 from plainbrain.sessions import spool
@@ -40,7 +41,9 @@ def _tidy(brain: Brain, job: dict[str, Any]) -> None:
 
 
 def _sync(brain: Brain, job: dict[str, Any]) -> None:
-    brain.remotes.after_session()
+    for report in brain.remotes.after_session():
+        if report.error:  # so that the user hears of it
+            faults.record("background sync", BrainError(report.error))
 
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:

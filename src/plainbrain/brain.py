@@ -108,6 +108,7 @@ class Brain:
         """Goals, working memory and critical context."""
         from plainbrain.sessions.sessions import Sessions
 
+        self.episodes.clean()  # held cues and notes may be from before the scrubber last learnt more
         return Sessions(self.writer)
 
     @cached_property
@@ -380,6 +381,7 @@ class Brain:
 
     def inbox(self) -> list[Proposal]:
         """The changes that wait for the user's decision, from every repo."""
+        self.episodes.clean()
         return self.writer.inbox.waiting()
 
     def accept(self, id: str, dry_run: bool = False, *, text: str = "", destination: str = "") -> Receipt:

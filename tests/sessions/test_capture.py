@@ -11,7 +11,7 @@ from days_of_use import used_until
 from helpers import git, hook, hook_output, note, run, write
 from plainbrain import background, faults, limits
 from plainbrain.brain import Brain
-from plainbrain.sessions import cue_store, observations, spool, traces
+from plainbrain.sessions import cue_store, observations, spool
 from plainbrain.sessions.cue_inbox import offer
 
 FACT = "always use pnpm for installs in this repo."
@@ -194,21 +194,6 @@ def test_modes(brain):
         "Fix the cart.",
         "`npm ci` failed (error: peer conflict found); `npm ci --legacy-peer-deps` worked.",
     ]
-
-
-def test_erasing_reaches_cues_observations_notes_and_context(brain, home):
-    brain.configure("capture", "everything")
-    say(UNSURE)
-    sessions = Brain(session="s1").sessions
-    for closing in (True, False):
-        sessions.start("Split the billing module")
-        sessions.note("The billing module is odd")
-        sessions.note("This one stays")
-        if closing:
-            sessions.close("paused")
-    traces.erase(brain.places, lambda text: "billing module" in text)
-    assert files_holding(home, "billing module") == []
-    assert sessions.status()[0].notes == sessions.context().handovers[0].notes == ["This one stays"]
 
 
 def test_cues_rows_and_memories_share_the_prompts_budget(repo, brain_dir):

@@ -16,7 +16,7 @@ from plainbrain.setup.applying import apply
 from plainbrain.setup.build import set_combined
 from plainbrain.setup.review import review
 from plainbrain.usage import Usage
-from plainbrain.writing import commit
+from plainbrain.writing import disk
 
 YOU = {"role": "solo", "level": "cli", "focus": "refund webhooks"}
 
@@ -34,14 +34,14 @@ def test_one_undo_takes_the_whole_build_back(set_up, home):
 
 
 def test_an_interrupt_leaves_nothing(set_up, home, monkeypatch):
-    before, replace, count = snapshot(home), commit._replace, iter(range(1000))
+    before, replace, count = snapshot(home), disk.replace, iter(range(1000))
 
     def interrupted(path, text):
         if next(count) == 5:
             raise KeyboardInterrupt
         replace(path, text)
 
-    monkeypatch.setattr(commit, "_replace", interrupted)
+    monkeypatch.setattr(disk, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
         set_up(**YOU, hosts=["claude"])
     assert snapshot(home) == before and not (home / ".agent-brain").exists()

@@ -11,7 +11,7 @@ import yaml
 from helpers import git, hook, make_repo, note, run, wait_for_workers, write
 from plainbrain import config, limits
 from plainbrain.brain import Brain
-from plainbrain.errors import BadInput, ConfigError
+from plainbrain.errors import BadInput
 from plainbrain.setup import answers
 from plainbrain.setup.concepts import concept, concepts
 from plainbrain.setup.questions import LAYERS, QUESTIONS
@@ -305,8 +305,7 @@ def test_config_reads_and_sets_the_same_answers(repo):
 )
 def test_a_config_file_that_would_be_misread_names_the_cause(text, advice):
     write(config.config_path(), text)
-    with pytest.raises(ConfigError, match=advice):
-        config.load()
+    assert advice in config.slips()[0]
 
 
 @pytest.mark.parametrize(

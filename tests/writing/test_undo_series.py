@@ -21,10 +21,35 @@ RULES_FILES = [
 ]
 CONFIGS = [None, "# mine\nversion = 1\ndecay = 'moderate'  # slowly\n\n[synonyms]\n# words\ndb = ['database']\n"]
 SETTINGS = ["episode_days", "promotion_count", "synonyms.{}", "synonyms.shared", "decay", "capture"]
-WRITES = (
-    "rule rule user_rule note note status status pull_request todo lesson log ledger correct forget forget merge "
-    "repeat setting setting remote guard guard unguard hand hand hand hand"
-).split()
+WRITES = [
+    "rule",
+    "rule",
+    "user_rule",
+    "note",
+    "note",
+    "status",
+    "status",
+    "pull_request",
+    "todo",
+    "lesson",
+    "log",
+    "ledger",
+    "correct",
+    "forget",
+    "forget",
+    "merge",
+    "repeat",
+    "setting",
+    "setting",
+    "remote",
+    "guard",
+    "guard",
+    "unguard",
+    "hand",
+    "hand",
+    "hand",
+    "hand",
+]
 # These only add, so nothing but a change to what they added may stand in the way of their undo.
 ADDING = {"rule", "user_rule", "note", "status", "pull_request", "todo", "lesson", "log", "ledger", "remote", "guard"}
 

@@ -15,7 +15,6 @@ from plainbrain.cli import output
 from plainbrain.cli.common import (
     F,
     can_ask,
-    confirm,
     json_option,
     open_brain,
     options,
@@ -139,11 +138,9 @@ def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receip
         raise click.Abort
     if answer == "s":
         return None
-    correction = brain.correct(old.id, text, dry_run=True, whole=True, **hints)
-    output.diff(correction.diff)
-    confirm(f"This takes the place of all of {old.name}. Make this change?")
-    with brain.approving(correction.digest):
-        return brain.correct(old.id, text, whole=True, **hints)
+    from plainbrain.cli.revising import corrected
+
+    return corrected(brain, old.id, text, hints, ask=True)
 
 
 @click.command()

@@ -14,7 +14,7 @@ SEPARATOR = " > "
 LONGEST_PART = 200  # characters
 SHORT_LEAD_IN = 120
 # A title that only names the file says nothing about what stands below it.
-FILE_TITLE = r"(?i)\S+\.md|(memory|brain)( index)?|status|todo|lessons|\d{4}-\d\d-\d\d"
+FILE_TITLE = r"(?i)(more of )?\S+\.md|(memory|brain)( index)?|status|todo|lessons|\d{4}-\d\d-\d\d"
 FORBIDDING = (
     r"(?i)\b(don'?ts|forbidden|prohibited|banned|disallowed|anti.?patterns?|mistakes?|pitfalls?|bad|wrong|myths?"
     r"|rejected|out of scope|non.goals?|deprecated|obsolete|ignored?|legacy|old|outdated|archived?|removed"

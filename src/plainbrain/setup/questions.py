@@ -99,7 +99,7 @@ _TABLE = (
         "capture",
         "What should be saved without your asking?",
         choices={
-            "smart": "what you ask to be remembered; the agent is asked about other lasting statements",
+            "smart": "what you ask to remember; the agent judges the rest",
             "manual": "nothing; you or the agent save on purpose",
             "everything": "the same, and also every prompt and each fixed command",
         },
