@@ -214,6 +214,14 @@ def test_a_note_that_may_matter_to_the_user_waits_for_approval(brain, clock, hom
     assert not brain.recall("fax gateway")
 
 
+def test_of_an_agents_notes_only_the_one_that_nobody_asked_for_is_archived(brain, clock):
+    agent, hints = Brain(clock=clock, author="agent"), {"kind": "gotcha", "scope": "repo"}
+    unasked = agent.remember("The fax gateway drops the last page", **hints)
+    agent.remember("Retrying the payments webhook charges twice", asked=True, **hints)
+    work_until(brain, clock, 182)
+    assert brain.upkeep.tidy().archived == (unasked.id,)
+
+
 def test_the_user_is_told_once_of_what_was_archived_unasked(brain, clock):
     save(brain, "fax", "The fax gateway drops the last page")
     work_until(brain, clock, 182)
