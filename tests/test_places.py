@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from helpers import git, make_repo, note, snapshot, write
-from plainbrain import Brain
-from plainbrain.errors import ConfigError
+from plainbrain import Brain, config
 from plainbrain.repo import normalise_origin
 
 FACT = {"kind": "repo-fact", "scope": "repo"}
@@ -136,5 +135,4 @@ def test_our_folders_are_for_the_owner_alone(brain, home):
 )
 def test_bad_settings_name_the_file_and_the_fix(home, text, message):
     write(home / ".config/plainbrain/config.toml", text)
-    with pytest.raises(ConfigError, match=rf"config.toml.*{message}"):
-        Brain()
+    assert re.search(rf"config.toml.*{message}", config.slips()[0])

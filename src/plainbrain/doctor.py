@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from plainbrain import claude_folders, config, extras, faults
+from plainbrain import caller, claude_folders, config, extras, faults
 from plainbrain.brain import Brain
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.record import Record
 from plainbrain.times import DAY, local_time
+from plainbrain.upkeep import guards
 from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 
@@ -45,8 +46,14 @@ def examine(dir: str | None = None) -> list[Finding]:
 
 
 def _settings(brain: Brain) -> Lines:
-    yield "ok", config.config_path() if os.path.exists(config.config_path()) else "the defaults"
-    if not brain.places.enabled:
+    slips = [*config.slips(), *guards.slips()]
+    for slip in slips:
+        yield "error", slip
+    if not slips:
+        yield "ok", config.config_path() if os.path.exists(config.config_path()) else "the defaults"
+    if caller.agent_sign():
+        yield "ok", f"{caller.agent_sign()} is set, so commands in this shell have an agent's rights"
+    if config.switched_off(*brain.places.repo_ids or [brain.places.cwd]):
         yield "warning", "Hooks are switched off here. Run `brain on`, and unset BRAIN_OFF."
     for topic in brain.places.settings["owner_docs"].keys() - brain.places.owner_docs().keys():
         yield "warning", f"The owner document for '{topic}' is not in this repo or the workspace."

@@ -52,7 +52,7 @@ class Places:
             self.repo = self.repo.replace(path_id=self.identity.ids[0])
         self.load_settings()
         chosen = dir or os.environ.get("AGENT_BRAIN_DIR")
-        self.brain = absolute(chosen) if chosen else absolute(self.settings["dir"], folders.home())
+        self.brain = absolute(chosen) if chosen else absolute(config.brain_folder(), folders.home())
         if os.path.isfile(self.brain):
             raise BadInput(f"The brain must be a folder, but {self.brain} is a file. Name another with --dir.")
         self.workspace = absolute(self.settings["workspace"] or self.brain, folders.home())

@@ -9,6 +9,7 @@ from plainbrain import checkouts, config
 from plainbrain.errors import ConfigError
 from plainbrain.formats.document import BOM
 from plainbrain.places import absolute
+from plainbrain.writing import mending
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 
@@ -51,14 +52,15 @@ def set_option(plan: Plan, key: str, value: Any, repo: bool = False) -> Receipt:
         ]
         value = fixed if name == "sources" else fixed[0]
     document = plan.open(config.config_path(), f"version = {config.VERSION}\n", private=True)
-    top: Any = tomlkit.parse(document.text.removeprefix(BOM))
+    scopes = (plan.places.repo_ids or (plan.places.cwd,)) if repo else ("",)
+    top: Any = tomlkit.parse(mending.editable(document.text.removeprefix(BOM), key, scopes, plan.by))
     if entry and not value:
         value = None
     if repo:
-        _put_for_repo(top, plan.places.repo_ids or (plan.places.cwd,), key, value)
+        _put_for_repo(top, scopes, key, value)
     else:
         _put(top, key, value)
-    document.set_text(tomlkit.dumps(top))
+    document.set_text(mending.restored(tomlkit.dumps(top)))
     what = f"Unset {key}" if value is None else f"Set {key} to {json.dumps(value, ensure_ascii=False)}"
     plan.summary = f"{what} in this repo" if repo else what
     return Receipt(action="updated", path=config.config_path(), reason=plan.summary)
