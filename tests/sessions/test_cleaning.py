@@ -99,3 +99,17 @@ def test_turns_that_arrive_later_by_sync_or_import_are_cleaned(brain, old):
     brain.episodes.clean()
     archive.write(file, uncleaned)
     assert SECRET not in Path(archive.path(file)).read_text()
+
+
+@pytest.mark.parametrize(
+    ("archived_text", "cleaned"),
+    [
+        ("Set DB_PASSWORD=[redacted DB_PASSWORD]#" + SECRET + " first", CLEAN),
+        ("postgres://bob:[redacted POSTGRES_PASSWORD]@db.example.com/shop", None),
+        ("It was [redacted GITHUB_TOKEN]/ghost", None),
+    ],
+)
+def test_the_rest_of_a_secret_whose_start_was_redacted_goes_too(brain, archived_text, cleaned):
+    said("whatever it was")
+    as_version_1_archived(brain, [archived_text])
+    assert [turn.text for turn in brain.episodes.turns()] == [cleaned or archived_text]

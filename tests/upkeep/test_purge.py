@@ -59,10 +59,17 @@ def test_only_its_words_leave_a_turn_and_no_import_brings_them_back(brain):
 
 
 def test_the_turn_that_it_came_from_loses_the_words_though_it_was_saved_in_others(repo):
-    said("fyi we're acquiring Zorblax Ltd in the spring, so hold the invoices")
-    archived(brain := Brain(session="s1"))
+    said("Remember that we're acquiring Zorblax Ltd in the spring, so hold the invoices")
+    said("The audit is in the spring")
+    brain = Brain(session="s1")
+    archived(brain)
+    assert offer(brain.places, [transcript()])
     brain.forget(brain.remember(FACT, **HERE).id, purge=True)
-    assert archived(brain) == [f"fyi we're {MARKER}, so hold the invoices"]
+    assert archived(brain) == [
+        f"Remember that we're {MARKER} the spring, so hold the invoices",
+        "The audit is in the spring",
+    ]
+    assert holders("zorblax") == []
 
 
 @pytest.mark.parametrize("scope", ["repo", "all"])

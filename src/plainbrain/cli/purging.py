@@ -37,7 +37,7 @@ def purge_memory(brain: Brain, name: str, dry_run: bool) -> None:
     with brain.writer.approving(approved):
         done = cast("PurgeReceipt", brain.forget(name, purge=True, dry_run=dry_run))
     if not flag("json"):
-        output.receipt(done.replace(warnings=()), f"purged {done.name}")
+        output.receipt(done.replace(warnings=(), reason="" if dry_run else done.reason), f"purged {done.name}")
         _list("This erases:" if dry_run else "Erased:", done.erases)
         _list("This stays:", done.warnings)
     output.as_json(done)

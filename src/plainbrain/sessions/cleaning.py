@@ -7,6 +7,7 @@ key, by which sync knows it.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ from plainbrain.sessions.transcript_reader import TranscriptReader
 from plainbrain.writing.journal import Journal
 
 VERSION = 1
+MARKER_WITH_TAIL = re.compile(r"\[redacted [A-Z][\w -]{0,79}\](?=[^\s\w]{0,16}\w)")
 
 
 def _path(places: Places) -> str:
@@ -34,7 +36,21 @@ def is_due(places: Places) -> bool:
 
 
 def _clean(text: str) -> str:
-    return thorough.scrub_thoroughly(text).text
+    """An earlier scrubber may have taken only the start of a secret, and its marker hides that the rest is one.
+
+    So a made-up password stands in for such a marker, for the scrubber to judge where the secret ends.
+    """
+    markers: dict[str, str] = {}
+
+    def stand_in(marker: re.Match[str]) -> str:
+        password = f"Xk3vQ{len(markers)}zT9w"
+        markers[password] = marker[0]
+        return password
+
+    text = thorough.scrub_thoroughly(MARKER_WITH_TAIL.sub(stand_in, text)).text
+    for password, marker in markers.items():
+        text = text.replace(password, marker)
+    return text
 
 
 def clean(places: Places, archive: Archive, clean_index: Callable[[], None]) -> None:

@@ -18,7 +18,7 @@ from plainbrain.recall.turn_index import TurnIndex
 from plainbrain.record import Record
 from plainbrain.scrub import REDACTED
 from plainbrain.scrub.thorough import scrub_thoroughly
-from plainbrain.sessions import withheld
+from plainbrain.sessions import authorship, withheld
 from plainbrain.sessions.archive import Archive, key_of, turn_of
 from plainbrain.sessions.consent import Consent
 from plainbrain.sessions.phrases import fold
@@ -64,8 +64,10 @@ class Importer:
 
     def _read(self, reader: TranscriptReader, done: Ingested) -> None:
         path, consent = str(reader.path), self._consent
+        is_relayed = authorship.relayed_turns(self._places)
         try:
-            for batch in reader.batches():
+            for found in reader.batches():
+                batch = [said for said in found if not is_relayed(said)]
                 if not consent.is_open(reader):
                     done.problems.append(
                         Problem(path=path, message=SWITCHED_OFF, check="switched-off", severity="warning")

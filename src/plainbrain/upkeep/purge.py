@@ -181,12 +181,14 @@ class Traces:
         self._episodes = Episodes(self._places)
         self._turns: dict[str, Turn] = {}  # as they will be
         self._turns_elsewhere = 0
+        self._sources: list[str] = []  # those turns as they are, folded
         for key, turn in self._episodes.by_key():
             words = subject.words_in(turn.repo, turn.session)
             if words is None:
                 self._turns_elsewhere += subject.words.found_in(turn.text)
             elif words.found_in(turn.text):
                 self._turns[key] = turn.replace(text=words.cut_from(turn.text))
+                self._sources.append(fold(turn.text))
 
     def _is_left_in(self, holder: Memory, afterwards: dict[str, str | None]) -> bool:
         path = os.path.realpath(holder.path)
@@ -200,13 +202,20 @@ class Traces:
         words = subject.words_in(trace.repo, trace.session)
         if trace.kind in (traces.CUE, traces.PROPOSAL):
             holds = words is not None and any(map(words.found_in, traces.strings(trace.fields)))
-            return None if named or holds else trace.fields
+            return None if named or holds or self._is_offer_of_it(trace) else trace.fields
         if words is None:
             return trace.fields
         fields: traces.Fields = traces.reworded(trace.fields, words.cut_from)
         if "entries" in fields:  # the names of what a session has saved
             fields["entries"] = [name for name in fields["entries"] if name not in subject.names | subject.ids]
         return fields
+
+    def _is_offer_of_it(self, trace: traces.Trace) -> bool:
+        """A cue that an import proposed does not name its conversation, but its words are those of the turn."""
+        if trace.fields.get("action") != "save_cue" or trace.repo not in self._subject.repos:
+            return False
+        text = trace.fields["args"]["text"]
+        return self._subject.as_said.found_in(text) and any(fold(text) in source for source in self._sources)
 
     def going(self) -> Iterator[str]:
         for turn in self._turns.values():

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from plainbrain.memory import Memory
 from plainbrain.places import Places
 from plainbrain.sessions.phrases import Phrases, fold
+from plainbrain.words import content_words
 from plainbrain.writing.match import DRESSING
 
 # In bytes of folded text. Shorter phrases turn up in talk that has nothing to do with the memory.
@@ -16,6 +17,7 @@ DISTINCTIVE = 14
 DISTINCTIVE_DETAIL = 24
 DISTINCTIVE_NAME = 13  # characters
 LEAST_WORDS = 4
+LEAST_CONTENT_WORDS = 3
 # What we put in many notes, and the labels before what is a note's own.
 STOCK = re.compile(
     r"\*\*[^*\n]{1,200}:\*\*|\b(?:Recorded|Measured|Decided|Corrected) \d{4}-\d\d-\d\d\.|\bEvidence:|\(said [^)]*\)"
@@ -100,7 +102,9 @@ def _halves(memory: Memory) -> Iterator[str]:
         words = sentence.split()
         size = max(LEAST_WORDS, (len(words) + 1) // 2)
         for start in range(len(words) - size + 1):
-            yield " ".join(words[start : start + size])
+            half = " ".join(words[start : start + size])
+            if len(content_words(half)) >= LEAST_CONTENT_WORDS:
+                yield half
 
 
 class Subject:
