@@ -56,6 +56,7 @@ def drive(argv, cwd, env, script=(), turns=None, files=None, killed=False):
 
 
 def claude(cwd, *prompts, script=(), args=(), killed=False):
+    """A prompt of None waits for a turn that the host starts by itself."""
     env = {
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}",
         "ANTHROPIC_API_KEY": "dummy",
@@ -65,7 +66,8 @@ def claude(cwd, *prompts, script=(), args=(), killed=False):
         **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"), "1"),
     }
     argv = [program("claude"), "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-    turns = [json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}) for prompt in prompts]
+    messages = [{"type": "user", "message": {"role": "user", "content": prompt}} for prompt in prompts]
+    turns = [json.dumps(message) if message["message"]["content"] else "" for message in messages]
     return drive([*argv, *args], cwd, env, script, turns, killed=killed)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from helpers import run, write
 from live.driver import claude
-from plainbrain import faults
+from plainbrain import config, faults
 
 pytestmark = pytest.mark.live
 
@@ -27,3 +27,13 @@ def test_guarded_command_is_stopped_and_its_mention_is_not(repo, action):
     assert (repo / "ran").read_text() == "test\n"
     assert (repo / "said").read_text() == "npm install\n"
     assert faults.since(0) == []
+
+
+def test_a_slip_in_the_settings_is_told_and_the_guard_holds(repo):
+    run("install", "claude", "--yes")
+    run("guard", "add", RULE, "--command", "touch", "--deny")
+    write(config.config_path(), "enabled = flase\n")
+    script = [{"tool": "Bash", "input": {"command": "touch ran"}}]
+    session = claude(repo, "Set it up.", script=script, args=["--allowedTools", "Bash"])
+    assert RULE in session.requests[1] and not (repo / "ran").exists()
+    assert "config.toml, line 1" in session.stdout
