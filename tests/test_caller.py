@@ -1,9 +1,12 @@
 """A command that an agent runs has an agent's rights, whichever host it is."""
 
+import json
+
 import pytest
 
 from helpers import run
-from plainbrain import caller
+from plainbrain import caller, hook
+from plainbrain.hosts import gemini, payloads
 
 AGENTS = [
     {"CLAUDECODE": "1", "CLAUDE_CODE_CHILD_SESSION": "1"},
@@ -41,3 +44,12 @@ def test_a_rule_from_another_hosts_agent_waits_and_one_from_an_editors_terminal_
     rules = (repo / "CLAUDE.md").read_text()
     assert "sign commits" in rules and "migrations" not in rules
     assert len(brain.inbox()) == 1
+
+
+def test_without_proc_geminis_shell_belongs_to_the_session_that_runs_a_command(brain, monkeypatch):
+    monkeypatch.setattr(payloads, "parent_of", lambda pid: 0)
+    for session, events in (("idle", ["BeforeTool", "AfterTool"]), ("busy", ["BeforeTool"])):
+        for event in events:
+            fields = {"hook_event_name": event, "session_id": session, "tool_name": "run_shell_command"}
+            hook.answer("gemini", json.dumps(fields).encode())
+    assert gemini.session_of_shell(brain.places) == "busy"

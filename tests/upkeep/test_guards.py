@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import hook_output, make_repo, run, write
+from plainbrain import hook
 from plainbrain.brain import Brain
 from plainbrain.errors import BadInput, ConfigError, NeedsUser
 from plainbrain.formats.shell import commands
@@ -286,3 +287,40 @@ def test_other_ways_to_run_a_command_are_guarded(brain):
 @given(st.text("ab '\"`$(){}<>#@&|;=\n\\-", max_size=30))
 def test_any_powershell_line_can_be_read(line):
     assert all(isinstance(word, str) for command in commands(line, powershell=True) for word in command.words)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "stopped"),
+    [
+        ("Bash", {"command": "rm -rf db"}, True),
+        ("Bash", {"command": "git mv db old"}, True),
+        ("Bash", {"command": "rm -r config"}, True),
+        ("Bash", {"command": "cat config/*"}, True),
+        ("Bash", {"command": "rm db/*/*.sql"}, True),
+        ("Grep", {"pattern": "a", "path": "config/keys.pem"}, True),
+        ("Grep", {"pattern": "a", "glob": "**/*.pem"}, True),
+        ("Bash", {"command": "mv notes.txt db"}, False),
+        ("Bash", {"command": "rm -rf build *.txt"}, False),
+        ("Bash", {"command": "ls config/*"}, False),
+        ("Grep", {"pattern": "a", "path": "db"}, False),
+    ],
+)
+def test_a_file_is_guarded_when_it_is_reached_without_its_name(repo, tool, arguments, stopped):
+    for name in ("db/migrations/1.sql", "config/keys.pem", "build/a.o", "notes.txt"):
+        write(repo / name, "a")
+    wanted = [{"path": "db/migrations/"}, {"path": "*.pem", "reads": True}]
+    write(guards.location(), json.dumps({"version": 1, "guards": wanted}))
+    assert (answer(tool, **arguments)[0] == "ask") == stopped
+
+
+@pytest.mark.parametrize(
+    ("host", "payload"),
+    [
+        ("pi", {"type": "tool_call", "toolName": "grep", "input": {"pattern": "a", "path": ".env"}}),
+        ("gemini", {"tool_name": "read_many_files", "tool_input": {"include": ["a.py", ".env"]}}),
+        ("gemini", {"tool_name": "grep_search", "tool_input": {"pattern": "a", "include_pattern": ".env"}}),
+    ],
+)
+def test_other_hosts_search_tools_are_guarded(brain, host, payload):
+    brain.learning.guards.add("No secrets", path=".env", reads=True, action="deny")
+    assert "No secrets" in hook.answer(host, json.dumps({"hook_event_name": "BeforeTool", **payload}).encode())

@@ -34,6 +34,7 @@ TOOLS = {
     **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), "edit"),
 }
 SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+SEEN_BEFORE = (*TOOLS, "Grep", *SCHEDULERS)
 PERSONS = ("", "user", "sdk")  # of a prompt's `source`, which only some versions send
 
 
@@ -80,6 +81,9 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         error=text(payload, "error"),
         transcript=text(payload, "transcript_path"),
     )
+    if tool == "Grep":
+        event.tool = "search"
+        event.path = payloads.searched(payloads.resolved(cwd, text(arguments, "path") or "."), text(arguments, "glob"))
     if kind == "prompt":
         from_host = event.source not in PERSONS or bool(event.agent) or prompt.lstrip().startswith(OPENINGS)
         event.relayed = from_host or payloads.is_run_by_agent(event.pid)

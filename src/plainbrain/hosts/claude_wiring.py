@@ -7,7 +7,7 @@ from typing import Any
 
 from plainbrain import folders
 from plainbrain.hosts import SERVER, for_host, shipping, wiring
-from plainbrain.hosts.claude import KINDS, SCHEDULERS, TOOLS
+from plainbrain.hosts.claude import KINDS, SEEN_BEFORE, TOOLS
 from plainbrain.hosts.settings import Settings
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -41,7 +41,7 @@ def files(ledger: bool, folder: str = "") -> dict[str, str]:
 
 
 def hook_groups(command: str, server_name: str = SERVER) -> dict[str, Any]:
-    before = [*TOOLS, *SCHEDULERS, f"mcp__{server_name}__.*"]
+    before = [*SEEN_BEFORE, f"mcp__{server_name}__.*"]
     matchers = {"PreToolUse": "|".join(before), "PostToolUse": "|".join(TOOLS)}
     return wiring.hook_groups(command, KINDS, matchers)
 
@@ -73,10 +73,9 @@ def _outdated(plan: Plan, settings: Settings) -> list[str]:
     target = wiring.target(plan, "claude")
     if target != "claude":
         settings = for_host(target).hooks(plan)
-    unseen = settings.unwatched("PreToolUse", [*TOOLS, *SCHEDULERS])
-    if not settings.wired_program() or not unseen:
+    if not settings.wired_program():
         return []
-    return [f"{TITLE} uses {', '.join(unseen)} unseen by hooks and guards. Run `brain install {target}`."]
+    return wiring.outdated(target, TITLE, settings.unwatched("PreToolUse", list(SEEN_BEFORE)))
 
 
 def obstacles(plan: Plan) -> list[str]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from plainbrain.places import Places
     from plainbrain.sessions.events import Reply
+    from plainbrain.sessions.log import SessionLog
 
 KINDS = {
     "SessionStart": "start",
@@ -27,7 +28,9 @@ KINDS = {
     "SessionEnd": "end",
 }
 TOOLS = {"run_shell_command": "shell", "read_file": "read", "write_file": "edit", "replace": "edit"}
+COMMAND_SECONDS = 600
 TAIL_BYTES = 64_000
+SEARCH_TOOLS = ("grep_search", "read_many_files")
 SUBAGENT_TOOL = "invoke_agent"
 # PreCompress fires before every request. Only a real compression writes this answer to its summary in the chat file.
 COMPRESSED = b'"content":[{"text":"Got it. Thanks for the additional context!"}]'
@@ -108,6 +111,11 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         transcript=text(payload, "transcript_path"),
         compaction_mark=COMPRESSED,
     )
+    if name in SEARCH_TOOLS:
+        folder = payloads.resolved(cwd, text(arguments, "dir_path") or ".")
+        included = arguments.get("include")
+        patterns = included if isinstance(included, list) and included else [text(arguments, "include_pattern")]
+        return [event.replace(tool="search", path=payloads.searched(folder, str(each))) for each in patterns]
     if kind == "prompt":
         event.headless = not {"-p", "--prompt"}.isdisjoint(payloads.arguments_of(event.pid))
         is_forced = not event.headless and _is_forced(event)
@@ -115,11 +123,21 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
     return [event]
 
 
+def _is_running_a_command(places: Places, log: SessionLog) -> bool:
+    last = log.entries[-1]
+    is_here = log.entries[0].get("repo") in places.repo_keys
+    return is_here and last["what"] == "command" and last["time"] > places.clock() - COMMAND_SECONDS
+
+
 def session_of_shell(places: Places) -> str:
     """It does not tell a command which session runs it, but the hooks have noted each session's process."""
     from plainbrain.sessions import liveness, log
 
     above = [os.getppid()]
+    if not payloads.parent_of(above[0]):
+        # Only Linux tells of other processes. Elsewhere it is the one session here that has a command running.
+        running = [each.session for each in log.recent(places) if _is_running_a_command(places, each)]
+        return running[0] if len(running) == 1 else ""
     while parent := payloads.parent_of(above[-1]):
         above.append(parent)
     for each in log.recent(places):

@@ -7,7 +7,7 @@ import os
 
 from plainbrain.host_folders import gemini_dir, user_file
 from plainbrain.hosts import SERVER, shipping, wiring
-from plainbrain.hosts.gemini import KINDS, SUBAGENT_TOOL, TOOLS
+from plainbrain.hosts.gemini import KINDS, SEARCH_TOOLS, SUBAGENT_TOOL, TOOLS
 from plainbrain.hosts.settings import Settings
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
@@ -15,7 +15,7 @@ from plainbrain.writing.receipt import Receipt
 TITLE = "Gemini CLI"
 READS_SHARED_SKILLS = True
 MATCHERS = {
-    "BeforeTool": f"^({'|'.join(TOOLS)}|mcp_{SERVER}_.*)$",
+    "BeforeTool": f"^({'|'.join([*TOOLS, *SEARCH_TOOLS])}|mcp_{SERVER}_.*)$",
     "AfterTool": f"^({'|'.join(TOOLS)}|{SUBAGENT_TOOL})$",
 }
 # `trust` on the server would approve the tools that change a memory, too.
@@ -56,7 +56,9 @@ def wired_program(plan: Plan) -> str | None:
 def obstacles(plan: Plan) -> list[str]:
     settings = _settings(plan)
     off = settings.get("hooksConfig", "enabled") is False
-    return [f"`hooksConfig.enabled` is false in {settings.path}, so nothing will be injected."] if off else []
+    if off:
+        return [f"`hooksConfig.enabled` is false in {settings.path}, so nothing will be injected."]
+    return wiring.outdated("gemini", TITLE, settings.unwatched("BeforeTool", [*TOOLS, *SEARCH_TOOLS]))
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:

@@ -33,6 +33,13 @@ def resolved(cwd: str, path: str) -> str:
     return path and os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
 
 
+def searched(folder: str, files: str) -> str:
+    """What a search tool reads: a file or folder, narrowed by a pattern for files if it has one."""
+    if not files or os.path.isfile(folder):
+        return folder
+    return os.path.join(folder, files.removeprefix("**/"))
+
+
 def run_in(folder: str, command: str) -> str:
     """The command as it would be run from anywhere, so that guards resolve its paths as the shell will."""
     quoted = folder.replace("'", "'\\''")

@@ -6,7 +6,7 @@ import json
 import os
 
 from plainbrain.hosts import SERVER
-from plainbrain.hosts.payloads import is_run_by_agent, mapping, resolved, text
+from plainbrain.hosts.payloads import is_run_by_agent, mapping, resolved, searched, text
 from plainbrain.sessions.events import Event
 
 TYPE_CHECKING = False
@@ -62,6 +62,9 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         error="\n".join(text(block, "text") for block in _objects(payload.get("content"))) if failed else "",
         transcript=text(payload, "transcript"),
     )
+    if tool == "grep":
+        event.tool = "search"
+        event.path = searched(event.path or cwd, text(arguments, "glob"))
     if event.kind == "prompt":
         # The subagent extension runs a further pi, which keeps no session, on the model's task.
         is_subagent = not event.transcript and event.prompt.startswith("Task: ")

@@ -5,7 +5,7 @@ import { execFile } from "node:child_process";
 const COMMAND = @COMMAND@;
 const INSTRUCTIONS = @INSTRUCTIONS@;
 const TIMEOUT_MS = 10_000;
-const WATCHED = /^(bash|powershell|read|edit|write|subagent|mcp__plainbrain__.*)$/;
+const WATCHED = /^(bash|powershell|read|grep|edit|write|subagent|mcp__plainbrain__.*)$/;
 
 // What the hook answers, or undefined if it could not be run.
 function ask(event, ctx) {

@@ -58,7 +58,11 @@ def wired_program(plan: Plan) -> str | None:
 
 
 def obstacles(plan: Plan) -> list[str]:
-    return []
+    text = plan.open(_extension()).text if plan.exists(_extension()) else ""
+    watched = re.search(r"(?m)^const WATCHED = (.*)", text)
+    if not watched:
+        return []
+    return wiring.outdated("pi", TITLE, [tool for tool in ("bash", "powershell", "grep") if tool not in watched[1]])
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:

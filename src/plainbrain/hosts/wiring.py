@@ -40,6 +40,13 @@ def hook_program(plan: Plan, host: str) -> str | None:
     return program
 
 
+def outdated(target: str, title: str, unseen: list[str]) -> list[str]:
+    """A warning if an earlier install leaves these tools of a host out."""
+    if not unseen:
+        return []
+    return [f"{title} uses {', '.join(unseen)} unseen by hooks and guards. Run `brain install {target}`."]
+
+
 def finish_install(plan: Plan, host: str, path: str, what: str) -> Receipt:
     """The last steps for every host: its skills, and a warning of anything that would stop the hooks."""
     shipping.place(plan, host)

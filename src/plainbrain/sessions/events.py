@@ -26,7 +26,7 @@ class Event(Record):
     relayed: bool = False  # the prompt is known to come from a model or a program, and not from a person
     headless: bool = False  # a person gives this process one prompt, so any later one is a hook's
     scheduled: tuple[str, ...] = ()  # the prompts that the model has asked to be sent later
-    tool: str = ""  # shell, read, edit, memory (one of our MCP tools) or other
+    tool: str = ""  # shell, read, search, edit, memory (one of our MCP tools) or other
     command: str = ""
     powershell: bool = False  # whether the command is in PowerShell, rather than POSIX shell
     path: str = ""  # of the file read or edited

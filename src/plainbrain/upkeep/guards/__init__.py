@@ -98,7 +98,7 @@ def in_force(places: Places | Site, guards: list[Guard]) -> list[Guard]:
 
 def check(site: Site, event: Event) -> Reply | None:
     """Ask or deny where a guard covers the call. Otherwise the host's own permissions decide."""
-    if event.tool not in ("shell", "read", "edit"):
+    if event.tool not in ("shell", "read", "search", "edit"):
         return None
     guards = in_force(site, load())
     if not guards:

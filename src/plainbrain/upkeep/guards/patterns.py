@@ -23,6 +23,10 @@ SYNONYMS = {
 # Options that are known to take no value, so that the word after one is the subcommand.
 SWITCHES = ("-q", "--quiet", "-s", "--silent", "-v", "--verbose", "-g", "--global", "-y", "--yes")
 CHANGE_ALL = ("rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "shred", "chmod", "chown")
+REMOVERS = ("rm", "mv")
+INDIRECT_CHARS = 20_000  # a longer command is read only if it names what is guarded
+MOST_WILDCARDS = 4
+MOST_MATCHES = 1000
 CHANGE_LAST = ("cp", "ln", "install", "rsync")
 OPEN_NOTHING = ("echo", "printf", "ls", "test", "[", "[[", "stat", "cd")
 SEARCHERS = ("grep", "egrep", "rg", "sed", "awk")  # their first argument is not a file
@@ -141,6 +145,7 @@ class Call:
 
     def __init__(self, site: Site, event: Event) -> None:
         self._event, self._cwd, self._root = event, site.cwd, site.root
+        self._removed: list[str] = []  # the folders that it deletes or moves away, once `_files` has been read
 
     def trips(self, guard: Guard) -> bool:
         if guard.command:
@@ -150,7 +155,20 @@ class Call:
         if self._event.tool == "shell" and not self._may_reach(guard.path):
             return False
         paths = (path for path, changes in self._files if changes or guard.reads)
-        return any(covers(guard.path, path, self._root) for path in paths)
+        if any(covers(guard.path, path, self._root) for path in paths):
+            return True
+        return any(self._holds_guarded(folder, guard.path) for folder in self._removed)
+
+    def _holds_guarded(self, folder: str, pattern: str) -> bool:
+        """Whether a guarded file would go with this folder. A bare name is looked for only directly in it."""
+        from glob import escape
+
+        pattern = os.path.expanduser(pattern).rstrip("/")
+        base = self._root if "/" in pattern else folder
+        if os.path.isabs(pattern) and not pattern.startswith(folder):
+            return False
+        found = (os.path.normpath(path) for path in _matches(os.path.join(escape(base), pattern)))
+        return any(is_inside(path, folder) and covers(pattern, path, self._root) for path in found)
 
     @cached_property
     def _bare(self) -> str:
@@ -163,7 +181,11 @@ class Call:
 
     def _may_reach(self, pattern: str) -> bool:
         name = pattern.rstrip("/").rpartition("/")[2]
-        return self._mentions(name) or name in self._cwd
+        if self._mentions(name) or name in self._cwd:
+            return True
+        # A wildcard, or removing a folder, reaches a file without naming it.
+        is_short = len(self._bare) < INDIRECT_CHARS
+        return is_short and (_is_glob(self._bare) or not set(REMOVERS).isdisjoint(self._bare.split()))
 
     @cached_property
     def _commands(self) -> list[Command]:
@@ -175,15 +197,44 @@ class Call:
     def _files(self) -> set[tuple[str, bool]]:
         """Each file that the call names, as spelt and with links followed, and whether it would be changed."""
         folder, named = self._cwd, set()
-        if self._event.tool != "shell" and self._event.path:
+        if self._event.tool == "search":
+            named |= {(path, False) for path in _expanded([self._event.path], folder)}
+        elif self._event.tool != "shell" and self._event.path:
             named.add((_resolve(self._event.path, folder), self._event.tool == "edit"))
         for command in self._commands if self._event.tool == "shell" else ():
             read, changed = _touched(command)
-            named |= {(_resolve(word, folder), False) for word in read}
-            named |= {(_resolve(word, folder), True) for word in changed}
+            named |= {(path, False) for path in _expanded(read, folder)}
+            named |= {(path, True) for path in _expanded(changed, folder)}
+            self._removed += filter(os.path.isdir, _expanded(_taken_away(command, changed), folder))
             if command.program in ("cd", "pushd"):
                 folder = _resolve(command.words[-1] if command.words[1:] else "~", folder)[-4096:]
         return named | {(os.path.realpath(path), changes) for path, changes in named if len(path) < 4096}
+
+
+def _matches(pattern: str) -> list[str]:
+    from glob import iglob
+    from itertools import islice
+
+    if "\0" in pattern or pattern.count("*") > MOST_WILDCARDS:
+        return []
+    return list(islice(iglob(pattern), MOST_MATCHES))
+
+
+def _expanded(words: list[str], folder: str) -> list[str]:
+    """Each word as a path, and the files that its wildcards stand for."""
+    paths = [_resolve(word, folder) for word in words]
+    for word in [word for word in words if _is_glob(word)][:MOST_WILDCARDS]:
+        from glob import escape
+
+        paths += _matches(_resolve(word, escape(folder)))
+    return paths
+
+
+def _taken_away(command: Command, changed: list[str]) -> list[str]:
+    name = command.words[1] if command.program == "git" and command.words[1:] else command.program
+    if name not in REMOVERS:
+        return []
+    return changed[:-1] if name == "mv" else changed
 
 
 def _resolve(word: str, folder: str) -> str:
