@@ -213,3 +213,10 @@ class TestConversations:
         with pytest.raises(Conflict):
             brain.episodes.purge_listed(approved=trial.digest)
         assert archived(brain) == ["one", "two"]
+
+
+def test_a_passage_that_was_corrected_goes_with_its_note(brain, brain_dir, home):
+    note(brain_dir, "staging", "About staging", "The pangolin team runs it.\n\nBackups run at two.")
+    brain.correct("staging", "Ops runs it.", passage="The pangolin team runs it.")
+    brain.forget("staging", purge=True)
+    assert not [path for path in home.rglob("*") if path.is_file() and b"pangolin" in path.read_bytes()]

@@ -31,16 +31,23 @@ def purge_memory(brain: Brain, name: str, dry_run: bool) -> None:
         if not flag("json"):
             output.diff(trial.diff)
         _list("This erases:", trial.erases)
-        _list("This stays:", trial.warnings)
+        _list("This stays:", trial.stays)
+        for warning in _other_warnings(trial):
+            output.warn(warning)
         confirm("Erase this for good?")
         approved = trial.digest
     with brain.writer.approving(approved):
         done = cast("PurgeReceipt", brain.forget(name, purge=True, dry_run=dry_run))
     if not flag("json"):
-        output.receipt(done.replace(warnings=(), reason="" if dry_run else done.reason), f"purged {done.name}")
+        reason = "" if dry_run else done.reason
+        output.receipt(done.replace(warnings=_other_warnings(done), reason=reason), f"purged {done.name}")
         _list("This erases:" if dry_run else "Erased:", done.erases)
-        _list("This stays:", done.warnings)
+        _list("This stays:", done.stays)
     output.as_json(done)
+
+
+def _other_warnings(done: PurgeReceipt) -> tuple[str, ...]:
+    return tuple(warning for warning in done.warnings if warning not in done.stays)
 
 
 def purge_turns(brain: Brain, all_repos: bool, session: str | None, containing: str | None, dry_run: bool) -> None:

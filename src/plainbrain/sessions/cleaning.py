@@ -22,7 +22,7 @@ from plainbrain.sessions.transcript_reader import TranscriptReader
 from plainbrain.writing.journal import Journal
 
 VERSION = 1
-MARKER_WITH_TAIL = re.compile(r"\[redacted [A-Z][\w -]{0,79}\](?=[^\s\w]{0,16}\w)")
+MARKER_WITH_TAIL = re.compile(r"\[redacted [A-Z][\w -]{0,79}\](?=[^\s\w]{0,4}\w|\S{5})")
 
 
 def _path(places: Places) -> str:

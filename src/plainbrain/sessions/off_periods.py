@@ -87,9 +87,11 @@ def note_settings() -> list[Change]:
     _adopt_version_1()
     changes = folders.read_json_lines(_settings_path())
     defaults = config.load()
+    has_repos = bool(config.repo_ids())  # each look at the settings costs a hook some time
     for switch, off_value in SWITCHES.items():
         default = defaults[switch] != off_value
-        repos = {id: value != off_value for id, value in config.overrides(switch).items()}
+        overrides = config.overrides(switch) if has_repos else {}
+        repos = {id: value != off_value for id, value in overrides.items()}
         earlier = _of_switch(changes, switch)
         if earlier and (earlier[-1]["default"], earlier[-1]["repos"]) == (default, repos):
             if earlier[-1]["time"] <= time.time() + DAY:

@@ -61,6 +61,8 @@ def _same_reach(one: Memory, other: Memory) -> bool:
 
 
 def _came_before(old: Memory, new: Memory) -> bool:
+    if new.id in (old.fields.get("passage_of"), old.fields.get("replaced_by")):
+        return True
     if old.fields.get("superseded_by") in (new.name, new.short_name):
         if old.status == "merged":  # perhaps from another folder, where the name may mean another note
             return f"Merged from {old.name} (" in new.body or old.store == new.store
