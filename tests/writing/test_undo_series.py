@@ -21,37 +21,9 @@ RULES_FILES = [
 ]
 CONFIGS = [None, "# mine\nversion = 1\ndecay = 'moderate'  # slowly\n\n[synonyms]\n# words\ndb = ['database']\n"]
 SETTINGS = ["episode_days", "promotion_count", "synonyms.{}", "synonyms.shared", "decay", "capture"]
-WRITES = [
-    "rule",
-    "rule",
-    "user_rule",
-    "note",
-    "note",
-    "status",
-    "status",
-    "pull_request",
-    "todo",
-    "lesson",
-    "log",
-    "ledger",
-    "correct",
-    "forget",
-    "forget",
-    "merge",
-    "repeat",
-    "setting",
-    "setting",
-    "remote",
-    "guard",
-    "guard",
-    "unguard",
-    "hand",
-    "hand",
-    "hand",
-    "hand",
-]
 # These only add, so nothing but a change to what they added may stand in the way of their undo.
-ADDING = {"rule", "user_rule", "note", "status", "pull_request", "todo", "lesson", "log", "ledger", "remote", "guard"}
+ADDING = ["rule", "user_rule", "note", "status", "pull_request", "todo", "lesson", "log", "ledger", "remote", "guard"]
+REVISING = ["correct", "forget", "merge", "repeat", "setting", "unguard"]
 
 
 class Series:
@@ -74,7 +46,7 @@ class Series:
         if self.has_ledger:
             self.brain.project.init(goal="Sell things", pointer=False)
         # A few kinds to a series, so that writes meet in the same files.
-        self.kinds = [*self.random.sample(WRITES, 6), "hand"]
+        self.kinds = [*self.random.sample(ADDING, 3), *self.random.sample(REVISING, 2), "hand"]
 
     def save(self, path, text):
         write(path, text.replace("\n", self.newline))
@@ -139,7 +111,7 @@ class Series:
         form = "record" if self.brain.places.settings["format"] == "jsonl" else "note"
         if len(self.brain.memories(form=form)) < 2:
             return self.note()
-        return self.brain.merge(self.some(form=form).id, self.some(form=form).id)
+        return self.brain.merge(self.some(form=form).id, self.some(form=form).id, widen=True)
 
     def repeat(self):
         return self.brain.remember("The proxy drops long headers", kind="gotcha", scope="all", why=self.word)
@@ -194,14 +166,16 @@ class Series:
                 heading = re.sub(r"(^| > |[^>]* \(\d{4}-\d\d-\d\d\) -- )(FAILING|DONE|IN PROGRESS)[^>]*", "", heading)
             if not memory.body.startswith("> Last updated"):
                 lines = {("line", line) for line in memory.body.splitlines() if line.strip()}
-                under = ("under", title, heading.strip(" >"), memory.repo)
-                found[memory.id] = {under, ("status", memory.status), *lines}
+                under = {("under", part.strip()) for part in heading.split(">") if part.strip()}
+                found[memory.id] = {("in", title, memory.repo), ("status", memory.status), *under, *lines}
         for path, data in snapshot(self.root).items():
-            heading = ""
+            heading, listed = "", set()
             for line in data.decode().splitlines() if path.name in ("INDEX.md", "MEMORY.md", "config.toml") else ():
                 heading = line if line.startswith("##") else heading
                 if line.startswith("- ["):
-                    found[path, line] = {("under", heading)}
+                    found[path, line] = listed = {("under", heading)}
+                elif line.startswith("  -"):
+                    listed.add(("line", line))
                 elif path.suffix == ".toml" and line.startswith("#"):
                     found[path, line] = {("comment",)}
         if Path(config.config_path()).exists():

@@ -40,8 +40,17 @@ def _by_key(nesting: Nesting, taken: set[int]) -> defaultdict[str, list[int]]:
 def _within_sections(one: Nesting, other: Nesting) -> dict[int, int]:
     found = {}
     for own, others in _paired_sections(one, other):
-        for at, other_at in _matches([one.keys[n] for n in own], [other.keys[n] for n in others]):
+        for at, other_at in _matches(_full_keys(one, own), _full_keys(other, others)):
             found[own[at]] = others[other_at]
+    return found
+
+
+def _full_keys(nesting: Nesting, section: list[int]) -> list[str]:
+    """Each line with the bullets that it is nested in, since two rules may have the same steps."""
+    found = []
+    for n in section:
+        owners = [nesting.keys[line] for line in nesting.above(n) if nesting.is_bullet(line)]
+        found.append("\n".join([nesting.keys[n], *owners]))
     return found
 
 

@@ -11,6 +11,7 @@ from plainbrain.formats.document import Document
 from plainbrain.memory import Memory
 from plainbrain.repo import is_inside
 from plainbrain.store import Store
+from plainbrain.writing import readable
 from plainbrain.writing.plan import Edit
 from plainbrain.writing.undo import markdown, meaning, records, values
 from plainbrain.writing.undo.refusal import Refusal
@@ -84,7 +85,9 @@ def _start(edit: Edit) -> str:
     form = form_of(edit.path)
     if form == "json":
         made = values.read_json(edit.after or "")
-        return json.dumps({key: made[key] for key in made if key == "version"})
+        if os.path.basename(edit.path) == readable.GUARDS:
+            return json.dumps({**made, "guards": []})
+        return "{}"
     if edit.template is not None:
         return edit.template
     if form in ("toml", "rule", "record"):

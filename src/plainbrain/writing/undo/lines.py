@@ -108,10 +108,17 @@ class _Reversal:
         if child in self.old_to_now and old.parents[child] == n:
             return self.old_to_now[child]
         place = self._after_sibling(n, places)
-        # A heading must not come between later lines and the heading that they stand under.
-        while old.levels[n] and place < len(now.lines) and not 0 < now.levels[place] <= old.levels[n]:
-            place = now.following[place]
+        while place < len(now.lines) and self._would_govern(n, place):
+            place = now.following[now.ends[place] - 1]
         return place
+
+    def _would_govern(self, n: int, place: int) -> bool:
+        """True if the old line, put before this present one, would become its heading or lead-in."""
+        old, now = self.old, self.now
+        if old.levels[n]:
+            return not 0 < now.levels[place] <= old.levels[n]
+        is_sibling = now.parents[place] == self.old_to_now[old.parents[n]]
+        return is_sibling and now.is_bullet(place) and not old.is_bullet(n)
 
     def _replacement(self, n: int) -> int | None:
         """Where the line stands that we wrote in the place of this one, if it is still under the same line."""
@@ -185,6 +192,9 @@ class _Reversal:
         is_returning = above.now is None or row.now is None
         if is_returning and upper.is_bullet(top) and lower.is_bullet(bottom):
             return [""] * min(sizes)
+        is_paragraph = not (lower.is_bullet(bottom) or lower.levels[bottom] or lower.lines[bottom][0].isspace())
+        if is_paragraph and any(map(upper.is_bullet, (top, *upper.above(top)))):
+            return [""] * max(1, *sizes)  # or it would read as part of the bullet
         return [""] * max(sizes)
 
     def _source(self, row: _Row) -> tuple[Nesting, int]:

@@ -58,33 +58,48 @@ def check(before: Facts, after: Facts, now: Facts, result: Facts) -> None:
 
 
 def check_entries(before: list[Memory], after: list[Memory], now: list[Memory], result: list[Memory]) -> None:
-    """Refuse if an entry of several lines would go only in part, or if another entry would read differently."""
+    """The same, as recall reads the file. An entry goes whole, returns whole, or reads as it did."""
     old, ours, present, left = map(_entries, (before, after, now, result))
     touched = {entry.identity for entry in (old - ours) + (ours - old)}
-    created = touched - {entry.identity for entry in old}
-    intact = {entry._replace(repo="") for entry in present}
-    for entry in ours:
-        if entry.identity in created and entry._replace(repo="") not in intact:
-            raise Refusal(f"the entry {quoted(entry.identity)} has been changed since")
     for entry in present - left:
         if entry.identity not in touched:
             raise Refusal(f"it would change the entry {quoted(entry.identity)}")
+    intact = {(entry.identity, entry.body, entry.status) for entry in present}
+    for entry in _lacking(ours, old):
+        if (entry.identity, entry.body, entry.status) not in intact:
+            raise Refusal(f"the entry {quoted(entry.identity)} has been changed since")
+    returned = {entry.under_nearest_heading() for entry in left}
+    for entry in _lacking(old, ours):
+        if entry.under_nearest_heading() not in returned:
+            raise Refusal(f"{quoted(entry.identity)} cannot go back under what it stood under")
 
 
 class _Entry(NamedTuple):
     identity: str
     body: str
-    status: str
-    repo: str
+    status: str = ""
+    repo: str = ""
+    heading: str = ""
+
+    def under_nearest_heading(self) -> _Entry:
+        return self._replace(heading=self.heading.rpartition(headings.SEPARATOR)[2])
+
+
+def _lacking(entries: Iterable[_Entry], others: Iterable[_Entry]) -> list[_Entry]:
+    """The entries of which the others have no version."""
+    known = {other.identity for other in others}
+    return [entry for entry in entries if entry.identity not in known]
 
 
 def _entries(memories: Iterable[Memory]) -> Counter[_Entry]:
     found: Counter[_Entry] = Counter()
     for memory in memories:
         if memory.form == "ledger":
-            found[_Entry(memory.key, memory.body, memory.status, memory.repo)] += 1
-        elif not memory.is_note and not live.UPDATED.match(memory.body):
-            found[_Entry(memory.body, memory.body, "", memory.repo)] += 1
+            found[_Entry(memory.key, memory.body, memory.status)] += 1
+        elif memory.form != "status":
+            found[_Entry(memory.body, memory.body, repo=memory.repo, heading=memory.heading)] += 1
+        elif not live.UPDATED.match(memory.body):  # a topic's heading changes with its latest line
+            found[_Entry(memory.body, memory.body, repo=memory.repo)] += 1
     return found
 
 
