@@ -165,7 +165,7 @@ def test_first_of_two_status_facts(brain):
         (kept.body, kept.heading, brain.places.repo_key)
     ]
     brain.undo(second.change)
-    assert "## PR" not in Path(first.path).read_text()
+    assert "PR #7" not in Path(first.path).read_text()
 
 
 @pytest.mark.parametrize("format", ["markdown", "jsonl"])

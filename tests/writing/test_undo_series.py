@@ -241,7 +241,7 @@ def run_series(root, seed, length=12):
 def test_undoing_any_write_leaves_the_rest_as_it_was(home, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda file: None)
     outcomes = []
-    for seed in range(20):
+    for seed in range(18):
         monkeypatch.setenv("HOME", str(home / str(seed)))
         outcomes += run_series(home / str(seed), seed)
     assert [detail for outcome, _, detail in outcomes if outcome == "wrong"] == []

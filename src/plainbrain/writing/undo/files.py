@@ -112,5 +112,6 @@ def _merged(path: str, before: str, after: str, now: str) -> str:
     if form not in ("record", "note"):
         meaning.check_entries(*(memories_in(path, version) for version in versions))
     if form == "status":
-        return markdown.without_emptied_topics(text, now)
+        text = markdown.without_emptied_topics(text, now)
+        text = markdown.without_stale_stamp(text, before)
     return text

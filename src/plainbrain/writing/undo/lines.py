@@ -63,14 +63,15 @@ class _Reversal:
         return {self.ours_to_now[n] for n in found if n not in self.ours.stamps or self._is_untouched(n)} - self.needed
 
     def _returning(self) -> set[int]:
-        """The lines that we removed, with any heading or lead-in of theirs that has gone since."""
+        """The lines that we removed, with any heading of theirs that has gone since."""
         returning = set(self.old.filled) - self.old_to_ours.keys()
         with_lines_left = {self.ours.parents[n] for n in self.ours_to_now if n != TOP}
         for n in list(returning):
             for parent in self.old.above(n):
                 if parent in self.old_to_now or parent in returning:
                     break
-                if self.old_to_ours[parent] in with_lines_left:
+                is_heading = self.old.levels[parent] or parent in self.old.markers
+                if not is_heading or self.old_to_ours[parent] in with_lines_left:
                     raise Refusal(f"the text stood under {quoted(self.old.lines[parent])}, which has changed since")
                 returning.add(parent)
         return returning

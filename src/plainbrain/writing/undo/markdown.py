@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from plainbrain.formats import ledger_grammar, ledger_text, live
 from plainbrain.formats.document import Document
+from plainbrain.formats.entries import DATE
 from plainbrain.formats.outline import Outline, Section
 from plainbrain.writing.undo import lines, nesting
 
@@ -40,6 +43,24 @@ def without_emptied_topics(text: str, now: str) -> str:
                 start -= 1
             document.splice(start, section.end, [])
     return document.text
+
+
+def without_stale_stamp(text: str, before: str) -> str:
+    """The `Last updated` line that an undo puts back must not name a topic that has gone since."""
+    document = Document(text)
+    gone = _topics(before) - _topics(text)
+    for line in document.lines:
+        date = DATE.search(line)
+        if date and live.UPDATED.match(line) and any(f"({topic})" in line for topic in gone):
+            live.mark_updated(document, date[0], "removed an item")
+            break
+    return document.text
+
+
+def _topics(text: str) -> set[str]:
+    """As a `Last updated` line names them, without brackets."""
+    titles = (live.TOPIC.fullmatch(section.title) for section in Outline(Document(text).lines).sections)
+    return {re.sub("[()]", "", title[1]) for title in titles if title}
 
 
 def _empty_topics(outline: Outline) -> list[Section]:

@@ -169,7 +169,7 @@ class _Reader:
         self._is_status = is_status
         self._headings: list[tuple[int, str]] = []
         self._bold_title = self._lead_in = ""
-        self._seen_heading = self._in_title = False
+        self._seen_title = self._in_title = False
 
     def read(self) -> None:
         from markdown_it import MarkdownIt
@@ -202,8 +202,8 @@ class _Reader:
         text = self.lines[start].strip()
         if self._in_title:  # a file's title governs only the lines right below it
             self._headings.clear()
-        self._in_title = level == 1 and not self._seen_heading and not headings.changes_meaning(text)
-        self._seen_heading = True
+        self._in_title = level == 1 and not self._seen_title and not headings.changes_meaning(text)
+        self._seen_title |= level == 1
         self._headings = [each for each in self._headings if each[0] < level] + [(level, text)]
         self._bold_title = self._lead_in = ""
         self.frames.update(range(start, end))

@@ -109,6 +109,7 @@ def _nest_front_matter(nesting: Nesting, outline: Outline) -> None:
 def _nest_headings(nesting: Nesting, outline: Outline) -> None:
     """Put every line under its heading, by way of the heading's underline and repo marker."""
     enclosing: list[tuple[int, int]] = []  # the level of each open heading, and its last line
+    title = next((section for section in outline.sections if section.level == 1), None)
     for section in outline.sections:
         enclosing = [each for each in enclosing if each[0] < section.level]
         nesting.levels[section.start] = section.level
@@ -121,8 +122,8 @@ def _nest_headings(nesting: Nesting, outline: Outline) -> None:
             if is_marker and nesting.previous.get(n) == last:
                 nesting.markers.add(n)
                 last = n
-        is_title = section is outline.sections[0] and section.level == 1 and last < section.body
-        if not is_title or headings.changes_meaning(section.title):
+        # A file's title may be reworded freely, unless it is one such as "Never do".
+        if section is not title or last >= section.body or headings.changes_meaning(section.title):
             enclosing.append((section.level, last))
 
 
