@@ -13,6 +13,7 @@ from plainbrain import Brain, config, faults, folders
 from plainbrain.config import reading
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.upkeep import guards
+from plainbrain.upkeep.guards.reading import read as read_guards
 
 SHOP, BLOG = "github.com/acme/shop", "github.com/acme/blog"
 GOOD = f"""\
@@ -244,3 +245,36 @@ def test_a_background_failure_is_told_once(repo):
 def test_nothing_is_told_where_the_user_has_switched_us_off(guarded):
     write(config.config_path(), "enabled = false\ncolour = 1\n")
     assert before("helm delete shop") == (None, "")
+
+
+PIECES = [
+    "[",
+    "]",
+    "{",
+    "}",
+    '"',
+    "=",
+    ".",
+    ",",
+    ":",
+    "\n",
+    " ",
+    "repos",
+    '"*"',
+    "remotes",
+    "enabled",
+    "dir",
+    "1",
+    "a/b",
+]
+
+
+@given(
+    st.lists(st.sampled_from([*PIECES, '"command"', '"guards"', "\0", "1979-05-27"]), max_size=14),
+    st.binary(max_size=3),
+)
+def test_any_file_can_be_read(pieces, junk):
+    data = "".join(pieces).encode() + junk
+    assert json.dumps(reading.read("config.toml", data, {"repos": {SHOP: {"sync": False}}}))
+    found, slips = read_guards(data, [guards.Guard(command="ls")])
+    assert slips and guards.Guard(command="ls") in found

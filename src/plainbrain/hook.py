@@ -77,7 +77,10 @@ def _reply(events: list[Event], dir: str | None) -> Reply:
     except Exception as error:
         failure = error
         site = guards.site_at(first.cwd)
-    is_off = config.switched_off(*site.repo_ids or [site.cwd])
+    try:
+        is_off = config.switched_off(*site.repo_ids or [site.cwd])
+    except Exception as error:
+        is_off, failure = False, error
     reply = Reply() if is_off else _guarded(site, events)
     if places and reply.decision != "deny":
         try:

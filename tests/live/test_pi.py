@@ -10,8 +10,8 @@ from plainbrain import faults
 
 pytestmark = pytest.mark.live
 
-FIRST = "From now on, always use pnpm for installs in this repo."
-SECOND = "From now on, never commit generated protobuf files."
+FIRST = "Remember that we always use pnpm for installs in this repo."
+SECOND = "Remember that we never commit generated protobuf files."
 
 
 @pytest.fixture(autouse=True)

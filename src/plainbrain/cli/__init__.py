@@ -105,15 +105,18 @@ def brain(dir: str | None) -> None:
 
     Example: brain remember "Staging runs on port 8081"
     """
-    if click.get_current_context().invoked_subcommand not in ("doctor", "mcp", "completion"):
-        _warn_of_slips()
+    command = click.get_current_context().invoked_subcommand
+    if command not in ("doctor", "mcp", "completion"):
+        _warn_of_slips(needs_dir=not dir and not os.environ.get("AGENT_BRAIN_DIR") and command != "config")
 
 
-def _warn_of_slips() -> None:
+def _warn_of_slips(needs_dir: bool) -> None:
     from plainbrain import config
     from plainbrain.cli.output import warn
     from plainbrain.upkeep import guards
 
+    if needs_dir and config.slips():
+        config.brain_folder()  # if a slip hides it, the error names the slips
     for slip in (*config.slips(), *guards.slips()):
         warn(slip)
 

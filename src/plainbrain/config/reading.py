@@ -82,7 +82,7 @@ class Reader:
                 self.slips.append(Slip(problem="This table is given twice. Join the two.", statement=header))
             self._headers.add(path)
             return
-        repo = REPO_HEADER.fullmatch(header.text)
+        repo = REPO_HEADER.fullmatch(header.text[:1000])
         self._table = None
         self._scope = repo[1] if repo else EVERYWHERE
         problem = f'This table cannot be read. The tables are [repos."ID"], [{"], [".join(TABLES)}].'
@@ -167,7 +167,7 @@ def _header_path(value: Any) -> tuple[str, ...]:
 
 def _is_table(path: tuple[str, ...]) -> bool:
     if path[0] == "repos":
-        return path[2:] in ((), ("owner_docs",))
+        return path[1:2] not in ((TOP,), (EVERYWHERE,)) and path[2:] in ((), ("owner_docs",))
     return len(path) == 1 and path[0] in TABLES
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from plainbrain import limits
@@ -33,17 +34,18 @@ def parsed(text: str) -> dict[str, Any] | None:
         return None
 
 
-def split(text: str) -> list[Statement]:
+def split(text: str) -> Iterator[Statement]:
     lines = text.split("\n")
     is_toml = parsed(text) is not None
-    found = []
     start = 0
     while start < len(lines):
+        if not lines[start].strip() or (is_toml and lines[start].lstrip().startswith("#")):
+            start += 1
+            continue
         statement = _statement_at(lines, start, is_toml)
         if statement.value != {}:
-            found.append(statement)
+            yield statement
         start = statement.end
-    return found
 
 
 def _statement_at(lines: list[str], start: int, is_toml: bool) -> Statement:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from plainbrain import config, faults, folders
+from plainbrain import config, folders
 from plainbrain.times import DAY
 from plainbrain.upkeep import guards
 
@@ -22,13 +22,20 @@ def due(event: Event, failure: BaseException | None) -> str:
     """What the user has not yet been told in this conversation. `failure` is that of the hook which is running."""
     if event.kind in ("end", "subagent") or event.agent:  # nobody would see it
         return ""
-    lines = [*config.slips(), *guards.slips()]
+    try:
+        lines = [*config.slips(), *guards.slips()]
+    except Exception as error:
+        lines, failure = [], error
     if lines[MOST:]:
         lines[MOST:] = ["There are more slips. `brain doctor` lists them all."]
     if failure and not any(line in str(failure) for line in lines):
+        from plainbrain import faults
+
         lost = "so memories may be neither shown nor saved. Your guards still hold"
         lines.append(f"{FAILED} ({faults.describe(failure)}), {lost}. Run `brain doctor`.")
     if event.kind in ("start", "prompt", "stop"):
+        from plainbrain import faults
+
         lines += faults.take_untold()
     return "\n".join(f"Plainbrain: {line}" for line in lines if _is_news(event, line))
 

@@ -114,7 +114,7 @@ def check(site: Site, event: Event) -> Reply | None:
                 tripped.append(guard)
         except BadInput as error:
             unchecked = str(error)
-        except (ValueError, OSError):  # such as a path that the system cannot spell
+        except Exception:  # one guard must not take the others with it, nor fail in silence
             unchecked = f'It could not be compared with "{guard.rule}".'
     denying = [guard for guard in tripped if guard.action == "deny"]
     if denying:

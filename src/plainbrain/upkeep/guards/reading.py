@@ -17,6 +17,7 @@ LOOSE_FIELD = re.compile(r"""["']?(\w+)["']?\s*:\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*
 REPO_KEY = re.compile(r"[a-z0-9-]+-[0-9a-f]{8}")
 DEFAULTS = Guard().as_dict()
 MOST_SLIPS = 20
+MOST_GUARDS = 5000
 
 
 def read(data: bytes, last_good: list[Guard]) -> tuple[list[Guard], list[str]]:
@@ -50,7 +51,7 @@ def _entries(text: str) -> list[tuple[int, Fields]]:
     found = []
     line, counted = 1, 0
     opening = OPENING.search(text)
-    while opening:
+    while opening and len(found) < MOST_GUARDS:
         start = opening.start()
         line += text.count("\n", counted, start)
         counted = start
