@@ -39,7 +39,7 @@ def test_a_prompt_that_the_model_scheduled(repo, tool):
     hook("PreToolUse", tool_name=tool, tool_input={"prompt": PROMPT})
     hook("UserPromptSubmit", prompt=PROMPT)
     assert not counts()
-    hook("UserPromptSubmit", "s2", prompt=PROMPT)
+    hook("UserPromptSubmit", "s2", prompt=PROMPT, source="user")
     assert counts("s2")
 
 

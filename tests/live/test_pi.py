@@ -92,7 +92,8 @@ def test_fact_that_claudes_own_memory_also_saves_is_kept_once(repo, brain):
     path = f"{brain.places.host_memory}/package-manager.md"
     text = "---\nname: Package manager\ndescription: Install with pnpm here\ntype: feedback\n---\n\n"
     text += "The user wants pnpm for every install.\n\n**Why:** They said so.\n"
-    claude(repo, FIRST, script=[tool("Write", file_path=path, content=text)], args=["--allowedTools", "Write"])
+    prompt = "From now on, always use pnpm for installs in this repo."
+    claude(repo, prompt, script=[tool("Write", file_path=path, content=text)], args=["--allowedTools", "Write"])
     wait_for_workers()
     assert [memory.path for memory in brain.memories(form="note") if "pnpm" in memory.body] == [path]
     assert git(repo, "status", "--porcelain") == ""

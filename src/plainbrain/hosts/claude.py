@@ -35,7 +35,8 @@ TOOLS = {
 }
 SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 SEEN_BEFORE = (*TOOLS, "Grep", *SCHEDULERS)
-PERSONS = ("", "user", "sdk")  # of a prompt's `source`, which only some versions send
+# Values of a prompt's `source`, which only some versions send.
+NOT_PERSONS = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
 
 def is_wired_in_settings() -> bool:
@@ -85,7 +86,7 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         event.tool = "search"
         event.path = payloads.searched(payloads.resolved(cwd, text(arguments, "path") or "."), text(arguments, "glob"))
     if kind == "prompt":
-        from_host = event.source not in PERSONS or bool(event.agent) or prompt.lstrip().startswith(OPENINGS)
+        from_host = event.source in NOT_PERSONS or bool(event.agent) or prompt.lstrip().startswith(OPENINGS)
         event.relayed = from_host or payloads.is_run_by_agent(event.pid)
     return [event]
 
