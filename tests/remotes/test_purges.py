@@ -1,3 +1,4 @@
+import shutil
 from unittest import mock
 
 import pytest
@@ -155,3 +156,28 @@ def test_a_purge_spares_a_note_of_the_same_name_in_the_repos_other_folder(pair):
     one.sync()
     erased = [warning for warning in two.sync().warnings if "was purged" in warning]
     assert len(erased) == 1 and two.holders("wombat") == [] and b"ends in May" in b"".join(two.files().values())
+
+
+def test_a_purge_is_sent_although_the_state_was_deleted_before_the_sync(pair):
+    one, two = pair
+    fill(one, two)
+    purge(one)
+    shutil.rmtree(one.home / ".local/state/plainbrain")
+    one.sync(), two.sync(), one.sync()
+    assert traces(one, two) == [] and one.files() == two.files()
+
+
+@pytest.mark.parametrize("state", ["deleted", "restored"])
+def test_a_purge_is_not_repeated_on_the_same_note_saved_again(pair, tmp_path, state):
+    one, two = pair
+    fill(one, two)
+    folder = one.home / ".local/state/plainbrain"
+    shutil.copytree(folder, tmp_path / "state")
+    purge(one), one.sync(), two.sync()
+    path = note(two.dir, NAME, FACT, FACT)
+    two.sync(allow_deletions=True)
+    shutil.rmtree(folder)
+    if state == "restored":
+        shutil.copytree(tmp_path / "state", folder)
+    one.sync(), two.sync()
+    assert path.exists() and one.files() == two.files()

@@ -7,8 +7,11 @@ import shutil
 import pytest
 
 from helpers import git, note, write
+from plainbrain import faults
 from plainbrain.errors import BadInput, NeedsUser
 from remotes.machines import Lagging, Machine
+
+NEW_FIELDS = ("earlier", "stamps", "waiting")  # of the mirror
 
 
 @pytest.fixture
@@ -142,9 +145,6 @@ def test_a_mirror_of_the_first_version_knows_earlier_texts(pair):
     assert (report.waiting, report.pushed) == (["brain/a.md"], ["brain/new.md"])
 
 
-NEW_FIELDS = ("earlier", "stamps", "waiting")
-
-
 def test_restored_state_under_a_newer_brain_makes_no_conflict(pair, tmp_path):
     one, two = pair
     folder = one.home / ".local/state/plainbrain"
@@ -219,3 +219,15 @@ def test_no_date_decides_a_conflict(pair, dates):
     note(one.dir, "a", "Left", modified=dates[0]), note(two.dir, "a", "Right", modified=dates[1])
     one.sync(), two.sync()
     assert b"Right" in two.files()["a.md"] and len(two.files()) == 6
+
+
+def test_a_background_sync_tells_once_of_what_waits(pair):
+    one, _ = pair
+    (one.dir / "a.md").unlink()
+    with one.open() as brain:
+        brain.configure("auto_sync", True)
+    with one.open(author="hook") as brain:
+        brain.remotes.after_session()
+        assert "left out 1 file" in faults.take_untold()[0]
+        brain.remotes.after_session()
+        assert faults.take_untold() == []

@@ -137,6 +137,19 @@ def test_undoing_a_share_takes_the_note_back(ada):
     assert ada.sync().deleted == [KEY]
 
 
+@pytest.mark.parametrize("how", ["stop", "forget", "purge"])
+def test_a_note_can_be_taken_back_after_the_state_was_deleted(ada, remote, how):
+    note(ada.dir, "bastion", FACT, FACT)
+    share(ada)
+    shutil.rmtree(ada.home / ".local/state/plainbrain")
+    with ada.open() as brain:
+        if how == "stop":
+            brain.remotes.share("bastion", stop=True)
+        else:
+            brain.forget("bastion", "gone", purge=how == "purge")
+    assert ada.sync().deleted == [KEY] and FACT not in repr(remote.items)
+
+
 @pytest.fixture
 def offer(ada, tmp_path):
     """A teammate, and the offer in their inbox."""

@@ -51,7 +51,7 @@ def folder(places: Places, name: str) -> str:
 
 @dataclass
 class Mirror:
-    """Losing it is safe: the next sync then deletes nothing, and keeps both versions of whatever differs."""
+    """Losing it is safe: the next sync then keeps both versions of whatever differs, unless one is an ancestor."""
 
     path: str
     url: str

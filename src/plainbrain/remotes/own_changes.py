@@ -11,6 +11,7 @@ from plainbrain.writing.journal import Change, Journal
 from plainbrain.writing.plan import Edit
 
 CHANGES = 5_000  # how far back the journal is read
+VERSIONS = 30  # how many of a file's earlier texts are read from it
 
 
 def latest_change(journal: Journal) -> int:
@@ -40,22 +41,29 @@ class OwnChanges:
                 found[path].append(change)
         return found
 
-    def _of(self, paths: Collection[str], since: int) -> list[tuple[Change, Edit]]:
-        listed = [(change, path) for path in paths for change in self._by_path.get(path, ()) if change.id > since]
-        # A file that moves between two of these paths is deleted and made in one change. The deletion comes first.
-        found = [(change, self._edits(change.id).get(path)) for change, path in listed]
-        kept = [(change, edit) for change, edit in found if edit]
-        return sorted(kept, key=lambda pair: (pair[0].id, pair[1].after is not None))
+    def _changes(self, paths: Collection[str]) -> list[tuple[Change, str]]:
+        listed = [(change, path) for path in paths for change in self._by_path.get(path, ())]
+        return sorted(listed, key=lambda pair: pair[0].id)
+
+    def _with_edits(self, changes: list[tuple[Change, str]]) -> list[tuple[Change, Edit]]:
+        """Those whose images the journal still has."""
+        found = [(change, self._edits(change.id).get(path)) for change, path in changes]
+        return [(change, edit) for change, edit in found if edit]
 
     def recent(self, paths: Collection[str]) -> list[tuple[Change, Edit]]:
         """The edits to these files since the last sync, oldest first."""
-        return self._of(paths, self._since)
+        edits = self._with_edits([(change, path) for change, path in self._changes(paths) if change.id > self._since])
+        # A file that moves between two of these paths is deleted and made in one change. The deletion comes first.
+        return sorted(edits, key=lambda pair: (pair[0].id, pair[1].after is not None))
 
     def replaced_texts(self, paths: Collection[str], remote: str) -> set[str]:
-        """What these files held before each edit up to the last pull from this remote, as far as the journal knows."""
-        edits = self._of(paths, 0)
-        synced = (edit for change, edit in edits if change.id <= self._since or change.summary == PULL + remote)
-        return {edit.before for edit in synced if edit.before}
+        """What these files held before each of the latest edits, up to the last pull from this remote."""
+        synced = [
+            (change, path)
+            for change, path in self._changes(paths)
+            if change.id <= self._since or change.summary == PULL + remote
+        ]
+        return {edit.before for _, edit in self._with_edits(synced[-VERSIONS:]) if edit.before}
 
     def removed(self, paths: Collection[str]) -> bool:
         """Whether a command or a pull has deleted or emptied one of these files since the last sync."""

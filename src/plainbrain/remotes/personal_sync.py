@@ -126,11 +126,20 @@ class PersonalSync:
         self._connection.sweep()
 
     def _send_purges(self) -> None:
+        items = purges.purges_without_base(self._places, self._mirror)
+        if items:
+            self.purged = True
+            self._send_purge(items)
         self.purged |= purges.mark_local_purges(self._places, self._mirror)
-        while items := purges.replacements(self._mirror):
+        items = purges.replacements(self._mirror)
+        while items:
             self._connection.save()
-            self._connection.send(items, from_files=False)
-            self._purged_keys.update(item.key for item in items if item.is_purge)
+            self._send_purge(items)
+            items = purges.replacements(self._mirror)
+
+    def _send_purge(self, items: list[Item]) -> None:
+        self._connection.send(items, from_files=False)
+        self._purged_keys.update(item.key for item in items if item.is_purge)
 
     def _base_text(self, key: str) -> str | None:
         return next((base.text for base in self._mirror.bases.get(key, ())), None)

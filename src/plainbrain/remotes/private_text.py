@@ -99,7 +99,8 @@ def _ranges(key: str, text: str) -> list[tuple[int, int]]:
 
 
 def _replaced(text: str, ranges: Sequence[tuple[int, int]], new: Sequence[str]) -> str:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for (start, end), each in zip(ranges, new, strict=True):
         parts += text[done:start], each
         done = end

@@ -19,6 +19,7 @@ from plainbrain.remotes.contract import Item
 from plainbrain.remotes.file_merge import RECORDED
 from plainbrain.remotes.local_files import LocalFiles
 from plainbrain.remotes.mirror import Base, Mirror, lineage
+from plainbrain.sessions.phrases import fold
 from plainbrain.upkeep.purge import tombstones_path
 
 ALSO = re.compile(r"/also-\d+/")  # in the key of a file whose name is taken by one in another of its repo's folders
@@ -26,6 +27,10 @@ ALSO = re.compile(r"/also-\d+/")  # in the key of a file whose name is taken by 
 
 def new_mark(entry: str = "") -> str:
     return f"{folders.fingerprint(entry)}:{os.urandom(4).hex()}"
+
+
+def _names(marks: Iterable[str], entry: str) -> bool:
+    return any(mark.partition(":")[0] == folders.fingerprint(entry) for mark in marks)
 
 
 def marked(key: str, text: str | None, marks: Collection[str]) -> list[Memory]:
@@ -105,6 +110,44 @@ def _is_surviving_twin(places: Places, mirror: Mirror, key: str) -> bool:
     return any(base.text in texts for base in mirror.bases[key])
 
 
+def purged_bodies(places: Places, mirror: Mirror) -> set[str]:
+    """A hash of the id and text of each memory that has been purged here since the last sync."""
+    tombstones = folders.read_json_lines(tombstones_path(places.state))[mirror.purges :]
+    return {tombstone["body"] for tombstone in tombstones if "body" in tombstone}
+
+
+def is_among(purged: set[str], places: Places, key: str, memory: Memory) -> bool:
+    return any(folders.digest(id + fold(memory.body)) in purged for id in _ids(places, key, memory))
+
+
+def purges_without_base(places: Places, mirror: Mirror) -> list[Item]:
+    """Revisions that erase what was purged here from files with no base, as after the state folder was deleted.
+
+    Call this before `mark_local_purges`. A memory is known by its id and its whole text, so no namesake goes with it.
+    """
+    purged = purged_bodies(places, mirror)
+    unsynced = [key for key in mirror.held if key not in mirror.bases]
+    if not purged or not unsynced:
+        return []
+    here = LocalFiles(places).scan().texts
+    items = []
+    for key in unsynced:
+        saved_again = {memory.key for memory in keys.memories(key, here.get(key))}
+        for head in mirror.heads(key):
+            marks = []
+            for memory in keys.memories(key, head.text):
+                if memory.key in saved_again or _names(head.erased, memory.key):
+                    continue
+                if is_among(purged, places, key, memory):
+                    marks.append(new_mark(memory.key))
+            if marks:
+                record(mirror, key, marks)
+                text = without(key, private_text.hidden_file(key, head.text), marks)
+                items.append(Item(key, text, lineage([head]), all_marks(mirror, key)))
+                break
+    return items
+
+
 def mark_local_purges(places: Places, mirror: Mirror) -> bool:
     """Mark what has been purged here since the last sync. True if the remote had any of it."""
     tombstones = folders.read_json_lines(tombstones_path(places.state))
@@ -117,6 +160,8 @@ def mark_local_purges(places: Places, mirror: Mirror) -> bool:
     for key, bases in list(mirror.bases.items()):
         known = (memory for base in bases for memory in keys.memories(key, base.text))
         entries = {m.key for m in known if not purged.isdisjoint(map(folders.fingerprint, _ids(places, key, m)))}
+        # After our state was restored, the remote can have heard of a purge that is news to the mirror.
+        entries = {entry for entry in entries if not _names(new_marks(mirror, key), entry)}
         if not entries or _is_surviving_twin(places, mirror, key):
             continue
         found = True

@@ -9,14 +9,15 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
-from plainbrain import folders, limits, locks
-from plainbrain.errors import BadInput, BrainError, NotFound
+from plainbrain import faults, folders, limits, locks
+from plainbrain.errors import BadInput, BrainError, NeedsUser, NotFound
 from plainbrain.memory import Hit
 from plainbrain.places import absolute
 from plainbrain.recall.shelf import Filter
 from plainbrain.remotes import mirror
 from plainbrain.remotes.contract import RemoteError, Stale, anchored, backend_for, open_remote
 from plainbrain.remotes.report import Choices, RemoteState, Transfer
+from plainbrain.words import plural
 from plainbrain.writing.plan import Plan
 from plainbrain.writing.receipt import Receipt
 from plainbrain.writing.settings import set_option
@@ -117,7 +118,7 @@ class Remotes:
                 self._clear_inbox()
         warning = (
             f"{name} still holds a memory that you purged after its last sync. To erase it there, add the remote "
-            "again, sync, purge it again and sync."
+            "again and sync."
         )
         return receipt.replace(warnings=(warning,)) if unsent else receipt
 
@@ -170,6 +171,7 @@ class Remotes:
         with self._sync_lock():
             if not dry_run:
                 self._places.record_project()
+                self._clean_archive()
             reports = [self._sync(each, url, dry_run, progress, choices) for each, url in urls.items()]
             if not dry_run:
                 self._clear_inbox()
@@ -220,6 +222,12 @@ class Remotes:
         if sync.purged and not report.dry_run:
             report.warnings.append(PURGE_LIMITS.get(backend_for(url).module, PURGE_LIMITS[""]))
 
+    def _clean_archive(self) -> None:
+        """Turns that an earlier release stored are scrubbed again before any of them leaves."""
+        from plainbrain.sessions.episodes import Episodes
+
+        Episodes(self._places).clean()
+
     def _clear_inbox(self) -> None:
         from plainbrain.remotes.proposals import is_outdated
 
@@ -227,9 +235,21 @@ class Remotes:
             self._writer.inbox.settle(proposal, rejected=False)
 
     def after_session(self) -> list[Transfer]:
-        """Sync if `auto_sync` is on. A remote's failure is kept for `state`, and not raised."""
+        """Sync if `auto_sync` is on. Nobody watches, so the next conversation tells of a new failure or hold-up."""
         settings = self._places.settings
-        return self.sync() if settings["auto_sync"] and settings["remotes"] and self._places.enabled else []
+        if not (settings["auto_sync"] and settings["remotes"] and self._places.enabled):
+            return []
+        known = {state.name: state for state in self.state()}
+        reports = self.sync()
+        for report in reports:
+            before = known[report.remote]
+            left_out = report.skipped.keys() - before.skipped.keys()
+            if report.error and not before.error:
+                faults.record("background sync", BrainError(report.error))
+            elif left_out and not report.error:
+                told = f"{report.remote} left out {plural(len(left_out), 'file')}; `brain remote list` says why"
+                faults.record("background sync", NeedsUser(told))
+        return reports
 
     def recall(
         self, name: str, query: str, limit: int = 5, *, mode: str | None = None, all_repos: bool = False, **filters: Any
@@ -254,6 +274,8 @@ class Remotes:
         """Write every memory file and archived conversation to one JSON Lines file, byte for byte."""
         from plainbrain.remotes.export_file import export_all
 
+        if not dry_run:
+            self._clean_archive()
         return export_all(self._places, absolute(file, self._places.cwd), dry_run)
 
     def import_all(self, file: Path, dry_run: bool = False) -> Transfer:

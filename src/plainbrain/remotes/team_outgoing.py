@@ -8,7 +8,7 @@ from functools import cached_property
 
 from plainbrain import folders
 from plainbrain.memory import Memory
-from plainbrain.remotes import keys, private_text
+from plainbrain.remotes import keys, private_text, purges
 from plainbrain.remotes.connection import Connection
 from plainbrain.remotes.keys import SHARED, own_key
 from plainbrain.remotes.local_files import LocalFiles
@@ -66,6 +66,7 @@ class TeamOutgoing:
         mirror = self._mirror
         mirror.reveal(self.marked)
         mirror.waiting = {}
+        self._claim_withdrawn()
         texts: dict[str, str | None] = {}
         for key, marked in self.marked.items():
             if not self._may_be_shared(key, marked):
@@ -87,6 +88,27 @@ class TeamOutgoing:
             else:
                 texts.update(self._as_it_is(key))
         return texts
+
+    def _claim_withdrawn(self) -> None:
+        """Once the state folder is deleted, nothing says what we sent. A note that was since withdrawn still goes."""
+        mirror = self._mirror
+        purged = purges.purged_bodies(self._places, mirror)
+        for key in mirror.held:
+            if not key.startswith(self._prefix) or key in mirror.bases:
+                continue
+            own = own_key(key)
+            for head in mirror.heads(key):
+                if key in self.marked:
+                    withdrawn = not self.marked[key].memory.active
+                else:
+                    notes = keys.memories(own, head.text)
+                    was_purged = any(purges.is_among(purged, self._places, own, note) for note in notes)
+                    withdrawn = (was_purged and own not in self._local.texts) or self._withdrawn_by_us(key)
+                if head.text and withdrawn:
+                    mirror.advance(head)
+
+    def _withdrawn_by_us(self, key: str) -> bool:
+        return any(self._changed_by_us(key, file_key, None) for file_key in [own_key(key), *self._record_files])
 
     def _as_it_is(self, key: str) -> dict[str, str | None]:
         """What was sent last, so that a remote which has lost it gets it again."""
@@ -139,7 +161,7 @@ class TeamOutgoing:
         # A purge leaves nothing in the journal.
         if reason == GONE and self.purges != self._mirror.purges and self._waited.get(key) != GONE:
             return True
-        if any(self._changed_by_us(key, file_key, None) for file_key in [own, *self._record_files]):
+        if self._withdrawn_by_us(key):
             return True
         advice = "To take it back, run `brain sync --allow-deletions`"
         self._report.skipped[own] = f"{reason}, so the team keeps it. {advice}"
