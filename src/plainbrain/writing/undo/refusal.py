@@ -1,4 +1,4 @@
-"""Why one file cannot be taken back. `take_back` adds the file's name and what to do."""
+"""Why one file cannot be taken back. `change.reversal` adds the file's name and what to do."""
 
 from __future__ import annotations
 

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from tomlkit.exceptions import TOMLKitError
+
 from plainbrain import limits
 from plainbrain.formats import json_comments, json_text, toml_text
 from plainbrain.formats.document import BOM
@@ -44,28 +46,34 @@ def steps(old: Any, ours: Any, now: Any, path: Path = (), whole_entries: bool = 
         return
     is_untouched = canonical(now) == canonical(ours)
     kinds = {type(value) for value in (old, ours, now) if value is not MISSING}
+    is_container = kinds in ({dict}, {list})
     came_or_went = old is MISSING or ours is MISSING
     is_entry = whole_entries and kinds == {dict} and len(path) > 1
-    if is_untouched and (came_or_went or kinds not in ({dict}, {list})):
+    if is_untouched and (came_or_went or not is_container):
         yield Step(path, old, path)
-    elif kinds not in ({dict}, {list}) or (is_entry and (came_or_went or now is MISSING)):
+        return
+    if not is_container or (old is MISSING and now is MISSING):
         raise _changed(path)
-    else:
-        (kind,) = kinds
-        if now is MISSING:
-            yield Step(path, kind())
-        old, ours, now = (kind() if value is MISSING else value for value in (old, ours, now))
-        if kind is list:
-            yield from _list_steps(old, ours, now, path)
-            return
+    if is_entry and (came_or_went or now is MISSING):
+        raise _changed(path)
+    (kind,) = kinds
+    if now is MISSING:
+        yield Step(path, kind())
+    old, ours, now = (kind() if value is MISSING else value for value in (old, ours, now))
+    if kind is dict:
         for key in {**old, **ours}:
-            versions = (each.get(key, MISSING) for each in (old, ours, now))
-            old_value, our_value, value = versions
+            old_value, our_value, value = (each.get(key, MISSING) for each in (old, ours, now))
             yield from steps(old_value, our_value, value, (*path, key), whole_entries)
+    elif old or ours:
+        yield from _list_steps(old, ours, now, path)
+
+
+def _named(path: Path) -> str:
+    return quoted(".".join(map(str, path)))
 
 
 def _changed(path: Path) -> Refusal:
-    return Refusal(f"{quoted('.'.join(map(str, path)))} has been changed since")
+    return Refusal(f"{_named(path)} has been changed since")
 
 
 def _list_steps(old: list[Any], ours: list[Any], now: list[Any], path: Path) -> Iterator[Step]:
@@ -136,10 +144,13 @@ def revert_toml(before: str, after: str, now: str, whole_entries: bool) -> str:
     text = now.removeprefix(BOM)
     start = now.removesuffix(text)
     for step in steps(read_toml(before), read_toml(after), read_toml(now), whole_entries=whole_entries):
-        if step.value is MISSING:
-            text = toml_text.remove(text, step.path)
-        else:
-            text = toml_text.put(text, step.path, step.value)
+        try:
+            if step.value is MISSING:
+                text = toml_text.remove(text, step.path)
+            else:
+                text = toml_text.put(text, step.path, step.value)
+        except (TOMLKitError, ValueError):
+            raise Refusal(f"its layout leaves no way to put {_named(step.path)} back as it was") from None
     # Where going by the line gives the same values, it also gives back their comments and spelling.
     with suppress(Refusal):
         by_line = lines.revert(before, after, now, nesting.of_toml)
