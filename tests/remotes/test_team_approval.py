@@ -2,12 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from helpers import note, run, write
-from plainbrain import folders
+from helpers import make_repo, note, run, write
+from plainbrain import config, folders
 from plainbrain.cli import syncing
 from plainbrain.errors import Conflict, NotFound
 from plainbrain.remotes.contract import Item
@@ -148,6 +149,17 @@ def test_a_note_can_be_taken_back_after_the_state_was_deleted(ada, remote, how):
         else:
             brain.forget("bastion", "gone", purge=how == "purge")
     assert ada.sync().deleted == [KEY] and FACT not in repr(remote.items)
+
+
+@pytest.mark.parametrize(("value", "taken_back"), [("false", True), ("flase", False)])
+def test_excluding_a_repo_takes_its_notes_back_but_a_slip_does_not(ada, remote, value, taken_back):
+    ada.cwd = make_repo(ada.home / "shop", origin="git@example.test:acme/shop.git")
+    with ada.open() as brain:
+        id = brain.remember(FACT, kind="gotcha", scope="repo").id
+        path = Path(config.config_path())
+    share(ada, id)
+    write(path, f'{path.read_text()}\n[repos."example.test/acme/shop"]\nsync = {value}\n')
+    assert ada.sync().pulled == [] and (FACT not in repr(remote.items)) == taken_back
 
 
 @pytest.fixture

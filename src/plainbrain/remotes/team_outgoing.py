@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from plainbrain import folders
+from plainbrain import config, folders
 from plainbrain.memory import Memory
 from plainbrain.remotes import keys, private_text, purges
 from plainbrain.remotes.connection import Connection
@@ -87,7 +87,12 @@ class TeamOutgoing:
                 texts[key] = None
             else:
                 texts.update(self._as_it_is(key))
-        return texts
+        return {key: text for key, text in texts.items() if not self._is_in_doubt(key)}
+
+    def _is_in_doubt(self, key: str) -> bool:
+        """A slip in the settings keeps a repo out of sync until it is mended. That takes nothing from the team."""
+        repo = keys.repo_of(own_key(key))
+        return bool(repo and not self._files.allows_repo(repo) and config.slips())
 
     def _claim_withdrawn(self) -> None:
         """Once the state folder is deleted, nothing says what we sent. A note that was since withdrawn still goes."""

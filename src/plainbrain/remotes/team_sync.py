@@ -54,7 +54,7 @@ class TeamSync:
         latest = latest_change(self._writer.journal)
         outgoing = TeamOutgoing(self._writer.journal, self._connection, self._files, self._choices)
         texts = outgoing.texts()
-        mine = {key for key in {*outgoing.marked, *texts} if texts.get(key, "") is not None}
+        mine = {key for key in {*outgoing.marked, *self._mirror.bases} if texts.get(key, "") is not None}
         self._connection.send(self._revisions(texts))
         self._connection.sweep()
         self._mirror.change, self._mirror.purges = latest, outgoing.purges
