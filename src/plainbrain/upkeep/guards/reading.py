@@ -48,7 +48,7 @@ def read(data: bytes, last_good: list[Guard]) -> tuple[list[Guard], list[str]]:
 def _entries(text: str) -> list[tuple[int, Fields]]:
     """The line and fields of each guard."""
     decoder = json.JSONDecoder(object_pairs_hook=list)
-    found = []
+    found: list[tuple[int, Fields]] = []
     line, counted = 1, 0
     opening = OPENING.search(text)
     while opening and len(found) < MOST_GUARDS:
