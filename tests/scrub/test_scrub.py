@@ -41,7 +41,7 @@ SECRETS = [
     ("bot §", "1234567890:" + "AA" + noise(33), "TELEGRAM_BOT_TOKEN"),
     ("got § back", ".".join(["ey" + "J" + noise(20), "ey" + "J" + noise(40), noise(43)]), "JWT"),
     ("key:\n§\nafter", pem([noise(64), noise(64), "Zg=="]), "PRIVATE_KEY"),
-    ('{"private_key": "§"}', pem([noise(64), noise(20)]).replace("\n", "\\n"), "PRIVATE_KEY"),
+    ('{"private_key": "§"}', pem([noise(64), noise(20)]).replace("\n", "\\n"), "private_key"),
     ('curl -H "Authorization: Bearer §" localhost', noise(32), "BEARER_TOKEN"),
     ("Authorization: Basic §", base64.b64encode(b"ann:opensesame").decode(), "BASIC_AUTH"),
     ("X-Api-Key: §", hexes(32), "X-Api-Key"),
@@ -112,7 +112,7 @@ IDENTIFIERS = [
     ("my passport is §", "C01X00T47", "passport number"),
     ("loyalty number §", "LH992001234", "loyalty number"),
     ("SSN §", "078-05-1120", "national id"),
-    ("paid with § again", "4111 1111 1111 1111", "card number"),
+    ("paid with § again", "4539 1488 " + "0343 6467", "card number"),
     ("My salary is § a year", "$142,000", "salary"),
     ("they offered § base", "€95k", "salary"),
     ("I earn § now", "80k", "salary"),
@@ -199,7 +199,9 @@ def test_lines_are_kept_and_a_second_pass_changes_nothing(text):
     assert scrub(clean) == Scrubbed(text=clean)
 
 
-@pytest.mark.parametrize("unit", ["a", "key", "-eyJaaaaaaaaa", "://a:", "sk-", "token=(", "`<private>` ", "1 ", "a@"])
+@pytest.mark.parametrize(
+    "unit", ["a", "key", "-eyJaaaaaaaaa", "://a:", "sk-", "token=(", "`<private>` ", "<private a>", "1 ", "a@", "curl "]
+)
 def test_a_secret_is_found_after_a_long_repetitive_run(unit):
     assert scrub(unit * (200_000 // len(unit)) + "\nDB_PASS=marmalade").rotate[-1] == "DB_PASS"
 

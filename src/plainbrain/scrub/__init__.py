@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from plainbrain.record import Record
-from plainbrain.scrub import named, personal, private, shapes
+from plainbrain.scrub import addresses, commands, labelled, personal, private, shapes
 from plainbrain.scrub.scan import MASK, Find, Scan, line_breaks
 
 __all__ = ["REDACTED", "Scrubbed", "masked", "redact", "scrub"]
@@ -36,7 +36,7 @@ def scrub(text: str, identifiers: bool = True) -> Scrubbed:
         if text != before:
             removed.append("private")
         scan = Scan(masked(text))
-        secrets = [*named.variables(scan), *shapes.find(scan), *named.mentions(scan)]
+        secrets = _secrets(scan)
         if secrets:
             text = redact(text, secrets, rotate)
             scan = Scan(masked(text))
@@ -45,6 +45,13 @@ def scrub(text: str, identifiers: bool = True) -> Scrubbed:
         if text == before:
             break
     return Scrubbed(text=text, rotate=tuple(dict.fromkeys(rotate)), removed=tuple(dict.fromkeys(removed)))
+
+
+def _secrets(scan: Scan) -> list[Find]:
+    """Where finders agree, the first names the secret: a variable says more than a shape, and that more than a word."""
+    others = [*shapes.find(scan), *addresses.find(scan), *commands.find(scan)]
+    variables, words = labelled.find(scan, others)
+    return [*variables, *others, *words]
 
 
 def masked(text: str) -> str:

@@ -44,9 +44,22 @@ _AMOUNT = (
 _SHARED_MAILBOXES = words(
     """git hg root admin ubuntu ec2-user deploy user username you name email test foo someone example info support
     security help hello contact sales team dev ops ci bot build billing abuse postmaster alerts notifications action
-    actions privacy legal"""
+    actions privacy legal oncall on-call pager pagerduty sre devops infra platform engineering eng it helpdesk
+    servicedesk service office hr jobs careers press marketing finance accounts accounting invoices orders feedback
+    bugs issues incidents incident escalations release releases deploys maintainers developers devs admins
+    administrator webmaster hostmaster mailer-daemon compliance conduct monitoring reports list announce data qa
+    backend frontend payments notify mail newsletter staff all everyone"""
 )
-_NOT_DOMAINS = words("png jpg jpeg svg webp gif js ts json md py yml yaml service socket timer local internal x")
+# Numbers that payment providers publish for testing. Most have so few different digits that they need no listing.
+_TEST_CARDS = words(
+    """378282246310005 371449635398431 378734493671000 4012888888881881 4000056655665556 5200828282828210
+    6011000990139424 6011981111111113 3056930009020004 3566002020360505 3530111333300000 2223003122003222
+    5425233430109903 4917610000000000 4263982640269299 374245455400126"""
+)
+_NOT_DOMAINS = words(
+    """png jpg jpeg svg webp gif js ts json md py yml yaml xml txt log csv html css cs java toml tsx jsx lock
+    service socket timer local internal x"""
+)
 
 
 def find(scan: Scan) -> Iterator[Find]:
@@ -76,7 +89,7 @@ def _labelled(scan: Scan) -> Iterator[Find]:
                 scan.before(label.start())
             ):
                 continue  # infrastructure, not a person
-            if long_enough:
+            if long_enough and not _is_test_card(value):
                 yield *found.span(), kind
 
 
@@ -92,7 +105,8 @@ def _numbers(scan: Scan) -> Iterator[Find]:
     for found in pattern(source).finditer(scan.text):
         if found["card"]:
             digits = [int(digit) for digit in reversed(found[0]) if digit.isdigit()]
-            if (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0:
+            checksum = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+            if checksum % 10 == 0 and not _is_test_card(found[0]):
                 yield *found.span(), "card number"
         elif found["iban"]:
             for value in (found[0], found[0].rpartition(" ")[0]):  # the last group may be the next word
@@ -102,6 +116,15 @@ def _numbers(scan: Scan) -> Iterator[Find]:
                     break
         else:
             yield *found.span(), "national id" if found["id"] else "tracking number"
+
+
+def _is_test_card(number: str) -> bool:
+    digits = pattern(r"\D").sub("", number)
+    if len(digits) not in (15, 16):
+        return False
+    return (
+        digits in _TEST_CARDS or len(set(digits[1:-4])) <= 2 or digits[:12] == digits[:3] * 4 or digits.count("0") > 9
+    )
 
 
 def _phones(scan: Scan) -> Iterator[Find]:
@@ -183,6 +206,15 @@ def _salaries(scan: Scan) -> Iterator[Find]:
             yield *found.span(1), "salary"
 
 
+def _is_role(mailbox: str) -> bool:
+    """Whether it is a team's address, such as `oncall` or `payments-oncall`. A person's name often has a dot in it."""
+    mailbox = mailbox.partition("+")[0]
+    parts = pattern("[-_]").split(mailbox)
+    if mailbox in _SHARED_MAILBOXES or all(part in _SHARED_MAILBOXES for part in mailbox.split(".")):
+        return True
+    return "." not in mailbox and (parts[-1] in _SHARED_MAILBOXES or parts[0] in ("team", "oncall", "alerts"))
+
+
 def _emails(scan: Scan) -> Iterator[Find]:
     for found in scan.at(
         "@", r"(?<=[\w+-])@(?!v?\d+\.)(?:[a-z0-9-]{1,63}\.){1,5}([a-z]{2,24})(?![\w-]|\.\w|:[\w/~]|/|\()", inside=True
@@ -190,7 +222,7 @@ def _emails(scan: Scan) -> Iterator[Find]:
         line = scan.before(found.start(), 100)
         mailbox = pattern(r"[\w.+%-]*").findall(line[::-1])[0][::-1].lstrip(".-")
         lead = line[: len(line) - len(mailbox)]
-        shared = mailbox in _SHARED_MAILBOXES or "noreply" in (mailbox + found[0]).replace("-", "")
+        shared = _is_role(mailbox) or "noreply" in (mailbox + found[0]).replace("-", "")
         login = lead.endswith(("/", "\0")) or pattern(
             r"://\S*$|\b(?:ssh|scp|sftp|rsync|mosh) (?:-\S+ (?:\S+ )?)*$"
         ).search(lead)

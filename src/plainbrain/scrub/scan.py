@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from functools import cache
 
 TYPE_CHECKING = False
@@ -18,6 +19,17 @@ MASK = "\0"  # stands for each character of a marker that is already in the text
 def pattern(source: str) -> re.Pattern[str]:
     # ASCII, so that a token set in Chinese text without spaces still starts at a word boundary.
     return re.compile(source, re.ASCII)
+
+
+def leading(source: str, text: str, start: int = 0, end: int = sys.maxsize) -> str:
+    """What the pattern matches at the start, or nothing."""
+    found = pattern(source).match(text, start, end)
+    return found[0] if found else ""
+
+
+def last_word(text: str, end: int, reach: int = 300) -> str:
+    """The characters back to the last space."""
+    return leading(r"\S*", text[max(end - reach, 0) : end][::-1])[::-1]
 
 
 def words(text: str) -> frozenset[str]:

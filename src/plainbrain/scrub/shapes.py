@@ -1,9 +1,10 @@
-"""Secrets that are known by their own shape: providers' tokens, keys, and credentials in URLs and headers."""
+"""Secrets that are known by their own shape: providers' tokens, keys, and credentials in headers."""
 
 from __future__ import annotations
 
-from plainbrain.scrub.scan import Find, Scan, pattern
-from plainbrain.scrub.values import is_code, is_odd, is_placeholder, is_pointer, is_random
+from plainbrain.scrub import reading
+from plainbrain.scrub.scan import MASK, Find, Scan, pattern
+from plainbrain.scrub.values import is_odd, is_placeholder, is_random, is_reference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite", "prior
 
 
 def find(scan: Scan) -> Iterator[Find]:
-    for finder in (_tokens, _private_keys, _webhooks, _url_credentials, _headers, _cookies):
+    for finder in (_tokens, _private_keys, _encoded_keys, _webhooks, _headers, _cookies):
         yield from finder(scan)
 
 
@@ -97,6 +98,15 @@ def _private_keys(scan: Scan) -> Iterator[Find]:
         yield *found.span(), "PRIVATE_KEY"
 
 
+def _encoded_keys(scan: Scan) -> Iterator[Find]:
+    """A private key in base64, as Kubernetes keeps it. Certificates begin alike, and stay."""
+    for found in scan.at("LS0tLS1CRUdJTi", r"[\w+/]{48}[\w+/]*+(?:\r?\n[ \t]*[\w+/]{16,}+(?![^\s=]))*+=*", cased=True):
+        import binascii
+
+        if b"PRIVATE KEY" in binascii.a2b_base64(found[0][:48].replace("_", "/")):
+            yield *found.span(), "PRIVATE_KEY"
+
+
 def _webhooks(scan: Scan) -> Iterator[Find]:
     for name, hosts in _WEBHOOKS:
         for found in scan.at(hosts, r"[^/]+/(?:api/)?\w+/([\w/@%=-]{16,})"):
@@ -104,45 +114,35 @@ def _webhooks(scan: Scan) -> Iterator[Find]:
                 yield *found.span(1), name
 
 
-def _url_credentials(scan: Scan) -> Iterator[Find]:
-    if "@" not in scan.text:
-        return
-    # A password may hold an unescaped @ or slash. Digits and then a slash are a port.
-    source = (
-        r"://(?:[^\s:/\"'`<>]{0,80}:(?!\d*/)([^\s\"'`]{1,200}?)|([\w-]{20,200}))@"
-        r"(?![\w-]{1,40}/\w{1,40}@[\w.-]{1,80}[:/])(?=[\w\[$<{][^\s@/\"'`,]{0,200}+(?!@))"
-    )
-    for found in scan.at("://", source, inside=True):
-        if found[2] and is_random(scan.original(found, 2)):
-            yield *found.span(2), "URL_TOKEN"
-        elif found[1] and not is_placeholder(scan.original(found, 1)) and not pattern(r"[$<{]\w*\W?/").match(found[1]):
-            scheme = pattern(r"([a-z]*)(?:\+\w+)?$").findall(scan.before(found.start(), 24))[0]
-            name = "URL" if scheme in ("", "http", "https") else scheme.upper().replace("POSTGRESQL", "POSTGRES")
-            yield *found.span(1), f"{name}_PASSWORD"
-
-
 def _headers(scan: Scan) -> Iterator[Find]:
-    source = (
-        r"authorization[\"'\]]{0,2}[ \t]?[:=,][ \t]?[\"'`]?(?:(bearer|basic|token|bot|apikey)[ \t]+)?([\w+/=.~:|-]{6,})"
-    )
-    for found in scan.at("authorization", source):
-        value = scan.original(found, 2).rstrip(".:")
-        encoded = found[1] == "basic" and not value[1:].islower()
-        if (encoded or is_odd(value)) and not (is_placeholder(value) or is_pointer(value) or is_code(value)):
-            yield found.start(2), found.start(2) + len(value), "BASIC_AUTH" if encoded else "BEARER_TOKEN"
-    for found in scan.at("bearer ", r"bearer +([\w+/=.~|-]{12,})"):
-        value = scan.original(found, 1).rstrip(".")
-        if is_odd(value) and not (is_placeholder(value) or is_pointer(value)):
-            yield found.start(1), found.start(1) + len(value), "BEARER_TOKEN"
+    scheme = r"(?:(bearer|basic|token|bot|apikey|api-key|key)[ \t]+)"
+    for header in scan.at("authorization", rf"authorization[\"'\]]{{0,2}}[ \t]?[:=,][ \t]?(?:[\"'`]?{scheme})?"):
+        value = reading.read(scan.text, header.end())
+        is_encoded = header[1] == "basic" and bool(pattern(r"(?=.+[A-Z0-9])[\w+/]{6,}=*").fullmatch(value.text))
+        if (is_encoded or is_odd(value.text)) and _is_given(value):
+            yield value.start, reading.in_full(scan.text, value).end, "BASIC_AUTH" if is_encoded else "BEARER_TOKEN"
+    for header in scan.at("bearer ", "bearer +"):
+        value = reading.read(scan.text, header.end())
+        if len(value.text) >= 12 and is_odd(value.text) and _is_given(value):
+            yield value.start, reading.in_full(scan.text, value).end, "BEARER_TOKEN"
+
+
+def _is_given(value: reading.Value) -> bool:
+    return MASK not in value.text and not is_reference(value.text, value.following)
 
 
 def _cookies(scan: Scan) -> Iterator[Find]:
     pair = r"([\w.-]{1,60})=([^\s;\"'`]*)"
     source = (
-        rf"cookies?[\"'`*]{{0,2}}(?:[ \t]?[:=]| is| was| value)?[ \t]{{0,4}}[\"'`]?(?P<pairs>{pair}(?:; ?{pair})*+)"
+        rf"cookies?\b[\"'`*]{{0,2}}(?:[ \t]?[:=]| is| was| value)?[ \t]{{0,4}}[\"'`]?(?P<pairs>{pair}(?:; ?{pair})*+)"
     )
     for found in scan.at("cookie", source):
         for cookie in pattern(pair).finditer(scan.text, *found.span("pairs")):
             value = cookie[2].rstrip(".,)")
-            if cookie[1].lower() not in _COOKIE_ATTRIBUTES and len(value) >= 6 and not is_placeholder(value):
+            if (
+                cookie[1].lower() not in _COOKIE_ATTRIBUTES
+                and len(value) >= 6
+                and MASK not in value
+                and not is_placeholder(value)
+            ):
                 yield cookie.start(2), cookie.start(2) + len(value), cookie[1].replace(".", "_")
