@@ -134,9 +134,9 @@ def _in_sentence(scan: Scan, label: Label) -> Iterator[Place]:
     end = label.end + len(leading(_CLOSED, scan.lower, label.end))
     if scan.text[end : end + 1].isascii() and not scan.text.startswith((" ", "'s"), end) and not label.is_foreign:
         return
-    if not scan.lower[label.start : end + 12].isascii():
-        particle = pattern(rf"(?: ?[{languages.UNSPACED}]{{0,12}}?(?:{languages.PARTICLES}|[:：])[:：、]? ?)?")
-        yield from _stated(scan, label.end + len(particle.findall(scan.lower[label.end : label.end + 20])[0]), label)
+    if languages.count_unspaced(scan.lower[label.start : end + 12]):
+        particle = rf" ?[{languages.UNSPACED}]{{0,12}}?(?:{languages.PARTICLES}|[:：])[:：、]? ?"
+        yield from _stated(scan, label.end + len(leading(particle, scan.lower, label.end)), label)
     # Other languages borrow "token" and "password", so a verb of theirs counts after any label.
     owned = label.is_foreign or pattern(_ENGLISH_OWNER).match(scan.lower, end) or not scan.before(end + 40).isascii()
     verb = pattern(rf"({_OWNER})(?:{_VERB})" if owned else rf"({_ASIDE})(?:{_VERB})").match(scan.lower, end)
@@ -154,7 +154,7 @@ def _stated(scan: Scan, position: int, label: Label, is_plain: bool = True) -> I
     if pattern(_NEXT_LINE).match(scan.text, position):
         yield from _on_next_line(scan, position)
     elif position == label.end:
-        if pattern(f"[{languages.UNSPACED}][!-~「]").match(scan.text, position - 1):
+        if languages.count_unspaced(scan.text[position - 1]) and pattern("[!-~「]").match(scan.text, position):
             yield position, ADJACENT
     else:
         yield position, STATED if is_plain else JOINED
@@ -188,9 +188,11 @@ def nearby(scan: Scan, label: Label) -> Iterator[int]:
         return
     start = label.start - len(pattern(r"[.;!?] |。").split(scan.before(label.start, 80))[-1])
     rest = leading(r"(?:[^\n.;!?。]++|[.;!?](?=\S)|[?!] )*", scan.text, label.end, label.end + 120)
-    begins = rf"(?:(?<!\S)|(?<=[{languages.UNSPACED}：，]{{2}}))"
+    begins = r"(?<!\S)"
+    if languages.count_unspaced(scan.text[start : label.end + len(rest)]):
+        begins = rf"(?:(?<!\S)|(?<=[{languages.UNSPACED}：，]{{2}}))(?![{languages.UNSPACED}])"
     is_no_word_or_setting = r"(?![A-Z]?[a-z]+[,.:]?\s|`?(?:[A-Z_]{4,}|[a-z_-]{4,})=)"
-    word = rf"{begins}{is_no_word_or_setting}[^\s{languages.UNSPACED}]\S{{7}}"
+    word = rf"{begins}{is_no_word_or_setting}\S{{8}}"
     for found in pattern(f"(?={word})").finditer(scan.text, start, label.end + len(rest) + 8):
         if not found.start() <= label.start < found.start() + 8 and found.start() < label.end + len(rest):
             yield found.start()

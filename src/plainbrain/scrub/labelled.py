@@ -10,9 +10,9 @@ from __future__ import annotations
 from plainbrain.scrub import joints, labels, reading, tables, values
 from plainbrain.scrub.joints import ASSIGNED, NEARBY, STATED
 from plainbrain.scrub.labels import Label
-from plainbrain.scrub.languages import KEYS, PASSWORDS, TOKENS, UNSPACED
+from plainbrain.scrub.languages import KEYS, PASSWORDS, TOKENS, count_unspaced
 from plainbrain.scrub.reading import Value
-from plainbrain.scrub.scan import MASK, Find, Scan, pattern, words
+from plainbrain.scrub.scan import MASK, Find, Scan, items, pattern, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def word(value: Value) -> bool:
         return False
     if pattern(r"[a-z]+\d+|[A-Z][a-z]+\d+").fullmatch(text):
         return values.is_odd(text + "00")
-    if not text.replace("-", "").isalpha() or pattern(f"[{UNSPACED}]").search(text):
+    if not text.replace("-", "").isalpha() or count_unspaced(text):
         return False
     return not values.is_descriptive(text) and not values.names_a_secret(text) and not _is_label(text)
 
@@ -58,7 +58,7 @@ def word(value: Value) -> bool:
 def odd(value: Value) -> bool:
     if value.text.isdigit():
         return len(value.text) >= 9
-    if not value.quote and len(pattern(f"[{UNSPACED}]").findall(value.text)) * 2 > len(value.text):
+    if not value.quote and count_unspaced(value.text) * 2 > len(value.text):
         return False  # a sentence with a number in it
     if not value.quote and value.text.isidentifier() and values.names_a_secret(value.text):
         return values.is_odd(value.text) and not values.is_wordy(value.text)  # `token2` is a variable
@@ -139,9 +139,7 @@ def password_at(scan: Scan, position: int, tie: int = ASSIGNED) -> Value | None:
 def _secrets_of(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterator[Value]:
     """`seen` holds the words that were tried for an earlier label nearby, and need no second look."""
     text, needs = scan.text, _NEEDS[label.kind]
-    in_unspaced_script = not text[max(label.start - 2, 0) : label.end + 2].isascii() and bool(
-        pattern(f"[{UNSPACED}]").search(text, max(label.start - 2, 0), label.end + 2)
-    )
+    in_unspaced_script = count_unspaced(text[max(label.start - 2, 0) : label.end + 2]) > 0
     yield from _in_column(text, label)
     for position, tie in joints.places(scan, label):
         value = reading.read(text, position, in_unspaced_script)
@@ -214,7 +212,7 @@ def _letters(name: str) -> str:
 def _is_label(text: str) -> bool:
     """Whether it is the word for a password or a key, as in a translation file."""
     word = text.strip(".,:;!?").lower()
-    return word in _LABEL_WORDS or word in f"{PASSWORDS}|{TOKENS}|{KEYS}".split("|")
+    return word in _LABEL_WORDS or word in items(f"{PASSWORDS}|{TOKENS}|{KEYS}")
 
 
 def _in_column(text: str, label: Label) -> Iterator[Value]:

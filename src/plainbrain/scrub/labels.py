@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from plainbrain.record import Record
 from plainbrain.scrub import languages
-from plainbrain.scrub.scan import Scan, pattern, words
+from plainbrain.scrub.scan import Scan, items, leading, pattern, words
 from plainbrain.scrub.values import is_random
 
 TYPE_CHECKING = False
@@ -161,7 +161,7 @@ def _foreign(scan: Scan) -> Iterator[Label]:
         (languages.TOKENS, TOKEN, "TOKEN"),
         (languages.PASSWORDS, PASSWORD, "PASSWORD"),
     ):
-        for stem in stems.split("|"):
+        for stem in [stem for stem in items(stems) if stem in scan.lower]:
             start = scan.lower.find(stem)
             while start >= 0:
                 end = _end_of_word(scan, start, stem)
@@ -173,11 +173,11 @@ def _foreign(scan: Scan) -> Iterator[Label]:
 def _end_of_word(scan: Scan, start: int, stem: str) -> int:
     """Where the word ends that this stem is in; 0 if it is some other word."""
     end = start + len(stem)
-    if pattern(f"[{languages.UNSPACED}]").match(stem):
+    if languages.count_unspaced(stem):
         return end
     if len(stem) <= 5 and stem.isascii() and scan.lower[start - 1 : start].isalpha():
         return 0
-    ending = pattern(r"[^\0-`{-¿\u2000-\uffff]{0,4}").findall(scan.lower[end : end + 4])[0]
+    ending = leading(r"[a-zß-ӿ]{0,4}", scan.lower, end)
     if len(ending) > 3 or (len(stem) <= 5 and stem.isascii() and ending not in ("", "s")):
         return 0
     return end + len(ending)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plainbrain.scrub.scan import words
+from plainbrain.scrub.scan import pattern, words
 
 # Scripts that put no space between a word and the next, or between a word and its particle.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af"
@@ -64,3 +64,9 @@ DESCRIPTIVE_ENDINGS = (
     *("ado", "ada", "ido", "ida", "oria", "ória", "orio", "aria", "ária", "ato", "ata"),
     *("ый", "ий", "ой", "ен", "ён", "ан", "тся", "ть", "но"),
 )
+
+
+def count_unspaced(text: str) -> int:
+    if text.isascii():
+        return 0  # the pattern is slow to compile
+    return len(pattern(f"[{UNSPACED}]").findall(text))

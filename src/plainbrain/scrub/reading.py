@@ -20,10 +20,9 @@ _OPENING = r"[bruf@$]?(?P<quote>\"\"\"|'''|\\\"|[\"'])|(?P<mark>``?|\*\*|[“‘
 _STOPS = "，。；、！？（）"
 # What may follow a closing quote: a space or the end, after some punctuation; the next field; or a tag.
 _AFTER_QUOTE = (
-    rf"(?:[)\]}}>\"'`*,.;:!?/|]|\\[nr\"]){{0,6}}(?:\s|\Z|\\\s"
-    rf"|[{UNSPACED}]+(?:[\s.,]|\Z|[{_STOPS}])|[{_STOPS}])"
-    r"|[)\]}]{0,6}(?:,\{?\\?[\"'][\w-]{2}|[,;&][A-Za-z_][a-z_]{2}\w*[:=(]|\.[a-z]{4}\w*\()|/?>(?:</[a-z]{2}|<[a-z]+[ >])"
-    r"|</[a-zA-Z]{2}|<br\b"
+    rf"(?:[)\]}}>\"'`*,.;:!?/|]|\\[nr\"]){{0,6}}(?:\s|\Z|\\\s|[{_STOPS}])|[^\0-\u04ff]+(?:[.,]?(?:\s|\Z)|[{_STOPS}])"
+    r"|[)\]}]{0,6}(?:,\{?\\?[\"'][\w-]{2}|[,;&][A-Za-z_][a-z_]{2}\w*[:=(]|\.[a-z]{4}\w*\()"
+    r"|/?>(?:</[a-z]{2}|<[a-z]+[ >])|</[a-zA-Z]{2}|<br\b"
 )
 # The next field of a query, a connection string or a map, which must look like one from its name to its end.
 _NEXT_FIELD = (

@@ -36,6 +36,11 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+@cache
+def items(listed: str) -> tuple[str, ...]:
+    return tuple(listed.split("|"))
+
+
 def line_breaks(text: str) -> str:
     return "" if text.isprintable() else "".join(pattern("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]").findall(text))
 
@@ -51,7 +56,9 @@ class Scan:
         Looking for the cue with str.find is some fifty times faster than letting the pattern try each position.
         """
         text = self.text if cased else self.lower
-        for cue in cues.split("|"):
+        for cue in items(cues):
+            if cue not in text:
+                continue
             start = text.find(cue)
             while start >= 0:
                 previous = text[start - 1 : start]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from plainbrain.scrub import reading
-from plainbrain.scrub.scan import MASK, Find, Scan, pattern
+from plainbrain.scrub.scan import MASK, Find, Scan, items, pattern
 from plainbrain.scrub.values import is_odd, is_placeholder, is_random, is_reference
 
 TYPE_CHECKING = False
@@ -77,7 +77,7 @@ def find(scan: Scan) -> Iterator[Find]:
 
 def _tokens(scan: Scan) -> Iterator[Find]:
     for name, prefixes, rest in _TOKENS:
-        for prefix in prefixes.split("|"):
+        for prefix in items(prefixes):
             if prefix in scan.text:
                 for found in scan.at(prefix, f".{{{len(prefix)}}}({rest})", cased=True):
                     if not pattern(r"(?i).{0,8}(?:x{8}|your[-_])|[a-z]+(?:[-_][a-z]+){2,}$").match(found[1][:200]) or (

@@ -6,6 +6,8 @@ reference only if the whole of it has the form of one, and it is made of words.
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from plainbrain.scrub.languages import DESCRIPTIVE, DESCRIPTIVE_ENDINGS, NOTHING
 from plainbrain.scrub.scan import MASK, leading, pattern, words
 
@@ -147,6 +149,8 @@ def _is_call(value: str, following: str) -> bool:
 
 
 def _is_regex(value: str) -> bool:
+    if pattern(r"([/|#])(?:\\\d|&)?\1[gip]{0,2}").fullmatch(value):
+        return True  # the rest of sed's `s/PASSWORD=//p`
     if pattern(r"\[\^?(?:a-z|A-Z|0-9)|\(\?(?:P<|[:=][\^.\\])|^/\^.*\$/").search(value):
         return True
     return bool(pattern(_REGEX).fullmatch(value)) and _is_plain(pattern(r"\\.|\W").sub(" ", value))
@@ -174,6 +178,7 @@ def is_wordy(value: str) -> bool:
     return _word_share(value) >= 0.7 or len(pattern(r"\w").findall(value)) <= 2
 
 
+@lru_cache(maxsize=64)
 def _word_share(value: str) -> float:
     """The share of its letters that stand in something like a word."""
     pieces = pattern(_PIECE).findall(pattern(_ABBREVIATION).sub(" ", value))
@@ -183,6 +188,7 @@ def _word_share(value: str) -> float:
     return sum(len(piece) for piece in pieces if _is_word(piece)) / letters
 
 
+@lru_cache(maxsize=4096)
 def _is_word(piece: str) -> bool:
     if not piece.isalpha():
         return False
