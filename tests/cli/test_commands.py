@@ -45,7 +45,7 @@ def test_original_command_line(home):
     assert hit.keys() >= {"name", "score", "type", "status", "description", "source", "path", "body"}
     assert (hit["type"], hit["source"], hit["body"][:5]) == ("playbook", "build log", "Body.")
     assert (
-        old("correct", "vips", "vips8", "-d", "Needs libvips 8", "--public")
+        old("correct", "vips", "vips8", "-d", "Needs libvips 8")
         == f"saved {folder / 'vips8.md'}; vips marked corrected\n"
     )
     assert "vips [corrected] - " in old("recall", "libvips", "--all")

@@ -28,7 +28,7 @@ from plainbrain.errors import BadInput
 from plainbrain.memory import Memory
 from plainbrain.times import local_time
 from plainbrain.words import shorten
-from plainbrain.writing import passages
+from plainbrain.writing import audience, passages
 from plainbrain.writing.audience import Widens
 from plainbrain.writing.journal import Change
 from plainbrain.writing.receipt import Receipt
@@ -114,7 +114,7 @@ def correct(
 ) -> None:
     """Replace a memory that is wrong, or one passage of it. The old words are kept for `recall --all`.
 
-    With -d, a one-word TEXT is the name of a new note, which replaces all of the old one.
+    With -d, a one-word TEXT is the name of a new note, which replaces all of the old one and is as public as that.
 
     \b
     Example: brain correct use-npm "Use pnpm; the npm lock file is gone"
@@ -132,6 +132,10 @@ def correct(
     if named:
         refuse_taken(brain, hints["name"])
         whole = whole or not can_ask()
+        # In this form, the user's new note takes the old one's visibility.
+        hints["public"] = hints["public"] or (
+            brain.writer.author.kind == "user" and audience.is_public(brain.find(old))
+        )
     done = corrected(brain, old, text, hints, dry_run=dry_run, passage=passage, whole=whole, widen=widen)
     brain.sessions.wrote([done])
     output.receipt(done, f"{output.what_was_done(done)}; {done.reason}")

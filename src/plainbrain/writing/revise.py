@@ -47,10 +47,19 @@ def find(library: Library, name: str) -> Memory:
         advice = f"Did you mean: {near}?" if near else "Find its name with `brain recall` or `brain list`."
         raise NotFound(f"No memory is called '{shorten(name, 80)}'. {advice}")
     found = [memory for memory in found if memory.active] or found
+    # CLAUDE.md and AGENTS.md are often one file under two names.
+    found = found[:1] + [other for other in found[1:] if not _is_linked(other, found[0])]
     if len(found) > 1:
         listing = "".join(f"\n  {memory.id}  {shorten(memory.description, 60)}" for memory in found[:10])
         raise Ambiguous(f"Several memories are called '{name}'. Give one of these ids:{listing}")
     return found[0]
+
+
+def _is_linked(one: Memory, other: Memory) -> bool:
+    try:
+        return one.key == other.key and os.path.samefile(one.path, other.path)
+    except OSError:
+        return False
 
 
 def must_be_ours(memory: Memory) -> None:
