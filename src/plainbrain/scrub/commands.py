@@ -39,6 +39,7 @@ _PLACES = (
     ("-u |--user", rf"(?:-u |--user[ =]){_USER}:", NEARBY),
     ("smbclient|rpcclient", rf"{_ARGUMENTS}-U ?{_USER}%", ASSIGNED),
     ("lftp", rf"{_ARGUMENTS}-u {_USER},", ASSIGNED),
+    ("net user ", r"net user \S+ (?!/)", JOINED),
     ("rabbitmqctl", r"\w+ (?:add_user|change_password) \S+ ", ASSIGNED),
     (
         "echo |printf ",

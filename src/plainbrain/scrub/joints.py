@@ -24,7 +24,7 @@ _CLOSED = r"(?:\\?(?:[\"`]|'(?!s ))|\*{1,2}|</\w{1,8}>){0,2}\]?"  # the marks ar
 _ASIDE = r"(?: ?\([^()\n]{1,40}\)| ?\[[^\[\]\n]{0,40}\])?"
 _TYPE = r"(?:\??: ?[&\w.\[\]<>|' ]{2,40}?(?= ?= )| (?:string|text)(?= =))?"
 _SIGN = (
-    rf"{_CLOSED}{_ASIDE}{_TYPE}(?P<left>[ \t]{{0,40}})(?P<sign>:=(?= )|\?=|=>|={{2,3}}(?= )|=|:(?!:\w)|：|＝)"
+    rf"{_CLOSED}{_ASIDE}{_TYPE}(?P<left>[ \t]{{0,40}})(?P<sign>:=(?= )|\?=|=>|={{2,3}}(?= )|=|:(?!:\w)|：|＝|%3d)"
     r"(?:\*\*(?= )|</\w{1,8}>)?(?P<right>[ \t\u00a0]{0,40})(?:<(?:code|b|strong|tt)>|!!str )?"
 )
 # An attribute, an element, the `value` under a Kubernetes `name`, the next argument, a fallback.
@@ -46,17 +46,22 @@ _VERB = (
 # "the password [for the staging box] is"
 _OWNER = r"(?:[^\n,;.!?]|[.!?,;](?=\S)){0,70}?"
 _ENGLISH_OWNER = r" (?:for|of|on|to|in|at|from|we|i|you|that|which|used|generated|here|there)\b"
+# "I have reset the password. It is", or the answer to a question about it
+_ANSWER = r"[^\n.?!]{0,40}[.?!\n]\s{0,4}(?:it's|it is|that's|a:|answer:)(?: now)? |\? "
 _CHANGED = r"\b(?:set|sets|chang|reset|rotat|updat|default|änder|setz|cambi|mud|alter|смени|измени|поменя)"
 
 
 def places(scan: Scan, label: Label) -> Iterator[Place]:
     """The likeliest place comes first."""
     yield from _after_sign(scan, label)
-    if scan.text.endswith("$", 0, label.start):
-        return  # a variable that is being read
+    if scan.text.endswith("$", 0, label.start) or pattern(r"[~.]?/.*/[\w.]*$").match(last_word(scan.text, label.start)):
+        return  # a variable that is being read, or a file
     yield from _in_layout(scan, label)
     yield from _in_sentence(scan, label)
     yield from _before_label(scan, label)
+    answer = pattern(_ANSWER).match(scan.lower, label.end)
+    if answer and not label.is_variable:
+        yield answer.end(), JOINED
 
 
 def _after_sign(scan: Scan, label: Label) -> Iterator[Place]:
@@ -111,7 +116,7 @@ def _in_layout(scan: Scan, label: Label) -> Iterator[Place]:
         opens_row = "|" in dash[0] and scan.before(label.start).count("|") <= 1
         yield dash.end(), STATED if opens_row else JOINED
     space = pattern(_SPACE).match(scan.lower, label.end)
-    if space and not dash:
+    if space and not dash and not pattern(r"[a-z-]+=[\"{]").match(scan.text, space.end()):  # not the next attribute
         yield space.end(), _tie_of_space(scan, label, space.end())
     heading = pattern(rf"{_CLOSED}(?=[ \t]*\r?\n)").match(scan.text, label.end)
     before = scan.text[label.start - len(scan.before(label.start)) : label.start + 1]
@@ -143,7 +148,7 @@ def _in_sentence(scan: Scan, label: Label) -> Iterator[Place]:
     if verb and (verb[1] or not pattern(_SIGN).match(scan.lower, label.end)):
         yield from _stated(scan, verb.end(), label, is_plain=not verb[1] or ":" not in verb[0])
     target = pattern(rf"{_OWNER} (?:to|auf|zu|en|à|a|por|para|на) ").match(scan.lower, end)
-    if target and pattern(_CHANGED).search(scan.before(target.end(), 120)):
+    if target and pattern(_CHANGED).search(scan.before(target.end() + 50, 170)):
         yield target.end(), JOINED
     login = pattern(r"(?: for [^\n:]{1,40}?)?(?: are| is|:| ->) `?[\w.@-]{2,60}`?(?: / |[/:])").match(scan.lower, end)
     if login and (label.name.startswith("CRED") or scan.before(label.start).rstrip().endswith("/")):
@@ -191,7 +196,7 @@ def nearby(scan: Scan, label: Label) -> Iterator[int]:
     begins = r"(?<!\S)"
     if languages.count_unspaced(scan.text[start : label.end + len(rest)]):
         begins = rf"(?:(?<!\S)|(?<=[{languages.UNSPACED}：，]{{2}}))(?![{languages.UNSPACED}])"
-    is_no_word_or_setting = r"(?![A-Z]?[a-z]+[,.:]?\s|`?(?:[A-Z_]{4,}|[a-z_-]{4,})=)"
+    is_no_word_or_setting = r"(?![A-Z]?[a-z]+[,.:]?\s|`?(?:[A-Z_]{4,}|[a-z_-]{4,})=|[a-z]+=[\"{])"
     word = rf"{begins}{is_no_word_or_setting}\S{{8}}"
     for found in pattern(f"(?={word})").finditer(scan.text, start, label.end + len(rest) + 8):
         if not found.start() <= label.start < found.start() + 8 and found.start() < label.end + len(rest):

@@ -16,6 +16,7 @@ PASSWORDS = (
     "|รหัสผ่าน|密码|密碼|口令|パスワード|パスフレーズ|暗証番号|비밀번호|비번|암호|패스워드"
 )
 TOKENS = (
+    "zugangsdaten|identifiants|credenciales|credenciais|"
     "jeton|secreto|segredo|segreto|geheimnis|clave"
     "|токен|секрет|令牌|密钥|秘钥|密鑰|金鑰|トークン|シークレット|토큰|시크릿"
 )

@@ -16,7 +16,7 @@ _FIRST_LOOK = 300  # characters of a value without quotes
 _NEAR = 200  # characters of a line that are looked at, before and after a value
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’", "«": "»", "„": "“", "「": "」", "『": "』", "【": "】"}
-_OPENING = r"[bruf@$]?(?P<quote>\"\"\"|'''|\\\"|[\"'])|(?P<mark>``?|\*\*|[“‘«„「『【])"
+_OPENING = r"[bruf@$*_]?(?P<quote>\"\"\"|'''|\\\"|[\"'])|(?P<mark>``?|\*\*|[“‘«„「『【])"
 _STOPS = "，。；、！？（）"
 # What may follow a closing quote: a space or the end, after some punctuation; the next field; or a tag.
 _AFTER_QUOTE = (
@@ -27,7 +27,7 @@ _AFTER_QUOTE = (
 # The next field of a query, a connection string or a map, which must look like one from its name to its end.
 _NEXT_FIELD = (
     r"(?P<sign>[&;,]|\\n)(?:amp;)?(?P<name>[A-Za-z][a-z]+(?:[ _-]?[A-Za-z][A-Za-z]+)*"
-    r"|[A-Z]{3,}(?:_[A-Z]+)*|[a-z](?==\d))"
+    r"|[A-Z]{3,}(?:_[A-Z]+)*|[a-z](?==\d+(?:&|\s|\Z)))"
     r"[=:][\w.%+:/,-]*+(?=[&;,][A-Za-z]|\\n|[\"'`)\]};.]{0,4}(?:\s|\Z))"
 )
 _TAG = r"</[A-Za-z][\w:.-]{2,}>|</[bi]>|\]\]></|<br ?/?>"

@@ -116,7 +116,7 @@ def _webhooks(scan: Scan) -> Iterator[Find]:
 
 def _headers(scan: Scan) -> Iterator[Find]:
     scheme = r"(?:(bearer|basic|token|bot|apikey|api-key|key)[ \t]+)"
-    for header in scan.at("authorization", rf"authorization[\"'\]]{{0,2}}[ \t]?[:=,][ \t]?(?:[\"'`]?{scheme})?"):
+    for header in scan.at("authorization", rf"authorization[\"'\]]{{0,2}}[ \t]?[:=,][ \t]?(?:f?[\"'`]?{scheme})?"):
         value = reading.read(scan.text, header.end())
         is_encoded = header[1] == "basic" and bool(pattern(r"(?=.+[A-Z0-9])[\w+/]{6,}=*").fullmatch(value.text))
         if (is_encoded or is_odd(value.text)) and _is_given(value):

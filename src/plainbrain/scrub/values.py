@@ -66,7 +66,8 @@ _TECHNICAL = (
     r"(?i)v?\d+(?:\.\d+)+[\w.+-]{0,12}|\d{4}-\d\d-\d\d(?:t[\d:.+z-]+)?|[a-z]{0,5}#\d{1,6}(?<![a-z]#\d{4})"
     r"|[~<>≥≤]?=?\d[\d,.]{0,6}(?:[-–/]\d{1,5})?(?:\+|%|-[a-z-]+|[kmg]i?b?|m?s|[hdx]|min|bits?|bytes?|chars?|days?|th)"
     r"|\d{1,4}[-–/]\d{1,4}|(?:sha|md|aes|rsa|[hrep]s|base|utf|oauth|argon|pbkdf|ed|x|pkcs|u?int|[uif]|bytes|v|s|k|ec"
-    r"|fido|p|rfc|tls|ipv)-?\d{1,5}(?:id?|d|s)?(?:[-/+](?:[a-z]+|sha\d+)){0,3}|1password|auth0|(?:ctrl|alt|shift|cmd|meta)(?:[+/]\w+)*\+\S\w*"
+    r"|fido|p|rfc|tls|ipv)-?\d{1,5}(?:id?|d|s)?(?:[-/+](?:[a-z]+|sha\d+)){0,3}|1password|auth0"
+    r"|O\([\w*^+ ()]+\)|(?:ctrl|alt|shift|cmd|meta)(?:[+/]\w+)*\+\S\w*"
     r"|[\w.+-]+@[a-z-]+\.[a-z.]{2,}"
 )
 _HEXADECIMAL = r"(?:0x|[a-z]+[-_:])?[0-9a-fA-F-]+"
