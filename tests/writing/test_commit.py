@@ -256,7 +256,7 @@ def test_undo_restores_every_byte(home, monkeypatch, steps, newline, start):
             done = brain.forget(memories[n % len(memories)].id, text)
         elif verb == "merge":
             others = [memory for memory in memories if notes and memory.id != notes[0].id]
-            done = others and brain.merge(notes[0].id, others[n % len(others)].id)
+            done = others and brain.merge(notes[0].id, others[n % len(others)].id, widen=True)
         else:
             done = brain.remember(text, kind=verb, scope=scope)
         states += [snapshot(root)] if done and done.change else []

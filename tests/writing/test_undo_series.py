@@ -164,15 +164,18 @@ class Series:
                 title = re.sub(r" \(\d{4}-\d\d-\d\d\) -- .*", "", title)
                 heading = re.sub(r"Last updated: [^>]*", "", heading)
                 heading = re.sub(r"(^| > |[^>]* \(\d{4}-\d\d-\d\d\) -- )(FAILING|DONE|IN PROGRESS)[^>]*", "", heading)
-            if not memory.body.startswith("> Last updated"):
-                lines = {("line", line) for line in memory.body.splitlines() if line.strip()}
+            body = re.sub(r"\n?> Last updated.*", "", memory.body)
+            if body:
+                lines = {("line", line) for line in body.splitlines() if line.strip()}
                 under = {("under", part.strip()) for part in heading.split(">") if part.strip()}
-                found[memory.id] = {("in", title, memory.repo), ("status", memory.status), *under, *lines}
+                key = body if memory.form == "status" else memory.id
+                found[key] = {("in", title, memory.repo), ("status", memory.status), *under, *lines}
         for path, data in snapshot(self.root).items():
             heading, listed = "", set()
             for line in data.decode().splitlines() if path.name in ("INDEX.md", "MEMORY.md", "config.toml") else ():
-                heading = line if line.startswith("##") else heading
-                if line.startswith("- ["):
+                if line.startswith("##"):
+                    heading, listed = line, set()
+                elif line.startswith("- ["):
                     found[path, line] = listed = {("under", heading)}
                 elif line.startswith("  -"):
                     listed.add(("line", line))

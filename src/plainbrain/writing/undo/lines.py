@@ -118,6 +118,8 @@ class _Reversal:
         old, now = self.old, self.now
         if old.levels[n]:
             return not 0 < now.levels[place] <= old.levels[n]
+        if self.old_to_now.get(old.following[old.ends[n] - 1]) == place:  # they stood so before
+            return False
         is_sibling = now.parents[place] == self.old_to_now[old.parents[n]]
         return is_sibling and now.is_bullet(place) and not old.is_bullet(n)
 

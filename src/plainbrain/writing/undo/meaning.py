@@ -69,7 +69,8 @@ def check_entries(before: list[Memory], after: list[Memory], now: list[Memory], 
         if (entry.identity, entry.body, entry.status) not in intact:
             raise Refusal(f"the entry {quoted(entry.identity)} has been changed since")
     returned = {entry.under_nearest_heading() for entry in left}
-    for entry in _lacking(old, ours):
+    reheaded = [entry for entry in old - ours if (entry.identity, entry.body, "") in intact]
+    for entry in _lacking(old, ours) + reheaded:
         if entry.under_nearest_heading() not in returned:
             raise Refusal(f"{quoted(entry.identity)} cannot go back under what it stood under")
 
@@ -98,8 +99,9 @@ def _entries(memories: Iterable[Memory]) -> Counter[_Entry]:
             found[_Entry(memory.key, memory.body, memory.status)] += 1
         elif memory.form != "status":
             found[_Entry(memory.body, memory.body, repo=memory.repo, heading=memory.heading)] += 1
-        elif not live.UPDATED.match(memory.body):  # a topic's heading changes with its latest line
-            found[_Entry(memory.body, memory.body, repo=memory.repo)] += 1
+        else:  # every write refreshes a topic's heading and the `Last updated` line
+            body = "\n".join(line for line in memory.body.split("\n") if not live.UPDATED.match(line))
+            found[_Entry(body, body, repo=memory.repo)] += 1
     return found
 
 
