@@ -193,6 +193,7 @@ FORMS = [
     "password:§",
 ]
 HARMLESS = [
+    "The password is *required*, and the token is *short-lived*.",
     "Tokens cost $3/1M in and $15/1M out",
     "The token count is 12k-15k per call",
     "The API key lives in ~/.config/acme/key.json",

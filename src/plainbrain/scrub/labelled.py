@@ -50,6 +50,7 @@ def word(value: Value) -> bool:
         return False
     if pattern(r"[a-z]+\d+|[A-Z][a-z]+\d+").fullmatch(text):
         return values.is_odd(text + "00")
+    text = text.strip("*")
     if not text.replace("-", "").isalpha() or count_unspaced(text):
         return False
     return not values.is_descriptive(text) and not values.names_a_secret(text) and not _is_label(text)

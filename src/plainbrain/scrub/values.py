@@ -60,7 +60,7 @@ _PATH = (
 _ADDRESS = r"(?:[a-z][a-z+]{1,20}://|(?:vault|arn|urn|env|file|ssm|keyring|secretsmanager):)[\w./:@#?&=%~+*${}<>\0-]*"
 _CONSTANT = r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+=?"
 _NAMES = r"[&*!@$:]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[#$]?[A-Za-z_]\w*)*"
-_CALL = rf"[(\[]{{0,2}}(?:\]|{_NAMES}!?(?:\?\.|::)?[(\[<{{](?!\d{{4}}))"
+_CALL = rf"[(\[]{{0,2}}(?:(?<=\[)\]|{_NAMES}!?(?:\?\.|::)?[(\[<{{](?!\d{{4}}))"
 _REGEX = r"/?(?:\^|\\K|\\?\((?:\?P?<\w+>|\?[:=])?)*(?:\.|\\[wSd]|\[\^.{1,4}\])[*+{].*|\\?\|[\w|=^]+"
 _TECHNICAL = (
     r"(?i)v?\d+(?:\.\d+)+[\w.+-]{0,12}|\d{4}-\d\d-\d\d(?:t[\d:.+z-]+)?|[a-z]{0,5}#\d{1,6}(?<![a-z]#\d{4})"
@@ -219,6 +219,8 @@ def is_odd(value: str) -> bool:
         return False
     if not pattern(r"[^\d.,:/+-]").search(value):
         return False
+    if pattern(r"\*[a-z-]+\*").fullmatch(value):
+        return not is_wordy(value)  # a word in italics
     if pattern(r"\d|[!@#$%^&*+]").search(value):
         return True
     if pattern(r"[a-z]+(?:[._/-][a-z]+)+|(?:[A-Z][a-z]+){2,}|[a-z]{2,}(?:[A-Z][a-z]{2,})+").fullmatch(value):
