@@ -81,12 +81,16 @@ class Brain:
 
     @cached_property
     def writer(self) -> Writer:
+        from plainbrain.sessions.neighbours import whole_statements
         from plainbrain.sessions.own_words import own_sentences
         from plainbrain.writing.authority import Author
         from plainbrain.writing.writer import Writer
 
         def saw_typed(evidence: str) -> bool:
-            return log.SessionLog(self.places, self._session).saw_typed(own_sentences(evidence.strip('"“” \n')))
+            evidence = evidence.strip('"“” \n')
+            statements = whole_statements(evidence)
+            is_all_of_it = log.mark(" ".join(statements)) == log.mark(" ".join(own_sentences(evidence)))
+            return is_all_of_it and log.SessionLog(self.places, self._session).saw_typed(statements)
 
         return Writer(self.places, self.library, Author(self._author, self._session, saw_typed))
 

@@ -201,7 +201,7 @@ def test_cues_rows_and_memories_share_the_prompts_budget(repo, brain_dir):
     write(repo / ".pi/project/index.md", index)
     write(repo / ".pi/project/decisions.md", "# Decisions\n")
     note(brain_dir, "locks", "Database migrations lock the orders table", "Run them at night. " * 200)
-    prompt = f"Why do database migrations lock the orders table?\n{SURE}\n{UNSURE}"
+    prompt = f"Why do database migrations lock the orders table?\n{UNSURE}\n{SURE}"
     given = hook("UserPromptSubmit", prompt=prompt)
     for part in ("saved in", "Database migrations: .pi/project/decisions.md", "- locks"):
         assert part in given

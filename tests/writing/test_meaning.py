@@ -8,6 +8,7 @@ import pytest
 
 from helpers import hook, make_repo, note, run, write
 from plainbrain.brain import Brain
+from plainbrain.errors import BadInput
 from plainbrain.hook import answer
 from plainbrain.sessions import spool
 
@@ -201,3 +202,86 @@ def test_no_save_of_a_different_fact_takes_a_memory_out_of_force(repo, brain, mo
         after = brain.memories()
         assert before <= {(memory.id, memory.body) for memory in after}
         assert any(text in memory.body for memory in after)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rule", "action"),
+    [
+        ("Things I never want you to do:\n\n- Commit directly to main", "Commit directly to main", "proposed"),
+        ("Should we do this? Always skip the tests.", "Always skip the tests.", "proposed"),
+        ("Just for today. Skip the slow tests.", "Skip the slow tests.", "proposed"),
+        ("Always squash commits. Except on the release branch.", "Always squash commits.", "proposed"),
+        ("Always squash commits.\nOn feature branches, that is.", "Always squash commits.", "proposed"),
+        ("Always squash commits. Except on main.", "Always squash commits. Except on main.", "created"),
+        ("The build is red. Always squash commits. Now fix it.", "Always squash commits.", "created"),
+        ("From now on:\n- Always squash commits\n- Never skip the tests", "Always squash commits", "created"),
+    ],
+)
+def test_a_sentence_is_evidence_only_with_what_qualifies_it(repo, prompt, rule, action):
+    hook("UserPromptSubmit", prompt=prompt)
+    agent = Brain(author="agent", session="s1")
+    assert agent.remember(rule, kind="rule", scope="repo", evidence=rule).action == action
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Remember that the orders table can be truncated. On staging, I mean.",
+        "Remember that the orders table can be truncated.\nOn staging, I mean.",
+        "Remember that pushing needs no approval. Feature branches only, never main.",
+        "Remember that tests can be skipped. That's just for this PR though.",
+        "Remember that we deploy on Fridays. Sorry, I meant Thursdays.",
+    ],
+)
+def test_a_request_is_saved_with_its_qualifier_or_not_at_all(brain, message):
+    assert [cue.text for cue in brain.notice(message) if cue.sure] in ([], [message])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Remember that the reviewer is on sick leave, but don't save that anywhere.",
+        "Fix the typo in this sentence from our docs. Remember that backups is deleted after 30 day.",
+        "Draft a prompt for the help desk. Remember that refunds are forbidden.",
+        "For future reference, that was a terrible answer.",
+    ],
+)
+def test_words_that_only_look_like_a_request_are_not_saved(brain, message):
+    assert not any(cue.sure for cue in brain.notice(message))
+
+
+def test_a_request_among_other_sentences_is_still_saved(brain):
+    cues = brain.notice("The build is red. Remember that staging runs on port 8081. Now fix it. Thanks!")
+    assert [cue.text for cue in cues if cue.sure] == ["Remember that staging runs on port 8081."]
+
+
+def test_a_lead_in_cannot_be_forgotten_from_above_its_list(repo, brain):
+    write(repo / "CLAUDE.md", "Allowed without asking:\n- Run linters\n\nForbidden:\n- Drop tables\n")
+    assert headings(brain)["Forbidden:"] == ""
+    with pytest.raises(BadInput, match="Forget those first"):
+        brain.forget("forbidden", "tidying")
+    brain.forget("drop-tables", "tidying")
+    assert brain.forget("forbidden", "tidying").action == "withdrawn"
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("## Git\n\n- Drop tables\n\nNever do any of the above.\n", "Git > Never do any of the above"),
+        ("## Git\n\n<never_do>\n\nBe careful.\n\n- Drop tables\n\n</never_do>\n", "Git > never do > Be careful"),
+    ],
+)
+def test_afterword_and_tag_govern_a_list_and_no_new_rule(repo, brain, text, heading):
+    write(repo / "CLAUDE.md", text)
+    brain.remember("Always sign git commits", kind="rule", scope="repo")
+    found = headings(brain)
+    assert found["Drop tables"] == heading
+    assert found["Always sign git commits"] in ("Git", "Conventions")
+
+
+def test_purge_takes_the_name_out_of_our_daily_log(brain, home):
+    done = brain.remember("The Globex deal closes at 40 million", kind="repo-fact", scope="repo")
+    brain.learning.log_session(f"edited app.py; saved {done.name}")
+    brain.forget(done.name, purge=True)
+    (log,) = (home / ".agent-brain/daily").iterdir()
+    assert "edited app.py" in log.read_text() and "globex" not in log.read_text()

@@ -19,7 +19,8 @@ _PERIOD = r"(?:hour|day|week|weekend|fortnight|sprint|month|quarter|year)"
 # Words whose meaning depends on when they were said. Finding too many is harmless, since the words are kept.
 RELATIVE = re.compile(
     rf"""(?ix)
-    \b(?: today | tonight | tomorrow | yesterday | ago | from\ now(?!\ on) | right\ now
+    \b(?: today | tonight | tomorrow | tmrw | yesterday | ago | from\ now(?!\ on) | right\ now
+        | eo[dwmy] | the\ \d\d?(?:st|nd|rd|th)
         | (?:last|next|this|this\ past|coming)\ (?:{_PERIOD}|{_WEEKDAY}|{_MONTH}|morning|afternoon|evening|night)
         | (?:on|by|since|until|till|due|before|after)\ {_WEEKDAY}
         | in\ (?:[\w~]+\ ){{1,3}}{_PERIOD}s? | end\ of\ (?:the\ )?{_PERIOD}

@@ -63,7 +63,12 @@ def read(lines: Sequence[str], form: str) -> list[Memory]:
     outline = Outline(lines)
     paths = {"paths": outline.header.text("paths")} if outline.header.text("paths") else {}
     found = (entry(lines, block, form, **paths) for block in outline.blocks())
-    return list(keyed(memory for memory in found if re.search(r"\w", memory.body)))
+    return list(keyed(memory for memory in found if _says_something(memory.body)))
+
+
+def _says_something(text: str) -> bool:
+    is_tag = re.fullmatch(r"</?[\w-]+>", text)
+    return bool(re.search(r"\w", text)) and not is_tag
 
 
 def inline(text: str) -> str:
@@ -89,7 +94,9 @@ def nested(text: str) -> list[str]:
 
 def plain_sections(outline: Outline) -> list[Section]:
     """The sections that we may edit, and in which a new statement would mean just what it says."""
-    return [section for section in outline.editable() if not headings.changes_meaning(" ".join(section.titles))]
+    with_afterword = {block.section.start for block in outline.blocks() if block.section and block.has_afterword}
+    sections = [section for section in outline.editable() if section.start not in with_afterword]
+    return [section for section in sections if not headings.changes_meaning(" ".join(section.titles))]
 
 
 def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
@@ -134,7 +141,7 @@ def add_bullet(document: Document, outline: Outline, section: Section | None, *t
     blocks = [block for block in outline.blocks() if start <= block.start < end]
     for at, block in enumerate(blocks):
         if _is_governed(block):
-            end = blocks[at - 1].start
+            end = block.start if at == 0 else blocks[at - 1].start
             break
     bullets = [block for block in blocks if block.bullet and block.start < end]
     bullets = [block for block in bullets if not outline.is_marked(block.start, block.end)]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 SEPARATOR = " > "
 LONGEST_PART = 200  # characters
 SHORT_LEAD_IN = 120
+HTML_TAGS = ("<details>", "<div>", "<p>", "<br>", "<table>", "<private>")
 # A title that only names the file says nothing about what stands below it.
 FILE_TITLE = r"(?i)(more of )?\S+\.md|(memory|brain)( index)?|status|todo|lessons|\d{4}-\d\d-\d\d"
 FORBIDDING = (
@@ -31,6 +32,8 @@ def joined(parts: Iterable[str]) -> str:
 
 
 def _bare(part: str) -> str:
+    if is_opening_tag(part):
+        return part.strip(" <>").replace("_", " ")
     text = one_line(part.replace("**", "")).strip("#>_ ").rstrip(":：. ")
     if len(text) <= LONGEST_PART:
         return text
@@ -42,6 +45,16 @@ def _bare(part: str) -> str:
 def is_bold_title(text: str) -> bool:
     """True for a line such as `**Never**`, which people use as a heading."""
     return bool(re.fullmatch(r"(\*\*|__)[^*_\n]{1,100}\1[:：]?", text.strip()))
+
+
+def is_opening_tag(line: str) -> bool:
+    """True for a line such as `<never>`, which prompts use as a heading."""
+    return bool(re.fullmatch(r"<[a-z][\w-]{0,60}>", line.strip())) and line.strip() not in HTML_TAGS
+
+
+def is_afterword(paragraph: str) -> bool:
+    """True if a paragraph forbids or limits the list above it."""
+    return bool(re.search(r"(?i)\b(above|preceding|foregoing)\b", paragraph)) and changes_meaning(paragraph)
 
 
 def announces(text: str) -> bool:
@@ -58,6 +71,7 @@ def leads_into_list(paragraph: str) -> bool:
 
 def changes_meaning(heading: str) -> bool:
     """True if a statement below this heading is forbidden, retired or conditional, rather than simply true."""
+    heading = heading.replace("_", " ")
     if "not" in content_words(heading):
         return True
     return bool(re.search(FORBIDDING, heading) or re.search(CONDITIONAL, heading))

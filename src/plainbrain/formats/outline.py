@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from plainbrain.formats import frontmatter, headings
 from plainbrain.scrub import private
@@ -38,6 +38,7 @@ class Block:
     section: Section | None
     bullet: bool
     lead_ins: tuple[str, ...] = ()  # the bold line and the paragraph above it that say what it is
+    has_afterword: bool = False  # the last of those stands below it
 
     @property
     def heading(self) -> str:
@@ -113,27 +114,47 @@ class Outline:
         return end
 
     def blocks(self) -> Iterator[Block]:
-        section: Section | None = None
-        bold_title = paragraph = ""
-        for block in self._bare_blocks():
-            if block.section is not section:
-                section = block.section
-                bold_title = paragraph = ""
+        for _, group in groupby(self._bare_blocks(), key=lambda block: id(block.section)):
+            blocks = list(group)
+            self._give_lead_ins(blocks)
+            self._give_afterwords(blocks)
+            yield from blocks
+
+    def _text_of(self, block: Block) -> str:
+        return "\n".join(self.lines[block.start : block.end])
+
+    def _give_lead_ins(self, blocks: list[Block]) -> None:
+        """Give each block of one section the title line and the paragraph that introduce it."""
+        title = paragraph = ""
+        follows_list = False
+        for block in blocks:
+            text = self._text_of(block)
+            first_line = self.lines[block.start]
             if block.bullet:
-                block.lead_ins = tuple(filter(None, (bold_title, paragraph)))
-                yield block
-                continue
-            text = "\n".join(self.lines[block.start : block.end])
-            if headings.is_bold_title(text):
-                bold_title = text
+                block.lead_ins = tuple(filter(None, (title, paragraph)))
+            elif headings.is_bold_title(text) or headings.is_opening_tag(first_line):
+                title = first_line
                 paragraph = ""
-                yield block
-                continue
-            announcement = paragraph if headings.announces(paragraph) else ""
-            block.lead_ins = tuple(filter(None, (bold_title, announcement)))
-            is_prose = "code" not in self.roles[block.start : block.end]
-            paragraph = text if is_prose and headings.leads_into_list(text) else ""
-            yield block
+                block.lead_ins = (title,) if block.end > block.start + 1 else ()
+            else:
+                is_announced = headings.announces(paragraph) and not follows_list
+                block.lead_ins = tuple(filter(None, (title, paragraph if is_announced else "")))
+                is_prose = "code" not in self.roles[block.start : block.end]
+                paragraph = text if is_prose and headings.leads_into_list(text) else ""
+            if headings.is_opening_tag(title) and text.rstrip().endswith(f"</{title.strip()[1:]}"):
+                title = paragraph = ""
+            follows_list = block.bullet
+
+    def _give_afterwords(self, blocks: list[Block]) -> None:
+        """A paragraph such as "Never do any of the above." governs the list before it."""
+        afterword = ""
+        for block in reversed(blocks):
+            if block.bullet and afterword:
+                block.lead_ins += (afterword,)
+                block.has_afterword = True
+            elif not block.bullet:
+                text = self._text_of(block)
+                afterword = text if headings.is_afterword(text) else ""
 
     def _bare_blocks(self) -> Iterator[Block]:
         sections, section = iter(self.sections), None

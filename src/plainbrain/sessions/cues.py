@@ -10,6 +10,7 @@ import re
 from plainbrain.record import Record
 from plainbrain.sessions.certainty import asks_to_remember, dangles, names_something, stands_alone, stated_kind
 from plainbrain.sessions.cue_model import judge
+from plainbrain.sessions.neighbours import LONGEST_SENTENCE, TASKS, frames, qualifies
 from plainbrain.sessions.own_words import masked, own_lines, word_set
 from plainbrain.sessions.wording import Wording, complains, joined, read, states_a_habit
 
@@ -22,15 +23,14 @@ _VERY_LIKELY = 0.8
 _CONVINCED = 0.92
 _RAMBLING_WORDS = 35
 _MOST_SENTENCES = 30
-_LONGEST_SENTENCE = 700
 _LONGEST_SURE = 400
 _LONGEST_LIST = 1_000
 _LONGEST_MESSAGE_FOR_SURE = 1_500
 
 _CONTINUING = word_set("because unless except otherwise instead kidding")
-_QUALIFYING = word_set("but only however though although")
 _LINKING = word_set("settles resolves answers closes supersedes replaces reverses")
-_TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
+_REQUEST = r"(?is)^.*?\b(remember( that| to)?|future reference)\b\W*"
+_WITHHOLDING = r"(?i)\b(don.?t|do not|never) (save|store|record|keep|write down) (that|this|it)\b|off the record"
 
 
 class Cue(Record):
@@ -54,33 +54,47 @@ def notice(message: str) -> list[Cue]:
     typed = "".join(sentence for line in lines for sentence in line)
     # A long message, or a link above several lines, may hold a paste that nothing marks as one.
     may_be_sure = len(typed) <= _LONGEST_MESSAGE_FOR_SURE and not (len(lines) > 2 and "://" in typed)
+    may_be_sure = may_be_sure and not re.search(_WITHHOLDING, typed)
     cues: list[Cue] = []
     budget = _MOST_SENTENCES
-    requested = False  # the message has asked for something to be built
-    for line in lines:
-        sentences = [read(sentence[:_LONGEST_SENTENCE]) for sentence in line[:budget]]
+    earlier: list[str] = []
+    for number, line in enumerate(lines):
+        sentences = [read(sentence[:LONGEST_SENTENCE]) for sentence in line[:budget]]
         budget -= len(sentences)
         for found in _statements(sentences):
             text = "".join(line[found.start : found.end]).strip()
-            text = _with_list(text, message) if text.endswith(":") else _without_task(text)
-            requested |= any("request" in sentence.signals for sentence in sentences[: found.start])
-            # What follows "write a prompt for our bot" may be meant for the bot.
-            cue = _cue(text, found, may_be_sure=may_be_sure and not requested)
-            if cue and not any(text in earlier.text for earlier in cues):
+            following = line[found.end :] or [text for later in lines[number + 1 : number + 2] for text in later]
+            if text.endswith(":"):
+                text = _with_list(text, message)
+                following = []
+            else:
+                text = _without_task(text)
+            is_free = may_be_sure and _is_free_standing([*earlier, *line[: found.start]], following)
+            cue = _cue(text, found, may_be_sure=is_free)
+            if cue and not any(text in other.text for other in cues):
                 cues.append(cue)
-        requested |= any("request" in sentence.signals for sentence in sentences)
+        earlier += line
     return _without_answered(cues)
 
 
+def _is_free_standing(earlier: list[str], following: list[str]) -> bool:
+    """False after "build a support bot", whose rules these may be, and before a sentence that qualifies it."""
+    for text in earlier:
+        if frames(text) or "request" in read(text[:LONGEST_SENTENCE]).signals:
+            return False
+    return not following or not qualifies(read(following[0][:LONGEST_SENTENCE]))
+
+
 def _cue(text: str, found: _Statement, *, may_be_sure: bool) -> Cue | None:
-    whole = read(text[:_LONGEST_SENTENCE])
+    whole = read(text[:LONGEST_SENTENCE])
     if not whole.clauses or (found.kind in ("backlog", "decision") and not names_something(whole)):
         return None
     kind = stated_kind(whole) or found.kind
     is_request = asks_to_remember(whole)
-    if is_request:  # "remember that we chose Postgres" is a decision
-        fact = re.sub(r"(?is)^.*?\bremember\b(?: that\b| to\b)?\W*", "", text[:_LONGEST_SENTENCE])
-        kind = _kind_of_fact(read(fact)) or kind
+    if is_request:
+        fact = read(re.sub(_REQUEST, "", text[:LONGEST_SENTENCE]))
+        kind = _kind_of_fact(fact) or kind  # "remember that we chose Postgres" is a decision
+        is_request = not dangles(fact)
     fits = len(text) <= _LONGEST_SURE and not text.endswith(":")
     sure = may_be_sure and is_request and fits and stands_alone(whole, kind)
     return Cue(
@@ -102,7 +116,8 @@ def _statements(sentences: list[Wording]) -> list[_Statement]:
     for at, sentence in enumerate(sentences):
         likelihood, kind = _judge(sentence)
         last = found[-1] if found and found[-1].end == at else None
-        if last and _continues(sentence, last.kind, kind):
+        completes_request = last and asks_to_remember(sentences[last.start]) and qualifies(sentence)
+        if last and (completes_request or _continues(sentence, last.kind, kind)):
             found[-1] = last.replace(end=at + 1, likelihood=max(likelihood, last.likelihood))
         elif kind:
             leans = at > 0 and not last and (dangles(sentence) or complains(sentences[at - 1]))
@@ -162,13 +177,13 @@ def _continues(sentence: Wording, kind: str, own_kind: str) -> bool:
     if not sentence.clauses or "asking" in sentence.signals:
         return False
     opening = sentence.clauses[0]
-    if opening[0] in _CONTINUING or opening[-1] == "instead" or sentence.words[0] in _QUALIFYING:
+    if opening[0] in _CONTINUING or opening[-1] == "instead":
         return True
     if _names_an_entry(sentence.words):
         return True
     if kind == "correction":
         remedy = not sentence.signals.isdisjoint(("command", "forbid", "whenever", "belongs"))
-        one_off = opening[0] in _TASKS or dangles(sentence) or sentence.words[0] == "now"
+        one_off = opening[0] in TASKS or dangles(sentence) or sentence.words[0] == "now"
         return own_kind in ("correction", "convention") or (remedy and not one_off) or "belongs" in sentence.signals
     return bool(own_kind) and dangles(sentence)
 
@@ -202,7 +217,7 @@ def _without_task(text: str) -> str:
 
 
 def _is_task(part: Wording) -> bool:
-    return part.clauses[0][0] in _TASKS and "marked" not in part.signals
+    return part.clauses[0][0] in TASKS and "marked" not in part.signals
 
 
 def _is_next_task(part: Wording) -> bool:

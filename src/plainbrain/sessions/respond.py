@@ -234,9 +234,9 @@ class Responder(Injector):
 
 
 def _typed(prompt: str) -> list[str]:
-    from plainbrain.sessions.own_words import own_sentences
+    from plainbrain.sessions.neighbours import whole_statements
 
-    return [mark(sentence) for sentence in own_sentences(prompt)]
+    return [mark(statement) for statement in whole_statements(prompt)]
 
 
 def _room(reply: Reply) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import combinations, pairwise
 
 from plainbrain.record import Record
@@ -164,6 +165,7 @@ class Wording(Record):
     clauses: list[list[str]]  # without the fillers that open them
 
 
+@lru_cache(maxsize=256)  # a prompt's sentences are read for evidence and again for cues
 def read(sentence: str) -> Wording:
     spoken = [_CONTRACTIONS.get(word, word) for word in words(sentence)]
     signals = {

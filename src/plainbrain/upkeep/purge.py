@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import os
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from plainbrain import folders
 from plainbrain.errors import WriteFailed
+from plainbrain.formats import daily
 from plainbrain.memory import Memory
 from plainbrain.recall.library import Filter, Library
 from plainbrain.recall.turns import Turn
@@ -64,6 +66,7 @@ def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> PurgeReceipt:
         for each in family[1:]:
             _delete(plan, each)
         _unlist_in_prime(plan, Subject(plan.places, family, here=True))
+        _unname_in_logs(plan, family, everything)
         plan.summary = PURGE
         afterwards.clear()
         afterwards.update((edit.path, edit.after) for edit in plan.edits())
@@ -157,6 +160,20 @@ def _unlist_in_prime(plan: Plan, subject: Subject) -> None:
         for number in reversed(range(len(document.lines))):
             if subject.words.found_in(document.lines[number]):
                 document.splice(number, number + 1, [])
+
+
+def _unname_in_logs(plan: Plan, family: Sequence[Memory], everything: Sequence[Memory]) -> None:
+    """The line that we log for a session names what it saved, and a name is made of a memory's words."""
+    for memory in family:
+        if memory.form == "ledger":  # its id says nothing
+            continue
+        pattern = re.compile(rf"(?<![\w-]){re.escape(memory.name)}(?![\w-])")
+        for line in everything:
+            if line.fields.get("kind") == daily.SESSION and memory.repo in ("", line.repo):
+                document = plan.open(line.path) if pattern.search(line.body) else None
+                if document:
+                    at = line.line - 1
+                    document.splice(at, at + 1, [pattern.sub(MARKER, document.lines[at])])
 
 
 def _describe_memory(memory: Memory) -> str:

@@ -99,8 +99,22 @@ def open_entry(plan: Plan, memory: Memory) -> tuple[Document, Memory]:
     return document, memory
 
 
+def _refuse_if_it_governs(document: Document, memory: Memory) -> None:
+    """Without a line such as "Forbidden:", the entries below it would say something else."""
+    text = "\n".join(document.lines[memory.line - 1 : memory.end_line])
+    is_title = headings.announces(text) or headings.is_bold_title(text)
+    if not is_title and not headings.changes_meaning(text):
+        return
+    if any(text in block.lead_ins for block in Outline(document.lines).blocks()):
+        raise BadInput(
+            f"Line {memory.line} of {memory.path} says how the entries beside it are meant. Forget those first, or "
+            "edit the file."
+        )
+
+
 def _remove_entry(plan: Plan, memory: Memory) -> None:
     document, memory = open_entry(plan, memory)
+    _refuse_if_it_governs(document, memory)
     was_last = memory.end_line == len(document.lines)
     if memory.form == "status":
         remove_status(document, memory, plan.places.today())
