@@ -47,7 +47,8 @@ INHERITED = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|SHALLOW_FILE|.*OBJECT_DIR.*|QUARANTINE.*)"
 )
 OVERTAKEN = r"fetch first|non-fast-forward|cannot lock ref|failed to update ref|incorrect old value"
-OTHER_HASH = r"hash algorithm|mismatched (object format|algorithms)"
+# The last is what git 2.39 says when it pushes from SHA-256 to an empty SHA-1 repository.
+OTHER_HASH = r"hash algorithm|mismatched (object format|algorithms)|unexpected capabilities\^"
 HASHES = {40: "sha1", 64: "sha256"}  # by the length of a commit's id
 PASSING = (
     r"resolve host|timed out|connection (refused|reset|closed)|connect to|unreachable|early EOF|error: (429|5\d\d)"
