@@ -13,7 +13,9 @@ from plainbrain.scrub import Scrubbed, scrub
         "<Private>\n  <Dashboard />\n</Private>\nis the pattern",
         "Use <Private>{children}</Private>, or <Private>...</Private>",
         "return <Private>Members only</Private>;",
-        "Give <private key>, and wrap asides in `<private>` or `<private>x</private>`.",
+        "Give <private key>, and wrap asides in `<private>` or `<private>...</private>`.",
+        "wrap it in `<private>` and `</private>`",
+        "Run `grep <private> notes` and go on",
     ],
 )
 def test_a_placeholder_or_a_component_is_no_span(text):
@@ -27,6 +29,10 @@ def test_a_placeholder_or_a_component_is_no_span(text):
         ("a <PRIVATE>b c", "a "),
         ('a <private reason="x">b</private> c', "a  c"),
         ('a <private reason="x">b c', "a "),
+        ("Connect with `ssh <private>bison.corp</private>` first", "Connect with `ssh ` first"),
+        ("a ` b <private>c</private> run `ls`", "a ` b  run `ls`"),
+        ("a ` b <private>c `ls` d</private> e", "a ` b  e"),
+        ("`<private>` hides `<private>b</private>`", "`<private>` hides ``"),
         ("a <private >b c", "a "),
         ("a <Private>my diagnosis</Private> c", "a  c"),
         ("a <Private>my diagnosis</private> c", "a  c"),

@@ -7,8 +7,8 @@ itself has to look like one.
 
 from __future__ import annotations
 
-from plainbrain.scrub import joints, labels, reading, tables, values
-from plainbrain.scrub.joints import ASSIGNED, NEARBY, STATED
+from plainbrain.scrub import joints, labels, reading, several, tables, values
+from plainbrain.scrub.joints import ASSIGNED, JOINED, NEARBY, STATED
 from plainbrain.scrub.labels import Label
 from plainbrain.scrub.languages import KEYS, PASSWORDS, TOKENS, count_unspaced
 from plainbrain.scrub.reading import Value
@@ -125,7 +125,7 @@ def find(scan: Scan, known: list[Find]) -> tuple[list[Find], list[Find]]:
     for label in labels.find(scan):
         if in_secret[label.end - 1]:
             continue
-        for value in _secrets_of(scan, label, seen):
+        for value in [*_changed(scan, label), *_secrets_of(scan, label, seen), *_listed(scan, label, seen)]:
             in_secret[value.start : value.end] = b"\1" * (value.end - value.start)
             found = by_variable if label.is_variable else by_word
             found.append((value.start, value.end, label.name))
@@ -149,9 +149,10 @@ def _secrets_of(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterato
         secret = _secret(text, value, needs[tie])
         if secret and not _is_a_name(label, secret, tie):
             yield secret
-            yield from _also_given(text, secret)
+            yield from _also_given(scan, label, secret, seen)
             return
         if value.text.startswith(MASK) and tie <= STATED:
+            yield from _also_given(scan, label, value, seen)
             return
     if needs[NEARBY] is not nothing:
         for position in joints.nearby(scan, label):
@@ -163,12 +164,78 @@ def _secrets_of(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterato
                 yield secret
 
 
-def _also_given(text: str, first: Value) -> Iterator[Value]:
-    """The second one in "the passwords are x and y"."""
-    link = pattern(r"[\"'`]?,? (?:and|or) ").match(text, first.end)
-    second = link and _secret(text, reading.read(text, link.end()), strong)
-    if second:
-        yield second
+def _also_given(scan: Scan, label: Label, first: Value, seen: set[tuple[int, str]]) -> Iterator[Value]:
+    """The later ones in "the password is x, prod is y" and "the password is x (was y)"."""
+    looks_right = _NEEDS[label.kind_of_each or label.kind][JOINED]
+    last: Value | None = first
+    while last and (last.end, "after") not in seen:
+        seen.add((last.end, "after"))
+        start = several.sequel(scan, last.end + len(last.quote))
+        last = None
+        if not pattern(r"[`*)]{0,2}(?:[,;] | [A-Za-z(/→-])").match(scan.text, start):
+            return
+        for position, lead in several.starts(scan, start, several.sentence_end(scan, start)):
+            value = reading.read(scan.text, position)
+            if several.is_sibling(lead):
+                last = _secret(scan.text, value, looks_right) or _secret(scan.text, value, strong)
+            elif not label.is_variable or not lead:
+                last = _secret(scan.text, value, strong)
+            if last:
+                yield last
+                break
+
+
+def _changed(scan: Scan, label: Label) -> Iterator[Value]:
+    """Both in "changed the password from x to y". If the new one is a secret, so is an old one that is a plain word."""
+    positions = several.change(scan, label)
+    if not positions:
+        return
+    looks_right = _NEEDS[label.kind][JOINED]
+    old, new = (reading.read(scan.text, position) for position in positions)
+    is_replaced = _secret(scan.text, new, looks_right) or new.text.startswith(MASK)
+    old_looks_right = looks_right
+    if is_replaced and label.kind == labels.PASSWORD and not values.is_descriptive(old.text):
+        old_looks_right = anything
+    for secret in (_secret(scan.text, old, old_looks_right), _secret(scan.text, new, looks_right)):
+        if secret:
+            yield secret
+
+
+def _listed(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterator[Value]:
+    """The values in the list that the label heads, on its own line or below it."""
+    kind = label.kind_of_each or label.kind
+    start = several.inline_list(scan, label)
+    if start and label.kind_of_each:
+        yield from _in_item(scan, kind, start, several.sentence_end(scan, start))
+    for start, end in several.items(scan, label):
+        if (start, f"under {kind}") in seen:
+            return
+        seen.add((start, f"under {kind}"))
+        yield from _in_item(scan, kind, start, end)
+
+
+def _in_item(scan: Scan, kind: str, start: int, end: int) -> Iterator[Value]:
+    """A word that ends a short clause is what the item gives. Any other has to look like a secret by itself."""
+    done = start
+    for position, lead in several.starts(scan, start, end):
+        if position < done:
+            continue
+        value = reading.read(scan.text, position)
+        is_given = len(lead) <= 3 and pattern(rf"{_CLAUSE_END}|,?\s*$|[\]}}]").match(value.following)
+        is_named = scan.before(position, 3).rstrip().endswith((":", "="))
+        looks_right = _NEEDS[kind][NEARBY]
+        if is_given and kind == labels.PASSWORD and is_named and several.is_sibling(lead):
+            looks_right = word
+        elif is_given and kind == labels.PASSWORD:
+            looks_right = odd
+        elif is_given and kind == labels.SECRET:
+            looks_right = odd_key
+        elif is_given and kind in (labels.TOKEN, labels.KEY):
+            looks_right = strong
+        secret = _secret(scan.text, value, looks_right)
+        if secret:
+            done = secret.end
+            yield secret
 
 
 def _secret(text: str, value: Value, looks_right: Callable[[Value], bool]) -> Value | None:

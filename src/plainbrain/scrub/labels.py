@@ -7,7 +7,7 @@ from functools import lru_cache
 from plainbrain.record import Record
 from plainbrain.scrub import languages
 from plainbrain.scrub.scan import Scan, items, leading, pattern, words
-from plainbrain.scrub.values import is_random
+from plainbrain.scrub.values import is_random, is_wordy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +45,14 @@ _PROPERTIES = words(
     """file path dir url uri endpoint ttl len length size count name id ids type hash digest env var ref field label
     prefix header regex pattern policy expiry expires at limit usage budget arn version algorithm fingerprint"""
 )
+_PLURALS = ("passwords", "passphrases", "keys", "tokens", "secrets", "credentials", "creds", "pins")
+_PLAIN_NAMES = {PASSWORD: "PASSWORD", TOKEN: "TOKEN", KEY: "KEY", PIN: "PIN"}
+# A label that says nothing but what kind of secret it is.
+_PLAIN_LABEL = (
+    rf"(?:(?:{'|'.join(sorted(_SECRET_USES))}|db|pg|x)[_-]?){{0,2}}"
+    rf"(?:{'|'.join(sorted({*_PASSWORD_ENDINGS, *_PASSWORDS, *_SECRET_ENDINGS, *_SECRETS, *_DOUBTFUL}))}"
+    r"|pass|pw|pin|phrase|cred)s?"
+)
 
 
 class Label(Record):
@@ -55,6 +63,7 @@ class Label(Record):
     is_variable: bool = False  # a name in code, as opposed to a word in a sentence
     is_constant: bool = False  # in capitals, or a flag: only a value can follow its `=`
     is_foreign: bool = False
+    kind_of_each: str = ""  # for a plural, the kind of its singular
 
 
 def find(scan: Scan) -> list[Label]:
@@ -101,7 +110,31 @@ def _label(scan: Scan, start: int, end: int) -> Label | None:
         name = _password_name(name, previous)
     if is_constant and kind == TOKEN and name != "PASS":
         kind = SECRET
-    return Label(start=start, end=end, name=name, kind=kind, is_variable=not is_word, is_constant=is_constant)
+    kind_of_each = ""
+    if written.lower().endswith(_PLURALS):
+        kind_of_each = _kind(written.strip("-_")[:-1], previous)
+    if _may_be_a_value(scan, written, end):
+        name = _PLAIN_NAMES.get(kind, "SECRET")
+    return Label(
+        start=start,
+        end=end,
+        name=name,
+        kind=kind,
+        is_variable=not is_word,
+        is_constant=is_constant,
+        kind_of_each=kind_of_each,
+    )
+
+
+def _may_be_a_value(scan: Scan, written: str, end: int) -> bool:
+    """A password such as `oldpass11` or `supersecret` reads as a label too, and must not name a marker."""
+    if pattern(r"_*[A-Z][A-Z0-9]*(?:_+[A-Z0-9]+)+|--?[a-z][a-z-]*").fullmatch(written):
+        return False
+    if not is_wordy(written):
+        return True
+    if pattern(r"[\\\"'`*\]]{0,3}[ \t]*[:=>]").match(scan.text, end):
+        return False  # it stands where a name does
+    return not pattern(_PLAIN_LABEL).fullmatch(written.lower())
 
 
 def _password_name(name: str, previous: str) -> str:
@@ -139,9 +172,9 @@ def _kind(name: str, previous: str) -> str:
         return TOKEN
     if last.endswith(_SECRET_ENDINGS) or last in _SECRETS or (last == "key" and previous in _SECRET_USES):
         return SECRET
-    if last in ("passwords", "creds"):
+    if last in ("passwords", "passphrases", "creds"):
         return TOKEN
-    if last == "keys":
+    if last in ("keys", "apikeys"):
         return VAGUE
     if last in _DOUBTFUL:
         is_bare = not is_compound and last in ("key", "session", "signature", "tokens", "secrets")

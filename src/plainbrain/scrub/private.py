@@ -2,7 +2,8 @@
 
 `<private>`, `<PRIVATE>` and `<private reason="x">` always open a span, which runs to the end if it is never closed.
 Other tags have other uses: `<private key>` is a placeholder, and `<Private>` is a JSX component. These open a span
-only when a closing tag is left over for them, and never when they wrap JSX.
+only when a closing tag is left over for them, and never when they wrap JSX. A tag in a code span must be closed
+too, and one that has the code span to itself is only a mention.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _TAG = r"(?i)<(?P<slash>/?)(?P<name>private)(?P<attributes>[ \t][^<>\n]{0,80})?>"
 _CODE = r"(?<![`\w])(?P<ticks>`{1,3})(?!`)[^\n]{1,400}?(?<!`)(?P=ticks)(?!`)"
+_EXAMPLE = r"`+<private>(?:\.\.\.|…)</private>`+"  # it shows the tags, and hides nothing
 _COMPONENT = "Private"
 
 
@@ -26,15 +28,22 @@ def spans(text: str) -> list[tuple[int, int]]:
     # The opening tags that wait for a closing one, by kind.
     certain: list[re.Match[str]] = []
     components: list[re.Match[str]] = []
+    quoted: list[re.Match[str]] = []
     doubtful: list[re.Match[str]] = []
+    code = None
     position = 0
     while True:
-        tag = _next_tag(text, position, in_span=bool(certain))
+        tag, code = _next_tag(text, position, code, in_span=bool(certain))
         if not tag:
             break
         position = tag.end()
+        is_mention = code is not None and code[0].strip("`") == tag[0]
+        if is_mention and not (tag["slash"] and doubtful):
+            continue
         if not tag["slash"]:
-            if _is_certain(tag):
+            if _is_certain(tag) and code:
+                quoted.append(tag)
+            elif _is_certain(tag):
                 certain.append(tag)
             elif tag["name"] != _COMPONENT:
                 doubtful.append(tag)
@@ -44,8 +53,8 @@ def spans(text: str) -> list[tuple[int, int]]:
             opening = components.pop()
             if not _is_jsx(text, opening, tag):
                 found.append((opening.start(), position))
-        elif certain or doubtful or components:
-            opening = (certain or doubtful or components).pop()
+        elif certain or quoted or doubtful or components:
+            opening = (certain or quoted or doubtful or components).pop()
             found.append((opening.start(), position))
     if certain:
         found.append((certain[0].start(), len(text)))
@@ -66,18 +75,23 @@ def strip(text: str) -> str:
     return "".join(parts) + text[done:]
 
 
-def _next_tag(text: str, position: int, in_span: bool) -> re.Match[str] | None:
-    """Outside a span, an opening tag in a code span is only a mention."""
+def _next_tag(
+    text: str, position: int, code: re.Match[str] | None, in_span: bool
+) -> tuple[re.Match[str] | None, re.Match[str] | None]:
+    """The next tag, and the code span that holds it. `code` is the one that held the last tag."""
     if in_span:
-        return pattern(_TAG).search(text, position)
+        return pattern(_TAG).search(text, position), None
     while True:
+        if code:
+            inner = pattern(_TAG).search(text, position, code.end())
+            if inner and not pattern(_EXAMPLE).fullmatch(code[0]):
+                return inner, code
+            position = code.end()
         found = pattern(f"{_TAG}|{_CODE}").search(text, position)
         if not found or not found["ticks"]:
-            return found
-        inner = pattern(_TAG).search(text, found.start(), found.end())
-        if inner and inner["slash"]:
-            return inner
-        position = found.end()
+            return found, None
+        code = found
+        position = found.start()
 
 
 def _is_certain(tag: re.Match[str]) -> bool:

@@ -70,6 +70,11 @@ _TECHNICAL = (
     r"|O\([\w*^+ ()]+\)|(?:ctrl|alt|shift|cmd|meta)(?:[+/]\w+)*\+\S\w*"
     r"|[\w.+-]+@[a-z-]+\.[a-z.]{2,}"
 )
+# The name of a scheme is made of these alone, as `JWT-RS256` and `AES-256-GCM` are.
+_SCHEME_PART = (
+    r"(?:jw[tse]|hmac|bearer|oidc|saml|pkce|scram|ecdsa|eddsa|ed25519|gcm|cbc|oaep|pss|oauth2?|pbkdf2|aws4"
+    r"|(?:sha|aes|rsa|[hrep]s)-?(?:1|128|256|384|512|2048|4096)?)"
+)
 _HEXADECIMAL = r"(?:0x|[a-z]+[-_:])?[0-9a-fA-F-]+"
 
 
@@ -216,6 +221,8 @@ def is_odd(value: str) -> bool:
     """Not a word, a version or a quantity: `hunter2`."""
     value = value[:LONGEST]
     if len(value) < 6 or " " in value or pattern(_TECHNICAL).fullmatch(value):
+        return False
+    if pattern(rf"(?i){_SCHEME_PART}(?:[-/+_]{_SCHEME_PART})+").fullmatch(value):
         return False
     if not pattern(r"[^\d.,:/+-]").search(value):
         return False
