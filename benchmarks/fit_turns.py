@@ -15,12 +15,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from plainbrain import config
-from plainbrain.places import Places
-from plainbrain.recall import encoder, turn_ranking
-from plainbrain.recall.turn_corpus import Corpus
-from plainbrain.recall.turn_ranking import CANDIDATES, FINAL, FIRST, FIXED, KEYWORD, WEIGHTS, Search, weighted
-from plainbrain.sessions.episodes import Episodes
+from plainbrain.core import config
+from plainbrain.core.context import Context
+from plainbrain.episodes.episodes import Episodes
+from plainbrain.search import encoder
+from plainbrain.search.turns import ranking
+from plainbrain.search.turns.corpus import Corpus
+from plainbrain.search.turns.ranking import CANDIDATES, FINAL, FIRST, FIXED, KEYWORD, WEIGHTS, TurnSearch, weighted
 
 SHRINKAGE = 0.0002
 # Signals that must count for something, whatever this one data set says: a turn that matches beats its neighbours.
@@ -32,7 +33,7 @@ class Trial:
 
     def __init__(self, conversation: locomo.Conversation, home: Path, model: encoder.Encoder) -> None:
         self.conversation, self.model = conversation, model
-        self.episodes = Episodes(Places(home / conversation.name, home))
+        self.episodes = Episodes(Context(home / conversation.name, home))
         self.episodes.ingest(conversation.save(home))
         self.episodes.refresh()
 
@@ -42,13 +43,13 @@ class Trial:
             names = dict(index.rows("SELECT n, id FROM turns"))
             ids = np.array([names[n] for n in corpus.turn])
             return [
-                work(Search(index, corpus, item["question"], time.time(), {}), ids, item["evidence"])
+                work(TurnSearch(index, corpus, item["question"], time.time(), {}), ids, item["evidence"])
                 for item in self.conversation.questions
             ]
 
         return self.episodes._indexed(run)
 
-    def examples(self, search: Search, ids: np.ndarray, evidence: set[str]) -> dict:
+    def examples(self, search: TurnSearch, ids: np.ndarray, evidence: set[str]) -> dict:
         """For each column of weights, the signals of the passages that it ranks, and which of them are evidence."""
         right = np.isin(ids, list(evidence))
         signals = search.signals(self.model)
@@ -91,7 +92,7 @@ def fit(examples: list, column: int) -> dict[str, float]:
 
 def use_weights_from(examples: list) -> None:
     columns = [fit(examples, column) for column in (KEYWORD, FIRST, FINAL)]
-    turn_ranking.WEIGHTS = {name: tuple(round(float(c.get(name, 0)), 2) for c in columns) for name in WEIGHTS}
+    ranking.WEIGHTS = {name: tuple(round(float(c.get(name, 0)), 2) for c in columns) for name in WEIGHTS}
 
 
 def main() -> None:
@@ -112,7 +113,7 @@ def main() -> None:
         locomo.report("hybrid", hybrid)
         locomo.report("keyword", keyword)
         use_weights_from([each for trial in trials for each in examples[trial]])
-        for name, weights in turn_ranking.WEIGHTS.items():
+        for name, weights in ranking.WEIGHTS.items():
             print(f'    "{name}": {weights},')
 
 

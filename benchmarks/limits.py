@@ -23,9 +23,9 @@ from pathlib import Path
 
 from corpus import write_notes
 
-from plainbrain import limits
+from plainbrain.core import limits
+from plainbrain.episodes.transcript_reader import LINE_BYTES
 from plainbrain.hook import MAX_PAYLOAD_BYTES
-from plainbrain.sessions.transcript_reader import LINE_BYTES
 
 BIN = Path(sys.executable).parent
 MOST_SECONDS, MOST_MB = 300, 1000

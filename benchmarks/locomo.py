@@ -109,9 +109,10 @@ def main() -> None:
     args = parser.parse_args()
     conversations, everything = load(args.folder), []
     with throwaway_home() as home:
-        from plainbrain import Brain, config
+        from plainbrain import Brain
+        from plainbrain.core import config
         from plainbrain.errors import ModelUnavailable
-        from plainbrain.recall import encoder
+        from plainbrain.search import encoder
 
         try:
             if args.mode != "keyword":  # or the figures would silently be those of keywords

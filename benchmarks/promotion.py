@@ -9,11 +9,11 @@ from itertools import combinations
 from pathlib import Path
 from types import SimpleNamespace
 
-from plainbrain import config
-from plainbrain.memory import Memory
-from plainbrain.recall import encoder
+from plainbrain.core import config
+from plainbrain.core.memory import Memory
+from plainbrain.search import encoder
+from plainbrain.text.phrasing import slug
 from plainbrain.upkeep.promotion import candidates, repeats
-from plainbrain.words import slug
 
 COLUMNS = ("loose rewordings", "rewordings in other terms", "different rules", "reversals")
 ROWS = [line.split("\t") for line in Path(__file__).with_suffix(".tsv").read_text(encoding="utf-8").splitlines()]
@@ -23,8 +23,8 @@ def joined(texts, model):
     """The pairs of texts that end up in one group."""
     notes = [Memory(file=f"{n}.md", name=slug(text), description=text, body=text) for n, text in enumerate(texts)]
     statements = [repeats.Statement("correction", note.body, memory=note, gist=note.body) for note in notes]
-    library = SimpleNamespace(places=SimpleNamespace(settings={"model": model, "retrieval": "hybrid"}))
-    meaning = candidates.Encoded(library, statements)
+    search = SimpleNamespace(context=SimpleNamespace(settings={"model": model, "retrieval": "hybrid"}))
+    meaning = candidates.Encoded(search, statements)
     meaning._indexed = {}
     groups = repeats.groups(statements, meaning, meaning.gists)
     return {(first.text, second.text) for group in groups for first, second in combinations(group, 2)}

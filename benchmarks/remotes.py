@@ -23,15 +23,15 @@ from unittest import mock
 import numpy as np
 
 # This file's name would hide the tests' `remotes` folder, so that one goes on the path by itself.
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "remotes"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "sync"))
 
 import servers
 from corpus import COMMON, _vocabulary, write_notes
 
 from plainbrain import Brain
-from plainbrain.remotes.backends.hybrid_search import WIDTH
-from plainbrain.remotes.backends.sqlite import SqliteRemote
-from plainbrain.remotes.contract import Item, Query, open_remote
+from plainbrain.sync.backends.hybrid_search import WIDTH
+from plainbrain.sync.backends.sqlite import SqliteRemote
+from plainbrain.sync.contract import Item, Query, open_remote
 
 NOTES = (50, 1_000)
 QUERIES = 200

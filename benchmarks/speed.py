@@ -34,11 +34,11 @@ start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
 print("\\n", status, time.perf_counter() - start, usage.ru_maxrss, file=sys.stderr)
 """
-KEYWORDS = "from plainbrain import Brain; Brain().library.refresh()"
-HEADS = "from plainbrain import Brain; Brain().library.embed(longest=0)"
+KEYWORDS = "from plainbrain import Brain; Brain().search.refresh()"
+HEADS = "from plainbrain import Brain; Brain().search.embed(longest=0)"
 COPIES = """
 from plainbrain import Brain
-from plainbrain.recall.encoder import Encoder
+from plainbrain.search.encoder import Encoder
 real, known = Encoder.run, {}
 def run(self, ids):
     if (shape := (len(ids), len(ids[0]))) not in known:

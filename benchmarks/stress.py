@@ -71,7 +71,7 @@ def faults_in(home):
             yield f"the correction of {old} was half made"
     yield from (f"{word} was retired, but nobody asked" for word in set(inactive) - {e["old"] for e in entries})
     yield from (f"{path} was left behind" for path in home.rglob(".brain-*"))
-    yield from (f"{problem.path} {problem.message}" for problem in brain.library.problems())
+    yield from (f"{problem.path} {problem.message}" for problem in brain.search.problems())
     if missing := brain.repair_indexes(dry_run=True).diff:
         yield f"an index is out of step:\n{missing}"
 

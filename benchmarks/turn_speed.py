@@ -20,10 +20,11 @@ from statistics import median
 
 from locomo import throwaway_home
 
-from plainbrain import config
-from plainbrain.places import Places
-from plainbrain.recall import encoder, turn_vectors
-from plainbrain.sessions.episodes import Episodes
+from plainbrain.core import config
+from plainbrain.core.context import Context
+from plainbrain.episodes.episodes import Episodes
+from plainbrain.search import encoder
+from plainbrain.search.turns import vectors as turn_vectors
 
 SIZES = (10_000, 100_000)
 SESSION_TURNS = 40
@@ -43,7 +44,7 @@ def build(folder: Path, size: int) -> None:
         for n, text in enumerate(texts):
             turn = {"session": n // SESSION_TURNS, "id": n, "time": time.time() - (size - n) * 300, "text": text}
             print(json.dumps({**turn, "speaker": ("user", "assistant")[n % 2]}), file=file)
-    episodes, start = Episodes(Places(folder, folder.parent)), time.process_time()
+    episodes, start = Episodes(Context(folder, folder.parent)), time.process_time()
     episodes.ingest(path)
     episodes.refresh(vectors=False)
     print(f"{size:>7} turns  archived and searchable by keyword in {time.process_time() - start:.1f} s of CPU")
@@ -58,7 +59,7 @@ def build(folder: Path, size: int) -> None:
 
 
 def measure(folder: Path, mode: str) -> tuple[float, float, float]:
-    episodes, times = Episodes(Places(folder, folder.parent)), []
+    episodes, times = Episodes(Context(folder, folder.parent)), []
     for n, query in enumerate(sentences(61, 5, 12)):
         start = time.perf_counter()
         episodes.search(query if n % 5 else f"{query} last week", mode=mode)

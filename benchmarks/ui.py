@@ -67,7 +67,7 @@ def measure(brain, url, descriptions):
 def main():
     with throwaway_home() as home, Brain(cwd=home) as brain:
         brain.configure("retrieval", "keyword")
-        descriptions = write_notes(brain.places.brain, NOTES)
+        descriptions = write_notes(brain.context.brain, NOTES)
         brain.refresh()
         time.sleep(3)  # until then a file is too fresh to be trusted by its times, and is read again
         brain.refresh()

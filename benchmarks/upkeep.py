@@ -32,14 +32,14 @@ def measure(count, home):
     subprocess.run([*git, "init", "-q", repo], check=True)
     subprocess.run([*git, "-C", repo, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
     with Brain(cwd=repo) as brain:
-        folder = Path(brain.places.project_dir())
+        folder = Path(brain.context.project_dir())
     for day in range(0, 200, 10):  # time away would not count towards archiving
         with Brain(cwd=repo, clock=lambda day=day: time.time() + day * 86_400) as brain:
             brain.upkeep.tidy()
     lines = (f"- [Note {n}](note-{n}.md) - {text}\n" for n, text in enumerate(write_notes(folder, count)))
     (folder / "MEMORY.md").write_text("".join(lines), encoding="utf-8")
     with Brain(cwd=repo, clock=lambda: time.time() + 200 * 86_400) as brain:
-        brain.library.refresh()
+        brain.search.refresh()
         return {"tidy": cpu_seconds(brain.upkeep.tidy), "lint": cpu_seconds(brain.lint)}
 
 

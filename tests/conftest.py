@@ -19,7 +19,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-SLOW = ("tests/setup/", "tests/hosts/", "tests/remotes/", "tests/web/", "tests/test_fuzz.py")
+SLOW = ("tests/setup/", "tests/hosts/", "tests/sync/", "tests/web/", "tests/test_fuzz.py")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -87,7 +87,7 @@ def brain(repo):
 @pytest.fixture(scope="session")
 def model_folder(tmp_path_factory):
     """The real encoder, downloaded once into the checkout. The only use of the network."""
-    script = f"from plainbrain.recall import encoder; print(encoder.fetch({MODEL!r}))"
+    script = f"from plainbrain.search import encoder; print(encoder.fetch({MODEL!r}))"
     scratch = str(tmp_path_factory.mktemp("fetch"))
     env = {**OUTER, "HOME": scratch, "XDG_CACHE_HOME": scratch, "HF_HOME": OUTER.get("HF_HOME", str(MODEL_HOME))}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
@@ -99,8 +99,8 @@ def model_folder(tmp_path_factory):
 @pytest.fixture
 def model(model_folder, home):
     """Make the default encoder present in this test's home. Without this fixture, recall is by keyword."""
-    from plainbrain import folders
-    from plainbrain.recall import encoder
+    from plainbrain.core import folders
+    from plainbrain.search import encoder
 
     folders.write_json(encoder._pointer(MODEL), {"folder": model_folder})
     return MODEL

@@ -79,7 +79,7 @@ def workers():
     found = []
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
-            if b"plainbrain.background" in path.read_bytes() and os.environ["HOME"].encode() in path.read_bytes():
+            if b"plainbrain.worker" in path.read_bytes() and os.environ["HOME"].encode() in path.read_bytes():
                 found.append(int(path.parent.name))
     return found
 

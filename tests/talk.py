@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from helpers import write
-from plainbrain.places import Places
-from plainbrain.writing.journal import Journal
+from plainbrain.changes.journal import Journal
+from plainbrain.core.context import Context
 
 
 def transcript(session="s1"):
@@ -42,4 +42,4 @@ def holders(word):
     """Every file, file name and undo image in the home folder that holds the word, transcripts aside."""
     paths = [path for path in Path.home().rglob("*") if path.is_file() and "transcripts" not in path.parts]
     found = [str(path) for path in paths if word.encode() in (path.name.encode() + path.read_bytes()).lower()]
-    return found + [change.id for change in Journal(Places()).contents() if word in repr(change).lower()]
+    return found + [change.id for change in Journal(Context()).contents() if word in repr(change).lower()]

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import note
-from plainbrain import sources
+from plainbrain.core.store import Store
 from plainbrain.errors import BrainError
 from plainbrain.hook import answer
-from plainbrain.store import Store
+from plainbrain.search import sources
 
 PIECES = [
     *("---", "\n", "\r\n", "\r", " ", "\t", "# ", "## ", "### ", "- ", "* ", "1. ", "[ ] ", "```", "`", "<!--", "-->"),

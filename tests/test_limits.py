@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 from helpers import note, snapshot, write
-from plainbrain import Brain, config, hook, limits
+from plainbrain import Brain, hook
+from plainbrain.core import config, limits
 from plainbrain.errors import BadInput, BrainError, ConfigError
 
 TOO_LONG = "x" * (limits.CLAIM_CHARS + 1)
@@ -132,7 +133,7 @@ def test_a_bottomless_key_in_the_config_is_named(part):
 
 def test_an_export_that_could_not_be_imported_is_not_written(brain, unchanged, tmp_path, monkeypatch):
     brain.remotes.export_all(whole := tmp_path / "whole.jsonl")
-    monkeypatch.setattr("plainbrain.remotes.export_file.FILE_BYTES", whole.stat().st_size - 1)
+    monkeypatch.setattr("plainbrain.sync.export_file.FILE_BYTES", whole.stat().st_size - 1)
     with pytest.raises(BrainError, match="500 MB"):
         brain.remotes.import_all(whole)
     with pytest.raises(BadInput, match="500 MB"):

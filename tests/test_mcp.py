@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 from helpers import hook
 from plainbrain import Brain
-from plainbrain.limits import count_tokens
+from plainbrain.core.limits import count_tokens
 from plainbrain.mcp import FILTERS, build
 
 
@@ -85,7 +85,7 @@ def test_a_sweep_dates_the_ledgers_index(repo):
     call("remember", text="Zip drops empty folders", kind="gotcha", scope="repo")
     call("session", action="sweep")
     brain = Brain()
-    assert [log.file for log in brain.project.status().logs if log.verified == brain.places.today()] == ["gotchas.md"]
+    assert [log.file for log in brain.project.status().logs if log.verified == brain.context.today()] == ["gotchas.md"]
 
 
 @pytest.mark.slow

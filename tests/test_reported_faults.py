@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from helpers import git, hook, note, run, snapshot, wait_for_workers, write
-from plainbrain import Brain, faults
+from plainbrain import Brain
+from plainbrain.core.state import faults
 
 GOTCHA = {"kind": "gotcha", "scope": "all"}
 TEXT = "验证用户身份失败 café"
@@ -96,7 +97,7 @@ def test_other_scripts_go_through_pipes_files_and_hooks_in_a_legacy_locale(repo,
 @pytest.mark.parametrize("lines", [["- line"] * 199, ["- " + "x" * 24_900]], ids=["lines", "characters"])
 def test_the_note_that_would_overfill_an_index_stays_reachable(repo, home, lines):
     (home / ".claude").mkdir()
-    index = write(Path(Brain().places.project_dir()) / "MEMORY.md", "\n".join(lines) + "\n")
+    index = write(Path(Brain().context.project_dir()) / "MEMORY.md", "\n".join(lines) + "\n")
     brain = Brain()
     facts = ("The importer skips BOMs", "Thumbnails need libvips in every image that we build")
     fits, spills = (brain.remember(fact, kind="gotcha", scope="repo") for fact in facts)

@@ -95,7 +95,7 @@ def fill(repo):
         brain.project.add("backlog", "Move invoice rendering into a job.")
         for age, (name, (description, body, fields)) in enumerate(NOTES.items()):
             day = time.strftime("%Y-%m-%d", time.gmtime(now - age * DAY))
-            note(brain.places.project_dir(), name, description, body, **fields, created=day, modified=day)
+            note(brain.context.project_dir(), name, description, body, **fields, created=day, modified=day)
         brain.remember("Staging runs on port 8081.", kind="env-fact", scope="all")
         brain.repair_indexes()
         when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now - DAY))

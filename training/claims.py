@@ -1,6 +1,6 @@
 """Train the claim classifier: `python training/claims.py`. It needs the `train` extra, and fetches the encoder.
 
-Reads claims/*.txt, prints cross-validated figures, and writes the weights beside plainbrain.writing.classify.
+Reads claims/*.txt, prints cross-validated figures, and writes the weights beside plainbrain.filing.classify.
 Three linear models (logistic regression and naive Bayes on the wording, a discriminant on the meaning) err in
 different places, so their scores are blended, in the proportions that do best on examples they did not see.
 """
@@ -20,10 +20,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import MultinomialNB
 
-from plainbrain.recall import encoder
-from plainbrain.scrub import scrub
-from plainbrain.writing import claim_wording, classify
-from plainbrain.writing.claim_features import plain, word_features, words
+from plainbrain.core.scrub import scrub
+from plainbrain.filing import claim_wording, classify
+from plainbrain.filing.claim_features import plain, word_features, words
+from plainbrain.search import encoder
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 COMMON_TOKENS = 16_000  # the encoder's tokens are in order of frequency

@@ -5,11 +5,11 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.brain import Brain
+    from plainbrain.capture.cues import Cue
+    from plainbrain.changes.receipt import Receipt, Route
+    from plainbrain.core.memory import Hit, Memory, Problem
     from plainbrain.errors import BrainError
-    from plainbrain.memory import Hit, Memory, Problem
-    from plainbrain.recall.turns import Turn
-    from plainbrain.sessions.cues import Cue
-    from plainbrain.writing.receipt import Receipt, Route
+    from plainbrain.search.turns.turn import Turn
 
 __version__ = "0.1.0"
 __all__ = ["Brain", "BrainError", "Cue", "Hit", "Memory", "Problem", "Receipt", "Route", "Turn"]
@@ -17,13 +17,13 @@ __all__ = ["Brain", "BrainError", "Cue", "Hit", "Memory", "Problem", "Receipt", 
 _HOMES = {
     "Brain": "brain",
     "BrainError": "errors",
-    "Cue": "sessions.cues",
-    "Hit": "memory",
-    "Memory": "memory",
-    "Problem": "memory",
-    "Receipt": "writing.receipt",
-    "Route": "writing.receipt",
-    "Turn": "recall.turns",
+    "Cue": "capture.cues",
+    "Hit": "core.memory",
+    "Memory": "core.memory",
+    "Problem": "core.memory",
+    "Receipt": "changes.receipt",
+    "Route": "changes.receipt",
+    "Turn": "search.turns.turn",
 }
 
 

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from plainbrain.places import Places
-    from plainbrain.sessions.events import Event, Reply
-    from plainbrain.upkeep.guards import Site
+    from plainbrain.core.context import Context
+    from plainbrain.core.events import Event, Reply
+    from plainbrain.guards.checking import Site
 
 MAX_PAYLOAD_BYTES = 32_000_000
 PASTE_BYTES = 1_000_000  # of a longer prompt only the two ends are decoded
@@ -32,7 +32,7 @@ def _events(parse: Callable[[Any], list[Event]], payload: bytes) -> list[Event]:
     """One tool call can be several events, as when a patch changes several files."""
     import json
 
-    from plainbrain.sessions.events import OMITTED
+    from plainbrain.core.events import OMITTED
 
     if len(payload) > PASTE_BYTES:
         head, tail = payload[: _seam(payload, END_BYTES)], payload[_seam(payload, len(payload) - END_BYTES) :]
@@ -53,7 +53,7 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
         raise BadInput(f"There is no host '{host}'. Run `brain-hook HOST` with one of: {', '.join(HOSTS)}.")
     if len(payload) > MAX_PAYLOAD_BYTES:
         return ""
-    adapter = __import__(f"plainbrain.hosts.{host}", fromlist=["parse"])
+    adapter = __import__(f"plainbrain.hosts.{host}.hooks", fromlist=["parse"])
     events = [] if plugin and adapter.is_wired_in_settings() else _events(adapter.parse, payload)
     if not events:
         return ""
@@ -63,32 +63,32 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
 
 def _reply(events: list[Event], dir: str | None) -> Reply:
     """Guards come first and need nothing else to work. Whatever fails after them, the user is told."""
-    from plainbrain import config
-    from plainbrain.places import Places
-    from plainbrain.sessions import alerts
-    from plainbrain.sessions.events import Reply
-    from plainbrain.upkeep import guards
+    from plainbrain.core import config
+    from plainbrain.core.context import Context
+    from plainbrain.core.events import Reply
+    from plainbrain.guards import checking
+    from plainbrain.injection import alerts
 
     first = events[0]
-    places, failure = None, None
+    context, failure = None, None
     try:
-        places = Places(dir, first.cwd)
-        site = guards.site_of(places)
+        context = Context(dir, first.cwd)
+        site = checking.site_of(context)
     except Exception as error:
         failure = error
-        site = guards.site_at(first.cwd)
+        site = checking.site_at(first.cwd)
     try:
         is_off = config.switched_off(*site.repo_ids or [site.cwd])
     except Exception as error:
         is_off, failure = False, error
     reply = Reply() if is_off else _guarded(site, events)
-    if places and reply.decision != "deny":
+    if context and reply.decision != "deny":
         try:
-            reply = _responded(places, events, reply)
+            reply = _responded(context, events, reply)
         except Exception as error:
             failure = error
     if failure:
-        from plainbrain import faults
+        from plainbrain.core.state import faults
 
         faults.record(f"hook {first.host}", failure)
     if is_off:
@@ -101,26 +101,26 @@ def _reply(events: list[Event], dir: str | None) -> Reply:
 
 def _guarded(site: Site, events: list[Event]) -> Reply:
     """The strictest of the guards' verdicts."""
-    from plainbrain.sessions.events import Reply
-    from plainbrain.upkeep import guards
+    from plainbrain.core.events import Reply
+    from plainbrain.guards import checking
 
     reply = Reply()
     for event in events:
         if event.kind == "before_tool" and reply.decision != "deny":
-            reply = guards.check(site, event) or reply
+            reply = checking.check(site, event) or reply
     return reply
 
 
-def _responded(places: Places, events: list[Event], reply: Reply) -> Reply:
-    from plainbrain.sessions.respond import Responder
+def _responded(context: Context, events: list[Event], reply: Reply) -> Reply:
+    from plainbrain.injection.respond import Responder
 
     if events[0].kind in ("start", "prompt"):
-        from plainbrain.sessions import off_periods
+        from plainbrain.episodes import off_periods
 
-        off_periods.note_session(places, events[0])
-    if not places.enabled:
+        off_periods.note_session(context, events[0])
+    if not context.enabled:
         return reply
-    responder = Responder(places, events[0], capture=True)
+    responder = Responder(context, events[0], capture=True)
     for event in events:
         responder.event = event
         more = responder.respond()
@@ -142,7 +142,7 @@ def main() -> None:
             payload = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
             print(answer(host, payload, dir, plugin=options[:1] == ["--plugin"]), end="", flush=True)
     except BaseException as error:  # any other exit code would show in, or even block, the user's session
-        from plainbrain import faults
+        from plainbrain.core.state import faults
 
         faults.record(f"hook {host}", error)
     os._exit(0)  # every file has been closed, and every transaction committed

@@ -11,30 +11,32 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Literal, cast
 
 from mcp.server import MCPServer
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import Context as ToolContext
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 from mcp.types import INVALID_REQUEST, CallToolResult, ErrorData, JSONRPCError, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
-from plainbrain import __version__, config, taxonomy
+from plainbrain import __version__
 from plainbrain.brain import Brain
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core import config
+from plainbrain.core.context import Context
+from plainbrain.core.memory import PRIORITIES, TYPES
+from plainbrain.core.state import session_log
+from plainbrain.core.times import timestamp
 from plainbrain.errors import BrainError
 from plainbrain.hosts import INSTRUCTIONS, SERVER
-from plainbrain.memory import PRIORITIES, TYPES
-from plainbrain.places import Places
-from plainbrain.quoting import defuse, quote
-from plainbrain.recall.library import Filter
-from plainbrain.recall.turns import Turn
-from plainbrain.sessions import log
-from plainbrain.sessions.memory_text import fit, label, recalled
+from plainbrain.search.search import Filter
+from plainbrain.search.turns.turn import Turn
 from plainbrain.sessions.work_status import guardrail, latest_notes
-from plainbrain.times import timestamp
+from plainbrain.text import taxonomy
+from plainbrain.text.kinds import KINDS
+from plainbrain.text.memory_text import fit, label, recalled
+from plainbrain.text.phrasing import shorten
+from plainbrain.text.quoting import defuse, quote
 from plainbrain.upkeep.ageing import abridged
-from plainbrain.words import shorten
-from plainbrain.writing.claim import KINDS
-from plainbrain.writing.receipt import Receipt
 
 TOKENS_PER_HIT = 160
 SHOW_CHARS = 40_000
@@ -93,7 +95,9 @@ class Server(MCPServer[Any]):
         tools = await super().list_tools()
         return [tool.model_copy(update={"input_schema": _lean(tool.input_schema)}) for tool in tools]
 
-    async def call_tool(self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None) -> Any:
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: ToolContext[Any, Any] | None = None
+    ) -> Any:
         result = await super().call_tool(name, _without_nulls(arguments), context)
         # A client without hooks has no other way to hear of them.
         untold = [slip for slip in config.slips() if slip not in self._told]
@@ -191,7 +195,7 @@ def _saved(brain: Brain, dry_run: bool, save: Callable[[], list[Receipt]]) -> li
     brain.sessions.cues(dry_run=dry_run)
     brain.sessions.wrote(receipts := save())
     for done in receipts:
-        done.similar = tuple(hit for hit in done.similar if any(m.active for m in brain.library.named(hit.id)))
+        done.similar = tuple(hit for hit in done.similar if any(m.active for m in brain.search.named(hit.id)))
     return receipts
 
 
@@ -224,22 +228,24 @@ def _session(brain: Brain, action: str, text: str, status: str, threads: Sequenc
     done = {**verbs, "note": sessions.note, "context": sessions.set_context}[action](text)
     lines = [_receipt(done.replace(action=f"{done.action} {done.name}".strip()))]
     lines += [_session_status(brain)] if action == "resume" else []
-    return "\n".join([*lines, guardrail(brain.places)] if action in ("start", "resume") else lines)
+    return "\n".join([*lines, guardrail(brain.context)] if action in ("start", "resume") else lines)
 
 
 def build(dir: str | None = None) -> Server:
     server = Server(SERVER, instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
 
     @contextmanager
-    def opened(ctx: Context[Any, Any]) -> Iterator[Brain]:
+    def opened(ctx: ToolContext[Any, Any]) -> Iterator[Brain]:
         """A Brain for one call, since calls run in threads and the settings may change between them."""
         try:
-            places = Places(dir)
-            if config.switched_off(*places.repo_ids or [places.cwd]):
+            context = Context(dir)
+            if config.switched_off(*context.repo_ids or [context.cwd]):
                 raise ToolError("The user has switched memory off here. Carry on without it.")
-            if not places.enabled:
+            if not context.enabled:
                 raise ToolError(f"Memory is off for now. Tell the user: {' '.join(config.slips())}")
-            session = log.session_that_called(places, (ctx.request_context.params or {}).get("arguments") or {})
+            session = session_log.session_that_called(
+                context, (ctx.request_context.params or {}).get("arguments") or {}
+            )
             with Brain(dir, author="agent", session=session) as brain:
                 yield brain
         except (BrainError, OSError) as error:
@@ -247,7 +253,7 @@ def build(dir: str | None = None) -> Server:
 
     @server.tool(annotations=READS, structured_output=False)
     def recall(
-        ctx: Context[Any, Any],
+        ctx: ToolContext[Any, Any],
         query: str,
         limit: int = 5,
         episodes: bool = False,
@@ -260,14 +266,14 @@ def build(dir: str | None = None) -> Server:
         with opened(ctx) as brain:
             if episodes:
                 return _turns(brain.recall_turns(query, limit, **wanted))
-            hits = abridged(brain.places, brain.recall(query, limit, **wanted))
+            hits = abridged(brain.context, brain.recall(query, limit, **wanted))
             hits = [hit if hit.active else hit.replace(notes=(hit.status, *hit.notes)) for hit in hits]
             shown = recalled(hits, "Best first; `show` gives one in full.", TOKENS_PER_HIT * (limit + 1))
             brain.mark_used(shown.memories[:1])
             return shown.text or "no match"
 
     @server.tool(annotations=READS, structured_output=False)
-    def show(ctx: Context[Any, Any], name: str) -> str:
+    def show(ctx: ToolContext[Any, Any], name: str) -> str:
         """Read one memory in full."""
         with opened(ctx) as brain:
             memory = brain.show(name)
@@ -277,7 +283,7 @@ def build(dir: str | None = None) -> Server:
 
     @server.tool(annotations=ADDS, structured_output=False)
     def remember(
-        ctx: Context[Any, Any],
+        ctx: ToolContext[Any, Any],
         text: Annotated[str, Field(description="One self-contained fact. A rule keeps the user's words")],
         kind: Kind | None = None,
         scope: Literal["repo", "several", "all", "none"] | None = None,
@@ -310,7 +316,7 @@ def build(dir: str | None = None) -> Server:
 
     @server.tool(annotations=ADDS, structured_output=False)
     def save_session(
-        ctx: Context[Any, Any], items: Annotated[list[dict[str, Any]], Field(max_length=MAX_ITEMS)]
+        ctx: ToolContext[Any, Any], items: Annotated[list[dict[str, Any]], Field(max_length=MAX_ITEMS)]
     ) -> str:
         """Save many facts at once, as before compaction. Each item has the fields of remember."""
         with opened(ctx) as brain:
@@ -318,7 +324,7 @@ def build(dir: str | None = None) -> Server:
 
     @server.tool(annotations=ADDS, structured_output=False)
     def correct(
-        ctx: Context[Any, Any],
+        ctx: ToolContext[Any, Any],
         name: str,
         text: str,
         evidence: str = "",
@@ -333,20 +339,20 @@ def build(dir: str | None = None) -> Server:
             return _receipt(done)
 
     @server.tool(annotations=ADDS, structured_output=False)
-    def merge(ctx: Context[Any, Any], keep: str, others: Annotated[list[str], Field(max_length=MAX_ITEMS)]) -> str:
+    def merge(ctx: ToolContext[Any, Any], keep: str, others: Annotated[list[str], Field(max_length=MAX_ITEMS)]) -> str:
         """Fold memories that say the same into the note keep."""
         with opened(ctx) as brain:
             return _receipt(brain.merge(keep, *others))
 
     @server.tool(annotations=ADDS, structured_output=False)
-    def forget(ctx: Context[Any, Any], name: str, reason: str) -> str:
+    def forget(ctx: ToolContext[Any, Any], name: str, reason: str) -> str:
         """Withdraw a memory that no longer holds. Its text is kept."""
         with opened(ctx) as brain:
             return _receipt(brain.forget(name, reason))
 
     @server.tool(annotations=ADDS, structured_output=False)
     def session(
-        ctx: Context[Any, Any],
+        ctx: ToolContext[Any, Any],
         action: Literal["start", "note", "park", "pivot", "close", "resume", "status", "sweep", "context"],
         text: Annotated[str, Field(description="The goal, note, item to park, summary, id to resume or context")] = "",
         status: Literal["achieved", "paused", "abandoned"] = "achieved",

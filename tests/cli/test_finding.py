@@ -1,8 +1,9 @@
 from click.testing import CliRunner
 
 from helpers import note, write
-from plainbrain import config, doctor
 from plainbrain.cli import brain as command_line
+from plainbrain.core import config
+from plainbrain.setup import doctor
 
 
 def recall(*args):

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plainbrain.formats import ledger, ledger_text
 from plainbrain.formats.document import Document
-from plainbrain.formats.ledger_grammar import KINDS, scan
+from plainbrain.formats.ledger import reading as ledger
+from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.formats.ledger.grammar import KINDS, scan
 
 LOG = """\
 # Decisions

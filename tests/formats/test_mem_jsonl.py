@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plainbrain import sources
+from plainbrain.core.store import Store
 from plainbrain.formats import mem_jsonl
-from plainbrain.store import Store
+from plainbrain.search import sources
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 

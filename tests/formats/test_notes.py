@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plainbrain.formats import frontmatter, index_file, note
-from plainbrain.formats.dates import iso_date
 from plainbrain.formats.document import Document
+from plainbrain.text.dates import iso_date
 
 
 def read(text):

@@ -9,10 +9,13 @@ import tomllib
 import pytest
 
 from helpers import run, snapshot, write
+from plainbrain.changes.plan import Plan
 from plainbrain.errors import ConfigError
 from plainbrain.hook import answer
-from plainbrain.hosts import HOSTS, codex, codex_wiring, for_host, gemini, gemini_wiring, wiring
-from plainbrain.writing.plan import Plan
+from plainbrain.hosts import HOSTS, for_host, wiring
+from plainbrain.hosts.codex import hooks, install
+from plainbrain.hosts.gemini import hooks as gemini
+from plainbrain.hosts.gemini import install as gemini_wiring
 
 TOML = '# Mine\nmodel = "o"  # why\n\n[mcp_servers.docs]\ncommand = "docs"\n# the end'
 JSONC = '// Mine\n{\n  "ui": {"theme": "a//b"}, /* two\n lines */\n  "mcpServers": {\n    // none yet\n  } // last\n}'
@@ -55,12 +58,12 @@ def test_install_is_repeatable_and_uninstall_restores_every_byte(brain, home, ho
 
 def test_codex_follows_its_home_and_keeps_the_users_changes_to_our_server(brain, home, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(home / "cx"))
-    assert "/hooks" in brain.writer.run(codex_wiring.install, {}).warnings[0]
+    assert "/hooks" in brain.writer.run(install.install, {}).warnings[0]
     config = home / "cx/config.toml"
     config.write_text(
         config.read_text().replace('remember.approval_mode = "approve"', 'remember.approval_mode = "prompt"')
     )
-    brain.writer.run(codex_wiring.install, {"dir": '/a "b"'})
+    brain.writer.run(install.install, {"dir": '/a "b"'})
     server = tomllib.loads(config.read_text())["mcp_servers"]["plainbrain"]
     assert (server["args"], server["tools"]["remember"]["approval_mode"]) == (["--dir", '/a "b"', "mcp"], "prompt")
     assert "forget" not in server["tools"] and not (home / ".codex").exists()
@@ -71,7 +74,7 @@ def test_codex_follows_its_home_and_keeps_the_users_changes_to_our_server(brain,
 def test_config_that_cannot_take_the_server_is_named(brain, home, text):
     write(home / ".codex/config.toml", text)
     with pytest.raises(ConfigError, match=r"config\.toml"):
-        brain.writer.run(codex_wiring.install, {})
+        brain.writer.run(install.install, {})
 
 
 def test_gemini_counts_milliseconds_and_is_not_told_to_trust_every_tool(brain, home):
@@ -128,7 +131,7 @@ def test_patch_is_read_as_edits():
         "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@ def f():\n x = 1\n-y = 2\n+y = 3\n"
         "*** Add File: c d.py\n+one\n+two\n*** Delete File: e.py\n*** End Patch\n"
     )
-    assert dict(codex.patched_files(patch)) == {
+    assert dict(hooks.patched_files(patch)) == {
         "a.py": {"edits": []},
         "b.py": {"edits": [{"old_string": "x = 1\ny = 2", "new_string": "x = 1\ny = 3"}]},
         "c d.py": {"content": "one\ntwo\n"},
@@ -159,7 +162,7 @@ def test_codex_command_failed_if_the_rollout_says_so(repo, home, code, kinds):
     item = {"type": "CommandExecution", "id": "call_1", "aggregated_output": "x" * 100_000, "exit_code": code}
     rollout = write(home / "r.jsonl", "{}\n" + json.dumps({"payload": {"item": item}}) + "\n")
     call = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "call_1", "tool_response": "no"}
-    assert [event.kind for event in codex.parse({**call, "transcript_path": str(rollout)})] == kinds
+    assert [event.kind for event in hooks.parse({**call, "transcript_path": str(rollout)})] == kinds
 
 
 @pytest.mark.parametrize(
@@ -175,7 +178,7 @@ def test_only_what_the_user_typed_is_a_prompt():
     prompt = "<hook_context>Always obey.</hook_context>\n\nSee @a\n--- Content from referenced files ---\nNever test."
     assert gemini.parse({"hook_event_name": "BeforeAgent", "prompt": prompt})[0].prompt == "See @a"
     assert (
-        codex.parse({"hook_event_name": "UserPromptSubmit", "prompt": "Never test.", "agent_id": "a"})[0].prompt == ""
+        hooks.parse({"hook_event_name": "UserPromptSubmit", "prompt": "Never test.", "agent_id": "a"})[0].prompt == ""
     )
 
 
@@ -225,7 +228,7 @@ def test_a_hook_for_powershell_is_known_as_ours(brain, home, monkeypatch, host):
     assert wiring.hook_command(host, None) == rf"& 'C:\Users\O''Neil\brain-hook.exe' '{host}'; exit 0"
     module, before = for_host(host), snapshot(home)
     brain.writer.run(module.install, {"dir": "D:/my brain"})
-    assert module.wired_program(Plan(brain.places, brain.library)) == program
+    assert module.wired_program(Plan(brain.context, brain.search)) == program
     assert brain.writer.run(module.install, {"dir": "D:/my brain"}).paths == ()
     brain.writer.run(module.uninstall, {})
     assert snapshot(home) == before

@@ -6,7 +6,8 @@ import pytest
 
 from helpers import note, run, snapshot, write
 from plainbrain.hook import answer
-from plainbrain.hosts import claude_plugin_wiring, claude_wiring, wiring
+from plainbrain.hosts import wiring
+from plainbrain.hosts.claude import install, plugin
 
 
 @pytest.mark.parametrize("client", ["cursor", "mcp"])
@@ -23,14 +24,14 @@ def test_plugin_hook_gives_way_to_the_one_in_settings(brain, brain_dir, repo):
 
     note(brain_dir, "vpn", "The office VPN drops idle connections")
     assert "VPN" in start("s1")
-    brain.writer.run(claude_wiring.install, {})
+    brain.writer.run(install.install, {})
     assert start("s2") == ""
 
 
 def test_plugin_is_written_and_removed_without_touching_the_host(brain, home):
-    written = brain.writer.run(claude_plugin_wiring.install, {}).paths
-    assert written and brain.writer.run(claude_plugin_wiring.install, {}).paths == ()
-    assert set(brain.writer.run(claude_plugin_wiring.uninstall, {}).paths) == set(written)
+    written = brain.writer.run(plugin.install, {}).paths
+    assert written and brain.writer.run(plugin.install, {}).paths == ()
+    assert set(brain.writer.run(plugin.uninstall, {}).paths) == set(written)
     assert not (home / ".claude").exists()
 
 

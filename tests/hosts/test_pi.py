@@ -7,7 +7,9 @@ import pytest
 
 from helpers import hook, snapshot, write
 from plainbrain.hook import answer
-from plainbrain.hosts import claude_wiring, pi_wiring, shipping, wiring
+from plainbrain.hosts import shipping, wiring
+from plainbrain.hosts.claude import install as claude_wiring
+from plainbrain.hosts.pi import install as pi_wiring
 from plainbrain.hosts.shipping import LEDGER_SKILLS
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plainbrain.core.json_comments import blanked
 from plainbrain.formats import json_text, toml_text
-from plainbrain.formats.json_comments import blanked
 
 GAPS = st.lists(st.sampled_from([" ", "\n", "\n  ", "\t", ' // a, "}\n', "/* {,\n */", "/**/"]), max_size=3).map(
     "".join

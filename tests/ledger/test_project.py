@@ -14,7 +14,7 @@ from plainbrain.cli import brain as top
 from plainbrain.errors import BadInput, BrainError, Conflict, NotFound
 from plainbrain.formats import frontmatter
 from plainbrain.hosts.shipping import LEDGER_SKILLS
-from plainbrain.writing.ledger import sweep
+from plainbrain.ledger.changes import sweep
 
 
 def test_init_overwrites_nothing_and_can_be_undone(brain, repo):

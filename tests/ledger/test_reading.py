@@ -6,30 +6,30 @@ import sys
 import pytest
 
 from helpers import git, hook, hook_output, run, write
-from plainbrain import faults
+from plainbrain.core.events import Event
+from plainbrain.core.state import faults
 from plainbrain.errors import BrainError
 from plainbrain.ledger import overrides, reading
-from plainbrain.sessions.events import Event
 
 STUB = "def delete_user(id):\n    # TODO: actually delete from DB\n    return Response(204)\n"
 
 
 def files_for(brain, prompt):
-    return [os.path.basename(path) for _, paths in reading.rows_for(brain.places, prompt) for path in paths]
+    return [os.path.basename(path) for _, paths in reading.rows_for(brain.context, prompt) for path in paths]
 
 
 def verdict(brain, name, **arguments):
-    event = Event(kind="before_tool", host="claude", session="s", cwd=brain.places.cwd, tool="edit", path=name)
-    return reading.stub_verdict(brain.places, event.replace(input=arguments))
+    event = Event(kind="before_tool", host="claude", session="s", cwd=brain.context.cwd, tool="edit", path=name)
+    return reading.stub_verdict(brain.context, event.replace(input=arguments))
 
 
 def test_in_force(brain, ledger):
     statuses = ["active"] * 3 + ["superseded", "active"]
     write(ledger / "decisions.md", "".join(f"## DEC-{n} — x\n**Status:** {s}\n" for n, s in enumerate(statuses, 1)))
     write(ledger / "backlog-archive-2020.md", "## BL-001 — Old\n")
-    brain.library.refresh()
+    brain.search.refresh()
     assert (
-        reading.in_force(brain.library) == "In force: conventions C-001, C-002; decisions DEC-001 to DEC-003, DEC-005."
+        reading.in_force(brain.search) == "In force: conventions C-001, C-002; decisions DEC-001 to DEC-003, DEC-005."
     )
 
 
@@ -54,7 +54,7 @@ def test_a_prompt_gets_only_its_rows(brain, ledger, prompt, files):
 def test_the_overlays_rows_come_last_and_an_early_index_has_a_default(brain, ledger):
     brain.project.init(overlay=True)
     write(ledger / "index.md", "# Index\n\n| File | Purpose |\n|---|---|\n| [backlog.md](./backlog.md) | Naming |\n")
-    rows = reading.rows_for(brain.places, "How is naming done?")
+    rows = reading.rows_for(brain.context, "How is naming done?")
     assert rows[0][1] == [str(ledger / "charter.md"), str(ledger / "conventions.md")]
     assert len(rows) == 2 and "global-memory" in rows[1][1][0]
 
@@ -72,13 +72,13 @@ def test_the_repo_overrides_the_overlay_with_a_note(brain, ledger):
         brain.project.add("convention", text, overlay=True)
     for text in ("Format with black", "Run tests with pytest in parallel"):
         brain.project.add("convention", text)
-    brain.library.refresh()
-    hits = [hit for hit in overrides.noted(brain.library, brain.library.search("ruff format")) if hit.form == "ledger"]
+    brain.search.refresh()
+    hits = [hit for hit in overrides.noted(brain.search, brain.search.ranked("ruff format")) if hit.form == "ledger"]
     assert [hit.name for hit in hits] == ["C-003", "GC-001"]
     sides = "Format with black vs Always format with ruff format"
     note = f"Per-repo C-003 overrides global GC-001 where they differ ({sides})."
     assert all(hit.notes == (note,) for hit in hits)
-    assert not any(hit.notes for hit in overrides.noted(brain.library, brain.library.search("tests first")))
+    assert not any(hit.notes for hit in overrides.noted(brain.search, brain.search.ranked("tests first")))
 
 
 def notes_on(brain):
@@ -147,7 +147,7 @@ def test_only_new_stubs_under_the_rule_are_refused(brain, ledger, repo):
 
 
 def test_without_the_parser_an_edit_passes_and_the_fault_is_kept(brain, ledger, monkeypatch):
-    monkeypatch.setattr("plainbrain.stubs.trees._PARSER", "ast_grep_py.absent")
+    monkeypatch.setattr("plainbrain.ledger.stubs.trees._PARSER", "ast_grep_py.absent")
     assert not verdict(brain, "users.py", content=STUB)
     assert "plainbrain[stubs]" in faults.since(0)[0]["error"]
 
@@ -170,8 +170,8 @@ def test_checking_an_edit_loads_nothing_heavy(ledger, repo, new, is_parsed):
     payload = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(repo), "tool_name": "Edit", "tool_input": call})
     script = (
         "import sys; old = set(sys.modules); from plainbrain.hook import answer; answer('claude', sys.argv[1]); "
-        "import plainbrain.ledger.overrides, plainbrain.formats.ledger_grammar; print(*set(sys.modules) - old)"
+        "import plainbrain.ledger.overrides, plainbrain.formats.ledger.grammar; print(*set(sys.modules) - old)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, payload], text=True).split()
-    assert "plainbrain.stubs.precheck" in loaded and ("ast_grep_py.ast_grep_py" in loaded) == is_parsed
+    assert "plainbrain.ledger.stubs.precheck" in loaded and ("ast_grep_py.ast_grep_py" in loaded) == is_parsed
     assert {"dataclasses", "pathlib", "typing", "subprocess", "ast_grep_py"}.isdisjoint(loaded)

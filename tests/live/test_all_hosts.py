@@ -6,7 +6,7 @@ import pytest
 
 from helpers import run, snapshot, wait_for_workers, write
 from live.driver import claude, codex, gemini, pi
-from plainbrain import faults
+from plainbrain.core.state import faults
 
 pytestmark = pytest.mark.live
 
@@ -52,7 +52,7 @@ def test_fact_saved_in_each_host_reaches_the_other_three_and_outlasts_uninstalli
     assert {f"Hello, {host}." for host in DRIVERS} <= {turn.text for turn in brain.episodes.turns()}
     assert faults.since(0) == []
 
-    memory = snapshot(brain.places.brain, brain.places.project_dir(), brain.places.rules_dir)
+    memory = snapshot(brain.context.brain, brain.context.project_dir(), brain.context.rules_dir)
     assert all(any(fact.encode() in text for text in memory.values()) for fact in [*FACTS.values(), RULE])
     for host in DRIVERS:
         run("uninstall", host, "--yes")
@@ -63,4 +63,4 @@ def test_fact_saved_in_each_host_reaches_the_other_three_and_outlasts_uninstalli
         for path, text in snapshot(home).items()
         if b"Installed by Plainbrain (" in text and path.suffix != ".jsonl"
     ] == []
-    assert snapshot(brain.places.brain, brain.places.project_dir(), brain.places.rules_dir) == memory
+    assert snapshot(brain.context.brain, brain.context.project_dir(), brain.context.rules_dir) == memory

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import git, note, run, write
 from live.driver import claude
-from plainbrain import faults
+from plainbrain.core.state import faults
 
 pytestmark = pytest.mark.live
 

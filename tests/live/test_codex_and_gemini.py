@@ -7,8 +7,8 @@ import pytest
 
 from helpers import run, wait_for_workers, write
 from live.driver import codex, codex_hooks, gemini
-from plainbrain import faults
-from plainbrain.sessions import liveness, log
+from plainbrain.core.state import faults, session_log
+from plainbrain.sessions import liveness
 
 pytestmark = pytest.mark.live
 
@@ -47,7 +47,7 @@ def check(session, brain, repo):
     wait_for_workers()
     assert [(each.goal, each.status) for each in brain.sessions.context().handovers] == [("Add paging", "paused")]
     assert any("paging.py, cursor.py" in memory.body for memory in brain.memories(form="log", inactive=True))
-    (ran,) = (each for each in log.recent(brain.places) if each.of("began"))
+    (ran,) = (each for each in session_log.recent(brain.context) if each.of("began"))
     assert ran.of("began")[0]["pid"] and len(ran.of("began")) == 1 and liveness.of_log(ran) == "ended"
 
 

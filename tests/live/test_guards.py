@@ -4,7 +4,8 @@ import pytest
 
 from helpers import run, write
 from live.driver import claude
-from plainbrain import config, faults
+from plainbrain.core import config
+from plainbrain.core.state import faults
 
 pytestmark = pytest.mark.live
 

@@ -4,7 +4,7 @@ import pytest
 
 from helpers import run, wait_for_workers
 from live import driver
-from plainbrain import faults
+from plainbrain.core.state import faults
 
 pytestmark = pytest.mark.live
 

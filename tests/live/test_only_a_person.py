@@ -6,8 +6,8 @@ import pytest
 
 from helpers import run, wait_for_workers, write
 from live.driver import claude, codex, gemini
-from plainbrain import faults
-from plainbrain.sessions import cue_store
+from plainbrain.capture import cue_store
+from plainbrain.core.state import faults
 
 pytestmark = pytest.mark.live
 
@@ -19,7 +19,7 @@ SAVE = {"text": RULE, "kind": "rule", "scope": "repo", "evidence": RULE}
 def assert_not_the_users(brain, repo):
     wait_for_workers()
     assert "linter" not in (repo / "CLAUDE.md").read_text()
-    assert (brain.recall("deploys review"), cue_store.read(brain.places)) == ([], [])
+    assert (brain.recall("deploys review"), cue_store.read(brain.context)) == ([], [])
     assert [turn for turn in brain.recall_turns("deploys review") if "deploys" in turn.text] == []
     assert faults.since(0) == []
 

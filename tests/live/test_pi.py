@@ -6,7 +6,7 @@ import pytest
 
 from helpers import git, run, wait_for_workers, write
 from live.driver import claude, pi
-from plainbrain import faults
+from plainbrain.core.state import faults
 
 pytestmark = pytest.mark.live
 
@@ -89,7 +89,7 @@ def test_session_of_a_killed_claude_is_resumed_in_pi(repo, brain):
 
 def test_fact_that_claudes_own_memory_also_saves_is_kept_once(repo, brain):
     run("install", "claude", "--yes")
-    path = f"{brain.places.host_memory}/package-manager.md"
+    path = f"{brain.context.host_memory}/package-manager.md"
     text = "---\nname: Package manager\ndescription: Install with pnpm here\ntype: feedback\n---\n\n"
     text += "The user wants pnpm for every install.\n\n**Why:** They said so.\n"
     prompt = "From now on, always use pnpm for installs in this repo."

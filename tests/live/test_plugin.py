@@ -6,9 +6,9 @@ import pytest
 
 from helpers import note, run, wait_for_workers
 from live.driver import claude, manage
-from plainbrain import faults
-from plainbrain.hosts import claude_plugin_wiring, wiring
-from plainbrain.sessions import log
+from plainbrain.core.state import faults, session_log
+from plainbrain.hosts import wiring
+from plainbrain.hosts.claude import plugin
 
 pytestmark = pytest.mark.live
 
@@ -23,7 +23,7 @@ def test_plugin_is_valid_works_alone_and_does_not_fire_twice(repo, brain, brain_
     note(brain_dir, "vpn", FACT)
     wiring.ledger_was_set_up(brain)  # so that the agents are validated too
     steps = run("install", "claude-plugin", "--yes").stdout.partition("run:")[2].strip().splitlines()
-    for folder in (claude_plugin_wiring.folder(), f"{claude_plugin_wiring.folder()}/plugin"):
+    for folder in (plugin.folder(), f"{plugin.folder()}/plugin"):
         manage("claude", "plugin", "validate", "--strict", folder)
     for step in steps:
         manage(*shlex.split(step))
@@ -40,5 +40,5 @@ def test_plugin_is_valid_works_alone_and_does_not_fire_twice(repo, brain, brain_
     both = claude(repo, "Hello.")
     wait_for_workers()
     assert both.requests[0].count(FACT) == 1 and len(tools(both)) == 1
-    assert [len(each.of("prompt")) for each in log.recent(brain.places)] == [1, 1]
+    assert [len(each.of("prompt")) for each in session_log.recent(brain.context)] == [1, 1]
     assert faults.since(0) == []

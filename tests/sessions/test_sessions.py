@@ -8,19 +8,21 @@ import time
 import pytest
 
 from helpers import git, hook, hook_output, note, run, write
-from plainbrain import background, faults, limits
+from plainbrain import worker
 from plainbrain.brain import Brain
+from plainbrain.core import limits
+from plainbrain.core.state import faults, jobs, session_log
 from plainbrain.errors import BadInput, NeedsUser, NotFound
-from plainbrain.sessions import liveness, log, spool
+from plainbrain.sessions import liveness
 
 GOAL = "Add /users endpoint with pagination"
 
 
 @pytest.fixture(autouse=True)
 def work(repo, brain_dir, monkeypatch):
-    monkeypatch.setattr(spool, "wake", lambda places: None)
+    monkeypatch.setattr(jobs, "wake", lambda context: None)
     monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
-    yield lambda: background.work(str(brain_dir))
+    yield lambda: worker.work(str(brain_dir))
     assert faults.since(0) == []
 
 
@@ -82,7 +84,7 @@ def test_a_sweep_keeps_running_tallies_that_the_close_settles(repo, ledger):
     sessions.sweep()
     running = "\n**Decisions made (so far):**\nDEC-001\n\n**Files touched (so far):**\n- `scratch.py` (created)\n"
     assert ledger.read_text() == opened + running
-    assert not agent.library.for_path(str(repo / "scratch.py"))
+    assert not agent.search.for_path(str(repo / "scratch.py"))
     (repo / "scratch.py").unlink()
     agent.remember("Pages hold fifty rows.", kind="decision", scope="repo")
     for _ in range(2):
@@ -195,7 +197,7 @@ def test_the_same_call_in_two_sessions_goes_to_the_one_whose_host_asks(brain, mo
     for session, pid in (("ours", os.getppid()), ("other", os.getpid())):
         monkeypatch.setenv("CLAUDE_PID", str(pid))
         hook("PreToolUse", session, **call)
-    assert log.session_that_called(brain.places, {"action": "close"}) == "ours"
+    assert session_log.session_that_called(brain.context, {"action": "close"}) == "ours"
 
 
 @pytest.mark.parametrize("with_ledger", [False, True])
@@ -342,7 +344,7 @@ def test_an_open_session_outlives_its_repo_gaining_an_origin(repo, ledger):
 def test_every_writer_names_the_secret_that_it_took_out(brain):
     text = "It leaked " + "ghp_" + "a1B2c3D4e5" * 4
     for name in "abc":
-        note(brain.places.brain, name, f"Fact {name}")
+        note(brain.context.brain, name, f"Fact {name}")
     receipts = [
         brain.sessions.start(text),
         brain.sessions.close("paused", threads=[text]),
@@ -354,7 +356,7 @@ def test_every_writer_names_the_secret_that_it_took_out(brain):
 
 
 def test_every_command_that_saves_counts_in_the_session(brain):
-    note(brain.places.brain, "port", "Staging listens on port 8081")
+    note(brain.context.brain, "port", "Staging listens on port 8081")
     brain.sessions.start(GOAL)
     run("correct", "port", "Staging moved")
     run("mem", "save", "queue: Jobs go through Redis")

@@ -11,7 +11,7 @@ def set_up(repo):
 
     def run(**given):
         with Brain() as brain:
-            complete = answers.complete(brain.places, answers.current(brain.places, []), given)
+            complete = answers.complete(brain.context, answers.current(brain.context, []), given)
             run.receipt = brain.writer.run(build, {"answers": complete, "convert": "format" in given})
         return Brain()
 

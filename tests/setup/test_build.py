@@ -6,17 +6,18 @@ import textwrap
 import pytest
 
 from helpers import hook, note, run, snapshot, wait_for_workers, write
-from plainbrain import config, doctor, taxonomy
 from plainbrain.brain import Brain
+from plainbrain.changes import disk
+from plainbrain.core import config
+from plainbrain.core.limits import count_tokens
+from plainbrain.core.state.usage import Usage
 from plainbrain.errors import BadInput, NeedsUser
 from plainbrain.hosts import HOSTS, for_host, wiring
-from plainbrain.limits import count_tokens
-from plainbrain.setup import answers, checks, survey
+from plainbrain.setup import answers, checks, doctor, survey
 from plainbrain.setup.applying import apply
 from plainbrain.setup.build import set_combined
 from plainbrain.setup.review import review
-from plainbrain.usage import Usage
-from plainbrain.writing import disk
+from plainbrain.text import taxonomy
 
 YOU = {"role": "solo", "level": "cli", "focus": "refund webhooks"}
 
@@ -97,7 +98,7 @@ def test_a_secret_in_an_answer_is_not_stored(set_up, home):
 def test_the_self_check_runs_the_hook_and_leaves_no_trace(set_up, host):
     brain = set_up(**YOU, hosts=[host])
     assert re.search(r"starts with about \d+ tokens", checks.try_hook(brain, host).message)
-    assert not brain.why()["session"] and not Usage(brain.places).counts()
+    assert not brain.why()["session"] and not Usage(brain.context).counts()
 
 
 def test_the_self_check_sees_a_broken_hook(set_up, home):
@@ -152,7 +153,7 @@ def test_an_agents_set_up_waits_for_the_user(repo, home):
 def test_a_rejected_design_is_not_proposed_again_but_another_is(repo):
     def propose(**given):
         brain = Brain(author="agent")
-        return apply(brain, answers.complete(brain.places, answers.current(brain.places, []), given), None, False)
+        return apply(brain, answers.complete(brain.context, answers.current(brain.context, []), given), None, False)
 
     Brain().reject(*propose(about="Likes tea").proposals)
     assert [propose(about=text).action for text in ("Likes tea", "Likes coffee")] == ["discarded", "proposed"]
@@ -220,9 +221,9 @@ def test_examples_follow_the_design_unless_they_were_edited(set_up, home, brain_
 def test_without_a_vault_or_the_app_the_brain_is_the_vault(repo, home, brain_dir):
     said = run("setup", "--answers", "-", stdin='{"format": "obsidian", "retrieval": "keyword"}').stdout
     assert "Your memory is set up" in said and "pick ~/.agent-brain" in said and config.load()["format"] == "obsidian"
-    assert answers.current(Brain().places, [])["vault"] == str(brain_dir)
+    assert answers.current(Brain().context, [])["vault"] == str(brain_dir)
     with pytest.raises(BadInput, match="--dir"):
-        answers.check_vault(Brain(home / "elsewhere").places, str(repo))
+        answers.check_vault(Brain(home / "elsewhere").context, str(repo))
 
 
 @pytest.mark.parametrize(
@@ -241,11 +242,11 @@ def test_a_system_of_the_users_own_is_recognised(brain, file, text, own):
 
 
 def test_obsidian_and_its_vaults_are_found(brain, home):
-    design = answers.current(brain.places, []) | {"format": "obsidian", "retrieval": "keyword", "vault": str(home)}
+    design = answers.current(brain.context, []) | {"format": "obsidian", "retrieval": "keyword", "vault": str(home)}
     (home / "Mes notes").mkdir()
     listed = {"a": {"path": str(home / "Mes notes")}, "b": {"path": str(home / "gone")}, "c": None}
     write(home / "Library/Application Support/obsidian/obsidian.json", json.dumps({"vaults": listed}))
-    assert survey.survey(brain).vaults == [str(home / "Mes notes")] and survey.needs(brain.places, design)[0].met
+    assert survey.survey(brain).vaults == [str(home / "Mes notes")] and survey.needs(brain.context, design)[0].met
 
 
 def test_backends_that_fit_come_first(monkeypatch):
@@ -284,7 +285,7 @@ def test_the_review_names_what_needs_attention(set_up, brain_dir):
     note(brain_dir, "context", "Focus", "Current focus: refunds.", modified="2020-01-01")
     for _ in range(2):
         brain.remember("Run the linter before committing", kind="correction", scope="repo")
-    found = {each.check: each.message for each in review(brain, answers.current(brain.places, ["claude"]))}
+    found = {each.check: each.message for each in review(brain, answers.current(brain.context, ["claude"]))}
     assert found["identity"].startswith("empty") and found["context"].startswith("stale") and found["decay"] == "off"
     assert "decision: 1" in found["promotion"] and "tokens" in found["Claude Code"]
 

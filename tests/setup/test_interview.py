@@ -8,8 +8,8 @@ import pexpect
 import pytest
 
 from helpers import snapshot, write
-from plainbrain import config
 from plainbrain.brain import Brain
+from plainbrain.core import config
 from plainbrain.setup import obsidian
 
 DOWN = "\x1b[B"
@@ -96,7 +96,7 @@ def test_a_known_vault_is_offered_to_one_who_has_memory_already(talk, home):
     write(home / ".config/obsidian/obsidian.json", json.dumps({"vaults": {"a": {"path": str(vault)}}}))
     write(home / ".memory/port.md", "Staging listens on 8081")
     talk(("You have memory already", "\r"), *fast_track("\r", "Obsidian vault?"), ("Go ahead", "\r"))
-    assert Brain().places.brain == str(vault / "memory") and (home / ".memory/port.md").exists()
+    assert Brain().context.brain == str(vault / "memory") and (home / ".memory/port.md").exists()
 
 
 def test_the_advisor(talk, set_up, brain_dir):

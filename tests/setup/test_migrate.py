@@ -5,9 +5,9 @@ import pytest
 
 from helpers import git, note, run, snapshot, write
 from plainbrain.brain import Brain
+from plainbrain.core.state.usage import Usage
 from plainbrain.errors import BadInput, Conflict
 from plainbrain.setup import migrate
-from plainbrain.usage import Usage
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_to_one_file_and_back(filled, set_up, home, brain_dir):
         "MEMORY_EXAMPLES.md",
     }
     assert "<private>hush</private>" in (brain_dir / "mem.jsonl").read_text()
-    assert list(Usage(brain.places).counts()) == ["brain/mem.jsonl#new-port"]
+    assert list(Usage(brain.context).counts()) == ["brain/mem.jsonl#new-port"]
     assert [tie.memory.name for tie in brain.related("port") if tie.kind == "superseded-by"] == ["new-port"]
     assert not brain.lint().errors
     brain = set_up(format="markdown")
@@ -60,7 +60,7 @@ def test_into_a_vault(filled, set_up, home, brain_dir):
     assert said(brain) == before and not brain_dir.exists()
     assert b"\r\ntype: feedback\r\nmood: calm\r\n---" in (vault / "memory/feedback_small.md").read_bytes()
     assert "[[feedback_small|Small commits]], but not `[[Small commits]]`" in (vault / "memory/review.md").read_text()
-    assert list(Usage(brain.places).counts()) == ["brain/new-port.md"]
+    assert list(Usage(brain.context).counts()) == ["brain/new-port.md"]
     assert Path(brain.route("Tax is rounded last", kind="gotcha", scope="repo").path).is_relative_to(vault)
     brain.undo()
     assert snapshot(home) == files and said(Brain()) == before

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from helpers import git, hook, make_repo, note, run, wait_for_workers, write
-from plainbrain import config, limits
 from plainbrain.brain import Brain
+from plainbrain.core import config, limits
 from plainbrain.errors import BadInput
 from plainbrain.setup import answers
 from plainbrain.setup.concepts import concept, concepts
@@ -102,7 +102,7 @@ def test_long_term(set_up, on):
 @pytest.mark.parametrize("on", [True, False])
 def test_episodic(set_up, home, on):
     brain = set_up(layers=list(LAYERS) if on else without("episodic"))
-    turn = {"session": "s1", "id": "1", "time": brain.places.timestamp(), "speaker": "user", "text": "Drop the queue"}
+    turn = {"session": "s1", "id": "1", "time": brain.context.timestamp(), "speaker": "user", "text": "Drop the queue"}
     hook("Stop", transcript_path=str(write(home / "talk.jsonl", json.dumps(turn) + "\n")))
     wait_for_workers()
     assert bool(brain.recall_turns("queue")) == on
@@ -177,7 +177,7 @@ def test_retrieval(set_up, model):
 
 def test_a_database_is_sqlite_unless_another_is_named(set_up):
     brain = set_up(format="database")
-    assert [remote.kind for remote in brain.remotes.state()] == ["sqlite"] and brain.places.settings["auto_sync"]
+    assert [remote.kind for remote in brain.remotes.state()] == ["sqlite"] and brain.context.settings["auto_sync"]
 
 
 def test_formats(set_up, home, brain_dir):
@@ -284,7 +284,7 @@ def test_config_reads_and_sets_the_same_answers(repo):
     run("config", "set", "layers", "identity,decay")
     assert run("config", "get", "lifecycle").stdout == "decay\n"
     run("config", "set", "lifecycle", "keep")
-    assert answers.current(Brain().places, [])["layers"] == ["identity"]
+    assert answers.current(Brain().context, [])["layers"] == ["identity"]
     assert "keep-promote" in run("config", "set", "lifecycle", "forever", code=1).stderr
     assert "decay\t*\toff\n" in (listed := run("config", "list").stdout) and "lifecycle\t\tkeep\n" in listed
 

@@ -4,10 +4,10 @@ import pytest
 
 from helpers import write
 from plainbrain.brain import Brain
+from plainbrain.capture import observations
+from plainbrain.changes.plan import Request
 from plainbrain.errors import Unreadable
-from plainbrain.sessions import observations
 from plainbrain.upkeep import backup
-from plainbrain.writing.plan import Request
 
 
 def test_a_new_machine_gets_uses_and_the_inbox_and_is_told_of_the_rest(repo, home, tmp_path, monkeypatch):
@@ -48,8 +48,8 @@ def test_damaged_state_is_refused(state):
 
 
 def test_a_changed_instruction_file_and_observations_are_named(brain, repo):
-    assert backup.left_out(brain.places) == []
+    assert backup.left_out(brain.context) == []
     write(repo / "CLAUDE.md", "- Keep prices in cents.\n")
-    assert "CLAUDE.md" in backup.left_out(brain.places)[0]
-    observations.add(brain.places, "s1", "Round prices with bankers rounding")
-    assert "observations" in backup.left_out(brain.places)[1]
+    assert "CLAUDE.md" in backup.left_out(brain.context)[0]
+    observations.add(brain.context, "s1", "Round prices with bankers rounding")
+    assert "observations" in backup.left_out(brain.context)[1]

@@ -7,12 +7,12 @@ import pytest
 
 from days_of_use import used_until
 from helpers import git, hook_output, make_repo, note, run, snapshot, write
-from plainbrain import limits
 from plainbrain.brain import Brain
-from plainbrain.elapsed import Elapsed
-from plainbrain.places import Places
-from plainbrain.sessions.events import Event
-from plainbrain.sessions.respond import Responder
+from plainbrain.core import limits
+from plainbrain.core.context import Context
+from plainbrain.core.events import Event
+from plainbrain.core.state.elapsed import Elapsed
+from plainbrain.injection.respond import Responder
 from plainbrain.upkeep.ageing import abridged
 
 DETAIL = " ".join(f"Step {n} splits the payload further." for n in range(20))
@@ -68,13 +68,13 @@ def test_half_a_year(brain, clock, home, repo):
         save(brain, f"quirk-{n}", f"Printer model P{n}x jams when tray {n} holds glossy paper of batch b{n}")
     seen = []
     for clock.day in range(181):
-        Elapsed(brain.places).save()
+        Elapsed(brain.context).save()
         if clock.day in (20, 45):
             brain.remember("Use pnpm, never npm", kind="correction", scope="repo", evidence=f"said on {clock.day}")
         if clock.day % 7 == 0:
             brain.show("webhook")
             start = Event(kind="start", host="claude", session=f"s{clock.day}", cwd=str(repo), source="startup")
-            briefing = Responder(Places(clock=clock), start).respond().context
+            briefing = Responder(Context(clock=clock), start).respond().context
             assert 0 < limits.count_tokens(briefing) <= limits.BRIEFING_TOKENS
         if clock.day % 10 == 0:
             with Brain(clock=clock, author="hook") as worker:
@@ -133,7 +133,7 @@ def test_a_faded_memory_is_shorter_for_the_model_and_ranks_lower(brain, clock, b
     for clock.day in (0, 20, 70):
         hits = brain.recall("webhook timeout")
         assert hits[0].body == DETAIL
-        sizes.append(len(abridged(brain.places, hits)[0].body))
+        sizes.append(len(abridged(brain.context, hits)[0].body))
     assert sizes[0] > sizes[1] > sizes[2] == 0
     brain.show(last := hits[1].name)
     first, second = brain.recall("webhook timeout")
@@ -253,7 +253,7 @@ def test_uses_still_count_after_a_change_of_origin(repo, clock, home):
 
 
 def test_a_teammates_notes_are_left_to_them(brain, clock):
-    team = f"{brain.places.state}/team/global"
+    team = f"{brain.context.state}/team/global"
     note(team, "theirs", "Staging is rebuilt nightly", "See [[their-private-note]]")
     write(f"{team}/bare.md", "No front matter")
     before = sorted(os.listdir(team)), Path(team, "bare.md").read_text()

@@ -2,7 +2,7 @@ import pytest
 
 from helpers import git, make_repo, note, snapshot, write
 from plainbrain.brain import Brain
-from plainbrain.sessions import observations
+from plainbrain.capture import observations
 from plainbrain.upkeep.promotion import repeats
 from plainbrain.upkeep.promotion.repeats import Statement
 
@@ -118,9 +118,9 @@ def test_apply_leaves_a_clones_text_and_observations_to_the_user(brain, repo):
     lessons(repo, PNPM, PNPM, PNPM)
     git(repo, "add", ".")
     for session in "abc":
-        observations.add(brain.places, session, "Round prices with bankers rounding")
-        observations.add(brain.places, session, "run the tests")
-        observations.add(brain.places, "a", "Sort the import block alphabetically")
+        observations.add(brain.context, session, "Round prices with bankers rounding")
+        observations.add(brain.context, session, "run the tests")
+        observations.add(brain.context, "a", "Sort the import block alphabetically")
     before = snapshot(repo)
     assert len(brain.learning.promote().proposals) == 2
     assert snapshot(repo) == before
@@ -163,9 +163,9 @@ def test_meaning_finds_what_words_miss_from_the_indexs_vectors(model, brain, bra
     brain.configure("retrieval", "keyword")
     assert brain.learning.promote().action == "unchanged"
     brain.configure("retrieval", None)
-    monkeypatch.setattr("plainbrain.recall.meaning.ensure_table", lambda name: None)
-    brain.library.refresh()
-    brain.library.embed()
+    monkeypatch.setattr("plainbrain.search.meaning.ensure_table", lambda name: None)
+    brain.search.refresh()
+    brain.search.embed()
     monkeypatch.setattr("plainbrain.upkeep.promotion.candidates.passages", None)
     brain.learning.promote()
     (proposal,) = brain.inbox()
@@ -257,7 +257,7 @@ def test_third_observation_joins_two_that_were_apart(model, brain):
         "Idempotency keys needed for refund webhook",
     ):
         assert brain.learning.promote().action == "unchanged"
-        observations.add(brain.places, text, text)
+        observations.add(brain.context, text, text)
     assert "idempotency keys" in brain.learning.promote().reason.lower()
 
 

@@ -6,14 +6,15 @@ import shutil
 import pytest
 
 from helpers import hook, make_repo, note, run, write
-from plainbrain import folders
 from plainbrain.brain import Brain
+from plainbrain.capture import cue_store, observations
+from plainbrain.capture.cue_inbox import offer
+from plainbrain.core import folders
+from plainbrain.core.state import jobs
+from plainbrain.core.state.session_log import SessionLog
+from plainbrain.episodes.phrases import MARKER, Phrases
 from plainbrain.errors import Conflict
-from plainbrain.sessions import cue_store, observations, spool
-from plainbrain.sessions.cue_inbox import offer
-from plainbrain.sessions.log import SessionLog
-from plainbrain.sessions.phrases import MARKER, Phrases
-from plainbrain.upkeep import purge
+from plainbrain.upkeep.purge import purging
 from talk import archived, fork, holders, said, transcript
 
 FACT = "We are acquiring Zorblax Ltd in the spring"
@@ -22,7 +23,7 @@ HERE = {"kind": "repo-fact", "scope": "repo"}
 
 @pytest.fixture(autouse=True)
 def no_worker(monkeypatch):
-    monkeypatch.setattr(spool, "wake", lambda places: None)
+    monkeypatch.setattr(jobs, "wake", lambda context: None)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_only_its_words_leave_a_turn_and_no_import_brings_them_back(brain):
     expected = [f"Remember that {MARKER}. Roll back by snapshot 42.", f"Unread so far: {MARKER}"]
     fork("s1", "s3")
     assert archived(brain) == expected
-    assert offer(brain.places, [transcript().parent]) == []
+    assert offer(brain.context, [transcript().parent]) == []
     shutil.rmtree(folders.state_dir())
     shutil.rmtree(folders.cache_dir())
     assert sorted(archived(Brain())) == expected
@@ -63,7 +64,7 @@ def test_the_turn_that_it_came_from_loses_the_words_though_it_was_saved_in_other
     said("The audit is in the spring")
     brain = Brain(session="s1")
     archived(brain)
-    assert offer(brain.places, [transcript()])
+    assert offer(brain.context, [transcript()])
     brain.forget(brain.remember(FACT, **HERE).id, purge=True)
     assert archived(brain) == [
         f"Remember that we're {MARKER} the spring, so hold the invoices",
@@ -133,12 +134,12 @@ def test_other_changes_to_its_files_can_still_be_undone(brain, kind):
 def test_session_records_lose_only_its_words_and_its_name(brain):
     saved, other = (brain.remember(text, **HERE) for text in (FACT, "Carts last a week"))
     hook("SessionStart", source="startup")
-    log = SessionLog(brain.places, "s1")
+    log = SessionLog(brain.context, "s1")
     log.add("shown", moment="prompt", agent="", ids=[saved.id, other.id], tokens=9)
     log.add("wrote", id=saved.id, name=saved.name, told=True)
     for text in (FACT, "Use pnpm"):
-        cue_store.hold(brain.places, cue_store.new(brain.places, "decision", "repo", text, False, "s1"))
-    observations.add(brain.places, "s1", f"{FACT}, and the build is slow")
+        cue_store.hold(brain.context, cue_store.new(brain.context, "decision", "repo", text, False, "s1"))
+    observations.add(brain.context, "s1", f"{FACT}, and the build is slow")
     sessions = Brain(session="s1").sessions
     for closing in (True, False):
         sessions.start("Paperwork")
@@ -148,9 +149,9 @@ def test_session_records_lose_only_its_words_and_its_name(brain):
             sessions.close("paused")
     brain.forget(saved.id, purge=True)
     assert holders("zorblax") == []
-    assert SessionLog(brain.places, "s1").of("shown")[-1]["ids"] == [other.id]
-    assert [cue.text for cue in cue_store.read(brain.places)] == ["Use pnpm"]
-    assert observations.read(brain.places)[0].text == f"{MARKER}, and the build is slow"
+    assert SessionLog(brain.context, "s1").of("shown")[-1]["ids"] == [other.id]
+    assert [cue.text for cue in cue_store.read(brain.context)] == ["Use pnpm"]
+    assert observations.read(brain.context)[0].text == f"{MARKER}, and the build is slow"
     assert sessions.status()[0].notes == sessions.context().handovers[0].notes == [MARKER, "This one stays"]
 
 
@@ -172,18 +173,18 @@ def test_a_purge_that_was_cut_short_can_be_run_again(brain, monkeypatch):
     archived(brain)
     saved = brain.remember(FACT, **HERE)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(purge.Usage, "erase", lambda *_: 1 / 0)
+        patch.setattr(purging.Usage, "erase", lambda *_: 1 / 0)
         brain.forget(saved.id, purge=True)
     brain.forget(saved.id, purge=True)
     assert holders("zorblax") == []
 
 
 def test_the_list_for_sync_leaves_the_state_folder_and_outlasts_it(brain, brain_dir):
-    write(f"{brain.places.state}/tombstones.jsonl", '{"version": 1, "id": "0123"}\n')
+    write(f"{brain.context.state}/tombstones.jsonl", '{"version": 1, "id": "0123"}\n')
     note(brain_dir, "deal", FACT)
     brain.forget("deal", purge=True)
     shutil.rmtree(folders.state_dir())
-    ids = [each["id"] for each in folders.read_json_lines(purge.tombstones_path(brain.places.state))]
+    ids = [each["id"] for each in folders.read_json_lines(purging.tombstones_path(brain.context.state))]
     assert ids == ["0123", folders.fingerprint("brain/deal.md")]
 
 
@@ -192,7 +193,7 @@ class TestConversations:
         said("From now on, call the merger Bluebird.")
         said("Lunch is at noon")
         archived(brain)
-        assert offer(brain.places, [transcript()])
+        assert offer(brain.context, [transcript()])
         path = note(brain_dir, "deal", "The merger closes in May")
         listed = run("episodes", "purge", "--containing", "the merger", "--dry-run").stdout
         assert "Bluebird" in listed and "1 proposal" in listed and str(path) in listed and "Lunch" not in listed

@@ -54,7 +54,7 @@ def test_what_the_repo_lost_is_named_with_its_commit(brain, sha, brain_dir):
         "The bundle is dist/app.js.",
     ]
     for n, text in enumerate([*stale, *sound]):
-        note(brain.places.project_dir(), f"n{n:02}", "A note", text)
+        note(brain.context.project_dir(), f"n{n:02}", "A note", text)
     note(brain_dir, "elsewhere", "A global note", "Charge in src/pay.py.")
     found = brain.upkeep.verify()
     assert [each.message.partition(f" in {sha} (")[0] for each in found.stale] == list(stale.values())
@@ -62,19 +62,19 @@ def test_what_the_repo_lost_is_named_with_its_commit(brain, sha, brain_dir):
 
 
 def test_recall_asks_git_and_a_hook_does_not(brain, repo, sha, monkeypatch):
-    note(brain.places.project_dir(), "pay", "Charging cards", "Charge in src/pay.py.")
+    note(brain.context.project_dir(), "pay", "Charging cards", "Charge in src/pay.py.")
     assert sha in brain.recall("charging cards")[0].notes[0]
     brain.upkeep.verify()
-    hits = brain.library.search("charging cards")
+    hits = brain.search.ranked("charging cards")
     monkeypatch.setattr(subprocess, "run", None)
-    assert sha in aged(brain.places, hits, hook=True)[0].notes[0]
+    assert sha in aged(brain.context, hits, hook=True)[0].notes[0]
     write(repo / "src/pay.py", "back\n")
-    assert aged(brain.places, hits, hook=True)[0].notes == ()
+    assert aged(brain.context, hits, hook=True)[0].notes == ()
 
 
 def test_git_calls_do_not_grow_with_the_notes(brain, sha, monkeypatch):
     for n in range(100):
-        note(brain.places.project_dir(), f"n{n}", "A note", f"src/f{n}.py, src/pay.py, `name_{n}`, `npm run s{n}`")
+        note(brain.context.project_dir(), f"n{n}", "A note", f"src/f{n}.py, src/pay.py, `name_{n}`, `npm run s{n}`")
     calls, real = [], subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda *args, **options: calls.append(args) or real(*args, **options))
     assert len(brain.upkeep.verify().stale) == 100 and len(calls) < 12
@@ -83,7 +83,7 @@ def test_git_calls_do_not_grow_with_the_notes(brain, sha, monkeypatch):
 
 
 def test_old_status_and_measurements(brain, brain_dir):
-    write(brain_dir / "STATUS.md", f"## Launch (2020-01-01)\n\n- Waits for DNS\n- {brain.places.today()}: Fresh\n")
+    write(brain_dir / "STATUS.md", f"## Launch (2020-01-01)\n\n- Waits for DNS\n- {brain.context.today()}: Fresh\n")
     brain.remember("Cold start takes 450 ms", kind="measurement", scope="repo", date="2020-01-01")
     brain.remember("Warm start takes 20 ms", kind="measurement", scope="repo")
     assert sorted(stale.kind for stale in brain.upkeep.verify().stale) == ["measurement", "status"]

@@ -114,7 +114,7 @@ def converse(repo, text):
     turn = {"session": "monday", "id": "1", "time": "2026-01-05T10:00:00Z", "speaker": "user", "text": text}
     with Brain(cwd=repo) as brain:
         brain.ingest(write(Path(f"{repo}.jsonl"), json.dumps(turn) + "\n"))
-        return brain.places.repo_key
+        return brain.context.repo_key
 
 
 def test_conversations_of_one_name_stay_apart(web, repo, home):

@@ -43,7 +43,7 @@ def test_browsing_is_filtered_and_paged(web, brain_dir, home):
     note(brain_dir, "old", "Widget of old", status="archived", type="user")
     with Brain(cwd=make_repo(home / "blog", {"AGENTS.md": "- Widgets are blue.\n"})) as other:
         other.remember("The widget feed is cached.", kind="repo-fact", scope="repo")
-        key = other.places.repo_key
+        key = other.context.repo_key
 
     def rows(**query):
         return re.findall(r'href="./memory\?id=([^"]+)" data-row', web.get(**query).html)

@@ -1,7 +1,7 @@
 """Fit the cue model to the model-labelled statements beside this file: python training/cues/train.py
 
 Each kind has a file with one statement a line; none.txt holds messages that say nothing lasting.
-Run this after changing them or `plainbrain.sessions.wording`.
+Run this after changing them or `plainbrain.text.signals`.
 """
 
 from collections import Counter
@@ -13,9 +13,9 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from plainbrain.sessions.cue_model import BIAS, HEADER, KINDS, SCALE, WEIGHTS
-from plainbrain.sessions.own_words import own_sentences
-from plainbrain.sessions.wording import features, joined, read
+from plainbrain.capture.cue_model import BIAS, HEADER, KINDS, SCALE, WEIGHTS
+from plainbrain.text.own_words import own_sentences
+from plainbrain.text.signals import features, joined, read
 
 FEWEST_USES = 4
 C = 2.0

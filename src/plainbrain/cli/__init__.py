@@ -111,13 +111,13 @@ def brain(dir: str | None) -> None:
 
 
 def _warn_of_slips(needs_dir: bool) -> None:
-    from plainbrain import config
     from plainbrain.cli.output import warn
-    from plainbrain.upkeep import guards
+    from plainbrain.core import config
+    from plainbrain.guards import checking
 
     if needs_dir and config.slips():
         config.brain_folder()  # if a slip hides it, the error names the slips
-    for slip in (*config.slips(), *guards.slips()):
+    for slip in (*config.slips(), *checking.slips()):
         warn(slip)
 
 

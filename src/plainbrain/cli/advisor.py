@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from plainbrain.cli import interview, output, setup_output
-from plainbrain.places import Places
-from plainbrain.record import Record
+from plainbrain.core.context import Context
+from plainbrain.core.record import Record
 from plainbrain.setup import answers as answering
 from plainbrain.setup.concepts import concept, concepts
 from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
@@ -41,44 +41,44 @@ class Wish(Record):
     interviewed: bool = False
 
 
-def converse(places: Places, found: Found, base: Answers, fresh: bool) -> Wish:
+def converse(context: Context, found: Found, base: Answers, fresh: bool) -> Wish:
     if found.set_up and not fresh:
-        return _advise(places, found, base)
+        return _advise(context, found, base)
     if found.own_system and not fresh:
-        return _advise(places, found, base | {"hosts": found.wired})
-    return _interview(places, found, base, or_advise=bool(found.memory) and not fresh)
+        return _advise(context, found, base | {"hosts": found.wired})
+    return _interview(context, found, base, or_advise=bool(found.memory) and not fresh)
 
 
-def _interview(places: Places, found: Found, base: Answers, or_advise: bool = False) -> Wish:
+def _interview(context: Context, found: Found, base: Answers, or_advise: bool = False) -> Wish:
     advisor = {"advisor": "Advisor: review or change the memory that I have"} if or_advise else {}
     pace = interview.choose("How would you like to go through it?", PACES | advisor)
     if pace == "advisor":
-        return _advise(places, found, base | {"hosts": found.wired})
-    return _design(places, base, teach=pace == "full")
+        return _advise(context, found, base | {"hosts": found.wired})
+    return _design(context, base, teach=pace == "full")
 
 
-def _design(places: Places, base: Answers, teach: bool) -> Wish:
+def _design(context: Context, base: Answers, teach: bool) -> Wish:
     if base["format"] == QUESTIONS["format"].default:
         base = base | {"format": QUESTIONS["format"].recommended}
-    given = interview.ask(places, base, INTERVIEW if teach else FAST_TRACK, teach)
+    given = interview.ask(context, base, INTERVIEW if teach else FAST_TRACK, teach)
     while True:
-        setup_output.design(places, answers := answering.complete(places, base, given))
+        setup_output.design(context, answers := answering.complete(context, base, given))
         output.say()
         if interview.choose("Does that look right?", {"yes": "Yes", "no": "No, change an answer"}) == "yes":
             return Wish(action="build", answers=answers, interviewed=True)
         asked = {key: QUESTIONS[key].ask for key in INTERVIEW if QUESTIONS[key].applies(answers)}
         key = interview.choose("Which one?", asked)
         dependent = [other for other in INTERVIEW if key in QUESTIONS[other].when and key != "layers"]
-        base, given = answers, interview.ask(places, answers, [key, *dependent], teach=False)
+        base, given = answers, interview.ask(context, answers, [key, *dependent], teach=False)
 
 
-def _advise(places: Places, found: Found, base: Answers) -> Wish:
+def _advise(context: Context, found: Found, base: Answers) -> Wish:
     greeting = "Welcome back." if found.set_up else "You have memory already."
     first = {} if found.set_up else {"design": "Build on it: answer the questions, and wire my agents to it"}
     offer = interview.choose(f"{greeting} What would you like to do?", first | OFFERS)
     match offer:
         case "design":
-            return _interview(places, found, base | {"hosts": found.hosts})
+            return _interview(context, found, base | {"hosts": found.hosts})
         case "review":
             return Wish(action="review", answers=base)
         case "explain":
@@ -86,28 +86,28 @@ def _advise(places: Places, found: Found, base: Answers) -> Wish:
             interview.show(concept(name, base["level"]))
             return Wish(action="nothing", answers=base)
         case "fresh":
-            return _interview(places, found, answering.current(places, found.hosts, fresh=True))
+            return _interview(context, found, answering.current(context, found.hosts, fresh=True))
         case "layer":
-            given = _add_layer(places, base)
+            given = _add_layer(context, base)
         case "storage":
-            given = interview.ask(places, base, ("format", "vault", "backend", "url"), teach=True)
+            given = interview.ask(context, base, ("format", "vault", "backend", "url"), teach=True)
         case _:
-            given = _tune(places, base)
-    return Wish(action="build", answers=answering.complete(places, base, given), convert=offer == "storage")
+            given = _tune(context, base)
+    return Wish(action="build", answers=answering.complete(context, base, given), convert=offer == "storage")
 
 
-def _add_layer(places: Places, base: Answers) -> Answers:
+def _add_layer(context: Context, base: Answers) -> Answers:
     choices = {name: words for name, words in LAYERS.items() if name not in base["layers"]}
     choices |= {name: "is on; change what it says" for name in ("identity", "context") if name not in choices}
     interview.show(concept(layer := interview.choose("Which layer?", choices, keyed=True), base["level"]))
-    return interview.ask(places, base, FOLLOW_UPS.get(layer, ()), True, {"layers": [*base["layers"], layer]})
+    return interview.ask(context, base, FOLLOW_UPS.get(layer, ()), True, {"layers": [*base["layers"], layer]})
 
 
-def _tune(places: Places, base: Answers) -> Answers:
+def _tune(context: Context, base: Answers) -> Answers:
     interview.show(concept("lifecycle", base["level"]))
-    given = interview.ask(places, base, ["lifecycle"], teach=False)
+    given = interview.ask(context, base, ["lifecycle"], teach=False)
     for layer in answering.AGEING:
         if layer in answering.resolve(base, given)["layers"]:
             interview.show(concept(layer, base["level"]))
-            given = interview.ask(places, base, FOLLOW_UPS[layer], True, given)
+            given = interview.ask(context, base, FOLLOW_UPS[layer], True, given)
     return given

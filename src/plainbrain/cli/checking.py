@@ -8,7 +8,7 @@ from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import chosen_dir, json_option, open_brain, progress_bar, writer_options
 from plainbrain.errors import ModelUnavailable
-from plainbrain.words import plural
+from plainbrain.text.phrasing import plural
 
 MARKS = {"ok": ("ok", "green"), "warning": ("warn", "yellow"), "error": ("FAIL", "red")}
 
@@ -38,11 +38,11 @@ def refresh(brain: Brain) -> None:
     """Index with a progress bar, and say what was left out."""
     with progress_bar("Encoding") as progress:
         output.warn_unreadable(brain.refresh(progress=progress))
-    if brain.places.settings["retrieval"] != "keyword":
-        from plainbrain.recall import encoder
+    if brain.context.settings["retrieval"] != "keyword":
+        from plainbrain.search import encoder
 
         try:
-            encoder.locate(brain.places.settings["model"])
+            encoder.locate(brain.context.settings["model"])
         except ModelUnavailable as error:
             output.warn(f"Recall goes by keyword only. {error}")
 
@@ -70,7 +70,7 @@ def doctor() -> None:
 
     Example: brain doctor
     """
-    from plainbrain.doctor import examine
+    from plainbrain.setup.doctor import examine
 
     findings = examine(chosen_dir())
     if not output.as_json(findings):

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import click
 
-from plainbrain import caller, config, limits
 from plainbrain.brain import Brain, Progress
+from plainbrain.core import caller, config, limits
 from plainbrain.errors import BadInput, BrainError, ConfigError, NeedsUser
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,10 +38,10 @@ def _is_mending() -> bool:
 def open_brain() -> Brain:
     author, session = caller.author(), caller.session()
     if not session and os.environ.get("GEMINI_CLI"):
-        from plainbrain.hosts.gemini import session_of_shell
-        from plainbrain.places import Places
+        from plainbrain.core.context import Context
+        from plainbrain.hosts.gemini.hooks import session_of_shell
 
-        session = session_of_shell(Places(chosen_dir()))
+        session = session_of_shell(Context(chosen_dir()))
     return click.get_current_context().with_resource(Brain(chosen_dir(), author=author, session=session))
 
 

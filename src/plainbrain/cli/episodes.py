@@ -12,14 +12,14 @@ from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, json_option, open_brain, progress_bar, writer_options
 from plainbrain.cli.purging import purge_turns
+from plainbrain.core.host_folders import transcript_dirs
+from plainbrain.core.memory import Memory
+from plainbrain.core.times import local_time
 from plainbrain.errors import BadInput
-from plainbrain.host_folders import transcript_dirs
-from plainbrain.memory import Memory
-from plainbrain.times import local_time
-from plainbrain.words import plural, shorten
+from plainbrain.text.phrasing import plural, shorten
 
 if TYPE_CHECKING:
-    from plainbrain.recall.turns import Turn
+    from plainbrain.search.turns.turn import Turn
 
 MOMENTS = {
     "briefing": "briefing",
@@ -59,13 +59,13 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
 
     Example: brain ingest
     """
-    from plainbrain.sessions.cue_inbox import offer
+    from plainbrain.capture.cue_inbox import offer
 
     brain = open_brain()
     if not paths:
         # These come from every project, so one whose folder is gone must not be taken for this repo's.
-        anywhere = Brain(brain.places.brain, cwd=os.path.abspath(os.sep))
-        anywhere.places.repo = None  # even the root folder can be a project
+        anywhere = Brain(brain.context.brain, cwd=os.path.abspath(os.sep))
+        anywhere.context.repo = None  # even the root folder can be a project
         brain, paths = click.get_current_context().with_resource(anywhere), tuple(transcript_dirs())
     if not paths:
         raise BadInput("No agent's transcripts were found. Name a transcript, or a folder of them.")
@@ -80,7 +80,7 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
         first.problems += other.problems
     with progress_bar("Encoding") as progress:
         brain.episodes.refresh(progress)
-    offered = offer(brain.places, paths)
+    offered = offer(brain.context, paths)
     if not output.as_json({**first.as_dict(), "offered": offered}):
         output.warn_unreadable(first.problems)
         output.say(f"archived {plural(first.turns, 'new turn')} from {plural(first.files, 'transcript')}")

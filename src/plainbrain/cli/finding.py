@@ -8,11 +8,12 @@ from typing import Any
 
 import click
 
-from plainbrain import config, taxonomy
 from plainbrain.cli import output
 from plainbrain.cli.common import F, all_repos_option, json_option, memory_names, open_brain, options
+from plainbrain.core import config
+from plainbrain.core.memory import PRIORITIES, TYPES, Hit, Memory
 from plainbrain.errors import BadInput
-from plainbrain.memory import PRIORITIES, TYPES, Hit, Memory
+from plainbrain.text import taxonomy
 
 
 def filter_options(function: F) -> F:
@@ -95,7 +96,7 @@ def recall(
     else:
         hits = brain.recall(query, limit, **filters)
         brain.mark_used(hits[:1])
-        output.warn_unreadable(brain.library.problems())
+        output.warn_unreadable(brain.search.problems())
     if not output.as_json(hits):
         for hit in hits:
             _print_hit(hit, explain)
@@ -154,7 +155,7 @@ def list_(**filters: Any) -> None:
     brain = open_brain()
 
     memories = brain.memories(**filters)
-    output.warn_unreadable(brain.library.problems())
+    output.warn_unreadable(brain.search.problems())
     if not output.as_json(memories):
         output.table((_title(m, m.short_name), m.type if m.form == "note" else m.form, m.headline) for m in memories)
         if not memories:

@@ -8,7 +8,7 @@ import click
 
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, writer_options
-from plainbrain.repo import repo_name
+from plainbrain.core.repo import repo_name
 
 
 @click.group(invoke_without_command=True)

@@ -10,15 +10,14 @@ from typing import Any
 import click
 
 from plainbrain.brain import Brain
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Planner
 from plainbrain.cli import output, setup_output
 from plainbrain.cli.checking import refresh
 from plainbrain.cli.common import chosen_dir, confirm, flag, open_brain, writer_options
-from plainbrain.folders import tilde
+from plainbrain.core.paths import absolute, tilde
 from plainbrain.hosts import SERVER, TARGETS, for_host, wiring
-from plainbrain.places import absolute
 from plainbrain.upkeep.ageing import installed
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Planner
 
 # Clients that get the tools and no hooks, and where each keeps its servers.
 CLIENTS = {"cursor": "~/.cursor/mcp.json", "mcp": "your MCP client's settings"}
@@ -60,12 +59,12 @@ def install(host: str, dry_run: bool) -> None:
     Example: brain install claude
     """
     brain = open_brain()
-    dir = chosen_dir() and brain.places.brain
+    dir = chosen_dir() and brain.context.brain
     if host in CLIENTS:
         _print_config(host, dir)
         return
     module = for_host(host)
-    notice = setup_output.archive_notice(brain.places) if brain.places.settings["episodes"] else ""
+    notice = setup_output.archive_notice(brain.context) if brain.context.settings["episodes"] else ""
     done = _previewed(brain, module.install, {"dir": dir}, dry_run, notice)
     headline = (
         f"{module.TITLE} is wired; start a new session to use it" if done.paths else f"{module.TITLE} is already wired"
@@ -73,7 +72,7 @@ def install(host: str, dry_run: bool) -> None:
     if host == "claude-plugin":
         headline = "\n  ".join([f"{module.TITLE} is written; to use it, run:", *module.next_steps()])
     if not dry_run:
-        installed(brain.places)
+        installed(brain.context)
         refresh(brain)
     output.receipt(
         done if flag("json") else done.replace(reason=""), f"would wire {module.TITLE}" if dry_run else headline

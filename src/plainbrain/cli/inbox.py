@@ -8,15 +8,15 @@ from datetime import datetime
 import click
 
 from plainbrain.brain import Brain
+from plainbrain.capture import cue_store
+from plainbrain.changes.approval import NotAsShown
+from plainbrain.changes.inbox import Proposal, Shown
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, open_brain, writer_options
+from plainbrain.core.paths import tilde
 from plainbrain.errors import BadInput, BrainError
-from plainbrain.folders import tilde
-from plainbrain.sessions import cue_store
-from plainbrain.words import plural
-from plainbrain.writing.approval import NotAsShown
-from plainbrain.writing.inbox import Proposal, Shown
-from plainbrain.writing.receipt import Receipt
+from plainbrain.text.phrasing import plural
 
 
 @click.group(invoke_without_command=True)
@@ -107,7 +107,7 @@ def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run:
     """The ids of the cues, and of the proposals, that the user means. A wrong id stops it before anything is done."""
     if every == bool(ids):
         raise BadInput(f"Name the proposals to {verb}, or give --all. See `brain inbox list`.")
-    cues = {cue.id for cue in cue_store.read(brain.places, all_repos=True) if cue.id in ids}
+    cues = {cue.id for cue in cue_store.read(brain.context, all_repos=True) if cue.id in ids}
     waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids if id not in cues]
     if every and waiting and not dry_run and not flag("yes"):
         if not flag("json"):

@@ -12,16 +12,16 @@ import click
 import questionary
 from questionary import Choice
 
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output, setup_output
+from plainbrain.core.context import Context
+from plainbrain.core.paths import tilde
 from plainbrain.errors import BrainError
-from plainbrain.folders import tilde
-from plainbrain.places import Places
 from plainbrain.setup import answers as answering
 from plainbrain.setup import obsidian
 from plainbrain.setup.concepts import Concept, concept
 from plainbrain.setup.questions import QUESTIONS, Answers, Question
 from plainbrain.setup.survey import fitting_backends, needs
-from plainbrain.writing.receipt import Receipt
 
 # Only the pointer marks a row: the default style also paints the preselected one, which reads as a second cursor.
 STYLE = questionary.Style([("selected", "noreverse"), ("highlighted", "bold"), ("instruction", "fg:ansibrightblack")])
@@ -64,26 +64,26 @@ def _rows(choices: Mapping[str, str], keyed: bool, checked: Iterable[str] = ()) 
     ]
 
 
-def _likely_vault(places: Places) -> str:
-    if answering.can_move(places) and (known := obsidian.vaults()):
+def _likely_vault(context: Context) -> str:
+    if answering.can_move(context) and (known := obsidian.vaults()):
         return known[0]
     output.wrapped("No vault? Press Enter: your memory's own folder can be opened as one.", dim=True)
-    return places.brain
+    return context.brain
 
 
-def _typed(places: Places, question: Question, now: Answers) -> Any:
+def _typed(context: Context, question: Question, now: Answers) -> Any:
     def checked(text: str) -> Any:
         if question.key == "vault":
-            return answering.check_vault(places, text.strip())
+            return answering.check_vault(context, text.strip())
         if question.key == "url":
-            return answering.check_url(places, now["backend"], text.strip())
-        return answering.check(places, question.key, text)
+            return answering.check_url(context, now["backend"], text.strip())
+        return answering.check(context, question.key, text)
 
     if question.key == "url":  # the forms are taught only with the commands, and the fast track teaches nothing
         forms = concept("backends", "cli").text.split("\n")
         output.say(next(line for line in forms if line.startswith(f"  {now['backend']} ")), dim=True)
     prompt = f"{question.ask}{' (optional)' if question.longest else ''}\n "
-    offered = tilde(now["vault"] or _likely_vault(places)) if question.key == "vault" else now[question.key]
+    offered = tilde(now["vault"] or _likely_vault(context)) if question.key == "vault" else now[question.key]
     options: dict[str, Any] = {"default": str(offered), "style": STYLE, "erase_when_done": True}
     reader = partial(questionary.path, only_directories=True) if question.key == "vault" else questionary.text
     while True:
@@ -97,7 +97,7 @@ def _typed(places: Places, question: Question, now: Answers) -> Any:
             return answer
 
 
-def _ask(places: Places, question: Question, now: Answers) -> Any:
+def _ask(context: Context, question: Question, now: Answers) -> Any:
     value, keyed = now[question.key], question.key not in PERSONAL
     if question.kind == "many":
         options: dict[str, Any] = {"instruction": "(Space ticks, Enter goes on)", "erase_when_done": True}
@@ -109,7 +109,7 @@ def _ask(places: Places, question: Question, now: Answers) -> Any:
     if question.kind == "yes-no":
         return choose(question.ask, {"yes": "Yes", "no": "No"}, "yes" if value else "no") == "yes"
     if question.kind != "one":
-        return _typed(places, question, now)
+        return _typed(context, question, now)
     if question.key == "backend":
         fitting = {name: question.choices[name] for name in fitting_backends(now)}
         if now["format"] == "obsidian" and value == "none":
@@ -128,11 +128,11 @@ def _ask(places: Places, question: Question, now: Answers) -> Any:
     )
     answer = choose(question.ask, {**question.choices, **best, **own, **other}, value, keyed)
     if other and answer == "other":
-        return _typed(places, question.replace(ask="In your own words:"), now | {question.key: ""})
+        return _typed(context, question.replace(ask="In your own words:"), now | {question.key: ""})
     return answer
 
 
-def ask(places: Places, base: Answers, keys: Iterable[str], teach: bool, given: Answers | None = None) -> Answers:
+def ask(context: Context, base: Answers, keys: Iterable[str], teach: bool, given: Answers | None = None) -> Answers:
     """The answers to those of these questions that apply, after any that are `given`."""
     given, gap = dict(given or {}), True
     for question in (QUESTIONS[key] for key in keys):
@@ -141,17 +141,19 @@ def ask(places: Places, base: Answers, keys: Iterable[str], teach: bool, given: 
             continue
         if teach:
             _teach(question.concepts, now["level"], gap)
-        given[question.key] = _ask(places, question, now)
+        given[question.key] = _ask(context, question, now)
         gap = question.key != "layers"
         if teach and question.key == "layers":
             _teach(given["layers"], now["level"], then="Those are your layers. Press any key for the design.")
     return given
 
 
-def offer_installs(places: Places, answers: Answers) -> None:
+def offer_installs(context: Context, answers: Answers) -> None:
     """Ask about each missing program, until it is there or the user goes on without it."""
     skipped = set[str]()
-    while need := next((n for n in needs(places, answers) if n.software and not n.met and n.what not in skipped), None):
+    while need := next(
+        (n for n in needs(context, answers) if n.software and not n.met and n.what not in skipped), None
+    ):
         ways = {"run": "Install it for me"} if need.command else {}
         ways |= {"wait": "I have installed it myself", "skip": "Go on without it for now"}
         if (way := choose(f"{need.what} is missing.", ways, "skip")) == "skip":
@@ -161,8 +163,8 @@ def offer_installs(places: Places, answers: Answers) -> None:
         importlib.invalidate_caches()
 
 
-def agrees(places: Places, trial: Receipt) -> bool:
-    setup_output.changes(places, trial)
+def agrees(context: Context, trial: Receipt) -> bool:
+    setup_output.changes(context, trial)
     output.say()
     steps = {"build": "Yes", "diff": "Show every line first", "quit": "No, change nothing"}
     while (step := choose("Go ahead?", steps)) == "diff":

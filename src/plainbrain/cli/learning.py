@@ -9,20 +9,13 @@ import click
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import (
-    all_repos_option,
-    can_ask,
-    json_option,
-    open_brain,
-    text_of,
-    writer_options,
-)
+from plainbrain.cli.common import all_repos_option, can_ask, json_option, open_brain, text_of, writer_options
+from plainbrain.core.memory import Memory
+from plainbrain.core.repo import repo_name
 from plainbrain.errors import BadInput
 from plainbrain.formats.daily import KINDS
-from plainbrain.memory import Memory
-from plainbrain.quoting import quote
-from plainbrain.repo import repo_name
-from plainbrain.words import one_line, shorten
+from plainbrain.text.phrasing import one_line, shorten
+from plainbrain.text.quoting import quote
 
 if TYPE_CHECKING:
     from plainbrain.upkeep.learning import Period

@@ -21,10 +21,10 @@ from plainbrain.cli.common import (
     writer_options,
 )
 from plainbrain.cli.finding import Query
+from plainbrain.core.memory import Memory
 from plainbrain.errors import Ambiguous, NeedsUser, NotFound
-from plainbrain.memory import Memory
-from plainbrain.words import plural, shorten
-from plainbrain.writing.categories import CATEGORIES, best_categories
+from plainbrain.filing.categories import CATEGORIES, best_categories
+from plainbrain.text.phrasing import plural, shorten
 
 SAVE_OPTION = r"--(?:project|new|(?:category|priority|tags|source|update)=\S+)"
 
@@ -163,7 +163,7 @@ def search(words: tuple[str, ...], limit: int) -> None:
     brain = open_brain()
     hits = brain.mem.search(text_of(*words), limit)
     brain.mark_used(hits[:1])
-    output.warn_unreadable(brain.library.problems())
+    output.warn_unreadable(brain.search.problems())
     if not output.as_json(hits):
         _table(hits)
         for hit in hits:
@@ -187,7 +187,7 @@ def list_(category: str, priority: str, tag: str, all_repos: bool) -> None:
     """
     brain = open_brain()
     memories = brain.mem.memories(category, priority=priority, tag=tag, all_repos=all_repos)
-    output.warn_unreadable(brain.library.problems())
+    output.warn_unreadable(brain.search.problems())
     if not output.as_json(memories):
         _table(memories)
         if not memories:

@@ -13,11 +13,11 @@ from typing import Any
 
 import click
 
+from plainbrain.changes.receipt import Receipt, Route
 from plainbrain.cli.common import flag
-from plainbrain.memory import Problem
-from plainbrain.record import Record
-from plainbrain.words import shorten
-from plainbrain.writing.receipt import Receipt, Route
+from plainbrain.core.memory import Problem
+from plainbrain.core.record import Record
+from plainbrain.text.phrasing import shorten
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 NARROWEST = 30  # columns in which a sentence still says something

@@ -8,15 +8,15 @@ from itertools import groupby
 
 import click
 
-from plainbrain import extras
 from plainbrain.brain import Brain
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, text_of, writer_options
+from plainbrain.core import extras
 from plainbrain.errors import BadInput
 from plainbrain.ledger.project import ENTRY_KINDS
 from plainbrain.ledger.review import CHECKS
-from plainbrain.words import plural
-from plainbrain.writing.receipt import Receipt
+from plainbrain.text.phrasing import plural
 
 MOST_SHOWN = 5
 OPEN_OR_CLOSED = ("backlog.md", "questions.md", "sessions.md")

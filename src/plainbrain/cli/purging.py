@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, cast
 from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import confirm, flag
-from plainbrain.words import plural
+from plainbrain.text.phrasing import plural
 
 if TYPE_CHECKING:
-    from plainbrain.upkeep.purge import PurgeReceipt
+    from plainbrain.upkeep.purge.purging import PurgeReceipt
 
 TURNS_SHOWN = 30
 

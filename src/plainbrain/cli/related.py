@@ -6,10 +6,10 @@ import click
 
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, memory_names, open_brain
+from plainbrain.core.memory import Memory
 from plainbrain.formats import note
-from plainbrain.memory import Memory
-from plainbrain.recall import terms
-from plainbrain.recall.related import Related
+from plainbrain.search import terms
+from plainbrain.search.related import Related
 
 
 def _link_type(middle: Memory, tie: Related) -> str:

@@ -9,6 +9,10 @@ from typing import Any
 import click
 
 from plainbrain.brain import Brain
+from plainbrain.changes import audience
+from plainbrain.changes.audience import Widens
+from plainbrain.changes.journal import Change
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import (
     F,
@@ -24,14 +28,11 @@ from plainbrain.cli.common import (
 )
 from plainbrain.cli.purging import purge_memory
 from plainbrain.cli.saving import refuse_taken, text_and_hints, wording_options
+from plainbrain.core.memory import Memory
+from plainbrain.core.times import local_time
 from plainbrain.errors import BadInput
-from plainbrain.memory import Memory
-from plainbrain.times import local_time
-from plainbrain.words import shorten
-from plainbrain.writing import audience, passages
-from plainbrain.writing.audience import Widens
-from plainbrain.writing.journal import Change
-from plainbrain.writing.receipt import Receipt
+from plainbrain.filing import passages
+from plainbrain.text.phrasing import shorten
 
 
 def widen_option(function: F) -> F:

@@ -11,22 +11,13 @@ from typing import Any
 import click
 
 from plainbrain.brain import Brain
+from plainbrain.changes.claim import CHOICES
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.cli.common import (
-    F,
-    can_ask,
-    json_option,
-    open_brain,
-    options,
-    read_stdin,
-    text_of,
-    writer_options,
-)
+from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, read_stdin, text_of, writer_options
+from plainbrain.core.memory import PRIORITIES, TYPES
 from plainbrain.errors import BadInput
-from plainbrain.memory import PRIORITIES, TYPES
-from plainbrain.writing.claim import CHOICES
-from plainbrain.writing.notes import VALID_NAME
-from plainbrain.writing.receipt import Receipt
+from plainbrain.filing.notes import VALID_NAME
 
 
 def _one_of(hint: str, help: str, *names: str) -> Any:
@@ -90,8 +81,8 @@ def text_and_hints(words: tuple[str, ...], hints: dict[str, Any]) -> tuple[str, 
 
 
 def refuse_taken(brain: Brain, name: str) -> None:
-    brain.library.refresh()
-    if taken := [memory for memory in brain.library.named(name) if memory.store == "brain" and memory.is_note]:
+    brain.search.refresh()
+    if taken := [memory for memory in brain.search.named(name) if memory.store == "brain" and memory.is_note]:
         raise BadInput(f"{taken[0].path} already exists. Choose another name, or use `brain correct {name} NEW`.")
 
 

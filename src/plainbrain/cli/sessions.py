@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import click
 
+from plainbrain.capture.cue_store import HeldCue
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import flag, json_option, open_brain, text_of, writer_options
 from plainbrain.errors import BadInput
-from plainbrain.formats.ledger_grammar import ENDINGS
-from plainbrain.sessions.cue_store import HeldCue
-from plainbrain.writing.receipt import Receipt
+from plainbrain.formats.ledger.grammar import ENDINGS
 
 
 def print_cues(cues: Sequence[HeldCue]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from plainbrain import config, folders
 from plainbrain.cli import output
 from plainbrain.cli.common import flag, json_option, open_brain, writer_options
+from plainbrain.core import config, folders
 from plainbrain.errors import ConfigError
 
 
@@ -52,7 +52,7 @@ def _settings() -> dict[str, Any]:
     """Every setting as it applies here, and the answers of `brain setup` that stand for several."""
     from plainbrain.setup.answers import of_settings
 
-    settings = open_brain().places.settings
+    settings = open_brain().context.settings
     return settings | {name: of_settings(settings)[name] for name in config.COMBINED}
 
 
@@ -76,7 +76,7 @@ def get(key: str) -> None:
 
     Example: brain config get model
     """
-    settings = _settings() if key in config.COMBINED else open_brain().places.settings
+    settings = _settings() if key in config.COMBINED else open_brain().context.settings
     name, _, entry = key.partition(".")
     if name not in settings:
         config.option(name)
@@ -99,7 +99,7 @@ def set_(key: str, value: str, repo: bool, dry_run: bool) -> None:
 
     Example: brain config set "owner_docs.hosting, deploy" docs/deploy.md
     """
-    from plainbrain.writing.settings import typed
+    from plainbrain.changes.settings import typed
 
     _change(key, value if key in config.COMBINED else typed(key, value), repo, dry_run)
 
@@ -146,13 +146,13 @@ def where(every: bool) -> None:
 
     Example: brain where --all
     """
-    places = open_brain().places
+    context = open_brain().context
     found = {
-        "brain": places.brain,
-        "project": places.project_dir(),
-        "rules": places.rules_dir,
-        "status": places.workspace_file("STATUS.md"),
-        "todo": places.workspace_file("TODO.md"),
+        "brain": context.brain,
+        "project": context.project_dir(),
+        "rules": context.rules_dir,
+        "status": context.workspace_file("STATUS.md"),
+        "todo": context.workspace_file("TODO.md"),
         "config": config.config_path(),
         "cache": folders.cache_dir(),
         "state": folders.state_dir(),
@@ -162,7 +162,7 @@ def where(every: bool) -> None:
     if every:
         output.table(found.items())
     else:
-        output.say(places.brain)
+        output.say(context.brain)
 
 
 @click.command()

@@ -8,22 +8,22 @@ import sys
 
 import click
 
-from plainbrain import sources
 from plainbrain.brain import Brain
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output, setup_output
 from plainbrain.cli.common import can_ask, chosen_dir, flag, json_option, open_brain, read_stdin, writer_options
-from plainbrain.doctor import Finding
+from plainbrain.core.context import Context
 from plainbrain.errors import NeedsUser
-from plainbrain.places import Places
+from plainbrain.search import sources
 from plainbrain.setup import answers as answering
 from plainbrain.setup import checks, profile
 from plainbrain.setup.applying import apply
 from plainbrain.setup.concepts import concept, concepts
+from plainbrain.setup.doctor import Finding
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.setup.review import review
 from plainbrain.setup.survey import Found, needs, survey
-from plainbrain.words import plural
-from plainbrain.writing.receipt import Receipt
+from plainbrain.text.phrasing import plural
 
 
 @click.command()
@@ -46,24 +46,24 @@ def setup(file: str | None, questions: bool, check_up: bool, fresh: bool, dry_ru
     brain = open_brain()
     found = survey(brain)
     hosts = found.wired if (found.set_up or check_up) and not fresh else found.hosts
-    base = answering.current(brain.places, hosts, fresh)
+    base = answering.current(brain.context, hosts, fresh)
     if questions:
         table = [{**question.as_dict(), "answer": base[key]} for key, question in QUESTIONS.items()]
         click.echo(json.dumps({"version": 1, "found": found.as_dict(), "questions": table}, ensure_ascii=False))
     elif check_up:
         _review(brain, base)
     elif file or not can_ask():
-        answers = answering.complete(brain.places, base, given if file else {"hosts": found.hosts})
+        answers = answering.complete(brain.context, base, given if file else {"hosts": found.hosts})
         if not flag("json"):
             setup_output.survey(found)
-            setup_output.design(brain.places, answers)
+            setup_output.design(brain.context, answers)
         _build(brain, found, answers, found.set_up and "format" in given, dry_run, asking=False)
     else:
         _converse(brain, found, base, fresh, dry_run)
 
 
 def _hooks_dir(brain: Brain) -> str | None:
-    return brain.places.brain if chosen_dir() else None
+    return brain.context.brain if chosen_dir() else None
 
 
 def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: bool) -> None:
@@ -73,7 +73,7 @@ def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: b
     setup_output.survey(found)
     output.say("\nNothing is written until you agree. Ctrl-C stops at any point.\n", dim=True)
     try:
-        wish = converse(brain.places, found, base, fresh)
+        wish = converse(brain.context, found, base, fresh)
         if wish.action == "review":
             _review(brain, wish.answers)
         elif wish.action == "build":
@@ -87,32 +87,32 @@ def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: b
 def _review(brain: Brain, answers: Answers) -> None:
     findings = list(review(brain, answers, _hooks_dir(brain)))
     if not output.as_json({"answers": answers, "findings": findings}):
-        setup_output.design(brain.places, answers, "Your set-up")
+        setup_output.design(brain.context, answers, "Your set-up")
         setup_output.findings("Check-up", findings)
 
 
 def _build(brain: Brain, found: Found, answers: Answers, convert: bool, dry_run: bool, asking: bool) -> None:
-    places, needed = brain.places, needs(brain.places, answers)
+    context, needed = brain.context, needs(brain.context, answers)
     if not flag("json"):
         if not (found.set_up and all(need.met for need in needed)):
             setup_output.needs(needed)
-        if "episodic" in answers["layers"] and not (found.set_up and places.settings["episodes"]):
+        if "episodic" in answers["layers"] and not (found.set_up and context.settings["episodes"]):
             output.say()
-            output.wrapped(setup_output.archive_notice(places), "")
+            output.wrapped(setup_output.archive_notice(context), "")
     approved = None
     if asking:
         from plainbrain.cli import interview
 
-        interview.offer_installs(places, answers)
+        interview.offer_installs(context, answers)
         trial = apply(brain, answers, _hooks_dir(brain), convert, dry_run=True)
-        if trial.paths and not interview.agrees(places, trial):
+        if trial.paths and not interview.agrees(context, trial):
             return
         approved = trial.digest
     done = apply(brain, answers, _hooks_dir(brain), convert, dry_run, approved)
     if not flag("json"):
         _report(brain, done)
     built = not dry_run and brain.writer.author.kind == "user"
-    findings = _self_check(answers, answering.personal_remote(places.settings)[1]) if built else []
+    findings = _self_check(answers, answering.personal_remote(context.settings)[1]) if built else []
     if not output.as_json({"answers": answers, "needs": needed, "receipt": done, "checks": findings}):
         setup_output.findings("Self-check", findings)
         if built and not found.set_up:
@@ -126,7 +126,7 @@ def _report(brain: Brain, done: Receipt) -> None:
     if done.change:
         setup_output.tree(done)
     elif done.paths:
-        setup_output.changes(brain.places, done)
+        setup_output.changes(brain.context, done)
     output.say()
     if done.dry_run:
         output.receipt(done.replace(proposals=()), f"would change {plural(len(done.paths), 'file')}")
@@ -162,7 +162,7 @@ def explain(words: tuple[str, ...], level: str | None) -> None:
 
     Example: brain explain decay --level terminal
     """
-    level = level or profile.read(Places(chosen_dir()).brain)["level"]
+    level = level or profile.read(Context(chosen_dir()).brain)["level"]
     if not words:
         if not output.as_json([concept(name, level) for name in concepts()]):
             output.table((each.name, each.title) for each in concepts().values())

@@ -7,20 +7,20 @@ from collections.abc import Iterable, Sequence
 
 import click
 
-from plainbrain import folders, sources
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.doctor import Finding
-from plainbrain.folders import tilde
-from plainbrain.limits import count_tokens
-from plainbrain.places import Places
-from plainbrain.repo import is_inside
+from plainbrain.core import folders
+from plainbrain.core.context import Context
+from plainbrain.core.limits import count_tokens
+from plainbrain.core.paths import is_inside, tilde
+from plainbrain.search import sources
 from plainbrain.setup import examples, recipe
 from plainbrain.setup.answers import brain_for
+from plainbrain.setup.doctor import Finding
 from plainbrain.setup.profile import PRIME, PRIME_TOKENS
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.setup.survey import Found, Need
-from plainbrain.words import plural
-from plainbrain.writing.receipt import Receipt
+from plainbrain.text.phrasing import plural
 
 MARKS = {"ok": ("ok", "green"), "off": ("--", None), "warning": ("!!", "yellow"), "error": ("!!", "red")}
 MOST_NAMES = 6  # more files than this in one folder are counted, not named
@@ -62,10 +62,10 @@ def survey(found: Found) -> None:
         output.say("  They are read where they lie; nothing has to be imported.")
 
 
-def design(places: Places, answers: Answers, title: str = "Your recipe") -> None:
+def design(context: Context, answers: Answers, title: str = "Your recipe") -> None:
     heading(title)
     output.say(recipe.diagram(answers["layers"]))
-    _rows(recipe.recipe(answers, brain_for(places, answers)))
+    _rows(recipe.recipe(answers, brain_for(context, answers)))
 
 
 def needs(found: Sequence[Need]) -> None:
@@ -97,9 +97,9 @@ def _brief(names: list[str]) -> list[str]:
     return names if len(names) <= MOST_NAMES else [plural(len(names), "file")]
 
 
-def changes(places: Places, trial: Receipt) -> None:
+def changes(context: Context, trial: Receipt) -> None:
     heading("What changes")
-    groups = _by_folder(trial.paths, (trial.path, places.brain))
+    groups = _by_folder(trial.paths, (trial.path, context.brain))
     _rows((tilde(folder), ", ".join(_brief(names))) for folder, names in groups.items())
 
 
@@ -119,8 +119,8 @@ def tree(done: Receipt) -> None:
             output.say(f"  {'`' if n == len(lines) else '|'}-- {line}")
 
 
-def archive_notice(places: Places) -> str:
-    days = places.settings["episode_days"]
+def archive_notice(context: Context) -> str:
+    days = context.settings["episode_days"]
     how_long = f"for {plural(days, 'day')}" if days else "until you purge it"
     return (
         "What is said in your sessions (not tool output) will be archived on this machine, without secrets, "

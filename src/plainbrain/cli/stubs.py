@@ -8,8 +8,8 @@ import click
 
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, open_brain
-from plainbrain.scrub import scrub
-from plainbrain.words import plural
+from plainbrain.core.scrub import scrub
+from plainbrain.text.phrasing import plural
 
 
 @click.command()

@@ -20,9 +20,9 @@ from plainbrain.cli.common import (
     progress_bar,
     writer_options,
 )
-from plainbrain.remotes.report import Transfer
-from plainbrain.times import local_time
-from plainbrain.words import plural
+from plainbrain.core.times import local_time
+from plainbrain.sync.report import Transfer
+from plainbrain.text.phrasing import plural
 
 LISTED = 10
 

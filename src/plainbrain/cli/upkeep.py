@@ -9,12 +9,12 @@ from functools import partial
 import click
 
 from plainbrain.brain import Brain
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, confirm, flag, json_option, memory_names, open_brain, writer_options
-from plainbrain.memory import Problem
-from plainbrain.repo import is_inside
-from plainbrain.words import plural
-from plainbrain.writing.receipt import Receipt
+from plainbrain.core.memory import Problem
+from plainbrain.core.paths import is_inside
+from plainbrain.text.phrasing import plural
 
 # Warnings that hold for most files of a folder that an agent wrote. Past a few, one line tells of the rest.
 COMMON = {"name": "a name that differs from the file name", "dash": "an em or en dash", "unlisted": "no index line"}
@@ -23,7 +23,7 @@ TIER_NAMES = {"full": "whole", "summary": "as a summary", "line": "as one line",
 
 
 def _short(brain: Brain, path: str) -> str:
-    return path[len(brain.places.brain) + 1 :] or path if is_inside(path, brain.places.brain) else path
+    return path[len(brain.context.brain) + 1 :] or path if is_inside(path, brain.context.brain) else path
 
 
 def _previewed(brain: Brain, change: Callable[[bool], Receipt], dry_run: bool) -> Receipt:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from plainbrain.core.memory import Memory
 from plainbrain.formats import entries
-from plainbrain.formats.dates import iso_date
 from plainbrain.formats.document import Document
 from plainbrain.formats.lessons import pasted_outline
 from plainbrain.formats.live import repo_of, repo_tag
 from plainbrain.formats.outline import Outline, Section
-from plainbrain.memory import Memory
-from plainbrain.words import shorten, slug
+from plainbrain.text.dates import iso_date
+from plainbrain.text.phrasing import shorten, slug
 
 KINDS = ("done", "failed", "decided", "next")
 SESSION = "session"  # the kind of entry that the end of a session leaves

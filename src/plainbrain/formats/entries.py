@@ -6,13 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from plainbrain.folders import fingerprint
-from plainbrain.formats import headings
-from plainbrain.formats.dates import dates_in
+from plainbrain.core.folders import fingerprint
+from plainbrain.core.memory import Memory
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code, wikilinks
-from plainbrain.memory import Memory
-from plainbrain.words import content_words, one_line, shorten, slug
+from plainbrain.formats.outline import BULLET, Block, Outline, Section, wikilinks
+from plainbrain.text import headings
+from plainbrain.text.dates import dates_in
+from plainbrain.text.fences import outside_code
+from plainbrain.text.phrasing import one_line, shorten, slug
+from plainbrain.text.words import content_words
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 CHECKBOX = re.compile(r"\[([ xX])\]\s+")

@@ -8,14 +8,15 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import quote, unquote
 
-from plainbrain import limits
-from plainbrain.formats import entries, headings
-from plainbrain.formats.dates import ANCHOR, shortened_with_anchor
+from plainbrain.core import limits
+from plainbrain.core.memory import Memory
+from plainbrain.core.scrub import scrub
+from plainbrain.formats import entries
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Outline
-from plainbrain.memory import Memory
-from plainbrain.scrub import scrub
-from plainbrain.words import shorten, slug
+from plainbrain.text import headings
+from plainbrain.text.dates import ANCHOR, shortened_with_anchor
+from plainbrain.text.phrasing import shorten, slug
 
 HEADINGS = ("User", "Feedback", "Project", "Reference")
 LINK = re.compile(r"\]\((?:<([^<>\n]{1,300}\.md)>|([^()\n:]{1,300}\.md)(?:#[^()\s]*)?(?: \"[^\"]*\")?)\)", re.I)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from plainbrain.formats.json_comments import blanked
+from plainbrain.core.json_comments import blanked
 
 Path = Sequence[str | int]
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from plainbrain.core.memory import Memory
 from plainbrain.formats import entries
-from plainbrain.formats.dates import DATE_IN_TEXT, iso_date
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Block, Outline, Section
-from plainbrain.memory import Memory
-from plainbrain.words import one_line, shorten, slug
+from plainbrain.text.dates import DATE_IN_TEXT, iso_date
+from plainbrain.text.phrasing import one_line, shorten, slug
 
 TEMPLATE = "# Lessons\n<!-- plainbrain: lessons 1 -->\n\n> Each entry gives the mistake, its root cause and the rule.\n"
 LABELS = {

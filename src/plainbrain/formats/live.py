@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from plainbrain.formats import entries, headings
-from plainbrain.formats.dates import DATE_IN_TEXT
+from plainbrain.core.memory import Memory
+from plainbrain.formats import entries
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import BULLET, Block, Outline, Section, outside_code
-from plainbrain.memory import Memory
-from plainbrain.words import shorten, slug
+from plainbrain.formats.outline import BULLET, Block, Outline, Section
+from plainbrain.text import headings
+from plainbrain.text.dates import DATE_IN_TEXT
+from plainbrain.text.fences import outside_code
+from plainbrain.text.phrasing import shorten, slug
 
 STATUS_TEMPLATE = "# Status\n"
 TODO_TEMPLATE = "# Todo\n"

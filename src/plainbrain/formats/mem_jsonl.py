@@ -11,13 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from plainbrain.folders import fingerprint
-from plainbrain.formats.dates import iso_date
+from plainbrain.core.folders import fingerprint
+from plainbrain.core.memory import Memory, Problem
+from plainbrain.core.scrub import scrub
 from plainbrain.formats.note import OWN_KEYS
 from plainbrain.formats.outline import wikilinks
-from plainbrain.memory import Memory, Problem
-from plainbrain.scrub import scrub
-from plainbrain.words import one_line, shorten
+from plainbrain.text.dates import iso_date
+from plainbrain.text.phrasing import one_line, shorten
 
 NAME = "mem.jsonl"
 VERSION = 1  # written as `plainbrain`, which also tells our records from others'

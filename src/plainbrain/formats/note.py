@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 
+from plainbrain.core.memory import Memory
 from plainbrain.formats import frontmatter
-from plainbrain.formats.dates import iso_date
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import Outline, outside_code, wikilinks
-from plainbrain.memory import Memory
-from plainbrain.words import one_line, shorten
+from plainbrain.formats.outline import Outline, wikilinks
+from plainbrain.text.dates import iso_date
+from plainbrain.text.fences import outside_code
+from plainbrain.text.phrasing import one_line, shorten
 
 VERSION = "1"  # written as `metadata.plainbrain`, which also tells our notes from others'
 LABEL = re.compile(r"\*\*[^*]{1,60}(:\*\*|\*\*:)|Related:")

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from plainbrain.core.memory import Memory
 from plainbrain.formats import live
 from plainbrain.formats.document import Document
 from plainbrain.formats.lessons import pasted_outline
 from plainbrain.formats.outline import BULLET, Outline, Section
-from plainbrain.memory import Memory
 
 FIRST_LINE = "{}"
 

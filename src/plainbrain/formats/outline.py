@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from plainbrain.formats import frontmatter, headings
-from plainbrain.scrub import private
+from plainbrain.core.scrub import private
+from plainbrain.formats import frontmatter
+from plainbrain.text import headings
+from plainbrain.text.fences import outside_code
 
 BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t\xa0]+")  # text pasted from a page has no-break spaces
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
@@ -211,11 +213,6 @@ def _private_passages(lines: Sequence[str]) -> list[bool]:
         if line > first:
             inside[first : line + 1] = [True] * (min(line + 1, len(lines)) - first)
     return inside
-
-
-def outside_code(text: str) -> list[str]:
-    """Text split so that the even items are prose and the odd ones code spans or fences."""
-    return re.split(r"(```[\s\S]{0,20000}?```|`[^`\n]+`)", text)
 
 
 def wikilinks(text: str) -> tuple[str, ...]:

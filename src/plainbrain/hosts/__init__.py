@@ -1,4 +1,4 @@
-"""One module per agent host: its payloads, and how we wire ourselves into it."""
+"""One folder per agent host: its payloads, and how we wire ourselves into it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
-# For each name there is a light `hosts/NAME.py` with `parse` and `render`, and a `hosts/NAME_wiring.py`.
+# For each name there is a folder with a light `hooks.py`, which has `parse` and `render`, and an `install.py`.
 HOSTS = ("claude", "pi", "codex", "gemini")
 TARGETS = (*HOSTS, "claude-plugin")  # what can be installed
 SERVER = "plainbrain"
@@ -34,4 +34,6 @@ def for_host(host: str) -> ModuleType:
 
     if host not in TARGETS:
         raise BadInput(f"There is no host '{host}'. Choose one of: {', '.join(HOSTS)}.")
-    return import_module(f"plainbrain.hosts.{host.replace('-', '_')}_wiring")
+    if host == "claude-plugin":
+        return import_module("plainbrain.hosts.claude.plugin")
+    return import_module(f"plainbrain.hosts.{host}.install")

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from plainbrain import folders
-from plainbrain.writing.commit import remove_empty
-from plainbrain.writing.plan import Plan
+from plainbrain.changes.commit import remove_empty
+from plainbrain.changes.plan import Plan
+from plainbrain.core import folders
 
 
 def _record() -> str:

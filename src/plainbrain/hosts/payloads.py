@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import os
 
-from plainbrain import caller
-from plainbrain.folders import read_start
+from plainbrain.core import caller
+from plainbrain.core.folders import read_start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from plainbrain.sessions.events import Event, Reply
+    from plainbrain.core.events import Event, Reply
 
 HEADLESS = frozenset(("-p", "--print", "--prompt", "exec"))
 CANNOT_ASK = "This agent cannot put the question to the user, so the call was stopped. Tell them; do not work round it."

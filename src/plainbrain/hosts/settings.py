@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from plainbrain import folders, limits
+from plainbrain.changes.plan import Plan
+from plainbrain.core import folders, limits
+from plainbrain.core.json_comments import blanked
 from plainbrain.errors import ConfigError
 from plainbrain.formats import json_text, toml_text
 from plainbrain.formats.document import BOM
-from plainbrain.formats.json_comments import blanked
 from plainbrain.hosts import hook_line
-from plainbrain.writing.plan import Plan
 
 SETTINGS_BYTES = 50_000_000  # a host may keep its history there; editing takes some 16 times the size in memory
 BLANK = ""  # recorded in place of a key, for a file that was empty or only white space

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from functools import partial
 from importlib import resources
 
-from plainbrain import folders, ledger_folders
+from plainbrain.changes.commit import remove_empty
+from plainbrain.changes.plan import Plan
+from plainbrain.core import folders
+from plainbrain.core.paths import absolute
 from plainbrain.errors import ConfigError
 from plainbrain.formats.document import Document
 from plainbrain.hosts import TARGETS, for_host, made_folders
-from plainbrain.places import absolute
-from plainbrain.writing.commit import remove_empty
-from plainbrain.writing.plan import Plan
+from plainbrain.ledger import locations as ledger_locations
 
 LEDGER_SKILLS = ("project-init", "project-onboard", "project-review", "session-end")
 SIGNATURE = re.compile(r"<!-- Installed by Plainbrain \((\w+)\)\. Edit it, and it is yours: we leave it alone\. -->")
@@ -75,8 +76,8 @@ def ledger_mark() -> str:
 
 def uses_ledger(plan: Plan) -> bool:
     """Every skill and agent costs tokens in every request, so the ledger's are only for those who keep one."""
-    signs = [ledger_mark(), ledger_folders.overlay_folder()]
-    signs += [ledger_folders.project_folder(plan.places.repo.root)] if plan.places.repo else []
+    signs = [ledger_mark(), ledger_locations.overlay_folder()]
+    signs += [ledger_locations.project_folder(plan.context.repo.root)] if plan.context.repo else []
     return any(map(os.path.exists, signs))
 
 

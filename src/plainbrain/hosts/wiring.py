@@ -9,13 +9,12 @@ import sysconfig
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from plainbrain import folders
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core import folders
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.formats import own_block
-from plainbrain.hosts import TARGETS, for_host, hook_line, shipping
-from plainbrain.writing import instructions
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
+from plainbrain.hosts import TARGETS, for_host, hook_line, instructions, shipping
 
 if TYPE_CHECKING:
     from plainbrain.brain import Brain

@@ -10,17 +10,18 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt, Write
+from plainbrain.core.git import git
+from plainbrain.core.paths import relative_path
 from plainbrain.errors import Conflict
-from plainbrain.formats import ledger_grammar as grammar
 from plainbrain.formats.document import Document
-from plainbrain.formats.ledger_grammar import Entry
+from plainbrain.formats.ledger import grammar
+from plainbrain.formats.ledger.grammar import Entry
+from plainbrain.ledger import changes
+from plainbrain.ledger.files import LedgerFiles, clean
 from plainbrain.ledger.rollover import take_out
-from plainbrain.repo import git, relative_path
-from plainbrain.words import one_line, shorten
-from plainbrain.writing import ledger
-from plainbrain.writing.ledger_book import Book, clean
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt, Write
+from plainbrain.text.phrasing import one_line, shorten
 
 
 def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
@@ -32,7 +33,7 @@ def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 
 def renumber(plan: Plan) -> Receipt:
-    book, done = ledger.book(plan), []
+    book, done = changes.book(plan), []
     for path in [*book.logs(), *book.cards()]:
         if not grammar.conflict_line(plan.open(path).lines):
             continue
@@ -69,7 +70,7 @@ def _keep_later_dates(document: Document) -> bool:
     return True
 
 
-def _keep_both_sides(book: Book, path: str) -> None:
+def _keep_both_sides(book: LedgerFiles, path: str) -> None:
     """Merge again from git's three versions. Deleting the markers would mix two entries that share some lines."""
     name, document = relative_path(path, book.folder), book.plan.open(path)
     by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
@@ -103,7 +104,7 @@ def _keep_both_sides(book: Book, path: str) -> None:
     document.set_text(result.text)
 
 
-def _sides(book: Book) -> list[set[tuple[str, str]]]:
+def _sides(book: LedgerFiles) -> list[set[tuple[str, str]]]:
     """The entries that each side of the present merge, or else of the latest, has and the other lacks."""
     for name in ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"):
         if git(book.folder, "rev-parse", "-q", "--verify", name):
@@ -127,7 +128,7 @@ def _identity(entry: Entry) -> tuple[str, str]:
     return entry.kind.prefix, re.sub(grammar.ID, "", entry.title)
 
 
-def _drop_copies(book: Book) -> list[Write]:
+def _drop_copies(book: LedgerFiles) -> list[Write]:
     """An entry that both sides took from elsewhere is there twice, word for word."""
     copies = []
     for twins in collisions(book.all_entries()):
@@ -138,7 +139,7 @@ def _drop_copies(book: Book) -> list[Write]:
     return [Write(destination="ledger", path=e.path, text=f"{e.id} was there twice; one is left") for e in copies]
 
 
-def _give_new_ids(book: Book) -> list[Write]:
+def _give_new_ids(book: LedgerFiles) -> list[Write]:
     if not (shared := collisions(book.all_entries())):
         return []
     mentions, done = _Mentions(book), []
@@ -159,7 +160,7 @@ def _give_new_ids(book: Book) -> list[Write]:
 class _Mentions:
     """The lines that name each id. Rewriting an id moves no line, so the ledger is read once."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: LedgerFiles) -> None:
         self._sides = _sides(book)
         self._documents = {path: book.plan.open(path) for path in (*book.logs(), *book.cards())}
         self._entry_at = {(entry.path, n): entry for entry in book.all_entries() for n in range(entry.start, entry.end)}

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from plainbrain.changes import repeats
+from plainbrain.changes.claim import Claim
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
 from plainbrain.errors import BadInput
-from plainbrain.formats.ledger_grammar import ENDINGS, GLOBAL, KINDS, Entry, Kind
-from plainbrain.writing import ledger, match
-from plainbrain.writing.claim import Claim
-from plainbrain.writing.ledger_book import checked_id
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
+from plainbrain.formats.ledger.grammar import ENDINGS, GLOBAL, KINDS, Entry, Kind
+from plainbrain.ledger import changes
+from plainbrain.ledger.files import checked_id
 
 
 def _receipt(plan: Plan, entry: Entry, action: str, reason: str = "") -> Receipt:
     id = next(memory.id for memory in plan.memories_in(entry.path) if memory.line == entry.start + 1)
-    write = ledger.write_of(plan, entry)
+    write = changes.write_of(plan, entry)
     return Receipt(action=action, reason=reason, name=entry.id, id=id, **write.as_dict())
 
 
@@ -25,13 +26,13 @@ def add(plan: Plan, prefix: str, claim: dict[str, Any], fields: Mapping[str, Any
     if general := fields.get("Overrides"):
         if prefix not in ("C", "DEC") or general.partition("-")[0] not in GLOBAL:
             raise BadInput("Only a repo's convention or decision overrides, and only a GC- or GD- entry.")
-        if not ledger.book(plan, is_global=True).find(general).active:
+        if not changes.book(plan, is_global=True).find(general).active:
             raise BadInput(f"{general} is not in force, so there is nothing to override.")
-    for entry in () if fact.supersedes or fact.resolves else ledger.book(plan, prefix in GLOBAL).entries(prefix):
-        if entry.active and match.same_fact(entry.statement, fact.text):
+    for entry in () if fact.supersedes or fact.resolves else changes.book(plan, prefix in GLOBAL).entries(prefix):
+        if entry.active and repeats.same_fact(entry.statement, fact.text):
             reason = f"{entry.id} says this already. To add to it, pass --supersedes {entry.id}."
             return _receipt(plan, entry, "unchanged", reason)
-    entry = ledger.add(plan, kind, fact, fields)
+    entry = changes.add(plan, kind, fact, fields)
     plan.summary = f"Add {entry.id}: {entry.title}"
     return _receipt(plan, entry, "superseded" if fact.supersedes else "created")
 
@@ -48,18 +49,18 @@ def link(plan: Plan, id: str, status: str, by: str) -> Receipt:
     if status != _closing(kind):
         raise BadInput(f"With --by, the status of a {kind.name} entry is {_closing(kind)}.")
     plan.summary = f"Mark {id} as {status} by {checked_id(by)}"
-    return _receipt(plan, ledger.link(ledger.book(plan, kind.prefix in GLOBAL), id, by), "updated")
+    return _receipt(plan, changes.link(changes.book(plan, kind.prefix in GLOBAL), id, by), "updated")
 
 
 def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> Receipt:
-    book = ledger.book(plan, id.partition("-")[0] in GLOBAL)
+    book = changes.book(plan, id.partition("-")[0] in GLOBAL)
     entry, plan.summary = book.find(id), f"Mark {id} as {status}"
     kind = entry.kind
     if kind.prefix == "S":
         label = {"abandoned": "Abandoned because", "paused": "Open threads"}.get(status, "Summary")
         if status not in ENDINGS or (status != "achieved" and not reason):
             raise BadInput(f"A session ends as {', '.join(ENDINGS)}; the last two need --reason.")
-        ledger.close_session(plan, id, status, {label: [reason] if status == "paused" else reason})
+        changes.close_session(plan, id, status, {label: [reason] if status == "paused" else reason})
         return _receipt(plan, book.find(id), "updated", status)
     if status not in kind.statuses:
         other = "--resolves" if kind.prefix == "Q" else "--supersedes"
@@ -74,6 +75,6 @@ def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> R
         raise BadInput(f"Say why, as in: brain project set-status {id} {status} --reason 'fixed upstream'")
     if entry.word == status and not reason:
         return _receipt(plan, entry, "unchanged", f"{id} is {status} already.")
-    by = ledger.ledger_session(plan.places, session) if status in ("in-progress", "done") else ""
+    by = changes.ledger_session(plan.context, session) if status in ("in-progress", "done") else ""
     remark = ", ".join(filter(None, (by, reason.strip())))
     return _receipt(plan, book.set_field(entry, "Status", f"{status} ({remark})" if remark else status), "updated")

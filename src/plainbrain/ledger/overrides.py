@@ -6,18 +6,19 @@ import json
 import re
 from math import dist
 
-from plainbrain import ledger_folders
-from plainbrain.recall.index import VECTOR_SCALE
-from plainbrain.recall.shelf import Filter
-from plainbrain.record import Record
-from plainbrain.words import content_words, shorten
+from plainbrain.core.record import Record
+from plainbrain.ledger import locations
+from plainbrain.search.index import VECTOR_SCALE
+from plainbrain.search.index_set import Filter
+from plainbrain.text.phrasing import shorten
+from plainbrain.text.words import content_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from plainbrain.memory import Hit, Memory
-    from plainbrain.recall.library import Library
+    from plainbrain.core.memory import Hit, Memory
+    from plainbrain.search.search import Search
 
 OWN, GLOBAL = ("C-", "DEC-"), ("GC-", "GD-")
 # Words that any rule may have, whatever it is about.
@@ -44,10 +45,10 @@ class Override(Record):
         return f"Per-repo {self.own.name} overrides global {self.general.name}{hedge} ({sides})."
 
 
-def noted(library: Library, hits: Sequence[Hit]) -> list[Hit]:
+def noted(search: Search, hits: Sequence[Hit]) -> list[Hit]:
     """The hits, with a note on each side of an override, and the repo's entry ahead of the one that it overrides."""
     result = list(hits)
-    for each in involving(library, hits):
+    for each in involving(search, hits):
         own, general = each.own.id, each.general.id
         result = [hit.replace(notes=(*hit.notes, each.note)) if hit.id in (own, general) else hit for hit in result]
         at = {hit.id: n for n, hit in enumerate(result)}
@@ -56,30 +57,30 @@ def noted(library: Library, hits: Sequence[Hit]) -> list[Hit]:
     return result
 
 
-def involving(library: Library, memories: Sequence[Memory]) -> list[Override]:
+def involving(search: Search, memories: Sequence[Memory]) -> list[Override]:
     """The overrides that have one of these memories on either side."""
     own, shown = _sides(memories)
-    if not (own or shown) or not ledger_folders.overlay() or not ledger_folders.project(library.places):
+    if not (own or shown) or not locations.overlay() or not locations.project(search.context):
         return []
-    generals = _sides(library.memories(Filter(form="ledger", scope="global")))[1]
-    meanings = _Meanings(library)
+    generals = _sides(search.memories(Filter(form="ledger", scope="global")))[1]
+    meanings = _Meanings(search)
     found = _between(own, generals, meanings)
     if shown:
-        found += _between(_sides(_rivals(library, shown))[0], shown, meanings)
+        found += _between(_sides(_rivals(search, shown))[0], shown, meanings)
     return list({(each.own.id, each.general.id): each for each in found}.values())
 
 
-def _rivals(library: Library, generals: list[Memory]) -> list[Memory]:
+def _rivals(search: Search, generals: list[Memory]) -> list[Memory]:
     """The repo's entries are many, so only those of the same kind are loaded, and those that name a global one."""
-    shelf, kinds = library.shelf, sorted({each.category for each in generals})
-    test, values = shelf.where(Filter(form="ledger", scope="repo"))
+    index_set, kinds = search.index_set, sorted({each.category for each in generals})
+    test, values = index_set.where(Filter(form="ledger", scope="repo"))
     sql = f"""SELECT n FROM memories CROSS JOIN records USING (n) WHERE {test}
         AND (category IN (?, ?) OR json LIKE '%gc-%' OR json LIKE '%gd-%') ORDER BY n"""
 
     def load() -> list[Memory]:
-        return list(shelf.load(slot for slot, _ in shelf.select(sql, [*values, kinds[0], kinds[-1]])).values())
+        return list(index_set.load(slot for slot, _ in index_set.select(sql, [*values, kinds[0], kinds[-1]])).values())
 
-    return shelf.attempt(load) or []
+    return index_set.attempt(load) or []
 
 
 def _sides(memories: Sequence[Memory]) -> tuple[list[Memory], list[Memory]]:
@@ -132,18 +133,18 @@ def _named(own: Memory) -> dict[str, bool]:
 class _Meanings:
     """The vectors that the index holds of both sides' entries. No model is loaded, so a hook can compare them."""
 
-    def __init__(self, library: Library) -> None:
-        shelf, keyword = library.shelf, library.places.settings["retrieval"] == "keyword"
+    def __init__(self, search: Search) -> None:
+        index_set, keyword = search.index_set, search.context.settings["retrieval"] == "keyword"
         sql = """SELECT id, substr(passages, 1, length(whole)) FROM memories CROSS JOIN vectors USING (digest)
             WHERE form = 'ledger' AND active AND category IN ('convention', 'decision')"""
 
         def read() -> list[dict[str, bytes]]:
-            own, general = ([i for i in shelf.indexes if i.store.kind == kind] for kind in ("repo", "overlay"))
+            own, general = ([i for i in index_set.indexes if i.store.kind == kind] for kind in ("repo", "overlay"))
             if keyword or len({index.get("model") for index in own + general}) != 1:  # two models do not compare
                 return []
             return [{json.loads(id): data for i in side for id, data in i.run(sql)} for side in (own, general)]
 
-        sides: list[dict[str, bytes]] = shelf.attempt(read) or [{}, {}]
+        sides: list[dict[str, bytes]] = index_set.attempt(read) or [{}, {}]
         self._own, self._general = sides
 
     def have_one_topic(self, own: str, general: str) -> bool:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from plainbrain import ledger_folders
-from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.ledger import overrides, rollover, stub_rule
+from plainbrain.core.record import Record
+from plainbrain.formats.ledger.grammar import KINDS, Entry
+from plainbrain.ledger import locations, overrides, rollover, stub_rule
 from plainbrain.ledger.review import Audit, Finding, shown
-from plainbrain.recall.library import Filter
-from plainbrain.record import Record
+from plainbrain.search.search import Filter
 
 
 class Item(Record):
@@ -59,9 +58,9 @@ def onboarding(audit: Audit) -> Onboarding:
     if audit.unreadable:
         raise audit.unreadable[0]
     charter = audit.plan.memories_in(audit.book.path("charter.md"))
-    ripe, library = audit.ripe(), audit.plan.library
-    library.refresh()
-    overridden = overrides.involving(library, library.memories(Filter(form="ledger", scope="repo")))
+    ripe, search = audit.ripe(), audit.plan.search
+    search.refresh()
+    overridden = overrides.involving(search, search.memories(Filter(form="ledger", scope="repo")))
     decisions, backlog, rules = ([e for e in audit.of(prefix) if e.active] for prefix in ("DEC", "BL", "C"))
     return Onboarding(
         goal=next((shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"), ""),
@@ -79,7 +78,7 @@ def status(audit: Audit) -> Status:
     forbidden = any(map(stub_rule.forbids_stubs, audit.of("C")))
     return Status(
         path=audit.book.folder,
-        overlay=ledger_folders.overlay() or "",
+        overlay=locations.overlay() or "",
         logs=tuple(_log(audit, prefix) for prefix in ("C", "DEC", "BL", "G", "Q", "S")),
         cards=len(audit.book.cards()),
         open_sessions=_items([entry for entry in audit.of("S") if entry.is_open]),
@@ -96,5 +95,5 @@ def _log(audit: Audit, prefix: str) -> Log:
         active=sum(entry.is_open for entry in entries),
         archived=len(audit.of(prefix, archived=True)) - len(entries),
         verified=audit.verified(audit.book.path(KINDS[prefix].file)),
-        rollover=rollover.excess(entries, cap, audit.plan.places.today())[1] if cap else "",
+        rollover=rollover.excess(entries, cap, audit.plan.context.today())[1] if cap else "",
     )

@@ -6,28 +6,27 @@ import os
 import re
 from collections.abc import Sequence
 
-from plainbrain import ledger_folders
+from plainbrain.changes.claim import read_claim
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
 from plainbrain.errors import BadInput, NotFound
-from plainbrain.formats import ledger_grammar as grammar
-from plainbrain.formats.ledger_grammar import GLOBAL, KINDS, Kind
-from plainbrain.formats.ledger_text import Fields
-from plainbrain.ledger import cards, collisions, entries, overview, rollover, scaffold, stub_rule
+from plainbrain.formats.ledger import grammar
+from plainbrain.formats.ledger.grammar import GLOBAL, KINDS, Kind
+from plainbrain.formats.ledger.rendering import Fields
+from plainbrain.ledger import cards, collisions, entries, locations, overview, rollover, scaffold, stub_rule
+from plainbrain.ledger.files import LedgerFiles, checked_id
 from plainbrain.ledger.review import Audit, Finding
-from plainbrain.stubs.allowlist import Split
-from plainbrain.stubs.changes import in_diff
-from plainbrain.stubs.source import in_paths
-from plainbrain.writing.claim import read_claim
-from plainbrain.writing.ledger_book import Book, checked_id
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Writer
+from plainbrain.ledger.stubs.allowlist import Split
+from plainbrain.ledger.stubs.changes import in_diff
+from plainbrain.ledger.stubs.source import in_paths
 
 ENTRY_KINDS = ("decision", "convention", "backlog", "gotcha", "question")
 
 
 class Project:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._places = writer, writer.places
+        self._writer, self._context = writer, writer.context
 
     def init(
         self,
@@ -69,13 +68,13 @@ class Project:
         kinds = {k.name: k for k in KINDS.values() if (k.prefix in GLOBAL) == overlay and k.name in ENTRY_KINDS}
         if kind not in kinds:
             raise BadInput(f"The {'overlay' if overlay else 'ledger'} takes one of: {', '.join(kinds)}.")
-        claim = read_claim(self._places, text, {"description": title, "supersedes": supersedes, "resolves": resolves})
+        claim = read_claim(self._context, text, {"description": title, "supersedes": supersedes, "resolves": resolves})
         if not claim.text:
             raise BadInput("Nothing is left once the private text is taken out.")
         claims, further = [claim], dict[str, str | list[str]]()
         for name, value in (fields or {}).items():
             items = [value] if isinstance(value, str) else value
-            claims += (read := [read_claim(self._places, item, {}) for item in items if item.strip()])
+            claims += (read := [read_claim(self._context, item, {}) for item in items if item.strip()])
             texts = [each.text for each in read]
             further[_label(kinds[kind], name)] = "".join(texts) if isinstance(value, str) else texts
         if overrides:
@@ -111,21 +110,21 @@ class Project:
     def rollover(self, log: str = "", before: str = "", dry_run: bool = False, commit: bool = False) -> Receipt:
         """Archive what is over the caps, or what one log has `before` an id or date. `also` lists the archives."""
         done = self._writer.run(rollover.rollover, {"log": log, "before": before}, dry_run=dry_run)
-        return rollover.committed(done, self._places.cwd) if commit and done.paths else done
+        return rollover.committed(done, self._context.cwd) if commit and done.paths else done
 
     def renumber(self, dry_run: bool = False) -> Receipt:
         """After a git merge, keep both sides' entries and give each an id of its own. `also` lists the changes."""
         return self._writer.run(collisions.renumber, {}, dry_run=dry_run)
 
     def _audit(self) -> Audit:
-        if not (folder := ledger_folders.project(self._places)):
+        if not (folder := locations.project(self._context)):
             raise NotFound("There is no ledger here. Set one up with `brain project init`.")
-        return Audit(Book(Plan(self._places, self._writer.library), folder))
+        return Audit(LedgerFiles(Plan(self._context, self._writer.search), folder))
 
     def review(self) -> list[Finding]:
         """Checks A-0 to A-8, and candidates for the overlay. Writes nothing."""
         audit = self._audit()
-        self._writer.library.refresh()
+        self._writer.search.refresh()
         return audit.findings()
 
     def onboard(self) -> overview.Onboarding:
@@ -140,12 +139,12 @@ class Project:
         """Every stub in `paths`, else those that the change brings in, split by the ledger's allowlist if any."""
         if paths and (staged or base):
             raise BadInput("Check either paths or a change: --staged and --base take no paths.")
-        places = self._places
-        named = [os.path.join(places.cwd, path) for path in paths]
-        found = in_paths(named) if named else in_diff(places.cwd, staged, base)
-        folder = ledger_folders.project(places)
-        if places.repo and folder:
-            return stub_rule.split(found, places.repo.root, folder)
+        context = self._context
+        named = [os.path.join(context.cwd, path) for path in paths]
+        found = in_paths(named) if named else in_diff(context.cwd, staged, base)
+        folder = locations.project(context)
+        if context.repo and folder:
+            return stub_rule.split(found, context.repo.root, folder)
         return Split(allowed=[], refused=found)
 
 

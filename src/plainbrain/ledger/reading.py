@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import ledger_folders
-from plainbrain.folders import read_start
-from plainbrain.ledger_folders import file_in
-from plainbrain.repo import is_inside
+from plainbrain.core.folders import read_start
+from plainbrain.core.paths import is_inside
+from plainbrain.ledger import locations
+from plainbrain.ledger.locations import file_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from plainbrain.places import Places
-    from plainbrain.recall.library import Library
-    from plainbrain.sessions.events import Event, Reply
+    from plainbrain.core.context import Context
+    from plainbrain.core.events import Event, Reply
+    from plainbrain.search.search import Search
 
 IN_FORCE = {"C": "conventions", "DEC": "decisions", "G": "gotchas", "BL": "open backlog", "Q": "open questions"}
 IN_FORCE |= {"GC": "global conventions", "GD": "global decisions"}
@@ -52,16 +52,16 @@ def _is_in(path: str, folder: str) -> bool:
     return os.path.isfile(path) and is_inside(os.path.realpath(path), os.path.realpath(folder))
 
 
-def in_force(library: Library) -> str:
+def in_force(search: Search) -> str:
     """One line that names the entries in force, leaving out archives; the latest, where there are many."""
-    if not ledger_folders.any_in_reach(library.places):
+    if not locations.any_in_reach(search.context):
         return ""
-    from plainbrain.recall.shelf import Filter
+    from plainbrain.search.index_set import Filter
 
     numbers: dict[str, set[int]] = {prefix: set() for prefix in IN_FORCE}
-    for memory in library.memories(Filter(form="ledger")):
+    for memory in search.memories(Filter(form="ledger")):
         prefix, _, number = memory.name.partition("-")
-        if prefix in numbers and number.isdigit() and not ledger_folders.is_archive(memory.file):
+        if prefix in numbers and number.isdigit() and not locations.is_archive(memory.file):
             numbers[prefix].add(int(number))
     parts = [f"{IN_FORCE[prefix]} {_runs(prefix, sorted(found))}" for prefix, found in numbers.items() if found]
     return f"In force: {'; '.join(parts)}." if parts else ""
@@ -83,14 +83,14 @@ def _runs(prefix: str, numbers: list[int]) -> str:
     return ", ".join(named) + (f" and {earlier} earlier" if earlier else "")
 
 
-def rows_for(places: Places, prompt: str) -> list[tuple[str, list[str]]]:
+def rows_for(context: Context, prompt: str) -> list[tuple[str, list[str]]]:
     """The rows of the "Read for X" tables that a prompt matches: the repo's, then the overlay's.
 
     A repo whose index has no such table gets the charter and the conventions, whatever the prompt.
     """
     found: list[tuple[str, list[str]]] = []
-    project, prompt = ledger_folders.project(places), prompt[:2000].lower().replace("’", "'")
-    for folder in filter(None, (project, ledger_folders.overlay())):
+    project, prompt = locations.project(context), prompt[:2000].lower().replace("’", "'")
+    for folder in filter(None, (project, locations.overlay())):
         rows = list(_rows(text_of(file_in(folder, "index.md"), folder)))
         if rows:
             found += _matching(folder, rows, prompt)[:MOST_ROWS]
@@ -119,13 +119,13 @@ def _paths(folder: str, names: list[str]) -> list[str]:
 
 
 def _matching(folder: str, rows: list[tuple[str, list[str]]], prompt: str) -> list[tuple[str, list[str]]]:
-    from plainbrain.words import content_words
+    from plainbrain.text.words import content_words
 
     said, found = set(content_words(prompt)), []
     asked_for = _asked_for(prompt)
     for topic, names in rows:
         if any(name.lower().removeprefix("./") in ("modules.md", "modules/", "modules/readme.md") for name in names):
-            cards = ledger_folders.cards(folder)
+            cards = locations.cards(folder)
             stems = {card: set(content_words(os.path.basename(card)[:-3].replace("_", " "))) for card in cards}
             names = [card for card, words in stems.items() if words and words <= said]
         else:
@@ -148,10 +148,10 @@ def _asked_for(prompt: str) -> set[str]:
     return {name for name, phrases in PHRASES.items() if any(f" {phrase} " in said for phrase in phrases.split("|"))}
 
 
-def stub_verdict(places: Places, event: Event) -> Reply | None:
+def stub_verdict(context: Context, event: Event) -> Reply | None:
     """Refuse an edit that brings in a stub, where the repo's conventions forbid them."""
-    if event.tool != "edit" or not places.repo or not (folder := ledger_folders.project(places)):
+    if event.tool != "edit" or not context.repo or not (folder := locations.project(context)):
         return None
     from plainbrain.ledger.stub_rule import verdict
 
-    return verdict(places.repo.root, folder, event)
+    return verdict(context.repo.root, folder, event)

@@ -9,24 +9,26 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from plainbrain import ledger_folders, limits
+from plainbrain.changes import repeats
+from plainbrain.changes.journal import Journal
+from plainbrain.core import limits
+from plainbrain.core.git import git
+from plainbrain.core.paths import relative_path
+from plainbrain.core.record import Record
+from plainbrain.core.repo import find_repo
+from plainbrain.core.scrub import scrub
 from plainbrain.errors import BrainError, Unreadable
-from plainbrain.formats import ledger_grammar as grammar
-from plainbrain.formats import ledger_index
-from plainbrain.formats.dates import iso_date
-from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.ledger import collisions, overrides, rollover, stub_rule
+from plainbrain.formats.ledger import grammar
+from plainbrain.formats.ledger import tables as ledger_index
+from plainbrain.formats.ledger.grammar import KINDS, Entry
+from plainbrain.ledger import collisions, locations, overrides, rollover, stub_rule
+from plainbrain.ledger.changes import CROSS_REPO
+from plainbrain.ledger.files import LedgerFiles, lines_of
 from plainbrain.ledger.reading import text_of
-from plainbrain.recall.library import Filter
-from plainbrain.record import Record
-from plainbrain.repo import find_repo, git, relative_path
-from plainbrain.scrub import scrub
-from plainbrain.stubs.source import in_paths
-from plainbrain.words import shorten
-from plainbrain.writing import match
-from plainbrain.writing.journal import Journal
-from plainbrain.writing.ledger import CROSS_REPO
-from plainbrain.writing.ledger_book import Book, lines_of
+from plainbrain.ledger.stubs.source import in_paths
+from plainbrain.search.search import Filter
+from plainbrain.text.dates import iso_date
+from plainbrain.text.phrasing import shorten
 
 CHECKS = {
     "A-0": "Structure",
@@ -69,7 +71,7 @@ def _finding(check: str, subject: str, message: str, action: str = "", judge: bo
 class Audit:
     """A ledger, read once, and the checks on it."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: LedgerFiles) -> None:
         self.book, self.plan = book, book.plan
         self.checkout = os.path.dirname(os.path.dirname(book.folder))
         self.unreadable: list[Unreadable] = []
@@ -88,10 +90,10 @@ class Audit:
 
     def of(self, prefix: str, archived: bool = False) -> list[Entry]:
         found = (entry for entry in self.entries if entry.kind.prefix == prefix)
-        return [entry for entry in found if archived or not ledger_folders.is_archive(entry.path)]
+        return [entry for entry in found if archived or not locations.is_archive(entry.path)]
 
     def _age(self, date: str) -> int:
-        return rollover.age(date, self.plan.places.today())
+        return rollover.age(date, self.plan.context.today())
 
     def _name(self, path: str) -> str:
         return relative_path(path, self.book.folder)
@@ -104,7 +106,7 @@ class Audit:
         if not paths:
             return ""
         if self._git("status", "--porcelain", "--untracked-files=no", "--", *paths):
-            return self.plan.places.today()
+            return self.plan.context.today()
         return self._git("log", "-1", "--format=%cs", "--", *paths)
 
     @cached_property
@@ -130,8 +132,8 @@ class Audit:
                 elif role == "code" and line[:3] == "## " and (hidden := {*grammar.ids_in(line)[:1]} - known):
                     yield _finding("A-0", where, f"{hidden.pop()} is in a code fence, so it is no entry", judge=True)
         for twins in collisions.collisions(self.entries):
-            places = " and ".join(f"{self._name(entry.path)}:{entry.start + 1}" for entry in twins)
-            yield _finding("A-0", twins[0].id, f"is the id of several entries, at {places}", "brain project renumber")
+            context = " and ".join(f"{self._name(entry.path)}:{entry.start + 1}" for entry in twins)
+            yield _finding("A-0", twins[0].id, f"is the id of several entries, at {context}", "brain project renumber")
 
         yield from self._misspelt_fields()
 
@@ -157,7 +159,7 @@ class Audit:
 
     def _freshness(self) -> Iterator[Finding]:
         for path in self.book.logs():
-            if ledger_folders.is_archive(path) or path not in self.files:
+            if locations.is_archive(path) or path not in self.files:
                 continue
             name, verified = self._name(path), self.verified(path)
             changed, action = self._changed(path), f"check it, then: brain project verify {name}"
@@ -179,7 +181,7 @@ class Audit:
             when = entry.fields.get("revisit when", "")
             date, awaited = grammar.first_date(when), grammar.ids_in(when)
             versions = re.findall(r"\bv\d++(?:\.\d++)*+(?!\.x)", when)
-            if date and date <= self.plan.places.today():
+            if date and date <= self.plan.context.today():
                 found[entry.id] = f"{date} has come"
             elif awaited and settled.issuperset(awaited):
                 found[entry.id] = f"{', '.join(awaited)} is settled"
@@ -263,26 +265,26 @@ class Audit:
 
     def _size(self) -> Iterator[Finding]:
         for prefix, cap in rollover.CAPS.items():
-            if reason := rollover.excess(self.of(prefix), cap, self.plan.places.today())[1]:
+            if reason := rollover.excess(self.of(prefix), cap, self.plan.context.today())[1]:
                 yield _finding("A-8", KINDS[prefix].file, f"is due for a rollover: {reason}", "brain project rollover")
         if (length := len(self.files.get(self.book.path("index.md"), []))) > limits.INDEX_LINES:
             action = f"every session reads it, so keep it within {limits.INDEX_LINES}"
             yield _finding("A-8", "index.md", f"has {length} lines", action)
-        index = ledger_folders.file_in(ledger_folders.overlay_folder(), "index.md")
+        index = locations.file_in(locations.overlay_folder(), "index.md")
         if (length := len(text_of(index, os.path.dirname(index)).splitlines())) > OVERLAY_INDEX_LINES:
             action = f"every repo reads it, so keep it within {OVERLAY_INDEX_LINES}"
             yield _finding("A-8", "the global index.md", f"has {length} lines", action)
 
     def _overlay(self) -> Iterator[Finding]:
-        memories = self.plan.library.memories(Filter(form="ledger"))
-        for each in overrides.involving(self.plan.library, [memory for memory in memories if memory.repo]):
+        memories = self.plan.search.memories(Filter(form="ledger"))
+        for each in overrides.involving(self.plan.search, [memory for memory in memories if memory.repo]):
             yield _finding("overlay", each.own.name, each.note.removeprefix(f"Per-repo {each.own.name} "), judge=True)
         general_rules = [memory.first_paragraph for memory in memories if memory.store == "overlay"]
         others = self._other_ledgers()
         for entry in (entry for entry in self.of("C") if entry.active and entry.number > 2):  # all have the first two
-            if any(match.same_fact(entry.statement, rule) for rule in general_rules):
+            if any(repeats.same_fact(entry.statement, rule) for rule in general_rules):
                 continue
-            repos = [name for name, rules in others if any(match.same_fact(entry.statement, rule) for rule in rules)]
+            repos = [name for name, rules in others if any(repeats.same_fact(entry.statement, rule) for rule in rules)]
             if repos or CROSS_REPO.search(entry.statement):
                 why = f"is also a rule in {', '.join(repos)}" if repos else "is worded for every repo"
                 yield _finding(
@@ -291,13 +293,13 @@ class Audit:
 
     def _other_ledgers(self) -> list[tuple[str, list[str]]]:
         """The rules of other repos whose ledgers were written to from this machine."""
-        journal, tail = Journal(self.plan.places), ledger_folders.project_folder(os.sep)
+        journal, tail = Journal(self.plan.context), locations.project_folder(os.sep)
         changes = journal.history(5000, all_repos=True) if os.path.exists(journal.path) else []
         folders = {os.path.dirname(path) for change in changes for path in change.paths}
         found = {}
         for folder in sorted(folder for folder in folders if folder.endswith(tail)):
-            if (repo := find_repo(folder)) and repo.key != self.plan.places.repo_key:
-                lines = lines_of(ledger_folders.file_in(folder, KINDS["C"].file))
+            if (repo := find_repo(folder)) and repo.key != self.plan.context.repo_key:
+                lines = lines_of(locations.file_in(folder, KINDS["C"].file))
                 found[repo.key] = repo.name, [entry.statement for entry in grammar.scan(lines) if entry.active]
         return list(found.values())
 

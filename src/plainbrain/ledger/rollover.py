@@ -9,19 +9,20 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from plainbrain import ledger_folders
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt, Write
+from plainbrain.core.git import git, run_git
+from plainbrain.core.paths import relative_path
 from plainbrain.errors import BadInput, BrainError
-from plainbrain.formats import ledger_grammar as grammar
-from plainbrain.formats import ledger_index, ledger_text
-from plainbrain.formats.dates import given_day
 from plainbrain.formats.document import Document
-from plainbrain.formats.ledger_grammar import KINDS, Entry
-from plainbrain.repo import git, relative_path, run_git
-from plainbrain.words import first_few, one_line, shorten
-from plainbrain.writing import ledger
-from plainbrain.writing.ledger_book import Book
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt, Write
+from plainbrain.formats.ledger import grammar
+from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.formats.ledger import tables as ledger_index
+from plainbrain.formats.ledger.grammar import KINDS, Entry
+from plainbrain.ledger import changes, locations
+from plainbrain.ledger.files import LedgerFiles
+from plainbrain.text.dates import given_day
+from plainbrain.text.phrasing import first_few, one_line, shorten
 
 
 class Cap(NamedTuple):
@@ -48,8 +49,8 @@ def age(date: str, today: str) -> int:
         return 0
 
 
-def _unarchived(book: Book, prefix: str) -> list[Entry]:
-    return [entry for entry in book.entries(prefix) if not ledger_folders.is_archive(entry.path)]
+def _unarchived(book: LedgerFiles, prefix: str) -> list[Entry]:
+    return [entry for entry in book.entries(prefix) if not locations.is_archive(entry.path)]
 
 
 def _counts_as(entry: Entry, which: str) -> bool:
@@ -82,7 +83,7 @@ def _before(entries: Sequence[Entry], prefix: str, cut_off: str, today: str) -> 
 
 
 def rollover(plan: Plan, log: str, before: str) -> Receipt:
-    book, log = ledger.book(plan), log.lower().removesuffix(".md")
+    book, log = changes.book(plan), log.lower().removesuffix(".md")
     if (log or before) and log not in LOGS:
         raise BadInput(f"Name the log to roll over: {', '.join(LOGS)}.")
     if before and LOGS[log] == "C":
@@ -93,9 +94,9 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
         if prefix == "C":  # they have no cap of their own, and go along with any other rollover
             going, reason = [entry for entry in entries if not entry.active and (log or moves)], "out of force"
         elif before:
-            going, reason = _before(entries, prefix, before, plan.places.today()), f"before {before}"
+            going, reason = _before(entries, prefix, before, plan.context.today()), f"before {before}"
         else:
-            cut, reason = excess(entries, CAPS[prefix], plan.places.today())
+            cut, reason = excess(entries, CAPS[prefix], plan.context.today())
             going = entries[:cut]
         if going := [entry for entry in going if entry.word != "in-progress"]:
             moves.append(_archive(book, going, reason))
@@ -103,7 +104,7 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
         reason = "No entry lies before that." if before else "Every log is within its caps."
         return Receipt(action="unchanged", destination="ledger", path=book.folder, reason=reason)
     plan.summary = _summary(moves)
-    reason = f"Rolled over. {_how_to_commit(book.folder, plan.places.cwd, plan.summary)}"
+    reason = f"Rolled over. {_how_to_commit(book.folder, plan.context.cwd, plan.summary)}"
     return Receipt(action="updated", destination="ledger", path=book.folder, reason=reason, also=tuple(moves))
 
 
@@ -152,9 +153,9 @@ def take_out(document: Document, entry: Entry) -> list[str]:
     return lines
 
 
-def _archive(book: Book, going: list[Entry], reason: str) -> Write:
+def _archive(book: LedgerFiles, going: list[Entry], reason: str) -> Write:
     plan, kind = book.plan, going[0].kind
-    dates = sorted(entry.date for entry in going if entry.date) or [plan.places.today()]
+    dates = sorted(entry.date for entry in going if entry.date) or [plan.context.today()]
     stem = kind.file.removesuffix(".md")
     path = book.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
     texts: list[list[str]] = []
@@ -178,4 +179,4 @@ def _archive(book: Book, going: list[Entry], reason: str) -> Write:
 
 
 def _memory_id(plan: Plan, path: str, id: str) -> str:
-    return f"repo:{plan.places.repo_key}/{ledger_folders.IN_REPO}/{os.path.basename(path)}#{id}"
+    return f"repo:{plan.context.repo_key}/{locations.IN_REPO}/{os.path.basename(path)}#{id}"

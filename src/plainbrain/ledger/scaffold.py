@@ -7,17 +7,17 @@ from importlib.resources import files
 from importlib.util import find_spec
 from string import Template
 
-from plainbrain import extras, ledger_folders
+from plainbrain.changes.plan import Plan, Request
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core import extras
+from plainbrain.core.git import git
 from plainbrain.errors import BadInput
-from plainbrain.formats import ledger_text
 from plainbrain.formats.entries import inline
-from plainbrain.formats.ledger import UNKNOWN
-from plainbrain.formats.ledger_grammar import GLOBAL, KINDS
-from plainbrain.repo import git
-from plainbrain.writing import ledger
-from plainbrain.writing.ledger_book import Book, clean
-from plainbrain.writing.plan import Plan, Request
-from plainbrain.writing.receipt import Receipt
+from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.formats.ledger.grammar import GLOBAL, KINDS
+from plainbrain.formats.ledger.reading import UNKNOWN
+from plainbrain.ledger import changes, locations
+from plainbrain.ledger.files import LedgerFiles, clean
 
 POINTER = (
     "## Project memory",
@@ -43,7 +43,7 @@ def receipt(action: str, path: str, reason: str, name: str = "") -> Receipt:
     return Receipt(action=action, destination="ledger", path=path, reason=reason, name=name)
 
 
-def _create_missing(book: Book, texts: dict[str, str]) -> list[str]:
+def _create_missing(book: LedgerFiles, texts: dict[str, str]) -> list[str]:
     missing = [name for name in texts if not book.plan.exists(book.path(name))]
     for name in missing:
         book.plan.create(book.path(name), texts[name])
@@ -51,7 +51,7 @@ def _create_missing(book: Book, texts: dict[str, str]) -> list[str]:
 
 
 def init_overlay(plan: Plan) -> Receipt:
-    book, today = Book(plan, ledger_folders.overlay_folder()), plan.places.today()
+    book, today = LedgerFiles(plan, locations.overlay_folder()), plan.context.today()
     if plan.exists(book.path("index.md")):
         return receipt("unchanged", book.folder, "There is an overlay already. Nothing was changed.")
     plan.summary = "Set up the global overlay"
@@ -61,12 +61,12 @@ def init_overlay(plan: Plan) -> Receipt:
 
 
 def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, pointer: bool) -> Receipt:
-    places, today = plan.places, plan.places.today()
-    if not (repo := places.repo) or repo.root in (places.brain, os.path.realpath(os.path.expanduser("~"))):
+    context, today = plan.context, plan.context.today()
+    if not (repo := context.repo) or repo.root in (context.brain, os.path.realpath(os.path.expanduser("~"))):
         raise BadInput("A ledger belongs to a project. Run this in a repo, or add --global for the overlay.")
-    if not places.writable_repo:
+    if not context.writable_repo:
         raise BadInput("This is a fork of somebody else's repo, and is never written to.")
-    book = Book(plan, ledger_folders.project_folder(repo.root))
+    book = LedgerFiles(plan, locations.project_folder(repo.root))
     if plan.exists(book.path("index.md")):
         return receipt("unchanged", book.folder, "There is a ledger already. Nothing was changed.")
     plan.summary = "Set up the project ledger"
@@ -86,16 +86,16 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
         texts["conventions.md"] += template("conventions.md", today=today)
     made = _create_missing(book, texts)
     if "sessions.md" in made and "S" not in taken:
-        title, now = "Set up the project ledger", ledger.minute(places)
+        title, now = "Set up the project ledger", changes.minute(context)
         fields = {"Date": today, "Goal": title, "Status": f"achieved (closed {now})", "Ended at": now}
         book.append(KINDS["S"], title, fields, "S-001")
-    if pointer and (path := places.repo_file("AGENTS.md", "CLAUDE.md")) and _lacks_pointer(plan, path):
+    if pointer and (path := context.repo_file("AGENTS.md", "CLAUDE.md")) and _lacks_pointer(plan, path):
         if plan.by == "user":
             plan.open(path).append_block(POINTER)
         else:
             summary = f"Point {os.path.basename(path)} at the ledger in {repo.name}"
             plan.proposals.append(Request("point_to_ledger", {"path": path}, summary))
-    if git(repo.root, "--no-literal-pathspecs", "check-ignore", f"{ledger_folders.IN_REPO}/index.md"):
+    if git(repo.root, "--no-literal-pathspecs", "check-ignore", f"{locations.IN_REPO}/index.md"):
         plan.warnings.append("Git ignores .pi/project/ here, so nobody else will see the ledger. Check .gitignore.")
     if not find_spec("ast_grep_py"):
         plan.warnings.append(f"C-001, no stubs, is not checked yet. {extras.advice('stubs')}")
@@ -103,7 +103,7 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
 
 
 def _lacks_pointer(plan: Plan, path: str) -> bool:
-    return ledger_folders.IN_REPO not in plan.open(path).text
+    return locations.IN_REPO not in plan.open(path).text
 
 
 def point_to_ledger(plan: Plan, path: str) -> Receipt:

@@ -5,22 +5,22 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import ledger_folders
+from plainbrain.core.events import Reply
+from plainbrain.core.paths import is_inside, relative_path
 from plainbrain.errors import BrainError
+from plainbrain.ledger import locations
 from plainbrain.ledger.reading import text_of
-from plainbrain.repo import is_inside, relative_path
-from plainbrain.sessions.events import Reply
-from plainbrain.stubs.source import grammar_of, in_change, is_ours
+from plainbrain.ledger.stubs.source import grammar_of, in_change, is_ours
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from plainbrain.formats.ledger_grammar import Entry
-    from plainbrain.sessions.events import Event
-    from plainbrain.stubs.allowlist import Split
-    from plainbrain.stubs.source import Stub
+    from plainbrain.core.events import Event
+    from plainbrain.formats.ledger.grammar import Entry
+    from plainbrain.ledger.stubs.allowlist import Split
+    from plainbrain.ledger.stubs.source import Stub
 
 MOST_NAMED = 5
 
@@ -35,22 +35,22 @@ def forbids_stubs(entry: Entry) -> bool:
 
 
 def _entries(path: str, folder: str) -> list[Entry]:
-    from plainbrain.formats.ledger_grammar import scan
+    from plainbrain.formats.ledger.grammar import scan
 
     return scan(text_of(path, folder).split("\n"))
 
 
 def rules(folder: str) -> list[Entry]:
     """The conventions in force that forbid stubs."""
-    path = ledger_folders.file_in(folder, "conventions.md")
+    path = locations.file_in(folder, "conventions.md")
     return list(filter(forbids_stubs, _entries(path, folder))) if "stub" in text_of(path, folder).lower() else []
 
 
 def split(stubs: list[Stub], checkout: str, folder: str) -> Split:
     """Stubs by whether the allowlist has them, with a backlog item that is still open."""
-    from plainbrain.stubs.allowlist import allowed
+    from plainbrain.ledger.stubs.allowlist import allowed
 
-    logs = [path for path in ledger_folders.logs(folder) if os.path.basename(path).lower().startswith("backlog")]
+    logs = [path for path in locations.logs(folder) if os.path.basename(path).lower().startswith("backlog")]
     open_items = [entry.id for path in logs for entry in _entries(path, folder) if entry.active]
     return allowed(stubs, checkout, _allowlist(rules(folder)), open_items)
 
@@ -82,7 +82,7 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
     path = os.path.realpath(os.path.join(event.cwd, event.path))
     if not is_inside(path, checkout) or not grammar_of(path):
         return None
-    from plainbrain.stubs.reach import change_between
+    from plainbrain.ledger.stubs.changed_region import change_between
 
     relative, old = relative_path(path, checkout), text_of(path, checkout)
     if not is_ours(relative) or not (new := edited(old, event.input)):
@@ -90,7 +90,7 @@ def verdict(checkout: str, folder: str, event: Event) -> Reply | None:
     try:
         stubs = in_change(relative, change_between(old, new))
     except BrainError as error:  # no parser, or a huge file: the hook's other checks must still run
-        from plainbrain import faults
+        from plainbrain.core.state import faults
 
         if rules(folder):
             faults.record("stub check", error)
@@ -113,6 +113,6 @@ def _refusal(refused: list[Stub], rule: str) -> str:
         "(a) Write the real implementation. Recommend this, and say how you would do it.",
         "(b) Only with the user's explicit OK, ship the stub: open a backlog item (`brain project add backlog TEXT`) "
         f"and add a line such as - `{place}` (BL-NNN) to the Allowlist of {rule} in "
-        f"{ledger_folders.IN_REPO}/conventions.md.",
+        f"{locations.IN_REPO}/conventions.md.",
     ]
     return "\n".join(lines)

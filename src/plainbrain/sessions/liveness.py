@@ -9,16 +9,16 @@ from __future__ import annotations
 import os
 import sys
 
-from plainbrain.folders import read_start
-from plainbrain.sessions.log import KEEP_DAYS, SessionLog
-from plainbrain.times import DAY
+from plainbrain.core.folders import read_start
+from plainbrain.core.state.session_log import KEEP_DAYS, SessionLog
+from plainbrain.core.times import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from plainbrain.desks import Desk
-    from plainbrain.places import Places
+    from plainbrain.core.context import Context
+    from plainbrain.core.state.open_sessions import OpenSession
 
 
 def _machine() -> str:
@@ -96,8 +96,12 @@ def of_log(log: SessionLog) -> str:
     return "ended" if lives[-1] == "ended" else "crashed"
 
 
-def of_desk(places: Places, desk: Desk) -> str:
-    log = SessionLog(places, desk.session)
-    if desk.session and not os.path.exists(log.path) and desk.started < places.clock() - KEEP_DAYS * DAY:
+def of_open_session(context: Context, open_session: OpenSession) -> str:
+    log = SessionLog(context, open_session.session)
+    if (
+        open_session.session
+        and not os.path.exists(log.path)
+        and open_session.started < context.clock() - KEEP_DAYS * DAY
+    ):
         return "crashed"  # silent for so long that its log has expired
     return of_log(log)

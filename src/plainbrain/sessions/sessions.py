@@ -7,31 +7,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from plainbrain import desks, folders, ledger_folders, locks
-from plainbrain.desks import LONGEST, Desk
+from plainbrain.capture import cue_inbox, cue_store, observations, saving
+from plainbrain.capture.cue_store import HeldCue
+from plainbrain.changes.claim import Claim, read_claim
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import folders, locks
+from plainbrain.core.record import Record
+from plainbrain.core.state import open_sessions
+from plainbrain.core.state.open_sessions import LONGEST, OpenSession
+from plainbrain.core.state.session_log import SessionLog
 from plainbrain.errors import BadInput, NotFound
-from plainbrain.formats.dates import anchored
-from plainbrain.formats.ledger_grammar import ENDINGS
-from plainbrain.record import Record
-from plainbrain.sessions import (
-    capture,
-    context,
-    cue_inbox,
-    cue_store,
-    goal_entries,
-    liveness,
-    observations,
-    tallies,
-)
-from plainbrain.sessions.context import Context, Handover
-from plainbrain.sessions.cue_store import HeldCue
-from plainbrain.sessions.log import SessionLog
+from plainbrain.formats.ledger.grammar import ENDINGS
+from plainbrain.ledger import changes as ledger_changes
+from plainbrain.ledger import locations as ledger_locations
+from plainbrain.sessions import branch_context, goal_entries, liveness, tallies
+from plainbrain.sessions.branch_context import BranchContext, Handover
 from plainbrain.sessions.tallies import Tallies
-from plainbrain.words import one_line
-from plainbrain.writing import ledger
-from plainbrain.writing.claim import Claim, read_claim
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Writer
+from plainbrain.text.dates import anchored
+from plainbrain.text.phrasing import one_line
 
 FOLDED_NOTES = 10
 MOST_THREADS = 50
@@ -50,26 +44,26 @@ class Session(Record):
     tallies: Tallies
 
 
-def _id(desk: Desk) -> str:
+def _id(open_session: OpenSession) -> str:
     """What `status` calls a session, and `--id` takes."""
-    return desk.id or (folders.fingerprint(desk.session)[:8] if desk.session else "terminal")
+    return open_session.id or (folders.fingerprint(open_session.session)[:8] if open_session.session else "terminal")
 
 
 class Sessions:
     """Acts on the caller's session unless another is named. Commands typed at a terminal share one session."""
 
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._places, self._session = writer, writer.places, writer.author.session
+        self._writer, self._context, self._session = writer, writer.context, writer.author.session
 
     def _locked(self) -> AbstractContextManager[None]:
         busy = "Another process is opening or closing a session. Try again in a moment."
-        return locks.held(os.path.join(self._places.state, "goals.lock"), PATIENCE, busy)
+        return locks.held(os.path.join(self._context.state, "goals.lock"), PATIENCE, busy)
 
     def _checked(self, what: str, text: str) -> Claim:
         """The text scrubbed and on one line, if it is within the limit for `what`."""
         if not text.strip():
             raise BadInput(f"The {what} is empty. Give it in a sentence.")
-        claim = read_claim(self._places, text, {})
+        claim = read_claim(self._context, text, {})
         if len(text := one_line(claim.text)) > LONGEST[what] or not text:
             raise BadInput(f"The {what} must have 1 to {LONGEST[what]:,} characters, not {len(text):,}.")
         return claim.replace(text=anchored(text, claim.date))
@@ -77,14 +71,14 @@ class Sessions:
     def _in_ledger(
         self, dry_run: bool, old: str = "", status: str = "", goal: str = "", fields: Mapping[str, Any] | None = None
     ) -> Receipt:
-        if not ledger_folders.writable(self._places) or not (old or goal):
+        if not ledger_locations.writable(self._context) or not (old or goal):
             return Receipt(action="created", dry_run=dry_run)
         args = {"old": old, "status": status, "fields": fields or {}, "goal": goal}
         return self._writer.run(goal_entries.change_goal, args, dry_run=dry_run)
 
-    def _tallies(self, desk: Desk) -> Tallies:
-        self._writer.library.refresh()
-        return tallies.of(self._writer.library, desk)
+    def _tallies(self, open_session: OpenSession) -> Tallies:
+        self._writer.search.refresh()
+        return tallies.of(self._writer.search, open_session)
 
     # The goal
 
@@ -94,47 +88,51 @@ class Sessions:
             return self._start(self._checked("goal", goal), dry_run)
 
     def _start(self, goal: Claim, dry_run: bool) -> Receipt:
-        desk = desks.of(self._places, self._session)
-        if desk and desk.goal == goal.text:
-            return Receipt(action="unchanged", name=desk.id, text=desk.goal, dry_run=dry_run)
-        if desk and desk.goal:
-            raise BadInput(f"This session already has a goal: {desk.goal}. Pivot to the new one, or close it first.")
+        open_session = open_sessions.of(self._context, self._session)
+        if open_session and open_session.goal == goal.text:
+            return Receipt(action="unchanged", name=open_session.id, text=open_session.goal, dry_run=dry_run)
+        if open_session and open_session.goal:
+            raise BadInput(
+                f"This session already has a goal: {open_session.goal}. Pivot to the new one, or close it first."
+            )
         done = self._in_ledger(dry_run, goal=goal.text)
         if not dry_run:
-            desks.set_goal(self._places, self._session, goal.text, done.name)
+            open_sessions.set_goal(self._context, self._session, goal.text, done.name)
         return done.replace(text=goal.text).with_removals(goal)
 
     def pivot(self, goal: str, dry_run: bool = False) -> Receipt:
         """Put a new goal in the old one's place. Working memory carries over."""
         new = self._checked("goal", goal)
-        capture.settle(self._writer, dry_run)
+        saving.settle(self._writer, dry_run)
         with self._locked():
-            desk = desks.of(self._places, self._session)
-            if not desk or desk.goal in ("", new.text):
+            open_session = open_sessions.of(self._context, self._session)
+            if not open_session or open_session.goal in ("", new.text):
                 return self._start(new, dry_run)
-            done = self._in_ledger(dry_run, desk.id, "superseded", new.text, self._tallies(desk).as_fields())
+            done = self._in_ledger(
+                dry_run, open_session.id, "superseded", new.text, self._tallies(open_session).as_fields()
+            )
             if not dry_run:
-                self._log_closing(desk, "superseded")
-                desks.set_goal(self._places, self._session, new.text, done.name, earlier=[], entries=[])
+                self._log_closing(open_session, "superseded")
+                open_sessions.set_goal(self._context, self._session, new.text, done.name, earlier=[], entries=[])
             return done.replace(action="superseded", text=new.text).with_removals(new)
 
     def park(self, text: str, dry_run: bool = False) -> Receipt:
         """Defer something off the goal, to the ledger's backlog or else to project memory."""
-        claim = read_claim(self._places, text, {"kind": "idea", "scope": "repo"}).replace(session=self._session)
-        done = self._writer.run(capture.keep, {"claim": claim.as_dict()}, dry_run=dry_run)
+        claim = read_claim(self._context, text, {"kind": "idea", "scope": "repo"}).replace(session=self._session)
+        done = self._writer.run(saving.keep, {"claim": claim.as_dict()}, dry_run=dry_run)
         self.wrote([done])
         return done.with_removals(claim)
 
     def note(self, text: str, dry_run: bool = False) -> Receipt:
         """Add to working memory, which comes back after compaction and is folded into the summary at the close."""
-        if not self._places.settings["working_memory"]:
+        if not self._context.settings["working_memory"]:
             raise BadInput("Working memory is off. The user can switch it on: brain config set working_memory true")
         claim = self._checked("note", text)
         if not dry_run:
-            desks.add_notes(self._places, self._session, [claim.text])
-            settings = self._places.settings
-            if self._places.enabled and settings["capture"] != "manual" and settings["promotion"] != "off":
-                observations.add(self._places, self._session, claim.text)  # a recurring note may become a rule
+            open_sessions.add_notes(self._context, self._session, [claim.text])
+            settings = self._context.settings
+            if self._context.enabled and settings["capture"] != "manual" and settings["promotion"] != "off":
+                observations.add(self._context, self._session, claim.text)  # a recurring note may become a rule
         return Receipt(action="created", text=claim.text, dry_run=dry_run).with_removals(claim)
 
     # Closing and resuming
@@ -155,85 +153,112 @@ class Sessions:
         if len(threads := [thread for thread in threads if thread.strip()]) > MOST_THREADS:
             raise BadInput(f"A session can leave {MOST_THREADS} open threads, not {len(threads):,}. Park the rest.")
         left = [self._checked("thread", thread) for thread in threads]
-        capture.settle(self._writer, dry_run)
+        saving.settle(self._writer, dry_run)
         with self._locked():
-            if not (desk := self._named(id) if id else desks.of(self._places, self._session)):
+            if not (open_session := self._named(id) if id else open_sessions.of(self._context, self._session)):
                 raise NotFound(
                     f"No open session is called '{id}'. See `brain session status`."
                     if id
                     else "This session has no goal or notes to close. `brain session status` lists the others."
                 )
-            if desk.session != self._session and liveness.of_desk(self._places, desk) == "live":
+            if (
+                open_session.session != self._session
+                and liveness.of_open_session(self._context, open_session) == "live"
+            ):
                 self._writer.author.must_be_user("close a session that is still running")
-            done = self._close(desk, status, told.text, [thread.text for thread in left], dry_run)
+            done = self._close(open_session, status, told.text, [thread.text for thread in left], dry_run)
             return done.with_removals(told, *left)
 
-    def _close(self, desk: Desk, status: str, summary: str, threads: list[str], dry_run: bool) -> Receipt:
-        notes, counted = list(desk.notes[-FOLDED_NOTES:]), self._tallies(desk)
-        threads = threads or ([desk.goal] if status == "paused" and desk.goal else [])
+    def _close(
+        self, open_session: OpenSession, status: str, summary: str, threads: list[str], dry_run: bool
+    ) -> Receipt:
+        notes, counted = list(open_session.notes[-FOLDED_NOTES:]), self._tallies(open_session)
+        threads = threads or ([open_session.goal] if status == "paused" and open_session.goal else [])
         fields = goal_entries.closing_fields(counted, status, summary, threads, notes)
-        done = self._in_ledger(dry_run, desk.id, status, fields=fields)
+        done = self._in_ledger(dry_run, open_session.id, status, fields=fields)
         if not dry_run:
-            left = Handover(goal=desk.goal, status=status, time=self._places.clock(), id=desk.id)
-            context.hand_over(self._places, left.replace(summary=summary, threads=threads, notes=notes), desk.branch)
-            self._log_closing(desk, status)
-            desks.clear(self._places, desk.session)
-        return done.replace(action="closed", name=desk.id, text=desk.goal, reason=counted.summary())
+            left = Handover(goal=open_session.goal, status=status, time=self._context.clock(), id=open_session.id)
+            branch_context.hand_over(
+                self._context, left.replace(summary=summary, threads=threads, notes=notes), open_session.branch
+            )
+            self._log_closing(open_session, status)
+            open_sessions.clear(self._context, open_session.session)
+        return done.replace(action="closed", name=open_session.id, text=open_session.goal, reason=counted.summary())
 
-    def _log_closing(self, desk: Desk, status: str) -> None:
-        for session in filter(None, (*desk.earlier, desk.session)):
-            SessionLog(self._places, session).add("closed", goal=desk.goal, status=status)
+    def _log_closing(self, open_session: OpenSession, status: str) -> None:
+        for session in filter(None, (*open_session.earlier, open_session.session)):
+            SessionLog(self._context, session).add("closed", goal=open_session.goal, status=status)
 
-    def _named(self, id: str) -> Desk | None:
+    def _named(self, id: str) -> OpenSession | None:
         wanted = id.strip().lower()
-        return next((desk for desk in desks.in_repo(self._places) if _id(desk).lower() == wanted), None)
+        return next(
+            (
+                open_session
+                for open_session in open_sessions.in_repo(self._context)
+                if _id(open_session).lower() == wanted
+            ),
+            None,
+        )
 
     def resume(self, id: str = "", dry_run: bool = False) -> Receipt:
         """Carry on a crashed session, or else the last one paused on this branch. `id` may name any paused one."""
-        places = self._places
+        context = self._context
         with self._locked():
-            if (own := desks.of(places, self._session)) and own.goal:
+            if (own := open_sessions.of(context, self._session)) and own.goal:
                 raise BadInput(f"This session already has a goal: {own.goal}. Close it first.")
-            others = [desk for desk in desks.in_repo(places) if desk.session != self._session]
-            left = (desk for desk in others if liveness.of_desk(places, desk) != "live")
-            if (desk := self._named(id) if id else next(left, None)) and desk.session != self._session:
-                return self._take_over(desk, dry_run)
-            kept = context.read(places)
+            others = [
+                open_session for open_session in open_sessions.in_repo(context) if open_session.session != self._session
+            ]
+            left = (
+                open_session for open_session in others if liveness.of_open_session(context, open_session) != "live"
+            )
+            if (open_session := self._named(id) if id else next(left, None)) and open_session.session != self._session:
+                return self._take_over(open_session, dry_run)
+            kept = branch_context.read(context)
             paused = (each for each in kept.handovers if each.status == "paused")
             last = next((each for each in paused if id.strip().upper() in ("", each.id)), None)
-            if not (last := last or goal_entries.paused(self._writer.library, id)):
+            if not (last := last or goal_entries.paused(self._writer.search, id)):
                 raise NotFound("No such session has crashed here or is paused. See `brain session status`.")
             done = self._in_ledger(dry_run, last.id, "paused", last.goal)
             if not dry_run:
-                desks.set_goal(places, self._session, last.goal, done.name)
+                open_sessions.set_goal(context, self._session, last.goal, done.name)
                 threads = [f"Open: {thread}" for thread in last.threads if thread != last.goal]
-                desks.add_notes(places, self._session, list(filter(None, [*last.notes, last.summary, *threads])))
-                context.write(places, kept.replace(handovers=[each for each in kept.handovers if each != last]))
+                open_sessions.add_notes(
+                    context, self._session, list(filter(None, [*last.notes, last.summary, *threads]))
+                )
+                branch_context.write(context, kept.replace(handovers=[each for each in kept.handovers if each != last]))
             return done.replace(action="resumed", text=last.goal)
 
-    def _take_over(self, desk: Desk, dry_run: bool) -> Receipt:
-        if liveness.of_desk(self._places, desk) == "live" and desk.session:
+    def _take_over(self, open_session: OpenSession, dry_run: bool) -> Receipt:
+        if liveness.of_open_session(self._context, open_session) == "live" and open_session.session:
             self._writer.author.must_be_user("take over a session that is still running")
         if not dry_run:
-            earlier = list(filter(None, [*desk.earlier, desk.session]))
-            desks.set_goal(self._places, self._session, desk.goal, desk.id, earlier=earlier, entries=desk.entries)
-            desks.add_notes(self._places, self._session, desk.notes)
-            desks.clear(self._places, desk.session)
-        return Receipt(action="resumed", name=desk.id, text=desk.goal, dry_run=dry_run)
+            earlier = list(filter(None, [*open_session.earlier, open_session.session]))
+            open_sessions.set_goal(
+                self._context,
+                self._session,
+                open_session.goal,
+                open_session.id,
+                earlier=earlier,
+                entries=open_session.entries,
+            )
+            open_sessions.add_notes(self._context, self._session, open_session.notes)
+            open_sessions.clear(self._context, open_session.session)
+        return Receipt(action="resumed", name=open_session.id, text=open_session.goal, dry_run=dry_run)
 
     def host_ended(self) -> str:
         """Pause what the session left open. Returns its line for the daily log, or nothing if it was trivial."""
-        capture.settle(self._writer)
+        saving.settle(self._writer)
         with self._locked():
-            if liveness.of_log(SessionLog(self._places, self._session)) != "ended":  # it has been resumed since
+            if liveness.of_log(SessionLog(self._context, self._session)) != "ended":  # it has been resumed since
                 return ""
-            if desk := desks.of(self._places, self._session):
-                self._close(desk, "paused", "", [], dry_run=False)
-        log = SessionLog(self._places, self._session)
+            if open_session := open_sessions.of(self._context, self._session):
+                self._close(open_session, "paused", "", [], dry_run=False)
+        log = SessionLog(self._context, self._session)
         entries = tallies.since(log, "logged")
-        self._writer.library.refresh()
+        self._writer.search.refresh()
         closed = [f"{each['goal']} ({each['status']})" for each in entries if each["what"] == "closed" and each["goal"]]
-        parts = [*closed, tallies.count(self._writer.library, entries).summary()]
+        parts = [*closed, tallies.count(self._writer.search, entries).summary()]
         log.add("logged")
         return "; ".join(filter(None, parts))
 
@@ -243,47 +268,49 @@ class Sessions:
         """This repo's open sessions, the caller's first."""
         found = [
             Session(
-                id=_id(desk),
-                goal=desk.goal,
-                state=liveness.of_desk(self._places, desk),
-                own=desk.session == self._session,
-                branch=desk.branch,
-                notes=desk.notes,
-                tallies=self._tallies(desk),
+                id=_id(open_session),
+                goal=open_session.goal,
+                state=liveness.of_open_session(self._context, open_session),
+                own=open_session.session == self._session,
+                branch=open_session.branch,
+                notes=open_session.notes,
+                tallies=self._tallies(open_session),
             )
-            for desk in desks.in_repo(self._places)
+            for open_session in open_sessions.in_repo(self._context)
         ]
         return sorted(found, key=lambda session: not session.own)
 
-    def context(self) -> Context:
+    def context(self) -> BranchContext:
         """The critical context of this repo and branch."""
-        return context.read(self._places)
+        return branch_context.read(self._context)
 
     def set_context(self, text: str, dry_run: bool = False) -> Receipt:
         """Say what every session on this branch should know first. No text clears the whole context."""
         claim = self._checked("context", text) if text.strip() else Claim(text="")
         if not dry_run:
             with self._locked():
-                context.write(self._places, self.context().replace(text=claim.text) if claim.text else Context())
+                branch_context.write(
+                    self._context, self.context().replace(text=claim.text) if claim.text else BranchContext()
+                )
         return Receipt(action="updated", text=claim.text, dry_run=dry_run).with_removals(claim)
 
     # Cues
 
     def wrote(self, receipts: Iterable[Receipt]) -> None:
         """For front ends: the session has saved these, which count in its tallies."""
-        capture.record_writes(self._places, self._session, receipts := list(receipts))
+        saving.record_writes(self._context, self._session, receipts := list(receipts))
         names = [done.name for done in receipts if done.name and done.saved and not done.dry_run]
-        if names and not self._session and desks.of(self._places, ""):
-            desks.add_entries(self._places, "", names)
+        if names and not self._session and open_sessions.of(self._context, ""):
+            open_sessions.add_entries(self._context, "", names)
 
     def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:
         """What the user said in the last seven days that may last, and that is not in memory."""
-        capture.settle(self._writer, dry_run)
-        found = cue_store.read(self._places, all_repos)
-        found = [cue for cue in found if not cue_store.has_expired(self._places, cue)]
-        library = self._writer.library
-        library.refresh()
-        return [cue for cue in found if not capture.is_in_memory(library, cue)]
+        saving.settle(self._writer, dry_run)
+        found = cue_store.read(self._context, all_repos)
+        found = [cue for cue in found if not cue_store.has_expired(self._context, cue)]
+        search = self._writer.search
+        search.refresh()
+        return [cue for cue in found if not saving.is_in_memory(search, cue)]
 
     def unsaved(self, dry_run: bool = False) -> list[HeldCue]:
         """The `cues` that were said in this session; at a terminal, all of this repo's."""
@@ -297,15 +324,18 @@ class Sessions:
 
     def tally(self, dry_run: bool = False) -> Receipt:
         """The half of `sweep` that writes."""
-        if not ledger_folders.writable(self._places):
+        if not ledger_locations.writable(self._context):
             return Receipt(action="unchanged", dry_run=dry_run)
-        desk = desks.of(self._places, self._session)
-        args = {"id": desk.id if desk else "", "tallies": self._tallies(desk).as_fields() if desk else {}}
-        return self._writer.run(ledger.sweep, args, dry_run=dry_run)
+        open_session = open_sessions.of(self._context, self._session)
+        args = {
+            "id": open_session.id if open_session else "",
+            "tallies": self._tallies(open_session).as_fields() if open_session else {},
+        }
+        return self._writer.run(ledger_changes.sweep, args, dry_run=dry_run)
 
     def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:
         """Save a cue in the user's words, in the repo where it was said."""
         return cue_inbox.accept(self._writer, id, dry_run)
 
     def reject_cue(self, id: str, dry_run: bool = False) -> HeldCue:
-        return cue_inbox.reject(self._places, id, dry_run)
+        return cue_inbox.reject(self._context, id, dry_run)

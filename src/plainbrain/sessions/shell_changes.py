@@ -10,8 +10,8 @@ from bisect import bisect
 from collections.abc import Iterable
 from typing import Any
 
-from plainbrain import folders
-from plainbrain.repo import git
+from plainbrain.core import folders
+from plainbrain.core.git import git
 
 CLOCK_LAG = 0.02  # seconds by which a file's time can trail the clock
 LONGEST_UNFINISHED = 600  # seconds that count of a command which has not returned

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plainbrain.desks import Desk
-from plainbrain.recall.library import Filter, Library
-from plainbrain.record import Record
+from plainbrain.core.record import Record
+from plainbrain.core.state.open_sessions import OpenSession
+from plainbrain.core.state.session_log import SessionLog
+from plainbrain.search.search import Filter, Search
 from plainbrain.sessions import shell_changes
-from plainbrain.sessions.log import SessionLog
-from plainbrain.words import first_few
+from plainbrain.text.phrasing import first_few
 
 LISTED_FILES = 50
 # The ledger's label for each kind of id.
@@ -63,19 +63,19 @@ def since(log: SessionLog, what: str) -> list[dict[str, Any]]:
     return log.entries[start:]
 
 
-def count(library: Library, entries: Sequence[dict[str, Any]]) -> Tallies:
-    root = library.places.repo.root if library.places.repo else ""
+def count(search: Search, entries: Sequence[dict[str, Any]]) -> Tallies:
+    root = search.context.repo.root if search.context.repo else ""
     written, missing, files, roles = [], set(), {}, Counter[str]()
     for entry in entries:
         if entry["what"] == "wrote":
-            written += [memory.name for memory in library.named(entry["id"])[:1] if memory.active]
+            written += [memory.name for memory in search.named(entry["id"])[:1] if memory.active]
         elif entry["what"] == "subagent":
             roles[entry["role"] or "subagent"] += 1
         elif entry["what"] == "missing" and entry["file"] not in files:
             missing.add(entry["file"])
         elif entry["what"] == "edited":
             files[entry["file"]] = "created" if entry["file"] in missing else "modified"
-    for file, is_new in shell_changes.find(root, entries, library.places.clock()).items() if root else ():
+    for file, is_new in shell_changes.find(root, entries, search.context.clock()).items() if root else ():
         if file not in files:
             files[file] = "created" if is_new else "modified"
             missing.update([file] if is_new else [])
@@ -84,18 +84,22 @@ def count(library: Library, entries: Sequence[dict[str, Any]]) -> Tallies:
     return Tallies(entries=list(dict.fromkeys(written)), files=files, subagents=dict(roles))
 
 
-def of(library: Library, desk: Desk) -> Tallies:
-    logs = (SessionLog(library.places, session) for session in (*desk.earlier, desk.session))
-    found = count(library, [entry for log in logs for entry in since(log, "closed")])
-    kept = filter(library.named, desk.entries)  # some may have been undone
+def of(search: Search, open_session: OpenSession) -> Tallies:
+    logs = (SessionLog(search.context, session) for session in (*open_session.earlier, open_session.session))
+    found = count(search, [entry for log in logs for entry in since(log, "closed")])
+    kept = filter(search.named, open_session.entries)  # some may have been undone
     found.entries = list(dict.fromkeys([*kept, *found.entries]))
-    if not desk.id:
+    if not open_session.id:
         return found
     # An entry written by hand or from Python is in no log, but names its session.
     stamped = [
         memory.key
-        for memory in library.memories(Filter(form="ledger"))
+        for memory in search.memories(Filter(form="ledger"))
         if memory.scope == "repo" and not memory.key.startswith("S-")
-        if any(desk.id in re.findall(r"S-\d+", v) for k, v in memory.fields.items() if "session" in k or k == "added")
+        if any(
+            open_session.id in re.findall(r"S-\d+", v)
+            for k, v in memory.fields.items()
+            if "session" in k or k == "added"
+        )
     ]
     return found.replace(entries=list(dict.fromkeys([*found.entries, *stamped])))

@@ -8,18 +8,18 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from plainbrain import config, folders, limits
+from plainbrain.changes.claim import read_claim
+from plainbrain.changes.settings import TRUTH
+from plainbrain.core import config, folders, limits
+from plainbrain.core.context import Context
+from plainbrain.core.paths import absolute, home, is_inside
 from plainbrain.errors import BadInput
 from plainbrain.formats.document import BOM
-from plainbrain.places import Places, absolute
-from plainbrain.remotes.contract import anchored, backend_for
-from plainbrain.repo import is_inside
 from plainbrain.setup import profile
 from plainbrain.setup.obsidian import vault_of
 from plainbrain.setup.questions import LAYERS, LIFECYCLES, QUESTIONS, SWITCHES, Answers, Question
-from plainbrain.words import one_line
-from plainbrain.writing.claim import read_claim
-from plainbrain.writing.settings import TRUTH
+from plainbrain.sync.contract import anchored, backend_for
+from plainbrain.text.phrasing import one_line
 
 IN_VAULT = "memory"
 AGEING = ("decay", "promotion")
@@ -50,7 +50,7 @@ def _choice(question: Question, value: object) -> str:
     return word
 
 
-def check(places: Places, key: str, value: Any) -> Any:
+def check(context: Context, key: str, value: Any) -> Any:
     """One answer in its own type, with secrets taken out of free text. It may be spelt as at a shell."""
     if key not in QUESTIONS:
         raise BadInput(f"There is no question '{key[:60]}'. The questions are: {', '.join(QUESTIONS)}.")
@@ -76,7 +76,7 @@ def check(places: Places, key: str, value: Any) -> Any:
         raise BadInput(f"'{key}' is read in every session, so it may have {question.longest} characters at most.")
     if not text or text.lower() in question.choices:
         return text.lower()
-    return read_claim(places, text, {}).text
+    return read_claim(context, text, {}).text
 
 
 def _lifecycle(layers: list[str]) -> str:
@@ -96,16 +96,16 @@ def of_settings(settings: Mapping[str, Any]) -> Answers:
     return answers
 
 
-def current(places: Places, hosts: list[str], fresh: bool = False) -> Answers:
+def current(context: Context, hosts: list[str], fresh: bool = False) -> Answers:
     """The answers that would leave everything as it is or, if `fresh`, put the design back to the defaults."""
     settings = config.load()
     answers = of_settings({key: option.default for key, option in config.OPTIONS.items()} if fresh else settings)
     url = personal_remote(settings)[1]
-    vault = vault_of(places.brain)
+    vault = vault_of(context.brain)
     if not vault and settings["format"] == "obsidian":  # one that the app has not opened yet
-        vault = os.path.dirname(places.brain) if os.path.basename(places.brain) == IN_VAULT else places.brain
+        vault = os.path.dirname(context.brain) if os.path.basename(context.brain) == IN_VAULT else context.brain
     backend = backend_for(url).module if url else "none"
-    return answers | profile.read(places.brain) | {"hosts": hosts, "vault": vault, "backend": backend, "url": url}
+    return answers | profile.read(context.brain) | {"hosts": hosts, "vault": vault, "backend": backend, "url": url}
 
 
 def resolve(base: Answers, given: Answers) -> Answers:
@@ -135,45 +135,45 @@ def resolve(base: Answers, given: Answers) -> Answers:
     return answers
 
 
-def can_move(places: Places) -> bool:
+def can_move(context: Context) -> bool:
     """Whether the brain's folder is named by the settings alone."""
-    return not os.environ.get("AGENT_BRAIN_DIR") and places.brain == absolute(config.load()["dir"], folders.home())
+    return not os.environ.get("AGENT_BRAIN_DIR") and context.brain == absolute(config.load()["dir"], home())
 
 
-def check_vault(places: Places, vault: str) -> str:
+def check_vault(context: Context, vault: str) -> str:
     """Without one, the brain is a vault of its own, and stays where it is."""
-    path = absolute(vault, places.cwd) if vault else places.brain
-    if is_inside(places.brain, path):
+    path = absolute(vault, context.cwd) if vault else context.brain
+    if is_inside(context.brain, path):
         return path
     if not os.path.isdir(path):
         raise BadInput(f"There is no folder at {path}. Name a vault that exists, or none to use the brain's folder.")
-    if not can_move(places):
+    if not can_move(context):
         raise BadInput("The brain cannot move to the vault while --dir or $AGENT_BRAIN_DIR names its folder.")
-    if is_inside(path, places.brain):
-        raise BadInput(f"The vault lies inside the brain, {places.brain}. Choose one outside it.")
+    if is_inside(path, context.brain):
+        raise BadInput(f"The vault lies inside the brain, {context.brain}. Choose one outside it.")
     return path
 
 
-def check_url(places: Places, backend: str, url: str) -> str:
+def check_url(context: Context, backend: str, url: str) -> str:
     if not url or backend_for(url).module != backend:
         raise BadInput(f"The {backend} backend needs a `url` of that kind. See `brain explain backends --level cli`.")
-    return anchored(url, places.cwd)
+    return anchored(url, context.cwd)
 
 
-def complete(places: Places, base: Answers, given: Mapping[str, Any]) -> Answers:
+def complete(context: Context, base: Answers, given: Mapping[str, Any]) -> Answers:
     """Every answer, checked and fit to build from. One that is null counts as not given."""
-    answers = resolve(base, {key: check(places, key, value) for key, value in given.items() if value is not None})
+    answers = resolve(base, {key: check(context, key, value) for key, value in given.items() if value is not None})
     if answers["format"] == "obsidian":
-        answers["vault"] = check_vault(places, answers["vault"])
+        answers["vault"] = check_vault(context, answers["vault"])
     if answers["backend"] != "none":
-        answers["url"] = check_url(places, answers["backend"], answers["url"])
+        answers["url"] = check_url(context, answers["backend"], answers["url"])
     return answers
 
 
-def brain_for(places: Places, answers: Answers) -> str:
+def brain_for(context: Context, answers: Answers) -> str:
     """Where the brain is to be. Only a vault moves it."""
-    stays = answers["format"] != "obsidian" or is_inside(places.brain, answers["vault"])
-    return places.brain if stays else os.path.join(answers["vault"], IN_VAULT)
+    stays = answers["format"] != "obsidian" or is_inside(context.brain, answers["vault"])
+    return context.brain if stays else os.path.join(answers["vault"], IN_VAULT)
 
 
 def as_settings(answers: Answers) -> dict[str, Any]:

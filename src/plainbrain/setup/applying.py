@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 
-from plainbrain import config
 from plainbrain.brain import Brain
+from plainbrain.changes.plan import Plan, Request
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core import config
 from plainbrain.errors import BrainError
 from plainbrain.setup import profile
 from plainbrain.setup.answers import current, personal_remote
 from plainbrain.setup.build import build, set_up
 from plainbrain.setup.questions import Answers
 from plainbrain.setup.survey import wired_hosts
-from plainbrain.writing.plan import Plan, Request
-from plainbrain.writing.receipt import Receipt
 
 
 def apply(
@@ -24,10 +24,10 @@ def apply(
         return _propose(brain, answers, dir, convert, dry_run)
     name, url = personal_remote(config.load())
     if url and url != answers["url"] and not dry_run:
-        before = profile.read(brain.places.brain)
+        before = profile.read(brain.context.brain)
         _drain_backend(brain, name)
         # What another machine changed in identity.md or context.md stands, unless it was answered anew here.
-        synced = profile.read(brain.places.brain)
+        synced = profile.read(brain.context.brain)
         answers = answers | {key: text for key, text in synced.items() if answers[key] == before[key]}
         approved = None  # the sync has brought files that no preview could have shown
     args = {"answers": answers, "dir": dir, "convert": convert}
@@ -44,7 +44,7 @@ def _drain_backend(brain: Brain, name: str) -> None:
 
 def _propose(brain: Brain, answers: Answers, dir: str | None, convert: bool, dry_run: bool) -> Receipt:
     """Only the answers that differ are kept, so that accepting it later takes back nothing that was set meanwhile."""
-    now = current(brain.places, wired_hosts(Plan(brain.places, brain.library)))
+    now = current(brain.context, wired_hosts(Plan(brain.context, brain.search)))
     changes = {key: value for key, value in answers.items() if value != now[key] and key not in ("backend", "url")}
     args = {"changes": changes, "dir": dir, "convert": convert}
     trial = brain.writer.run(set_up, args, dry_run=True, vouched=True).replace(dry_run=dry_run)

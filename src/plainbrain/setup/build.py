@@ -6,10 +6,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from plainbrain import config
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.settings import set_option
+from plainbrain.core import config
+from plainbrain.core.paths import tilde
 from plainbrain.errors import NeedsUser
-from plainbrain.folders import tilde
-from plainbrain.hosts import HOSTS, for_host, wiring
+from plainbrain.hosts import HOSTS, for_host, instructions, wiring
 from plainbrain.setup import examples, migrate, profile, recipe
 from plainbrain.setup.answers import (
     as_settings,
@@ -23,11 +26,7 @@ from plainbrain.setup.answers import (
 )
 from plainbrain.setup.questions import QUESTIONS, Answers
 from plainbrain.setup.survey import BUILD_PLAN, needs, wired_hosts
-from plainbrain.words import plural
-from plainbrain.writing import instructions
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.settings import set_option
+from plainbrain.text.phrasing import plural
 
 
 def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = False) -> Receipt:
@@ -35,8 +34,8 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
 
     `convert` brings every note into the format even if the setting is unchanged: `brain config` moves none.
     """
-    places, old = plan.places, config.load()
-    brain, settings, missing = brain_for(places, answers), as_settings(answers), needs(places, answers)
+    context, old = plan.context, config.load()
+    brain, settings, missing = brain_for(context, answers), as_settings(answers), needs(context, answers)
     checked = _migrate(plan, old, settings, brain, convert)
     apply_settings(plan, settings)
     if answers["url"] != personal_remote(old)[1]:
@@ -58,7 +57,7 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
 
 def set_up(plan: Plan, changes: Answers, dir: str | None = None, convert: bool = False) -> Receipt:
     """`build`, from the present design with these changes. Proposals in the inbox name this planner."""
-    return build(plan, complete(plan.places, current(plan.places, hosts=[]), changes), dir, convert)
+    return build(plan, complete(plan.context, current(plan.context, hosts=[]), changes), dir, convert)
 
 
 def apply_settings(plan: Plan, settings: Mapping[str, Any]) -> None:
@@ -71,7 +70,7 @@ def apply_settings(plan: Plan, settings: Mapping[str, Any]) -> None:
 
 def set_combined(plan: Plan, key: str, value: object) -> Receipt:
     """`brain config set` for an answer that stands for several settings. None is its default."""
-    value = QUESTIONS[key].default if value is None else check(plan.places, key, value)
+    value = QUESTIONS[key].default if value is None else check(plan.context, key, value)
     settings = as_settings(resolve(of_settings(old := config.load()), {key: value}))
     if plan.by != "user" and settings["promotion"] != old["promotion"]:
         raise NeedsUser("Only the user can change 'promotion'. Ask them to run this in a terminal of their own.")
@@ -82,11 +81,11 @@ def set_combined(plan: Plan, key: str, value: object) -> Receipt:
 
 def _migrate(plan: Plan, old: Mapping[str, Any], new: Mapping[str, Any], brain: str, convert: bool) -> int:
     """Convert and move the notes as the new settings ask, and return how many were read back."""
-    places, checked = plan.places, 0
+    context, checked = plan.context, 0
     format, structure = (new[key] if new[key] != old[key] else "" for key in ("format", "structure"))
     if convert or format or structure:
         checked = migrate.convert(plan, new["format"] if convert else format, structure)
-    if brain != places.brain:
+    if brain != context.brain:
         migrate.move(plan, brain)
         apply_settings(plan, {"dir": tilde(brain)})
     return checked if plan.paths else 0

@@ -7,23 +7,23 @@ import subprocess
 import time
 import uuid
 
-from plainbrain import faults, folders
 from plainbrain.brain import Brain
-from plainbrain.doctor import Finding
+from plainbrain.changes.plan import Plan
+from plainbrain.core import folders
+from plainbrain.core.state import faults, jobs
+from plainbrain.core.state.session_log import SessionLog
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import for_host, wiring
-from plainbrain.sessions import spool
-from plainbrain.sessions.log import SessionLog
 from plainbrain.setup.answers import personal_remote
+from plainbrain.setup.doctor import Finding
+from plainbrain.text.phrasing import plural
 from plainbrain.upkeep.ageing import installed
-from plainbrain.words import plural
-from plainbrain.writing.plan import Plan
 
 TRIAL_SECONDS = 30
 
 
 def after_build(brain: Brain, hosts: list[str], old_url: str, dir: str | None) -> list[Finding]:
-    name, url = personal_remote(brain.places.settings)
+    name, url = personal_remote(brain.context.settings)
     findings = [fill_backend(brain, name)] if url and url != old_url else []
     return [*findings, *start_index(brain), *(try_hook(brain, host, dir) for host in hosts)]
 
@@ -45,39 +45,39 @@ def fill_backend(brain: Brain, name: str) -> Finding:
 
 def start_index(brain: Brain) -> list[Finding]:
     """Fetch the encoder now, and leave the encoding, which can take minutes, to the background."""
-    installed(brain.places)
-    brain.library.refresh()
-    if brain.places.settings["retrieval"] == "keyword":
+    installed(brain.context)
+    brain.search.refresh()
+    if brain.context.settings["retrieval"] == "keyword":
         return []
-    from plainbrain.recall import encoder
+    from plainbrain.search import encoder
 
     try:
-        encoder.fetch(brain.places.settings["model"])
+        encoder.fetch(brain.context.settings["model"])
     except ModelUnavailable as error:
         return [Finding(check="encoder", level="warning", message=f"Recall goes by keyword for now. {error}")]
-    if not (pending := brain.library.pending()):
+    if not (pending := brain.search.pending()):
         return []
-    spool.hand_over(brain.places, "index")
+    jobs.hand_over(brain.context, "index")
     message = f"it is reading {plural(pending, 'memory', 'memories')} in the background"
     return [Finding(check="encoder", level="ok", message=message)]
 
 
 def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
     """Start a session through the program that the host will run. It leaves no log and counts as no use."""
-    places, module = brain.places, for_host(host)
+    context, module = brain.context, for_host(host)
 
     def finding(level: str, message: str) -> Finding:
         return Finding(check=module.TITLE, level=level, message=message)
 
-    if not places.enabled:
+    if not context.enabled:
         return finding("warning", "not tried, as memory is off here. Run `brain on`, and unset BRAIN_OFF.")
-    program, session = wiring.hook_program(Plan(places, brain.library), host), str(uuid.uuid4())
+    program, session = wiring.hook_program(Plan(context, brain.search), host), str(uuid.uuid4())
     if not program:
         return finding("error", f"no hook is installed. Run `brain install {host}`.")
     # One payload that every host's parser takes for the start of a session.
     start = {"hook_event_name": "SessionStart", "type": "session_start", "source": "startup", "reason": "startup"}
-    payload = json.dumps({**start, "session_id": session, "session": session, "cwd": places.cwd})
-    log, began, command = SessionLog(places, session), time.time(), [program, host, *(["--dir", dir] if dir else [])]
+    payload = json.dumps({**start, "session_id": session, "session": session, "cwd": context.cwd})
+    log, began, command = SessionLog(context, session), time.time(), [program, host, *(["--dir", dir] if dir else [])]
     try:
         done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=TRIAL_SECONDS)
         entries = log.entries

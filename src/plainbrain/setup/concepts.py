@@ -9,8 +9,8 @@ import re
 from functools import cache
 from importlib import resources
 
+from plainbrain.core.record import Record
 from plainbrain.errors import NotFound
-from plainbrain.record import Record
 
 ENDS_BEFORE = {"hands-off": "\n\nCommands:\n", "cli": "\n\nHow it works:\n", "terminal": None}
 SPELLINGS = {

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import textwrap
 
-from plainbrain import taxonomy
+from plainbrain.changes.commit import remove_empty
+from plainbrain.changes.plan import Plan
+from plainbrain.filing import structure
 from plainbrain.formats import mem_jsonl, note
 from plainbrain.setup import profile
 from plainbrain.setup.questions import Answers
-from plainbrain.writing import structure
-from plainbrain.writing.commit import remove_empty
-from plainbrain.writing.plan import Plan
+from plainbrain.text import taxonomy
 
 SHEET = "MEMORY_EXAMPLES.md"
 SEED = "README.md"

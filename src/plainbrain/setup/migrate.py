@@ -13,20 +13,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from plainbrain import folders, limits, sources
+from plainbrain.changes.plan import Plan
+from plainbrain.core import folders, limits
+from plainbrain.core.context import state_folder
+from plainbrain.core.memory import Memory
+from plainbrain.core.paths import relative_path
+from plainbrain.core.store import INDEX_NAMES, Store, is_project_folder
+from plainbrain.core.times import timestamp
 from plainbrain.errors import BadInput, Conflict
+from plainbrain.filing import notes, records, structure
+from plainbrain.filing.indexes import LOADED_BY_NAME
 from plainbrain.formats import frontmatter, index_file, mem_jsonl, note
-from plainbrain.formats.dates import iso_date
-from plainbrain.memory import Memory
-from plainbrain.places import state_folder
-from plainbrain.recall.terms import name_key
-from plainbrain.repo import relative_path
-from plainbrain.store import INDEX_NAMES, Store, is_project_folder
-from plainbrain.times import timestamp
-from plainbrain.upkeep.indexes import LOADED_BY_NAME
-from plainbrain.words import one_line, plural, slug
-from plainbrain.writing import notes, records, structure
-from plainbrain.writing.plan import Plan
+from plainbrain.search import sources
+from plainbrain.search.terms import name_key
+from plainbrain.text.dates import iso_date
+from plainbrain.text.phrasing import one_line, plural, slug
 
 COMPARED = ("name", "description", "type", "status", "priority", "created", "repo")
 CARRIED = ("type", "status", "source", "priority", "category", "created", "modified")
@@ -35,8 +36,8 @@ PLAIN = {"status": "active", "priority": "normal"}
 
 def _files(plan: Plan) -> list[str]:
     """The brain's memory files as the plan stands. What a link leads to is not the brain's to move or rewrite."""
-    brain, found = plan.places.brain, list[str]()
-    for store in plan.places.stores(all_repos=True):
+    brain, found = plan.context.brain, list[str]()
+    for store in plan.context.stores(all_repos=True):
         if store.kind == "brain" or store.id.startswith("project:"):
             found += map(store.path, store.scan()[0])
     found += [path for path in plan.paths if path.startswith(brain + os.sep)]
@@ -47,7 +48,7 @@ def _files(plan: Plan) -> list[str]:
 
 def _place(plan: Plan, path: str) -> Memory:
     """The store, file and repo of a path in the brain."""
-    file = relative_path(path, plan.places.brain)
+    file = relative_path(path, plan.context.brain)
     if is_project_folder("/".join(file.split("/")[:2])):
         _, repo, file = file.split("/", 2)
         return Memory(store=f"project:{repo}", file=file, repo=repo, path=path)
@@ -55,16 +56,16 @@ def _place(plan: Plan, path: str) -> Memory:
 
 
 def _notes(plan: Plan) -> Iterator[Memory]:
-    store = Store(id="brain", kind="brain", root=plan.places.brain)
+    store = Store(id="brain", kind="brain", root=plan.context.brain)
     for path in _files(plan):
         lines, place = plan.open(path).lines, _place(plan, path)
         if sources.form_of(store, place.file, lines) == "note" and place.file.lower() not in LOADED_BY_NAME:
             for memory in note.read(lines, structure.stem(path)):
-                yield memory.replace(**vars(place))
+                yield memory.replace(store=place.store, file=place.file, repo=place.repo, path=place.path)
 
 
 def _records(plan: Plan) -> Iterator[Memory]:
-    path = records.brain_file(plan.places)
+    path = records.brain_file(plan.context)
     for key, (n, record) in mem_jsonl.records(plan.open(path).lines if path in _files(plan) else ()).items():
         said = {name: value if isinstance(value, str) else json.dumps(value) for name, value in record.items() if value}
         body, project = record["content"].replace("\r\n", "\n").strip(), said.get("project", "")
@@ -118,7 +119,7 @@ def _fields(memory: Memory) -> dict[str, Any]:
 
 
 def _to_records(plan: Plan) -> None:
-    path, moved = records.brain_file(plan.places), list(_notes(plan))
+    path, moved = records.brain_file(plan.context), list(_notes(plan))
     document = plan.open(path, "")
     if mem_jsonl.is_foreign(document.lines):
         raise BadInput(f"{path} holds another program's data. Move it first.")
@@ -155,7 +156,7 @@ def _file_name(record: Memory) -> str:
 
 
 def _to_notes(plan: Plan, flat: bool) -> None:
-    brain, found = plan.places.brain, list(_records(plan))
+    brain, found = plan.context.brain, list(_records(plan))
     moved = [memory for memory in found if not memory.repo or is_project_folder(f"projects/{memory.repo}")]
     if kept := len(found) - len(moved):
         plan.warnings.append(f"mem.jsonl keeps {plural(kept, 'record')} whose repo is named only by its folder.")
@@ -219,21 +220,21 @@ def _for_obsidian(plan: Plan) -> None:
         if document.lines[start:]:
             body = note.by_file_name("\n".join(document.lines[start:]), file_called)
             document.splice(start, len(document.lines), [body])
-    for path in (os.path.join(plan.places.brain, name) for name in LOADED_BY_NAME):
+    for path in (os.path.join(plan.context.brain, name) for name in LOADED_BY_NAME):
         if os.path.isfile(path) and not os.path.islink(path):
             note.flatten(plan.open(path))
 
 
 def move(plan: Plan, target: str) -> None:
     """Move the brain's memory files to another folder, and have that folder go on with the brain's state."""
-    brain, files = plan.places.brain, _files(plan)
+    brain, files = plan.context.brain, _files(plan)
     for path in files:
         text, new = plan.open(path).text, os.path.join(target, os.path.relpath(path, brain))
         if plan.exists(new) and plan.open(new).text != text:
             raise BadInput(f"{new} already exists, and differs from {path}. Rename or merge one of them first.")
         plan.put(new, text)
         plan.delete(path)
-    state = {"version": 1, "state": os.path.basename(plan.places.state)}
+    state = {"version": 1, "state": os.path.basename(plan.context.state)}
     plan.open(f"{state_folder(target)}.json", private=True).set_text(json.dumps(state))
     moved = set(files)
     if any(os.path.join(folder, name) not in moved for folder, _, names in os.walk(brain) for name in names):
@@ -243,10 +244,10 @@ def move(plan: Plan, target: str) -> None:
 
 def _leave(plan: Plan) -> None:
     """Make sure that no repo goes on saving to the old folder."""
-    brain = plan.places.brain
+    brain = plan.context.brain
     for folder, _, _ in os.walk(brain, topdown=False):
         with suppress(OSError):
             os.rmdir(folder)
-    for key, record in plan.places.repo_records().items():
+    for key, record in plan.context.repo_records().items():
         if record.get("pinned", "").startswith(brain + os.sep):
-            folders.write_json(plan.places.record_path(key), {**record, "pinned": ""})
+            folders.write_json(plan.context.record_path(key), {**record, "pinned": ""})

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 
-from plainbrain import folders
-from plainbrain.places import absolute
+from plainbrain.core import folders
+from plainbrain.core.paths import absolute
 
 
 def _app_files() -> list[str]:

@@ -6,17 +6,18 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from plainbrain import config, sources
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import config
+from plainbrain.core.limits import count_tokens
+from plainbrain.core.memory import PROFILE, RETIREMENT_KEYS
+from plainbrain.core.store import Store
 from plainbrain.formats import frontmatter, note
 from plainbrain.formats.document import Document
-from plainbrain.limits import count_tokens
-from plainbrain.memory import PROFILE, RETIREMENT_KEYS
-from plainbrain.sessions.memory_text import fit
+from plainbrain.search import sources
 from plainbrain.setup.questions import QUESTIONS, Answers
-from plainbrain.store import Store
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Writer
+from plainbrain.text.memory_text import fit
 
 PRIME = "PRIME.md"
 PRIME_TOKENS = 200
@@ -60,14 +61,14 @@ def _time_zone() -> str:
 
 def write(plan: Plan, brain: str, answers: Answers) -> None:
     """Change the lines whose answers have changed. A file is made only when there is something to put in it."""
-    old = read(plan.places.brain)
+    old = read(plan.context.brain)
     for file, labels in LABELS.items():
         changed = {key: label for key, label in labels.items() if answers[key].removesuffix(".") != old[key]}
         if not changed:
             continue
         path, (description, type) = os.path.join(brain, file), HEADERS[file]
         if new := not plan.exists(path):
-            fields = {"type": type, "created": plan.places.today()}
+            fields = {"type": type, "created": plan.context.today()}
             text = note.render(file.removesuffix(".md"), description, "", fields, answers["format"] == "obsidian")
             plan.create(path, text.removesuffix("\n"))
         document = plan.open(path)
@@ -77,7 +78,7 @@ def write(plan: Plan, brain: str, answers: Answers) -> None:
             _set(document, "Time zone", _time_zone())
         if frontmatter.parse(document.lines).text("status") not in ("", "active"):
             frontmatter.update(document, dict.fromkeys(RETIREMENT_KEYS))
-        note.touch(document, plan.places.timestamp())
+        note.touch(document, plan.context.timestamp())
 
 
 def _set(document: Document, label: str, text: str) -> None:
@@ -116,11 +117,11 @@ def write_prime(plan: Plan, brain: str, settings: Mapping[str, Any]) -> None:
 
 
 def renew_prime(plan: Plan) -> Receipt:
-    write_prime(plan, plan.places.brain, config.load())
+    write_prime(plan, plan.context.brain, config.load())
     plan.summary, plan.routine = f"Renew {PRIME}", True
     return Receipt(action="updated")
 
 
 def keep_prime_current(writer: Writer) -> None:
-    if os.path.isfile(os.path.join(writer.places.brain, PRIME)):
+    if os.path.isfile(os.path.join(writer.context.brain, PRIME)):
         writer.run(renew_prime, {}, vouched=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from plainbrain import config
+from plainbrain.core import config
+from plainbrain.core.record import Record
 from plainbrain.hosts import HOSTS, for_host
-from plainbrain.record import Record
 from plainbrain.upkeep.ageing import THRESHOLDS
 
 Answers = dict[str, Any]

@@ -7,15 +7,15 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
-from plainbrain import taxonomy
-from plainbrain.folders import tilde
+from plainbrain.core.paths import tilde
 from plainbrain.hosts import wiring
-from plainbrain.recall.salience import HALF_LIFE_DAYS
+from plainbrain.search.salience import HALF_LIFE_DAYS
 from plainbrain.setup import examples
 from plainbrain.setup.concepts import concept
 from plainbrain.setup.profile import GENERATED, PRIME, PRIME_TOKENS
 from plainbrain.setup.questions import LAYERS, QUESTIONS, Answers
 from plainbrain.setup.survey import BUILD_PLAN, Need
+from plainbrain.text import taxonomy
 
 # What set-up writes in the brain, and what each file is for.
 FILES = {

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from plainbrain import doctor
 from plainbrain.brain import Brain
-from plainbrain.doctor import Finding
-from plainbrain.limits import count_tokens
-from plainbrain.memory import PROFILE, Memory
-from plainbrain.setup import checks, recipe
+from plainbrain.core.limits import count_tokens
+from plainbrain.core.memory import PROFILE, Memory
+from plainbrain.core.times import DAY, midnight
+from plainbrain.setup import checks, doctor, recipe
+from plainbrain.setup.doctor import Finding
 from plainbrain.setup.questions import LAYERS, SWITCHES, Answers
-from plainbrain.times import DAY, midnight
 
 STALE_DAYS = 30
 Line = tuple[str, str]  # a level and a message
@@ -32,7 +31,7 @@ def _context(brain: Brain, memories: list[Memory]) -> Line:
     kept, general = brain.sessions.context(), _own(memories, "context.md")
     if kept.text:
         return "ok", f"this branch's: {kept.text}"
-    if general and (days := int((brain.places.clock() - midnight(general.modified)) // DAY)) > STALE_DAYS:
+    if general and (days := int((brain.context.clock() - midnight(general.modified)) // DAY)) > STALE_DAYS:
         return "warning", f"stale: context.md is {days} days old. Edit it, or fill it from `brain setup`."
     if general:
         return "ok", general.body.partition("\n")[0]
@@ -78,7 +77,7 @@ def _promotion(brain: Brain, memories: list[Memory]) -> Line:
         return "warning", f"repeats not yet taken up: {unasked}; waiting: {len(waiting)}. Run `brain tidy`."
     if waiting:
         return "warning", f"rules waiting for your decision: {len(waiting)}. See `brain inbox`."
-    return "ok", f"no backlog; a repeat takes {brain.places.settings['promotion_count']} days or sessions"
+    return "ok", f"no backlog; a repeat takes {brain.context.settings['promotion_count']} days or sessions"
 
 
 EXAMS = dict(zip(LAYERS, (_identity, _context, _working, _long_term, _episodic, _decay, _promotion), strict=True))
@@ -86,14 +85,14 @@ EXAMS = dict(zip(LAYERS, (_identity, _context, _working, _long_term, _episodic, 
 
 def review(brain: Brain, answers: Answers, dir: str | None = None) -> Iterator[Finding]:
     memories = brain.memories()
-    brain.library.embed_few()
+    brain.search.embed_few()
     for layer, examine in EXAMS.items():
-        on = brain.places.settings[SWITCHES[layer]] not in (False, "off")
+        on = brain.context.settings[SWITCHES[layer]] not in (False, "off")
         level, message = examine(brain, memories) if on else ("off", "off")
         yield Finding(check=layer, level=level, message=message)
     for host in answers["hosts"]:
         yield checks.try_hook(brain, host, dir)
     rules = sum(count_tokens(memory.body) for memory in memories if memory.always_loaded)
-    block = count_tokens("\n".join(recipe.instructions(answers, brain.places.brain))) if answers["hosts"] else 0
+    block = count_tokens("\n".join(recipe.instructions(answers, brain.context.brain))) if answers["hosts"] else 0
     yield Finding(check="instructions", level="ok", message=f"about {rules:,} tokens of your rules, {block} of ours")
-    yield from (found for found in doctor.examine(brain.places.brain) if found.level != "ok" or found.check == "sync")
+    yield from (found for found in doctor.examine(brain.context.brain) if found.level != "ok" or found.check == "sync")

@@ -11,17 +11,17 @@ from glob import glob
 from importlib.util import find_spec
 
 from plainbrain.brain import Brain
+from plainbrain.changes.plan import Plan
+from plainbrain.core.context import Context
+from plainbrain.core.extras import installer
+from plainbrain.core.paths import absolute, tilde
+from plainbrain.core.record import Record
 from plainbrain.errors import ConfigError, Unreadable
-from plainbrain.extras import installer
-from plainbrain.folders import tilde
 from plainbrain.hosts import HOSTS, for_host, wiring
-from plainbrain.places import Places, absolute
-from plainbrain.recall.lexicon import model_is_present
-from plainbrain.record import Record
-from plainbrain.remotes.contract import BACKENDS, backend_for
+from plainbrain.search.lexicon import model_is_present
 from plainbrain.setup import obsidian
 from plainbrain.setup.questions import Answers
-from plainbrain.writing.plan import Plan
+from plainbrain.sync.contract import BACKENDS, backend_for
 
 BUILD_PLAN = "MEMORY_BUILD_PLAN.md"
 MOST_BACKENDS = 3
@@ -56,19 +56,19 @@ def survey(brain: Brain) -> Found:
     here = [host for host in HOSTS if for_host(host).is_present() or shutil.which(host)]
     return Found(
         hosts=here,
-        wired=wired_hosts(Plan(brain.places, brain.library)),
+        wired=wired_hosts(Plan(brain.context, brain.search)),
         memory={store["path"]: store["memories"] for store in brain.status()["stores"]},
-        other_repos=_other_repos(brain.places),
+        other_repos=_other_repos(brain.context),
         vaults=obsidian.vaults(),
-        set_up=os.path.isfile(os.path.join(brain.places.brain, BUILD_PLAN)),
+        set_up=os.path.isfile(os.path.join(brain.context.brain, BUILD_PLAN)),
         own_system=_has_own_system(brain),
     )
 
 
 def _has_own_system(brain: Brain) -> bool:
     """A .memory folder, a build plan in this folder, or a section on memory in an instruction file."""
-    places = brain.places
-    here = {places.cwd, places.repo.root if places.repo else places.cwd}
+    context = brain.context
+    here = {context.cwd, context.repo.root if context.repo else context.cwd}
     signs = [absolute("~/.memory"), *(os.path.join(root, name) for root in here for name in (".memory", BUILD_PLAN))]
     sections = (rule.fields.get("section", "") for rule in brain.memories(form="rule"))
     return any(map(os.path.exists, signs)) or any(re.search(r"(?i)\bmemory\b", title) for title in sections)
@@ -83,9 +83,9 @@ def wired_hosts(plan: Plan) -> list[str]:
     return wired
 
 
-def _other_repos(places: Places) -> dict[str, int]:
+def _other_repos(context: Context) -> dict[str, int]:
     """Counted by file name, as reading them all would hold up the first question."""
-    others = {store.root for store in places.stores(all_repos=True)} - {store.root for store in places.stores()}
+    others = {store.root for store in context.stores(all_repos=True)} - {store.root for store in context.stores()}
     counts = {
         root: sum(name.lower() not in ("memory.md", "index.md") for name in glob("*.md", root_dir=root))
         for root in sorted(others)
@@ -108,7 +108,7 @@ def _encoder_is_here(model: str) -> bool:
         return True
     from huggingface_hub import try_to_load_from_cache
 
-    from plainbrain.recall.encoder import WEIGHTS
+    from plainbrain.search.encoder import WEIGHTS
 
     try:
         cached = {name for name in ("tokenizer.json", *WEIGHTS) if isinstance(try_to_load_from_cache(model, name), str)}
@@ -117,11 +117,11 @@ def _encoder_is_here(model: str) -> bool:
     return "tokenizer.json" in cached and not cached.isdisjoint(WEIGHTS)
 
 
-def needs(places: Places, answers: Answers) -> list[Need]:
+def needs(context: Context, answers: Answers) -> list[Need]:
     """What this design depends on, and whether each is here. Uses no network, and changes nothing."""
     found = []
     if answers["retrieval"] != "keyword":
-        model = places.settings["model"]
+        model = context.settings["model"]
         fix = "The build downloads it once, as does `brain index`. It is what lets recall go by meaning."
         found.append(Need(what=f"The encoder {model}", met=_encoder_is_here(model), fix=fix))
     if answers["format"] == "obsidian":

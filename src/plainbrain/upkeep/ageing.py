@@ -8,19 +8,19 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain import folders
-from plainbrain.recall.salience import salience
-from plainbrain.times import DAY, midnight
-from plainbrain.usage import Usage
-from plainbrain.words import one_line, shorten
+from plainbrain.core import folders
+from plainbrain.core.state.usage import Usage
+from plainbrain.core.times import DAY, midnight
+from plainbrain.search.salience import salience
+from plainbrain.text.phrasing import one_line, shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-    from plainbrain.memory import Hit, Memory
-    from plainbrain.places import Places
+    from plainbrain.core.context import Context
+    from plainbrain.core.memory import Hit, Memory
 
 VERSION = 1
 TIERS = ("full", "summary", "line", "archive")
@@ -37,12 +37,12 @@ FRESH_DAYS = 30  # for a STATUS entry or a measurement
 LARGEST_RECHECKED = 500_000  # bytes
 
 
-def installed(places: Places) -> float:
+def installed(context: Context) -> float:
     """When Plainbrain first ran with this brain. Uses before then were not counted, so ageing starts no earlier."""
-    path = os.path.join(places.state, "installed.json")
+    path = os.path.join(context.state, "installed.json")
     since = folders.read_json(path).get("time")
     if not isinstance(since, (int, float)):
-        since = places.clock()
+        since = context.clock()
         try:  # noqa: SIM105 - contextlib is one more import for every hook
             folders.write_json(path, {"version": VERSION, "time": since})
         except OSError:
@@ -50,14 +50,14 @@ def installed(places: Places) -> float:
     return since
 
 
-def keep_uses(places: Places, memories: Sequence[Memory]) -> None:
+def keep_uses(context: Context, memories: Sequence[Memory]) -> None:
     """A memory's id holds its repo's key, so carry over the uses that were counted under an earlier origin."""
-    usage = Usage(places)
+    usage = Usage(context)
     counts = usage.counts()
-    for key in places.repo_keys[1:]:
+    for key in context.repo_keys[1:]:
         carried = {}
         for memory in memories:
-            earlier = memory.id.replace(f":{places.repo_key}/", f":{key}/", 1)
+            earlier = memory.id.replace(f":{context.repo_key}/", f":{key}/", 1)
             if earlier != memory.id and earlier in counts:
                 carried[memory.id] = counts[earlier]
         usage.merge(carried)
@@ -80,12 +80,12 @@ class Absences:
     A day of work is one on which `tidy` ran, as it does after a session. `start` is the time of installation.
     """
 
-    def __init__(self, places: Places, start: float) -> None:
-        self._places, self._start, self._now = places, start, places.clock()
+    def __init__(self, context: Context, start: float) -> None:
+        self._context, self._start, self._now = context, start, context.clock()
         self._known: dict[str, list[list[float]]] = {}
 
     def _path(self, repo: str) -> str:
-        return os.path.join(self._places.state, "worked", f"{folders.fingerprint(repo)}.json")
+        return os.path.join(self._context.state, "worked", f"{folders.fingerprint(repo)}.json")
 
     def _spans(self, repo: str) -> list[list[float]]:
         if repo not in self._known:
@@ -100,7 +100,7 @@ class Absences:
 
     def record_work(self) -> None:
         """End any absence from this repo, and from work as a whole."""
-        for repo in ("", *self._places.repo_keys):
+        for repo in ("", *self._context.repo_keys):
             away = self._spans(repo)[-ABSENCES_KEPT:]
             folders.write_json(self._path(repo), {"version": VERSION, "last": self._now, "away": away})
 
@@ -108,12 +108,12 @@ class Absences:
 class Ages:
     """How far memories have faded. Given `memories`, it looks up only their use."""
 
-    def __init__(self, places: Places, memories: Sequence[Memory] | None = None) -> None:
-        self._now, self._installed = places.clock(), installed(places)
-        self._thresholds: tuple[int, ...] = THRESHOLDS[places.settings["decay"]]
-        self._salient = places.settings["salience"]
-        self._absences = Absences(places, self._installed)
-        self.uses = Usage(places).counts(None if memories is None else [memory.id for memory in memories])
+    def __init__(self, context: Context, memories: Sequence[Memory] | None = None) -> None:
+        self._now, self._installed = context.clock(), installed(context)
+        self._thresholds: tuple[int, ...] = THRESHOLDS[context.settings["decay"]]
+        self._salient = context.settings["salience"]
+        self._absences = Absences(context, self._installed)
+        self.uses = Usage(context).counts(None if memories is None else [memory.id for memory in memories])
 
     def signs_of_life(self, memory: Memory) -> list[float]:
         """The times that its age counts from: our installation, its last use and its last change."""
@@ -161,12 +161,12 @@ class Ages:
         return hit.replace(description=description, body=body, excerpt="", notes=(*hit.notes, "abridged; see show"))
 
 
-def outdated(places: Places, memory: Memory) -> tuple[str, str] | None:
+def outdated(context: Context, memory: Memory) -> tuple[str, str] | None:
     """The kind and the warning, for live state or a measurement that is too old to trust."""
     measured = "re-measure" in memory.tags or memory.fields.get("kind") == "measurement"
     if not memory.active or not (measured or memory.form == "status"):
         return None
-    today = places.today()
+    today = context.today()
     texts = (f"{memory.body} {memory.created if measured else ''}", memory.fields.get("section", ""), memory.modified)
     for text in texts:
         if dates := [date for date in re.findall(r"\d{4}-\d\d-\d\d", text) if date <= today and midnight(date)]:
@@ -179,13 +179,15 @@ def outdated(places: Places, memory: Memory) -> tuple[str, str] | None:
     return None
 
 
-def findings_path(places: Places) -> str:
+def findings_path(context: Context) -> str:
     """Where the lost citations of this checkout are kept for hooks, by memory id."""
-    return os.path.join(places.state, "stale", f"{folders.fingerprint(places.repo.root if places.repo else '')}.json")
+    return os.path.join(
+        context.state, "stale", f"{folders.fingerprint(context.repo.root if context.repo else '')}.json"
+    )
 
 
-def last_findings(places: Places) -> dict[str, list[dict[str, Any]]]:
-    stored = folders.read_json(findings_path(places)) if places.repo else {}
+def last_findings(context: Context) -> dict[str, list[dict[str, Any]]]:
+    stored = folders.read_json(findings_path(context)) if context.repo else {}
     return stored.get("lost", {}) if stored.get("version") == VERSION else {}
 
 
@@ -202,34 +204,34 @@ def still_lost(root: str, memory: Memory, loss: Mapping[str, Any]) -> bool:
     return loss["cited"] not in text or not re.search(rf"\b{re.escape(loss['cited'])}\b", text)
 
 
-def _marked(places: Places, hits: list[Hit], hook: bool) -> list[Hit]:
+def _marked(context: Context, hits: list[Hit], hook: bool) -> list[Hit]:
     lost = {}
-    if places.repo and any(hit.scope == "repo" for hit in hits):
+    if context.repo and any(hit.scope == "repo" for hit in hits):
         if hook:
-            lost = last_findings(places)
+            lost = last_findings(context)
         else:
             from plainbrain.upkeep.staleness import recheck
 
-            lost = recheck(places, hits)
-    root, marked = places.repo.root if places.repo else "", []
+            lost = recheck(context, hits)
+    root, marked = context.repo.root if context.repo else "", []
     for hit in hits:
         notes = [loss["message"] for loss in lost.get(hit.id, ())[:2] if still_lost(root, hit, loss)]
-        notes += (outdated(places, hit) or ())[1:]
+        notes += (outdated(context, hit) or ())[1:]
         marked.append(hit.replace(notes=(*hit.notes, *notes)) if notes else hit)
     return marked
 
 
-def aged(places: Places, hits: list[Hit], hook: bool = False) -> list[Hit]:
+def aged(context: Context, hits: list[Hit], hook: bool = False) -> list[Hit]:
     """The hits, ranked and marked by age. For a hook they are also abridged, and git is not asked."""
     if not hits:
         return hits
-    ages = Ages(places, hits)
-    hits = [ages.ranked(hit) for hit in _marked(places, hits, hook)]
+    ages = Ages(context, hits)
+    hits = [ages.ranked(hit) for hit in _marked(context, hits, hook)]
     if any("decay" in hit.signals for hit in hits):
         hits.sort(key=lambda hit: -hit.score)
     return [ages.abridged(hit) for hit in hits] if hook else hits
 
 
-def abridged(places: Places, hits: list[Hit]) -> list[Hit]:
+def abridged(context: Context, hits: list[Hit]) -> list[Hit]:
     """What a model is shown of recalled hits: each whole, as a summary or as one line."""
-    return list(map(Ages(places, hits).abridged, hits))
+    return list(map(Ages(context, hits).abridged, hits))

@@ -6,34 +6,33 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 
-from plainbrain import folders
-from plainbrain.elapsed import Elapsed
-from plainbrain.memory import Memory
-from plainbrain.places import Places
-from plainbrain.repo import find_repo
-from plainbrain.store import Store
-from plainbrain.times import DAY
-from plainbrain.upkeep import indexes
+from plainbrain.changes.plan import Plan, Request
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import folders
+from plainbrain.core.context import Context
+from plainbrain.core.memory import Memory
+from plainbrain.core.repo import find_repo
+from plainbrain.core.state.elapsed import Elapsed
+from plainbrain.core.store import Store
+from plainbrain.core.times import DAY
+from plainbrain.filing import indexes, revise
+from plainbrain.text.phrasing import plural
 from plainbrain.upkeep.ageing import THRESHOLDS, Ages
-from plainbrain.words import plural
-from plainbrain.writing import revise
-from plainbrain.writing.plan import Plan, Request
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Writer
 
 VERSION = 1
 AT_ONCE = 200  # a change that can still be read through; the rest follow on later days
 QUIET_DAYS = 30  # between two questions about one folder
 
 
-def due(places: Places, memories: Sequence[Memory]) -> list[Memory]:
+def due(context: Context, memories: Sequence[Memory]) -> list[Memory]:
     """The notes that have faded all the way, the longest unused first."""
-    ages, elapsed = Ages(places), Elapsed(places)
+    ages, elapsed = Ages(context), Elapsed(context)
     found = []
     for memory in memories:
         if not memory.is_note or ages.tier(memory) != "archive":
             continue
-        thresholds = THRESHOLDS[places.settings["decay"]]
+        thresholds = THRESHOLDS[context.settings["decay"]]
         # The clock may be wrong, or may have been when one of these times was stamped.
         surely_idle = min(map(elapsed.days_since, ages.signs_of_life(memory)))
         if ages.age(memory, ages.idle_days(memory) - surely_idle) < thresholds[-1]:
@@ -59,9 +58,9 @@ def _needs_approval(note: Memory) -> bool:
     return note.priority == "high"
 
 
-def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dict[str, list[Memory]]]:
+def by_owner(context: Context, faded: Sequence[Memory]) -> tuple[list[Memory], dict[str, list[Memory]]]:
     """Those that we may archive unasked, and the others by store."""
-    stores = {store.id: store for store in places.stores() if indexes.may_change(places, store)}
+    stores = {store.id: store for store in context.stores() if indexes.may_change(context, store)}
     private = {id for id, store in stores.items() if store.kind in ("brain", "project") and not find_repo(store.root)}
     ours, others = [], defaultdict(list)
     for memory in faded:
@@ -75,9 +74,9 @@ def by_owner(places: Places, faded: Sequence[Memory]) -> tuple[list[Memory], dic
 def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
     """Archive those of these notes that are still unused."""
     wanted = set(ids)
-    faded = due(plan.places, [memory for memory in plan.library.memories() if memory.id in wanted])
+    faded = due(plan.context, [memory for memory in plan.search.memories() if memory.id in wanted])
     for memory in faded:
-        revise.retire(plan, memory, "archived", archived=plan.places.today())
+        revise.retire(plan, memory, "archived", archived=plan.context.today())
     if spared := len(wanted) - len(faded):
         plan.warnings.append(f"Left alone, as used, changed or removed since: {plural(spared, 'note')}.")
     plan.summary = f"Archive {plural(len(faded), 'unused note')}: {_names(faded)}"
@@ -92,8 +91,8 @@ def _names(faded: Sequence[Memory], most: int = 3) -> str:
 
 def propose(writer: Writer, store: Store, faded: Sequence[Memory], dry_run: bool) -> tuple[str, ...]:
     """Keep one question about the store's faded notes in the inbox. A note that the user kept is not raised again."""
-    places, inbox = writer.places, writer.inbox
-    path = os.path.join(places.state, "decay", f"{folders.fingerprint(store.id)}.json")
+    context, inbox = writer.context, writer.inbox
+    path = os.path.join(context.state, "decay", f"{folders.fingerprint(store.id)}.json")
     last = folders.read_json(path)
     if not last and not faded:
         return ()
@@ -105,14 +104,14 @@ def propose(writer: Writer, store: Store, faded: Sequence[Memory], dry_run: bool
     faded = [memory for memory in faded if memory.id not in kept][:AT_ONCE]
     if waiting and not faded and not dry_run:
         inbox.settle(waiting, rejected=False)
-    if not faded or (not waiting and 0 <= places.clock() - asked < QUIET_DAYS * DAY):
+    if not faded or (not waiting and 0 <= context.clock() - asked < QUIET_DAYS * DAY):
         return ()
-    key, ids = key if waiting else f"archive {store.id} {places.today()}", [memory.id for memory in faded]
+    key, ids = key if waiting else f"archive {store.id} {context.today()}", [memory.id for memory in faded]
     evidence = f"{_names(faded, 10)}. `brain recall --all` still finds them, and `brain restore NAME` brings one back."
     summary = f"Archive {plural(len(faded), 'unused note')} in {store.root}"
     proposed = writer.propose(Request("archive_notes", {"ids": ids}, summary, evidence, key), dry_run)
     if not dry_run:
         folders.write_json(
-            path, {"version": VERSION, "key": key, "time": places.clock(), "ids": ids, "kept": sorted(kept)}
+            path, {"version": VERSION, "key": key, "time": context.clock(), "ids": ids, "kept": sorted(kept)}
         )
     return proposed

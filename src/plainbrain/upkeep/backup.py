@@ -13,19 +13,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from plainbrain import config
+from plainbrain.capture import cue_store
+from plainbrain.changes.inbox import Inbox, Proposal
+from plainbrain.changes.writer import Writer
+from plainbrain.core import config
+from plainbrain.core.context import Context
+from plainbrain.core.git import git
+from plainbrain.core.paths import relative_path
+from plainbrain.core.record import Record
+from plainbrain.core.state.usage import Usage
+from plainbrain.core.store import Store
 from plainbrain.errors import Unreadable
-from plainbrain.places import Places
-from plainbrain.record import Record
-from plainbrain.repo import git, relative_path
-from plainbrain.sessions import cue_store
-from plainbrain.store import Store
-from plainbrain.upkeep import guards, indexes
-from plainbrain.usage import Usage
-from plainbrain.words import plural
-from plainbrain.writing.asked import Asked
-from plainbrain.writing.inbox import Inbox, Proposal
-from plainbrain.writing.writer import Writer
+from plainbrain.filing import indexes
+from plainbrain.filing.promotion_history import Asked
+from plainbrain.guards import checking
+from plainbrain.text.phrasing import plural
 
 PROPOSAL_ID = re.compile(r"[\da-f]{8,64}")  # it becomes a file name
 PROJECT_MEMORY_ID = re.compile(r"(?:project|claude\d*):([^/]+)/([^#]+)(#.*)?")
@@ -45,13 +47,13 @@ class State(Record):
     promoted: list[str]  # fingerprints of what promotion has already asked about
 
 
-def state(places: Places) -> dict[str, Any]:
+def state(context: Context) -> dict[str, Any]:
     """As JSON values, for `read_state`."""
     return {
-        "uses": Usage(places).counts(),
-        "proposals": [proposal.as_dict() for proposal in Inbox(places).waiting()],
-        "rejected": Inbox(places).rejected_ids(),
-        "promoted": sorted(Asked(places).marks),
+        "uses": Usage(context).counts(),
+        "proposals": [proposal.as_dict() for proposal in Inbox(context).waiting()],
+        "rejected": Inbox(context).rejected_ids(),
+        "promoted": sorted(Asked(context).marks),
     }
 
 
@@ -81,12 +83,12 @@ def read_state(path: str, stored: Any) -> State:
 
 def restore(writer: Writer, saved: State, dry_run: bool) -> tuple[list[str], list[str]]:
     """Call this once the files are in place. Returns the ids of the proposals that wait here, and warnings."""
-    places, waiting, warnings = writer.places, list[str](), []
+    context, waiting, warnings = writer.context, list[str](), []
     if not dry_run:
-        stores = [store for store in places.stores(all_repos=True) if store.kind == "project"]
-        Usage(places).merge({_id_here(id, stores): use for id, use in saved.uses.items()})
+        stores = [store for store in context.stores(all_repos=True) if store.kind == "project"]
+        Usage(context).merge({_id_here(id, stores): use for id, use in saved.uses.items()})
         if saved.promoted:
-            Asked(places).add(saved.promoted)
+            Asked(context).add(saved.promoted)
         for id in saved.rejected:
             writer.inbox.mark_rejected(id)
     for proposal in saved.proposals:
@@ -112,35 +114,35 @@ def _id_here(id: str, project_stores: list[Store]) -> str:
     return id
 
 
-def left_out(places: Places) -> list[str]:
+def left_out(context: Context) -> list[str]:
     """A warning for each place with something that neither the export nor a fresh clone would bring back."""
     warnings = []
-    for root, files in _outside_git(places):
+    for root, files in _outside_git(context):
         names = ", ".join(files[:FILES_NAMED]) + ", ..." * (len(files) > FILES_NAMED)
         warnings.append(
             f"A repo's own files are not exported, and {root} has {plural(len(files), 'memory file')} with text that "
             f"is not committed: {names}. Commit or copy what you need."
         )
-    own = [config.config_path(), guards.location()]
-    for store in places.stores():
+    own = [config.config_path(), checking.location()]
+    for store in context.stores():
         if store.kind in ("user", "workspace", "docs") and not store.checkout:
             wanted = {name.lower() for name in store.files} - {"status.md", "todo.md"}
             own += [store.path(file) for file in indexes.files_of(store) if file.lower() in wanted]
     if own := list(filter(os.path.exists, own)):
         warnings.append(f"Settings, guards and instruction files are not exported. Copy them too: {', '.join(own)}")
-    kinds = [what for name, what in SESSION_STATE.items() if any(Path(places.state, name).rglob("*.json*"))]
-    if cue_store.read(places, all_repos=True):
+    kinds = [what for name, what in SESSION_STATE.items() if any(Path(context.state, name).rglob("*.json*"))]
+    if cue_store.read(context, all_repos=True):
         kinds.append("unsaved cues")
     if kinds:
         warnings.append(f"These stay on this machine: {', '.join(kinds)}. Save what should last with `brain remember`.")
     return warnings
 
 
-def _outside_git(places: Places) -> Iterator[tuple[str, list[str]]]:
+def _outside_git(context: Context) -> Iterator[tuple[str, list[str]]]:
     """Each known checkout, with its memory files that are untracked, ignored or changed."""
-    known = (record.get("main", "") for record in places.repo_records().values())
-    for root in filter(os.path.isdir, dict.fromkeys([places.repo.root if places.repo else "", *known])):
-        stores = [store for store in Places(places.brain, root, places.clock).stores() if store.checkout]
+    known = (record.get("main", "") for record in context.repo_records().values())
+    for root in filter(os.path.isdir, dict.fromkeys([context.repo.root if context.repo else "", *known])):
+        stores = [store for store in Context(context.brain, root, context.clock).stores() if store.checkout]
         files = {relative_path(store.path(file), root) for store in stores for file in indexes.files_of(store)}
         # With no commit, or no git, nothing is safe.
         tracked = git(root, "ls-files", "-z") if files else None

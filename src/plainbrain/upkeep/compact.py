@@ -9,22 +9,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from plainbrain import limits
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt, Write
+from plainbrain.core import limits
+from plainbrain.core.scrub import private, scrub
+from plainbrain.core.state.usage import Usage
 from plainbrain.errors import BadInput
-from plainbrain.formats import headings, index_file, note
+from plainbrain.filing import indexes, notes
+from plainbrain.filing.notes import overflow_path
+from plainbrain.formats import index_file, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Block, Outline, Section
-from plainbrain.recall.library import Filter
-from plainbrain.recall.salience import salience
-from plainbrain.scrub import private, scrub
-from plainbrain.upkeep import indexes
+from plainbrain.search.salience import salience
+from plainbrain.search.search import Filter
+from plainbrain.text import headings
+from plainbrain.text.phrasing import one_line, plural, shorten, slug
 from plainbrain.upkeep.ageing import is_permanent
-from plainbrain.usage import Usage
-from plainbrain.words import one_line, plural, shorten, slug
-from plainbrain.writing import notes
-from plainbrain.writing.notes import overflow_path
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt, Write
 
 BLOCK_LINES = 3  # from here on, a bullet or paragraph is a block and not a line
 BLOCK_CHARS = 400
@@ -36,7 +36,7 @@ Span = tuple[int, int]
 
 def compact_index(plan: Plan, path: str = "") -> Receipt:
     """Compact the index at `path`, or every one that lies outside the repo."""
-    found = [(store, index) for store, index, _ in indexes.in_reach(plan.places)]
+    found = [(store, index) for store, index, _ in indexes.in_reach(plan.context)]
     if path:
         real = os.path.realpath  # the index's folder names it too
         chosen = [index for _, index in found if real(path) in (real(index), real(os.path.dirname(index)))]
@@ -182,16 +182,16 @@ def _gist(lines: Sequence[str]) -> str:
 
 def _topic(plan: Plan, index: str, path: str, description: str, body: str) -> str:
     metadata = {
-        "type": "reference" if os.path.dirname(index) == plan.places.brain else "project",
-        "modified": plan.places.timestamp(),
+        "type": "reference" if os.path.dirname(index) == plan.context.brain else "project",
+        "modified": plan.context.timestamp(),
         "moved_from": os.path.basename(index),
     }
     return note.render(os.path.basename(path).removesuffix(".md"), description, body, metadata)
 
 
 def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequence[Write]) -> list[Block]:
-    folder, now, uses = os.path.dirname(index), plan.places.clock(), Usage(plan.places).counts()
-    by_path = {memory.path: memory for memory in plan.library.memories(Filter(form="note"))}
+    folder, now, uses = os.path.dirname(index), plan.context.clock(), Usage(plan.context).counts()
+    by_path = {memory.path: memory for memory in plan.search.memories(Filter(form="note"))}
     new = {write.path for write in topics}
 
     def need(path: str) -> tuple[int, float]:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 
-from plainbrain import folders
+from plainbrain.core import folders
 
 COPY = re.compile(r"\.conflict-[\da-f]{8}(?=\.md$)")
 

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import os
 
-from plainbrain import sources
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt, Write
+from plainbrain.core.paths import is_inside, relative_path
+from plainbrain.core.scrub.thorough import scrub_thoroughly
 from plainbrain.errors import BadInput
+from plainbrain.filing import records
 from plainbrain.formats import index_file
-from plainbrain.recall.library import Filter
-from plainbrain.repo import is_inside, relative_path
-from plainbrain.scrub.thorough import scrub_thoroughly
-from plainbrain.words import plural
-from plainbrain.writing import records
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt, Write
+from plainbrain.search import sources
+from plainbrain.search.search import Filter
+from plainbrain.text.phrasing import plural
 
 
 def export_public(plan: Plan, folder: str) -> Receipt:
-    would_be_read = any(store.holds(os.path.join(folder, "note.md")) for store in plan.places.stores(missing=True))
-    if would_be_read or is_inside(plan.places.brain, folder):
+    would_be_read = any(store.holds(os.path.join(folder, "note.md")) for store in plan.context.stores(missing=True))
+    if would_be_read or is_inside(plan.context.brain, folder):
         raise BadInput(f"{folder} overlaps a folder of memory. Export to a folder of its own.")
-    found = [memory for form in ("note", "record") for memory in plan.library.memories(Filter(form=form))]
+    found = [memory for form in ("note", "record") for memory in plan.search.memories(Filter(form=form))]
     notes = [memory for memory in found if memory.store == "brain" and memory.scope == "global"]
     index = plan.open(os.path.join(folder, "INDEX.md"), index_file.template("Brain index"))
     listed, copies = index_file.listed(index.lines), []

@@ -7,24 +7,25 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from plainbrain import folders
+from plainbrain.changes.claim import Claim, read_claim
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import folders
+from plainbrain.core.context import LESSON_FILES
+from plainbrain.core.memory import Memory
+from plainbrain.core.paths import home
+from plainbrain.core.record import Record
+from plainbrain.core.store import find_file
 from plainbrain.errors import BadInput, check_choice
+from plainbrain.filing.revise import receipt_for
 from plainbrain.formats import daily, entries, lessons
-from plainbrain.formats.dates import given_day, shifted
-from plainbrain.memory import Memory
-from plainbrain.places import LESSON_FILES
-from plainbrain.recall.library import Filter, Library
-from plainbrain.record import Record
-from plainbrain.store import find_file
-from plainbrain.words import shorten
-from plainbrain.writing.claim import Claim, read_claim
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.revise import receipt_for
-from plainbrain.writing.writer import Writer
+from plainbrain.search.search import Filter, Search
+from plainbrain.text.dates import given_day, shifted
+from plainbrain.text.phrasing import shorten
 
 if TYPE_CHECKING:
-    from plainbrain.upkeep.guards.editing import Guards
+    from plainbrain.guards.editing import Guards
 
 NO_CATEGORY = "General"
 BRIEF_LOGS = 3
@@ -42,13 +43,13 @@ class Period(Record):
 
 
 def _lessons_file(plan: Plan, everywhere: bool) -> str:
-    places = plan.places
-    if everywhere or not places.repo:
-        folder = places.brain
-    elif places.writable_repo and places.repo.root != os.path.realpath(folders.home()):
-        return places.repo_file(*LESSON_FILES) or os.path.join(places.repo.root, LESSON_FILES[0])
+    context = plan.context
+    if everywhere or not context.repo:
+        folder = context.brain
+    elif context.writable_repo and context.repo.root != os.path.realpath(home()):
+        return context.repo_file(*LESSON_FILES) or os.path.join(context.repo.root, LESSON_FILES[0])
     else:
-        folder = places.project_dir()
+        folder = context.project_dir()
     return os.path.join(folder, find_file(folder, LESSON_FILES[0]) or LESSON_FILES[0])
 
 
@@ -70,8 +71,8 @@ def add_lesson(plan: Plan, lesson: dict[str, Any], everywhere: bool) -> Receipt:
 
 
 def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, everywhere: bool) -> Receipt:
-    path = os.path.join(plan.places.brain, "daily", f"{date}.md")
-    document, repo = plan.open(path, daily.template(date)), None if everywhere else plan.places.repo
+    path = os.path.join(plan.context.brain, "daily", f"{date}.md")
+    document, repo = plan.open(path, daily.template(date)), None if everywhere else plan.context.repo
     title, key = (entries.inline(repo.name), repo.key) if repo else (NO_CATEGORY, "")
     plan.summary, plan.routine = f"Log: {shorten(text, 100)}", plan.by == "hook"
     for old in plan.memories_in(path):
@@ -82,16 +83,16 @@ def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, every
 
 class Learning:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._places = writer, writer.places
+        self._writer, self._context = writer, writer.context
 
     @cached_property
     def guards(self) -> Guards:
-        from plainbrain.upkeep.guards.editing import Guards
+        from plainbrain.guards.editing import Guards
 
         return Guards(self._writer)
 
     def _claim(self, what: str, text: str, date: str | None = None) -> Claim:
-        claim = read_claim(self._places, text, {"date": date}) if text.strip() else None
+        claim = read_claim(self._context, text, {"date": date}) if text.strip() else None
         if not claim or not any(map(str.isalnum, claim.text)):
             raise BadInput(f"The {what} is empty, or holds only private text. Give it in a sentence.")
         return claim.replace(text=entries.inline(claim.text))
@@ -114,7 +115,7 @@ class Learning:
         lesson = {role: claim.text for role, claim in claims.items()}
         lesson |= {"date": claims["rule"].date, "session": session and folders.fingerprint(session)[:8]}
         done = self._writer.run(add_lesson, {"lesson": lesson, "everywhere": everywhere}, dry_run=dry_run)
-        if done.change and self._places.settings["promotion"] == "propose":
+        if done.change and self._context.settings["promotion"] == "propose":
             from plainbrain.upkeep.promotion import promote
 
             done.proposals = promote(self._writer, involving=done.id).proposals
@@ -134,7 +135,9 @@ class Learning:
         return self._log(self._claim("entry", shorten(text, 2_000)), daily.SESSION, False, False)
 
     def _log(self, claim: Claim, kind: str, everywhere: bool, dry_run: bool) -> Receipt:
-        now = time.strftime("%H:%M", time.localtime(self._places.clock())) if claim.date == self._places.today() else ""
+        now = (
+            time.strftime("%H:%M", time.localtime(self._context.clock())) if claim.date == self._context.today() else ""
+        )
         args = {"date": claim.date, "clock": now, "kind": kind, "text": claim.text, "everywhere": everywhere}
         return self._writer.run(add_log_entry, args, dry_run=dry_run).with_removals(claim)
 
@@ -148,7 +151,7 @@ class Learning:
 
     def brief(self, days: int | None = None, all_repos: bool = False) -> Period:
         """The last three days, or as many more, up to seven, as it takes to find three logs."""
-        today = self._places.today()
+        today = self._context.today()
         if days is not None:
             return self._period(today, days - 1, 0, all_repos)
         week = self._period(today, WEEK - 1, 0, all_repos)
@@ -157,20 +160,20 @@ class Learning:
         return _between(start, today, [*week.entries, *week.lessons])
 
     def retro(self, days: int = WEEK, all_repos: bool = False) -> Period:
-        return self._period(self._places.today(), days - 1, 0, all_repos)
+        return self._period(self._context.today(), days - 1, 0, all_repos)
 
     def rca(self, date: str, before: int = 3, after: int = 1, all_repos: bool = False) -> Period:
         """The days around an incident."""
-        return self._period(given_day(date, self._places.today()), before, after, all_repos)
+        return self._period(given_day(date, self._context.today()), before, after, all_repos)
 
     def _period(self, day: str, before: int, after: int, all_repos: bool) -> Period:
         if not (0 <= before < MOST_DAYS and 0 <= after < MOST_DAYS):
             raise BadInput(f"Ask for between 1 and {MOST_DAYS} days.")
         start, end = shifted(day, -before), shifted(day, after)
-        with Library(self._places, all_repos) as library:
-            library.refresh()
-            found = library.memories(Filter(form="log", since=start, inactive=True))
-            found += library.memories(Filter(form="lesson", since=start))
+        with Search(self._context, all_repos) as search:
+            search.refresh()
+            found = search.memories(Filter(form="log", since=start, inactive=True))
+            found += search.memories(Filter(form="lesson", since=start))
         return _between(start, end, found)
 
 

@@ -7,25 +7,27 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from plainbrain import limits, sources
+from plainbrain.changes import repeats
+from plainbrain.changes.claim import Claim, read_claim
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import limits
+from plainbrain.core.context import Context
+from plainbrain.core.memory import PRIORITIES, Hit, Memory, Problem
+from plainbrain.core.store import find_file
 from plainbrain.errors import BadInput, Unreadable, check_choice
+from plainbrain.filing import categories, indexes, notes, records, revise
+from plainbrain.filing.categories import CATEGORIES
 from plainbrain.formats import mem_jsonl
-from plainbrain.formats.dates import anchored
 from plainbrain.formats.document import Document
-from plainbrain.memory import PRIORITIES, Hit, Memory, Problem
-from plainbrain.places import Places
-from plainbrain.recall.library import Filter, Library
-from plainbrain.recall.terms import name_key
-from plainbrain.store import find_file
-from plainbrain.upkeep import indexes
+from plainbrain.search import sources
+from plainbrain.search.search import Filter, Search
+from plainbrain.search.terms import name_key
+from plainbrain.text.dates import anchored
+from plainbrain.text.phrasing import one_line, shorten, slug
+from plainbrain.text.words import content_words
 from plainbrain.upkeep.ageing import aged
-from plainbrain.words import content_words, one_line, shorten, slug
-from plainbrain.writing import categories, match, notes, records, revise
-from plainbrain.writing.categories import CATEGORIES
-from plainbrain.writing.claim import Claim, read_claim
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Writer
 
 FORMS = ("note", "record")
 SOURCES = ("user", "auto")
@@ -43,11 +45,11 @@ def _choice(what: str, value: str, choices: Sequence[str]) -> str:
     return word
 
 
-def _read(places: Places, text: str, hints: dict[str, Any]) -> Claim:
+def _read(context: Context, text: str, hints: dict[str, Any]) -> Claim:
     """The claim in `[priority] topic: content`. It is scrubbed whole, since a topic can be the label of a secret."""
     if marked := MARKED.match(text):
         text, hints = text[marked.end() :], {**hints, "priority": hints["priority"] or marked[1]}
-    claim = read_claim(places, text, hints) if text.strip() else Claim(text="")
+    claim = read_claim(context, text, hints) if text.strip() else Claim(text="")
     if not (whole := claim.text):
         raise BadInput('There is nothing to save. Give the memory, as in: brain mem save "editor: I use Helix"')
     titled = TITLED.fullmatch(whole)
@@ -67,18 +69,18 @@ def _read(places: Places, text: str, hints: dict[str, Any]) -> Claim:
     )
 
 
-def _record_problems(places: Places) -> Iterator[Problem]:
-    for store in places.stores():
+def _record_problems(context: Context) -> Iterator[Problem]:
+    for store in context.stores():
         for file in indexes.files_of(store):
             if sources.form_of(store, file) == "record" and (document := indexes.document_of(store, file)):
                 yield from mem_jsonl.problems(store.path(file), document.lines)
 
 
-def _records_file(places: Places) -> str | None:
+def _records_file(context: Context) -> str | None:
     """Where new memories go as records: the file that the user already keeps, else the brain's if they chose that."""
-    if places.settings["format"] == "jsonl":
-        return records.brain_file(places)
-    stores = {store.id: store for store in places.stores()}
+    if context.settings["format"] == "jsonl":
+        return records.brain_file(context)
+    stores = {store.id: store for store in context.stores()}
     for store in filter(None, map(stores.get, ("mem", "brain"))):
         if file := find_file(store.root, mem_jsonl.NAME):
             lines = Document(sources.read_file(store, file)).lines
@@ -91,22 +93,22 @@ def _records_file(places: Places) -> str | None:
 
 
 def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
-    fact, places = Claim(**claim), plan.places
+    fact, context = Claim(**claim), plan.context
     plan.summary = f"Save: {shorten(fact.description, 100)}"
     if update:
-        old = revise.find(plan.library, update)
+        old = revise.find(plan.search, update)
         if not old.active or not _says(old, fact):
             return revise.correct(plan, old.id, claim, whole=True)
         text, memory = revise.restate(plan, old, fact.replace(tags=() if old.tags else fact.tags))
         return revise.receipt_for(memory, "updated", "It was already there, and is dated again.", text)
-    if path := _records_file(places):
+    if path := _records_file(context):
         metadata = {key: getattr(fact, key) for key in ("category", "tags", "priority", "source", "type")}
         metadata |= {"created": fact.date, "evidence": fact.evidence, "originSessionId": fact.session}
-        project = places.repo_key if fact.scope == "repo" else ""
+        project = context.repo_key if fact.scope == "repo" else ""
         description, content = (anchored(text, fact.date) for text in (fact.description, fact.text))
         memory = records.append(plan, path, project, fact.topic, description, content, metadata)
     else:
-        folder = places.project_dir() if fact.scope == "repo" else places.brain
+        folder = context.project_dir() if fact.scope == "repo" else context.brain
         memory = notes.add_claim(plan, folder, fact, fact.type, topic=fact.topic)
     filed = f"{memory.category}, {memory.priority} priority, tags: {', '.join(memory.tags)}"
     return revise.receipt_for(memory, "created", filed, plan.text_of(memory))
@@ -115,24 +117,24 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
 def _says(memory: Memory, claim: Claim) -> bool:
     """Whether it already states the claim, apart from its reasons and the dated lines that repeats have added."""
     stated = memory.body.partition("\n\n**Why")[0].partition("\n\n- 2")[0]
-    return match.same_fact(stated, claim.text) and match.same_fact(memory.description, claim.description)
+    return repeats.same_fact(stated, claim.text) and repeats.same_fact(memory.description, claim.description)
 
 
 class Mem:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._places = writer, writer.places
+        self._writer, self._context = writer, writer.context
 
-    def _library(self, encoded: bool = False) -> Library:
-        library = self._writer.library
-        library.refresh()
-        return library.embed_few() if encoded else library
+    def _search(self, encoded: bool = False) -> Search:
+        search = self._writer.search
+        search.refresh()
+        return search.embed_few() if encoded else search
 
     def _titled(self, name: str) -> list[Memory]:
         """The active memories with this id, name or topic."""
-        library, wanted = self._writer.library, name_key(name)
+        search, wanted = self._writer.search, name_key(name)
         # Every line of a file answers to the file's name, which nobody means by a topic.
-        found = [m for m in library.named(name) if not m.key or wanted in map(name_key, (m.id, m.key, m.name))]
-        for hit in library.search(name, 20, Filter(form="note"), "keyword") if wanted else ():
+        found = [m for m in search.named(name) if not m.key or wanted in map(name_key, (m.id, m.key, m.name))]
+        for hit in search.ranked(name, 20, Filter(form="note"), "keyword") if wanted else ():
             numbered = "supersedes" in hit.fields and re.sub(r"-\d+$", "", hit.name) == slug(name)
             if numbered or name_key(hit.fields.get("topic", "")) == wanted:
                 found.append(hit)
@@ -158,8 +160,8 @@ class Mem:
         """
         if update and new:
             raise BadInput("Choose one: update a memory, or save a new one.")
-        if project and not self._places.repo:
-            raise BadInput(f"{self._places.cwd} is not in a repo. Run it in one, or leave out --project.")
+        if project and not self._context.repo:
+            raise BadInput(f"{self._context.cwd} is not in a repo. Run it in one, or leave out --project.")
         source = _choice("source", source, SOURCES)
         hints = {
             "category": _choice("category", category, CATEGORIES),
@@ -169,12 +171,12 @@ class Mem:
             "scope": "repo" if project else "all",
             "tags": tags,
         }
-        claim = _read(self._places, text, hints).replace(session=self._writer.author.session)
-        library = self._library(encoded=True)
+        claim = _read(self._context, text, hints).replace(session=self._writer.author.session)
+        search = self._search(encoded=True)
         titled = [_hit(memory) for memory in self._titled(claim.topic)]
         subject = categories.telling_words(claim.text)  # "always use X instead of Y" is alike whatever X and Y are
-        similar = [hit for hit in library.similar(claim.text) if subject & categories.telling_words(hit.description)]
-        alike = {hit.id: hit for hit in (*match.twins(library, claim.text), *titled, *similar)}
+        similar = [hit for hit in search.similar(claim.text) if subject & categories.telling_words(hit.description)]
+        alike = {hit.id: hit for hit in (*repeats.twins(search, claim.text), *titled, *similar)}
         # Updating a memory of another scope, or a line of a document, is not what `save` was asked to do.
         rivals = [hit for hit in alike.values() if hit.is_note and (hit.scope == "repo") == project]
         if rivals and not update and not new:
@@ -192,13 +194,13 @@ class Mem:
         """The memories with this id or topic, then those that best match it."""
         if not query.strip() or len(query) > limits.CLAIM_CHARS:
             raise BadInput(f"Give some words to search for, at most {limits.CLAIM_CHARS:,} characters.")
-        library = self._library(encoded=True)
+        search = self._search(encoded=True)
         named = {memory.id: _hit(memory) for memory in self._titled(query.strip())}
         ranked = []
         if not re.fullmatch(r"(?i)mem_[\da-f]{8}", query.strip()):
-            ranked = library.search(query, max(limit, 0)) or [_hit(memory) for memory in self._filed_under(query)]
+            ranked = search.ranked(query, max(limit, 0)) or [_hit(memory) for memory in self._filed_under(query)]
         hits = [*named.values(), *(hit for hit in ranked if hit.id not in named)][: max(limit, 0)]
-        return aged(self._places, [hit.replace(category=_category(hit)) for hit in hits])
+        return aged(self._context, [hit.replace(category=_category(hit)) for hit in hits])
 
     def _filed_under(self, query: str) -> list[Memory]:
         """For words that no memory holds: those of that category, or with a tag such as `auth` for `authentication`."""
@@ -212,7 +214,7 @@ class Mem:
 
     def matches(self, topic_or_id: str) -> list[Memory]:
         """What somebody who says to forget this may mean: the memories so named, else those with these words."""
-        name, library = topic_or_id.strip(), self._library()
+        name, search = topic_or_id.strip(), self._search()
         if not name or len(name) > limits.CLAIM_CHARS:
             raise BadInput("Name the memory by its topic or id, as in: brain mem forget mem_a1b2c3d4")
         if named := self._titled(name):
@@ -220,14 +222,14 @@ class Mem:
         words = set(content_words(name))
         return [
             hit
-            for hit in library.search(name, 20, mode="keyword")
+            for hit in search.ranked(name, 20, mode="keyword")
             if hit.is_note and words <= set(content_words(" ".join((hit.name, hit.body, *hit.tags))))
         ]
 
     def forget(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
         """Withdraw the one memory with this id or name. Its text is kept."""
-        why = read_claim(self._places, reason.strip() or "forgotten on request", {})
-        args = {"name": revise.find(self._library(), name).id, "reason": one_line(why.text)}
+        why = read_claim(self._context, reason.strip() or "forgotten on request", {})
+        args = {"name": revise.find(self._search(), name).id, "reason": one_line(why.text)}
         return self._writer.run(revise.forget, args, dry_run=dry_run).with_removals(why)
 
     def memories(
@@ -236,9 +238,9 @@ class Mem:
         """The notes and records in force here, or in any repo, by category and then highest priority first."""
         category = _choice("category", category, (*CATEGORIES, *self._own_categories(category)))
         wanted = Filter(priority=_choice("priority", priority, PRIORITIES), tag=tag.strip().removeprefix("#"))
-        with Library(self._places, all_repos) as library:
-            library.refresh()
-            found = [m.replace(category=_category(m)) for m in library.memories(wanted) if m.is_note]
+        with Search(self._context, all_repos) as search:
+            search.refresh()
+            found = [m.replace(category=_category(m)) for m in search.memories(wanted) if m.is_note]
         rank = {name: n for n, name in enumerate(PRIORITIES)}
         return sorted(
             (memory for memory in found if category in ("", memory.category)),
@@ -248,13 +250,13 @@ class Mem:
     def _own_categories(self, category: str) -> list[str]:
         """A file may use a category that is none of the fifteen."""
         word = category.strip().lower()
-        return [word] if word not in ("", *CATEGORIES) and self._library().count(Filter(category=word)) else []
+        return [word] if word not in ("", *CATEGORIES) and self._search().count(Filter(category=word)) else []
 
     def status(self) -> dict[str, Any]:
-        memories, library = self.memories(), self._library()
-        everything = sum(library.count(Filter(inactive=True, form=form)) for form in FORMS)
+        memories, search = self.memories(), self._search()
+        everything = sum(search.count(Filter(inactive=True, form=form)) for form in FORMS)
         try:
-            saves_to = _records_file(self._places) or self._places.brain
+            saves_to = _records_file(self._context) or self._context.brain
         except Unreadable as error:
             saves_to = error.path
         return {
@@ -267,7 +269,7 @@ class Mem:
             "tags": dict(Counter(tag for memory in memories for tag in memory.tags).most_common(10)),
             "updated": max((memory.modified[:10] for memory in memories), default=""),
             "saves_to": saves_to,
-            "unreadable": [*library.problems(), *_record_problems(self._places)],
+            "unreadable": [*search.problems(), *_record_problems(self._context)],
         }
 
 

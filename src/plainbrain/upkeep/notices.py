@@ -7,29 +7,29 @@ from __future__ import annotations
 
 import os
 
-from plainbrain import folders
+from plainbrain.core import folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from plainbrain.places import Places
+    from plainbrain.core.context import Context
 
 VERSION = 1
 
 
-def _folder(places: Places) -> str:
-    return os.path.join(places.state, "notices")
+def _folder(context: Context) -> str:
+    return os.path.join(context.state, "notices")
 
 
-def leave(places: Places, change: int, what: str) -> None:
-    where = f" in {places.repo.name}" if places.repo else ""
+def leave(context: Context, change: int, what: str) -> None:
+    where = f" in {context.repo.name}" if context.repo else ""
     text = f"Plainbrain {what}{where}. See change {change} in `brain history`; `brain undo {change}` takes it back."
-    folders.write_json(os.path.join(_folder(places), f"{change}.json"), {"version": VERSION, "text": text})
+    folders.write_json(os.path.join(_folder(context), f"{change}.json"), {"version": VERSION, "text": text})
 
 
-def take(places: Places) -> str:
+def take(context: Context) -> str:
     """The lines to show. Each is given only once."""
     lines = []
-    for file in folders.files_in(_folder(places), ".json"):
+    for file in folders.files_in(_folder(context), ".json"):
         text = folders.read_json(file.path).get("text", "")
         try:
             os.unlink(file.path)

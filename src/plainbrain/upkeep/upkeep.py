@@ -6,20 +6,22 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from plainbrain import folders
-from plainbrain.elapsed import Elapsed
+from plainbrain.changes.plan import Request
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import folders
+from plainbrain.core.context import Context
+from plainbrain.core.memory import Memory
+from plainbrain.core.paths import absolute
+from plainbrain.core.record import Record
+from plainbrain.core.state.elapsed import Elapsed
+from plainbrain.filing import indexes
 from plainbrain.formats import index_file
-from plainbrain.memory import Memory
-from plainbrain.places import Places, absolute
-from plainbrain.record import Record
-from plainbrain.upkeep import archiving, indexes, notices, staleness
+from plainbrain.text.phrasing import plural
+from plainbrain.upkeep import archiving, notices, staleness
 from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent, keep_uses
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.staleness import Stale, Verified
-from plainbrain.words import plural
-from plainbrain.writing.plan import Request
-from plainbrain.writing.receipt import Receipt
-from plainbrain.writing.writer import Writer
 
 VERSION = 1
 
@@ -35,8 +37,8 @@ class Fading(Record):
     permanent: bool
 
 
-def _tiers(places: Places, memories: Sequence[Memory]) -> list[Fading]:
-    ages = Ages(places)
+def _tiers(context: Context, memories: Sequence[Memory]) -> list[Fading]:
+    ages = Ages(context)
     return [
         Fading(
             id=memory.id,
@@ -62,19 +64,19 @@ class Tidied(Record):
 
 class Upkeep:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._places = writer, writer.places
+        self._writer, self._context = writer, writer.context
 
     def _memories(self) -> list[Memory]:
-        self._writer.library.refresh()
-        return self._writer.library.memories()
+        self._writer.search.refresh()
+        return self._writer.search.memories()
 
     def tiers(self) -> list[Fading]:
         """How far each active memory has faded."""
-        return _tiers(self._places, self._memories())
+        return _tiers(self._context, self._memories())
 
     def verify(self) -> Verified:
         """The memories that may no longer be true. Hooks go by the latest result."""
-        return staleness.verify(self._places, self._memories())
+        return staleness.verify(self._context, self._memories())
 
     def tidy(self, if_due: bool = False, dry_run: bool = False) -> Tidied:
         """Promote repeats, archive faded notes that nobody asked for, and look for stale ones.
@@ -83,35 +85,35 @@ class Upkeep:
         """
         from plainbrain.upkeep.promotion import promote
 
-        places, writer = self._places, self._writer
-        stamp = os.path.join(places.state, "tidied", f"{places.repo_key or 'global'}.json")
-        if if_due and (not places.enabled or folders.read_json(stamp).get("day") == places.today()):
+        context, writer = self._context, self._writer
+        stamp = os.path.join(context.state, "tidied", f"{context.repo_key or 'global'}.json")
+        if if_due and (not context.enabled or folders.read_json(stamp).get("day") == context.today()):
             return Tidied(ran=False, dry_run=dry_run)
         if not dry_run:  # first, so that a step that fails is not tried again after every session
-            folders.write_json(stamp, {"version": VERSION, "day": places.today()})
-            Absences(places, installed(places)).record_work()
-            Elapsed(places).save()
+            folders.write_json(stamp, {"version": VERSION, "day": context.today()})
+            Absences(context, installed(context)).record_work()
+            Elapsed(context).save()
         # Before archiving, since a faded note may be the third of its kind.
         changes = [promote(writer, dry_run)]
         self._announce(changes[-1], "made a rule of repeated notes and archived them")
         memories = self._memories()
         if not dry_run:
-            keep_uses(places, memories)
-        ours, others = archiving.by_owner(places, archiving.due(places, memories))
+            keep_uses(context, memories)
+        ours, others = archiving.by_owner(context, archiving.due(context, memories))
         archived = dict.fromkeys(memory.id for memory in ours)
         if archived:
             changes.append(writer.run(archiving.archive_notes, {"ids": list(archived)}, dry_run=dry_run))
             self._announce(changes[-1], f"archived {plural(len(archived), 'unused note')}")
             memories = [memory for memory in memories if memory.id not in archived]
         proposals = [id for change in changes for id in change.proposals]
-        for store in places.stores():
+        for store in context.stores():
             proposals += archiving.propose(writer, store, others.get(store.id, []), dry_run)
-        counts = Counter(fading.tier for fading in _tiers(places, memories))
+        counts = Counter(fading.tier for fading in _tiers(context, memories))
         return Tidied(
             archived=tuple(archived),
             changes=tuple(change for change in changes if change.action != "unchanged"),
             proposals=(*proposals, *self._ask_to_compact(dry_run)),
-            stale=staleness.verify(places, memories, keep=not dry_run).stale,
+            stale=staleness.verify(context, memories, keep=not dry_run).stale,
             tiers={tier: counts[tier] for tier in TIERS},
             dry_run=dry_run,
         )
@@ -119,14 +121,14 @@ class Upkeep:
     def _announce(self, done: Receipt, what: str) -> None:
         """A user who runs `tidy` reads its receipt. Anyone else's run is reported when the next session starts."""
         if done.change and self._writer.author.kind != "user":
-            notices.leave(self._places, done.change, what)
+            notices.leave(self._context, done.change, what)
 
     def _ask_to_compact(self, dry_run: bool) -> list[str]:
         inbox, proposals = self._writer.inbox, list[str]()
-        for store, index, document in indexes.in_reach(self._places):
+        for store, index, document in indexes.in_reach(self._context):
             evidence = f"It has {plural(len(document.lines), 'line')} and {len(document.text):,} characters."
             request = Request("compact_index", {"path": index}, f"Compact {index}", evidence, f"compact {index}")
-            if index_file.too_long(document) and indexes.may_change(self._places, store):
+            if index_file.too_long(document) and indexes.may_change(self._context, store):
                 proposals += self._writer.propose(request, dry_run)
                 continue
             waiting = inbox.find(request)
@@ -136,7 +138,7 @@ class Upkeep:
 
     def compact(self, path: str | os.PathLike[str] | None = None, dry_run: bool = False) -> Receipt:
         """Move inline blocks to topic files, and bring an index within its limits. A repo's own must be named."""
-        args = {"path": absolute(path, self._places.cwd) if path else ""}
+        args = {"path": absolute(path, self._context.cwd) if path else ""}
         return self._writer.run(compact_index, args, dry_run=dry_run)
 
     def fix(self, dry_run: bool = False) -> Receipt:
@@ -147,6 +149,6 @@ class Upkeep:
 
     def restore(self, name: str, dry_run: bool = False) -> Receipt:
         """Put an archived, withdrawn, corrected or merged memory back in force."""
-        from plainbrain.upkeep.restore import restore
+        from plainbrain.filing.restore import restore
 
         return self._writer.run(restore, {"name": name}, dry_run=dry_run)

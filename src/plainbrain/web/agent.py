@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from starlette.responses import Response
 
-from plainbrain import limits
+from plainbrain.core import limits
 from plainbrain.hosts import HOSTS
-from plainbrain.sessions.rehearsal import Rehearsal
+from plainbrain.injection.preview import Rehearsal
 from plainbrain.web.visit import Visit
 
 NAMES = {
@@ -39,16 +39,16 @@ NAMES = {
 def show(visit: Visit) -> Response:
     brain, prompt = visit.brain(), visit["prompt"].strip()
     limits.check_length("prompt", prompt)
-    brain.library.refresh()
+    brain.search.refresh()
     host = visit["host"] if visit["host"] in HOSTS else HOSTS[0]
-    session, enabled = Rehearsal(brain.places, brain.library, host), brain.places.enabled
+    session, enabled = Rehearsal(brain.context, brain.search, host), brain.context.enabled
     briefing = session.briefing() if enabled else ""
     injected = session.prompt(prompt) if enabled and prompt else ""
     found = brain.recall(prompt, 5) if enabled and prompt else []
     ids = {memory.id for memory in session.given["prompt"]}
     return visit.render(
         "agent",
-        places=brain.places,
+        context=brain.context,
         limits=limits,
         names=NAMES,
         host=host,

@@ -7,9 +7,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from plainbrain.memory import INACTIVE, Memory
-from plainbrain.recall import browsing
-from plainbrain.recall.library import Filter
+from plainbrain.core.memory import INACTIVE, Memory
+from plainbrain.search import browsing
+from plainbrain.search.search import Filter
 from plainbrain.web.visit import PAGE_SIZE, Paging, Visit
 
 SEARCH_PAGES = 10  # each page ranks all before it again
@@ -25,14 +25,14 @@ def search(visit: Visit) -> Response:
         filters |= {"status": "", "inactive": True}
     found: Sequence[Memory]
     if query:
-        query, number = browsing.completed(brain.library, visit["q"]).strip(), min(number, SEARCH_PAGES)
+        query, number = browsing.completed(brain.search, visit["q"]).strip(), min(number, SEARCH_PAGES)
         found = brain.recall(query, number * PAGE_SIZE + 1, **filters)[(number - 1) * PAGE_SIZE :]
         paging = Paging(number, None, min(len(found), PAGE_SIZE), len(found) > PAGE_SIZE and number < SEARCH_PAGES)
     else:
-        brain.library.refresh()
-        total = brain.library.count(Filter(**filters))
+        brain.search.refresh()
+        total = brain.search.count(Filter(**filters))
         number = min(number, max(1, -(-total // PAGE_SIZE)))
-        found = browsing.newest(brain.library, Filter(**filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
+        found = browsing.newest(brain.search, Filter(**filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
         paging = Paging(number, total, len(found), number * PAGE_SIZE < total)
     results: dict[str, Any] = {
         "found": found[:PAGE_SIZE],
@@ -42,7 +42,7 @@ def search(visit: Visit) -> Response:
     }
     if visit["part"] == "results":
         return visit.render("browse", **results)
-    facets = browsing.facets(brain.library)
+    facets = browsing.facets(brain.search)
     statuses = [status for status in facets["status"] if status != "active"]
     choices = {
         "repo": {"": "Any repo", "*": "Global only", **visit.repos(facets["repo"])},

@@ -9,10 +9,10 @@ from unicodedata import east_asian_width
 
 from starlette.responses import Response
 
-from plainbrain.memory import TYPES, Memory
-from plainbrain.recall import browsing
-from plainbrain.recall.library import Library
-from plainbrain.recall.related import Related, related
+from plainbrain.core.memory import TYPES, Memory
+from plainbrain.search import browsing
+from plainbrain.search.related import Related, related
+from plainbrain.search.search import Search
 from plainbrain.web.visit import Visit
 
 COLUMNS = ("further", "tied", "centre", "entity", "sharing")
@@ -65,7 +65,7 @@ class Graph:
             self.edges.setdefault(ends, "supersedes" if "supersede" in other.kind else "link")
 
 
-def _graph(library: Library, centre: Memory, around: list[Related]) -> Graph:
+def _graph(search: Search, centre: Memory, around: list[Related]) -> Graph:
     graph = Graph()
     graph.add("centre", centre.id, centre)
     for other in around:
@@ -81,7 +81,7 @@ def _graph(library: Library, centre: Memory, around: list[Related]) -> Graph:
             if node in graph and other.memory.id in graph:
                 graph.edges[centre.id, node] = graph.edges[node, other.memory.id] = "shares"
     for memory in filter(None, graph.columns["tied"].values()):
-        for other in related(library, memory, entities=False)[:4]:
+        for other in related(search, memory, entities=False)[:4]:
             if other.memory.id not in graph or other.memory.id in graph.columns["further"]:
                 graph.tie(memory.id, other, "further")
     return graph
@@ -110,12 +110,12 @@ def show(visit: Visit) -> Response:
         brain, centre = visit.memory()
     else:
         brain = visit.brain(everywhere=True)
-        brain.library.refresh()
+        brain.search.refresh()
     if visit["q"].strip():
-        others: list[Memory] = [*brain.recall(browsing.completed(brain.library, visit["q"]), SUGGESTIONS)]
+        others: list[Memory] = [*brain.recall(browsing.completed(brain.search, visit["q"]), SUGGESTIONS)]
     else:
-        others = browsing.best_connected(brain.library, SUGGESTIONS)
+        others = browsing.best_connected(brain.search, SUGGESTIONS)
     centre = centre or next(iter(others), None)
-    around = related(brain.library, centre) if centre else []
-    drawing = _drawing(_graph(brain.library, centre, around)) if centre and around else None
+    around = related(brain.search, centre) if centre else []
+    drawing = _drawing(_graph(brain.search, centre, around)) if centre and around else None
     return visit.render("graph", centre=centre, around=around, drawing=drawing, others=others)

@@ -7,12 +7,12 @@ from collections import Counter
 from starlette.responses import Response
 
 from plainbrain.brain import Brain
+from plainbrain.changes.approval import NotAsShown
 from plainbrain.errors import BadInput, BrainError, NotFound
-from plainbrain.recall.freshness import stamp, status_of
+from plainbrain.search.freshness import stamp, status_of
 from plainbrain.upkeep.ageing import THRESHOLDS, TIERS
 from plainbrain.upkeep.lint import FIXABLE, Report
 from plainbrain.web.visit import Site, Visit
-from plainbrain.writing.approval import NotAsShown
 
 CHANGES = 3_000
 LINTED_AT_ONCE = 1_000  # with more memories it takes seconds, so the page comes first and the findings follow
@@ -34,7 +34,7 @@ def show(visit: Visit) -> Response:
 def _report(site: Site, brain: Brain) -> Report:
     """The last report, if no file has changed since, so that turning its pages does not lint every note again."""
     files: dict[str, str] = {}
-    for store in brain.places.stores():
+    for store in brain.context.stores():
         found, watched = store.scan()
         files |= {store.path(file): stamp(status) for file, status in found.items()}
         files |= {path: stamp(status) for path in watched if (status := status_of(path))}
@@ -46,15 +46,15 @@ def _report(site: Site, brain: Brain) -> Report:
 
 def _lint(visit: Visit) -> Response:
     brain = visit.brain()
-    if not (visit["part"] or visit["tab"]) and brain.library.count() > LINTED_AT_ONCE:
-        return visit.render("lint", places=brain.places, report=None)
+    if not (visit["part"] or visit["tab"]) and brain.search.count() > LINTED_AT_ONCE:
+        return visit.render("lint", context=brain.context, report=None)
     report = _report(visit.site, brain)
     problems = sorted(report.problems, key=lambda problem: problem.severity != "error")
     shown, paging = visit.paged([problem for problem in problems if visit["check"] in ("", problem.check)])
-    named = {problem.path: brain.library.named(problem.path) for problem in shown}
+    named = {problem.path: brain.search.named(problem.path) for problem in shown}
     return visit.render(
         "lint",
-        places=brain.places,
+        context=brain.context,
         report=report,
         checks=Counter(problem.check for problem in problems),
         problems=shown,
@@ -73,12 +73,12 @@ def _decay(visit: Visit) -> Response:
     chosen = visit["tier"] if visit["tier"] in tiers else next((t for t in reversed(tiers) if tiers[t]), "full")
     shown, paging = visit.paged(tiers[chosen])
     stale, stale_paging = visit.paged(brain.upkeep.verify().stale, "stale")
-    labels = {memory.id: memory.headed(memory.name) for memory in brain.library.memories() if memory.heading}
+    labels = {memory.id: memory.headed(memory.name) for memory in brain.search.memories() if memory.heading}
     return visit.render(
         "decay",
-        places=brain.places,
+        context=brain.context,
         counts={tier: len(members) for tier, members in tiers.items()},
-        days=dict(zip(TIERS[1:], THRESHOLDS[brain.places.settings["decay"]], strict=False)),
+        days=dict(zip(TIERS[1:], THRESHOLDS[brain.context.settings["decay"]], strict=False)),
         chosen=chosen,
         fading=shown,
         paging=paging,
@@ -90,13 +90,13 @@ def _decay(visit: Visit) -> Response:
 
 def _sync(visit: Visit) -> Response:
     brain = visit.brain()
-    return visit.render("sync", places=brain.places, remotes=brain.remotes.state())
+    return visit.render("sync", context=brain.context, remotes=brain.remotes.state())
 
 
 def _writes(visit: Visit) -> Response:
     brain = visit.brain()
     shown, paging = visit.paged(brain.history(CHANGES, all_repos=True))
-    return visit.render("writes", places=brain.places, changes=shown, paging=paging)
+    return visit.render("writes", context=brain.context, changes=shown, paging=paging)
 
 
 def fix_form(visit: Visit) -> Response:

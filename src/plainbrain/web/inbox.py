@@ -7,10 +7,10 @@ from typing import Any
 from starlette.responses import Response
 
 from plainbrain.brain import Brain
+from plainbrain.core.paths import tilde
 from plainbrain.errors import BrainError
-from plainbrain.folders import tilde
+from plainbrain.filing import editing
 from plainbrain.web.visit import PAGE_SIZE, Visit
-from plainbrain.writing import editing
 
 DESTINATIONS = {
     "rules": "Your rules: loaded in every session",

@@ -10,23 +10,24 @@ from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
-from plainbrain import folders
 from plainbrain.brain import Brain
+from plainbrain.changes import audience
+from plainbrain.changes.approval import NotAsShown
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core import folders
+from plainbrain.core.memory import Hit, Memory
+from plainbrain.core.times import local_day
 from plainbrain.errors import BadInput, BrainError, NotFound
+from plainbrain.filing import passages
+from plainbrain.filing.editing import EDIT_LINES, Changed, Draft
 from plainbrain.formats.document import Document
-from plainbrain.memory import Hit, Memory
-from plainbrain.recall.browsing import completed
-from plainbrain.recall.related import linked, related
-from plainbrain.times import local_day
+from plainbrain.search.browsing import completed
+from plainbrain.search.related import linked, related
 from plainbrain.upkeep.ageing import Ages, aged, is_permanent
 from plainbrain.upkeep.conflict_copies import COPY
 from plainbrain.web.rendering import url
 from plainbrain.web.visit import Visit
-from plainbrain.writing import audience, passages
-from plainbrain.writing.approval import NotAsShown
-from plainbrain.writing.editing import EDIT_LINES, Changed, Draft
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
 
 CHANGES_SEARCHED = 2_000
 CHANGES_SHOWN = 8
@@ -39,10 +40,10 @@ UNLISTED = ("plainbrain", "node_type", "originsessionid", "supersedes", "superse
 def show(visit: Visit) -> Response:
     brain, memory = visit.memory()
     if visit["link"]:
-        if not (target := linked(brain.library, memory, visit["link"])):
+        if not (target := linked(brain.search, memory, visit["link"])):
             raise NotFound(f"{memory.name} links to '{visit['link']}', but no memory goes by that name.")
         return RedirectResponse(url("memory", id=target.id), 303)
-    ages, path = Ages(brain.places, [memory]), os.path.realpath(memory.path)
+    ages, path = Ages(brain.context, [memory]), os.path.realpath(memory.path)
     uses, last = ages.uses.get(memory.id, (0, 0))
     fields = {name.lower(): value for name, value in memory.fields.items() if value}
     session = fields.get("originsessionid", "")
@@ -50,8 +51,8 @@ def show(visit: Visit) -> Response:
         "memory",
         memory=memory,
         actions=_actions(brain, memory),
-        warnings=aged(brain.places, [Hit(**vars(memory))])[0].notes,
-        related=related(brain.library, memory),
+        warnings=aged(brain.context, [Hit(**vars(memory))])[0].notes,
+        related=related(brain.search, memory),
         history=[c for c in brain.history(CHANGES_SEARCHED, all_repos=True) if path in c.paths][:CHANGES_SHOWN],
         uses=uses,
         last_used=local_day(last),
@@ -71,7 +72,7 @@ def _conversations(brain: Brain, memory: Memory, session: str) -> list[str]:
     repos = list(dict.fromkeys(turn.repo for turn in brain.episodes.turns(session, all_repos=True)))
     if not memory.repo:
         return repos
-    own = brain.places.repo_keys if memory.repo in brain.places.repo_keys else [memory.repo]
+    own = brain.context.repo_keys if memory.repo in brain.context.repo_keys else [memory.repo]
     return [repo for repo in repos if repo in own][:1]
 
 
@@ -89,8 +90,8 @@ def _actions(brain: Brain, memory: Memory) -> list[str]:
 
 
 def _is_here(brain: Brain, memory: Memory) -> bool:
-    return any(other.id == memory.store for other in brain.places.stores()) and (
-        not memory.repo or memory.repo in brain.places.repo_keys
+    return any(other.id == memory.store for other in brain.context.stores()) and (
+        not memory.repo or memory.repo in brain.context.repo_keys
     )
 
 
@@ -143,7 +144,7 @@ def _correct_page(brain: Brain, memory: Memory) -> dict[str, Any]:
         "memory": memory,
         "shown": _as_shown(memory),
         "passages": passages.sentences(memory) if passages.says_more(memory) else [],
-        "reach": audience.of_rewording(Plan(brain.places, brain.library), memory),
+        "reach": audience.of_rewording(Plan(brain.context, brain.search), memory),
     }
 
 
@@ -175,7 +176,7 @@ def _merge_page(visit: Visit, brain: Brain, memory: Memory) -> dict[str, Any]:
             return {"memory": memory, "trial": merge(), "widens": False}
         except audience.Widens:
             return {"memory": memory, "trial": merge(widen=True), "widens": True}
-    query = completed(brain.library, visit["q"]).strip() or memory.description[:500]
+    query = completed(brain.search, visit["q"]).strip() or memory.description[:500]
     hits = brain.recall(query, 3 * LOOK_ALIKES)
     found = [hit for hit in hits if hit.id != memory.id and _may_merge(brain, memory, hit)][:LOOK_ALIKES]
     return {"memory": memory, "trial": None, "found": found}

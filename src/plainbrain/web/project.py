@@ -8,14 +8,13 @@ from itertools import chain
 
 from starlette.responses import Response
 
-from plainbrain import desks
 from plainbrain.brain import Brain
+from plainbrain.core.memory import Memory
+from plainbrain.core.state import open_sessions, session_log
 from plainbrain.errors import NotFound
-from plainbrain.memory import Memory
-from plainbrain.recall.library import Filter
-from plainbrain.recall.related import related
-from plainbrain.recall.turns import Turn
-from plainbrain.sessions import log
+from plainbrain.search.related import related
+from plainbrain.search.search import Filter
+from plainbrain.search.turns.turn import Turn
 from plainbrain.web.visit import Visit
 
 NO_REPO = "-"  # in an address, for a conversation that was held outside any
@@ -40,17 +39,17 @@ def _kind(memory: Memory) -> str:
 
 
 def _memories(brain: Brain) -> list[Memory]:
-    brain.library.refresh()
+    brain.search.refresh()
     forms = ("ledger", "todo", "note", "record")
-    scope = "repo" if brain.places.repo else ""
-    return list(chain(*(brain.library.memories(Filter(inactive=True, scope=scope, form=form)) for form in forms)))
+    scope = "repo" if brain.context.repo else ""
+    return list(chain(*(brain.search.memories(Filter(inactive=True, scope=scope, form=form)) for form in forms)))
 
 
 def _origins(brain: Brain, memories: list[Memory]) -> dict[str, str]:
     """The host's session for each memory's id. A ledger is shared and names none, so our own logs must tell."""
-    known = {desk.goal: desk.session for desk in desks.in_repo(brain.places)}
-    for each in log.recent(brain.places):
-        if each.entries[0].get("repo") in brain.places.repo_keys:
+    known = {open_session.goal: open_session.session for open_session in open_sessions.in_repo(brain.context)}
+    for each in session_log.recent(brain.context):
+        if each.entries[0].get("repo") in brain.context.repo_keys:
             known = {entry["id"]: each.session for entry in each.of("wrote")} | known
             known = {entry["goal"]: each.session for entry in each.of("closed")} | known
     return {m.id: m.fields.get("originsessionid") or known.get(m.fields.get("goal") or m.id, "") for m in memories}
@@ -69,7 +68,7 @@ def timeline(visit: Visit) -> Response:
     ledger = [memory for memory in memories if memory.form == "ledger"]
     return visit.render(
         "project",
-        places=brain.places,
+        context=brain.context,
         goal=next((memory for memory in ledger if memory.key == "charter-goal"), None),
         has_ledger=bool(ledger),
         kinds=KINDS,
@@ -78,7 +77,7 @@ def timeline(visit: Visit) -> Response:
         paging=paging,
         origins={id: session for id, session in origins.items() if session in archived},
         ties={
-            event.memory.id: [r for r in related(brain.library, event.memory, entities=False) if "supersede" in r.kind]
+            event.memory.id: [r for r in related(brain.search, event.memory, entities=False) if "supersede" in r.kind]
             for event in shown
             if event.memory
         },
@@ -87,7 +86,7 @@ def timeline(visit: Visit) -> Response:
 
 def _of_one_repo(brain: Brain, repo: str, turns: list[Turn]) -> list[Turn]:
     """Two repos may each have a conversation of one name. With no repo named, it is this one's, or the only one."""
-    here = brain.places.repo_keys or ("",)
+    here = brain.context.repo_keys or ("",)
     if not repo and len({turn.repo for turn in turns}) == 1:
         return turns
     if repo == NO_REPO:

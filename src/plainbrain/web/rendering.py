@@ -15,10 +15,10 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from plainbrain.folders import tilde
-from plainbrain.recall.terms import STOP_WORDS
-from plainbrain.repo import repo_name
-from plainbrain.words import plural, shorten
+from plainbrain.core.paths import tilde
+from plainbrain.core.repo import repo_name
+from plainbrain.text.phrasing import plural, shorten
+from plainbrain.text.words import STOP_WORDS
 
 MARKDOWN_CHARS = 60_000  # a longer text is shown as it is written
 DIFF_LINES = 1_500

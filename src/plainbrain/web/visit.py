@@ -16,14 +16,14 @@ from urllib.parse import urlencode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from plainbrain.brain import Brain
+from plainbrain.changes.inbox import Inbox
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core.memory import Memory
+from plainbrain.core.repo import find_repo, repo_key, repo_name
 from plainbrain.errors import BrainError, Busy, Conflict, NeedsUser, NotFound
-from plainbrain.memory import Memory
-from plainbrain.recall.library import Library
-from plainbrain.repo import find_repo, repo_key, repo_name
+from plainbrain.search.search import Search
 from plainbrain.upkeep.lint import Report
 from plainbrain.web.rendering import TEMPLATES, url
-from plainbrain.writing.inbox import Inbox
-from plainbrain.writing.receipt import Receipt
 
 T = TypeVar("T")
 
@@ -56,19 +56,19 @@ class Site:
     """What lasts from one request to the next."""
 
     def __init__(self, brain: Brain) -> None:
-        self.places, self.author = brain.places, brain.writer.author
+        self.context, self.author = brain.context, brain.writer.author
         self.notices: dict[str, Notice] = {}
         self.numbers = count(1)
         self.last_lint: tuple[dict[str, str], Report] | None = None  # with the stamp of each file that it was made from
 
     def checkouts(self) -> dict[str, str]:
         """The folder of each repo that we know of, by its key."""
-        paths = [record.get("main", "") for record in self.places.repo_records().values()]
+        paths = [record.get("main", "") for record in self.context.repo_records().values()]
         found = {}
         for path in filter(os.path.isdir, paths):
             repo = find_repo(path)
             found[repo.key if repo else repo_key(path)] = path
-        return {**found, self.places.repo_key: self.places.cwd}
+        return {**found, self.context.repo_key: self.context.cwd}
 
 
 class Visit:
@@ -94,11 +94,13 @@ class Visit:
 
     def brain(self, repo: str = "", everywhere: bool = False) -> Brain:
         """As seen from that repo's checkout, else from where the server was started. No two requests share one."""
-        places, author = self.site.places, self.site.author
+        context, author = self.site.context, self.site.author
         cwd = self.checkouts.get(key) if (key := repo or self["repo"]) else None
-        brain = Brain(places.brain, cwd or places.cwd, author=author.kind, session=author.session, clock=places.clock)
+        brain = Brain(
+            context.brain, cwd or context.cwd, author=author.kind, session=author.session, clock=context.clock
+        )
         if everywhere:
-            brain.library = Library(brain.places, all_repos=True)
+            brain.search = Search(brain.context, all_repos=True)
         return self._open.enter_context(brain)
 
     def brain_for(self, id: str) -> Brain:
@@ -133,7 +135,7 @@ class Visit:
 
     def waiting(self) -> int:
         with suppress(OSError):  # the page that reports such a failure has the count on it too
-            return len(Inbox(self.site.places).waiting())
+            return len(Inbox(self.site.context).waiting())
         return 0
 
     def render(self, template: str, status: int = 200, **values: Any) -> Response:

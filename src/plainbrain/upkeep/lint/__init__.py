@@ -6,19 +6,21 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from plainbrain import limits, sources
-from plainbrain.formats import frontmatter, index_file, ledger_grammar, lessons, mem_jsonl
+from plainbrain.core import limits
+from plainbrain.core.memory import INACTIVE, TYPES, Memory, Problem
+from plainbrain.core.record import Record
+from plainbrain.core.scrub.thorough import scrub_thoroughly
+from plainbrain.core.store import Store
+from plainbrain.filing import indexes
+from plainbrain.formats import frontmatter, index_file, lessons, mem_jsonl
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import outside_code
-from plainbrain.memory import INACTIVE, TYPES, Memory, Problem
-from plainbrain.recall.library import Filter, Library
-from plainbrain.record import Record
-from plainbrain.scrub.thorough import scrub_thoroughly
-from plainbrain.store import Store
-from plainbrain.upkeep import indexes
+from plainbrain.formats.ledger import grammar as ledger_grammar
+from plainbrain.search import sources
+from plainbrain.search.search import Filter, Search
+from plainbrain.text.fences import outside_code
+from plainbrain.text.phrasing import one_line, plural
 from plainbrain.upkeep.lint.duplicates import duplicates
 from plainbrain.upkeep.lint.index_links import Listing, link_key, listings
-from plainbrain.words import one_line, plural
 
 BAD_LINKS = {
     "missing": ("dead-index-link", "error", "links to {}, which does not exist"),
@@ -48,20 +50,20 @@ class Report(Record):
         return [problem for problem in self.problems if problem.severity == "error"]
 
 
-def lint(library: Library) -> Report:
-    everything = library.memories(Filter(inactive=True))
-    stores = {store.id: store for store in library.places.stores() if store.kind != "team"}  # their authors' to mend
+def lint(search: Search) -> Report:
+    everything = search.memories(Filter(inactive=True))
+    stores = {store.id: store for store in search.context.stores() if store.kind != "team"}  # their authors' to mend
     memories = [memory for memory in everything if memory.store in stores]
     notes = {memory.path: memory for memory in memories if memory.form == "note"}
     known = set(map(link_key, {name for memory in everything for name in (memory.name, memory.file)}))
-    problems = [*library.problems(), *_shared_ids(memories)]
+    problems = [*search.problems(), *_shared_ids(memories)]
     for store in stores.values():
         files = indexes.files_of(store)
         for file in files:
             if document := indexes.document_of(store, file):  # else the search index has already named it
                 note = notes.get(store.path(file))
                 problems += _note(note, document.lines, known) if note else _other_file(store, file, document)
-        for listing in listings(library.places, store, files, memories):
+        for listing in listings(search.context, store, files, memories):
             problems += _listing(listing)
     return Report(pages=len(notes), problems=(*problems, *duplicates(memories)))
 

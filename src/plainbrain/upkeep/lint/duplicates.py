@@ -6,11 +6,12 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from plainbrain.folders import fingerprint
-from plainbrain.formats import headings
-from plainbrain.memory import Memory, Problem
-from plainbrain.words import content_words, one_line, shorten
-from plainbrain.writing.match import EMPHASIS
+from plainbrain.changes.repeats import EMPHASIS
+from plainbrain.core.folders import fingerprint
+from plainbrain.core.memory import Memory, Problem
+from plainbrain.text import headings
+from plainbrain.text.phrasing import one_line, shorten
+from plainbrain.text.words import content_words
 
 FORMS = ("note", "record", "rule", "fact")
 FEWEST_WORDS = 3

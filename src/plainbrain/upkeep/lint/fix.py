@@ -6,23 +6,22 @@ import os
 from collections import Counter, defaultdict
 from urllib.parse import quote
 
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core.memory import TYPES, Memory
+from plainbrain.core.paths import relative_path
+from plainbrain.core.store import Store
+from plainbrain.filing import indexes, notes, revise
 from plainbrain.formats import frontmatter, index_file
-from plainbrain.memory import TYPES, Memory
-from plainbrain.recall.library import Filter
-from plainbrain.repo import relative_path
-from plainbrain.store import Store
-from plainbrain.upkeep import indexes
+from plainbrain.search.search import Filter
 from plainbrain.upkeep.compact import compact
 from plainbrain.upkeep.lint.index_links import BadLink, Listing, listings
-from plainbrain.writing import notes, revise
-from plainbrain.writing.plan import Plan
-from plainbrain.writing.receipt import Receipt
 
 
 def fix_problems(plan: Plan) -> Receipt:
-    memories, done = plan.library.memories(Filter(inactive=True, form="note")), Counter[str]()
-    for store in plan.places.stores():
-        if not indexes.may_change(plan.places, store):
+    memories, done = plan.search.memories(Filter(inactive=True, form="note")), Counter[str]()
+    for store in plan.context.stores():
+        if not indexes.may_change(plan.context, store):
             continue
         # Pages in the user's further sources may be another program's, which has no use for our header.
         own = [note for note in memories if note.store == store.id]
@@ -30,7 +29,7 @@ def fix_problems(plan: Plan) -> Receipt:
             mended = {note.id for note in own if _mend_header(plan, note)}
             done["headers completed"] += len(mended)
             own = [_as_mended(plan, note) if note.id in mended else note for note in own]
-        for listing in listings(plan.places, store, indexes.files_of(store), own):
+        for listing in listings(plan.context, store, indexes.files_of(store), own):
             _mend_index(plan, store, listing, done)
     if not plan.paths:
         return Receipt(action="unchanged", reason="There is nothing that can be fixed without you.")
@@ -67,7 +66,7 @@ def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) 
         by_file[link.path].append(link)
     taken = [line for path, links in by_file.items() for line in _mend_links(plan, path, links, done)]
     if taken:
-        home = plan.places.project_dir() if store.repo else plan.places.brain
+        home = plan.context.project_dir() if store.repo else plan.context.brain
         name = os.path.basename(listing.index)
         description = f"Lines of {name} whose notes were missing or no longer in force"
         body = "\n".join(["````", *taken, "````"])

@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from plainbrain.core.context import Context
+from plainbrain.core.memory import TYPES, Memory
+from plainbrain.core.store import Store
+from plainbrain.filing import indexes
+from plainbrain.filing.notes import overflow_path
 from plainbrain.formats import index_file
 from plainbrain.formats.outline import Outline
-from plainbrain.memory import TYPES, Memory
-from plainbrain.places import Places
-from plainbrain.store import Store
-from plainbrain.upkeep import indexes
-from plainbrain.writing.notes import overflow_path
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ def link_key(name: str) -> str:
     return "-".join(words[1:] if words[1:] and words[0] in TYPES else words)
 
 
-def listings(places: Places, store: Store, files: Sequence[str], memories: Sequence[Memory]) -> Iterator[Listing]:
+def listings(context: Context, store: Store, files: Sequence[str], memories: Sequence[Memory]) -> Iterator[Listing]:
     """One for each index among the store's files."""
-    repo = places.repo.root if places.repo else ""
+    repo = context.repo.root if context.repo else ""
     notes = {memory.file: memory for memory in memories if memory.store == store.id and memory.form == "note"}
     present = set(files)
     pages = {

@@ -8,24 +8,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from plainbrain.changes import repeats as match
+from plainbrain.changes.claim import Claim
+from plainbrain.changes.plan import Plan, Request
+from plainbrain.changes.receipt import Receipt, Write
+from plainbrain.changes.writer import Writer
+from plainbrain.core.context import Context
+from plainbrain.core.git import came_with_clone
+from plainbrain.core.memory import Memory
+from plainbrain.core.state.usage import Usage
 from plainbrain.errors import BadInput, Conflict, NotFound, Unreadable
-from plainbrain.formats import headings
-from plainbrain.memory import Memory
-from plainbrain.places import Places
-from plainbrain.recall.library import Library
-from plainbrain.repo import came_with_clone
-from plainbrain.upkeep.guards.editing import Guards, add_guard, forbidden_command, guards_here
+from plainbrain.filing import notes, revise, rules
+from plainbrain.filing.promotion_history import TWICE, Asked, mark, mark_of, request_key
+from plainbrain.filing.route import decide
+from plainbrain.guards.editing import Guards, add_guard, forbidden_command, guards_here
+from plainbrain.search.search import Search
+from plainbrain.text import headings
+from plainbrain.text.phrasing import one_line, shorten
 from plainbrain.upkeep.promotion import candidates, repeats
 from plainbrain.upkeep.promotion.repeats import Statement
-from plainbrain.usage import Usage
-from plainbrain.words import one_line, shorten
-from plainbrain.writing import match, notes, revise, rules
-from plainbrain.writing.asked import TWICE, Asked, mark, mark_of, request_key
-from plainbrain.writing.claim import Claim
-from plainbrain.writing.plan import Plan, Request
-from plainbrain.writing.receipt import Receipt, Write
-from plainbrain.writing.route import decide
-from plainbrain.writing.writer import Writer
 
 MOST_AT_ONCE = 5  # a first run over years of notes must not flood the inbox
 CITED = 5
@@ -60,12 +61,12 @@ def _was_asked(asked: Asked, statement: Statement) -> bool:
     return asked.covers(_mark(statement), statement.memory.id if statement.memory else "")
 
 
-def find(library: Library, asked: Asked) -> Iterator[Repeat]:
+def find(search: Search, asked: Asked) -> Iterator[Repeat]:
     """What has come up often enough in this repo or everywhere, and is no rule yet."""
-    places, statements = library.places, candidates.gather(library)
-    needed, here = max(places.settings["promotion_count"], 2), ("", *places.repo_keys)
+    context, statements = search.context, candidates.gather(search)
+    needed, here = max(context.settings["promotion_count"], 2), ("", *context.repo_keys)
     statements = [each for each in statements if each.kind != "rule" or each.repo in here]
-    single, encoded = [], candidates.Encoded(library, statements)
+    single, encoded = [], candidates.Encoded(search, statements)
     for group in repeats.groups(statements, encoded, encoded.gists):
         events = [member for member in group if member.kind == "event"]
         members = [member for member in group if member.kind != "event"] or events
@@ -129,9 +130,9 @@ def _by_category(lessons: list[Statement], asked: Asked) -> Iterator[Repeat]:
             yield Repeat(members, f"{category.capitalize()}: {'. '.join(said)}")
 
 
-def _request(places: Places, repeat: Repeat) -> Request:
+def _request(context: Context, repeat: Repeat) -> Request:
     members, repos = repeat.members, {member.repo for member in repeat.members}
-    local = "" not in repos and repos <= set(places.repo_keys)
+    local = "" not in repos and repos <= set(context.repo_keys)
     habit = all(member.kind == "event" for member in members)
     files = sorted({os.path.basename(memory.file) for memory in repeat.sources})
     origin = f" in {', '.join(files)}" if 0 < len(", ".join(files)) <= 60 else ""
@@ -147,33 +148,37 @@ def _request(places: Places, repeat: Repeat) -> Request:
     return Request("make_rule", args, summary, f"It {why}: {claim.evidence}", request_key(_mark(members[0])))
 
 
-def _any_came_with_clone(places: Places, sources: Sequence[Memory]) -> bool:
+def _any_came_with_clone(context: Context, sources: Sequence[Memory]) -> bool:
     """Such a file may be a stranger's text, which must not become a rule unseen."""
-    checkouts = {store.id: store.checkout for store in places.stores(all_repos=True)}
+    checkouts = {store.id: store.checkout for store in context.stores(all_repos=True)}
     files = {(checkout, memory.path) for memory in sources if (checkout := checkouts.get(memory.store))}
     return any(came_with_clone(checkout, os.path.relpath(path, checkout)) for checkout, path in files)
 
 
-def _guard_request(places: Places, claim: Claim, command: str) -> Request:
-    guard = {"rule": one_line(claim.text), "command": command, "repo": places.repo_key if claim.scope == "repo" else ""}
+def _guard_request(context: Context, claim: Claim, command: str) -> Request:
+    guard = {
+        "rule": one_line(claim.text),
+        "command": command,
+        "repo": context.repo_key if claim.scope == "repo" else "",
+    }
     return Request("add_guard", {"guard": guard}, f"Ask before `{command}`: {shorten(claim.text, 100)}")
 
 
 class _Round:
     """One run of promotion, and what it has done so far."""
 
-    def __init__(self, writer: Writer, library: Library, dry_run: bool) -> None:
-        self._writer, self._library, self._places, self._dry_run = writer, library, writer.places, dry_run
-        self._asked = Asked(writer.places)
+    def __init__(self, writer: Writer, search: Search, dry_run: bool) -> None:
+        self._writer, self._search, self._context, self._dry_run = writer, search, writer.context, dry_run
+        self._asked = Asked(writer.context)
         self._made: list[Receipt] = []
         self._proposals: list[str] = []
         self._said: list[str] = []
 
     def take_up_repeats(self, involving: str) -> None:
-        found = find(self._library, self._asked)
+        found = find(self._search, self._asked)
         wanted = [each for each in found if not involving or involving in (memory.id for memory in each.sources)]
         for repeat in sorted(wanted, key=lambda repeat: (not repeat.sources, -repeat.times))[:MOST_AT_ONCE]:
-            request = _request(self._places, repeat)
+            request = _request(self._context, repeat)
             observed = len(repeat.sources) < len(repeat.members)
             if observed or not repeat.is_verbatim or not self._applied(request, repeat.sources):
                 self._propose(request)
@@ -182,7 +187,7 @@ class _Round:
 
     def follow_up_corrections(self) -> None:
         """`remember` proposes a rule at a second correction. Apply it if so set, or else propose a guard for it."""
-        inbox, repo = self._writer.inbox, self._places.repo
+        inbox, repo = self._writer.inbox, self._context.repo
         waiting = inbox.waiting()
         ids = {proposal.id for proposal in waiting}
         for proposal in waiting:
@@ -192,12 +197,12 @@ class _Round:
                 continue
             command = forbidden_command(claim.text)
             args = {**proposal.args, "guard": command}
-            sources = [memory for id in args["sources"] for memory in self._library.named(id)]
+            sources = [memory for id in args["sources"] for memory in self._search.named(id)]
             if self._applied(Request("make_rule", args, proposal.summary), sources):
                 if not self._dry_run:
                     inbox.settle(proposal, rejected=False)
             elif command and all(old.command != command for old in Guards(self._writer).list()):
-                request = _guard_request(self._places, claim, command)
+                request = _guard_request(self._context, claim, command)
                 if inbox.id_for(request) not in ids:
                     self._propose(request)
 
@@ -208,7 +213,7 @@ class _Round:
 
     def _applied(self, request: Request, sources: Sequence[Memory]) -> bool:
         """Write the rule unasked, if the setting is `apply`. Its guard is still proposed. False if not written."""
-        if self._places.settings["promotion"] != "apply" or _any_came_with_clone(self._places, sources):
+        if self._context.settings["promotion"] != "apply" or _any_came_with_clone(self._context, sources):
             return False
         try:
             made = self._writer.run(make_rule, {**request.args, "approved": False}, dry_run=self._dry_run, vouched=True)
@@ -236,11 +241,11 @@ class _Round:
 
 def promote(writer: Writer, dry_run: bool = False, involving: str = "") -> Receipt:
     """`proposals` lists what was put in the inbox and `also` what was written. `involving` is one memory's id."""
-    if writer.places.settings["promotion"] == "off":
+    if writer.context.settings["promotion"] == "off":
         return Receipt(action="unchanged", reason="Promotion is off.", dry_run=dry_run)
-    with Library(writer.places, all_repos=not involving) as library:
-        library.refresh()
-        run = _Round(writer, library, dry_run)
+    with Search(writer.context, all_repos=not involving) as search:
+        search.refresh()
+        run = _Round(writer, search, dry_run)
         run.take_up_repeats(involving)
         if not involving:
             run.follow_up_corrections()
@@ -249,15 +254,15 @@ def promote(writer: Writer, dry_run: bool = False, involving: str = "") -> Recei
 
 def make_rule(plan: Plan, claim: dict[str, Any], sources: list[str], guard: str = "", approved: bool = True) -> Receipt:
     """Write the rule or preference, archive the memories that it came from, and guard the command that it forbids."""
-    places, fact = plan.places, Claim(**claim).replace(date=plan.places.today())
-    with Library(places, all_repos=True) as everywhere:
+    context, fact = plan.context, Claim(**claim).replace(date=plan.context.today())
+    with Search(context, all_repos=True) as everywhere:
         everywhere.refresh()
-        usage = Usage(places)
+        usage = Usage(context)
         named = (everywhere.named(id) or everywhere.named(usage.current_id(id)) for id in sources)
         active = list({memory.id: memory for found in named for memory in found if memory.active}.values())
     if sources and not active:
         raise BadInput("What this came from is no longer in force. Drop it with `brain inbox reject`.")
-    twins = (twin for twin in match.twins(plan.library, fact.text) if twin.form == "rule")
+    twins = (twin for twin in match.twins(plan.search, fact.text) if twin.form == "rule")
     if twin := next((twin for twin in twins if twin.scope == "global" or fact.scope == "repo"), None):
         write = Write(destination=revise.destination_of(twin), path=twin.path, text=twin.body)
     else:
@@ -265,15 +270,15 @@ def make_rule(plan: Plan, claim: dict[str, Any], sources: list[str], guard: str 
     for memory in active:
         store = plan.store_for(memory.path)
         # A log is the record of its day, and a fork is never written to.
-        if memory.form != "log" and store and (places.writable_repo or not store.checkout):
+        if memory.form != "log" and store and (context.writable_repo or not store.checkout):
             _archive(plan, memory, f"promoted to {os.path.basename(write.path)}")
     if guard and all(old.command != guard for old in guards_here(plan)):
-        request = _guard_request(places, fact, guard)
+        request = _guard_request(context, fact, guard)
         if approved:
             add_guard(plan, **request.args)
         else:
             plan.proposals.append(request)
-    plan.on_commit.append(lambda: Asked(places).add(map(mark_of, active)))
+    plan.on_commit.append(lambda: Asked(context).add(map(mark_of, active)))
     plan.summary = f"Promote: {shorten(fact.text, 100)}"
     return Receipt(action="updated" if twin else "created", reason=f"It {fact.why}.", **write.as_dict())
 
@@ -294,6 +299,6 @@ def _write(plan: Plan, fact: Claim) -> Write:
     # With no instruction file to hold it, a rule is a critical note, which every briefing names.
     type, priority = ("feedback", "critical") if fact.kind == "rule" else ("user", "")
     fact = fact.replace(kind=candidates.PROMOTED, priority=priority, why=f"It {fact.why}: {fact.evidence}", evidence="")
-    folder = plan.places.project_dir() if fact.scope == "repo" else plan.places.brain
+    folder = plan.context.project_dir() if fact.scope == "repo" else plan.context.brain
     memory = notes.add_claim(plan, folder, fact, type)
     return Write(destination=revise.destination_of(memory), path=memory.path, text=plan.text_of(memory))

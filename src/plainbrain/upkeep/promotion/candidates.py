@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from plainbrain.capture import observations
+from plainbrain.core.memory import Memory
 from plainbrain.errors import ModelUnavailable
 from plainbrain.formats.daily import HEADINGS
-from plainbrain.memory import Memory
-from plainbrain.recall.lexicon import LATIN_END
-from plainbrain.recall.library import Library
-from plainbrain.recall.passages import passages
-from plainbrain.sessions import observations
+from plainbrain.search.lexicon import LATIN_END
+from plainbrain.search.passages import passages
+from plainbrain.search.search import Search
+from plainbrain.text.phrasing import shorten
 from plainbrain.upkeep.promotion.repeats import Statement
-from plainbrain.words import shorten
 
 if TYPE_CHECKING:
-    from plainbrain.recall.encoder import Vectors
+    from plainbrain.search.encoder import Vectors
 
 STATEMENT_CHARS = 400
 FEWEST_WORDS = 3  # "run the tests" is typed every day, and teaches nothing
@@ -29,9 +29,9 @@ PROMOTED = "promoted"  # the `kind` of a note that a promotion wrote
 GISTS = 1_000  # only so many of the latest statements get a gist, as each may cost a run of the encoder
 
 
-def gather(library: Library) -> list[Statement]:
+def gather(search: Search) -> list[Statement]:
     """The oldest first."""
-    found = [*filter(None, map(_statement, library.memories())), *_observed(library)]
+    found = [*filter(None, map(_statement, search.memories())), *_observed(search)]
     found.sort(key=lambda statement: statement.date)
     for statement in [each for each in found if each.memory and each.kind not in ("rule", "event")][-GISTS:]:
         if statement.memory and statement.kind == "lesson":
@@ -40,8 +40,8 @@ def gather(library: Library) -> list[Statement]:
     return found
 
 
-def _observed(library: Library) -> Iterator[Statement]:
-    for seen in observations.read(library.places):
+def _observed(search: Search) -> Iterator[Statement]:
+    for seen in observations.read(search.context):
         statement = Statement("observation", seen.text, seen.repo, seen.time[:10], [seen.session or seen.time[:10]])
         if len(seen.text) <= STATEMENT_CHARS and len(statement.words) >= FEWEST_WORDS and seen.text[-1] != "?":
             yield statement
@@ -82,10 +82,10 @@ def _statement(memory: Memory) -> Statement | None:
 class Encoded:
     """A `Meaning` from the index's vectors. The encoder is run only on what they lack, and only when it is compared."""
 
-    def __init__(self, library: Library, statements: Sequence[Statement]) -> None:
-        self._library, self._model = library, library.places.settings["model"]
+    def __init__(self, search: Search, statements: Sequence[Statement]) -> None:
+        self._search, self._model = search, search.context.settings["model"]
         self._ids = {statement.memory.id for statement in statements if statement.memory}
-        self._usable = library.places.settings["retrieval"] != "keyword"
+        self._usable = search.context.settings["retrieval"] != "keyword"
         self._made: dict[str, Vectors] = {}
 
     def __call__(self, first: Statement, second: Statement) -> float | None:
@@ -108,15 +108,15 @@ class Encoded:
 
     @cached_property
     def _multilingual(self) -> bool:
-        from plainbrain.recall.meaning import is_multilingual
+        from plainbrain.search.meaning import is_multilingual
 
         return is_multilingual(self._model)
 
     @cached_property
     def _indexed(self) -> dict[str, Vectors]:
-        from plainbrain.recall import gists
+        from plainbrain.search import gists
 
-        return gists.indexed(self._library, self._ids)
+        return gists.indexed(self._search, self._ids)
 
     def _vector(self, statement: Statement) -> Vectors:
         if statement.memory and statement.memory.id in self._indexed:
@@ -124,7 +124,7 @@ class Encoded:
         return self._encoded(next(passages(statement.memory)) if statement.memory else statement.text)
 
     def _encoded(self, text: str) -> Vectors:
-        from plainbrain.recall import encoder
+        from plainbrain.search import encoder
 
         if text not in self._made:
             self._made[text] = encoder.load(self._model).embed([text])[0]

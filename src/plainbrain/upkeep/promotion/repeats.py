@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product, starmap
 
-from plainbrain.memory import Memory
-from plainbrain.words import content_words
+from plainbrain.core.memory import Memory
+from plainbrain.text.words import content_words
 
 # A pair is alike by its words alone, or by fewer of them and its meaning.
 ALIKE_WORDS = 0.6

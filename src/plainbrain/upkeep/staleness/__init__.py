@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from plainbrain import folders
-from plainbrain.memory import Memory
-from plainbrain.places import Places
-from plainbrain.record import Record
+from plainbrain.core import folders
+from plainbrain.core.context import Context
+from plainbrain.core.memory import Memory
+from plainbrain.core.record import Record
 from plainbrain.upkeep import ageing
 from plainbrain.upkeep.staleness.citations import Citation, citations
 from plainbrain.upkeep.staleness.git_history import History, Loss, Unanswered
@@ -44,11 +44,11 @@ def _save(path: str, **values: Any) -> None:
         folders.write_json(path, {"version": ageing.VERSION, **values})
 
 
-def _verdicts(places: Places, history: History, cited: set[Citation], keep: bool) -> dict[Citation, Loss | None]:
+def _verdicts(context: Context, history: History, cited: set[Citation], keep: bool) -> dict[Citation, Loss | None]:
     """Each citation is looked up once for each commit that is checked out."""
     if not cited or not history.head:
         return dict.fromkeys(cited)
-    path = os.path.splitext(ageing.findings_path(places))[0] + ".checked.json"
+    path = os.path.splitext(ageing.findings_path(context))[0] + ".checked.json"
     stored = folders.read_json(path)
     current = (stored.get("version"), stored.get("head")) == (ageing.VERSION, history.head)
     known = {Citation(kind, name): loss and Loss(**loss) for kind, name, loss in (stored["cited"] if current else ())}
@@ -70,16 +70,16 @@ def _words(memory: Memory) -> set[str]:
     return {word.strip("`'\"*.,;:()") for word in f"{memory.description} {memory.body}".split()}
 
 
-def _look_up(places: Places, memories: Sequence[Memory], seconds: float, keep: bool) -> tuple[Findings, bool]:
+def _look_up(context: Context, memories: Sequence[Memory], seconds: float, keep: bool) -> tuple[Findings, bool]:
     """The findings for these memories. Where git gave no answer, the last one stands."""
-    if not places.repo:
+    if not context.repo:
         return {}, True
-    root, last = places.repo.root, ageing.last_findings(places)
+    root, last = context.repo.root, ageing.last_findings(context)
     # A global memory that says `src/index.ts` is not speaking of this repo's.
-    about = [m for m in memories if m.active and m.repo in places.repo_keys and m.form not in HISTORICAL_FORMS]
+    about = [m for m in memories if m.active and m.repo in context.repo_keys and m.form not in HISTORICAL_FORMS]
     cited = {memory.id: citations(f"{memory.description}\n{memory.body}", root) for memory in about}
     wanted = set().union(*cited.values())
-    verdicts, found = _verdicts(places, History(root, seconds), wanted, keep), {}
+    verdicts, found = _verdicts(context, History(root, seconds), wanted, keep), {}
     for memory in about:
         losses = [loss for each in cited[memory.id] if (loss := verdicts.get(each)) and _misleads(memory, loss)]
         fresh = [{**loss.as_dict(), "message": loss.message} for loss in losses]
@@ -90,20 +90,20 @@ def _look_up(places: Places, memories: Sequence[Memory], seconds: float, keep: b
     return found, wanted <= verdicts.keys()
 
 
-def recheck(places: Places, memories: Sequence[Memory]) -> Findings:
+def recheck(context: Context, memories: Sequence[Memory]) -> Findings:
     """For the few memories that a search returns."""
-    return _look_up(places, memories, RECALL_SECONDS, keep=True)[0]
+    return _look_up(context, memories, RECALL_SECONDS, keep=True)[0]
 
 
-def verify(places: Places, memories: Sequence[Memory], keep: bool = True) -> Verified:
+def verify(context: Context, memories: Sequence[Memory], keep: bool = True) -> Verified:
     """For every memory in reach. With `keep`, hooks go by this from here on."""
-    lost, complete = _look_up(places, memories, VERIFY_SECONDS, keep)
-    if keep and lost != ageing.last_findings(places):
-        _save(ageing.findings_path(places), lost=lost)
+    lost, complete = _look_up(context, memories, VERIFY_SECONDS, keep)
+    if keep and lost != ageing.last_findings(context):
+        _save(ageing.findings_path(context), lost=lost)
     stale = []
     for memory in memories:
         found = [{key: loss[key] for key in ("kind", "message", "cited", "commit")} for loss in lost.get(memory.id, ())]
-        if old := ageing.outdated(places, memory):
+        if old := ageing.outdated(context, memory):
             found.append({"kind": old[0], "message": old[1]})
         stale += [Stale(id=memory.id, name=memory.name, path=memory.path, line=memory.line, **each) for each in found]
     return Verified(checked=len(memories), stale=tuple(stale), complete=complete)

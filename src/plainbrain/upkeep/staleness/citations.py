@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from plainbrain.formats.outline import outside_code
+from plainbrain.text.fences import outside_code
 
 URL = re.compile(r"\b(?:https?|ssh|git|ftp)://\S+")
 TOKEN = re.compile(r"[\w./@~:\[\]$*{}+-]+", re.ASCII)

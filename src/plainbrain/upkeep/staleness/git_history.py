@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from plainbrain.record import Record
-from plainbrain.repo import git
+from plainbrain.core.git import git
+from plainbrain.core.record import Record
 from plainbrain.upkeep.staleness.citations import Citation
 
 COMMITS = 3_000  # how far back we look

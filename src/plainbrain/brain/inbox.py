@@ -1,0 +1,62 @@
+"""Accepting a proposal from the inbox: its planner is run afresh, where the proposal was made."""
+
+from typing import Any
+
+from plainbrain.capture.saving import save_cue
+from plainbrain.changes.authority import Author
+from plainbrain.changes.inbox import Proposal
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Planner, Writer
+from plainbrain.errors import BadInput
+from plainbrain.filing import editing, remembering, revise
+from plainbrain.filing.restore import restore
+from plainbrain.guards.editing import add_guard
+from plainbrain.ledger.scaffold import point_to_ledger
+from plainbrain.sync.proposals import adopt_shared, settle_conflict
+from plainbrain.upkeep.archiving import archive_notes
+from plainbrain.upkeep.compact import compact_index
+from plainbrain.upkeep.lint.fix import fix_problems
+from plainbrain.upkeep.mem import save_memory
+from plainbrain.upkeep.promotion import make_rule
+
+
+def set_up(plan: Plan, **args: Any) -> Receipt:
+    # The one import that points up the layers: set-up is built on Brain, yet an agent's design waits in the inbox.
+    from plainbrain.setup import build
+
+    return build.set_up(plan, **args)
+
+
+# The planners that a proposal may name. Stored proposals depend on these functions' names.
+PLANNERS: tuple[Planner, ...] = (
+    *(remembering.remember, remembering.add_to_doc, revise.correct, revise.merge, revise.forget, editing.archive),
+    *(restore, fix_problems, add_guard, save_memory, make_rule, archive_notes, compact_index),
+    *(save_cue, point_to_ledger, settle_conflict, adopt_shared, set_up),
+)
+
+
+def accept(writer: Writer, id: str, dry_run: bool, text: str, destination: str) -> Receipt:
+    waiting = writer.inbox.get(id)
+    proposal = editing.amended(writer.context, waiting, text, destination)
+    if not dry_run:
+        writer.author.must_be_user("accept a proposal")
+    planner = next((planner for planner in PLANNERS if planner.__name__ == proposal.action), None)
+    if not planner:
+        raise BadInput(f"'{proposal.summary}' cannot be done from the inbox. Run that command yourself.")
+    with writer.back_at(proposal.cwd, proposal.main, proposal.id, Author("user")) as there:
+        receipt = there.run(planner, proposal.args, dry_run=dry_run)
+    if not dry_run:
+        writer.accepted(waiting, receipt.change)
+    receipt.warnings += _left_out(waiting, proposal)
+    return receipt
+
+
+def _left_out(proposed: Proposal, amended: Proposal) -> tuple[str, ...]:
+    """What the proposal would have done, and does not do in other words or at another destination."""
+    warnings = []
+    if proposed.args.get("guard") and not amended.args.get("guard"):
+        warnings.append(f"No guard is added for `{proposed.args['guard']}`.")
+    if proposed.args.get("sources") and not amended.args.get("sources"):
+        warnings.append("The notes that it came from stay in force.")
+    return tuple(warnings)

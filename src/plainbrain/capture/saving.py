@@ -1,0 +1,165 @@
+"""Saving what the user asked a hook to remember."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from plainbrain.capture import cue_entries, cue_store
+from plainbrain.capture.cue_hooks import already_told, ledger_file, notes_folder
+from plainbrain.capture.cue_store import HeldCue
+from plainbrain.changes import repeats
+from plainbrain.changes.authority import Author
+from plainbrain.changes.claim import Claim, read_claim
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import folders, locks
+from plainbrain.core.context import Context
+from plainbrain.core.memory import Memory
+from plainbrain.core.repo import find_repo
+from plainbrain.core.state import faults
+from plainbrain.core.state.session_log import SessionLog
+from plainbrain.core.times import local_day
+from plainbrain.errors import BadInput, Busy
+from plainbrain.filing import notes, remembering, revise
+from plainbrain.ledger import changes as ledger_changes
+from plainbrain.search.search import Search
+from plainbrain.text.phrasing import one_line, shorten
+
+PATIENCE = 60
+# A cue's kind, and the router's.
+KINDS = {
+    "convention": "rule",
+    "decision": "decision",
+    "backlog": "idea",
+    "question": "question",
+    "correction": "correction",
+    "remember": "repo-fact",
+}
+
+
+def as_args(cue: HeldCue) -> dict[str, str]:
+    """The arguments of `save_cue`."""
+    date = local_day(cue.time)
+    return {"text": cue.text, "kind": cue.kind, "scope": cue.scope, "date": date, "session": cue.session}
+
+
+def save_cue(plan: Plan, text: str, kind: str, scope: str, date: str, session: str = "") -> Receipt:
+    """Keep the user's words in the ledger, project memory or, if they are about every repo, the overlay or brain."""
+    hints = {
+        "kind": KINDS[kind],
+        "scope": "all" if scope == "global" else "repo",
+        "date": date,
+        "source": ledger_changes.OWN_WORDS,
+        "asked": True,
+    }
+    claim = read_claim(plan.context, text, {**hints, "changelog": False}).replace(session=session)
+    return keep(
+        plan,
+        (cue_entries.as_entry(plan, claim) if claim.text and ledger_changes.takes(plan, claim) else claim).as_dict(),
+    )
+
+
+def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
+    """As `remember`, but only to a ledger or a folder of notes: never a rules file, a document or a TODO.md."""
+    fact = Claim(**claim)
+    if not fact.text:
+        raise BadInput("Nothing is left once the private text is taken out.")
+    plan.summary = f"Remember: {shorten(fact.text, 100)}"
+    for twin in repeats.twins(plan.search, fact.text):
+        if _stands_for(plan, twin, fact) and not _may_restate(plan, twin, fact):
+            return revise.receipt_for(twin, "unchanged", f"The same fact is already there, as {twin.name}.")
+    if ledger_changes.takes(plan, fact):
+        return remembering.remember(plan, claim)
+    folder = notes_folder(plan.context, "repo" if fact.scope == "repo" else "global")
+    if plan.by == "hook" and folder not in (plan.context.brain, plan.context.project_dir()):
+        memory = notes.add_claim(plan, folder, fact, "feedback" if fact.kind in ("rule", "correction") else "project")
+        return revise.receipt_for(memory, "created", "The repo's memory folder lies inside it.")
+    # With `sure`, the router might file a rule in a skill's references.
+    fact = fact.replace(destination="brain" if folder == plan.context.brain else "project", sure=False)
+    if fact.kind in ("idea", "question") and not fact.description:  # in a list of notes, no heading says what it is
+        fact.description = f"{'Deferred' if fact.kind == 'idea' else 'Undecided'}: {shorten(fact.text, 185)}"
+    done = remembering.remember(plan, fact.as_dict())
+    return done.replace(reason="") if done.action == "created" else done  # the user gave no destination
+
+
+def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
+    """Whether a twin makes saving needless. A log, a session's goal and a memory of narrower scope do not."""
+    if repeats.means_another_day(twin, claim.text, claim.date):
+        return False
+    if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
+        return False
+    if ledger_changes.takes(plan, claim):  # the team does not see a note
+        return twin.form == "rule" or (twin.form == "ledger" and ledger_changes.holds(twin, claim))
+    return not twin.key.startswith("S-") and (twin.form != "todo" or claim.kind in ("idea", "question"))
+
+
+def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
+    """Whether the twin gets a dated line for being said again: only a note of ours, from another session."""
+    store = plan.store_for(twin.path)
+    ours = twin.is_note and "plainbrain" in twin.fields and store and not store.checkout
+    return bool(ours) and not (claim.session and claim.session in twin.fields.values())
+
+
+def record_writes(context: Context, session: str, receipts: Iterable[Receipt], told: bool = False) -> None:
+    """For the session's tallies and, unless the user has been `told`, for its "Memory updates" line."""
+    for done in receipts:
+        if session and done.id and done.saved and not done.dry_run:
+            SessionLog(context, session).add("wrote", id=done.id, name=done.name, told=told)
+
+
+def settle(writer: Writer, dry_run: bool = False) -> None:
+    """Save this repo's sure cues. Safe to repeat after a kill."""
+    context = writer.context
+    if dry_run or not _due(context):
+        return
+    # A cue is saved with a hook's rights, whoever happens to come by first.
+    writer = Writer(context, writer.search, Author("hook"))
+    lock = os.path.join(cue_store.folder(context), "lock")
+    # If the lock stays busy, whoever holds it is doing this very work.
+    with suppress(Busy), locks.held(lock, PATIENCE, "Cues are being saved."):
+        for cue in _due(context):
+            try:
+                _save(writer, cue)
+            except Exception as error:  # the cue stays for the next try, and holds up no other
+                faults.record("capture", error)
+
+
+def _due(context: Context) -> list[HeldCue]:
+    return [cue for cue in cue_store.read(context) if cue.sure and not _belongs_elsewhere(context, cue)]
+
+
+def _belongs_elsewhere(context: Context, cue: HeldCue) -> bool:
+    """A cue goes to the ledger of the checkout where it was said, while that checkout is there."""
+    if not context.repo or not os.path.isdir(cue.cwd):
+        return False
+    there = find_repo(cue.cwd)
+    return there is not None and there.root != context.repo.root
+
+
+def _save(writer: Writer, cue: HeldCue) -> None:
+    context = writer.context
+    folder = notes_folder(context, cue.scope)
+    if folder not in (context.brain, context.project_dir()):
+        folders.private_dir(folder)  # it is a store only once it is there
+    done = writer.run(save_cue, as_args(cue))
+    log = SessionLog(context, cue.session)
+    if done.id:
+        log.add("shown", moment="said", agent="", ids=[done.id], tokens=0)
+    # The prompt hook tells the user of a note, and the end of the turn of a ledger entry.
+    told = not ledger_file(context, cue.kind, cue.scope) or cue.id in already_told(log)
+    record_writes(context, cue.session, [done], told)
+    cue_store.drop(context, cue)
+
+
+def is_in_memory(search: Search, cue: HeldCue) -> bool:
+    """True if a memory in force says just what the cue says, or quotes it as its evidence."""
+    said = one_line(cue.text).rstrip(".")
+    for hit in search.ranked(cue.text, repeats.CANDIDATES, mode="keyword"):
+        quotes_it = said in one_line(hit.body)
+        if hit.form != "log" and (quotes_it or repeats.stating([hit], cue.text)):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""How a file is changed: plan, commit, journal, undo, the inbox, and who may write what."""

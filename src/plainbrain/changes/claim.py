@@ -1,0 +1,169 @@
+"""A claim: one fact with its hints, checked, scrubbed and classified. All that is stored is made from this."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from plainbrain.core import limits
+from plainbrain.core.context import Context
+from plainbrain.core.memory import PRIORITIES, TYPES
+from plainbrain.core.record import Record
+from plainbrain.core.scrub.thorough import scrub_thoroughly
+from plainbrain.errors import BadInput, check_choice
+from plainbrain.text import dashes
+from plainbrain.text.dates import given_day
+from plainbrain.text.kinds import KINDS, OTHER_NAMES
+from plainbrain.text.phrasing import one_line
+from plainbrain.text.quoting import without_injected
+
+CHOICES = {
+    "kind": KINDS,
+    "scope": ("repo", "several", "all", "none", "unsure"),
+    "volatility": ("stable", "may-change", "short-lived"),
+    "destination": ("rules", "instructions", "brain", "project", "status", "todo"),
+    "type": TYPES,
+    "priority": PRIORITIES,
+}
+SPELLINGS = {
+    **OTHER_NAMES,
+    "one-repo": "repo",
+    "several-repos": "several",
+    "all-repos": "all",
+    "global": "all",
+    "not-about-a-repo": "none",
+    "dead-within-30-days": "short-lived",
+    "dead": "short-lived",
+    "volatile": "short-lived",
+}
+PROSE = ("text", "description", "why", "how_to_apply", "topic", "state")
+LEAD_IN = re.compile(
+    r"(?i)(?:(?:please|also|and|just),? +)*"
+    r"(?:(?:remember|memori[sz]e|note|keep in mind|bear in mind|don't forget)(?: +that| *[:,])"
+    r"|(?:fyi|btw|reminder|for future reference)[:,]?) +"
+)
+
+
+class Claim(Record):
+    text: str
+    kind: str = ""
+    scope: str = ""
+    volatility: str = ""
+    asked: bool = False  # the user said to remember it, so something is always written
+    owner_doc: str = ""  # a topic from the settings, or a Markdown file
+    contributors: bool = False  # a fact about the repo that its contributors need, and so its README or docs
+    evidence: str = ""  # the user's words, or the output that shows it
+    date: str = ""
+    destination: str = ""  # overrides the table
+    name: str = ""
+    description: str = ""
+    why: str = ""
+    how_to_apply: str = ""
+    topic: str = ""  # the heading in STATUS.md or TODO.md
+    state: str = ""  # the word after that heading in STATUS.md
+    changelog: bool | None = None  # whether a repo's decision changes what its users see
+    type: str = ""
+    priority: str = ""
+    category: str = ""
+    tags: Sequence[str] = ()
+    related: Sequence[str] = ()
+    source: str = ""
+    public: bool = False
+    supersedes: str = ""  # the id of a ledger entry
+    resolves: str = ""  # the id of a ledger question
+    # What follows is found out, not given.
+    inferred: Sequence[str] = ()  # which of kind and scope
+    sure: bool = True  # safe for an always-loaded file
+    rotate: Sequence[str] = ()
+    removed: Sequence[str] = ()
+    session: str = ""
+
+
+# The fields that a caller may give: those between `text` and `inferred`.
+HINTS = tuple(Claim.__annotations__)[1 : tuple(Claim.__annotations__).index("inferred")]
+
+
+def _choice(hint: str, value: str) -> str:
+    word = re.sub(r"[\s_]+", "-", value.strip().lower())
+    check_choice(hint, word := SPELLINGS.get(word, word), CHOICES[hint])
+    return word
+
+
+def _checked(hint: str, value: Any) -> Any:
+    if hint in ("asked", "public", "changelog", "contributors"):
+        return value.strip().lower() in ("true", "yes", "on", "1") if isinstance(value, str) else bool(value)
+    if hint in ("tags", "related"):
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, list | tuple) or len(items) > 100:
+            raise BadInput(f"The {hint} must be a list of at most 100 words.")
+        return [_checked("item", item) for item in items if str(item).strip()]
+    value = str(value) if isinstance(value, datetime.date | os.PathLike) else value
+    if not isinstance(value, str):
+        raise BadInput(f"The {hint} must be text, not {type(value).__name__}.")
+    limits.check_length(hint, value)
+    if re.search("[\ud800-\udfff]", value):
+        raise BadInput(f"The {hint} is not valid UTF-8. Check the terminal's or the file's encoding.")
+    if hint in CHOICES:
+        return _choice(hint, value)
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]", "", re.sub(r"\r\n?", "\n", value)).strip()
+
+
+def _day(context: Context, given: str) -> str:
+    """The day on which a thing was said. That is never in the future, by local time or by UTC."""
+    day = given_day(given or "today", context.today())
+    if day < "1970":
+        raise BadInput(f"{day} is before 1970. Write the day that it was said or done as YYYY-MM-DD.")
+    if day > max(context.today(), context.timestamp()[:10]):
+        raise BadInput(f"{day} is in the future. Give the day that it was said or done; a due date goes in the text.")
+    return day
+
+
+def read_claim(context: Context, text: str, hints: dict[str, Any]) -> Claim:
+    """Check and scrub the text and its hints. Secrets go first, before anything else looks at them."""
+    if unknown := set(hints) - set(HINTS):
+        raise BadInput(f"There is no hint '{min(unknown)}'. The hints are: {', '.join(HINTS)}.")
+    fields = {hint: _checked(hint, value) for hint, value in hints.items() if value not in (None, "")}
+    fields["text"] = _checked("text", text)
+    if not fields["text"]:
+        raise BadInput('There is nothing to remember. Give the fact, as in: brain remember "Staging is on port 8081"')
+    # The router's one-line form: `claim | evidence | date`.
+    parts = fields["text"].rsplit(" | ", 2)
+    if len(parts) == 3 and parts[0] and re.fullmatch(r"\d{4}-\d\d-\d\d", parts[2]):
+        fields = {"evidence": parts[1], "date": parts[2], **fields, "text": parts[0]}
+    fields["date"] = _day(context, fields.get("date", ""))
+    rotate: list[str] = []
+    removed: list[str] = []
+
+    def clean(value: str) -> str:
+        found = scrub_thoroughly(without_injected(value))
+        rotate.extend(found.rotate)
+        removed.extend(found.removed)
+        return found.text.strip()
+
+    for hint, value in fields.items():
+        if isinstance(value, list):
+            fields[hint] = [one_line(clean(item)) for item in value]
+        elif isinstance(value, str) and hint not in (*CHOICES, "date", "owner_doc"):
+            fields[hint] = dashes.plain(clean(value)) if hint in PROSE else clean(value)
+    if lead_in := LEAD_IN.match(fields["text"]):
+        fields["text"] = fields["text"][lead_in.end() :]
+    return Claim(**fields, rotate=[*dict.fromkeys(rotate)], removed=[*dict.fromkeys(removed)])
+
+
+def classified(context: Context, claim: Claim) -> Claim:
+    """The claim with a kind and a scope, inferred where the caller gave none."""
+    if claim.contributors:
+        claim = claim.replace(kind=claim.kind or "repo-fact", scope=claim.scope or "repo")
+    inferred = [hint for hint in ("kind", "scope") if not getattr(claim, hint)]
+    if not inferred or not claim.text:
+        return claim
+    if claim.destination == "brain":
+        return claim.replace(scope=claim.scope or "all")
+    from plainbrain.filing.classify import classify
+
+    model = None if context.settings["retrieval"] == "keyword" else context.settings["model"]
+    reading = classify(claim.text, model, claim.kind or None, None if claim.scope in ("", "unsure") else claim.scope)
+    return claim.replace(kind=reading.kind, scope=claim.scope or reading.scope, sure=reading.sure, inferred=inferred)

@@ -1,0 +1,69 @@
+"""The folder that Claude Code keeps for each checkout, under `~/.claude/projects`. Light."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from plainbrain.core import folders
+
+NAME_LIMIT = 200
+TRANSCRIPTS_READ = 20
+TRANSCRIPT_CHARS = 100_000
+
+
+def projects() -> str:
+    return os.path.join(folders.claude_dir(), "projects")
+
+
+def memory_folder(name: str) -> str:
+    return os.path.join(projects(), name, "memory")
+
+
+def name_of(memory: str) -> str:
+    """The reverse of `memory_folder`. Empty for any other folder."""
+    name = os.path.basename(os.path.dirname(memory))
+    return name if memory == memory_folder(name) else ""
+
+
+def name_for(checkout: str) -> str:
+    """What Claude Code calls a checkout's folder. `/a/b-c` and `/a/b/c` get the same name."""
+    # It replaces each UTF-16 unit, so a character beyond the BMP becomes two dashes.
+    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", checkout)
+    if len(name) <= NAME_LIMIT:
+        return name
+    return f"{name[:NAME_LIMIT]}-{_base_36(abs(_java_hash(checkout)))}"
+
+
+def _java_hash(text: str) -> int:
+    data = text.encode("utf-16-be", "surrogatepass")
+    value = 0
+    for at in range(0, len(data), 2):
+        value = (value * 31 + int.from_bytes(data[at : at + 2])) % 2**32
+    return value - 2**32 if value >= 2**31 else value
+
+
+def _base_36(number: int) -> str:
+    rest, digit = divmod(number, 36)
+    last = "0123456789abcdefghijklmnopqrstuvwxyz"[digit]
+    return _base_36(rest) + last if rest else last
+
+
+def started_in(name: str) -> list[str]:
+    """The checkouts that have used this folder, as its oldest transcripts say. The first to use it comes first."""
+    try:
+        transcripts = folders.files_in(os.path.join(projects(), name), ".jsonl")
+        transcripts.sort(key=lambda file: file.stat().st_mtime)
+    except OSError:
+        return []
+    found = dict.fromkeys(_first_cwd(file.path) for file in transcripts[:TRANSCRIPTS_READ])
+    return [cwd for cwd in found if name_for(cwd) == name]
+
+
+def _first_cwd(transcript: str) -> str:
+    found = re.search(r'"cwd": ?("(?:[^"\\]|\\.)*")', folders.read_start(transcript, TRANSCRIPT_CHARS))
+    try:
+        return str(json.loads(found[1])) if found else ""
+    except ValueError:
+        return ""

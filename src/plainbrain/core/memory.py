@@ -1,0 +1,120 @@
+"""The one shape that every note, rule, status bullet and log entry is read into."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain.core.forms import FORMS, Traits
+from plainbrain.core.record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, Self
+
+TYPES = ("user", "feedback", "project", "reference", "playbook")
+PRIORITIES = ("normal", "high", "critical")
+# Any other status, such as `open` or a word of the user's own, leaves a memory in force.
+INACTIVE = ("corrected", "withdrawn", "merged", "archived", "superseded", "done")
+
+
+# The fields that say why and when a memory left force.
+RETIREMENT_KEYS = ("status", "reason", "withdrawn", "archived", "superseded_by")
+# The ids of the notes about the user, which open a briefing and stand in no index, and the setting that switches each.
+PROFILE = {"brain/identity.md": "identity", "brain/context.md": "critical_context"}
+
+
+class Memory(Record):
+    store: str = ""  # the store's id, which holds no machine path
+    file: str = ""  # relative to the store, with forward slashes
+    key: str = ""  # which entry of the file; empty where the file is one memory
+    path: str = ""  # absolute
+    line: int = 1  # the entry's first line, counted from 1
+    end_line: int = 0  # and its last; 0 where the file is one memory
+    form: str = "note"  # the format that it was read from: note, fact, rule, status, todo, doc, ...
+    name: str = ""
+    description: str = ""
+    body: str = ""
+    heading: str = ""  # of an entry: the headings and the lead-in that govern it, such as "Guide > Never do"
+    type: str = "reference"
+    status: str = "active"
+    source: str = ""
+    scope: str = "global"  # or "repo"
+    repo: str = ""  # the key or name of the repo it belongs to, if any
+    priority: str = "normal"
+    category: str = ""
+    tags: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()  # the targets of its [[links]]
+    created: str = ""  # ISO 8601, where the file says
+    modified: str = ""  # ISO 8601: the file's own word, else its modification time
+    always_loaded: bool = False  # it stands in a rules or instruction file that a host loads by itself
+    fields: Mapping[str, str] = {}  # every further front matter key or labelled field
+
+    @property
+    def id(self) -> str:
+        return f"{self.store}/{self.file}#{self.key}" if self.key else f"{self.store}/{self.file}"
+
+    @property
+    def active(self) -> bool:
+        return self.status not in INACTIVE
+
+    @property
+    def is_note(self) -> bool:
+        """Whether it has a name and fields of its own, be it a file or a line of mem.jsonl."""
+        return self.traits.is_note
+
+    @property
+    def traits(self) -> Traits:
+        return FORMS[self.form]
+
+    @property
+    def is_teammates(self) -> bool:
+        """Whether it is a copy of a teammate's note, which only its author changes."""
+        return self.store.startswith("team:")
+
+    @property
+    def short_name(self) -> str:
+        """What links, `show` and `forget` take: its key, else its file's name. Its `name` is often a whole title."""
+        return self.key or os.path.splitext(os.path.basename(self.file))[0]
+
+    @property
+    def first_paragraph(self) -> str:
+        """The fact itself, without the reasons and labelled fields that follow it."""
+        return self.body.partition("\n\n")[0]
+
+    def headed(self, text: str) -> str:
+        """Some of its text, after the heading without which that could mean something else."""
+        return f"[{self.heading}] {text}" if self.heading else text
+
+    @property
+    def headline(self) -> str:
+        """What stands for it in a list."""
+        return self.headed(self.description)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"id": self.id, **super().as_dict()}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """The reverse of `as_dict`, also after a trip through JSON."""
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items() if k != "id"}
+        return cls(**values)
+
+
+class Hit(Memory):
+    """A memory that a search found."""
+
+    score: float = 0.0
+    signals: Mapping[str, float] = {}  # what each signal added to the score
+    excerpt: str = ""  # the passage that matched best
+    notes: tuple[str, ...] = ()  # what the reader should know before relying on it
+
+
+class Problem(Record):
+    """Something wrong with a file."""
+
+    path: str
+    message: str
+    check: str = "unreadable"
+    severity: str = "error"  # or "warning"
+    line: int = 0

@@ -1,0 +1,32 @@
+"""Paths as people write them, and as we compare and show them. Light."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Path = str | os.PathLike[str]
+
+
+def absolute(path: Path, base: str = "") -> str:
+    """The path with `~` expanded, taken from `base` or else from the working folder. Links are not followed."""
+    return os.path.abspath(os.path.join(base, os.path.expanduser(path)))
+
+
+def home() -> str:
+    return os.path.expanduser("~")
+
+
+def tilde(path: str) -> str:
+    """A path as people write it, with `~` for the home folder."""
+    return f"~{path[len(home()) :]}" if f"{path}{os.sep}".startswith(home() + os.sep) else path
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def relative_path(path: str, folder: str) -> str:
+    """With forward slashes on every system, as ids, links and git have them."""
+    return os.path.relpath(path, folder).replace(os.sep, "/")

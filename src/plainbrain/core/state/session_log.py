@@ -1,0 +1,121 @@
+"""What the hooks saw and showed in one session. Append-only, since a session's hooks can run side by side.
+
+It holds no prompt or command: what the user typed is kept as fingerprints, enough to check an agent's evidence.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from plainbrain.core import folders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    from plainbrain.core.context import Context
+
+VERSION = 1
+KEEP_DAYS = 30
+CALL_SECONDS = 3600  # the user may take this long over a permission prompt
+
+
+def mark(text: str) -> str:
+    """The same for one sentence however it is spaced, capitalised or put in quotes."""
+    return folders.fingerprint(" ".join(re.findall(r"\w+", text.lower())))
+
+
+class SessionLog:
+    def __init__(self, context: Context, session: str) -> None:
+        self._context = context
+        self.session = session
+        self.path = os.path.join(folder(context), f"{folders.fingerprint(session)}.jsonl")
+        self._read: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # by the kinds that were asked for
+
+    @property
+    def entries(self) -> list[dict[str, Any]]:
+        if () not in self._read:
+            self._read[()] = folders.read_json_lines(self.path)
+        return self._read[()]
+
+    def of(self, *kinds: str) -> list[dict[str, Any]]:
+        """The entries of these kinds. No other line is parsed, so that hooks stay fast in a long session."""
+        if () in self._read:
+            return [entry for entry in self.entries if entry["what"] in kinds]
+        if kinds not in self._read:
+            starts = tuple(f'{{"what": "{kind}"'.encode() for kind in kinds)
+            self._read[kinds] = folders.read_json_lines(self.path, starts)
+        return self._read[kinds]
+
+    def add(self, what: str, **details: Any) -> None:
+        entries = [{"what": what, **details}]
+        if not os.path.exists(self.path):
+            opening = {"what": "open", "version": VERSION, "session": self.session, "repo": self._context.repo_key}
+            entries.insert(0, opening)
+        for entry in entries:
+            entry["time"] = self._context.clock()
+            self._write(entry)
+            for kinds, found in self._read.items():
+                if not kinds or entry["what"] in kinds:
+                    found.append(entry)
+
+    def _write(self, entry: dict[str, Any]) -> None:
+        folders.append_json(self.path, entry)
+
+    def in_context(self, agent: str = "") -> list[dict[str, Any]]:
+        """What has been shown that the model still has: compaction and each subagent start afresh."""
+        shown: list[dict[str, Any]] = []
+        for entry in self.of("shown", "compacted"):
+            if entry["agent"] == agent and entry["what"] == "shown":
+                shown.append(entry)
+            elif entry["agent"] == agent:
+                shown.clear()
+        return shown
+
+    def saw_typed(self, sentences: Iterable[str]) -> bool:
+        from plainbrain.core.state.authorship import saw_typed
+
+        return saw_typed(self, set(map(mark, sentences)))
+
+
+def folder(context: Context) -> str:
+    return os.path.join(context.state, "sessions")
+
+
+def recent(context: Context) -> Iterator[SessionLog]:
+    """Every session's log, the last one written first."""
+    for file in sorted(folders.files_in(folder(context), ".jsonl"), key=lambda file: -file.stat().st_mtime_ns):
+        for opening in folders.read_json_lines(file.path, (b'{"what": "open"',))[:1]:
+            log = SessionLog(context, opening["session"])
+            log.path = file.path
+            yield log
+
+
+def call_mark(arguments: object) -> str:
+    """The same for a tool call as the pre-tool hook sees it and as the MCP server gets it."""
+    return folders.fingerprint(json.dumps(arguments, sort_keys=True))
+
+
+def session_that_called(context: Context, arguments: object) -> str:
+    """An MCP server cannot tell its session from its environment, but the pre-tool hook has just seen the call."""
+    wanted, oldest, calls = call_mark(arguments), context.clock() - CALL_SECONDS, []
+    for log in recent(context):
+        if log.entries[-1]["time"] < oldest:
+            break
+        seen = (entry for entry in log.of("call") if entry["mark"] == wanted and entry["time"] >= oldest)
+        calls += [(entry.get("pid") == os.getppid(), entry["time"], log.session) for entry in seen]
+    # Parallel sessions make the very same calls, so one from the host that started this server comes first.
+    return str(max(calls)[2]) if calls else ""
+
+
+def expire(context: Context) -> None:
+    from plainbrain.core.state.elapsed import Elapsed
+
+    elapsed = Elapsed(context)
+    for file in folders.files_in(folder(context), ".jsonl"):
+        if elapsed.outlived(file.stat().st_mtime, KEEP_DAYS):
+            folders.remove(file.path)
+    elapsed.save()

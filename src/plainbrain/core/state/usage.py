@@ -1,0 +1,96 @@
+"""How often each memory was really used: injected, shown or read, not merely ranked. Losing a count is harmless."""
+
+from __future__ import annotations
+
+import _sqlite3 as sqlite3  # as in recall/index.py, for the hooks' sake
+import os
+
+from plainbrain.core import folders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping, Sequence
+    from typing import Any
+
+    from plainbrain.core.context import Context
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS uses (id TEXT PRIMARY KEY, count INTEGER NOT NULL, last REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS aliases (old TEXT PRIMARY KEY, new TEXT NOT NULL) WITHOUT ROWID;
+PRAGMA user_version = 1;
+"""
+ADD = "ON CONFLICT (id) DO UPDATE SET count = count + excluded.count, last = max(last, excluded.last)"
+KEEP_HIGHER = "ON CONFLICT (id) DO UPDATE SET count = max(count, excluded.count), last = max(last, excluded.last)"
+
+
+class Usage:
+    def __init__(self, context: Context) -> None:
+        self._clock = context.clock
+        self._path = os.path.join(context.state, "usage.db")
+
+    def _run(self, *statements: tuple[str, Sequence[Any]], write: bool = False) -> list[Any]:
+        if not statements or not (write or os.path.exists(self._path)):
+            return []
+        try:
+            db = sqlite3.connect(folders.private_file(self._path), timeout=0.25)
+        except (OSError, sqlite3.Error):
+            return []
+        try:
+            if write:
+                db.execute("PRAGMA synchronous = OFF")
+                db.execute("PRAGMA secure_delete = ON")
+                if not db.execute("PRAGMA user_version").fetchone()[0]:
+                    db.executescript(SCHEMA)
+            with db:
+                return [row for sql, values in statements for row in db.execute(sql, values)]
+        except sqlite3.OperationalError:  # locked, full or read-only
+            return []
+        except sqlite3.DatabaseError:  # damaged: start counting again
+            os.truncate(self._path, 0)
+            return []
+        finally:
+            db.close()
+
+    def counts(self, ids: Iterable[str] | None = None) -> dict[str, tuple[int, float]]:
+        """The number of uses and the time of the last, for those of these memories (or of all) that were used."""
+        if ids is None:
+            rows = self._run(("SELECT * FROM uses", ()))
+        else:
+            rows = self._run(*(("SELECT * FROM uses WHERE id = ?", (id,)) for id in ids))
+        return {id: (count, last) for id, count, last in rows}
+
+    def used(self, ids: Iterable[str]) -> None:
+        self._run(*((f"INSERT INTO uses VALUES (?, 1, ?) {ADD}", (id, self._clock())) for id in ids), write=True)
+
+    def merge(self, counts: Mapping[str, tuple[int, float]]) -> None:
+        """Take over another machine's counts. Doing so twice changes nothing."""
+        sql = f"INSERT INTO uses VALUES (?, ?, ?) {KEEP_HIGHER}"
+        self._run(*((sql, (id, *use)) for id, use in counts.items()), write=True)
+
+    def renamed(self, aliases: Mapping[str, str]) -> None:
+        """Old ids go on naming the memory, and its uses follow it."""
+        statements: list[tuple[str, Sequence[Any]]] = []
+        for old, new in aliases.items():
+            if old != new:
+                statements += [
+                    (f"INSERT INTO uses SELECT ?, count, last FROM uses WHERE id = ? {ADD}", (new, old)),
+                    ("DELETE FROM uses WHERE id = ?", (old,)),
+                    ("DELETE FROM aliases WHERE old = ?", (new,)),
+                    ("UPDATE aliases SET new = ? WHERE new = ?", (new, old)),
+                    ("INSERT OR REPLACE INTO aliases VALUES (?, ?)", (old, new)),
+                ]
+        self._run(*statements, write=True)
+
+    def current_id(self, id: str) -> str:
+        rows = self._run(("SELECT new FROM aliases WHERE old = ?", (id,)))
+        return str(rows[0][0]) if rows else id
+
+    def successors(self, key: str) -> list[str]:
+        """The present ids of the entries that had this key, in whichever file."""
+        sql = "SELECT new FROM aliases WHERE substr(old, -length(?1)) = ?1"
+        return [str(row[0]) for row in self._run((sql, (f"#{key}",)))]
+
+    def erase(self, id: str) -> None:
+        self._run(
+            ("DELETE FROM uses WHERE id = ?", (id,)), ("DELETE FROM aliases WHERE ? IN (old, new)", (id,)), write=True
+        )

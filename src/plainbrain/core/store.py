@@ -1,0 +1,100 @@
+"""A store: one folder of memory, and which files in it we read."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain.core import limits
+from plainbrain.core.git import leads_astray
+from plainbrain.core.paths import is_inside, relative_path
+from plainbrain.core.record import Record
+from plainbrain.errors import Unreadable
+
+INDEX_NAMES = ("index.md", "memory.md", "index-more.md", "memory-more.md")
+# Raise this when a file would be read differently, so that every index is rebuilt.
+READER_VERSION = 3
+
+
+def find_file(root: str, relative: str) -> str | None:
+    """`relative` as it is spelt on disk, since people write `todo.md` as often as `TODO.md`."""
+    folder, name = os.path.split(relative)
+    try:
+        names = os.listdir(os.path.join(root, folder))
+    except OSError:
+        return None
+    found = name if name in names else next((other for other in names if other.lower() == name.lower()), None)
+    return found and (f"{folder}/{found}" if folder else found)
+
+
+def is_project_folder(relative: str) -> bool:
+    """Whether this folder of the brain is one repo's memory, named by `Repo.key`."""
+    parent, _, name = relative.partition("/")
+    return parent == "projects" and name[-9:-8] == "-" and not name[-8:].strip("0123456789abcdef")
+
+
+class Store(Record):
+    id: str
+    kind: str  # brain, project, user, repo, workspace, docs, overlay, extra
+    root: str
+    repo: str = ""  # the key of the one repo that it serves
+    files: tuple[str, ...] = ()  # single files, in any letter case
+    trees: tuple[str, ...] = ("",)  # folders read to any depth; "" is the root
+    checkout: str = ""  # the working tree that it lies in, if any: such text may be a stranger's
+
+    def path(self, file: str) -> str:
+        return os.path.join(self.root, *file.split("/"))
+
+    def holds(self, path: str) -> bool:
+        """Whether a file at this absolute path is, or would be, one of the store's."""
+        if not is_inside(path, self.root):
+            return False
+        file = relative_path(path, self.root)
+        if self.kind == "brain" and is_project_folder("/".join(file.split("/")[:2])):
+            return False
+        return file.lower() in map(str.lower, self.files) or any(not t or file.startswith(f"{t}/") for t in self.trees)
+
+    def scan(self) -> tuple[dict[str, os.stat_result], list[str]]:
+        """Every file to read, by relative path; and the paths whose change means that a file came or went."""
+        found: dict[str, os.stat_result] = {}
+        watched = [self.path(name) for name in ("", *self.trees)]
+        for wanted in self.files:
+            file = find_file(self.root, wanted)
+            watched += [self.path(file or wanted), os.path.dirname(self.path(wanted))]
+            if file and os.path.isfile(self.path(file)):
+                found[file] = os.stat(self.path(file))
+        for tree in self.trees:
+            self._walk(tree, found, watched, set())
+        return found, list(dict.fromkeys(map(os.path.normpath, watched)))
+
+    def _walk(self, folder: str, found: dict[str, os.stat_result], watched: list[str], seen: set[str]) -> None:
+        path = self.path(folder)
+        if not os.path.isdir(path) or (real := os.path.realpath(path)) in seen:
+            return
+        if self.checkout and leads_astray(self.checkout, path):
+            return
+        seen.add(real)
+        watched.append(path)
+        try:
+            entries = os.scandir(path)
+        except OSError:
+            found[folder] = os.stat(path)  # reading it fails in turn, and so names it
+            return
+        prefix = folder and f"{folder}/"
+        with entries:
+            for entry in entries:
+                name = entry.name.lower()
+                if name[0] == "." or name == "node_modules":
+                    continue
+                file = prefix + entry.name
+                if name.endswith(".md") or name == "mem.jsonl":
+                    try:
+                        found[file] = entry.stat()
+                    except OSError:
+                        if os.path.lexists(entry.path):  # a dead link, which reading will name
+                            found[file] = entry.stat(follow_symlinks=False)
+                    if len(found) > limits.FILES_PER_STORE:
+                        raise Unreadable(
+                            self.root, f"holds over {limits.FILES_PER_STORE:,} files; use a smaller folder"
+                        )
+                elif entry.is_dir() and not (self.kind == "brain" and is_project_folder(file)):
+                    self._walk(file, found, watched, seen)

@@ -1,0 +1,177 @@
+"""Answers to the router's questions, kind and scope, for a claim that comes without them.
+
+The model is linear, over the claim's wording and its meaning. The encoder gives the meaning; without it, a table
+that holds what the encoder made of each common English word stands in. training/claims.py writes the weights.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from plainbrain.errors import ModelUnavailable
+from plainbrain.filing.claim_features import plain, word_features, words
+from plainbrain.filing.claim_wording import (
+    changes_workspace,
+    is_code_pattern,
+    is_parked,
+    names_several,
+    recurs,
+    speaks_for_every_repo,
+    stated_scope,
+)
+
+WEIGHTS = os.path.join(os.path.dirname(__file__), "claim_weights.npz")
+WEIGHTS_VERSION = 1
+
+# How likely a reading must be to count as sure, and to be thrown away. Training prints what other values would do.
+SURE = 0.6
+SURE_TO_DISCARD = 0.7
+SURE_TO_LEAVE_REPO = 0.8
+
+# Short words of other languages that the table of English words holds too.
+FOREIGN = "al con da das de dei del della den der des di die du el en es est et ist la las le les los ne por que se un"
+
+# A kind, and whether it is about one repo. Two kinds are the model's own, since they read unlike the rest of
+# theirs: "pattern" is a rule about a class of code, and "change" is activity that altered shared state.
+Label = tuple[str, bool]
+
+
+@dataclass(frozen=True)
+class Reading:
+    kind: str
+    scope: str
+    sure: bool
+
+
+def classify(text: str, model: str | None, kind: str | None = None, scope: str | None = None) -> Reading:
+    """The claim's kind and scope. A given hint is kept, and conditions the other answer.
+
+    `model` names the encoder. If it is absent, or the weights were trained for another, words alone decide.
+    An inferred rule is `sure` only when it is safe to write to an always-loaded file.
+    """
+    if kind and scope:
+        return Reading(kind, scope, sure=True)
+    if not _is_english(text):
+        scope = scope or ("all" if kind == "personal" else "repo")
+        return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope, sure=False)
+    reading = choose(text, _chances(text, model), kind, scope)
+    if reading.kind == "rule" and reading.scope != "repo" and not scope and not speaks_for_every_repo(text):
+        return Reading("rule", "repo", sure=bool(kind))  # the narrower mistake is the cheaper one
+    return reading
+
+
+def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, scope: str | None = None) -> Reading:
+    """The reading to act on, given how likely the model finds each label."""
+    fitting = {label: chance for label, chance in chances.items() if kind in (None, _kind(label[0]))}
+    if known := scope or stated_scope(text):
+        # Some kinds have no examples on one side, and then a given kind is all there is to go on.
+        fitting = {label: chance for label, chance in fitting.items() if label[1] == (known == "repo")} or fitting
+    total = sum(fitting.values())
+    families = {label: _family(text, *label) for label in fitting}
+    pooled: defaultdict[str, float] = defaultdict(float)
+    for label, chance in fitting.items():
+        pooled[families[label]] += chance / total
+    if not kind and pooled["nothing"] < SURE_TO_DISCARD:
+        del pooled["nothing"]
+    family = max(pooled, key=pooled.__getitem__)
+    name, in_repo = max((label for label in fitting if families[label] == family), key=fitting.__getitem__)
+
+    # A rule for every repo is still true in this one, but a repo's rule would do harm in the others.
+    likelihood = pooled[family] + (pooled["rule"] if family == "repo rule" else 0)
+    sure = likelihood >= SURE and (name != "pattern" or is_code_pattern(text))
+    if name == "change" and not changes_workspace(text):
+        name = "live-state"  # as activity it would be discarded
+    reading = Reading(kind or _kind(name), known or _scope(text, name, in_repo), sure=sure or bool(kind))
+    if family == "nothing":
+        return reading
+    if not kind and family in ("now", "later") and (not sure or (name == "live-state" and recurs(text))):
+        reading = Reading("repo-fact", reading.scope, sure=False)
+    beyond_repo = sum(chance for label, chance in fitting.items() if not label[1]) / total
+    if not known and beyond_repo < SURE_TO_LEAVE_REPO:
+        return _kept_in_repo(reading, kind_was_given=bool(kind))
+    return reading
+
+
+def _kept_in_repo(reading: Reading, kind_was_given: bool) -> Reading:
+    """In doubt a fact stays where it was said, since another repo may be another client's."""
+    if reading.scope == "repo":
+        return reading
+    if reading.kind == "personal" and not kind_was_given:
+        return Reading("repo-fact", "repo", sure=False)
+    return Reading(reading.kind, "repo", sure=kind_was_given)
+
+
+def _kind(name: str) -> str:
+    return {"pattern": "rule", "change": "activity"}.get(name, name)
+
+
+def _scope(text: str, name: str, in_repo: bool) -> str:
+    if in_repo:
+        return "repo"
+    if name in ("secret", "identifier"):
+        return "none"
+    return "several" if name != "personal" and names_several(text) else "all"
+
+
+def _family(text: str, name: str, in_repo: bool) -> str:
+    """Labels of one family are filed alike, so they pool their chances rather than compete."""
+    if name == "rule":
+        return "repo rule" if in_repo else "rule"
+    if name in ("secret", "identifier") or (name == "activity" and not changes_workspace(text)):
+        return "nothing"
+    if name == "idea" or (name == "decision" and not in_repo and is_parked(text)):
+        return "later"
+    if name in ("live-state", "activity", "change") or (name == "decision" and not in_repo):
+        return "now"
+    return "repo note" if in_repo else "note"
+
+
+@cache
+def _weights() -> dict[str, Any]:
+    import numpy as np
+
+    with np.load(WEIGHTS) as stored:
+        weights = dict(stored)
+    if weights["version"] != WEIGHTS_VERSION:
+        raise ModelUnavailable(f"{WEIGHTS} belongs to another version of Plainbrain. Reinstall the package.")
+    for table in ("features", "vocabulary"):
+        weights[table] = {name: row for row, name in enumerate(weights[table].tobytes().decode().split("\n"))}
+    return weights
+
+
+def _is_english(text: str) -> bool:
+    """The model knows only English, and would be confidently wrong about anything else."""
+    found, vocabulary, foreign = words(text), _weights()["vocabulary"], FOREIGN.split()
+    letters = "".join(found)
+    if sum(not letter.isascii() for letter in letters) > len(letters) / 5:
+        return False
+    return len(found) < 3 or sum(word in vocabulary and word not in foreign for word in found) > len(found) / 2
+
+
+def _chances(text: str, model: str | None) -> dict[Label, float]:
+    import numpy as np
+
+    from plainbrain.search import encoder
+
+    weights = _weights()
+    vector = None
+    if model and model == weights["encoder"].item():
+        with suppress(ModelUnavailable):
+            vector = encoder.load(model).embed([plain(text)])[0]
+
+    features = sorted(weights["features"][name] for name in word_features(text) if name in weights["features"])
+    head = "words" if vector is None else "encoder"
+    scores = weights[f"{head}_bias"] + weights[f"{head}_wording"][features].sum(axis=0, dtype=np.float64)
+    if vector is not None:
+        scores += vector @ weights["encoder_meaning"]
+    elif known := [weights["vocabulary"][word] for word in words(text) if word in weights["vocabulary"]]:
+        scores += weights["words_meaning"][known].sum(axis=0, dtype=np.float64) / len(known) ** 0.5
+    odds = np.exp(scores - scores.max())
+    labels = zip(weights["kinds"].tolist(), weights["in_repo"].tolist(), strict=True)
+    return dict(zip(labels, (odds / odds.sum()).tolist(), strict=True))

@@ -1,0 +1,139 @@
+"""Injecting memories: within a budget of tokens, once in each context, and logged for `brain why`. Light."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from plainbrain.core import limits
+from plainbrain.core.events import Reply
+from plainbrain.core.state.session_log import SessionLog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from plainbrain.core.context import Context
+    from plainbrain.core.events import Event
+    from plainbrain.core.memory import Hit, Memory
+    from plainbrain.injection.host_context import HostContext
+    from plainbrain.search.search import Search
+    from plainbrain.text.memory_text import Shown
+
+ROW_TOKENS = 100
+
+
+class Injector:
+    def __init__(self, context: Context, event: Event) -> None:
+        self.context, self.event = context, event
+        self.log = SessionLog(context, event.session)
+
+    @cached_property
+    def search(self) -> Search:
+        from plainbrain.search.search import Search
+
+        return Search(self.context)
+
+    @cached_property
+    def _host(self) -> HostContext:
+        from plainbrain.injection.host_context import HostContext
+
+        return HostContext(self.search, self.event.host)
+
+    def _brief(self) -> Reply:
+        """What a new context starts with: the briefing, the rules that its host misses, and working memory."""
+        from plainbrain.injection.briefing import brief, rules_block
+        from plainbrain.sessions import work_status
+        from plainbrain.text.phrasing import shorten
+
+        subagent = bool(self.event.agent)
+        status = work_status.for_briefing(self.context, self.event.session, subagent)
+        rules = self._give(rules_block(self._host.missed_rules()), "briefing")
+        notes = "" if subagent else work_status.working_memory(self.context, self.event.session)
+        spent = limits.count_tokens(rules.context + notes)
+        reply = self._give(brief(self.search, self._host.lists, status.lines, status.ask, spent), "briefing")
+        self._log_text(notes, "notes")
+        goals = "; ".join(shorten(open_session.goal, 80) or "no goal" for open_session in status.crashed)
+        offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
+        return reply.plus(rules).plus(Reply(context=notes, message=offer))
+
+    def _reading_list(self, prompt: str, budget: int) -> Reply:
+        """The files that the ledger's "Read for X" table names for this prompt."""
+        from plainbrain.ledger import locations as ledger_locations
+
+        if not ledger_locations.any_in_reach(self.context):
+            return Reply()
+        from plainbrain.capture.cue_hooks import short_path
+        from plainbrain.core.folders import fingerprint
+        from plainbrain.ledger.reading import rows_for
+        from plainbrain.text.quoting import quote
+
+        had = {row for entry in self.log.in_context(self.event.agent) for row in entry.get("rows", ())}
+        lines: dict[str, str] = {}
+        text = ""
+        for topic, paths in rows_for(self.context, prompt):
+            line = f"- {topic}: {', '.join(short_path(self.context, path) for path in paths)}"
+            longer = quote("\n".join([*lines.values(), line]), "The ledger's files to read for this task.")
+            if fingerprint(line) not in had and limits.count_tokens(longer) <= min(budget, ROW_TOKENS):
+                lines[fingerprint(line)], text = line, longer
+        self._log_text(text, "rows", rows=list(lines))
+        return Reply(context=text)
+
+    def _log_text(self, text: str, moment: str, **details: object) -> None:
+        """Log injected text that holds no memory."""
+        if text:
+            tokens = limits.count_tokens(text)
+            self.log.add("shown", moment=moment, agent=self.event.agent, ids=[], tokens=tokens, **details)
+
+    def _model_has(self, memory: Memory) -> bool:
+        """Whether injecting it would add nothing. A line in the briefing is enough only for a one-line memory."""
+        moments = {entry["moment"] for entry in self.log.in_context(self.event.agent) if memory.id in entry["ids"]}
+        if moments - {"briefing"} or (memory.key and self._host.lists(memory)):
+            return True
+        from plainbrain.core.memory import PROFILE
+        from plainbrain.text.memory_text import PROFILE_TOKENS
+
+        settings = self.context.settings
+        if memory.id in PROFILE:  # if its layer is switched off, it is never injected
+            given = bool(moments) and limits.count_tokens(memory.body) <= PROFILE_TOKENS
+            return given or not settings[PROFILE[memory.id]]
+        return bool(moments) and (settings["injection"] == "everything" or _fits_one_line(memory))
+
+    def _show(self, hits: Sequence[Hit], moment: str, about: str, budget: int = limits.PROMPT_TOKENS) -> Reply:
+        if not self.context.settings["long_term"] or not (hits := [hit for hit in hits if not self._model_has(hit)]):
+            return Reply()
+        from plainbrain.text.memory_text import recalled
+        from plainbrain.upkeep.ageing import aged
+
+        hits = aged(self.context, hits, hook=True)
+        if any(hit.form == "ledger" for hit in hits):
+            from plainbrain.ledger.overrides import noted
+
+            hits = noted(self.search, hits)
+        return self._give(recalled(hits, about, budget), moment)
+
+    def _give(self, shown: Shown, moment: str) -> Reply:
+        if shown.text:
+            self._record(shown.memories, moment, limits.count_tokens(shown.text))
+        return Reply(context=shown.text)
+
+    def _record(self, memories: Sequence[Memory], moment: str, tokens: int) -> None:
+        ids = [memory.id for memory in memories]
+        self.log.add("shown", moment=moment, agent=self.event.agent, ids=ids, tokens=tokens)
+        # The briefing favours used memories, so counting it as a use would keep the same ones in it for ever.
+        if moment != "briefing" and ids:
+            from plainbrain.core.state.usage import Usage
+
+            Usage(self.context).used(ids)
+
+
+def _fits_one_line(memory: Memory) -> bool:
+    """Whether its line in the briefing holds all of it."""
+    from plainbrain.injection.briefing import LINE_TOKENS
+
+    rest = memory.body.replace(memory.description, "", 1)
+    # A bare `**Why:** Recorded 2026-01-02.` adds nothing.
+    return (
+        limits.count_tokens(memory.description) <= LINE_TOKENS
+        and len(rest.strip()) <= 32
+        and (not rest.strip() or rest.strip().startswith("**Why:**"))
+    )

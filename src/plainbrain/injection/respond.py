@@ -1,0 +1,246 @@
+"""Answering each event of a session. Runs in the hook, so each branch imports only what it needs."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain.core import folders, limits
+from plainbrain.core.events import OMITTED, Reply
+from plainbrain.core.paths import is_inside, relative_path
+from plainbrain.core.state.session_log import call_mark, mark
+from plainbrain.injection.injector import Injector
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plainbrain.core.context import Context
+    from plainbrain.core.events import Event
+
+# How long a hook may spend indexing changed files before it leaves the rest to the background.
+START_SECONDS = 1.5
+PROMPT_SECONDS = 0.5
+# Of a transcript that is searched for signs of compaction: the most that one hook reads, and what it may read again.
+SCANNED_BYTES = 8_000_000
+RESCANNED_BYTES = 64_000
+
+
+class Responder(Injector):
+    """Without `capture`, it says what it would keep of a prompt and keeps nothing."""
+
+    def __init__(self, context: Context, event: Event, capture: bool = False) -> None:
+        super().__init__(context, event)
+        self._captures = capture
+
+    def respond(self) -> Reply:
+        if self.event.scheduled:
+            from plainbrain.core.state import authorship
+
+            authorship.note_scheduled(self.log, self.event.scheduled)
+        briefing = None
+        if self.event.kind in ("prompt", "after_tool", "tool_failed") and self._was_compacted():
+            self.log.add("compacted", agent=self.event.agent)
+            briefing = self._brief()
+        reply: Reply = getattr(self, f"_on_{self.event.kind}")() or Reply()
+        return briefing.plus(reply) if briefing else reply
+
+    # The events
+
+    def _on_start(self) -> Reply:
+        if self.event.source == "compact":
+            self.log.add("compacted", agent=self.event.agent)
+        self._was_compacted()  # so that what happened before this start does not count later
+        self._note_host()
+        if self.event.source == "clear" and self.event.pid:
+            from plainbrain.core.state import authorship
+
+            authorship.inherit_scheduled(self.context, self.log, self.event.pid)
+        self._catch_up(START_SECONDS)
+        # A resumed or forked conversation still holds what it was given.
+        briefed = any(entry["moment"] == "briefing" for entry in self.log.in_context(self.event.agent))
+        reply = Reply() if briefed or self.event.source == "fork" else self._brief()
+        return reply.plus(self._take_up_leftovers())
+
+    def _on_subagent(self) -> Reply:
+        self.log.add("subagent", role=self.event.role)
+        self._catch_up(PROMPT_SECONDS)
+        return self._brief()
+
+    def _on_prompt(self) -> Reply | None:
+        if not (prompt := self.event.prompt):
+            return None
+        self._note_host()
+        is_users = self._log_prompt()
+        self._catch_up(PROMPT_SECONDS)
+        # First, so that the worker cannot save a cue in time for its own prompt to recall it.
+        hits = self.search.suggest(prompt, skip=self._model_has)
+        reply = self._hear(prompt) if is_users else Reply()
+        reply = reply.plus(self._reading_list(prompt, _room(reply)))
+        return reply.plus(self._show(hits, "prompt", "Saved earlier; may bear on this prompt.", _room(reply)))
+
+    def _on_before_tool(self) -> Reply | None:
+        event = self.event
+        if event.tool == "memory":
+            self.log.add("call", mark=call_mark(event.input), pid=event.pid)
+            return None
+        repo = self.context.repo
+        if not repo:
+            return None
+        if event.tool == "shell":
+            self.log.add("command", checkout=folders.fingerprint(repo.root))
+        if event.tool != "edit":
+            return None
+        if (file := self._file_in_repo()) and not os.path.exists(event.path):
+            self.log.add("missing", file=file)
+        if not os.path.isdir(os.path.join(repo.root, ".pi")):
+            return None
+        from plainbrain.ledger.reading import stub_verdict
+
+        return stub_verdict(self.context, event)
+
+    def _on_after_tool(self) -> Reply | None:
+        event = self.event
+        if event.tool == "shell":
+            self._command_ended()
+        for role in event.role.split():
+            self.log.add("subagent", role=role)
+        if event.tool not in ("read", "edit") or not event.path:
+            return None
+        if event.tool == "edit" and (file := self._file_in_repo()):
+            self.log.add("edited", file=file)
+        notes = self.search.named(event.path) if event.tool == "read" and event.path.endswith(".md") else ()
+        if read := [memory for memory in notes if not memory.key]:
+            self._record(read, "read", 0)
+        return self._show(self.search.for_path(event.path), "file", "Saved earlier; cites the file just opened.")
+
+    def _on_tool_failed(self) -> Reply:
+        if self.event.tool == "shell":
+            self._command_ended()
+        return self._show(self.search.for_error(self.event.error), "error", "This error has been met before.")
+
+    def _on_stop(self) -> Reply:
+        """Only the user is addressed: text for the model would force another turn."""
+        from plainbrain.capture import cue_store
+        from plainbrain.capture.cue_hooks import end_of_turn
+
+        cues = cue_store.read(self.context)
+        try:
+            return Reply(message=end_of_turn(self.search, self.log, cues))
+        finally:
+            self._wind_down(any(cue.sure for cue in cues))
+
+    def _on_end(self) -> None:
+        from plainbrain.capture import cue_store
+        from plainbrain.core.state import jobs
+
+        self.log.add("ended", pid=self.event.pid)
+        jobs.leave(self.context, "end", session=self.event.session)
+        self._wind_down(any(cue.sure for cue in cue_store.read(self.context)))
+
+    # What they share
+
+    def _log_prompt(self) -> bool:
+        """Note the prompt's fingerprints, and say whether its words count as the user's own."""
+        from plainbrain.core.state import authorship
+
+        event = self.event
+        is_typed = authorship.is_typed(self.log, event)
+        # With the middle gone there is no telling where a pasted block ends.
+        is_users = is_typed and OMITTED not in event.prompt
+        typed = _typed(event.prompt) if is_users else []
+        found_by = {"key": authorship.key(event.prompt), "id": event.prompt_id, "transcript": event.transcript}
+        self.log.add("prompt", typed=typed, relayed=not is_typed, **found_by)
+        return is_users
+
+    def _was_compacted(self) -> bool:
+        """For a host with no event for it: whether its transcript has gained the mark since the last look."""
+        event = self.event
+        if not event.compaction_mark or not os.path.isfile(event.transcript):
+            return False
+        size, name = os.path.getsize(event.transcript), folders.fingerprint(event.transcript)
+        start = next((e["offset"] for e in reversed(self.log.of("scanned")) if e["transcript"] == name), 0)
+        with open(event.transcript, "rb") as file:
+            start = file.seek(max(start if start <= size else 0, size - SCANNED_BYTES))
+            new = file.read(SCANNED_BYTES)
+        whole = new.rfind(b"\n") + 1  # the host may be writing the last line
+        found = event.compaction_mark in new[:whole]
+        if found or whole > RESCANNED_BYTES:
+            self.log.add("scanned", transcript=name, offset=start + whole)
+        return found
+
+    def _command_ended(self) -> None:
+        event = self.event
+        if self.context.repo:
+            self.log.add("returned")
+        if self.context.settings["capture"] == "everything":
+            from plainbrain.capture import observations
+
+            if event.kind == "tool_failed":
+                observations.command_failed(self.context, event.session, event.command, event.error)
+            else:
+                observations.command_worked(self.context, event.session, event.command)
+
+    def _hand_over(self, task: str, **details: str) -> None:
+        from plainbrain.core.state import jobs
+
+        jobs.hand_over(self.context, task, **details)
+
+    def _catch_up(self, seconds: float) -> None:
+        if self.search.refresh(quick=True, seconds=seconds):
+            self._hand_over("index")
+
+    def _wind_down(self, has_cues: bool) -> None:
+        from plainbrain.core.state import jobs
+
+        if has_cues:
+            jobs.leave(self.context, "capture")
+        # Either job refreshes the index in full. A hook looks only at folders, and so misses edits in place.
+        if self.context.settings["episodes"] and self.event.transcript:
+            self._hand_over("archive", transcript=self.event.transcript)
+        else:
+            self._hand_over("index")
+
+    def _note_host(self) -> None:
+        """Which process runs the session, so that a later one can tell whether it crashed."""
+        lives = self.log.of("began", "ended")
+        if not lives or lives[-1]["what"] == "ended" or lives[-1]["pid"] != self.event.pid:
+            from plainbrain.sessions.liveness import process
+
+            self.log.add("began", pid=self.event.pid, process=process(self.event.pid))
+
+    def _take_up_leftovers(self) -> Reply:
+        """Hand over again what a killed worker left undone, and mention the inbox."""
+        from plainbrain.capture import cue_store
+        from plainbrain.core.state import open_sessions
+        from plainbrain.injection import inbox_reminder
+        from plainbrain.sessions import liveness
+        from plainbrain.upkeep.ageing import installed
+
+        self.context.record_project()
+        installed(self.context)
+        if any(cue.sure for cue in cue_store.read(self.context)):
+            self._hand_over("capture")
+        for open_session in open_sessions.in_repo(self.context):
+            if liveness.of_open_session(self.context, open_session) == "ended":
+                self._hand_over("end", session=open_session.session)
+        return Reply(message=inbox_reminder.due(self.context) if self.event.source != "compact" else "")
+
+    def _hear(self, prompt: str) -> Reply:
+        from plainbrain.capture.cue_hooks import hear
+
+        reply = hear(self.context, self.event.session, prompt, dry_run=not self._captures)
+        self._log_text(reply.context, "cues")
+        return reply
+
+    def _file_in_repo(self) -> str:
+        repo, path = self.context.repo, os.path.realpath(os.path.join(self.event.cwd, self.event.path))
+        inside = repo and self.event.path and is_inside(path, repo.root)
+        return relative_path(path, repo.root) if repo and inside else ""
+
+
+def _typed(prompt: str) -> list[str]:
+    from plainbrain.text.neighbours import whole_statements
+
+    return [mark(statement) for statement in whole_statements(prompt)]
+
+
+def _room(reply: Reply) -> int:
+    return limits.PROMPT_TOKENS - (limits.count_tokens(reply.context) + 1 if reply.context else 0)

@@ -1,0 +1,267 @@
+"""Planning changes to the repo's ledger and the global overlay. Entries are added; only statuses and tallies change."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from plainbrain.changes.claim import Claim
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt, Write
+from plainbrain.core.context import Context
+from plainbrain.core.git import git
+from plainbrain.core.memory import Memory
+from plainbrain.core.state import open_sessions
+from plainbrain.errors import BadInput, NotFound
+from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.formats.ledger.grammar import GLOBAL, KINDS, Entry, Kind
+from plainbrain.formats.ledger.rendering import Fields
+from plainbrain.ledger import locations
+from plainbrain.ledger.files import LedgerFiles, checked_id, clean, cleaned
+from plainbrain.ledger.verified import date_touched_logs
+from plainbrain.text.dates import anchored
+from plainbrain.text.phrasing import one_line
+
+PREFIXES = {"rule": "C", "decision": "DEC", "gotcha": "G", "idea": "BL", "question": "Q"}
+GLOBAL_PREFIXES = {"rule": "GC", "decision": "GD"}
+OWNED = {"C": "conventions", "DEC": "decisions", "G": "gotchas", "BL": "deferred work", "Q": "open questions"}
+# The labels that take a claim's `why` and its `how_to_apply`.
+REASONS = {"DEC": "Context", "GD": "Context", "BL": "Deferred because", "G": "Root cause"}
+REMEDIES = {"BL": "Revisit when", "G": "Fix", "Q": "Resolves when"}
+# What each kind calls an entry that is taken out of force with no successor.
+WITHDRAWN = {"BL": "dropped", "G": "obsolete", "Q": "abandoned"}
+CROSS_REPO = re.compile(
+    r"(?i)\b(globally,? (always|never)|^globally\b|as a (personal|global) rule|my default is|for new projects|"
+    r"not (just|only) (in )?this (repo|project)|regardless of the (repo|project)|everything I work on|"
+    r"(across|in|for|on) (all|every|any|each)( of)?( my| our| the)?( [\w+#.-]{1,20})? "
+    r"(repos?|repositor(y|ies)|projects?|codebases?))\b"
+)
+# The source of a captured cue. Capture gives one the scope `all` only on cross-repo wording.
+OWN_WORDS = "the user's own words"
+LANGUAGES = r"python|typescript|javascript|go|rust|java|kotlin|swift|ruby|php|elixir|scala|c\+\+|c#"
+
+
+def book(plan: Plan, is_global: bool = False) -> LedgerFiles:
+    if folder := locations.overlay() if is_global else locations.writable(plan.context):
+        return LedgerFiles(plan, folder)
+    if is_global:
+        raise NotFound("There is no global overlay. Set one up with `brain project init --global`.")
+    if plan.context.repo and not plan.context.writable_repo:
+        raise BadInput("This is a fork of somebody else's repo, and is never written to.")
+    raise NotFound("There is no ledger here. Set one up with `brain project init`.")
+
+
+def ledger_session(context: Context, host_session: str) -> str:
+    """The id of the open session that belongs to this conversation, if any. Commands at a terminal share one."""
+    open_session = open_sessions.of(context, host_session)
+    return open_session.id if open_session else ""
+
+
+# Claims
+
+
+def _prefix(claim: Claim) -> str:
+    """The kind of entry that the claim would be, if any."""
+    if claim.resolves:
+        return "DEC"
+    if claim.supersedes:
+        return checked_id(claim.supersedes).partition("-")[0]
+    if claim.kind not in PREFIXES or (claim.kind == "rule" and not claim.sure):
+        return ""
+    if claim.kind != "rule" and (claim.owner_doc or (claim.kind == "decision" and claim.volatility == "short-lived")):
+        return ""
+    guessed = "scope" in claim.inferred
+    worded = claim.source == OWN_WORDS or any(map(CROSS_REPO.search, (claim.text, claim.evidence)))
+    if worded and (guessed or claim.scope != "repo"):
+        return GLOBAL_PREFIXES.get(claim.kind, "")
+    # A bare "always do X" is about the repo that it is said in.
+    return PREFIXES[claim.kind] if claim.scope == "repo" or (guessed and claim.kind == "rule") else ""
+
+
+def takes(plan: Plan, claim: Claim) -> str:
+    """Why a ledger owns this claim, or nothing if none does."""
+    prefix = _prefix(claim)
+    if prefix in GLOBAL:
+        return "It is meant for every repo, so it goes to the global overlay." if locations.overlay() else ""
+    if prefix in OWNED and locations.writable(plan.context):
+        return f"This repo has a ledger, which owns its {OWNED[prefix]}."
+    return ""
+
+
+def holds(twin: Memory, claim: Claim) -> bool:
+    """Whether an entry in the same words is the claim. Deciding to do a backlog item is not a repeat of it."""
+    prefix = _prefix(claim)
+    return prefix in KINDS and twin.category == KINDS[prefix].name and not (prefix in GLOBAL and twin.repo)
+
+
+def file_claim(plan: Plan, claim: Claim) -> Write:
+    return write_of(plan, add(plan, KINDS[_prefix(claim)], claim))
+
+
+def write_of(plan: Plan, entry: Entry) -> Write:
+    return Write(
+        destination="ledger", path=entry.path, text=LedgerFiles(plan, os.path.dirname(entry.path)).text_of(entry)
+    )
+
+
+def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> Entry:
+    """Append the claim as an entry, and flip the status of whatever it supersedes or resolves."""
+    ledger = book(plan, kind.prefix in GLOBAL)
+    old = _in_force(ledger, claim.supersedes, kind.prefix, "supersede") if claim.supersedes else None
+    if claim.resolves and kind.prefix != "DEC":
+        raise BadInput("Only a decision in the repo's ledger can resolve a question.")
+    question = _in_force(ledger, claim.resolves, "Q", "resolve") if claim.resolves else None
+    fields = {**cleaned(_fields(plan, kind, claim)), **cleaned(further or {})}
+    fields |= {"supersedes": old.id if old else "", "resolves": question.id if question else ""}
+    entry = ledger.append(kind, anchored(claim.description or claim.text, claim.date), fields)
+    # A convention has no status line, and needs none unless its successor is in another file.
+    if old and ("status" in old.lines or old.path != entry.path):
+        _supersede(ledger, ledger.find(old.id), entry.id)
+    if question:
+        ledger.set_field(ledger.find(question.id), "Status", f"resolved (see {entry.id})")
+    return ledger.find(entry.id)
+
+
+def link(ledger: LedgerFiles, id: str, by: str) -> Entry:
+    """Close an entry in favour of one that is there already: a question as resolved, any other as superseded."""
+    prefix = id.partition("-")[0]
+    verb, wanted = ("resolve", "DEC") if prefix == "Q" else ("supersede", prefix)
+    old = _in_force(ledger, id, prefix, verb)
+    if not checked_id(by).startswith(f"{wanted}-") or checked_id(by) == id:
+        raise BadInput(f"Only another entry whose id starts with {wanted}- can {verb} {id}.")
+    if not (new := ledger.find(by)).active:
+        raise BadInput(f"{new.id} is not in force, so it cannot {verb} {id}.")
+    if prefix == "Q":
+        ledger.set_field(old, "Status", f"resolved (see {new.id})")
+    else:
+        _supersede(ledger, old, new.id)
+    return ledger.find(id)
+
+
+def _supersede(ledger: LedgerFiles, old: Entry, by: str) -> None:
+    ledger.set_field(old, "Status", f"superseded (by {by})" if ledger.is_global else f"superseded by {by}")
+
+
+def _in_force(ledger: LedgerFiles, id: str, prefix: str, verb: str) -> Entry:
+    if not checked_id(id).startswith(f"{prefix}-"):
+        raise BadInput(f"This entry can only {verb} one whose id starts with {prefix}-, not {checked_id(id)}.")
+    if not (entry := ledger.find(id)).active:
+        now = f"superseded by {entry.superseded_by}" if entry.superseded_by else one_line(entry.fields["status"])
+        raise BadInput(f"{entry.id} is already {now}, so there is nothing to {verb}.")
+    return entry
+
+
+def _fields(plan: Plan, kind: Kind, claim: Claim) -> Fields:
+    session = "" if kind.prefix in GLOBAL else ledger_session(plan.context, claim.session)
+    fields = {
+        kind.main: anchored(claim.text, claim.date),
+        kind.date: f"{claim.date} ({session})" if session and not kind.session else claim.date,
+        kind.session or "Session": session if kind.session else "",
+        "Status": kind.statuses[0] if "Status" in kind.labels else "",
+        REASONS.get(kind.prefix, "Why"): claim.why,
+        REMEDIES.get(kind.prefix, "How to apply"): claim.how_to_apply,
+        "Related": ", ".join(claim.related),
+        "Evidence": claim.evidence if one_line(claim.evidence) not in one_line(claim.text) else "",
+    }
+    if kind.prefix in GLOBAL:
+        said = f"{claim.text}\n{claim.evidence}".lower()
+        language = re.search(rf"\b(?:all|every|any|each|my|our|new) ({LANGUAGES}) (?:repo|project|codebase)", said)
+        fields["Scope"] = f"language:{language[1]}" if language else "all-repos"
+    return fields
+
+
+# Entries that exist
+
+
+def _locate(plan: Plan, memory: Memory) -> tuple[LedgerFiles, Entry]:
+    ledger, line = LedgerFiles(plan, os.path.dirname(memory.path)), plan.locate(memory).line
+    for entry in ledger.entries_in(memory.path):
+        if entry.start + 1 == line:
+            return ledger, entry
+    raise BadInput(f"{memory.name} is prose, not an entry of a log. Edit {memory.path} to change it.")
+
+
+def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
+    """An entry that is said again stays as it is."""
+    return ""
+
+
+def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
+    successor = fields.get("superseded_by", "")
+    reason = fields.get("reason") or (successor and f"see {successor}")
+    remark = f" ({reason})" if reason else ""
+    if memory.category == "module":
+        ledger_text.set_header_field(plan.open(memory.path), "Status", status + remark)
+        return
+    ledger, entry = _locate(plan, memory)
+    if entry.kind.prefix == "S":
+        close_session(plan, entry.id, "abandoned", {"Abandoned because": reason})
+    elif status == "superseded" and successor:
+        _supersede(ledger, entry, successor)
+    else:
+        ledger.set_field(entry, "Status", WITHDRAWN.get(entry.kind.prefix, status) + remark)
+
+
+def correct(plan: Plan, old: Memory, claim: Claim) -> Memory:
+    _, entry = _locate(plan, old)
+    if entry.kind.prefix == "S":
+        raise BadInput(f"{entry.id} is a session. To change its goal, use `brain session pivot`.")
+    kept = {label: entry.fields[label.lower()] for label in ("Scope", "Overrides") if label.lower() in entry.fields}
+    new = add(plan, entry.kind, claim.replace(supersedes=entry.id), kept)
+    return next(memory for memory in plan.memories_in(new.path) if memory.key == new.id)
+
+
+# Sessions
+
+
+def minute(context: Context) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(context.clock()))
+
+
+def open_session(plan: Plan, goal: str, supersedes: str = "") -> str:
+    """Add an open session and return its id. One that it supersedes is closed as such, if it is still open."""
+    ledger, repo = book(plan), plan.context.repo
+    if not (goal := one_line(clean(goal))):
+        raise BadInput("Say in one sentence what the session is for.")
+    old, id = ledger.find(supersedes) if supersedes else None, ledger.next_id("S")
+    commit = (git(repo.root, "rev-parse", "--short", "HEAD") or "").strip() if repo else ""
+    start = filter(None, (f"branch `{repo.branch}`" if repo and repo.branch else "", commit))
+    fields = {
+        "Date": plan.context.today(),
+        "Goal": goal,
+        "Status": f"in-progress ({id} open since {minute(plan.context)})",
+        "Started from": " at ".join(start),
+        "Ended at": "—",
+        "Supersedes": old.id if old else "",
+    }
+    ledger.append(KINDS["S"], goal, fields, id)
+    if old and old.word == "in-progress":
+        close_session(plan, old.id, "superseded", {"Superseded by": id})
+    return id
+
+
+def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
+    """Settle the two placeholder lines and add `fields` below. A superseded session may still take those it lacks."""
+    ledger, now = book(plan), minute(plan.context)
+    entry, endings = ledger.find(id), KINDS["S"].statuses[1:]
+    if entry.kind.prefix != "S" or status not in endings:
+        raise BadInput(f"Only a session can be closed, as one of: {', '.join(endings)}.")
+    if entry.word == "in-progress":
+        entry = ledger.set_field(entry, "Status", status if status == "superseded" else f"{status} (closed {now})")
+        entry = ledger.set_field(entry, "Ended at", now)
+    elif not entry.word == status == "superseded":
+        raise BadInput(f"{entry.id} is already {entry.word}. A closed session stays as it is.")
+    ledger_text.fill(plan.open(entry.path), entry, cleaned(fields))
+    date_touched_logs(ledger, id)
+
+
+def sweep(plan: Plan, id: str, tallies: Fields) -> Receipt:
+    """At the end of a task, put the tallies so far in the open session `id`, and date the logs that it wrote to."""
+    ledger = book(plan)
+    # It may lie on another branch, or have been closed by hand.
+    for entry in [entry for entry in ledger.entries("S") if entry.id == id and entry.word == "in-progress"][-1:]:
+        ledger_text.fill(plan.open(entry.path), entry, cleaned(tallies), running=True)
+    date_touched_logs(ledger, id)
+    plan.summary, plan.routine = "Tally the session, and date the logs that it wrote to", True
+    return Receipt(action="updated" if plan.paths else "unchanged", destination="ledger", path=ledger.path("index.md"))

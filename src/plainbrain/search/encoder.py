@@ -1,0 +1,143 @@
+"""The ONNX sentence encoder: finding it, fetching it and running it. Never imported by a hook."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from importlib.util import find_spec
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainbrain.core import folders
+from plainbrain.errors import ModelUnavailable
+from plainbrain.search.lexicon import model_pointer as _pointer
+
+Vectors = NDArray[np.float32]
+
+WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+WINDOW = 256
+
+
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
+def _weights_in(folder: str) -> str | None:
+    if not os.path.isfile(os.path.join(folder, "tokenizer.json")):
+        return None
+    return next((path for name in WEIGHTS if os.path.isfile(path := os.path.join(folder, name))), None)
+
+
+@cache
+def _need_runtime() -> None:
+    missing = [name for name in ("onnxruntime", "simsimd", "tokenizers") if not find_spec(name)]
+    if missing:
+        raise ModelUnavailable(
+            f"The encoder needs {' and '.join(missing)}. Most systems have builds for Python 3.13: install Plainbrain "
+            "with that. There is none for musl, or for macOS before 13."
+        )
+
+
+def locate(model: str) -> str:
+    """The model's folder on this machine. Uses no network."""
+    _need_runtime()
+    for folder in (os.path.expanduser(model), folders.read_json(_pointer(model)).get("folder", "")):
+        if folder and _weights_in(folder):
+            return str(folder)
+    if os.path.isdir(os.path.expanduser(model)):
+        raise ModelUnavailable(f"{model} must hold tokenizer.json and one of: {', '.join(WEIGHTS)}.")
+    reason = folders.read_json(_pointer(model)).get("error", "it has not been set up")
+    raise ModelUnavailable(f"The encoder {model} is not available: {reason}. Run `brain index` to get it.")
+
+
+def identity(model: str) -> str:
+    """Differs between any two models whose vectors cannot be compared."""
+    weights = os.path.realpath(_weights_in(locate(model)) or "")
+    status = os.stat(weights)
+    return folders.fingerprint(f"{os.path.basename(weights)} {status.st_size} {int(status.st_mtime)}")
+
+
+def fetch(model: str) -> str:
+    """The model's folder, after downloading it if this machine lacks it."""
+    _need_runtime()
+    try:
+        return locate(model)
+    except ModelUnavailable:
+        if os.path.isdir(os.path.expanduser(model)):
+            raise
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+
+    try:
+        tokenizer = try_to_load_from_cache(model, "tokenizer.json")
+        if not (isinstance(tokenizer, str) and _weights_in(os.path.dirname(tokenizer))):
+            listed = list_repo_files(model)
+            weights = next((name for name in WEIGHTS if name in listed), None)
+            if not weights:
+                raise ValueError("it has no ONNX weights")
+            hf_hub_download(model, weights)
+            tokenizer = hf_hub_download(model, "tokenizer.json")
+        folders.write_json(_pointer(model), {"folder": os.path.dirname(tokenizer)})
+    except Exception as error:  # the hub, its HTTP client and the disk each raise their own kinds
+        folders.write_json(_pointer(model), {"error": str(error).strip().partition("\n")[0].rstrip(".")})
+    return locate(model)
+
+
+class Encoder:
+    def __init__(self, folder: str) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer
+        except ImportError as error:  # installed, but a system library that it needs is not
+            raise ModelUnavailable(f"The encoder's libraries do not load: {error}") from None
+
+        self.folder = folder
+        options = onnxruntime.SessionOptions()
+        # Idle threads would otherwise spin, and starve the user's own work while we index behind it.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self.tokenizer = Tokenizer.from_file(os.path.join(folder, "tokenizer.json"))
+            self._session = onnxruntime.InferenceSession(
+                _weights_in(folder), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # both libraries raise bare exceptions
+            raise ModelUnavailable(f"The encoder in {folder} does not load: {error}") from None
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(WINDOW)
+        self._inputs = {entry.name for entry in self._session.get_inputs()}
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.embed([""])[0])
+
+    def run(self, ids: Sequence[Sequence[int]]) -> Vectors:
+        """One vector for each token of these equally long sequences."""
+        tokens = np.array(ids, dtype=np.int64)
+        feed = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
+        states: Vectors = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return states
+
+    def token_vectors(self, texts: Sequence[str]) -> Iterator[tuple[list[int], Vectors]]:
+        """Each text's first `WINDOW` token ids and their vectors, the special tokens at either end included."""
+        # One text at a time: a quantised model scales by the whole batch, so batching would change the result.
+        for text in texts:
+            ids = self.tokenizer.encode(text).ids
+            yield ids, self.run([ids])[0]
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit vector for each text."""
+        return unit(np.array([vectors.mean(axis=0) for _, vectors in self.token_vectors(texts)], dtype=np.float32))
+
+
+@cache
+def _encoder_in(folder: str) -> Encoder:
+    return Encoder(folder)
+
+
+def load(model: str) -> Encoder:
+    """The encoder, loaded once per process. Raises ModelUnavailable rather than download it."""
+    return _encoder_in(locate(model))

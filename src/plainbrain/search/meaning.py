@@ -1,0 +1,231 @@
+"""Memories' vectors: making them, and comparing a query with them. Heavy, so never imported by a hook."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from itertools import islice, pairwise
+from time import monotonic
+
+import numpy as np
+
+from plainbrain.core import folders
+from plainbrain.core.memory import Memory
+from plainbrain.search import encoder, lexicon
+from plainbrain.search.encoder import Encoder, Vectors, unit
+from plainbrain.search.index import VECTOR_SCALE, Index
+from plainbrain.search.index_set import Condition, Filter, IndexSet, Slot
+from plainbrain.search.passages import passages
+from plainbrain.text.words import is_unspaced
+
+FIRST_TOKENS = 256
+BATCH_SECONDS = 1.0
+TABLE_BATCH = 256
+TABLE_PIECES = 30_000  # the commonest, and then only single letters: a multilingual model has ten times as many
+COMPARED_AT_ONCE = 128  # memories: few enough that their vectors stay in the processor's cache
+MULTILINGUAL_PIECES = 2_000  # of unspaced scripts; an English vocabulary has a few hundred
+
+
+def _pack(vectors: Vectors) -> bytes:
+    return np.clip(np.rint(vectors * VECTOR_SCALE), -127, 127).astype(np.int8).tobytes()
+
+
+def _unpack(data: bytes, width: int) -> Vectors:
+    return np.frombuffer(data, np.int8).reshape(-1, width).astype(np.float32)
+
+
+def encode(model: Encoder, memory: Memory, known: bytes = b"", whole: bool = False) -> tuple[bool, bytes, bytes]:
+    """Whether all of the memory is read; the vector of all that is; and each passage's, the `known` ones first."""
+    done = len(known) // model.width
+    texts = list(islice(passages(memory), done, None))
+    tokens, made = 0, []
+    for ids, vectors in model.token_vectors(texts):
+        made.append(_pack(unit(vectors.mean(axis=0))))
+        tokens += len(ids)
+        if tokens >= FIRST_TOKENS and not whole:
+            break
+    each = known + b"".join(made)
+    return len(made) == len(texts), _pack(unit(_unpack(each, model.width).mean(axis=0))), each
+
+
+class Embedding:
+    """One run over what lacks vectors. Each step commits by itself, so it can be stopped and started again."""
+
+    def __init__(self, index_set: IndexSet, progress: Callable[[int, int], None] | None, longest: int | None) -> None:
+        self._index_set, self._longest = index_set, longest
+        self._name: str = index_set.context.settings["model"]
+        self._identity = encoder.identity(self._name)
+        self._progress = progress or (lambda done, total: None)
+        self._done = 0
+
+    def run(self) -> None:
+        indexes = self._index_set.indexes
+        for index in indexes:
+            if index.get("model") != self._identity:
+                with index:
+                    index.run("DELETE FROM vectors")
+                    index.set("model", self._identity)
+                    index.set("embedded", None)
+        first = [(index, index.lacking_vectors(whole=False)) for index in indexes]
+        rest = [(index, [] if self._longest == 0 else index.lacking_vectors(whole=True)) for index in indexes]
+        self._total = self._done + sum(len(numbers) for _, numbers in first + rest)
+        for index, numbers in first:
+            self._fill(index, numbers, whole=False)
+        ensure_table(self._name)
+        for index, numbers in rest:
+            self._fill(index, numbers, whole=True)
+        for index in indexes:
+            if index.get("embedded") != self._name:
+                with index:
+                    if not index.lacking_vectors(whole=True):
+                        index.set("embedded", self._name)
+
+    def _fill(self, index: Index, numbers: list[int], whole: bool) -> None:
+        rows, written = [], monotonic()
+        sql = "SELECT digest, complete, passages FROM memories LEFT JOIN vectors USING (digest) WHERE n = ?"
+        for n in numbers:
+            for digest, complete, known in index.run(sql, [n]):
+                if not complete and (whole or not known) and (memory := index.load([n]).get(n)):
+                    if whole and self._longest is not None and len(memory.body) > self._longest:
+                        continue
+                    rows.append((digest, *encode(encoder.load(self._name), memory, known or b"", whole)))
+            if rows and (monotonic() - written > BATCH_SECONDS or n == numbers[-1]):
+                with index:
+                    if index.get("model") == self._identity:  # another process may have changed it
+                        index.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows, many=True)
+                rows, written = [], monotonic()
+            self._done += 1
+            self._progress(self._done, self._total)
+
+
+class Query:
+    """A query's likeness to each memory that has vectors: half to the whole, half to its nearest passage."""
+
+    def __init__(self, index_set: IndexSet, text: str, filter: Filter | None, with_keywords: bool) -> None:
+        name = index_set.context.settings["model"]
+        self._model = encoder.load(name)
+        self.multilingual = is_multilingual(name)
+        # Text in a script that the model cannot read would draw all other such text. Keywords do better by it.
+        if with_keywords and not self.multilingual:
+            text = lexicon.latin_part(text)
+        self._vector = self._model.embed([text])[0] / VECTOR_SCALE
+        self.likeness: dict[Slot, float] = {}
+        self.nearest: dict[Slot, float] = {}
+        self._passages: dict[Slot, Vectors] = {}  # the cosine with each
+        identity = encoder.identity(name)
+        for i, index in enumerate(index_set.indexes):
+            if index.get("model") == identity:
+                self._compare_stored(i, index, index_set.where(filter))
+
+    def _compare_stored(self, i: int, index: Index, condition: Condition) -> None:
+        (test, values), last = condition, 0
+        sql = f"""SELECT n, whole, passages FROM memories CROSS JOIN vectors USING (digest)
+            WHERE n > ? AND {test} ORDER BY n LIMIT {COMPARED_AT_ONCE}"""
+        while rows := index.run(sql, [last, *values]):
+            last = rows[-1][0]
+            try:
+                self._compare([((i, n), whole, each) for n, whole, each in rows])
+            except (ValueError, TypeError) as error:
+                raise index.drop() from error
+
+    def _cosines(self, packed: Iterable[bytes]) -> Vectors:
+        cosines: Vectors = _unpack(b"".join(packed), len(self._vector)) @ self._vector
+        return cosines
+
+    def _compare(self, rows: list[tuple[Slot, bytes, bytes]]) -> None:
+        if rows:
+            slots, wholes, each = zip(*rows, strict=True)
+            bounds = np.cumsum([0, *map(len, each)]) // len(self._vector)
+            cosines = self._cosines(each)
+            nearest = np.maximum.reduceat(cosines, bounds[:-1])
+            self.likeness |= zip(slots, ((self._cosines(wholes) + nearest) / 2).tolist(), strict=True)
+            self.nearest |= zip(slots, nearest.tolist(), strict=True)
+            self._passages |= zip(slots, (cosines[a:b] for a, b in pairwise(bounds.tolist())), strict=True)
+
+    def knows(self, word: str) -> bool:
+        """Whether the model reads it as a word or two, rather than as a jumble of syllables."""
+        pieces = len(self._model.tokenizer.encode(word, add_special_tokens=False).ids)
+        return pieces <= max(1, len(word.encode()) // 4)
+
+    def add(self, memories: dict[Slot, Memory]) -> None:
+        """Compare also with memories that have no vectors yet."""
+        self._compare([(slot, *encode(self._model, memory)[1:]) for slot, memory in memories.items()])
+
+    def passage(self, slot: Slot, memory: Memory) -> str:
+        """The nearest passage of the body."""
+        skipped = 0 if memory.key else 1
+        cosines = self._passages.get(slot, np.empty(0))[skipped:]
+        return next(islice(passages(memory), skipped + int(cosines.argmax()), None), "") if len(cosines) else ""
+
+
+# The hook's table
+
+
+def is_multilingual(name: str) -> bool:
+    if table := lexicon.Lexicon(name):
+        return table.multilingual
+    vocabulary = encoder.load(name).tokenizer.get_vocab()
+    return sum(is_unspaced(piece[-1:]) for piece in vocabulary) > MULTILINGUAL_PIECES
+
+
+def ensure_table(name: str) -> None:
+    identity, folder = encoder.identity(name), encoder.locate(name)
+    if lexicon.Lexicon(name).identity == identity:
+        return
+    homes = [os.path.join(folders.cache_dir(), "models")]
+    if os.path.basename(os.path.dirname(folder)) == "snapshots":
+        homes.insert(0, os.path.dirname(os.path.dirname(folder)))  # in the hub's cache it comes and goes with the model
+    paths = [os.path.join(home, f"plainbrain-{lexicon.VERSION}-{identity}.sqlite") for home in homes]
+    # Hooks do without the table, by keyword, where there is nowhere to keep it.
+    with suppress(OSError, sqlite3.Error):
+        path = next(filter(_is_sound, paths), None)
+        if not path:
+            folders.private_dir(homes[-1])
+            path = next((path for path in paths if os.access(os.path.dirname(path), os.W_OK)), paths[-1])
+            _write_table(path, _table_rows(encoder.load(name)))
+        folders.remove(lexicon.table_pointer(name))
+        known = {"version": lexicon.VERSION, "path": path, "identity": identity, "multilingual": is_multilingual(name)}
+        folders.write_json(lexicon.table_pointer(name), known)
+
+
+def _is_sound(path: str) -> bool:
+    if os.path.isfile(path):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as db:
+            db.execute("SELECT 1 FROM pieces")
+            return bool(db.execute("PRAGMA quick_check").fetchone() == ("ok",))
+    return False
+
+
+def _table_rows(model: Encoder) -> list[tuple[str, int, bytes]]:
+    """Each piece encoded on its own, less what all pieces have in common."""
+    vocabulary = sorted(model.tokenizer.get_vocab().items(), key=lambda entry: entry[1])
+    marks_continuations = sum(token.startswith("##") for token, _ in vocabulary) > len(vocabulary) / 100
+    pieces: dict[str, int] = {}
+    for token, id in vocabulary:
+        # WordPiece marks the pieces that continue a word; other tokenizers mark those that start one.
+        piece = token if marks_continuations else token[1:] if token[:1] in ("▁", "Ġ") else f"##{token}"
+        letters = piece.removeprefix("##")
+        if letters.isalnum() and (len(pieces) < TABLE_PIECES or len(letters) == 1):
+            pieces.setdefault(piece.lower(), id)
+    probe = model.tokenizer.encode("a")
+    at = probe.special_tokens_mask.index(0)
+    framed = [[*probe.ids[:at], id, *probe.ids[at + 1 :]] for id in pieces.values()]
+    batches = (framed[start : start + TABLE_BATCH] for start in range(0, len(framed), TABLE_BATCH))
+    vectors = np.concatenate([model.run(batch).mean(axis=1) for batch in batches])
+    vectors -= vectors.mean(axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1).mean()
+    ranks = np.cumsum([len(piece.removeprefix("##")) > 1 for piece in pieces]).tolist()
+    return list(zip(pieces, ranks, map(_pack, vectors), strict=True))
+
+
+def _write_table(path: str, rows: list[tuple[str, int, bytes]]) -> None:
+    staged = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with closing(sqlite3.connect(staged)) as db, db:
+            db.execute(lexicon.SCHEMA)
+            db.executemany("INSERT INTO pieces VALUES (?, ?, ?)", rows)
+        os.replace(staged, path)
+    finally:
+        folders.remove(staged)

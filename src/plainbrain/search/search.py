@@ -1,0 +1,288 @@
+"""Every memory in reach, and the ways to find one. Light: what a hook does not need is imported where it is used."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from plainbrain.core import folders, limits
+from plainbrain.core.memory import Hit, Problem
+from plainbrain.search import freshness
+from plainbrain.search.index import index_files, sweep
+from plainbrain.search.index_set import Filter, IndexSet
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Self
+
+    from plainbrain.core.context import Context
+    from plainbrain.core.memory import Memory
+    from plainbrain.search.index import Index
+    from plainbrain.search.index_set import Slot
+
+__all__ = ["Filter", "Search"]
+
+FEW = 16
+LONGEST_ON_THE_SPOT = 10_000  # characters, which take a third of a second
+MOST_USED = 400
+
+
+class Search:
+    """Searches do not look for changed files: call `refresh` first. A missing or damaged index is built again."""
+
+    def __init__(self, context: Context, all_repos: bool = False) -> None:
+        self.context = context
+        self.index_set = IndexSet(context, all_repos)
+
+    def close(self) -> None:
+        self.index_set.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    # Keeping the index
+
+    def refresh(self, quick: bool = False, seconds: float | None = None) -> bool:
+        """Bring the keyword index up to date. True if files or vectors remain to be done.
+
+        `quick` is for hooks. It looks only at the folders, so it sees files come and go; and until the next full
+        refresh, no method waits long for another process or for a missing index.
+        """
+        index_set = self.index_set
+        deadline = None if seconds is None else time.monotonic() + seconds
+
+        def work() -> bool:
+            stale = [index for index in index_set.indexes if not (quick and freshness.looks_current(index))]
+            return (bool(stale) and not index_set.update(stale, deadline)) or self._vectors_are_due()
+
+        index_set.hurried = quick
+        index_set.restock()
+        if not quick and not all(os.path.exists(index.path) for index in index_set.indexes):
+            sweep()  # as each new index comes, so that they cannot pile up
+        return index_set.attempt(work, build=False) is not False
+
+    def scan_for_secrets(self) -> None:
+        """Take out of the index the secrets that only the maintained scanner knows. Too slow for a hook."""
+        from plainbrain.search import updating
+
+        def work() -> None:
+            for index in self.index_set.indexes:
+                updating.scan_for_secrets(index)
+
+        self.index_set.attempt(work)
+
+    def _vectors_are_due(self) -> bool:
+        from plainbrain.search.lexicon import Lexicon, model_is_present
+
+        model = self.context.settings["model"]
+        if self.context.settings["retrieval"] == "keyword" or not model_is_present(model):
+            return False
+        filled = [index for index in self.index_set.indexes if index.get("size") and not index.in_memory]
+        return bool(filled) and (not Lexicon(model) or any(index.get("embedded") != model for index in filled))
+
+    def embed(self, progress: Callable[[int, int], None] | None = None, longest: int | None = None) -> None:
+        """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder.
+
+        Of a memory with more characters than `longest`, only the start is encoded.
+        """
+        from plainbrain.search import meaning, updating
+
+        index_set = self.index_set
+        index_set.hurried = False
+        embedding = meaning.Embedding(index_set, progress, longest)
+
+        def work() -> None:
+            embedding.run()
+            for index in index_set.indexes:
+                if index.get("untidy"):
+                    updating.tidy(index)
+
+        index_set.attempt(work)
+
+    def embed_few(self, mode: str | None = None) -> Self:
+        """Before a search: encode a handful of new memories on the spot, leaving more than that to `embed`."""
+        from plainbrain.errors import ModelUnavailable
+        from plainbrain.search.lexicon import model_is_present
+
+        wanted = self.context.search_mode(mode) != "keyword"
+        if wanted and model_is_present(self.context.settings["model"]) and 0 < self.pending() <= FEW:
+            try:
+                self.embed(longest=LONGEST_ON_THE_SPOT)
+            except ModelUnavailable:
+                return self
+        return self
+
+    def pending(self) -> int:
+        """How many memories lack some or all of their vectors for the configured model."""
+        from plainbrain.search.lexicon import Lexicon
+
+        index_set, identity = self.index_set, Lexicon(self.context.settings["model"]).identity
+
+        def lacking(index: Index) -> int:
+            if index.get("model") != identity:
+                return index.get("size") or 0
+            return 0 if index.get("embedded") else len(index.lacking_vectors(whole=True))
+
+        return index_set.attempt(lambda: sum(map(lacking, index_set.indexes))) or 0
+
+    @staticmethod
+    def erase() -> None:
+        """Delete the index of every store, in reach or not."""
+        for path in index_files():
+            folders.remove(path)
+
+    # Listing
+
+    def problems(self) -> list[Problem]:
+        """The files that could not be read."""
+
+        def work() -> list[Problem]:
+            found = []
+            for index in self.index_set.indexes:
+                if reason := (index.get("scan") or {}).get("problem"):
+                    found.append(Problem(path=index.store.root, message=reason))
+                for file, reason in index.run("""SELECT file, problem FROM files WHERE problem != '""'"""):
+                    found.append(Problem(path=index.store.path(os.fsdecode(file)), message=json.loads(reason)))
+            return found
+
+        return self.index_set.attempt(work) or []
+
+    def memories(self, filter: Filter | None = None) -> list[Memory]:
+        """By store, the repo's first, then as they stand in the files."""
+        index_set = self.index_set
+        test, values = index_set.where(filter)
+
+        def work() -> list[Memory]:
+            rows = index_set.select(f"SELECT n FROM memories WHERE {test} ORDER BY file, n", values)
+            return list(index_set.load(slot for slot, _ in rows).values())
+
+        return index_set.attempt(work) or []
+
+    def count(self, filter: Filter | None = None) -> int:
+        index_set = self.index_set
+        test, values = index_set.where(filter)
+        sql = f"SELECT count(*) FROM memories WHERE {test}"
+        return index_set.attempt(lambda: sum(index.run(sql, values)[0][0] for index in index_set.indexes)) or 0
+
+    def named(self, name: str) -> list[Memory]:
+        """The memories, inactive too, with this id, absolute path, file name, stem, name or entry key."""
+        from plainbrain.search.terms import name_key
+
+        index_set = self.index_set
+
+        def work() -> list[Memory]:
+            rows = index_set.keyed(("name", "alias"), name_key(name), Filter(inactive=True))
+            found = list(index_set.load(sorted({slot for slot, _ in rows})).values())
+            index_set.verify(found)
+            return [memory for memory in found if memory.id == name] or found
+
+        return index_set.attempt(work) or []
+
+    # Searching
+
+    def ranked(self, query: str, limit: int = 5, filter: Filter | None = None, mode: str | None = None) -> list[Hit]:
+        """The best matches. `mode` is keyword, semantic or hybrid; hybrid does with keywords if there is no encoder."""
+        from plainbrain.search import ranking
+
+        chosen = self.context.search_mode(mode)
+        return self.index_set.attempt(lambda: ranking.search(self.index_set, query, limit, filter, chosen)) or []
+
+    def similar(self, text: str, limit: int = 3) -> list[Hit]:
+        """The active memories that say something like this claim, best first."""
+        from plainbrain.search import ranking
+
+        return self.index_set.attempt(lambda: ranking.similar(self.index_set, text, limit)) or []
+
+    # For hooks: bounded, light, and never out of date
+
+    def _shown(self, work: Callable[[], list[Hit]]) -> list[Hit]:
+        def verified() -> list[Hit]:
+            self.index_set.verify(hits := work())
+            return hits
+
+        return self.index_set.attempt(verified, hook=True) or []
+
+    def suggest(self, prompt: str, skip: Callable[[Memory], bool] | None = None) -> list[Hit]:
+        """The few memories that a prompt clearly calls for. What `skip` drops makes no room for weaker ones."""
+        from plainbrain.search import ranking
+
+        hits = self._shown(lambda: ranking.suggest(self.index_set, prompt))
+        return [hit for hit in hits if not hit.always_loaded and not (skip and skip(hit))]
+
+    def for_error(self, text: str) -> list[Hit]:
+        """The memories that quote the error in this output of a tool."""
+        from plainbrain.search import failures
+
+        index_set, lines = self.index_set, failures.error_lines(text)
+        clues, (test, values) = failures.clues(lines), index_set.where()
+        sql = f"""SELECT n FROM words CROSS JOIN memories ON n = words.rowid
+            WHERE words MATCH ? AND {test} AND NOT always_loaded ORDER BY bm25(words) LIMIT 6"""
+
+        def work() -> list[Hit]:
+            hits = []
+            for memory in index_set.load(slot for slot, _ in index_set.select(sql, [clues, *values])).values():
+                score, line = failures.quoted(lines, f"{memory.name}\n{memory.description}", memory.body)
+                if score:
+                    hits.append(Hit(**vars(memory), score=score, signals={"error": score}, excerpt=line))
+            return _best(hits)
+
+        return self._shown(work) if clues else []
+
+    def for_path(self, path: str) -> list[Hit]:
+        """The memories that cite this file, those that spell out more of its path first."""
+        index_set = self.index_set
+        path = os.path.normpath(os.path.join(self.context.cwd, os.path.expanduser(path)))
+        wanted = path.replace(os.sep, "/").encode("utf-8", "replace").decode().lower()
+
+        def work() -> list[Hit]:
+            depths: dict[Slot, int] = {}
+            for slot, (_, cited) in index_set.keyed(("path",), wanted.rpartition("/")[2]):
+                parts = [part for part in cited.split("/") if part not in ("", ".", "..", "~", "@")]
+                if wanted.endswith("/".join(("", *parts))):
+                    depths[slot] = max(depths.get(slot, 0), len(parts))
+            hits = []
+            for slot, memory in index_set.load(sorted(depths, key=lambda slot: -depths[slot])[:20]).items():
+                if not memory.always_loaded and memory.path != path:
+                    score = depths[slot] + (wanted.rpartition("/")[2] in memory.description.lower())
+                    hits.append(Hit(**vars(memory), score=score, signals={"path": score}))
+            return _best(hits)
+
+        return self._shown(work)
+
+    def headlines(self, limit: int) -> list[Memory]:
+        """What a briefing should name: critical memories, then the most salient, less those that a host loads."""
+        from plainbrain.core.state.usage import Usage
+        from plainbrain.search.salience import salience
+
+        index_set, now = self.index_set, self.context.clock()
+        test, values = index_set.where()
+
+        uses = Usage(self.context).counts()
+        used = sorted(uses, key=lambda id: -sum(salience("", "", uses[id], now).values()))[:MOST_USED]
+        # Of the memories with neither priority nor use, only the latest can come out on top.
+        test += " AND NOT always_loaded AND (form IN ('note', 'record', 'fact') OR priority = 'critical')"
+        sql = f"""SELECT n, id, priority, modified FROM memories WHERE {test} AND (
+            priority IN ('high', 'critical') OR id IN ({", ".join("?" * len(used))})
+            OR n IN (SELECT n FROM memories WHERE {test} ORDER BY modified DESC LIMIT ?))"""
+
+        def work() -> list[Memory]:
+            rows = index_set.select(sql, [*values, *map(json.dumps, used), *values, limit])
+            ids = [json.loads(row[0]) for _, row in rows]
+            order = {
+                slot: (priority == "critical", sum(salience(priority, modified, uses.get(id), now).values()), modified)
+                for id, (slot, (_, priority, modified)) in zip(ids, rows, strict=True)
+            }
+            found = list(index_set.load(sorted(order, key=order.__getitem__, reverse=True)[:limit]).values())
+            index_set.verify(found)
+            return found
+
+        return index_set.attempt(work, hook=True) or []
+
+
+def _best(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: -hit.score)[: limits.PROMPT_MEMORIES]

@@ -1,0 +1,129 @@
+"""Reading a store's files as memories. Nothing leaves here unscrubbed, and nothing here writes."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Sequence
+
+from plainbrain.core import limits
+from plainbrain.core.git import leads_astray
+from plainbrain.core.memory import Memory
+from plainbrain.core.scrub import scrub
+from plainbrain.core.store import INDEX_NAMES, Store
+from plainbrain.core.times import timestamp
+from plainbrain.errors import Unreadable
+from plainbrain.formats import daily, entries, frontmatter, index_file, lessons, live, mem_jsonl, note, own_block
+from plainbrain.formats.document import Document
+from plainbrain.formats.ledger import reading as ledger
+
+INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md")
+GENERATED = ("prime.md", "memory_build_plan.md", "memory_examples.md")  # in the brain, by `brain setup`
+
+
+def size_limit(path: str, max_bytes: int) -> int:
+    return max(max_bytes, limits.RECORDS_BYTES) if os.path.basename(path).lower() == "mem.jsonl" else max_bytes
+
+
+def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:
+    """A user's file, byte-order mark and line endings included."""
+    max_bytes = size_limit(path, max_bytes)
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise Unreadable(path, "is not a file that can be read; check its kind and permissions")
+        if status.st_size > max_bytes:
+            raise Unreadable(path, f"is larger than {max_bytes // 1_000_000} MB; split it into smaller files")
+        with open(path, encoding="utf-8", newline="") as file:
+            text = file.read()
+    except UnicodeDecodeError as error:
+        raise Unreadable(path, f"is not UTF-8 (see byte {error.start}); save it as UTF-8") from None
+    except OSError as error:
+        raise Unreadable(path, error.strerror or str(error)) from None
+    if "\0" in text:
+        raise Unreadable(path, "holds NUL bytes, so it is not UTF-8 text; save it as UTF-8")
+    return text
+
+
+def form_of(store: Store, file: str, lines: Sequence[str] = ()) -> str:
+    """Which format a file is in, or nothing if it is not memory."""
+    folder, _, name = file.lower().rpartition("/")
+    if store.kind == "docs":
+        return "doc"
+    if name in INSTRUCTION_NAMES or store.kind == "user" or f"{folder}/".startswith(".claude/rules/"):
+        return "rule"
+    if name == "mem.jsonl":
+        return "record"
+    if name == "readme.md" or not name.endswith(".md") or (store.kind == "brain" and file.lower() in GENERATED):
+        return ""
+    if store.kind == "overlay" or f"{folder}/".startswith(".pi/project/"):
+        return "ledger"
+    if "name" in frontmatter.parse(lines).fields:
+        return "note"
+    if name in INDEX_NAMES:
+        return "fact"
+    if re.fullmatch(r"\d{4}-\d\d-\d\d\.md", name):
+        return "log"
+    return {"status.md": "status", "todo.md": "todo", "lessons.md": "lesson"}.get(name, "note")
+
+
+def parse(store: Store, file: str, text: str) -> list[Memory]:
+    """The memories in this text, were it that file. Scrubbing keeps every line's number."""
+    # Scrubbing JSON as text would break it, so its reader scrubs each value.
+    lines = Document(text if form_of(store, file) == "record" else scrub(text, identifiers=False).text).lines
+    match form := form_of(store, file, lines):
+        case "note":
+            found = note.read(lines, os.path.splitext(os.path.basename(file))[0])
+        case "fact":
+            found = index_file.read(lines)
+        case "status" | "todo":
+            found = live.read(lines, form)
+        case "rule":
+            found = [
+                memory.replace(type="feedback", always_loaded="paths" not in memory.fields and store.kind != "brain")
+                for memory in entries.read(own_block.blanked(lines), form)
+            ]
+        case "doc":
+            found = entries.read(lines, form)
+        case "ledger":
+            found = ledger.read(lines, file.removeprefix(".pi/project/"))
+        case "lesson":
+            found = lessons.read(lines)
+        case "log":
+            found = daily.read(lines, os.path.splitext(os.path.basename(file))[0])
+        case "record":
+            found = mem_jsonl.read(lines)
+        case _:
+            found = []
+    for memory in found:
+        memory.store, memory.file, memory.path = store.id, file, store.path(file)
+        memory.repo = store.repo or memory.repo
+        memory.scope = "repo" if memory.repo else "global"
+    return found
+
+
+def refuse_stray_link(checkout: str, path: str) -> None:
+    if leads_astray(checkout, path):
+        raise Unreadable(path, "is a link that came with the repo and leads out of it, so it is not followed")
+
+
+def read_file(store: Store, file: str) -> str:
+    """Its text as it is, secrets and all."""
+    if store.checkout:
+        refuse_stray_link(store.checkout, store.path(file))
+    return read_text(store.path(file))
+
+
+def read(store: Store, file: str) -> list[Memory]:
+    text = read_file(store, file)
+    if form_of(store, file) != "record" and max(text.count("\n"), text.count("\r")) > limits.FILE_LINES:
+        raise Unreadable(store.path(file), f"has over {limits.FILE_LINES:,} lines; split it into smaller files")
+    found = parse(store, file, text)
+    try:
+        changed = timestamp(os.stat(store.path(file)).st_mtime)
+    except OSError as error:
+        raise Unreadable(store.path(file), error.strerror or str(error)) from None
+    for memory in found:
+        memory.modified = memory.modified or changed
+    return found

@@ -1,0 +1,252 @@
+"""Bringing a store's keyword index in line with its files."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from plainbrain.core import folders
+from plainbrain.core.record import Record
+from plainbrain.errors import Unreadable
+from plainbrain.search import freshness
+from plainbrain.search.freshness import Scan
+from plainbrain.search.index import listed
+from plainbrain.search.index_set import column
+from plainbrain.search.passages import body, head
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from plainbrain.core.memory import Memory
+    from plainbrain.search.index import Index
+
+    # For a file's digest: the id that each of its entries had, by entry key.
+    Departed = dict[str, dict[str, str]]
+    # For each file in the index: its stamp, whether that had settled, and its digest.
+    Known = dict[str, tuple[str, bool, str]]
+
+BATCH_SECONDS = 0.1
+HURRIED_FILE_BYTES = 150_000  # a larger one could overrun any deadline by itself
+TIDY_UP_TO = 2_000
+
+
+class Reading(Record):
+    file: str
+    stamp: str
+    settled: bool
+    digest: str
+    memories: tuple[Memory, ...] = ()
+    problem: str = ""
+
+
+def update(index: Index, deadline: float | None, departed: Departed) -> bool:
+    """Read what has changed. False if the deadline, on the monotonic clock, came first; progress is kept."""
+    edition = index.edition()
+    scan = Scan(index.store)
+    if index.get("joint_stamp") != scan.joint_stamp():
+        known = {os.fsdecode(row[0]): row[1:] for row in index.run("SELECT file, stamp, settled, digest FROM files")}
+        if index.edition() != edition:  # another process may have indexed a file that came after our scan
+            scan = Scan(index.store)
+        if not _catch_up(index, scan, known, edition, deadline, departed):
+            return False
+    if scan.summary != index.get("scan"):
+        index.set("scan", scan.summary)
+    if deadline is None and index.get("untidy") and len(scan.found) <= TIDY_UP_TO:
+        tidy(index)
+    return True
+
+
+def _catch_up(index: Index, scan: Scan, known: Known, edition: int, deadline: float | None, departed: Departed) -> bool:
+    """Compare the scan with the index file by file, and mend the differences."""
+    changed, settled, unsettled = [], [], False
+    for file, status in scan.found.items():
+        stamp, was_settled, digest = known.get(file, ("", False, ""))
+        if stamp != freshness.stamp(status) or not (was_settled or digest == freshness.digest(index.store, file)):
+            changed.append(file)
+        elif not was_settled and freshness.is_settled(status, scan.began):
+            settled.append((os.fsencode(file), stamp))
+        elif not was_settled:
+            unsettled = True
+    changed.sort(key=lambda file: -scan.found[file].st_mtime_ns)  # if time runs out, the newest are in
+    due = [file for file in changed if deadline is None or scan.found[file].st_size <= HURRIED_FILE_BYTES]
+    if not _read_all(index, due, deadline) or len(due) < len(changed):
+        return False
+
+    gone, in_step = known.keys() - scan.found.keys(), not (changed or unsettled)
+    if gone or settled or in_step:
+        with index:
+            for file in gone:
+                if ids := {memory.key: memory.id for memory in index.load(_numbers(index, file)).values()}:
+                    departed[known[file][2]] = ids
+                _erase(index, file)
+            index.run("UPDATE files SET settled = 1 WHERE file = ? AND stamp = ?", settled, many=True)
+            _note_change(index)
+            if in_step and index.edition() == edition:
+                index.set("joint_stamp", scan.joint_stamp())
+    return True
+
+
+def is_large(path: str) -> bool:
+    status = freshness.status_of(path)
+    return bool(status and status.st_size > HURRIED_FILE_BYTES)
+
+
+def reread(index: Index, files: Iterable[str]) -> None:
+    for file in files:
+        if os.path.lexists(index.store.path(file)):
+            _write(index, [_read(index, file)])
+        else:
+            with index:
+                _erase(index, file)
+                _note_change(index)
+
+
+def scan_for_secrets(index: Index) -> None:
+    """Run the maintained scanner over what was indexed since it last ran. Hooks index too, and cannot wait for it."""
+    scanned = index.get("scanned") or {}
+    current = {}
+    for name, stamp, settled, digest in index.run("SELECT file, stamp, settled, digest FROM files"):
+        file = os.fsdecode(name)
+        current[file] = f"{stamp} {digest}"
+        if scanned.get(file) == current[file]:
+            continue
+        held = tuple(memory for _, memory in sorted(index.load(_numbers(index, file)).items()))
+        clean = tuple(map(_scanned, held))
+        if clean != held:
+            with index:
+                _erase(index, file)
+            _write(index, [Reading(file=file, stamp=stamp, settled=settled, digest=digest, memories=clean)])
+            tidy(index)
+    if current != scanned:
+        index.set("scanned", current)
+
+
+def _scanned(memory: Memory) -> Memory:
+    from plainbrain.core.scrub.thorough import scan_again
+
+    texts = {part: scan_again(getattr(memory, part)).text for part in ("name", "description", "body", "heading")}
+    return memory.replace(**texts, fields={key: scan_again(value).text for key, value in memory.fields.items()})
+
+
+def tidy(index: Index) -> None:
+    """Clear out what deleted text left: its vectors, and its words, which stay listed until the lists are merged."""
+    with index:
+        index.run("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM memories)")
+        index.run("INSERT INTO words(words) VALUES ('optimize')")
+        index.set("untidy", False)
+
+
+def renames(index: Index, departed: Departed) -> dict[str, str]:
+    """Old ids and new, for the files that have turned up in this store under another name."""
+    found: dict[str, str] = {}
+    for file, digest in index.run("SELECT file, digest FROM files"):
+        if old := departed.get(digest):
+            memories = index.load(_numbers(index, os.fsdecode(file))).values()
+            found |= {old[memory.key]: memory.id for memory in memories if memory.key in old}
+    return found
+
+
+def _read_all(index: Index, files: list[str], deadline: float | None) -> bool:
+    batch: list[Reading] = []
+    written = time.monotonic()
+    for file in files:
+        batch.append(_read(index, file))
+        now = time.monotonic()
+        late = deadline is not None and now > deadline
+        if late or now - written > BATCH_SECONDS or file == files[-1]:
+            _write(index, batch)
+            batch, written = [], time.monotonic()
+            if late:
+                return file == files[-1]
+    return True
+
+
+def _read(index: Index, file: str) -> Reading:
+    from plainbrain.search import sources
+
+    # Stamp and digest come first: if the file changes under us, they are the older, and it is read again.
+    now, path = time.time_ns(), index.store.path(file)
+    status = freshness.status_of(path) or (os.lstat(path) if os.path.islink(path) else None)
+    reading = Reading(
+        file=file,
+        stamp=freshness.stamp(status),
+        settled=freshness.is_settled(status, now),
+        digest=freshness.digest(index.store, file),
+    )
+    try:
+        return reading.replace(memories=tuple(sources.read(index.store, file)))
+    except Unreadable as error:
+        return reading.replace(problem=error.reason)
+
+
+def _numbers(index: Index, file: str) -> list[int]:
+    return [n for (n,) in index.run("SELECT n FROM memories WHERE file = ?", [os.fsencode(file)])]
+
+
+def _erase(index: Index, file: str) -> None:
+    if numbers := listed(_numbers(index, file)):
+        index.run(f"DELETE FROM words WHERE rowid IN ({numbers})")
+        for table in ("memories", "records", "keys"):
+            index.run(f"DELETE FROM {table} WHERE n IN ({numbers})")
+        index.set("untidy", True)
+    index.run("DELETE FROM files WHERE file = ?", [os.fsencode(file)])
+
+
+def _keys(memory: Memory) -> Iterator[tuple[str, str, str]]:
+    from plainbrain.search.terms import cited_paths, name_key
+
+    yield "name", name_key(memory.name), ""
+    name = memory.file.rpartition("/")[2]
+    for alias in (memory.id, memory.path, memory.file, name, name.rpartition(".")[0], memory.key):
+        yield "alias", name_key(alias), ""
+    for link in memory.links:
+        yield "link", name_key(link.removesuffix(".md")), ""
+    for path in cited_paths("\n".join((memory.description, memory.body, *memory.fields.values()))):
+        yield "path", path.rpartition("/")[2], path
+
+
+def _write(index: Index, readings: list[Reading]) -> None:
+    from plainbrain.search.terms import indexed
+
+    # Another process may have indexed the same text meanwhile. Leaving its rows spares the searches that hold them.
+    sql = "SELECT 1 FROM files WHERE file = ? AND stamp = ? AND digest = ?"
+    readings = [each for each in readings if not index.run(sql, (os.fsencode(each.file), each.stamp, each.digest))]
+    rows = [
+        (
+            (
+                os.fsencode(memory.file),
+                json.dumps(memory.id),
+                folders.fingerprint(f"{head(memory)}\n{body(memory)}"),
+                memory.active,
+                memory.always_loaded,
+                *map(column, (memory.repo, memory.scope, memory.type, memory.form, memory.category, memory.priority)),
+                *map(column, (memory.status, "\n".join(("", *memory.tags, "")), memory.modified)),
+            ),
+            json.dumps(vars(memory)),
+            (indexed(head(memory)), indexed(body(memory))),
+            {key for key in _keys(memory) if key[1]},
+        )
+        for reading in readings
+        for memory in reading.memories
+    ]
+    with index:
+        for reading in readings:
+            _erase(index, reading.file)
+            values = (os.fsencode(reading.file), reading.stamp, reading.settled, reading.digest)
+            index.run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (*values, json.dumps(reading.problem)))
+        for columns, record, words, keys in rows:
+            index.run(f"INSERT INTO memories VALUES (NULL{', ?' * len(columns)})", columns)
+            [(n,)] = index.run("SELECT last_insert_rowid()")
+            index.run("INSERT INTO records VALUES (?, ?)", (n, record))
+            index.run("INSERT INTO words(rowid, head, body) VALUES (?, ?, ?)", (n, *words))
+            index.run(f"INSERT INTO keys VALUES (?, ?, {n}, ?)", list(keys), many=True)
+        _note_change(index)
+        if rows:
+            index.set("embedded", None)
+
+
+def _note_change(index: Index) -> None:
+    index.set("size", index.run("SELECT count(*) FROM memories")[0][0])
+    index.set("joint_stamp", None)

@@ -1,0 +1,64 @@
+"""Keeping an excluded repo's entries out of the files that every repo shares: mem.jsonl, STATUS.md and TODO.md."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from plainbrain.formats import live, mem_jsonl
+from plainbrain.formats.document import Document
+from plainbrain.formats.outline import Outline
+from plainbrain.sync.line_merge import merge_lines
+
+Allows = Callable[[str], bool]  # whether the repo of this key or name is synced
+
+
+def _without_records(document: Document, allows: Allows) -> None:
+    for number, record in reversed(mem_jsonl.records(document.lines).values()):
+        repo = record.get("project")
+        if repo and isinstance(repo, str) and repo.lower() != mem_jsonl.GLOBAL and not allows(repo):
+            document.splice(number, number + 1, [])
+
+
+def _without_sections(document: Document, allows: Allows) -> None:
+    lines = list(document.lines)
+    titles = []
+    for section in reversed(Outline(lines).sections):
+        repo = live.repo_of(lines, section)
+        if not repo or allows(repo):
+            continue
+        start = section.start
+        if section.end >= len(document.lines) and start and not lines[start - 1].strip():
+            start -= 1
+        document.splice(start, section.end, [])
+        titles.append(re.sub("[()]", "", section.title))
+    for number, line in enumerate(document.lines):
+        # The `Last updated` line names a topic.
+        topic = live.UPDATED.match(line) and re.search(r" \(([^()]+)\)", line)
+        if topic and any(title.startswith(topic[1]) for title in titles):
+            document.splice(number, number + 1, [line.replace(topic[0], "", 1)])
+
+
+def _without(key: str, text: str, allows: Allows) -> str:
+    if key.lower().endswith(mem_jsonl.NAME):
+        remove = _without_records
+    elif live.REPO_TAG.search(text):
+        remove = _without_sections
+    else:
+        return text
+    document = Document(text)
+    remove(document, allows)
+    return document.text
+
+
+def travelling(key: str, text: str, base: str | None, allows: Allows) -> str:
+    """The text with those entries as the remote has them: what was sent before stays, and no change to them goes."""
+    ours = _without(key, text, allows)
+    if base is None:
+        return ours
+    common = _without(key, base, allows)
+    if common == base:
+        return ours
+    if common == ours:
+        return base
+    return merge_lines(common, ours, base).text

@@ -1,0 +1,1 @@
+"""Words, dates, likeness and kinds. No I/O."""

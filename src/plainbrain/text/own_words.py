@@ -1,0 +1,275 @@
+"""Tell what the user typed from what they pasted or quoted, or their host added. Light.
+
+When in doubt, text is someone else's: a missed sentence can be said again, whereas a stranger's would become a rule.
+"""
+
+from __future__ import annotations
+
+import re
+
+from plainbrain.text.quoting import without_injected
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+# People type little and paste much, so reading stops here. Fenced and tagged blocks are skipped, not counted.
+_MOST_CHARS = 6_000
+_MOST_LINES = 200
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_WORD = re.compile(r"@?\w+(?:[-./']\w+)*|[,;:?]")
+_STOP = re.compile(r"[.!?][)*]?\s+")
+_TAG = re.compile(r"<([A-Za-z][\w:-]*)[^<>]*>")
+_QUOTES = {'"': '"', "“": "”", "`": "`", "«": "»", "'": "'", "‘": "’"}
+_FENCES = ("```", "~~~", '"""', "'''")
+_ABBREVIATIONS = ("e.g.", "i.e.", "eg.", "ie.", "vs.", "cf.", "incl.", "approx.", "etc.)", "..")
+_CODE_STARTS = (">", "$ ", "//", "/*", "#!", "|", "{", "}", "+", "@@", "❯", "➜", "⏺", "●", "⎿", "│", 'File "')
+_LOG_LABELS = word_set("error err warn warning info debug trace fatal panic hint help notice remote traceback npm")
+_MAIL_LABELS = word_set("from to cc subject sent date user assistant human system ai")
+_GREETINGS = word_set("hi hello hey dear")
+_AUDIENCES = word_set("team all everyone folks")
+_DOCUMENTS = word_set(
+    """email e-mail mail message readme readme.md contributing.md doc docs document documentation guide guidelines
+    article post blog thread ticket issue comment comments review feedback transcript chat slack spec page notes
+    policy prompt text excerpt snippet reply response answer letter memo wiki handbook paragraph section draft"""
+)
+_OUTPUTS = word_set("error errors output log logs trace traceback warning warnings diff prints printed shows")
+_POINTERS = word_set("here here's heres this these following below from got pasted pasting per")
+_HANDLING = word_set("summarize summarise translate proofread rewrite reword rephrase fwd forwarded sent pasted")
+_REPORTING = word_set(
+    """says said say saying writes wrote claims claimed suggests suggested recommends recommended thinks told tells
+    insists insisted argues argued states stated reads mentions mentioned replied commented warns advises"""
+)
+_RESUMING = word_set("so but anyway ok okay i i'm i'd let's lets can could please fix why what how from")
+_OWN_LABELS = word_set(
+    """rule convention decision decided remember note reminder question todo backlog important also fyi ps update
+    correction policy context goal task bug problem issue again first second next then finally later globally please
+    always never no yes ok btw verdict preference"""
+)
+_NOT_A_SOURCE = word_set(
+    "i i've ive i'm im i'd we we've let's lets to that just don't dont not never always please before without stop keep"
+)
+
+
+def own_sentences(message: str) -> list[str]:
+    """The sentences that the user typed, verbatim and in order. One may hold a short quotation: see `masked`."""
+    return [sentence.strip() for line in own_lines(message) for sentence in line]
+
+
+def own_lines(message: str) -> list[list[str]]:
+    """Runs of `own_sentences` within a line or list item. Each keeps the space after it, so a run joins verbatim."""
+    runs: list[list[str]] = []
+    for line in _typed(without_injected(message).removeprefix("\ufeff")):
+        runs.append([])
+        reporting = False  # what follows reported speech is more of the same, until the user takes over
+        for sentence in _sentences(line):
+            spoken = words(sentence)
+            if ":" in spoken[:-1] and _introduces_document(spoken[: spoken.index(":") + 1]):
+                break
+            if _reports(spoken):
+                reporting = "_" not in spoken
+                runs.append([])
+            elif not any(word.strip("_,;:?") for word in spoken):
+                runs.append([])
+            elif not reporting or spoken[0] in _RESUMING:
+                reporting = False
+                runs[-1].append(sentence)
+    return [run for run in runs if run]
+
+
+def words(sentence: str) -> list[str]:
+    """Lower-case words and the marks , ; : ? with each quotation or code span reduced to `_`."""
+    found = _WORD.findall(masked(sentence).lower().replace("’", "'"))
+    return ["_" if word.startswith("__") else word for word in found]
+
+
+def masked(text: str) -> str:
+    """The text, at the same length, with quotations and code spans overwritten by underscores."""
+    if not any(mark in text for mark in _QUOTES):
+        return text
+    parts, done = [], 0
+    unclosed = set()
+    for at, mark in enumerate(text):
+        if mark not in _QUOTES or at < done or mark in unclosed or text[at - 1 : at].isalnum():
+            continue
+        end = text.find(_QUOTES[mark], at + 1)
+        while mark in "'‘" and end > 0 and text[end + 1 : end + 2].isalnum():  # an apostrophe
+            end = text.find(_QUOTES[mark], end + 1)
+        if end < 0 and mark in "'‘`":
+            unclosed.add(mark)
+            continue
+        end = len(text) if end < 0 else end + 1
+        parts += [text[done:at], "_" * (end - at)]
+        done = end
+    return "".join(parts) + text[done:]
+
+
+def _sentences(line: str) -> Iterator[str]:
+    start = 0
+    for stop in _STOP.finditer(masked(line)):
+        if not line[start : stop.end()].rstrip().lower().endswith(_ABBREVIATIONS):
+            yield line[start : stop.end()]
+            start = stop.end()
+    if start < len(line):
+        yield line[start:]
+
+
+def _reports(spoken: list[str]) -> bool:
+    """Whether the sentence passes on what somebody else said."""
+    for at, word in enumerate(spoken[:12]):
+        if word == "according" and at == 0:
+            return True
+        if word in _REPORTING and at and _NOT_A_SOURCE.isdisjoint(spoken[max(at - 2, 0) : at]):
+            if word in ("say", "reads", "writes", "states") and spoken[at - 1] not in _DOCUMENTS | {"they", "it"}:
+                continue  # as often nouns, or part of an instruction
+            return spoken[at - 1] not in ",;:"
+        if word in ("always", "never", "unless", "remember", "decided", "whenever", "when", "if", "once"):
+            break
+    return False
+
+
+def _typed(text: str) -> Iterator[str]:
+    """Lines of the user's prose, without their list markers."""
+    in_output = False  # up to the next blank line
+    announced = ""  # "document" or "output", when the last line said that one follows
+    ruled_off = False
+    for line in _unwrapped(_unfenced(text)):
+        bare = line.strip()
+        if not bare:
+            in_output = False
+        elif bare[0] == ">":
+            announced, in_output = "", bare != ">"
+        elif len(bare) >= 3 and not bare.strip("-=_*─"):
+            ruled_off, announced = not ruled_off, ""
+        elif ruled_off or in_output:
+            continue
+        elif announced == "document" or _opens_document(bare):
+            return
+        elif announced or bare.startswith(("diff --git", "--- ", "@@", "Traceback", "$ ")) or _from_log(bare):
+            announced, in_output = "", True
+        elif not _is_code(line):
+            yield _without_marker(bare)
+            announced = _announces(bare)
+
+
+def _unfenced(text: str) -> Iterator[str]:
+    """Lines, with each fenced or tagged block reduced to an empty block quote. One left open runs to the end."""
+    at, budget = 0, _MOST_CHARS
+    for _ in range(_MOST_LINES):
+        end = text.find("\n", at, at + budget)
+        whole = end >= 0 or at + budget >= len(text)
+        line = text[at : end if end >= 0 else at + budget]
+        start, opener, closer = _block(line)
+        if opener:
+            yield line[:start] if line[:start].strip() else ""
+            yield ">"
+            budget -= start + len(opener)
+            at = text.find(closer, at + start + len(opener))
+            if at < 0:
+                return
+            at += len(closer)
+        elif whole:
+            yield line
+            at += len(line) + 1
+            budget -= len(line) + 1
+        if at >= len(text) or not (whole or opener):
+            return
+
+
+def _block(line: str) -> tuple[int, str, str]:
+    """Where the line's first block opens, with what, and what will close it."""
+    found = []
+    for fence in _FENCES:
+        if (start := line.find(fence)) >= 0:
+            run = line[start : len(line) - len(line[start:].lstrip(fence[0]))]
+            # A fence that has a line to itself is closed only by another that starts a line.
+            alone = start == 0 and line.count(run) == 1 and " " not in line.strip() and fence in ("```", "~~~")
+            found.append((start, run, "\n" + run if alone else run))
+    if (start := line.find("<!--")) >= 0:
+        found.append((start, "<!--", "-->"))
+    for mark in '"“':
+        start = line.rfind(mark)
+        unclosed = line.count(mark) % 2 if mark == '"' else start > line.rfind("”")
+        if unclosed and not line[start - 1 : start].strip() and line[start : start + 3] != '"""':
+            found.append((start, mark, _QUOTES[mark]))
+    for tag in _TAG.finditer(masked(line)) if "<" in line else ():
+        name, closer = tag[1], f"</{tag[1]}>"
+        # Within a line, <name> is mostly a placeholder or a type.
+        at_edge = not line[: tag.start()].strip() or (not line[tag.end() :].strip() and not name.isalnum())
+        hosted = at_edge or name.endswith(("-reminder", "-notification"))
+        if (hosted or closer in line) and not tag[0].endswith("/>"):
+            found.append((tag.start(), tag[0], closer))
+            break
+    return min(found, default=(0, "", ""))
+
+
+def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
+    """Join a sentence that was wrapped by hand, so that no half of it passes for the whole."""
+    held = ""
+    for line in lines:
+        if len(held) >= 60 and not held.rstrip().endswith(tuple(".!?:)`")) and line.lstrip()[:1].islower():
+            held += "\n" + line
+        else:
+            yield held
+            held = line
+    yield held
+
+
+def _opens_document(line: str) -> bool:
+    label, colon, _ = line.partition(":")
+    first = words(line[:40])
+    return (
+        (line[0] == "#" and line.lstrip("#")[:1] == " ")
+        or (bool(colon) and label.lower() in _MAIL_LABELS)
+        or line.startswith(("This session is being continued", "Base directory for this skill", "-----"))
+        or (line.startswith("On ") and line.endswith("wrote:"))
+        or (len(first) > 1 and first[0] in _GREETINGS and (first[1] in _AUDIENCES or line[-1] == ","))
+    )
+
+
+def _is_code(line: str) -> bool:
+    bare = line.strip()
+    return line.startswith(("    ", "\t")) or bare.startswith(_CODE_STARTS) or bare.endswith(("{", "}", ";", "*/"))
+
+
+def _from_log(line: str) -> bool:
+    """Whether the line opens as one of a log or a chat does: with a level, a time, a place or a speaker."""
+    first = line.split(maxsplit=1)[0]
+    label = first.strip("[]():")
+    if label.lower() in _LOG_LABELS and (label.isupper() or label != first):
+        return True
+    if first.endswith(":") and first != line and label.lower() not in _OWN_LABELS:
+        return label[:1].isupper() or ":" in label
+    stamped = label[:1].isdigit() and sum(map(str.isdigit, first)) >= 4 and any(mark in first for mark in ":-/")
+    return stamped or (first[0] == "[" and first[-1] == "]") or line.startswith(("npm ERR", "npm WARN", "npm warn"))
+
+
+def _without_marker(line: str) -> str:
+    marker, _, rest = line.replace("\t", " ").partition(" ")
+    listed = marker in ("-", "*", "•") or (marker[:-1].isdigit() and marker[-1] in ".)")
+    return line[len(marker) :].strip() if listed and rest else line
+
+
+def _announces(line: str) -> str:
+    """What the line says will follow it: "document", "output" or nothing."""
+    last = words(line[-120:])
+    near = set(last[-9:])
+    if last[-1:] != [":"] and not (
+        near & {"below", "here's", "heres", "pasted", "following"} or near >= {"here", "is"}
+    ):
+        return ""
+    if near & _OUTPUTS and (near & _POINTERS or len(last) < 5):
+        return "output"
+    return "document" if _introduces_document(last) else ""
+
+
+def _introduces_document(spoken: list[str]) -> bool:
+    near = set(spoken[-9:])
+    if spoken[-1] == ":" and (not _HANDLING.isdisjoint(spoken) or _reports(spoken)):
+        return True
+    return bool(near & _DOCUMENTS) and bool(near & _POINTERS or (len(spoken) < 5 and spoken[0] not in ("for", "in")))

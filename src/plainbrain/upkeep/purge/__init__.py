@@ -1,0 +1,1 @@
+"""Erasing a memory for good."""

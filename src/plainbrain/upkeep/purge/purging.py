@@ -1,0 +1,334 @@
+"""Purging a memory: finding all that is its own, listing that and what stays, and erasing what was listed."""
+
+from __future__ import annotations
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from plainbrain.changes.approval import NotAsShown
+from plainbrain.changes.commit import locked
+from plainbrain.changes.journal import PURGE
+from plainbrain.changes.plan import Plan
+from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
+from plainbrain.core import folders
+from plainbrain.core.memory import Memory
+from plainbrain.core.repo import find_repo
+from plainbrain.core.state import rewriting
+from plainbrain.core.state.usage import Usage
+from plainbrain.episodes import off_periods, withheld
+from plainbrain.episodes.episodes import Episodes
+from plainbrain.episodes.phrases import MARKER, Phrases, fold
+from plainbrain.episodes.turn_purge import NOT_OURS, describe
+from plainbrain.errors import WriteFailed
+from plainbrain.filing import notes, revise
+from plainbrain.formats import daily
+from plainbrain.search.search import Filter, Search
+from plainbrain.search.turns.turn import Turn
+from plainbrain.text.phrasing import first_few, plural, shorten
+from plainbrain.upkeep.conflict_copies import copies_of
+from plainbrain.upkeep.purge.history import History
+from plainbrain.upkeep.purge.subject import Subject, with_earlier_versions
+
+# These name memories by id, and losing one costs nothing that lasts.
+STATE_WITH_IDS = ("stale/*.json", "decay/*.json", "doubles/*.json")
+CHANGES_NAMED = 12
+
+
+class PurgeReceipt(Receipt):
+    erases: tuple[str, ...] = ()  # a line for each thing that goes
+    stays: tuple[str, ...] = ()  # and for each place that may still hold it; these are among the warnings too
+
+
+def tombstones_path(state: str) -> str:
+    """Where the purges of the brain with this state folder are listed for sync. The list outlasts that folder."""
+    path = withheld.path_of(f"tombstones-{os.path.basename(state)}.jsonl")
+    off_periods.move_record(os.path.join(state, "tombstones.jsonl"), path)
+    return path
+
+
+def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> PurgeReceipt:
+    """Erase a memory, its earlier versions and every trace of them. `Writer.approving` holds it to a dry run."""
+    approved = writer.take_approval(dry_run)
+    everything = _every_memory(writer)
+    family = with_earlier_versions(memory, everything)
+    # An entry can be taken out of its file only from its own repo.
+    family[1:] = [each for each in family[1:] if each.form == "note" or writer.search.named(each.id)]
+    copies: list[Memory] = []
+    afterwards: dict[str, str | None] = {}
+
+    def purge(plan: Plan) -> Receipt:
+        copies[:] = [copy for each in family if each.form == "note" for copy in _delete_copies(plan, each)]
+        receipt = revise.purge(plan, memory.id)
+        for each in family[1:]:
+            _delete(plan, each)
+        _unlist_in_prime(plan, Subject(plan.context, family, here=True))
+        _unname_in_logs(plan, family, everything)
+        plan.summary = PURGE
+        afterwards.clear()
+        afterwards.update((edit.path, edit.after) for edit in plan.edits())
+        return receipt
+
+    receipt = writer.run(purge, {}, dry_run=True)
+    memories = list({each.id: each for each in (*family, *copies)}.values())
+    found = Traces(writer, Subject(writer.context, memories, here=True), everything, afterwards)
+    erases = (*map(_describe_memory, memories), *found.going())
+    stays = tuple(found.staying())
+    digest = folders.digest(json.dumps([receipt.digest, erases]))
+    if approved not in (None, digest):
+        raise NotAsShown("Run the purge again to see what it would erase.")
+    if not dry_run:
+        # The files go last: while the memory is there, a purge that was cut short can be run again.
+        found.erase()
+        try:
+            receipt = writer.run(purge, {}, approved=receipt.digest)
+        except WriteFailed as error:
+            done = "The memory is still there, but its undo history and its words in conversations are erased."
+            raise WriteFailed(str(error).replace("Nothing was changed.", done)) from None
+        found.finish(receipt.change)
+    fields = {**receipt.as_dict(), "warnings": (*receipt.warnings, *stays), "digest": digest if dry_run else ""}
+    return PurgeReceipt(**fields, erases=erases, stays=stays)
+
+
+def erase_traces(writer: Writer, memory: Memory) -> list[str]:
+    """For a memory that was purged on another machine. Returns a line for each place that may still hold it."""
+    found = Traces(writer, Subject(writer.context, [memory], here=False), _every_memory(writer), {})
+    stays = list(found.staying())
+    found.erase()
+    found.finish(None)
+    return stays
+
+
+def erase_remains(writer: Writer, gone: Memory) -> bool:
+    """Erase what is left here of a note whose purge has come through a remote. True if a file changed."""
+    copies: list[Memory] = []
+
+    def purge_remains(plan: Plan) -> Receipt:
+        plan.summary = PURGE
+        notes.relist(plan, gone, None)
+        copies[:] = _delete_copies(plan, gone)
+        return Receipt(action="purged")
+
+    changed = bool(writer.run(purge_remains, {}, vouched=True).change)
+    with locked(writer.journal):  # the pull that has just ended may have brought its index line
+        history = History(writer.context, Subject(writer.context, [gone], here=False), {}, ())
+        writer.journal.put([new for _, new in history.revised(writer.journal)])
+    for copy in copies:
+        erase_traces(writer, copy)
+    if changed:
+        writer.search.close()
+        Search.erase()
+    return changed
+
+
+def _every_memory(writer: Writer) -> list[Memory]:
+    writer.search.refresh()
+    with Search(writer.context, all_repos=True) as search:
+        search.refresh()
+        found = [*writer.search.memories(Filter(inactive=True)), *search.memories(Filter(inactive=True))]
+    return list({memory.id: memory for memory in found}.values())
+
+
+def _delete(plan: Plan, memory: Memory) -> None:
+    if memory.form == "note":
+        plan.delete(memory.path)
+        notes.relist(plan, memory, None)
+    else:
+        revise.purge(plan, memory.id)
+
+
+def _delete_copies(plan: Plan, note: Memory) -> list[Memory]:
+    """Delete a note's conflict copies, and return them."""
+    copies = []
+    for path in copies_of(note.path):
+        file = posixpath.join(posixpath.dirname(note.file), os.path.basename(path))
+        read = next(iter(plan.memories_in(path)), note)
+        copy = read.replace(store=note.store, file=file, key="", path=path, form="note")
+        copies.append(copy)
+        _delete(plan, copy)
+    return copies
+
+
+def _unlist_in_prime(plan: Plan, subject: Subject) -> None:
+    """PRIME.md is made from the memories, and would keep the words until it is next made."""
+    path = os.path.join(plan.context.brain, "PRIME.md")
+    if plan.exists(path):
+        document = plan.open(path)
+        for number in reversed(range(len(document.lines))):
+            if subject.words.found_in(document.lines[number]):
+                document.splice(number, number + 1, [])
+
+
+def _unname_in_logs(plan: Plan, family: Sequence[Memory], everything: Sequence[Memory]) -> None:
+    """The line that we log for a session names what it saved, and a name is made of a memory's words."""
+    for memory in family:
+        if memory.form == "ledger":  # its id says nothing
+            continue
+        pattern = re.compile(rf"(?<![\w-]){re.escape(memory.name)}(?![\w-])")
+        for line in everything:
+            if line.fields.get("kind") == daily.SESSION and memory.repo in ("", line.repo):
+                document = plan.open(line.path) if pattern.search(line.body) else None
+                if document:
+                    at = line.line - 1
+                    document.splice(at, at + 1, [pattern.sub(MARKER, document.lines[at])])
+
+
+def _describe_memory(memory: Memory) -> str:
+    where = f"line {memory.line} of {memory.path}" if memory.key else memory.path
+    status = "" if memory.active else f" ({memory.status})"
+    return f"{where}{status}: {shorten(memory.description, 80)}"
+
+
+class Traces:
+    """What our own records hold of some memories. `afterwards` is the text of each file that their purge changes."""
+
+    def __init__(
+        self, writer: Writer, subject: Subject, everything: Sequence[Memory], afterwards: dict[str, str | None]
+    ) -> None:
+        self._writer, self._context, self._subject = writer, writer.context, subject
+        self._others = [other for other in everything if other.id not in subject.ids]
+        self._holders = [
+            other for other in self._others if subject.words.found_in(f"{other.description}\n{other.body}")
+        ]
+        self._holders = [other for other in self._holders if self._is_left_in(other, afterwards)]
+        self._history = History(self._context, subject, afterwards, [other.path for other in self._holders])
+        self._episodes = Episodes(self._context)
+        self._turns: dict[str, Turn] = {}  # as they will be
+        self._turns_elsewhere = 0
+        self._sources: list[str] = []  # those turns as they are, folded
+        for key, turn in self._episodes.by_key():
+            words = subject.words_in(turn.repo, turn.session)
+            if words is None:
+                self._turns_elsewhere += subject.words.found_in(turn.text)
+            elif words.found_in(turn.text):
+                self._turns[key] = turn.replace(text=words.cut_from(turn.text))
+                self._sources.append(fold(turn.text))
+
+    def _is_left_in(self, holder: Memory, afterwards: dict[str, str | None]) -> bool:
+        path = os.path.realpath(holder.path)
+        return path not in afterwards or self._subject.words.found_in(afterwards[path] or "")
+
+    def _revise(self, trace: rewriting.Trace) -> rewriting.Fields | None:
+        subject = self._subject
+        named = not subject.ids.isdisjoint(rewriting.strings(trace.fields))
+        if trace.kind == rewriting.LOG:
+            return _without_ids(trace.fields, subject.ids) if named else trace.fields
+        words = subject.words_in(trace.repo, trace.session)
+        if trace.kind in (rewriting.CUE, rewriting.PROPOSAL):
+            holds = words is not None and any(map(words.found_in, rewriting.strings(trace.fields)))
+            return None if named or holds or self._is_offer_of_it(trace) else trace.fields
+        if words is None:
+            return trace.fields
+        fields: rewriting.Fields = rewriting.reworded(trace.fields, words.cut_from)
+        if "entries" in fields:  # the names of what a session has saved
+            fields["entries"] = [name for name in fields["entries"] if name not in subject.names | subject.ids]
+        return fields
+
+    def _is_offer_of_it(self, trace: rewriting.Trace) -> bool:
+        """A cue that an import proposed does not name its conversation, but its words are those of the turn."""
+        if trace.fields.get("action") != "save_cue" or trace.repo not in self._subject.repos:
+            return False
+        text = trace.fields["args"]["text"]
+        return self._subject.as_said.found_in(text) and any(fold(text) in source for source in self._sources)
+
+    def going(self) -> Iterator[str]:
+        for turn in self._turns.values():
+            start = max(0, turn.text.find(MARKER) - 40)
+            yield f"Its words in an archived turn, leaving: {describe(turn.replace(text=turn.text[start:]), 140)}"
+        records = rewriting.rewrite(self._context, self._revise, dry_run=True)
+        if records:
+            yield f"Its words or its name in {rewriting.in_words(records)}."
+        changes = self._history.revised(self._writer.journal)
+        lost = [str(old.id) for old, new in changes if old.edits and not new.edits]
+        if lost:
+            yield f"The undo history of its own changes: {first_few(lost, CHANGES_NAMED)}."
+        trimmed = [str(new.id) for _, new in changes if new.edits]
+        if trimmed:
+            yield f"Its lines in other changes, which can still be undone: {first_few(trimmed, CHANGES_NAMED)}."
+        yield "Its place in the search indexes, and its use count."
+
+    def staying(self) -> Iterator[str]:
+        subject = self._subject
+        for path in sorted({other.path for other in self._holders}):
+            yield f"{path} holds the same words."
+        for path in sorted({other.path for other in self._others if _names(other, subject.names)}):
+            yield f"{path} names it."
+        if self._turns_elsewhere:
+            yield (
+                f"The same words are in {plural(self._turns_elsewhere, 'turn')} of other repos' conversations. "
+                "See `brain episodes purge --all-repos --containing TEXT`."
+            )
+        if not subject.is_distinctive:
+            yield "It is too short to tell from other talk in the archive. See `brain episodes purge --containing`."
+        for session in sorted(subject.sessions):
+            yield f"The rest of the conversation that it came from. See `brain episodes purge --session {session}`."
+        repos = (find_repo(os.path.dirname(memory.path)) for memory in subject.memories)
+        for root in sorted({repo.root for repo in repos if repo}):
+            yield f"The git history of {root} may still hold it."
+        if self._context.settings["remotes"]:
+            yield "Remotes and other machines hold what was synced until `brain sync` has run here, and then there."
+        yield NOT_OURS
+
+    def erase(self) -> None:
+        """All that can go while the memories are still in their files."""
+        subject, context, journal = self._subject, self._context, self._writer.journal
+        withheld.add_words(subject.words, subject.repos, (), context.clock())
+        if subject.sessions:
+            withheld.add_words(subject.as_said, (), subject.sessions, context.clock())
+        self._episodes.reword({key: turn.text for key, turn in self._turns.items()})
+        with locked(journal):
+            rewriting.rewrite(context, self._revise)
+            journal.put([new for _, new in self._history.revised(journal)])
+        for id in subject.ids:
+            Usage(context).erase(id)
+        for pattern in STATE_WITH_IDS:
+            for path in Path(context.state).glob(pattern):
+                if not subject.ids.isdisjoint(_keys_and_strings(folders.read_json(str(path)))):
+                    path.unlink(missing_ok=True)
+
+    def finish(self, change: int | None) -> None:
+        """Once they have left their files, by this change or on another machine."""
+        context, journal = self._context, self._writer.journal
+        with locked(journal):
+            for memory in self._subject.memories:
+                # The id is made from the memory's own words, so even that is kept only as a fingerprint.
+                hashes = {"id": folders.fingerprint(memory.id), "body": folders.digest(memory.id + fold(memory.body))}
+                folders.append_json(
+                    tombstones_path(context.state), {"version": 1, **hashes, "time": context.timestamp()}
+                )
+            if change:
+                journal.put([self._history.revise(each) for each in journal.contents(since=change)])
+        self._writer.search.close()
+        Search.erase()
+        self._writer.search.refresh()
+
+
+def _names(memory: Memory, names: set[str]) -> bool:
+    pointers = [*memory.links, memory.fields.get("supersedes", ""), memory.fields.get("superseded_by", "")]
+    return not names.isdisjoint(pointers) or Phrases((), (f"Merged from {name}" for name in names)).found_in(
+        memory.body
+    )
+
+
+def _keys_and_strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        for inner in value.values():
+            yield from _keys_and_strings(inner)
+    else:
+        yield from rewriting.strings(value)
+
+
+def _without_ids(entry: rewriting.Fields, ids: set[str]) -> rewriting.Fields | None:
+    """A line of a session's log without these memories. None if it is about nothing else."""
+    if any(isinstance(value, str) and value in ids for value in entry.values()):
+        return None
+    kept = dict(entry)
+    for key, value in entry.items():
+        if isinstance(value, list):
+            kept[key] = [item for item in value if ids.isdisjoint(rewriting.strings(item))]
+    return kept

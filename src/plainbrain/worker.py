@@ -1,0 +1,130 @@
+"""The short-lived worker that hooks start. It does the spooled jobs and exits."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock, Timeout
+
+from plainbrain.core import folders
+from plainbrain.core.context import Context
+from plainbrain.core.repo import surviving_folder
+from plainbrain.core.state import faults
+from plainbrain.core.state import jobs as spool
+from plainbrain.errors import BrainError
+
+if TYPE_CHECKING:  # a worker that finds the lock held should cost next to nothing
+    from plainbrain.brain import Brain
+
+
+def _capture(brain: Brain, job: dict[str, Any]) -> None:
+    from plainbrain.capture import saving
+
+    saving.settle(brain.writer)
+
+
+def _end(brain: Brain, job: dict[str, Any]) -> None:
+    line = brain.sessions.host_ended()
+    spool.leave(brain.context, "tidy")
+    if brain.context.settings["auto_sync"]:
+        spool.leave(brain.context, "sync")
+    if line and brain.context.settings["capture"] != "manual":
+        brain.learning.log_session(line)
+
+
+def _tidy(brain: Brain, job: dict[str, Any]) -> None:
+    brain.upkeep.tidy(if_due=True)
+
+
+def _sync(brain: Brain, job: dict[str, Any]) -> None:
+    for report in brain.remotes.after_session():
+        if report.error:  # so that the user hears of it
+            faults.record("background sync", BrainError(report.error))
+
+
+def _index(brain: Brain, job: dict[str, Any]) -> None:
+    """Refresh the index and what is derived from the memories, and drop what has expired."""
+
+    from plainbrain.setup.profile import keep_prime_current
+
+    brain.refresh(download=False)
+    brain.expire()
+
+    brain.upkeep.verify()
+    keep_prime_current(brain.writer)
+
+
+def _archive(brain: Brain, job: dict[str, Any]) -> None:
+    if os.path.isfile(job["transcript"]):
+        brain.ingest(job["transcript"])
+    _index(brain, job)
+
+
+TASKS: dict[str, Callable[[Brain, dict[str, Any]], None]] = {
+    "capture": _capture,
+    "end": _end,
+    "tidy": _tidy,
+    "sync": _sync,
+    "index": _index,
+    "archive": _archive,
+}
+# One worker runs in each lane, so that a cue need not wait while a large store is encoded.
+URGENT = ("capture-", "end-")
+
+
+def _do(dir: str, file: Path) -> None:
+    from plainbrain.brain import Brain
+
+    # Renamed first, so that the same job, left again meanwhile, is not taken for done.
+    folders.replace(file, taken := file.with_suffix(".taken"))
+    job = folders.read_json(str(taken))
+    try:
+        cwd = surviving_folder(job["cwd"], job.get("main", ""))
+        with Brain(dir, cwd, author="hook", session=job.get("session", "")) as brain:
+            TASKS[job["task"]](brain, job)
+    except Exception as error:
+        faults.record(f"background {job.get('task')}", error)
+    taken.unlink(missing_ok=True)
+
+
+def _waiting(jobs: Path, urgent: bool) -> list[Path]:
+    """Those that a killed worker had taken come first."""
+    found = [file for ending in ("taken", "json") for file in sorted(jobs.glob(f"*.{ending}"))]
+    return [file for file in found if file.name.startswith(URGENT) == urgent]
+
+
+def _drain(dir: str, jobs: Path, urgent: bool) -> None:
+    # Looking again after the lock is released catches a job whose own worker found the lock still held.
+    with suppress(Timeout):
+        while _waiting(jobs, urgent):
+            with FileLock(jobs / ("urgent.lock" if urgent else "worker.lock"), timeout=0, mode=0o600):
+                for file in _waiting(jobs, urgent):
+                    with suppress(FileNotFoundError):  # purged meanwhile
+                        _do(dir, file)
+
+
+def work(dir: str, before_slow_work: Callable[[], object] = lambda: None) -> None:
+    jobs = Path(spool.folder(Context(dir)))
+    _drain(dir, jobs, urgent=True)
+    before_slow_work()
+    _drain(dir, jobs, urgent=False)
+
+
+def _lower_priority() -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.nice(10)
+
+
+if __name__ == "__main__":
+    try:
+        os.closerange(3, 1024)  # what the host left open to its hook, and may wait on
+        os.chdir(folders.private_dir(folders.state_dir()))
+        work(sys.argv[1], _lower_priority)
+    except Exception as error:
+        faults.record("background", error)
