@@ -8,13 +8,14 @@ if TYPE_CHECKING:
     from plainbrain.capture.cues import Cue
     from plainbrain.changes.receipt import Receipt, Route
     from plainbrain.core.memory import Hit, Memory, Problem
+    from plainbrain.core.version import __version__ as __version__
     from plainbrain.errors import BrainError
     from plainbrain.search.turns.turn import Turn
 
-__version__ = "0.1.0"
 __all__ = ["Brain", "BrainError", "Cue", "Hit", "Memory", "Problem", "Receipt", "Route", "Turn"]
 
 _HOMES = {
+    "__version__": "core.version",
     "Brain": "brain",
     "BrainError": "errors",
     "Cue": "capture.cues",

@@ -18,7 +18,6 @@ from mcp.shared.message import SessionMessage
 from mcp.types import INVALID_REQUEST, CallToolResult, ErrorData, JSONRPCError, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
-from plainbrain import __version__
 from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core import config
@@ -26,6 +25,7 @@ from plainbrain.core.context import Context
 from plainbrain.core.memory import PRIORITIES, TYPES
 from plainbrain.core.state import session_log
 from plainbrain.core.times import timestamp
+from plainbrain.core.version import __version__
 from plainbrain.errors import BrainError
 from plainbrain.hosts import INSTRUCTIONS, SERVER
 from plainbrain.search.search import Filter

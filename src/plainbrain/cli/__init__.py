@@ -9,7 +9,7 @@ from importlib import import_module
 
 import click
 
-from plainbrain import __version__
+from plainbrain.core.version import __version__
 from plainbrain.errors import BrainError
 
 # Help section, then command, then the module in this package that has it.

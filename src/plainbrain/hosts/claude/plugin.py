@@ -10,10 +10,10 @@ import os
 import shlex
 from typing import Any
 
-from plainbrain import __version__
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core import folders
+from plainbrain.core.version import __version__
 from plainbrain.hosts import SERVER, shipping, wiring
 from plainbrain.hosts.claude import install as claude_wiring
 from plainbrain.hosts.settings import Settings
