@@ -193,7 +193,7 @@ def _session_receipt(receipts: Sequence[Receipt]) -> str:
 def _saved(brain: Brain, dry_run: bool, save: Callable[[], list[Receipt]]) -> list[Receipt]:
     """What the hook caught in the prompt is saved first, so that the agent's better wording can replace it."""
     brain.sessions.cues(dry_run=dry_run)
-    brain.sessions.wrote(receipts := save())
+    receipts = save()
     for done in receipts:
         done.similar = tuple(hit for hit in done.similar if any(m.active for m in brain.search.named(hit.id)))
     return receipts

@@ -298,7 +298,7 @@ def test_later_memories_that_share_its_words_leave_a_captured_rule_in_force(brai
     say("Remember: always run the linter before you commit.")
     work()
     say("Remember: always run the linter and the tests before you commit.")
-    brain.sessions.wrote([brain.remember("Always run the type checker before you commit.", kind="rule", scope="repo")])
+    brain.remember("Always run the type checker before you commit.", kind="rule", scope="repo")
     note(brain.context.project_dir(), "linting", "Run the linter before you commit", "The user wants that.")
     hook("Stop")
     work()

@@ -196,8 +196,7 @@ def test_no_save_of_a_different_fact_takes_a_memory_out_of_force(repo, brain, mo
             hook("UserPromptSubmit", f"s{len(said)}", prompt=f"Remember: {text}")
             brain.sessions.cues()
         else:
-            done = brain.remember(text, kind=chance.choice(KINDS), scope=chance.choice(["repo", "all"]))
-            brain.sessions.wrote([done])
+            brain.remember(text, kind=chance.choice(KINDS), scope=chance.choice(["repo", "all"]))
         brain.learning.promote()
         after = brain.memories()
         assert before <= {(memory.id, memory.body) for memory in after}

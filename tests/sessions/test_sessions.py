@@ -361,3 +361,11 @@ def test_every_command_that_saves_counts_in_the_session(brain):
     run("correct", "port", "Staging moved")
     run("mem", "save", "queue: Jobs go through Redis")
     assert brain.sessions.status()[0].tallies.entries == ["staging-moved", "queue"]
+
+
+def test_what_a_program_saves_counts_in_its_sessions_tallies(repo):
+    brain = Brain(session="s1")
+    brain.sessions.start("Tidy the cart")
+    done = brain.remember("The cart is cached for an hour", kind="gotcha", scope="repo")
+    brain.learning.log("Looked at the cart")
+    assert list(brain.sessions.status()[0].tallies.entries) == [done.name]

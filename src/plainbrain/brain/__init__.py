@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -18,7 +17,7 @@ from plainbrain.core.paths import absolute
 from plainbrain.core.state import session_log
 from plainbrain.core.state.usage import Usage
 from plainbrain.episodes import off_periods
-from plainbrain.errors import BadInput, BrainError, ModelUnavailable
+from plainbrain.errors import BadInput, BrainError
 from plainbrain.ledger.overrides import noted
 from plainbrain.search.search import Filter, Search
 from plainbrain.text.phrasing import one_line
@@ -67,9 +66,10 @@ class Brain:
         self.context = Context(dir, cwd, clock)
         self.search = Search(self.context)
         self._everywhere = Search(self.context, all_repos=True)
-        self._author, self._session = author, session
-        if not author:
-            self._author, self._session = caller.author(), session or caller.session()
+        self._author = author or caller.author()
+        self._session = session
+        if not author and not session:
+            self._session = caller.session()
 
     def close(self) -> None:
         self.search.close()
@@ -157,21 +157,9 @@ class Brain:
 
         The encoder is downloaded if it is missing. Where that fails, recall goes by keyword and `doctor` says why.
         """
-        from plainbrain.core.scrub import scanner
+        from plainbrain.upkeep.refreshing import refresh
 
-        search = self._current()
-        scanner.warm_up()  # so that no `remember` waits for its rules to be compiled
-        search.scan_for_secrets()
-        if self.context.settings["retrieval"] != "keyword":
-            from plainbrain.search import encoder
-
-            try:
-                (encoder.fetch if download else encoder.locate)(self.context.settings["model"])
-                search.embed(progress)
-            except ModelUnavailable:
-                pass
-        self.episodes.refresh(progress)
-        return search.problems()
+        return refresh(self.writer, download, progress)
 
     def repair_indexes(self, dry_run: bool = False) -> Receipt:
         """List in INDEX.md and MEMORY.md the notes that they lack."""
@@ -196,7 +184,9 @@ class Brain:
         return read_claim(self.context, text, hints).replace(session=self._session)
 
     def _vouched(self, claim: Claim, evidence: str | None) -> bool:
-        author, everywhere = self.writer.author, claim.scope != "repo" or claim.destination == "rules"
+        """True if the user's own typed words stand behind an agent's claim."""
+        author = self.writer.author
+        everywhere = claim.scope != "repo" or claim.destination == "rules"
         if author.kind == "user" or claim.how_to_apply:
             return False
         return author.has_users_word(claim.text, evidence or "", everywhere)
@@ -215,12 +205,14 @@ class Brain:
         from plainbrain.filing import remembering
 
         claim = classified(self.context, self._claim(text, hints))
-        similar = self._current().embed_few().similar(claim.text) if compare and claim.text else []
+        similar = []
+        if compare and claim.text:
+            similar = self._current().embed_few().similar(claim.text)
         vouched = self._vouched(claim, hints.get("evidence"))
         receipt = self.writer.run(remembering.remember, {"claim": claim.as_dict()}, dry_run=dry_run, vouched=vouched)
         if receipt.action != "discarded":
             if receipt.destination == "status":  # what will soon pass neither repeats nor corrects what lasts
-                similar = [hit for hit in similar if hit.form in ("status", "todo")]
+                similar = [hit for hit in similar if hit.traits.is_live]
             receipt.similar = tuple(hit for hit in similar if hit.id != receipt.id and hit.active)
         return receipt
 
@@ -229,7 +221,8 @@ class Brain:
         receipts = []
         for item in items:
             hints = dict(item)
-            text, trial = hints.pop("text", ""), hints.pop("dry_run", False)
+            text = hints.pop("text", "")
+            trial = hints.pop("dry_run", False)
             try:
                 receipts.append(self._remember(text, hints, dry_run or trial, compare=True))
             except BrainError as error:
@@ -410,21 +403,9 @@ class Brain:
     # Looking after it
 
     def status(self) -> dict[str, Any]:
-        context, memories = self.context, self.memories(inactive=True)
-        counts = Counter(memory.store for memory in memories if memory.active)
-        return {
-            "brain": context.brain,
-            "repo": context.repo and context.repo.id,
-            "enabled": context.enabled,
-            "active": counts.total(),
-            "inactive": len(memories) - counts.total(),
-            "stores": [
-                {"id": s.id, "path": s.root, "memories": counts[s.id]} for s in context.stores() if counts[s.id]
-            ],
-            "types": dict(Counter(memory.type for memory in memories if memory.active).most_common()),
-            "inbox": len(self.inbox()),
-            "unreadable": self.search.problems(),
-        }
+        from plainbrain.upkeep.overview import status
+
+        return status(self.writer)
 
     def lint(self) -> Report:
         from plainbrain.upkeep.lint import lint

@@ -18,6 +18,8 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.core.context import Context
 from plainbrain.core.paths import is_inside
 from plainbrain.core.repo import surviving_folder
+from plainbrain.core.state import open_sessions
+from plainbrain.core.state.session_log import SessionLog
 from plainbrain.core.state.usage import Usage
 from plainbrain.errors import BadInput, Conflict, NotFound, WriteFailed
 from plainbrain.search.search import Search
@@ -141,8 +143,19 @@ class Writer:
                     record()
                 self.context.record_project(pin=any(is_inside(path, project) for path in plan.paths))
         with _bookkeeping(receipt):
+            if not dry_run and not plan.routine:
+                self._tally(receipt)
             receipt.proposals = tuple(id for request in plan.proposals for id in self.propose(request, dry_run))
         return receipt
+
+    def _tally(self, receipt: Receipt) -> None:
+        """Count a saved memory for the session that saved it. A hook tells of its own saves, and a log is no memory."""
+        if not receipt.saved or not receipt.id or receipt.destination == "log" or self.author.kind == "hook":
+            return
+        if self.author.session:
+            SessionLog(self.context, self.author.session).add("wrote", id=receipt.id, name=receipt.name, told=False)
+        elif open_sessions.of(self.context, ""):
+            open_sessions.add_entries(self.context, "", [receipt.name])
 
     def _why_it_waits(self, plan: Plan, args: dict[str, Any], vouched: bool) -> str:
         """Why this author may not make the change. Empty if they may."""

@@ -145,7 +145,6 @@ def save(words: tuple[str, ...], **options: Any) -> None:
         output.say("This may be a duplicate of:", bold=True)
         answer = _pick("Update one (its number), save as new (n), or quit (q)?", done.similar, "n")
         done = brain.mem.save(text, **options | ({"new": True} if answer == "n" else {"update": answer}))
-    brain.sessions.wrote([done])
     name = done.id.partition("#")[2] or done.name
     verb = "saved" if done.action == "created" else "updated"
     output.receipt(done, "not saved" if done.action == "discarded" else f"{verb} {name} in {done.path}")

@@ -119,7 +119,6 @@ def add(
         overlay=overlay,
         dry_run=dry_run,
     )
-    brain.sessions.wrote([done])
     output.receipt(done, f"{'kept' if done.action == 'unchanged' else 'added'} {done.name} in {done.path}")
 
 

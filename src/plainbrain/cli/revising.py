@@ -138,7 +138,6 @@ def correct(
             brain.writer.author.kind == "user" and audience.is_public(brain.find(old))
         )
     done = corrected(brain, old, text, hints, dry_run=dry_run, passage=passage, whole=whole, widen=widen)
-    brain.sessions.wrote([done])
     output.receipt(done, f"{output.what_was_done(done)}; {done.reason}")
 
 

@@ -111,7 +111,6 @@ def remember(words: tuple[str, ...], dry_run: bool, **hints: Any) -> None:
     if can_ask() and not dry_run and not named:
         done = _settle_look_alike(brain, text, hints)
     done = done or brain.remember(text, dry_run=dry_run, **hints)
-    brain.sessions.wrote([done])
     output.receipt(done, output.what_was_done(done) if done.saved else "not saved")
 
 

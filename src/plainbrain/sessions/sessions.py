@@ -120,7 +120,6 @@ class Sessions:
         """Defer something off the goal, to the ledger's backlog or else to project memory."""
         claim = read_claim(self._context, text, {"kind": "idea", "scope": "repo"}).replace(session=self._session)
         done = self._writer.run(saving.keep, {"claim": claim.as_dict()}, dry_run=dry_run)
-        self.wrote([done])
         return done.with_removals(claim)
 
     def note(self, text: str, dry_run: bool = False) -> Receipt:
@@ -295,13 +294,6 @@ class Sessions:
         return Receipt(action="updated", text=claim.text, dry_run=dry_run).with_removals(claim)
 
     # Cues
-
-    def wrote(self, receipts: Iterable[Receipt]) -> None:
-        """For front ends: the session has saved these, which count in its tallies."""
-        saving.record_writes(self._context, self._session, receipts := list(receipts))
-        names = [done.name for done in receipts if done.name and done.saved and not done.dry_run]
-        if names and not self._session and open_sessions.of(self._context, ""):
-            open_sessions.add_entries(self._context, "", names)
 
     def cues(self, all_repos: bool = False, dry_run: bool = False) -> list[HeldCue]:
         """What the user said in the last seven days that may last, and that is not in memory."""

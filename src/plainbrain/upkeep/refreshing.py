@@ -1,0 +1,31 @@
+"""Bringing everything that is derived from memory up to date."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from plainbrain.changes.writer import Writer
+from plainbrain.core.memory import Problem
+from plainbrain.core.scrub import scanner
+from plainbrain.episodes.episodes import Episodes
+from plainbrain.errors import ModelUnavailable
+
+
+def refresh(writer: Writer, download: bool = True, progress: Callable[[int, int], None] | None = None) -> list[Problem]:
+    """Update the indexes and their vectors, and return the files that could not be read.
+
+    Without the encoder, recall goes by keyword and `doctor` says why.
+    """
+    search = writer.search
+    settings = writer.context.settings
+    search.refresh()
+    scanner.warm_up()  # so that no `remember` waits for its rules to be compiled
+    search.scan_for_secrets()
+    if settings["retrieval"] != "keyword":
+        from plainbrain.search import encoder
+
+        get_model = encoder.fetch if download else encoder.locate
+        with suppress(ModelUnavailable):
+            get_model(settings["model"])
+            search.embed(progress)
+    Episodes(writer.context).refresh(progress)
+    return search.problems()
