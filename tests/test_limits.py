@@ -111,7 +111,7 @@ def test_an_oversized_batch_saves_none_of_its_items(unchanged):
 
 @pytest.mark.slow
 def test_an_oversized_request_is_answered_and_the_server_goes_on(unchanged):
-    from plainbrain.mcp import REQUEST_BYTES
+    from plainbrain.mcp.server import REQUEST_BYTES
 
     call = {"method": "tools/call", "params": {"name": "remember", "arguments": {"text": "x" * 2 * REQUEST_BYTES}}}
     requests = [{"jsonrpc": "2.0", "id": 1, **call}, {**call, "jsonrpc": "2.0", "id": "b"}]

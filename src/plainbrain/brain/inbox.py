@@ -1,11 +1,8 @@
 """Accepting a proposal from the inbox: its planner is run afresh, where the proposal was made."""
 
-from typing import Any
-
 from plainbrain.capture.saving import save_cue
 from plainbrain.changes.authority import Author
 from plainbrain.changes.inbox import Proposal
-from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Planner, Writer
 from plainbrain.errors import BadInput
@@ -13,20 +10,13 @@ from plainbrain.filing import editing, remembering, revise
 from plainbrain.filing.restore import restore
 from plainbrain.guards.editing import add_guard
 from plainbrain.ledger.scaffold import point_to_ledger
+from plainbrain.setup.build import set_up
 from plainbrain.sync.proposals import adopt_shared, settle_conflict
 from plainbrain.upkeep.archiving import archive_notes
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.lint.fix import fix_problems
 from plainbrain.upkeep.mem import save_memory
 from plainbrain.upkeep.promotion import make_rule
-
-
-def set_up(plan: Plan, **args: Any) -> Receipt:
-    # The one import that points up the layers: set-up is built on Brain, yet an agent's design waits in the inbox.
-    from plainbrain.setup import build
-
-    return build.set_up(plan, **args)
-
 
 # The planners that a proposal may name. Stored proposals depend on these functions' names.
 PLANNERS: tuple[Planner, ...] = (

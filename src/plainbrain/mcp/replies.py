@@ -1,0 +1,103 @@
+"""What the tools answer, worded for a model."""
+
+import time
+from collections.abc import Sequence
+
+from plainbrain.brain import Brain
+from plainbrain.changes.receipt import Receipt
+from plainbrain.core.memory import Memory
+from plainbrain.core.times import timestamp
+from plainbrain.search.turns.turn import Turn
+from plainbrain.sessions.work_status import latest_notes
+from plainbrain.text.memory_text import fit, label
+from plainbrain.text.phrasing import shorten
+from plainbrain.text.quoting import defuse, quote
+
+TOKENS_PER_HIT = 160
+TOKENS_PER_NEIGHBOUR = 60
+SHOW_CHARS = 40_000
+MOST_UNSAVED = 20
+
+
+def memory(found: Memory) -> str:
+    body = found.body[:SHOW_CHARS]
+    if len(found.body) > SHOW_CHARS:
+        body += "\n[cut: read the file for the rest]"
+    head = f"{found.path} ({found.status}, {found.modified[:10]})\n{found.headline}"
+    return quote(f"{head}\n\n{body}", "A saved memory.")
+
+
+def turns(found: Sequence[Turn]) -> str:
+    if not found:
+        return "no match"
+    lines = []
+    for turn in found:
+        lines.append(f"{turn.time[:16]}, session {turn.session}")
+        if turn.before:
+            lines.append(f"  {turn.before.speaker}: {fit(turn.before.text, TOKENS_PER_NEIGHBOUR)}")
+        lines.append(f"> {turn.speaker}: {fit(turn.excerpt or turn.text, TOKENS_PER_HIT)}")
+        if turn.after:
+            lines.append(f"  {turn.after.speaker}: {fit(turn.after.text, TOKENS_PER_NEIGHBOUR)}")
+    return quote("\n".join(lines), "From past conversations.")
+
+
+def receipt(done: Receipt) -> str:
+    headline = f"{done.action} {done.path}".strip()
+    if done.dry_run:
+        headline = f"dry run: {headline}"
+    lines = [headline, done.reason]
+    if done.action != "proposed":
+        lines += [f"also {write.path}" for write in done.also]
+    lines += [f"rotate {name} (tell the user: it was exposed, and has not been stored)" for name in done.rotate]
+    lines += [f"waits for the user: brain inbox diff {id}" for id in done.proposals]
+    if done.similar:
+        alike = "\n".join(f"- {label(hit)}: {hit.headed(shorten(hit.description, 160))}" for hit in done.similar)
+        lines.append(quote(alike, "Look-alikes: merge one that says the same, forget one that this contradicts."))
+    return "\n".join(filter(None, [*lines, *done.warnings]))
+
+
+def table_of(receipts: Sequence[Receipt]) -> str:
+    """A row for each item of `save_session`, then what the agent has to follow up."""
+    rows = ["| item | destination | file | new/updated |", "|---|---|---|---|"]
+    notes = []
+    for number, done in enumerate(receipts, 1):
+        # The item's own text may hold the secret that was taken out.
+        what = shorten(done.name.replace("-", " ") or f"item {number}", 50).replace("|", "/")
+        if done.action in ("discarded", "failed"):
+            notes.append(f"not saved: {what} ({done.reason})")
+            continue
+        rows.append(f"| {what} | {done.destination} | {done.path} | {done.action.replace('created', 'new')} |")
+        if done.kind == "live-state":
+            notes.append(f"unfinished: {what}")
+        if done.similar:
+            notes.append(f"similar: {what} ~ {done.similar[0].short_name}")
+    notes += [f"rotate: {name}" for done in receipts for name in done.rotate]
+    notes += [f"waits for the user: brain inbox diff {id}" for done in receipts for id in done.proposals]
+    notes += [warning for done in receipts for warning in done.warnings]
+    saved = sum(done.saved for done in receipts)
+    marker = f"save-session: saved {saved} items at {timestamp(time.time())}"
+    advice = "safe to /compact"
+    if any(done.action == "failed" for done in receipts):
+        advice = "fix the items that failed and send them again"
+    return defuse("\n".join([*rows, "", *dict.fromkeys(notes), marker, advice]))
+
+
+def unsaved_cues(brain: Brain) -> list[str]:
+    return [f"unsaved {cue.kind}: {shorten(cue.text, 300)}" for cue in brain.sessions.unsaved()[-MOST_UNSAVED:]]
+
+
+def session_status(brain: Brain) -> str:
+    lines = []
+    standing = brain.sessions.context().text
+    if standing:
+        lines.append(f"context: {standing}")
+    for session in brain.sessions.status():
+        goal = session.goal or "no goal"
+        if session.own:
+            lines += [f"this session, {session.id}: {goal}", *session.tallies.lines(), *latest_notes(session.notes)]
+        else:
+            lines.append(f"{session.state}, {session.id}: {goal}")
+    lines += unsaved_cues(brain)
+    if not lines:
+        return "No goal, and nothing unsaved."
+    return quote("\n".join(lines), "Open sessions, and what the user said that nobody has saved.")
