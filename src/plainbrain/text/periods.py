@@ -7,27 +7,26 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 
 from plainbrain.core.record import Record
+from plainbrain.text import date_words
+from plainbrain.text.date_words import COUNTS, MONTHS, SEASONS, UNIT_DAYS, WEEKDAYS
+from plainbrain.text.phrasing import one_line
 
 Days = tuple[date, date]  # the first day, and the day after the last
+Parts = dict[str, str]  # the named groups of a rule's pattern, in lower case
 
 YEARS_BACK = 10
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # as in the north
-NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3, "few": 3} | {word: n for n, word in enumerate(NUMBERS)}
-UNIT_DAYS = {"day": 1, "week": 7, "month": 31, "year": 366}
+LONGEST_NAME = 80  # characters in which an option may name a period
+SATURDAY = WEEKDAYS.index("saturday")
+# Words that may stand around a period without changing when it starts.
+LINKING = ("on", "in", "over", "during", "since", "from", "to", "between", "and", "the")
 
-MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
+MONTH = rf"(?P<month>{date_words.MONTH})\b\.?"
+DAY = rf"(?P<day>[0-3]?\d){date_words.ORDINAL}?\b"
 YEAR = r"(?P<year>(?:19|20)\d\d)"
 OF_YEAR = rf"(?:, ?| of | ){YEAR}"
-SEASON = rf"(?P<season>{'|'.join(SEASONS)})"
-COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(COUNTS)})"
-UNIT = r"(?P<unit>day|week|month|year)s?"
+SEASON = f"(?P<season>{date_words.SEASON})"
+COUNT = f"(?P<count>{date_words.COUNT})"
+UNIT = f"(?P<unit>{date_words.UNIT})s?"
 # "May", "March" and "2048" are dates only after a word that makes them so.
 LEAD = r"(?P<lead>in|during|since|from|between|until|before|after|last|this|early|late|mid|(?:start|end|week) of)[ -]"
 
@@ -39,34 +38,66 @@ class Period(Record):
     relative: bool  # counted from today, so a turn that holds the same words meant another time
 
 
+class _Mention(Record):
+    name: str
+    meanings: list[Days]
+    relative: bool
+
+
 def find_period(query: str, now: float) -> Period | None:
     """The time named in the query. Of several dates, the stretch from the earliest to the latest."""
-    today = datetime.fromtimestamp(now).date()
-    rest = " ".join(query.split())
-    found: list[list[Days]] = []
-    names = []
-    relative = True
+    mentions, rest = _mentions(query, datetime.fromtimestamp(now).date())
+    if not mentions:
+        return None
+    return Period(
+        spans=tuple((_midnight(start), _midnight(end)) for start, end in _meanings(mentions)),
+        names=tuple(mention.name for mention in mentions),
+        rest=rest,
+        relative=all(mention.relative for mention in mentions),
+    )
+
+
+def first_day(text: str, today: date) -> date | None:
+    """The day on which a period starts, if the text names a period and nothing else."""
+    text = text.lower()
+    # "After March" names March, but does not start when March does.
+    if len(text) > LONGEST_NAME or text.startswith(("before", "after", "until")):
+        return None
+    for lead in ("", "in ", "on "):  # standing alone, "March" and "Friday" can only be dates
+        mentions, rest = _mentions(lead + text, today)
+        if mentions and all(word in LINKING for word in rest.split()):
+            return _meanings(mentions)[0][0]
+    return None
+
+
+def _mentions(query: str, today: date) -> tuple[list[_Mention], str]:
+    """Each time that the query names, and the query without them."""
+    rest = one_line(query)
+    mentions = []
     for pattern, resolve in RULES:
         # A date is no part of a path, a version or a longer name.
-        for match in reversed(list(re.finditer(rf"(?<![\w./-]){pattern}(?![\w/-]|\.\w)", rest, re.IGNORECASE))):
+        matches = list(re.finditer(rf"(?<![\w./-]){pattern}(?![\w/-]|\.\w)", rest, re.IGNORECASE))
+        for match in reversed(matches):
             parts = {name: value.casefold() for name, value in match.groupdict().items() if value}
             try:
                 meanings = resolve(parts, today)
             except (ValueError, KeyError):  # no such day, or a letter that only looks like one of ours
                 continue
-            if parts.get("lead") == "since" or rest[: match.start()].lower().endswith("since "):
+            before = rest[: match.start()]
+            if parts.get("lead") == "since" or before.lower().endswith("since "):
                 meanings = [(start, today + timedelta(1)) for start, _ in meanings]
             if meanings:
-                found.append(meanings)
-                names.append(match[0])
-                relative &= resolve not in (_day, _month, _year)
-                rest = f"{rest[: match.start()]}|{rest[match.end() :]}"
-    if not found:
-        return None
-    if len(found) > 1:
-        found = [[(min(each[0][0] for each in found), max(each[0][1] for each in found))]]
-    spans = tuple((_midnight(start), _midnight(end)) for start, end in found[0])
-    return Period(spans=spans, names=tuple(names), rest=" ".join(rest.replace("|", " ").split()), relative=relative)
+                relative = resolve not in (_day, _month, _year)
+                mentions.append(_Mention(name=match[0], meanings=meanings, relative=relative))
+                rest = f"{before}|{rest[match.end() :]}"  # the bar keeps the words on either side from joining up
+    return mentions, one_line(rest.replace("|", " "))
+
+
+def _meanings(mentions: list[_Mention]) -> list[Days]:
+    if len(mentions) == 1:
+        return mentions[0].meanings
+    latest = [mention.meanings[0] for mention in mentions]
+    return [(min(start for start, _ in latest), max(end for _, end in latest))]
 
 
 def _midnight(day: date) -> float:
@@ -74,45 +105,60 @@ def _midnight(day: date) -> float:
     return datetime.combine(max(day, date(1970, 1, 3)), datetime.min.time()).timestamp()
 
 
+def _first_of(year: int, month: int) -> date:
+    """The first day of a month, whose number may lie outside 1 to 12."""
+    years, index = divmod(month - 1, 12)
+    return date(year + years, index + 1, 1)
+
+
 def _months(year: int, month: int, length: int = 1) -> Days:
-    first = year * 12 + month - 1
-    return date(first // 12, first % 12 + 1, 1), date((first + length) // 12, (first + length) % 12 + 1, 1)
+    return _first_of(year, month), _first_of(year, month + length)
 
 
 def _days(first: date, length: int = 1) -> Days:
     return first, first + timedelta(length)
 
 
-def _yearly(parts: dict[str, str], today: date, within: Callable[[int], Days]) -> list[Days]:
+def _yearly(parts: Parts, today: date, within: Callable[[int], Days]) -> list[Days]:
+    """The days in the year that is named or, where none is, in each of the past years."""
     if "year" in parts:
         return [within(int(parts["year"]))]
+    lead = parts.get("lead")
     meanings = []
     for year in range(today.year, today.year - YEARS_BACK, -1):
         try:
             start, end = within(year)
         except ValueError:  # 29 February
             continue
-        if (end if parts.get("lead") == "last" else start) <= today:
+        if end <= today or (start <= today and lead != "last"):
             meanings.append((start, end))
-    return meanings[:1] if parts.get("lead") in ("last", "this") else meanings
+    if lead in ("last", "this"):
+        return meanings[:1]
+    return meanings
 
 
-def _month_number(parts: dict[str, str]) -> int:
-    return int(parts["month"]) if parts["month"].isdigit() else MONTHS.index(parts["month"][:3]) + 1
+def _month_number(parts: Parts) -> int:
+    month = parts["month"]
+    if month.isdigit():
+        return int(month)
+    return MONTHS.index(month[:3]) + 1
 
 
-def _day(parts: dict[str, str], today: date) -> list[Days]:
+def _day(parts: Parts, today: date) -> list[Days]:
     return _yearly(parts, today, lambda year: _days(date(year, _month_number(parts), int(parts["day"]))))
 
 
-def _month(parts: dict[str, str], today: date) -> list[Days]:
+def _month(parts: Parts, today: date) -> list[Days]:
     if "season" in parts:
         return _yearly(parts, today, lambda year: _months(year, SEASONS[parts["season"]], 3))
     return _yearly(parts, today, lambda year: _months(year, _month_number(parts)))
 
 
-def _year(parts: dict[str, str], today: date) -> list[Days]:
-    return [_months(int(parts["year"]), 1, 12)] if int(parts["year"]) <= today.year else []
+def _year(parts: Parts, today: date) -> list[Days]:
+    year = int(parts["year"])
+    if year > today.year:
+        return []
+    return [_months(year, 1, 12)]
 
 
 def _back(unit: str, count: int, today: date) -> Days:
@@ -121,36 +167,44 @@ def _back(unit: str, count: int, today: date) -> Days:
         return _days(today - timedelta(count))
     if unit == "week":
         return _days(today - timedelta(today.weekday() + 7 * count), 7)
-    return _months(today.year, today.month - count) if unit == "month" else _months(today.year - count, 1, 12)
+    if unit == "month":
+        return _months(today.year, today.month - count)
+    return _months(today.year - count, 1, 12)
 
 
-def _count(parts: dict[str, str]) -> int:
+def _count(parts: Parts) -> int:
     word = parts.get("count", "one")
     return int(word) if word.isdigit() else COUNTS[word]
 
 
-def _ago(parts: dict[str, str], today: date) -> list[Days]:
+def _ago(parts: Parts, today: date) -> list[Days]:
     return [_back(parts["unit"], _count(parts), today)]
 
 
-def _past(parts: dict[str, str], today: date) -> list[Days]:
+def _past(parts: Parts, today: date) -> list[Days]:
     return [(today - timedelta(_count(parts) * UNIT_DAYS[parts["unit"]]), today + timedelta(1))]
 
 
-def _calendar(parts: dict[str, str], today: date) -> list[Days]:
-    return [_back(parts["unit"], parts["lead"] == "last", today)]
+def _calendar(parts: Parts, today: date) -> list[Days]:
+    count = 1 if parts["lead"] == "last" else 0
+    return [_back(parts["unit"], count, today)]
 
 
-def _weekday(parts: dict[str, str], today: date) -> list[Days]:
-    weekend = parts["weekday"] == "weekend"
-    back = (today.weekday() - (5 if weekend else WEEKDAYS.index(parts["weekday"]))) % 7
-    if parts["lead"] == "last" and back <= weekend:
+def _weekday(parts: Parts, today: date) -> list[Days]:
+    if parts["weekday"] == "weekend":
+        first = SATURDAY
+        length = 2
+    else:
+        first = WEEKDAYS.index(parts["weekday"])
+        length = 1
+    back = (today.weekday() - first) % 7
+    if parts["lead"] == "last" and back < length:  # the present one is not the last one
         back += 7
-    return [_days(today - timedelta(back), 1 + weekend)]
+    return [_days(today - timedelta(back), length)]
 
 
 # The most specific first: each takes its words out of the query.
-RULES: tuple[tuple[str, Callable[[dict[str, str], date], list[Days]]], ...] = (
+RULES: tuple[tuple[str, Callable[[Parts, date], list[Days]]], ...] = (
     (rf"{YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?:T[\d:.]{{1,15}}Z?)?", _day),
     (rf"{DAY} (?:of )?{MONTH}{OF_YEAR}", _day),
     (rf"{MONTH} {DAY}(?:{OF_YEAR})?", _day),
@@ -168,5 +222,5 @@ RULES: tuple[tuple[str, Callable[[dict[str, str], date], list[Days]]], ...] = (
     (rf"(?:the last|past) (?:{COUNT} )?{UNIT}(?! of)", _past),
     (rf"last {COUNT} {UNIT}(?! of)", _past),
     (r"(?P<lead>last|this) (?P<unit>week|month|year)(?! of| before)", _calendar),
-    (rf"(?P<lead>last|this|on|since) (?P<weekday>{'|'.join(WEEKDAYS)}|weekend)(?! of| before)", _weekday),
+    (rf"(?P<lead>last|this|on|since) (?P<weekday>{date_words.WEEKDAY}|weekend)(?! of| before)", _weekday),
 )

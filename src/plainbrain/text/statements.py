@@ -5,8 +5,15 @@ Most forms are tied to the opening of a clause, since "the scheduler decided to"
 
 from __future__ import annotations
 
-from plainbrain.text.own_words import word_set
-from plainbrain.text.signals import FILLERS, VERBS, Wording, complains, phrases
+import re
+
+from plainbrain.text.kinds import kind_called
+from plainbrain.text.own_words import own_sentences
+from plainbrain.text.signals import FILLERS, VERBS, Wording, complains, phrases, read
+from plainbrain.text.words import word_set
+
+LONGEST_SENTENCE = 700  # characters that are read of one sentence
+_REQUEST = r"(?i)^.*?\b(?:remember|memori[sz]e|in mind|forget|reference|memory|note)\b(?: that\b)?[\s,:]*"
 
 _PASSING = phrases(
     """you_said you_suggested you_did you_just you_wrote was_: used_to kidding joking lol my_old my_last at_my
@@ -115,8 +122,24 @@ class _Phrasing:
         return not self.signals.isdisjoint(signals)
 
 
+def stated_in(text: str) -> str:
+    """The one of `kinds.KINDS` that the text's first sentence states outright. Empty for most texts."""
+    sentences = own_sentences(text)
+    if not sentences:
+        return ""
+    sentence = sentences[0][:LONGEST_SENTENCE]
+    kind = stated_kind(read(sentence))
+    if kind == "remember":  # a request to remember names no kind, but the fact after it may
+        kind = stated_kind(read(re.sub(_REQUEST, "", sentence)))
+    if kind == "remember":
+        return ""
+    return kind_called(kind)
+
+
 def stated_kind(statement: Wording) -> str:
-    """The kind that a statement's wording states outright. Empty for most."""
+    """The kind that a statement's wording states outright, by the name that a cue has for it. Empty for most."""
+    if not statement.clauses:
+        return ""
     said = _Phrasing(statement)
     if said.begins((" open question ",)) and said.holds(_POSING):
         return "question"
