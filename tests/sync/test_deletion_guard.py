@@ -9,7 +9,7 @@ import pytest
 
 from helpers import note, write
 from plainbrain.errors import NeedsUser
-from plainbrain.sync.deletion_guard import DeletionGuard
+from plainbrain.sync.personal.deletion_guard import DeletionGuard
 from sync.machines import Lagging, Machine, bare
 
 
@@ -145,7 +145,7 @@ def test_an_edit_made_while_a_sync_runs_is_not_overtaken_by_older_text(pair):
         write(two.dir / "a.md", newer)
         return DeletionGuard(*args)
 
-    with mock.patch("plainbrain.sync.personal_sync.DeletionGuard", edited_first):
+    with mock.patch("plainbrain.sync.personal.syncing.DeletionGuard", edited_first):
         assert two.sync().pushed == []
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plainbrain.sync.line_merge import line_ids, merge_lines
+from plainbrain.sync.merging.lines import line_ids, merge_lines
 
 CASES = {
     "two appends": ("# I\n- a\n", "# I\n- a\n- b\n", "# I\n- a\n- c\n", "# I\n- a\n- b\n- c\n"),

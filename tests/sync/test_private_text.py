@@ -6,10 +6,10 @@ import random
 import pytest
 
 from helpers import git, note, write
-from plainbrain.sync import private_text
 from plainbrain.sync.contract import Item
-from plainbrain.sync.file_merge import Outcome
-from plainbrain.sync.private_text import BLANK
+from plainbrain.sync.local import private_text
+from plainbrain.sync.local.private_text import BLANK
+from plainbrain.sync.merging.files import Outcome
 from sync.machines import Lagging, Machine
 from sync.stores import empty_store, kinds
 

@@ -5,7 +5,7 @@ import pytest
 
 from helpers import make_repo, note, write
 from plainbrain.formats import note as note_format
-from plainbrain.sync.local_files import LocalFiles
+from plainbrain.sync.local.files import LocalFiles
 from sync.machines import Lagging, Machine
 from sync.stores import empty_store, kinds
 

@@ -13,8 +13,8 @@ from plainbrain.cli import syncing
 from plainbrain.core import config, folders
 from plainbrain.errors import Conflict, NotFound
 from plainbrain.sync.contract import Item
-from plainbrain.sync.line_merge import line_ids
-from plainbrain.sync.team_notes import published
+from plainbrain.sync.merging.lines import line_ids
+from plainbrain.sync.team.notes import published
 from sync.machines import Lagging, Machine
 
 FACT = "The zebra cluster is reached through the quokka bastion"

@@ -12,12 +12,13 @@ from typing import Any
 from plainbrain.changes.writer import Writer
 from plainbrain.core.context import Context
 from plainbrain.errors import BadInput, Unreadable, WriteFailed
-from plainbrain.sync import keys, private_text
-from plainbrain.sync.file_merge import Outcome
-from plainbrain.sync.local_files import LocalFiles
-from plainbrain.sync.pulling import IMPORT, Arrival, apply
+from plainbrain.sync import keys
+from plainbrain.sync.local import private_text
+from plainbrain.sync.local.files import LocalFiles
+from plainbrain.sync.local.secret_scan import secrets_in
+from plainbrain.sync.merging.arrivals import IMPORT, Arrival, apply
+from plainbrain.sync.merging.files import Outcome
 from plainbrain.sync.report import Transfer
-from plainbrain.sync.secret_scan import secrets_in
 from plainbrain.text.phrasing import plural
 from plainbrain.upkeep import backup
 from plainbrain.upkeep.conflict_copies import copy_name

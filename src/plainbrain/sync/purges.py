@@ -15,10 +15,11 @@ from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
 from plainbrain.episodes.phrases import fold
 from plainbrain.formats.document import Document
-from plainbrain.sync import keys, private_text
+from plainbrain.sync import keys
 from plainbrain.sync.contract import Item
-from plainbrain.sync.file_merge import RECORDED
-from plainbrain.sync.local_files import LocalFiles
+from plainbrain.sync.local import private_text
+from plainbrain.sync.local.files import LocalFiles
+from plainbrain.sync.merging.files import RECORDED
 from plainbrain.sync.mirror import Base, Mirror, lineage
 from plainbrain.upkeep.purge.purging import tombstones_path
 

@@ -17,7 +17,7 @@ from plainbrain.core import folders, limits, locks
 from plainbrain.core.memory import Hit
 from plainbrain.core.paths import absolute
 from plainbrain.core.state import faults
-from plainbrain.errors import BadInput, BrainError, NeedsUser, NotFound
+from plainbrain.errors import BadInput, BrainError, NeedsUser, NotFound, Unreadable
 from plainbrain.search.index_set import Filter
 from plainbrain.sync import mirror
 from plainbrain.sync.contract import RemoteError, Stale, anchored, backend_for, open_remote
@@ -128,7 +128,7 @@ class Remotes:
 
         `stop` takes the note back.
         """
-        from plainbrain.sync.proposals import share
+        from plainbrain.sync.team.sharing import share
 
         self._writer.author.must_be_user("share a note with a team")
         known, chosen = self._context.settings["team_remotes"], list(teams)
@@ -203,8 +203,8 @@ class Remotes:
     def _run_rounds(self, report: Transfer, url: str, progress: Progress | None, choices: Choices) -> None:
         from plainbrain.sync.backends import git
         from plainbrain.sync.connection import Connection
-        from plainbrain.sync.personal_sync import PersonalSync
-        from plainbrain.sync.team_sync import TeamSync
+        from plainbrain.sync.personal.syncing import PersonalSync
+        from plainbrain.sync.team.syncing import TeamSync
 
         name, team = report.remote, self._is_team(report.remote)
         with open_remote(name, url) as remote:
@@ -230,10 +230,20 @@ class Remotes:
         Episodes(self._context).clean()
 
     def _clear_inbox(self) -> None:
-        from plainbrain.sync.proposals import is_outdated
+        """Drop the proposals of sync that have been overtaken, as when another machine settled the conflict."""
+        from plainbrain.sync.merging import conflicts
+        from plainbrain.sync.team import adopting
 
-        for proposal in filter(is_outdated, self._writer.inbox.waiting()):
-            self._writer.inbox.settle(proposal, rejected=False)
+        checks = {"settle_conflict": conflicts.is_outdated, "adopt_shared": adopting.is_outdated}
+        for proposal in self._writer.inbox.waiting():
+            if proposal.action not in checks:
+                continue
+            try:
+                outdated = checks[proposal.action](proposal.args)
+            except Unreadable:
+                outdated = True
+            if outdated:
+                self._writer.inbox.settle(proposal, rejected=False)
 
     def after_session(self) -> list[Transfer]:
         """Sync if `auto_sync` is on. Nobody watches, so the next conversation tells of a new failure or hold-up."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core.record import Record
@@ -35,6 +36,9 @@ class Transfer:
     diff: str = ""  # in a dry run, what would change here
     round_trips: int = 0  # calls made to the remote
     error: str = ""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
     def add(self, receipt: Receipt) -> None:
         """Take note of a change to the files here."""

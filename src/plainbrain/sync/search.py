@@ -7,9 +7,10 @@ from functools import partial
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Hit, Memory
 from plainbrain.search.index_set import Filter
-from plainbrain.sync import keys, team_notes
+from plainbrain.sync import keys
 from plainbrain.sync.connection import vector_for, with_retries
 from plainbrain.sync.contract import Item, Query, Remote
+from plainbrain.sync.team import notes as team_notes
 from plainbrain.text.dates import given_day
 from plainbrain.text.words import content_words
 

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from plainbrain.changes.commit import locked
-from plainbrain.changes.plan import Plan, Request
+from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
 from plainbrain.core import folders
@@ -21,13 +21,14 @@ from plainbrain.sync import keys, purges
 from plainbrain.sync.connection import Connection
 from plainbrain.sync.contract import Item, RemoteError, is_sealed
 from plainbrain.sync.keys import own_key
-from plainbrain.sync.local_files import LocalFiles
+from plainbrain.sync.local.files import LocalFiles
+from plainbrain.sync.local.own_changes import latest_change
+from plainbrain.sync.merging.arrivals import PULL
 from plainbrain.sync.mirror import lineage
-from plainbrain.sync.own_changes import latest_change
-from plainbrain.sync.pulling import PULL
 from plainbrain.sync.report import Choices
-from plainbrain.sync.team_notes import author_of, copy_ending, copy_path, original, plain, quoted
-from plainbrain.sync.team_outgoing import TeamOutgoing
+from plainbrain.sync.team.adopting import adoption_request
+from plainbrain.sync.team.notes import copy_ending, copy_path, original, quoted
+from plainbrain.sync.team.outgoing import TeamOutgoing
 
 
 def _erase_copies(writer: Writer, paths: Collection[str]) -> None:
@@ -105,7 +106,7 @@ class TeamSync:
             for path, (item, memory) in wanted.items():
                 plan.put(path, text := quoted(name, item, memory))
                 if memory.type == "feedback":
-                    plan.proposals.append(_adoption(path, text, item, memory))
+                    plan.proposals.append(adoption_request(path, text, item, memory))
             plan.summary = PULL + name
             return Receipt(action="updated")
 
@@ -133,14 +134,3 @@ class TeamSync:
     def _is_new(self, path: str, item: Item) -> bool:
         """A copy that the user has withdrawn stays so, until its author changes the note."""
         return self._mirror.copied.get(path) != item.id or not os.path.exists(path)
-
-
-def _adoption(path: str, text: str, item: Item, memory: Memory) -> Request:
-    seen = folders.digest(text)
-    return Request(
-        "adopt_shared",
-        {"path": path, "seen": seen},
-        f"Adopt guidance that {author_of(item)} shared: {plain(memory.name)}",
-        "Until you accept it, it is only quoted as a teammate's words.",
-        key=f"{path} {seen}",
-    )

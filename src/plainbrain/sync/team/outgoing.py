@@ -9,14 +9,15 @@ from functools import cached_property
 from plainbrain.changes.journal import Journal
 from plainbrain.core import config, folders
 from plainbrain.core.memory import Memory
-from plainbrain.sync import keys, private_text, purges
+from plainbrain.sync import keys, purges
 from plainbrain.sync.connection import Connection
 from plainbrain.sync.keys import SHARED, own_key
-from plainbrain.sync.local_files import LocalFiles
-from plainbrain.sync.own_changes import OwnChanges
+from plainbrain.sync.local import private_text
+from plainbrain.sync.local.files import LocalFiles
+from plainbrain.sync.local.own_changes import OwnChanges
+from plainbrain.sync.local.secret_scan import held_back
 from plainbrain.sync.report import Choices
-from plainbrain.sync.secret_scan import held_back
-from plainbrain.sync.team_notes import is_approved, plain, published, shared_with, why_not_shareable
+from plainbrain.sync.team.notes import is_approved, plain, published, shared_with, why_not_shareable
 from plainbrain.upkeep.purge.purging import tombstones_path
 
 GONE = "it is gone, but was not forgotten through Plainbrain"

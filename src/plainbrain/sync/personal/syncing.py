@@ -12,18 +12,19 @@ from plainbrain.core import folders
 from plainbrain.core.memory import Memory
 from plainbrain.core.paths import relative_path
 from plainbrain.errors import Unreadable
-from plainbrain.sync import keys, private_text, purges
+from plainbrain.sync import keys, purges
 from plainbrain.sync.connection import Connection
 from plainbrain.sync.contract import Item, RemoteError, is_sealed
-from plainbrain.sync.deletion_guard import DeletionGuard
-from plainbrain.sync.file_merge import Keeper, Outcome
-from plainbrain.sync.local_files import LocalFiles, Snapshot
+from plainbrain.sync.local import private_text
+from plainbrain.sync.local.files import LocalFiles, Snapshot
+from plainbrain.sync.local.own_changes import OwnChanges, latest_change
+from plainbrain.sync.local.secret_scan import held_back
+from plainbrain.sync.merging.arrivals import PULL, Arrival, apply
+from plainbrain.sync.merging.files import Keeper, Outcome
 from plainbrain.sync.mirror import lineage
-from plainbrain.sync.own_changes import OwnChanges, latest_change
-from plainbrain.sync.pulling import PULL, Arrival, apply
+from plainbrain.sync.personal.deletion_guard import DeletionGuard
+from plainbrain.sync.personal.restore_guard import WHAT_NEXT, RestoreGuard
 from plainbrain.sync.report import Choices
-from plainbrain.sync.restore_guard import WHAT_NEXT, RestoreGuard
-from plainbrain.sync.secret_scan import held_back
 from plainbrain.upkeep.purge.purging import erase_remains, erase_traces, tombstones_path
 
 HOLDS_PRIVATE = (

@@ -25,6 +25,7 @@ from plainbrain.text.quoting import defuse
 from plainbrain.upkeep.conflict_copies import COPY
 
 SHAREABLE = ("note", "record")
+EVERY_TEAM = "true"  # in a note's `shared` field, in place of the names of teams
 SHARED_CHARS = 100_000
 
 

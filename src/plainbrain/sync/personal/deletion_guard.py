@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from plainbrain.sync import keys, purges
-from plainbrain.sync.local_files import LocalFiles, Snapshot
+from plainbrain.sync.local.files import LocalFiles, Snapshot
+from plainbrain.sync.local.own_changes import OwnChanges
 from plainbrain.sync.mirror import Mirror
-from plainbrain.sync.own_changes import OwnChanges
 from plainbrain.text.phrasing import plural
 
 MANY = 3  # fewer missing files are never taken for an accident, unless nothing is left

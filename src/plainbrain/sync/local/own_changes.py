@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from plainbrain.changes.journal import Change, Journal
 from plainbrain.changes.plan import Edit
-from plainbrain.sync.pulling import IMPORT, PULL
+from plainbrain.sync.merging.arrivals import IMPORT, PULL
 
 CHANGES = 5_000  # how far back the journal is read
 VERSIONS = 30  # how many of a file's earlier texts are read from it

@@ -19,9 +19,10 @@ from plainbrain.core.store import Store, is_project_folder
 from plainbrain.episodes.archive import Archive, oldest_day
 from plainbrain.errors import Unreadable
 from plainbrain.search import sources
-from plainbrain.sync import excluded_entries, private_text
 from plainbrain.sync.keys import NEVER, fault_in, is_episode, repo_of, split
+from plainbrain.sync.local import private_text
 from plainbrain.sync.mirror import Mirror
+from plainbrain.sync.personal import excluded_entries
 
 LIVE_FILES = ("STATUS.md", "TODO.md")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from plainbrain.changes import readable
-from plainbrain.changes.plan import Plan, Request
+from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
 from plainbrain.episodes.archive import Archive
@@ -16,8 +16,10 @@ from plainbrain.errors import BadInput
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
 from plainbrain.search import sources
-from plainbrain.sync import keys, private_text
-from plainbrain.sync.file_merge import Outcome
+from plainbrain.sync import keys
+from plainbrain.sync.local import private_text
+from plainbrain.sync.merging import conflicts
+from plainbrain.sync.merging.files import Outcome
 from plainbrain.sync.report import Transfer
 from plainbrain.upkeep.conflict_copies import COPY, copy_name
 
@@ -41,27 +43,6 @@ def _renamed(text: str, copy: str) -> str:
     return document.text
 
 
-def _conflict_request(copy: str) -> Request:
-    return Request(
-        "settle_conflict",
-        {"path": COPY.sub("", copy), "copy": copy},
-        f"Join the two versions of {os.path.basename(COPY.sub('', copy))}",
-        f"It was changed on two machines. The other version is {copy}. Reject this to keep them as two notes.",
-        key=copy,
-    )
-
-
-def _rivals_request(path: str, rivals: Sequence[str]) -> Request:
-    lines = sorted(rivals)
-    return Request(
-        "settle_conflict",
-        {"path": path, "lines": lines},
-        f"Keep this machine's wording in {os.path.basename(path)}",
-        f"Two machines changed the same lines of {path}, which holds both wordings. Reject this to keep both.",
-        key=f"{path} {lines}",
-    )
-
-
 def _keep_copy(plan: Plan, arrival: Arrival, version: str) -> dict[str, str]:
     """Put the other version of a note beside it. Returns the copy's text by its key, unless it was there already."""
     # The name travels, so no private span goes into its hash.
@@ -75,7 +56,7 @@ def _keep_copy(plan: Plan, arrival: Arrival, version: str) -> dict[str, str]:
         key, path = copy_name(arrival.key, seed), copy_name(arrival.path, seed)
     text = _renamed(version, path)
     plan.put(path, text)
-    plan.proposals.append(_conflict_request(path))
+    plan.proposals.append(conflicts.copy_request(path))
     return {key: text}
 
 
@@ -110,11 +91,11 @@ def _plan_arrival(plan: Plan, arrival: Arrival, done: Applied) -> None:
     for loser in outcome.losers:
         done.texts.update(_keep_copy(plan, arrival, loser))
     if outcome.rivals:
-        plan.proposals.append(_rivals_request(path, outcome.rivals))
+        plan.proposals.append(conflicts.rivals_request(path, outcome.rivals))
     if outcome.losers or outcome.rivals:
         done.conflicts.add(key)
-    if before is None and COPY.search(key) and is_open_conflict(outcome.text):
-        plan.proposals.append(_conflict_request(path))
+    if before is None and COPY.search(key) and conflicts.is_open(outcome.text):
+        plan.proposals.append(conflicts.copy_request(path))
 
 
 def apply(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Transfer) -> Applied:
@@ -139,11 +120,6 @@ def apply(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tra
     report.pulled += done.texts
     report.deleted += [key for key, text in done.texts.items() if text is None]
     return done
-
-
-def is_open_conflict(copy_text: str | None) -> bool:
-    """Whether a conflict's copy has yet to be joined to its note."""
-    return any(memory.status != "merged" for memory in keys.memories("brain/copy.md", copy_text))
 
 
 def _apply_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -> dict[str, str | None]:

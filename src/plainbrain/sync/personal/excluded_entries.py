@@ -8,7 +8,7 @@ from collections.abc import Callable
 from plainbrain.formats import live, mem_jsonl
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline
-from plainbrain.sync.line_merge import merge_lines
+from plainbrain.sync.merging.lines import merge_lines
 
 Allows = Callable[[str], bool]  # whether the repo of this key or name is synced
 

@@ -8,8 +8,9 @@ from typing import Literal
 
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
-from plainbrain.sync import keys, private_text
-from plainbrain.sync.line_merge import merge_lines
+from plainbrain.sync import keys
+from plainbrain.sync.local import private_text
+from plainbrain.sync.merging.lines import merge_lines
 
 STAMPS = ("created", "modified", "originsessionid")
 RECORDED = re.compile(r"\*\*Why:\*\* Recorded \d{4}-\d\d-\d\d\.")  # in a note that was given no reason

@@ -118,6 +118,11 @@ def hidden_file(key: str, text: str | None) -> str | None:
     return text and hidden(key, text)
 
 
+def has_any(key: str, text: str) -> bool:
+    """True if the text holds anything private. A blank does not count."""
+    return hidden(key, text) != text
+
+
 def spans_of(key: str, text: str) -> list[Span]:
     """Every span, in order. Blanks count too."""
     ranges = _ranges(key, text)

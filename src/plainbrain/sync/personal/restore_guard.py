@@ -13,11 +13,12 @@ from difflib import get_close_matches
 
 from plainbrain.formats import index_file
 from plainbrain.formats.document import Document
-from plainbrain.sync import keys, private_text
-from plainbrain.sync.local_files import LocalFiles, Snapshot
+from plainbrain.sync import keys
+from plainbrain.sync.local import private_text
+from plainbrain.sync.local.files import LocalFiles, Snapshot
+from plainbrain.sync.local.own_changes import OwnChanges, undoes_a_pull
+from plainbrain.sync.merging.arrivals import PULL
 from plainbrain.sync.mirror import Mirror
-from plainbrain.sync.own_changes import OwnChanges, undoes_a_pull
-from plainbrain.sync.pulling import PULL
 
 DELETED = "it was deleted outside Plainbrain"
 EARLIER = "it has gone back to an earlier version"

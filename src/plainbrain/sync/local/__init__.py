@@ -1,0 +1,1 @@
+"""This machine's files, and what of them must not leave it."""

@@ -1,0 +1,1 @@
+"""Sync between one person's machines. Start at `syncing.PersonalSync.run`."""

@@ -1,0 +1,1 @@
+"""Sharing notes with a team. Start at `syncing.TeamSync.run`."""
