@@ -6,7 +6,7 @@ import os
 import time
 from functools import cached_property
 
-from plainbrain.core import checkouts, claude_folders, config, folders, limits
+from plainbrain.core import checkouts, claude_folders, config, folders, limits, state
 from plainbrain.core.git import came_with_clone
 from plainbrain.core.paths import absolute, home, is_inside
 from plainbrain.core.repo import Repo, find_repo, repo_key
@@ -37,7 +37,7 @@ REPO_TREES = (".claude/rules", ".claude/memory", ".claude/agent-memory", ".agent
 
 
 def state_folder(brain: str) -> str:
-    return os.path.join(folders.state_dir(), "brains", folders.fingerprint(os.path.realpath(brain)))
+    return state.BRAINS.user_path(folders.fingerprint(os.path.realpath(brain)))
 
 
 class Context:
@@ -87,6 +87,14 @@ class Context:
     @property
     def repo_key(self) -> str:
         return self.repo.key if self.repo else ""
+
+    @property
+    def branch(self) -> str:
+        return self.repo.branch if self.repo else ""
+
+    @property
+    def repo_root(self) -> str:
+        return self.repo.root if self.repo else ""
 
     @property
     def writable_repo(self) -> Repo | None:
@@ -145,11 +153,11 @@ class Context:
         return _moved_memory(os.path.join(folders.claude_dir(), "settings.json"))
 
     def record_path(self, key: str) -> str:
-        return os.path.join(self.state, "repos", f"{key}.json")
+        return state.REPOS.path(self, f"{key}.json")
 
     def repo_records(self) -> dict[str, dict[str, Any]]:
         """What `record_project` has kept of each repo, by its key."""
-        names = folders.names_in(os.path.join(self.state, "repos"))
+        names = folders.names_in(state.REPOS.path(self))
         keys = (name.removesuffix(".json") for name in names if name.endswith(".json"))
         return {key: folders.read_json(self.record_path(key)) for key in keys}
 
@@ -217,7 +225,7 @@ class Context:
 
     def repo_state_folders(self, parent: str) -> list[str]:
         """This repo's folders within a folder of our state: one for each key that it has had."""
-        return [os.path.join(parent, key) for key in self.repo_keys or ("no-repo",)]
+        return [os.path.join(parent, key) for key in self.repo_keys or (state.NO_REPO,)]
 
     def repo_state_file(self, parent: str, name: str) -> str:
         """The file of this name in one of those folders, or else where it is to be made."""
@@ -264,7 +272,7 @@ class Context:
             files = ("STATUS.md", "TODO.md", "CLAUDE.local.md")
             stores.append(Store(id="workspace", kind="workspace", root=self.workspace, files=files, trees=()))
         for key in ("", *self.repo_keys):  # teammates' notes, as sync brought them
-            root = os.path.join(self.state, "team", key or "global")
+            root = state.TEAM_NOTES.path(self, key or "global")
             stores.append(Store(id=f"team:{key or 'global'}", kind="team", root=root, repo=key))
         skill = os.path.join(folders.claude_dir(), "skills", "mem")
         stores.append(Store(id="mem", kind="extra", root=skill, files=("mem.jsonl",), trees=()))

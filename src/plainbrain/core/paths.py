@@ -20,7 +20,16 @@ def home() -> str:
 
 def tilde(path: str) -> str:
     """A path as people write it, with `~` for the home folder."""
-    return f"~{path[len(home()) :]}" if f"{path}{os.sep}".startswith(home() + os.sep) else path
+    if f"{path}{os.sep}".startswith(home() + os.sep):
+        return "~" + path.removeprefix(home())
+    return path
+
+
+def short_path(path: str, root: str) -> str:
+    """A path to show: relative if it lies in the checkout at `root`, which may be empty, and otherwise with `~`."""
+    if root and path.startswith(root + os.sep):
+        return os.path.relpath(path, root)
+    return tilde(path)
 
 
 def is_inside(path: str, folder: str) -> bool:

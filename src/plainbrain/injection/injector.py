@@ -62,8 +62,8 @@ class Injector:
 
         if not ledger_locations.any_in_reach(self.context):
             return Reply()
-        from plainbrain.capture.cue_hooks import short_path
         from plainbrain.core.folders import fingerprint
+        from plainbrain.core.paths import short_path
         from plainbrain.ledger.reading import rows_for
         from plainbrain.text.quoting import quote
 
@@ -71,7 +71,7 @@ class Injector:
         lines: dict[str, str] = {}
         text = ""
         for topic, paths in rows_for(self.context, prompt):
-            line = f"- {topic}: {', '.join(short_path(self.context, path) for path in paths)}"
+            line = f"- {topic}: {', '.join(short_path(path, self.context.repo_root) for path in paths)}"
             longer = quote("\n".join([*lines.values(), line]), "The ledger's files to read for this task.")
             if fingerprint(line) not in had and limits.count_tokens(longer) <= min(budget, ROW_TOKENS):
                 lines[fingerprint(line)], text = line, longer

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from plainbrain.capture.cue_hooks import short_path
 from plainbrain.core.context import Context
 from plainbrain.core.events import Event, Reply
 from plainbrain.core.limits import count_tokens
 from plainbrain.core.memory import Memory
+from plainbrain.core.paths import short_path
 from plainbrain.core.state.session_log import SessionLog
 from plainbrain.injection.respond import Responder
 from plainbrain.search.search import Filter, Search
@@ -50,7 +50,7 @@ class Rehearsal(Responder):
         missed = {rule.id for rule in self._host.missed_rules()}
         for rule in self.search.memories(Filter(form="rule")):
             if rule.always_loaded and rule.id not in missed:
-                tokens[short_path(self.context, rule.path)] += count_tokens(rule.body)
+                tokens[short_path(rule.path, self.context.repo_root)] += count_tokens(rule.body)
         return +tokens
 
     def _give(self, shown: Shown, moment: str) -> Reply:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.record import Record
-from plainbrain.core.state.elapsed import Elapsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,32 +33,32 @@ class BranchContext(Record):
     handovers: Sequence[Handover] = ()  # the latest first
 
 
-def folder(context: Context) -> str:
-    return os.path.join(context.state, "context")
-
-
 def _path(context: Context, branch: str | None) -> str:
-    if branch is None:
-        branch = context.repo.branch if context.repo else ""
-    name = f"{folders.fingerprint(branch if context.repo else context.cwd)}.json"
-    return context.repo_state_file(folder(context), name)
+    if not context.repo:
+        branch = context.cwd  # outside a repo, each folder has a context of its own
+    elif branch is None:
+        branch = context.branch
+    return context.repo_state_file(state.BRANCH_CONTEXT.path(context), f"{folders.fingerprint(branch)}.json")
 
 
 def read(context: Context, branch: str | None = None) -> BranchContext:
-    """Of the branch that is checked out, unless another is named."""
+    """The context of the branch that is checked out, unless another is named."""
     found = folders.read_json(_path(context, branch))
-    handovers = [Handover(**each) for each in found.get("handovers", ())]
+    handovers = [Handover.from_stored(each) for each in found.get("handovers", ())]
     if handovers:
+        from plainbrain.core.state.elapsed import Elapsed
+
         elapsed = Elapsed(context)
         handovers = [each for each in handovers if not elapsed.outlived(each.time, HANDOVER_DAYS)]
     return BranchContext(text=found.get("text", ""), handovers=handovers)
 
 
 def write(context: Context, branch_context: BranchContext, branch: str | None = None) -> None:
+    from plainbrain.core.state.elapsed import Elapsed
+
     handovers = [each.as_dict() for each in branch_context.handovers]
-    folders.write_json(
-        _path(context, branch), {"version": VERSION, "text": branch_context.text, "handovers": handovers}
-    )
+    stored = {"version": VERSION, "text": branch_context.text, "handovers": handovers}
+    folders.write_json(_path(context, branch), stored)
     Elapsed(context).save()
 
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import os
 import sys
 
+from plainbrain.core import state
 from plainbrain.core.folders import read_start
-from plainbrain.core.state.session_log import KEEP_DAYS, SessionLog
+from plainbrain.core.state.session_log import SessionLog
 from plainbrain.core.times import DAY
 
 TYPE_CHECKING = False
@@ -101,7 +102,7 @@ def of_open_session(context: Context, open_session: OpenSession) -> str:
     if (
         open_session.session
         and not os.path.exists(log.path)
-        and open_session.started < context.clock() - KEEP_DAYS * DAY
+        and open_session.started < context.clock() - state.SESSION_LOGS.keep_days * DAY
     ):
         return "crashed"  # silent for so long that its log has expired
     return of_log(log)

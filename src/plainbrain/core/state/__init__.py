@@ -12,7 +12,13 @@ from plainbrain.core.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from plainbrain.core.context import Context
+    from typing import Protocol
+
+    class OfBrain(Protocol):
+        """What a path needs of a `Context`: the state folder of its brain."""
+
+        state: str
+
 
 # Where a kind lies.
 IN_BRAIN_STATE = "brain"  # in the state folder of one brain
@@ -32,6 +38,8 @@ CARRIED = "carried"
 NAMED_AS_LEFT = "named as left"  # it belongs to this machine's sessions, and the export says so
 LEFT = "left"  # it is bookkeeping that means nothing elsewhere
 
+NO_REPO = "no-repo"  # the folder of a kind that goes by repo, for what happens outside any
+
 
 class Kind(Record, kw_only=False):
     name: str  # of its file or folder
@@ -40,8 +48,11 @@ class Kind(Record, kw_only=False):
     keep_days: int = 0  # 0 keeps it until its owner removes it
     purge: str = HOLDS_NO_WORDS
     export: str = LEFT
+    named_as: str = ""  # what an export calls it, if it is NAMED_AS_LEFT
+    by_repo: bool = False  # it has a folder for each repo, named by the repo's key or NO_REPO
+    expires_itself: bool = False  # its module applies `keep_days`; otherwise `expiry.expire` goes by each file's time
 
-    def path(self, context: Context, *parts: str) -> str:
+    def path(self, context: OfBrain, *parts: str) -> str:
         if self.place == IN_BRAIN_STATE:
             return os.path.join(context.state, self.name, *parts)
         return self.user_path(*parts)
@@ -52,19 +63,44 @@ class Kind(Record, kw_only=False):
         return os.path.join(roots[self.place](), self.name, *parts)
 
 
+# A state folder for each brain. A moved brain has a file here instead, which names the folder that it keeps.
+BRAINS = Kind("brains", "state folder of a brain", IN_USER_STATE)
+
 # Sessions
 SESSION_LOGS = Kind("sessions", "session log line", keep_days=30, purge=CUT_IDS)
-OPEN_SESSIONS = Kind("goals", "session note", purge=CUT_WORDS, export=NAMED_AS_LEFT)
+BRANCH_CONTEXT = Kind(
+    "context",
+    "branch context",
+    purge=CUT_WORDS,
+    export=NAMED_AS_LEFT,
+    named_as="each branch's critical context",
+    by_repo=True,
+)
+OPEN_SESSIONS = Kind(
+    "goals", "session note", purge=CUT_WORDS, export=NAMED_AS_LEFT, named_as="session goals", by_repo=True
+)
 SESSIONS_LOCK = Kind("goals.lock", "lock")
-BRANCH_CONTEXT = Kind("context", "branch context", purge=CUT_WORDS, export=NAMED_AS_LEFT)
 JOBS = Kind("spool", "background job")
 
 # Capture and conversations
-CUES = Kind("cues", "cue", keep_days=7, purge=DROP_RECORD, export=NAMED_AS_LEFT)
-OBSERVATIONS = Kind("observations", "observation", keep_days=90, purge=CUT_WORDS, export=NAMED_AS_LEFT)
+OBSERVATIONS = Kind(
+    "observations", "observation", keep_days=90, purge=CUT_WORDS, export=NAMED_AS_LEFT, named_as="observations"
+)
+CUES = Kind(
+    "cues",
+    "cue",
+    keep_days=7,
+    purge=DROP_RECORD,
+    export=NAMED_AS_LEFT,
+    named_as="unsaved cues",
+    by_repo=True,
+    expires_itself=True,  # a sure cue is never dropped
+)
 EPISODES = Kind("episodes", "archived turn", purge=BY_ITS_OWNER, export=CARRIED)
 CLEANED = Kind("cleaned.json", "mark of the last cleaning")
 OFF_PERIODS = Kind("off", "time when Plainbrain was off", IN_USER_DATA)
+OLD_OFF_PERIODS = Kind("off", "time when Plainbrain was off", IN_USER_STATE)  # moved to OFF_PERIODS when found
+OLD_TOMBSTONES = Kind("tombstones.jsonl", "hash of a purged memory")  # moved to WITHHELD when found
 WITHHELD = Kind("withheld", "hash of purged words", IN_USER_DATA)
 
 # Changes
@@ -91,9 +127,12 @@ REPOS = Kind("repos", "list of a repo's memory folders")
 CHECKOUTS = Kind("checkouts", "checkout's ids", IN_USER_DATA)
 MIRRORS = Kind("remotes", "copy of what a remote holds", purge=BY_ITS_OWNER)
 TEAM_NOTES = Kind("team", "teammate's note", purge=BY_ITS_OWNER)
+LOCAL_REMOTE = Kind("memory.db", "memory in the remote that `brain setup` offers", IN_USER_STATE, purge=BY_ITS_OWNER)
 INSTALLS = Kind("installs", "record of what was installed", IN_USER_STATE)
 CLAUDE_PLUGIN = Kind("claude-plugin", "file of the Claude Code plugin", IN_USER_STATE)
 FAULTS = Kind("faults.jsonl", "failure", IN_USER_STATE)
 FAULTS_TOLD = Kind("faults-told.json", "failure that the user was told of", IN_USER_STATE)
+# Kept here only if the cache cannot be written.
+ALERTS_TOLD = Kind("told", "alert that the user was given", IN_USER_STATE, keep_days=30, expires_itself=True)
 
 KINDS = tuple(value for value in list(globals().values()) if isinstance(value, Kind))

@@ -15,15 +15,23 @@ from plainbrain.core.state.session_log import SessionLog, mark, recent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+    from collections.abc import Callable, Iterable
+    from typing import Any, Protocol
 
     from plainbrain.core.context import Context
     from plainbrain.core.events import Event
-    from plainbrain.episodes.transcripts import Said
+
+    class Said(Protocol):
+        """A turn of a transcript."""
+
+        session: str
+        speaker: str
+        text: str
+
 
 COMPARED_CHARS = 900  # the host cuts a longer prompt short when it lists its schedule
-HOOK_BYTES = 128_000  # of the end of a transcript: what a hook reads, and what a check of evidence reads
+# How much of the end of a transcript is read by a hook, and by a check of evidence.
+HOOK_BYTES = 128_000
 EVIDENCE_BYTES = 64_000_000
 
 
@@ -59,33 +67,45 @@ def is_typed(log: SessionLog, event: Event) -> bool:
     return not _is_disowned(event.transcript, prompt, event.prompt_id, HOOK_BYTES)
 
 
-def saw_typed(log: SessionLog, marks: set[str]) -> bool:
+def saw_typed(log: SessionLog, sentences: Iterable[str]) -> bool:
     """Whether a person typed all of these sentences in this session."""
-    missing = set(marks)
+    missing = set(map(mark, sentences))
+    if not missing:
+        return False
     for entry in log.of("prompt"):
         if missing.isdisjoint(entry["typed"]):
             continue
         if not _is_disowned(entry.get("transcript", ""), entry.get("key", ""), entry.get("id", ""), EVIDENCE_BYTES):
             missing -= set(entry["typed"])
-    return bool(marks) and not missing
+    return not missing
 
 
 def relayed_turns(context: Context) -> Callable[[Said], bool]:
     """A test for a turn that a transcript gives as the user's, although the hook knew that no person typed it."""
-    known: dict[str, set[str]] = {}
+    by_session: dict[str, set[str]] = {}
 
     def is_relayed(said: Said) -> bool:
-        if said.session not in known:
-            prompts = [entry for entry in SessionLog(context, said.session).of("prompt") if "key" in entry]
-            relayed = {entry["key"] for entry in prompts if entry["relayed"]}
-            known[said.session] = relayed - {entry["key"] for entry in prompts if not entry["relayed"]}
-        return said.speaker == "user" and bool(known[said.session]) and key(said.text) in known[said.session]
+        if said.speaker != "user":
+            return False
+        if said.session not in by_session:
+            by_session[said.session] = _only_relayed(SessionLog(context, said.session))
+        relayed = by_session[said.session]
+        return bool(relayed) and key(said.text) in relayed
 
     return is_relayed
 
 
+def _only_relayed(log: SessionLog) -> set[str]:
+    """The keys of the prompts that were relayed in this session, and never typed."""
+    prompts = [entry for entry in log.of("prompt") if "key" in entry]
+    relayed = {entry["key"] for entry in prompts if entry["relayed"]}
+    typed = {entry["key"] for entry in prompts if not entry["relayed"]}
+    return relayed - typed
+
+
 def _has_had_its_prompt(log: SessionLog) -> bool:
-    return [entry["what"] for entry in log.of("began", "prompt")][-1:] == ["prompt"]
+    entries = log.of("began", "prompt")
+    return bool(entries) and entries[-1]["what"] == "prompt"
 
 
 def _scheduled(log: SessionLog) -> set[str]:
@@ -95,7 +115,9 @@ def _scheduled(log: SessionLog) -> set[str]:
 def _scheduled_on_disk(cwd: str) -> set[str]:
     """A durable task outlives the session that made it."""
     path = os.path.join(os.environ.get("CLAUDE_PROJECT_DIR") or cwd, ".claude", "scheduled_tasks.json")
-    tasks = folders.read_json(path, limits.FILE_BYTES).get("tasks") if os.path.isfile(path) else None
+    if not os.path.isfile(path):
+        return set()
+    tasks = folders.read_json(path, limits.FILE_BYTES).get("tasks")
     if not isinstance(tasks, list):
         return set()
     return {key(str(task.get("prompt"))) for task in tasks if isinstance(task, dict)}

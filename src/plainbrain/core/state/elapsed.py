@@ -7,10 +7,9 @@ day is as old as that day's place in the list, however wrong the day was.
 
 from __future__ import annotations
 
-import os
 import time
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.times import DAY
 
 TYPE_CHECKING = False
@@ -21,10 +20,6 @@ VERSION = 1
 SHORT_GAP = 3  # days; a weekend counts in full at once
 WITNESSES = 3  # later days of use that bear out a longer gap
 DAYS_KEPT = 1_000
-
-
-def _path() -> str:
-    return os.path.join(folders.state_dir(), "days.json")
 
 
 def _day(moment: float) -> int:
@@ -40,7 +35,7 @@ class Elapsed:
     """Make one, and ask it about many moments. Asking writes nothing; `save` records today as a day of use."""
 
     def __init__(self, context: Context) -> None:
-        self._stored = folders.read_json(_path())
+        self._stored = folders.read_json(state.DAYS_OF_USE.user_path())
         self._days: list[int] = list(self._stored.get("days", ()))
         # Days ahead of any that we were in use on, with the day on which we first met something stamped so.
         self._ahead: dict[str, int] = dict(self._stored.get("ahead", {}))
@@ -66,7 +61,7 @@ class Elapsed:
         record = {"version": VERSION, "days": self._days[-DAYS_KEPT:], "ahead": self._ahead}
         if record != self._stored:
             try:  # noqa: SIM105 - contextlib is one more import for every hook
-                folders.write_json(_path(), record)
+                folders.write_json(state.DAYS_OF_USE.user_path(), record)
             except OSError:
                 pass  # then things are kept a little longer
 

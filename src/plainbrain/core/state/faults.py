@@ -6,7 +6,7 @@ import json
 import os
 import time
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.errors import BrainError
 
 TYPE_CHECKING = False
@@ -30,11 +30,7 @@ LOSSES = {
 
 
 def path() -> str:
-    return os.path.join(folders.state_dir(), "faults.jsonl")
-
-
-def _told_path() -> str:
-    return os.path.join(folders.state_dir(), "faults-told.json")
+    return state.FAULTS.user_path()
 
 
 def describe(error: BaseException) -> str:
@@ -54,7 +50,7 @@ def record(where: str, error: BaseException) -> None:
         frames = [f"{os.path.basename(f.filename)}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
         if os.path.exists(path()) and os.path.getsize(path()) > MAX_BYTES:
             os.replace(path(), f"{path()}.old")
-            folders.remove(_told_path())
+            folders.remove(state.FAULTS_TOLD.user_path())
         fault = {"version": 1, "time": time.time(), "where": where, "error": describe(error)}
         folders.append_json(path(), {**fault, "frames": frames})
     except Exception:
@@ -66,21 +62,22 @@ def since(moment: float) -> list[dict[str, Any]]:
 
 
 def take_untold() -> list[str]:
-    """In words, the failures since the last call that nobody saw. A hook tells of its own failure at once."""
+    """Messages about the background failures since the last call. A hook tells of its own failure at once."""
     try:
         size = os.path.getsize(path())
-        told = folders.read_json(_told_path()).get("bytes", 0)
+        told = folders.read_json(state.FAULTS_TOLD.user_path()).get("bytes", 0)
         if told == size:
             return []
         with open(path(), "rb") as file:
-            file.seek(told if told < size else 0)
+            if told < size:  # otherwise the log has been started afresh
+                file.seek(told)
             lines = file.read(size).splitlines()
     except OSError:
         return []
     from contextlib import suppress
 
     with suppress(OSError):
-        folders.write_json(_told_path(), {"version": 1, "bytes": size})
+        folders.write_json(state.FAULTS_TOLD.user_path(), {"version": 1, "bytes": size})
     found = {}
     for line in lines:
         with suppress(ValueError):  # torn by a crash

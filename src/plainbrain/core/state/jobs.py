@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,14 +17,15 @@ VERSION = 1
 
 
 def folder(context: Context) -> str:
-    return os.path.join(context.state, "spool")
+    return state.JOBS.path(context)
 
 
 def leave(context: Context, task: str, **details: Any) -> None:
     """The same job left twice is done once."""
     main = context.repo.main if context.repo else ""
     job = {"version": VERSION, "task": task, "cwd": context.cwd, "main": main, **details}
-    folders.write_json(os.path.join(folder(context), f"{task}-{folders.fingerprint(repr(job))}.json"), job)
+    name = f"{task}-{folders.fingerprint(repr(job))}.json"
+    folders.write_json(state.JOBS.path(context, name), job)
 
 
 def wake(context: Context) -> None:

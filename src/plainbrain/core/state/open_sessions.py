@@ -1,13 +1,11 @@
-"""A desk: one session's goal and working memory, kept in our state from when it is opened until it is closed. Light.
+"""Each open session's goal and working memory, kept in our state until the session is closed. Light.
 
 One append-only file for each session and repo, since an agent's tool calls can run side by side.
 """
 
 from __future__ import annotations
 
-import os
-
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.record import Record
 
 TYPE_CHECKING = False
@@ -35,23 +33,21 @@ class OpenSession(Record):
     earlier: Sequence[str] = ()  # the crashed sessions that it carries on, whose tallies count as its own
 
 
-def folder(context: Context) -> str:
-    return os.path.join(context.state, "goals")
-
-
 def path_of(context: Context, session: str) -> str:
-    return context.repo_state_file(folder(context), f"{folders.fingerprint(session)}.jsonl")
+    return context.repo_state_file(state.OPEN_SESSIONS.path(context), f"{folders.fingerprint(session)}.jsonl")
 
 
 def read(path: str) -> OpenSession | None:
-    fields: dict[str, Any] = {}
-    notes = []
-    for entry in folders.read_json_lines(path):
-        fields = {"branch": entry["branch"], "started": entry["time"], **fields, "session": entry["session"]}
-        fields |= entry.get("opened", {})
-        fields["entries"] = [*fields.get("entries", ()), *entry.get("entries", ())]
-        notes += entry.get("notes", ())
-    return OpenSession(**fields, notes=notes) if fields else None
+    lines = folders.read_json_lines(path)
+    if not lines:
+        return None
+    fields = {"branch": lines[0]["branch"], "started": lines[0]["time"], "entries": [], "notes": []}
+    for line in lines:
+        fields["session"] = line["session"]
+        fields |= line.get("opened", {})
+        fields["entries"] += line.get("entries", ())
+        fields["notes"] += line.get("notes", ())
+    return OpenSession.from_stored(fields)
 
 
 def of(context: Context, session: str) -> OpenSession | None:
@@ -60,13 +56,17 @@ def of(context: Context, session: str) -> OpenSession | None:
 
 def in_repo(context: Context) -> list[OpenSession]:
     """Every open session of this repo, the latest first."""
-    files = (file for each in context.repo_state_folders(folder(context)) for file in folders.files_in(each, ".jsonl"))
-    return sorted(filter(None, (read(file.path) for file in files)), key=lambda open_session: -open_session.started)
+    found = []
+    for folder in context.repo_state_folders(state.OPEN_SESSIONS.path(context)):
+        for file in folders.files_in(folder, ".jsonl"):
+            opened = read(file.path)
+            if opened:
+                found.append(opened)
+    return sorted(found, key=lambda opened: -opened.started)
 
 
 def _append(context: Context, session: str, **entry: Any) -> None:
-    branch = context.repo.branch if context.repo else ""
-    stamp = {"version": VERSION, "session": session, "branch": branch, "time": context.clock()}
+    stamp = {"version": VERSION, "session": session, "branch": context.branch, "time": context.clock()}
     folders.append_json(path_of(context, session), {**stamp, **entry})
 
 

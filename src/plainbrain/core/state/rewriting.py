@@ -5,22 +5,22 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from plainbrain.capture import cue_store, observations
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.repo import find_repo, repo_key
-from plainbrain.core.state import open_sessions, session_log
-from plainbrain.sessions import branch_context
-from plainbrain.text.phrasing import plural
 
-CUE, OBSERVATION, PROPOSAL = "cue", "observation", "proposal"
-GOAL, CONTEXT, LOG = "session note", "branch context", "session log line"
+CUE = state.CUES
+OBSERVATION = state.OBSERVATIONS
+PROPOSAL = state.INBOX
+LOG = state.SESSION_LOGS
+# The ways of purging that work on single records.
+BY_RECORD = (state.DROP_RECORD, state.CUT_WORDS, state.CUT_IDS)
 # The fields that hold what somebody wrote, as against ids, paths and times.
 WORDING = (
     *("text", "notes", "goal", "summary", "threads", "failed"),
@@ -32,7 +32,9 @@ Fields = dict[str, Any]
 
 
 class Trace(Record):
-    kind: str
+    """One record of a state file."""
+
+    kind: state.Kind
     repo: str  # its key, or empty
     session: str  # empty if it does not say
     fields: Fields
@@ -54,7 +56,7 @@ def strings(value: object) -> Iterator[str]:
 
 
 def reworded(value: Any, change: Callable[[str], str], is_wording: bool = False) -> Any:
-    """A JSON value with the change made to all the wording in it."""
+    """Apply `change` to each text that somebody wrote in a JSON value."""
     if isinstance(value, dict):
         return {key: reworded(inner, change, key in WORDING) for key, inner in value.items()}
     if isinstance(value, list):
@@ -65,35 +67,63 @@ def reworded(value: Any, change: Callable[[str], str], is_wording: bool = False)
 
 
 def in_words(counts: Counter[str]) -> str:
-    return ", ".join(plural(count, kind) for kind, count in sorted(counts.items()))
+    """What `rewrite` has counted, as in "2 cues, 1 proposal"."""
+    parts = []
+    for what, count in sorted(counts.items()):
+        ending = "" if count == 1 else "s"
+        parts.append(f"{count:,} {what}{ending}")
+    return ", ".join(parts)
 
 
 def rewrite(context: Context, revise: Revise, dry_run: bool = False) -> Counter[str]:
-    """Revise the records of every repo. Returns how many of each kind changed."""
-    kinds = {
-        CUE: cue_store.folder(context),
-        OBSERVATION: observations.folder(context),
-        PROPOSAL: os.path.join(context.state, "inbox"),
-        GOAL: open_sessions.folder(context),
-        CONTEXT: branch_context.folder(context),
-        LOG: session_log.folder(context),
-    }
+    """Revise the records of every repo. Returns how many changed, by the `what` of their kind."""
     counts: Counter[str] = Counter()
-    for kind, folder in kinds.items():
-        for file in sorted(Path(folder).rglob("*.json*")):
+    for kind in state.KINDS:
+        if kind.purge not in BY_RECORD:
+            continue
+        for file in files_of(context, kind):
             with suppress(FileNotFoundError):  # a worker has just finished with it
-                counts[kind] += _rewrite_file(file, kind, revise, dry_run)
+                counts[kind.what] += _rewrite_file(file, kind, revise, dry_run)
     return +counts
 
 
-def _rewrite_file(file: Path, kind: str, revise: Revise, dry_run: bool) -> int:
+def drop_files_naming(context: Context, ids: Set[str]) -> None:
+    """Delete each file of a DROP_FILE kind that holds one of these ids, as a key or as a value."""
+    for kind in state.KINDS:
+        if kind.purge != state.DROP_FILE:
+            continue
+        for file in files_of(context, kind):
+            named = _keys_and_strings(folders.read_json(str(file)))
+            if not ids.isdisjoint(named):
+                folders.remove(str(file))
+
+
+def files_of(context: Context, kind: state.Kind) -> list[Path]:
+    """The JSON files of a kind, be it one file or a folder."""
+    path = Path(kind.path(context))
+    if path.is_file():
+        return [path]
+    return sorted(path.rglob("*.json*"))
+
+
+def _keys_and_strings(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        for inner in value.values():
+            yield from _keys_and_strings(inner)
+    else:
+        yield from strings(value)
+
+
+def _rewrite_file(file: Path, kind: state.Kind, revise: Revise, dry_run: bool) -> int:
     staged = file.with_name(f"{file.stem}.erasing")
     for tries_left in reversed(range(TRIES)):
         status = file.stat()
         kept, changed = _revised_lines(file, kind, revise)
         if dry_run or not changed:
             break
-        Path(folders.private_file(str(staged))).write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
+        folders.private_file(str(staged))
+        staged.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
         os.utime(staged, ns=(status.st_atime_ns, status.st_mtime_ns))  # expiry goes by this time
         if tries_left and file.stat().st_size != status.st_size:
             continue  # a hook has added a line meanwhile
@@ -105,7 +135,8 @@ def _rewrite_file(file: Path, kind: str, revise: Revise, dry_run: bool) -> int:
     return changed
 
 
-def _revised_lines(file: Path, kind: str, revise: Revise) -> tuple[list[str], int]:
+def _revised_lines(file: Path, kind: state.Kind, revise: Revise) -> tuple[list[str], int]:
+    """The lines that the file is to have, and how many records changed."""
     kept = []
     changed = 0
     for line in file.read_bytes().decode(errors="replace").splitlines():
@@ -114,24 +145,33 @@ def _revised_lines(file: Path, kind: str, revise: Revise) -> tuple[list[str], in
         except ValueError:
             fields = None
         if not isinstance(fields, dict):  # torn by a crash: nothing reads it, so it goes if it holds what must go
-            torn = Trace(kind=kind, repo=_repo_of(file, kind, {}), session="", fields={"text": line})
+            torn = _trace(file, kind, {"text": line})
             if revise(torn) == torn.fields:
                 kept.append(line)
             else:
                 changed += 1
             continue
-        session = str(fields.get("session") or "")
-        revised = revise(Trace(kind=kind, repo=_repo_of(file, kind, fields), session=session, fields=fields))
-        changed += revised != fields
+        revised = revise(_trace(file, kind, fields))
+        if revised != fields:
+            changed += 1
         if revised is not None:
             kept.append(json.dumps(revised))
     return kept, changed
 
 
-def _repo_of(file: Path, kind: str, fields: Fields) -> str:
-    if kind in (CUE, GOAL, CONTEXT):
-        return "" if file.parent.name == "no-repo" else file.parent.name
-    if kind == PROPOSAL and fields.get("main"):
+def _trace(file: Path, kind: state.Kind, fields: Fields) -> Trace:
+    session = str(fields.get("session") or "")
+    return Trace(kind=kind, repo=_repo_of(file, kind, fields), session=session, fields=fields)
+
+
+def _repo_of(file: Path, kind: state.Kind, fields: Fields) -> str:
+    if kind.by_repo:
+        if file.parent.name == state.NO_REPO:
+            return ""
+        return file.parent.name
+    if kind is state.INBOX and fields.get("main"):
         repo = find_repo(fields["main"])
-        return repo.key if repo else repo_key(fields["main"])
+        if repo:
+            return repo.key
+        return repo_key(fields["main"])
     return str(fields.get("repo", ""))

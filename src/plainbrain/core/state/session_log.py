@@ -9,7 +9,7 @@ import json
 import os
 import re
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +19,11 @@ if TYPE_CHECKING:
     from plainbrain.core.context import Context
 
 VERSION = 1
-KEEP_DAYS = 30
 CALL_SECONDS = 3600  # the user may take this long over a permission prompt
 
 
 def mark(text: str) -> str:
-    """The same for one sentence however it is spaced, capitalised or put in quotes."""
+    """A fingerprint of a sentence that ignores spacing, capitals and punctuation. It is stored, so it cannot change."""
     return folders.fingerprint(" ".join(re.findall(r"\w+", text.lower())))
 
 
@@ -32,7 +31,7 @@ class SessionLog:
     def __init__(self, context: Context, session: str) -> None:
         self._context = context
         self.session = session
-        self.path = os.path.join(folder(context), f"{folders.fingerprint(session)}.jsonl")
+        self.path = state.SESSION_LOGS.path(context, f"{folders.fingerprint(session)}.jsonl")
         self._read: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # by the kinds that were asked for
 
     @property
@@ -69,53 +68,57 @@ class SessionLog:
         """What has been shown that the model still has: compaction and each subagent start afresh."""
         shown: list[dict[str, Any]] = []
         for entry in self.of("shown", "compacted"):
-            if entry["agent"] == agent and entry["what"] == "shown":
+            if entry["agent"] != agent:
+                continue
+            if entry["what"] == "shown":
                 shown.append(entry)
-            elif entry["agent"] == agent:
+            else:
                 shown.clear()
         return shown
 
     def saw_typed(self, sentences: Iterable[str]) -> bool:
         from plainbrain.core.state.authorship import saw_typed
 
-        return saw_typed(self, set(map(mark, sentences)))
-
-
-def folder(context: Context) -> str:
-    return os.path.join(context.state, "sessions")
+        return saw_typed(self, sentences)
 
 
 def recent(context: Context) -> Iterator[SessionLog]:
     """Every session's log, the last one written first."""
-    for file in sorted(folders.files_in(folder(context), ".jsonl"), key=lambda file: -file.stat().st_mtime_ns):
-        for opening in folders.read_json_lines(file.path, (b'{"what": "open"',))[:1]:
-            log = SessionLog(context, opening["session"])
+    files = folders.files_in(state.SESSION_LOGS.path(context), ".jsonl")
+    files.sort(key=lambda file: -file.stat().st_mtime_ns)
+    for file in files:
+        openings = folders.read_json_lines(file.path, (b'{"what": "open"',))
+        if openings:
+            log = SessionLog(context, openings[0]["session"])
             log.path = file.path
             yield log
 
 
 def call_mark(arguments: object) -> str:
-    """The same for a tool call as the pre-tool hook sees it and as the MCP server gets it."""
+    """A fingerprint of a tool call, on which the pre-tool hook and the MCP server agree."""
     return folders.fingerprint(json.dumps(arguments, sort_keys=True))
 
 
 def session_that_called(context: Context, arguments: object) -> str:
     """An MCP server cannot tell its session from its environment, but the pre-tool hook has just seen the call."""
-    wanted, oldest, calls = call_mark(arguments), context.clock() - CALL_SECONDS, []
+    wanted = call_mark(arguments)
+    oldest = context.clock() - CALL_SECONDS
+    calls = []
     for log in recent(context):
         if log.entries[-1]["time"] < oldest:
             break
-        seen = (entry for entry in log.of("call") if entry["mark"] == wanted and entry["time"] >= oldest)
-        calls += [(entry.get("pid") == os.getppid(), entry["time"], log.session) for entry in seen]
-    # Parallel sessions make the very same calls, so one from the host that started this server comes first.
-    return str(max(calls)[2]) if calls else ""
+        for entry in log.of("call"):
+            if entry["mark"] == wanted and entry["time"] >= oldest:
+                # Parallel sessions make the very same calls, so one from the host that started this server wins.
+                is_own_host = entry.get("pid") == os.getppid()
+                calls.append((is_own_host, entry["time"], log.session))
+    if not calls:
+        return ""
+    _, _, session = max(calls)
+    return session
 
 
 def expire(context: Context) -> None:
-    from plainbrain.core.state.elapsed import Elapsed
+    from plainbrain.core.state import expiry
 
-    elapsed = Elapsed(context)
-    for file in folders.files_in(folder(context), ".jsonl"):
-        if elapsed.outlived(file.stat().st_mtime, KEEP_DAYS):
-            folders.remove(file.path)
-    elapsed.save()
+    expiry.expire(context)

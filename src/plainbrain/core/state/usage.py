@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import _sqlite3 as sqlite3  # as in recall/index.py, for the hooks' sake
+import _sqlite3 as sqlite3  # the `sqlite3` package would import datetime in every hook
 import os
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ KEEP_HIGHER = "ON CONFLICT (id) DO UPDATE SET count = max(count, excluded.count)
 class Usage:
     def __init__(self, context: Context) -> None:
         self._clock = context.clock
-        self._path = os.path.join(context.state, "usage.db")
+        self._path = state.USAGE.path(context)
 
     def _run(self, *statements: tuple[str, Sequence[Any]], write: bool = False) -> list[Any]:
         if not statements or not (write or os.path.exists(self._path)):
@@ -83,7 +83,9 @@ class Usage:
 
     def current_id(self, id: str) -> str:
         rows = self._run(("SELECT new FROM aliases WHERE old = ?", (id,)))
-        return str(rows[0][0]) if rows else id
+        if not rows:
+            return id
+        return str(rows[0][0])
 
     def successors(self, key: str) -> list[str]:
         """The present ids of the entries that had this key, in whichever file."""

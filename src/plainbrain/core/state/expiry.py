@@ -1,0 +1,28 @@
+"""Dropping the state files that have outlived their kind's `keep_days`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from plainbrain.core import folders, state
+from plainbrain.core.context import Context
+from plainbrain.core.state.elapsed import Elapsed
+
+
+def expire(context: Context) -> None:
+    """A file is as old as its last change. A kind that `expires_itself` is left to its module."""
+    elapsed = Elapsed(context)
+    for kind in state.KINDS:
+        if kind.keep_days and not kind.expires_itself:
+            _expire_folder(kind.path(context), kind.keep_days, elapsed)
+    elapsed.save()
+
+
+def _expire_folder(folder: str, days: int, elapsed: Elapsed) -> None:
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            path = os.path.join(parent, name)
+            with suppress(FileNotFoundError):  # another process has just removed it
+                if elapsed.outlived(os.path.getmtime(path), days):
+                    folders.remove(path)
