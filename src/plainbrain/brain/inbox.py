@@ -11,7 +11,8 @@ from plainbrain.filing.restore import restore
 from plainbrain.guards.editing import add_guard
 from plainbrain.ledger.scaffold import point_to_ledger
 from plainbrain.setup.build import set_up
-from plainbrain.sync.proposals import adopt_shared, settle_conflict
+from plainbrain.sync.merging.conflicts import settle_conflict
+from plainbrain.sync.team.adopting import adopt_shared
 from plainbrain.upkeep.archiving import archive_notes
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.lint.fix import fix_problems
