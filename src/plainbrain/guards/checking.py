@@ -1,23 +1,26 @@
-"""Guards: rules that stop a tool call. Light: with no guards, a hook pays for one failed `open`."""
+"""Which guards hold, and their verdict on a tool call. Light.
+
+On a machine without guards, a hook loads no other module of this folder.
+"""
 
 from __future__ import annotations
 
 import os
 
-from plainbrain.core import checkouts, limits
+from plainbrain.core import checkouts, folders, limits
 from plainbrain.core.config import snapshots
 from plainbrain.core.events import Reply
 from plainbrain.core.record import Record
 from plainbrain.core.repo import Repo, find_repo, repo_key
-from plainbrain.errors import BadInput, ConfigError
-from plainbrain.guards.guard import ACTIONS, VERSION, Guard, location
+from plainbrain.errors import BadInput
+from plainbrain.guards.guard import Guard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.core.context import Context
     from plainbrain.core.events import Event
 
-__all__ = ["ACTIONS", "VERSION", "Guard", "location"]
+MOST_QUOTED = 3  # rules, in one verdict
 
 
 class Site(Record):
@@ -38,7 +41,7 @@ def site_of(context: Context) -> Site:
 
 
 def site_at(folder: str) -> Site:
-    """For when `Places` cannot be had."""
+    """The site of a folder, for when no `Context` can be made."""
     cwd = os.path.realpath(folder)
     repo = find_repo(cwd) or Repo(root=cwd, main=cwd)
     try:
@@ -48,51 +51,58 @@ def site_at(folder: str) -> Site:
     return Site(cwd=cwd, root=repo.root, repo_ids=ids)
 
 
-def parse(text: str) -> list[Guard]:
-    """For changing the file, which would lose whatever cannot be read. So a slip is an error."""
-    from plainbrain.guards.reading import read
-
-    found, slips = read(text.encode(), [])
-    if slips:
-        raise ConfigError(f"The guards cannot be changed until their file is mended. {slips[0]}")
-    return found
+def location() -> str:
+    """The guards' file. It is beside the settings, so that no repo and no sync can bring a guard or take one away."""
+    return os.path.join(folders.config_dir(), "guards.json")
 
 
-def read_file() -> tuple[list[Guard], list[str]]:
-    """The guards that hold, and the file's slips in words. A snapshot saves time, and has the last good guards."""
-    failure = ""
+def load() -> list[Guard]:
+    return _read_file()[0]
+
+
+def slips() -> list[str]:
+    """What is wrong with the guards' file, in words for the user."""
+    return _read_file()[1]
+
+
+def _read_file() -> tuple[list[Guard], list[str]]:
+    """The guards that hold, and the slips. A snapshot saves time, and keeps the last good guards."""
+    path = location()
+    data = b""
+    failure = None
     try:
-        with open(location(), "rb") as file:
+        with open(path, "rb") as file:
             data = file.read(limits.FILE_BYTES)
     except OSError as error:
-        if isinstance(error, FileNotFoundError) and not os.path.islink(location()):
-            snapshots.drop("guards")
-            return [], []
-        data, failure = b"", f"{location()} cannot be opened ({error.strerror}). Make it a file that you can read."
+        failure = error
+    if isinstance(failure, FileNotFoundError) and not os.path.islink(path):
+        snapshots.drop("guards")
+        return [], []
+    from plainbrain.guards.guard import VERSION
+
     snapshot = snapshots.load("guards")
-    known = [Guard(**fields) for fields in snapshot.get("guards", ())]
+    known = [Guard.from_stored(fields) for fields in snapshot.get("guards", ())]
     if failure:
-        return known, [f"{failure} Until then only the guards that were last read hold: {len(known)}."]
-    source = [VERSION, location(), data.decode("latin-1")]
+        return known, [
+            f"{path} cannot be opened ({failure.strerror}). Make it a file that you can read."
+            f" Until then only the guards that were last read hold: {len(known)}."
+        ]
+    source = [VERSION, path, data.decode("latin-1")]
     if snapshot.get("source") == source:
         return known, snapshot["slips"]
     from plainbrain.guards.reading import read
 
     found, slips = read(data, known)
+    slips = [path + slip for slip in slips]
     snapshots.save("guards", {"source": source, "guards": [vars(guard) for guard in found], "slips": slips})
     return found, slips
 
 
-def load() -> list[Guard]:
-    return read_file()[0]
-
-
-def slips() -> list[str]:
-    return read_file()[1]
-
-
-def in_force(context: Context | Site, guards: list[Guard]) -> list[Guard]:
-    keys = context.repo_keys if guards else ()
+def in_force(where: Context | Site, guards: list[Guard]) -> list[Guard]:
+    """The guards that hold everywhere, and those of this repo."""
+    if not guards:
+        return []
+    keys = where.repo_keys
     return [guard for guard in guards if not guard.repo or guard.repo in keys]
 
 
@@ -105,9 +115,10 @@ def check(site: Site, event: Event) -> Reply | None:
         return None
     from plainbrain.guards.patterns import Call
 
-    call = Call(site, event)
+    call = Call(event, site.cwd, site.root)
     own = Guard(rule="Only the user changes the guards.", path=location())
-    tripped, unchecked = [], ""
+    tripped = []
+    unchecked = ""
     for guard in (*guards, own):
         try:
             if call.trips(guard):
@@ -128,5 +139,11 @@ def check(site: Site, event: Event) -> Reply | None:
 
 
 def _quoted(guards: list[Guard]) -> str:
-    rules = [f'"{guard.rule}" (guard {guard.id})' if guard.id else f'"{guard.rule}"' for guard in guards]
-    return " ".join(list(dict.fromkeys(rules))[:3])
+    rules = []
+    for guard in guards:
+        rule = f'"{guard.rule}"'
+        if guard.id:
+            rule += f" (guard {guard.id})"
+        if rule not in rules:
+            rules.append(rule)
+    return " ".join(rules[:MOST_QUOTED])

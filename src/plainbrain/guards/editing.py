@@ -13,9 +13,9 @@ from plainbrain.changes.writer import Writer
 from plainbrain.core import folders
 from plainbrain.core.events import Event, Reply
 from plainbrain.core.scrub import scrub
-from plainbrain.errors import BadInput, NotFound
-from plainbrain.guards import checking
-from plainbrain.guards.guard import Guard, pattern_error
+from plainbrain.errors import BadInput, ConfigError, NotFound
+from plainbrain.guards import checking, reading
+from plainbrain.guards.guard import ACTIONS, VERSION, Guard, pattern_error
 from plainbrain.text.phrasing import one_line, shorten
 
 RULE_CHARS = 1_000
@@ -42,41 +42,70 @@ FORBIDS = re.compile(
 def forbidden_command(rule: str) -> str:
     """The pattern for what the rule says not to run, as in "Use pnpm, never `npm install`"; else nothing."""
     found = FORBIDS.search(rule)
-    pattern = one_line(re.sub(r"<[^<>]*>|\.\.\.|…", "", found["code"] or found["prose"])) if found else ""
-    return "" if pattern_error(pattern) else pattern
+    if not found:
+        return ""
+    without_placeholders = re.sub(r"<[^<>]*>|\.\.\.|…", "", found["code"] or found["prose"])
+    pattern = one_line(without_placeholders)
+    if pattern_error(pattern):
+        return ""
+    return pattern
 
 
 def _stored(plan: Plan) -> list[Guard]:
-    document = plan.open(checking.location(), private=True)
-    return [] if document.blank else checking.parse(document.text)
+    """The guards in the file. A slip is an error here, since writing the file again would lose what cannot be read."""
+    path = checking.location()
+    document = plan.open(path, private=True)
+    if document.blank:
+        return []
+    found, slips = reading.read(document.text.encode(), [])
+    if slips:
+        raise ConfigError(f"The guards cannot be changed until their file is mended. {path}{slips[0]}")
+    return found
 
 
 def guards_here(plan: Plan) -> list[Guard]:
     return checking.in_force(plan.context, checking.load())
 
 
-def _store(plan: Plan, kept: list[Guard]) -> None:
-    # A guard to a line, so that each can be undone apart from the others.
-    rows = [json.dumps(vars(guard), ensure_ascii=False) for guard in kept]
-    lines = [f"{',' if n else ' '} {row}" for n, row in enumerate(rows)]
-    plan.open(checking.location()).set_text(
-        "\n".join([f'{{"version": {checking.VERSION}, "guards": [', *lines, "]}\n"])
-    )
+def _store(plan: Plan, guards: list[Guard]) -> None:
+    """Write one guard to a line, so that each can be undone apart from the others."""
+    lines = [f'{{"version": {VERSION}, "guards": [']
+    separator = " "
+    for guard in guards:
+        lines.append(f"{separator} {json.dumps(vars(guard), ensure_ascii=False)}")
+        separator = ","
+    lines.append("]}\n")
+    plan.open(checking.location()).set_text("\n".join(lines))
+
+
+def _position_of_twin(plan: Plan, guards: list[Guard], new: Guard) -> int | None:
+    """Where the guard stands that has the same pattern and repo, under any origin that the repo has had."""
+    repos: tuple[str, ...] = (new.repo,)
+    if new.repo in plan.context.repo_keys:
+        repos = plan.context.repo_keys
+    for position, guard in enumerate(guards):
+        if guard.command == new.command and guard.path == new.path and guard.repo in repos:
+            return position
+    return None
 
 
 def add_guard(plan: Plan, guard: dict[str, Any]) -> Receipt:
-    new, old = Guard(**guard), _stored(plan)
-    new.id = folders.fingerprint(f"{new.repo}\n{new.command}\n{new.path}")[:6]
-    keys = plan.context.repo_keys if new.repo in plan.context.repo_keys else (new.repo,)  # under any origin it has had
-    alike = (other for other in old if (other.command, other.path) == (new.command, new.path))
-    twin = next((other for other in alike if other.repo in keys), None)
-    if twin:
-        new = new.replace(id=twin.id, repo=twin.repo)
-    new.created = twin.created if twin else plan.context.today()
+    new = Guard.from_stored(guard)
+    guards = _stored(plan)
+    position = _position_of_twin(plan, guards, new)
+    if position is None:
+        new.id = folders.fingerprint(f"{new.repo}\n{new.command}\n{new.path}")[:6]
+        new.created = plan.context.today()
+        guards.append(new)
+        action = "created"
+    else:
+        twin = guards[position]
+        new = new.replace(id=twin.id, repo=twin.repo, created=twin.created)
+        guards[position] = new
+        action = "unchanged" if new == twin else "updated"
     plan.summary = f"Guard ({new.action}) {new.command or new.path}: {shorten(new.rule, 100)}"
-    if twin != new:
-        _store(plan, [new if other is twin else other for other in old] if twin else [*old, new])
-    action = "unchanged" if twin == new else "updated" if twin else "created"
+    if action != "unchanged":
+        _store(plan, guards)
     return Receipt(action=action, id=new.id, name=new.command or new.path, text=new.rule, path=checking.location())
 
 
@@ -94,7 +123,8 @@ def remove_guard(plan: Plan, id: str) -> Receipt:
 
 class Guards:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context = writer, writer.context
+        self._writer = writer
+        self._context = writer.context
 
     def add(
         self,
@@ -108,26 +138,33 @@ class Guards:
         dry_run: bool = False,
     ) -> Receipt:
         """Guard a command, or a path against changes and with `reads` against reading. Outside a repo it is global."""
-        command, path = one_line(command), path.strip()
+        command = one_line(command)
+        path = path.strip()
+        pattern = command or path
         if bool(command) == bool(path) or (reads and command):
             raise BadInput("Give either a command, as in --command 'npm install', or a path, as in --path '*.lock'.")
-        if action not in checking.ACTIONS:
+        if action not in ACTIONS:
             raise BadInput(f"A guard can ask or deny, not '{action}'. It never grants a permission.")
-        if not rule.strip() or len(rule) > RULE_CHARS or len(pattern := command or path) > PATTERN_CHARS:
+        if not rule.strip() or len(rule) > RULE_CHARS or len(pattern) > PATTERN_CHARS:
             raise BadInput(f"A guard takes a rule of 1 to {RULE_CHARS:,} characters and a pattern of {PATTERN_CHARS}.")
         if not pattern.isprintable() or scrub(pattern, identifiers=False).text != pattern:
             raise BadInput("The pattern holds a secret or a control character. Put `*` in its place.")
-        if error := pattern_error(command):
+        error = pattern_error(command)
+        if error:
             raise BadInput(error)
         claim = read_claim(self._context, rule, {})
-        guard = Guard(rule=one_line(claim.text), action=action, repo="" if everywhere else self._context.repo_key)
-        guard = guard.replace(command=command) if command else guard.replace(path=path, reads=reads)
+        repo = "" if everywhere else self._context.repo_key
+        guard = Guard(rule=one_line(claim.text), action=action, repo=repo)
+        if command:
+            guard.command = command
+        else:
+            guard = guard.replace(path=path, reads=reads)
         done = self._writer.run(add_guard, {"guard": vars(guard)}, dry_run=dry_run)
         checking.load()  # so that it is among the last good guards
         return done.with_removals(claim)
 
     def remove(self, id: str, dry_run: bool = False) -> Receipt:
-        """By its id or its pattern."""
+        """Remove the guard that has this id or pattern."""
         self._writer.author.must_be_user("remove a guard")
         done = self._writer.run(remove_guard, {"id": id}, dry_run=dry_run)
         checking.load()  # so that a later slip does not bring it back
@@ -139,4 +176,7 @@ class Guards:
         return checking.check(checking.site_of(self._context), event)
 
     def list(self, all_repos: bool = False) -> list[Guard]:
-        return checking.load() if all_repos else checking.in_force(self._context, checking.load())
+        guards = checking.load()
+        if all_repos:
+            return guards
+        return checking.in_force(self._context, guards)

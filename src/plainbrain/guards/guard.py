@@ -1,11 +1,9 @@
-"""One guard, and where they are kept. Light."""
+"""One guard. Light."""
 
 from __future__ import annotations
 
-import os
 import re
 
-from plainbrain.core import folders
 from plainbrain.core.record import Record
 
 VERSION = 1
@@ -21,11 +19,6 @@ class Guard(Record):
     action: str = "ask"
     repo: str = ""  # the key of the one repo that it holds in
     created: str = ""
-
-
-def location() -> str:
-    """Beside the settings and not in the brain, so that no repo and no sync can bring a guard or take one away."""
-    return os.path.join(folders.config_dir(), "guards.json")
 
 
 def pattern_error(command: str) -> str:

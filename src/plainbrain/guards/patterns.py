@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from functools import cached_property
 
-from plainbrain.core.paths import is_inside
+from plainbrain.core.paths import absolute, is_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.core.events import Event
-    from plainbrain.guards.checking import Guard, Site
-    from plainbrain.guards.shell import Command
+    from plainbrain.guards.command import Command
+    from plainbrain.guards.guard import Guard
 
 # Spellings that mean the same to a program, so that a guard on one holds for the others.
 SYNONYMS = {
@@ -22,14 +22,17 @@ SYNONYMS = {
 }
 # Options that are known to take no value, so that the word after one is the subcommand.
 SWITCHES = ("-q", "--quiet", "-s", "--silent", "-v", "--verbose", "-g", "--global", "-y", "--yes")
+# What programs do to the files that they are given.
 CHANGE_ALL = ("rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "shred", "chmod", "chown")
-REMOVERS = ("rm", "mv")
-INDIRECT_CHARS = 20_000  # a longer command is read only if it names what is guarded
-MOST_WILDCARDS = 4
-MOST_MATCHES = 1000
 CHANGE_LAST = ("cp", "ln", "install", "rsync")
+REMOVERS = ("rm", "mv")
 OPEN_NOTHING = ("echo", "printf", "ls", "test", "[", "[[", "stat", "cd")
 SEARCHERS = ("grep", "egrep", "rg", "sed", "awk")  # their first argument is not a file
+
+INDIRECT_CHARS = 20_000  # a longer command is read only if it names what is guarded
+LONGEST_PATH = 4096
+MOST_WILDCARDS = 4
+MOST_MATCHES = 1000
 
 
 def _is_glob(pattern: str) -> bool:
@@ -50,75 +53,111 @@ def _is_option(word: str) -> bool:
 
 def _options(word: str) -> list[str]:
     """`-rf` is `-r` and `-f`."""
-    return [f"-{letter}" for letter in word[1:]] if word[1:].isalpha() else [word]
+    if word[1:].isalpha():
+        return [f"-{letter}" for letter in word[1:]]
+    return [word]
 
 
 def _as_long(word: str) -> str:
+    """A cmdlet takes its parameters in any case, and `-Force` is one option."""
     if word.startswith("-") and len(word) > 2 and word[1:].isalpha():
         return f"-{word.lower()}"
     return word.lower()
 
 
+def _programs(pattern: str) -> list[str]:
+    """The programs that a command pattern names, without their folders."""
+    return [name.rpartition("/")[2] for name in pattern.split()[0].split("|")]
+
+
 def runs(command: Command, pattern: str) -> bool:
-    """The same program and subcommand, the pattern's other words in order, and its options anywhere."""
-    first, *rest = pattern.split()
-    program = command.program
-    if command.any_case:
-        first = first.lower()
-    if command.any_case and "-" in program:
-        # A cmdlet takes its parameters in any case too, and `-Force` is one option.
-        rest = [_as_long(word) for word in rest]
-        command = type(command)([_as_long(word) for word in command.words])
-    if not any(_fits(name, each.rpartition("/")[2]) for each in first.split("|") for name in _names(program)):
+    """True if it has the same program and subcommand, the pattern's other words in order, and its options anywhere."""
+    if not _has_program(command, pattern):
         return False
-
-    def spellings(wanted: str) -> list[str]:
-        given = wanted.split("|")
-        groups = (group.split("|") for group in SYNONYMS.get(program, ()))
-        return given + [word for group in groups if not set(given).isdisjoint(group) for word in group]
-
-    def among(words: list[str], wanted: str) -> bool:
-        return any(_fits(word, each) for each in spellings(wanted) for word in words)
-
-    options: list[str] = []
-    operands: list[str] = []
-    leading = 0  # how many operands could be the subcommand, those before it being the values of options
-    previous, ended = "", False
-    for word in command.words[1:]:
-        if word == "--":
-            ended = True
-        elif _is_option(word) and not ended:
-            options += [word, word.partition("=")[0], *_options(word)]
-        else:
-            operands.append(word)
-            valued = _is_option(previous) and "=" not in previous and previous not in SWITCHES
-            if not leading and (not valued or previous.startswith("--no-")):
-                leading = len(operands)
-        previous = word
-    if program == "git" and "push" in operands and any(word.startswith("+") for word in operands):
-        options.append("--force")  # that is what `+main` means
-    at = 0
-    for n, wanted in enumerate(rest):
+    words = command.words[1:]
+    wanted_words = pattern.split()[1:]
+    if command.any_case and "-" in command.program:
+        words = [_as_long(word) for word in words]
+        wanted_words = [_as_long(word) for word in wanted_words]
+    arguments = _Arguments(command.program, words)
+    position = 0
+    for number, wanted in enumerate(wanted_words):
         if _is_option(wanted):
-            if not all(among(options, each) for each in _options(wanted)):
+            if not all(map(arguments.has_option, _options(wanted))):
                 return False
             continue
-        end = (leading if n == 0 and wanted.replace("|", "").replace("-", "").isalpha() else 0) or len(operands)
-        at = next((place + 1 for place in range(at, end) if among([operands[place]], wanted)), 0)
-        if not at:
+        is_subcommand = number == 0 and wanted.replace("|", "").replace("-", "").isalpha()
+        found = arguments.find_operand(wanted, position, is_subcommand)
+        if found is None:
             return False
+        position = found + 1
     return True
 
 
-def _names(program: str) -> set[str]:
-    """`pip3.12` is also `pip`, and so is `pip@24`."""
-    return {program, program.partition("@")[0].rstrip("0123456789.")} - {""}
+def _has_program(command: Command, pattern: str) -> bool:
+    if command.any_case:
+        pattern = pattern.lower()
+    without_version = command.program.partition("@")[0].rstrip("0123456789.")  # `pip3.12` and `pip@24` are `pip`
+    names = {command.program, without_version} - {""}
+    return any(_fits(name, wanted) for wanted in _programs(pattern) for name in names)
+
+
+class _Arguments:
+    """A command's arguments, sorted into options and operands."""
+
+    def __init__(self, program: str, words: list[str]) -> None:
+        self._synonyms = [group.split("|") for group in SYNONYMS.get(program, ())]
+        self._options: list[str] = []
+        self._operands: list[str] = []
+        self._leading = 0  # how many operands could be the subcommand, since the first may be an option's value
+        previous = ""
+        options_ended = False
+        for word in words:
+            if word == "--":
+                options_ended = True
+            elif _is_option(word) and not options_ended:
+                self._options += [word, word.partition("=")[0], *_options(word)]
+            else:
+                self._operands.append(word)
+                if not self._leading and not _may_take_value(previous):
+                    self._leading = len(self._operands)
+            previous = word
+        if program == "git" and "push" in self._operands and any(word.startswith("+") for word in self._operands):
+            self._options.append("--force")  # that is what `+main` means
+
+    def has_option(self, wanted: str) -> bool:
+        return any(_fits(option, spelling) for spelling in self._spellings(wanted) for option in self._options)
+
+    def find_operand(self, wanted: str, start: int, is_subcommand: bool) -> int | None:
+        end = len(self._operands)
+        if is_subcommand and self._leading:
+            end = self._leading
+        spellings = self._spellings(wanted)
+        for position in range(start, end):
+            if any(_fits(self._operands[position], spelling) for spelling in spellings):
+                return position
+        return None
+
+    def _spellings(self, wanted: str) -> set[str]:
+        spellings = set(wanted.split("|"))
+        for group in self._synonyms:
+            if not spellings.isdisjoint(group):
+                spellings.update(group)
+        return spellings
+
+
+def _may_take_value(word: str) -> bool:
+    return _is_option(word) and "=" not in word and word not in SWITCHES and not word.startswith("--no-")
 
 
 def covers(pattern: str, path: str, root: str) -> bool:
-    """As in .gitignore: a bare name at any depth, others from the root, `**` for any folders, a folder's contents."""
+    """True if the pattern covers the path, much as in .gitignore.
+
+    A bare name fits at any depth, and other patterns from the root. `**` is any folders. A folder covers its contents.
+    """
     pattern = os.path.normcase(os.path.expanduser(pattern)).replace(os.sep, "/")
-    path, root = os.path.normcase(path), os.path.normcase(root)
+    path = os.path.normcase(path)
+    root = os.path.normcase(root)
     parts = [part for part in pattern.split("/") if part not in ("", ".")]
 
     if not os.path.isabs(pattern):
@@ -131,33 +170,61 @@ def covers(pattern: str, path: str, root: str) -> bool:
         elif len(parts) == 2:  # elsewhere, a folder that merely has the name is not meant
             path = os.path.basename(path)
     names = [name for name in path.split(os.sep) if name]
-    reached = {0}
+    reached = {0}  # how many of the names the parts so far can stand for
     for part in parts:
         if part == "**":
             reached = set(range(min(reached), len(names) + 1))
-        elif not (reached := {n + 1 for n in reached if n < len(names) and _fits(names[n], part)}):
+        else:
+            reached = {count + 1 for count in reached if count < len(names) and _fits(names[count], part)}
+        if not reached:
             return False
     return True
+
+
+class _Files:
+    """The files that a call names."""
+
+    def __init__(self) -> None:
+        self.read: set[str] = set()
+        self.changed: set[str] = set()
+        self.removed_folders: list[str] = []  # those that it deletes or moves away
+
+    def add_commands(self, commands: list[Command], folder: str) -> None:
+        for command in commands:
+            read, changed = _touched(command)
+            self.read.update(_paths(read, folder))
+            self.changed.update(_paths(changed, folder))
+            self.removed_folders += filter(os.path.isdir, _paths(_taken_away(command, changed), folder))
+            if command.program in ("cd", "pushd"):
+                target = command.words[-1] if command.words[1:] else "~"
+                folder = _path(target, folder)[-LONGEST_PATH:]
+
+    def follow_links(self) -> None:
+        for paths in (self.read, self.changed):
+            paths |= {os.path.realpath(path) for path in paths if len(path) < LONGEST_PATH}
 
 
 class Call:
     """One tool call. A shell command is parsed only if a guard's words occur in it."""
 
-    def __init__(self, site: Site, event: Event) -> None:
-        self._event, self._cwd, self._root = event, site.cwd, site.root
-        self._removed: list[str] = []  # the folders that it deletes or moves away, once `_files` has been read
+    def __init__(self, event: Event, cwd: str, root: str) -> None:
+        self._event = event
+        self._cwd = cwd
+        self._root = root
 
     def trips(self, guard: Guard) -> bool:
+        is_shell = self._event.tool == "shell"
         if guard.command:
-            programs = [name.rpartition("/")[2] for name in guard.command.split()[0].split("|")]
-            named = self._event.tool == "shell" and any(map(self._mentions, programs))
-            return named and any(runs(command, guard.command) for command in self._commands)
-        if self._event.tool == "shell" and not self._may_reach(guard.path):
+            is_named = is_shell and any(map(self._mentions, _programs(guard.command)))
+            return is_named and any(runs(command, guard.command) for command in self._commands)
+        if is_shell and not self._may_reach(guard.path):
             return False
-        paths = (path for path, changes in self._files if changes or guard.reads)
+        paths = self._files.changed
+        if guard.reads:
+            paths = paths | self._files.read
         if any(covers(guard.path, path, self._root) for path in paths):
             return True
-        return any(self._holds_guarded(folder, guard.path) for folder in self._removed)
+        return any(self._holds_guarded(folder, guard.path) for folder in self._files.removed_folders)
 
     def _holds_guarded(self, folder: str, pattern: str) -> bool:
         """Whether a guarded file would go with this folder. A bare name is looked for only directly in it."""
@@ -172,7 +239,11 @@ class Call:
 
     @cached_property
     def _bare(self) -> str:
-        return self._event.command.replace("\\\n", "").translate(dict.fromkeys(map(ord, "'\"\\`"))).lower()
+        """The command in lower case, without the quotes and escapes that could split a name."""
+        text = self._event.command.replace("\\\n", "")
+        for mark in "'\"\\`":
+            text = text.replace(mark, "")
+        return text.lower()
 
     def _mentions(self, name: str) -> bool:
         if self._event.powershell or "powershell" in self._bare or "pwsh" in self._bare:
@@ -194,21 +265,19 @@ class Call:
         return shell.commands(self._event.command, powershell=self._event.powershell)
 
     @cached_property
-    def _files(self) -> set[tuple[str, bool]]:
-        """Each file that the call names, as spelt and with links followed, and whether it would be changed."""
-        folder, named = self._cwd, set()
-        if self._event.tool == "search":
-            named |= {(path, False) for path in _expanded([self._event.path], folder)}
-        elif self._event.tool != "shell" and self._event.path:
-            named.add((_resolve(self._event.path, folder), self._event.tool == "edit"))
-        for command in self._commands if self._event.tool == "shell" else ():
-            read, changed = _touched(command)
-            named |= {(path, False) for path in _expanded(read, folder)}
-            named |= {(path, True) for path in _expanded(changed, folder)}
-            self._removed += filter(os.path.isdir, _expanded(_taken_away(command, changed), folder))
-            if command.program in ("cd", "pushd"):
-                folder = _resolve(command.words[-1] if command.words[1:] else "~", folder)[-4096:]
-        return named | {(os.path.realpath(path), changes) for path, changes in named if len(path) < 4096}
+    def _files(self) -> _Files:
+        event = self._event
+        files = _Files()
+        if event.tool == "shell":
+            files.add_commands(self._commands, self._cwd)
+        elif event.tool == "search":
+            files.read.update(_paths([event.path], self._cwd))
+        elif event.path and event.tool == "edit":
+            files.changed.add(_path(event.path, self._cwd))
+        elif event.path:
+            files.read.add(_path(event.path, self._cwd))
+        files.follow_links()
+        return files
 
 
 def _matches(pattern: str) -> list[str]:
@@ -220,43 +289,55 @@ def _matches(pattern: str) -> list[str]:
     return list(islice(iglob(pattern), MOST_MATCHES))
 
 
-def _expanded(words: list[str], folder: str) -> list[str]:
+def _paths(words: list[str], folder: str) -> list[str]:
     """Each word as a path, and the files that its wildcards stand for."""
-    paths = [_resolve(word, folder) for word in words]
-    for word in [word for word in words if _is_glob(word)][:MOST_WILDCARDS]:
+    paths = [_path(word, folder) for word in words]
+    globs = [word for word in words if _is_glob(word)]
+    for word in globs[:MOST_WILDCARDS]:
         from glob import escape
 
-        paths += _matches(_resolve(word, escape(folder)))
+        paths += _matches(_path(word, escape(folder)))
     return paths
 
 
-def _taken_away(command: Command, changed: list[str]) -> list[str]:
-    name = command.words[1] if command.program == "git" and command.words[1:] else command.program
-    if name not in REMOVERS:
-        return []
-    return changed[:-1] if name == "mv" else changed
-
-
-def _resolve(word: str, folder: str) -> str:
+def _path(word: str, folder: str) -> str:
     word = word.replace("\0", "")
-    for home in ("$HOME/", "${HOME}/"):
-        word = f"~/{word.removeprefix(home)}" if word.startswith(home) else word
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(word)))
+    if word.startswith(("$HOME/", "${HOME}/")):
+        word = "~/" + word.partition("/")[2]
+    return absolute(word, folder)
+
+
+def _taken_away(command: Command, changed: list[str]) -> list[str]:
+    """Those of the changed words that the command deletes or moves away."""
+    name = command.program
+    if name == "git" and command.words[1:]:
+        name = command.words[1]
+    if name == "mv":
+        return changed[:-1]
+    if name == "rm":
+        return changed
+    return []
 
 
 def _touched(command: Command) -> tuple[list[str], list[str]]:
     """The words that may be files which it reads, and those which it changes."""
-    program, words = command.program, command.words[1:]
-    if command.is_cmdlet:  # its files are those of the POSIX command that it stands for
+    program = command.program
+    words = command.words[1:]
+    if program == "git" and words and words[0] in REMOVERS:
+        program = words.pop(0)
+    # A cmdlet's files are those of the POSIX command after it. Git's other words are mostly messages and revisions.
+    if command.is_cmdlet or program == "git" or program in OPEN_NOTHING:
         return command.reads, command.writes
-    if program == "git":
-        if words[:1] not in (["rm"], ["mv"]):  # its other words are mostly messages and revisions
-            return command.reads, command.writes
-        program, words = words[0], words[1:]
-    operands = [word for word in words if word and not _is_option(word) and program not in OPEN_NOTHING]
-    operands = operands[program in SEARCHERS :]
-    in_place = program in ("sed", "perl") and any(
-        word.startswith(("-i", "--in-place")) or (_is_option(word) and "-i" in _options(word)) for word in words
-    )
-    changed = operands if program in CHANGE_ALL or in_place else operands[-1:] if program in CHANGE_LAST else []
+    operands = [word for word in words if word and not _is_option(word)]
+    if program in SEARCHERS:
+        operands = operands[1:]
+    changed = []
+    if program in CHANGE_ALL or (program in ("sed", "perl") and any(map(_means_in_place, words))):
+        changed = operands
+    elif program in CHANGE_LAST:
+        changed = operands[-1:]
     return command.reads + operands, command.writes + changed
+
+
+def _means_in_place(word: str) -> bool:
+    return word.startswith(("-i", "--in-place")) or (_is_option(word) and "-i" in _options(word))

@@ -1,11 +1,10 @@
-"""The commands that a line of PowerShell would run, as far as that can be told without running it. Light."""
+"""Splitting a line of PowerShell into its commands, and saying what its cmdlets do in POSIX terms. Light."""
 
 from __future__ import annotations
 
 import re
 
-from plainbrain.guards import shell
-from plainbrain.guards.shell import Command
+from plainbrain.guards.command import Command, deeper
 
 TOKEN = re.compile(
     r"""(?P<space>[^\S\n]+|`\n|<\#.*?(?:\#>|\Z)|\#[^\n]*|[\d*]?>&\d)
@@ -33,24 +32,24 @@ POSIX_NAMES = {
 NOT_FILES = ("-value", "-encoding", "-itemtype", "-erroraction", "-inputobject")  # parameters whose value is no path
 
 
-def scan(text: str, depth: int = 0) -> list[Command]:
-    """As `shell.commands`. Programs are in lower case, and paths have forward slashes."""
-    found: list[Command] = []
-    command, redirected = Command(), False
-    for token in TOKEN.finditer(text.replace("\r\n", "\n") + "\n"):
+def split(text: str, depth: int) -> list[Command]:
+    """The commands as they are written. Programs are in lower case, and paths have forward slashes."""
+    found = []
+    command = Command()
+    is_redirected = False
+    for token in TOKEN.finditer(text + "\n"):
         if token.lastgroup == "end":
-            found += _meanings(command, depth)
+            found.append(_from_program(command))
             command = Command()
         elif token.lastgroup == "word":
             found += _substituted(token[0], depth)
-            words = command.writes if redirected else command.words
-            words.append(_unquoted(token[0]))
+            if is_redirected:
+                command.writes.append(_unquoted(token[0]))
+            else:
+                command.words.append(_unquoted(token[0]))
         if token.lastgroup != "space":
-            redirected = token.lastgroup == "redirect"
-    found += _meanings(command, depth)
-    for each in found:
-        each.any_case = True
-    return found
+            is_redirected = token.lastgroup == "redirect"
+    return [*found, _from_program(command)]
 
 
 def _unquoted(word: str) -> str:
@@ -65,12 +64,12 @@ def _substituted(word: str, depth: int) -> list[Command]:
     found = []
     for piece in PIECE.finditer(word):
         for inner in re.findall(r"(?<!`)\$\(([^)]*)", piece[2] or ""):
-            found += scan(inner, shell.deeper(depth))
+            found += split(inner, deeper(depth))
     return found
 
 
-def _meanings(command: Command, depth: int) -> list[Command]:
-    """The command, and those that it runs or stands for."""
+def _from_program(command: Command) -> Command:
+    """Drop the keywords and assignments that stand before the program."""
     words = command.words
     if words:
         words[0] = ASSIGNED.sub("", words[0])
@@ -78,24 +77,35 @@ def _meanings(command: Command, depth: int) -> list[Command]:
         del words[0]
     if words:
         words[0] = words[0].lower().removesuffix(".ps1").removesuffix(".bat")
-    program, arguments = command.program, words[1:]
-    if program in ("invoke-expression", "iex"):
-        script = " ".join(word for word in arguments if word.lower() != "-command")
-        return [command, *scan(script, shell.deeper(depth))]
-    if program in ("start-process", "saps", "start"):
-        script = " ".join(word for word in arguments if word.lower() not in ("-filepath", "-argumentlist", "-wait"))
-        return [command, *scan(script.replace(",", " "), shell.deeper(depth))]
+    return command
+
+
+def script_of(command: Command) -> str:
+    """The text that this command has PowerShell run."""
+    arguments = command.words[1:]
+    if command.program in ("invoke-expression", "iex"):
+        return " ".join(word for word in arguments if word.lower() != "-command")
+    if command.program in ("start-process", "saps", "start"):
+        words = [word for word in arguments if word.lower() not in ("-filepath", "-argumentlist", "-wait")]
+        return " ".join(words).replace(",", " ")
+    return ""
+
+
+def spellings(command: Command) -> list[Command]:
+    """A cmdlet as it is written, under its full name, and as a POSIX command. Empty for any other command."""
+    arguments = command.words[1:]
     for name, cmdlets in POSIX_NAMES.items():
-        if program in cmdlets:
+        if command.program in cmdlets:
             command.is_cmdlet = True
             full_name = Command([cmdlets[0], *arguments])
             full_name.is_cmdlet = True
             return [command, full_name, Command([name, *_as_posix(arguments)])]
-    return shell.unwrapped(command, depth)
+    return []
 
 
 def _as_posix(arguments: list[str]) -> list[str]:
-    words, destination = [], []
+    words = []
+    destination = []
     previous = ""
     for word in arguments:
         option = word.lower()

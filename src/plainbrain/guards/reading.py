@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from plainbrain.core.config import decoding
-from plainbrain.guards.guard import ACTIONS, VERSION, Guard, location, pattern_error
+from plainbrain.guards.guard import ACTIONS, VERSION, Guard, pattern_error
 
 Fields = list[tuple[str, Any]]  # not a dict, which would hide a field that is given twice
 
@@ -21,25 +21,26 @@ MOST_GUARDS = 5000
 
 
 def read(data: bytes, last_good: list[Guard]) -> tuple[list[Guard], list[str]]:
-    """The guards that hold, and for the user each thing that is wrong."""
+    """The guards that hold, and each thing that is wrong, in words that follow the file's name."""
     text, undecodable = decoding.decode(data)
     if not text.strip() and not last_good:
         return [], []
     slips = []
     if undecodable:
-        slips.append(f"{location()}, line {undecodable}: This is not UTF-8. Save the file as UTF-8.")
+        slips.append(f", line {undecodable}: This is not UTF-8. Save the file as UTF-8.")
     entries = _entries(text)
     frame = _frame_error(text, len(entries))
     if frame:
-        slips.append(f"{location()}{frame} Until then the guards that can be read hold, and so do the last good ones.")
+        slips.append(f"{frame} Until then the guards that can be read hold, and so do the last good ones.")
     found = []
     for line, fields in entries:
         usable = _understood(fields)
         found += usable
         problem = _guard_error(fields)
         if problem and len(slips) < MOST_SLIPS:
-            effect = _effect(usable, any(guard.id == dict(fields).get("id") for guard in last_good))
-            slips.append(f"{location()}, line {line}: {problem} Edit the line. Until then this guard {effect}.")
+            was_good = any(guard.id == dict(fields).get("id") for guard in last_good)
+            effect = _effect(usable, was_good)
+            slips.append(f", line {line}: {problem} Edit the line. Until then this guard {effect}.")
     if slips:
         found += [guard for guard in last_good if guard not in found]
     return found, slips
@@ -49,7 +50,8 @@ def _entries(text: str) -> list[tuple[int, Fields]]:
     """The line and fields of each guard."""
     decoder = json.JSONDecoder(object_pairs_hook=list)
     found: list[tuple[int, Fields]] = []
-    line, counted = 1, 0
+    line = 1
+    counted = 0
     opening = OPENING.search(text)
     while opening and len(found) < MOST_GUARDS:
         start = opening.start()
@@ -117,8 +119,8 @@ def _understood(fields: Fields) -> list[Guard]:
     """The guards that an entry stands for. Where it is unclear, the stricter reading wins."""
     if not _guard_error(fields):
         return [Guard(**dict(fields))]
-    texts = [(name.lower(), value) for name, value in fields if isinstance(value, str)]
-    guard = Guard().replace(**{name: value for name, value in texts if name in ("id", "rule", "created")})
+    texts: Fields = [(name.lower(), value) for name, value in fields if isinstance(value, str)]
+    guard = Guard(**{name: value for name, value in texts if name in ("id", "rule", "created")})
     for name, value in texts:
         if name == "repo" and REPO_KEY.fullmatch(value):
             guard.repo = value
@@ -139,4 +141,6 @@ def _effect(usable: list[Guard], was_good: bool) -> str:
         return "holds as it last was"
     if not usable:
         return "does not hold"
-    return "denies" if usable[0].action == "deny" else "asks"
+    if usable[0].action == "deny":
+        return "denies"
+    return "asks"
