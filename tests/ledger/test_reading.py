@@ -9,7 +9,7 @@ from helpers import git, hook, hook_output, run, write
 from plainbrain.core.events import Event
 from plainbrain.core.state import faults
 from plainbrain.errors import BrainError
-from plainbrain.ledger import overrides, reading
+from plainbrain.ledger import overrides, reading, stub_rule
 
 STUB = "def delete_user(id):\n    # TODO: actually delete from DB\n    return Response(204)\n"
 
@@ -20,7 +20,7 @@ def files_for(brain, prompt):
 
 def verdict(brain, name, **arguments):
     event = Event(kind="before_tool", host="claude", session="s", cwd=brain.context.cwd, tool="edit", path=name)
-    return reading.stub_verdict(brain.context, event.replace(input=arguments))
+    return stub_rule.stub_verdict(brain.context, event.replace(input=arguments))
 
 
 def test_in_force(brain, ledger):
@@ -44,6 +44,8 @@ def test_in_force(brain, ledger):
         ("Add a button to the next page of the project", []),
         ("Run the tests and fix the code", []),
         ("Do the next task", []),
+        ("Go on with BL-12", ["backlog.md"]),
+        ("Why does grep -q 0 fail?", []),
     ],
 )
 def test_a_prompt_gets_only_its_rows(brain, ledger, prompt, files):
@@ -102,6 +104,21 @@ def test_an_entry_can_name_the_global_one_that_it_overrides(brain, ledger):
             brain.project.add(kind, "Something else", overrides=id)
     brain.correct("C-003", "Install with yarn 4")
     assert "Per-repo C-006 overrides global GC-001" in notes_on(brain)
+
+
+@pytest.mark.parametrize(
+    ("general", "own", "overridden"),
+    [
+        ("Use pnpm, not npm", "Use npm, not pnpm", True),
+        ("Squash commits before review", "Squash commits after review", True),
+        ("Always squash commits", "Squash the commits", False),
+    ],
+)
+def test_the_same_words_override_only_when_turned_round(brain, ledger, general, own, overridden):
+    brain.project.init(overlay=True)
+    brain.project.add("convention", general, overlay=True)
+    brain.project.add("convention", own)
+    assert bool(notes_on(brain)) == overridden
 
 
 def test_stored_vectors_find_an_override_in_other_words(brain, ledger, model):

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from helpers import git, note, run, write
-from plainbrain.upkeep.ageing import aged
+from plainbrain.upkeep.ageing import aged_for_hook
 
 FILES = {
     "src/cart.py": "def add_item(cart):\n    return cart\n\n\ndef drop_item(cart, n):\n    del cart[n]\n",
@@ -67,9 +67,9 @@ def test_recall_asks_git_and_a_hook_does_not(brain, repo, sha, monkeypatch):
     brain.upkeep.verify()
     hits = brain.search.ranked("charging cards")
     monkeypatch.setattr(subprocess, "run", None)
-    assert sha in aged(brain.context, hits, hook=True)[0].notes[0]
+    assert sha in aged_for_hook(brain.context, hits)[0].notes[0]
     write(repo / "src/pay.py", "back\n")
-    assert aged(brain.context, hits, hook=True)[0].notes == ()
+    assert aged_for_hook(brain.context, hits)[0].notes == ()
 
 
 def test_git_calls_do_not_grow_with_the_notes(brain, sha, monkeypatch):

@@ -13,12 +13,12 @@ from plainbrain.core.context import Context
 from plainbrain.core.git import git
 from plainbrain.core.memory import Memory
 from plainbrain.core.state import open_sessions
-from plainbrain.errors import BadInput, NotFound
-from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.errors import BadInput
+from plainbrain.formats.ledger import rendering
 from plainbrain.formats.ledger.grammar import GLOBAL, KINDS, Entry, Kind
 from plainbrain.formats.ledger.rendering import Fields
 from plainbrain.ledger import locations
-from plainbrain.ledger.files import LedgerFiles, checked_id, clean, cleaned
+from plainbrain.ledger.files import LedgerFiles, checked_id, clean, cleaned, open_ledger
 from plainbrain.ledger.verified import date_touched_logs
 from plainbrain.text.dates import anchored
 from plainbrain.text.phrasing import one_line
@@ -43,13 +43,7 @@ LANGUAGES = r"python|typescript|javascript|go|rust|java|kotlin|swift|ruby|php|el
 
 
 def book(plan: Plan, is_global: bool = False) -> LedgerFiles:
-    if folder := locations.overlay() if is_global else locations.writable(plan.context):
-        return LedgerFiles(plan, folder)
-    if is_global:
-        raise NotFound("There is no global overlay. Set one up with `brain project init --global`.")
-    if plan.context.repo and not plan.context.writable_repo:
-        raise BadInput("This is a fork of somebody else's repo, and is never written to.")
-    raise NotFound("There is no ledger here. Set one up with `brain project init`.")
+    return open_ledger(plan, is_global)
 
 
 def ledger_session(context: Context, host_session: str) -> str:
@@ -107,7 +101,7 @@ def write_of(plan: Plan, entry: Entry) -> Write:
 
 def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> Entry:
     """Append the claim as an entry, and flip the status of whatever it supersedes or resolves."""
-    ledger = book(plan, kind.prefix in GLOBAL)
+    ledger = open_ledger(plan, kind.prefix in GLOBAL)
     old = _in_force(ledger, claim.supersedes, kind.prefix, "supersede") if claim.supersedes else None
     if claim.resolves and kind.prefix != "DEC":
         raise BadInput("Only a decision in the repo's ledger can resolve a question.")
@@ -192,7 +186,7 @@ def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
     reason = fields.get("reason") or (successor and f"see {successor}")
     remark = f" ({reason})" if reason else ""
     if memory.category == "module":
-        ledger_text.set_header_field(plan.open(memory.path), "Status", status + remark)
+        rendering.set_header_field(plan.open(memory.path), "Status", status + remark)
         return
     ledger, entry = _locate(plan, memory)
     if entry.kind.prefix == "S":
@@ -221,7 +215,7 @@ def minute(context: Context) -> str:
 
 def open_session(plan: Plan, goal: str, supersedes: str = "") -> str:
     """Add an open session and return its id. One that it supersedes is closed as such, if it is still open."""
-    ledger, repo = book(plan), plan.context.repo
+    ledger, repo = open_ledger(plan), plan.context.repo
     if not (goal := one_line(clean(goal))):
         raise BadInput("Say in one sentence what the session is for.")
     old, id = ledger.find(supersedes) if supersedes else None, ledger.next_id("S")
@@ -243,7 +237,7 @@ def open_session(plan: Plan, goal: str, supersedes: str = "") -> str:
 
 def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
     """Settle the two placeholder lines and add `fields` below. A superseded session may still take those it lacks."""
-    ledger, now = book(plan), minute(plan.context)
+    ledger, now = open_ledger(plan), minute(plan.context)
     entry, endings = ledger.find(id), KINDS["S"].statuses[1:]
     if entry.kind.prefix != "S" or status not in endings:
         raise BadInput(f"Only a session can be closed, as one of: {', '.join(endings)}.")
@@ -252,16 +246,16 @@ def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
         entry = ledger.set_field(entry, "Ended at", now)
     elif not entry.word == status == "superseded":
         raise BadInput(f"{entry.id} is already {entry.word}. A closed session stays as it is.")
-    ledger_text.fill(plan.open(entry.path), entry, cleaned(fields))
+    rendering.fill(plan.open(entry.path), entry, cleaned(fields))
     date_touched_logs(ledger, id)
 
 
 def sweep(plan: Plan, id: str, tallies: Fields) -> Receipt:
     """At the end of a task, put the tallies so far in the open session `id`, and date the logs that it wrote to."""
-    ledger = book(plan)
+    ledger = open_ledger(plan)
     # It may lie on another branch, or have been closed by hand.
     for entry in [entry for entry in ledger.entries("S") if entry.id == id and entry.word == "in-progress"][-1:]:
-        ledger_text.fill(plan.open(entry.path), entry, cleaned(tallies), running=True)
+        rendering.fill(plan.open(entry.path), entry, cleaned(tallies), running=True)
     date_touched_logs(ledger, id)
     plan.summary, plan.routine = "Tally the session, and date the logs that it wrote to", True
     return Receipt(action="updated" if plan.paths else "unchanged", destination="ledger", path=ledger.path("index.md"))

@@ -18,8 +18,7 @@ from plainbrain.errors import Conflict
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger import grammar
 from plainbrain.formats.ledger.grammar import Entry
-from plainbrain.ledger import changes
-from plainbrain.ledger.files import LedgerFiles, clean
+from plainbrain.ledger.files import LedgerFiles, clean, open_ledger
 from plainbrain.ledger.rollover import take_out
 from plainbrain.text.phrasing import one_line, shorten
 
@@ -33,21 +32,21 @@ def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
 
 
 def renumber(plan: Plan) -> Receipt:
-    book, done = changes.book(plan), []
-    for path in [*book.logs(), *book.cards()]:
+    ledger, done = open_ledger(plan), []
+    for path in [*ledger.logs(), *ledger.cards()]:
         if not grammar.conflict_line(plan.open(path).lines):
             continue
         if _keep_later_dates(plan.open(path)):
             done.append(Write(destination="ledger", path=path, text="kept the later dates; `git add` it to go on"))
         else:
-            _keep_both_sides(book, path)
+            _keep_both_sides(ledger, path)
             done.append(Write(destination="ledger", path=path, text="kept both sides; `git add` it to go on"))
-    done += _drop_copies(book)
-    done += _give_new_ids(book)
+    done += _drop_copies(ledger)
+    done += _give_new_ids(ledger)
     if not done:
-        return Receipt(action="unchanged", destination="ledger", path=book.folder, reason="Every id is used once.")
+        return Receipt(action="unchanged", destination="ledger", path=ledger.folder, reason="Every id is used once.")
     plan.summary = "Give colliding ledger entries ids of their own"
-    return Receipt(action="updated", destination="ledger", path=book.folder, also=tuple(done))
+    return Receipt(action="updated", destination="ledger", path=ledger.folder, also=tuple(done))
 
 
 def _keep_later_dates(document: Document) -> bool:
@@ -70,11 +69,11 @@ def _keep_later_dates(document: Document) -> bool:
     return True
 
 
-def _keep_both_sides(book: LedgerFiles, path: str) -> None:
+def _keep_both_sides(ledger: LedgerFiles, path: str) -> None:
     """Merge again from git's three versions. Deleting the markers would mix two entries that share some lines."""
-    name, document = relative_path(path, book.folder), book.plan.open(path)
+    name, document = relative_path(path, ledger.folder), ledger.plan.open(path)
     by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
-    stages = [git(book.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
+    stages = [git(ledger.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
     if None in stages[1:]:
         raise by_hand
     base, ours, theirs = (Document(text or "") for text in stages)
@@ -91,7 +90,7 @@ def _keep_both_sides(book: LedgerFiles, path: str) -> None:
         files = [Path(scratch, each) for each in ("ours", "base", "theirs")]
         for file, version in zip(files, (ours, base, theirs), strict=True):
             file.write_bytes(("\n".join(version.lines).rstrip() + "\n").encode(errors="surrogateescape"))
-        merged = git(book.folder, "merge-file", "--stdout", *map(str, files))
+        merged = git(ledger.folder, "merge-file", "--stdout", *map(str, files))
     if merged is None:
         raise by_hand
     result = Document(merged)
@@ -104,19 +103,19 @@ def _keep_both_sides(book: LedgerFiles, path: str) -> None:
     document.set_text(result.text)
 
 
-def _sides(book: LedgerFiles) -> list[set[tuple[str, str]]]:
+def _sides(ledger: LedgerFiles) -> list[set[tuple[str, str]]]:
     """The entries that each side of the present merge, or else of the latest, has and the other lacks."""
     for name in ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD"):
-        if git(book.folder, "rev-parse", "-q", "--verify", name):
+        if git(ledger.folder, "rev-parse", "-q", "--verify", name):
             commits = ["HEAD", name]
             break
     else:
-        commits = (git(book.folder, "log", "-1", "--merges", "--format=%P", "--", ".") or "").split()
+        commits = (git(ledger.folder, "log", "-1", "--merges", "--format=%P", "--", ".") or "").split()
     if len(commits) != 2:
         return []
 
     def held_by(commit: str) -> set[tuple[str, str]]:
-        texts = (git(book.folder, "show", f"{commit}:./{os.path.basename(path)}") for path in book.logs())
+        texts = (git(ledger.folder, "show", f"{commit}:./{os.path.basename(path)}") for path in ledger.logs())
         return {_identity(entry) for text in texts for entry in grammar.scan(Document(text or "").lines)}
 
     ours, theirs = map(held_by, commits)
@@ -128,30 +127,30 @@ def _identity(entry: Entry) -> tuple[str, str]:
     return entry.kind.prefix, re.sub(grammar.ID, "", entry.title)
 
 
-def _drop_copies(book: LedgerFiles) -> list[Write]:
+def _drop_copies(ledger: LedgerFiles) -> list[Write]:
     """An entry that both sides took from elsewhere is there twice, word for word."""
     copies = []
-    for twins in collisions(book.all_entries()):
-        texts = [book.text_of(entry) for entry in twins]
+    for twins in collisions(ledger.all_entries()):
+        texts = [ledger.text_of(entry) for entry in twins]
         copies += [entry for n, entry in enumerate(twins) if texts.index(texts[n]) < n]
     for entry in sorted(copies, key=lambda entry: -entry.start):
-        take_out(book.plan.open(entry.path), entry)
+        take_out(ledger.plan.open(entry.path), entry)
     return [Write(destination="ledger", path=e.path, text=f"{e.id} was there twice; one is left") for e in copies]
 
 
-def _give_new_ids(book: LedgerFiles) -> list[Write]:
-    if not (shared := collisions(book.all_entries())):
+def _give_new_ids(ledger: LedgerFiles) -> list[Write]:
+    if not (shared := collisions(ledger.all_entries())):
         return []
-    mentions, done = _Mentions(book), []
+    mentions, done = _Mentions(ledger), []
     prefixes = {twins[0].kind.prefix for twins in shared}
-    numbers = {prefix: count(int(book.next_id(prefix).partition("-")[2])) for prefix in prefixes}
+    numbers = {prefix: count(int(ledger.next_id(prefix).partition("-")[2])) for prefix in prefixes}
     for twins in shared:
         # An open session keeps its id, as the conversation that owns it knows it by that.
         kept, *others = sorted(twins, key=lambda entry: entry.word != "in-progress")
         for moved in others:
-            book.reserve(new := grammar.id_of(moved.kind.prefix, next(numbers[moved.kind.prefix])))
+            ledger.reserve(new := grammar.id_of(moved.kind.prefix, next(numbers[moved.kind.prefix])))
             if unclear := ", ".join(mentions.rewrite(moved, kept, new)[:20]):
-                book.plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {unclear}.")
+                ledger.plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {unclear}.")
             text = f"{moved.id} is now {new}: {clean(shorten(moved.title, 100))}"
             done.append(Write(destination="ledger", path=moved.path, text=text))
     return done
@@ -160,10 +159,12 @@ def _give_new_ids(book: LedgerFiles) -> list[Write]:
 class _Mentions:
     """The lines that name each id. Rewriting an id moves no line, so the ledger is read once."""
 
-    def __init__(self, book: LedgerFiles) -> None:
-        self._sides = _sides(book)
-        self._documents = {path: book.plan.open(path) for path in (*book.logs(), *book.cards())}
-        self._entry_at = {(entry.path, n): entry for entry in book.all_entries() for n in range(entry.start, entry.end)}
+    def __init__(self, ledger: LedgerFiles) -> None:
+        self._sides = _sides(ledger)
+        self._documents = {path: ledger.plan.open(path) for path in (*ledger.logs(), *ledger.cards())}
+        self._entry_at = {
+            (entry.path, n): entry for entry in ledger.all_entries() for n in range(entry.start, entry.end)
+        }
         self._lines: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for path, document in self._documents.items():
             for n, line in enumerate(document.lines):

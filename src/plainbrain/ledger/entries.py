@@ -12,7 +12,7 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.errors import BadInput
 from plainbrain.formats.ledger.grammar import ENDINGS, GLOBAL, KINDS, Entry, Kind
 from plainbrain.ledger import changes
-from plainbrain.ledger.files import checked_id
+from plainbrain.ledger.files import checked_id, open_ledger
 
 
 def _receipt(plan: Plan, entry: Entry, action: str, reason: str = "") -> Receipt:
@@ -26,9 +26,9 @@ def add(plan: Plan, prefix: str, claim: dict[str, Any], fields: Mapping[str, Any
     if general := fields.get("Overrides"):
         if prefix not in ("C", "DEC") or general.partition("-")[0] not in GLOBAL:
             raise BadInput("Only a repo's convention or decision overrides, and only a GC- or GD- entry.")
-        if not changes.book(plan, is_global=True).find(general).active:
+        if not open_ledger(plan, is_global=True).find(general).active:
             raise BadInput(f"{general} is not in force, so there is nothing to override.")
-    for entry in () if fact.supersedes or fact.resolves else changes.book(plan, prefix in GLOBAL).entries(prefix):
+    for entry in () if fact.supersedes or fact.resolves else open_ledger(plan, prefix in GLOBAL).entries(prefix):
         if entry.active and repeats.same_fact(entry.statement, fact.text):
             reason = f"{entry.id} says this already. To add to it, pass --supersedes {entry.id}."
             return _receipt(plan, entry, "unchanged", reason)
@@ -49,19 +49,19 @@ def link(plan: Plan, id: str, status: str, by: str) -> Receipt:
     if status != _closing(kind):
         raise BadInput(f"With --by, the status of a {kind.name} entry is {_closing(kind)}.")
     plan.summary = f"Mark {id} as {status} by {checked_id(by)}"
-    return _receipt(plan, changes.link(changes.book(plan, kind.prefix in GLOBAL), id, by), "updated")
+    return _receipt(plan, changes.link(open_ledger(plan, kind.prefix in GLOBAL), id, by), "updated")
 
 
 def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> Receipt:
-    book = changes.book(plan, id.partition("-")[0] in GLOBAL)
-    entry, plan.summary = book.find(id), f"Mark {id} as {status}"
+    ledger = open_ledger(plan, id.partition("-")[0] in GLOBAL)
+    entry, plan.summary = ledger.find(id), f"Mark {id} as {status}"
     kind = entry.kind
     if kind.prefix == "S":
         label = {"abandoned": "Abandoned because", "paused": "Open threads"}.get(status, "Summary")
         if status not in ENDINGS or (status != "achieved" and not reason):
             raise BadInput(f"A session ends as {', '.join(ENDINGS)}; the last two need --reason.")
         changes.close_session(plan, id, status, {label: [reason] if status == "paused" else reason})
-        return _receipt(plan, book.find(id), "updated", status)
+        return _receipt(plan, ledger.find(id), "updated", status)
     if status not in kind.statuses:
         other = "--resolves" if kind.prefix == "Q" else "--supersedes"
         raise BadInput(
@@ -77,4 +77,4 @@ def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> R
         return _receipt(plan, entry, "unchanged", f"{id} is {status} already.")
     by = changes.ledger_session(plan.context, session) if status in ("in-progress", "done") else ""
     remark = ", ".join(filter(None, (by, reason.strip())))
-    return _receipt(plan, book.set_field(entry, "Status", f"{status} ({remark})" if remark else status), "updated")
+    return _receipt(plan, ledger.set_field(entry, "Status", f"{status} ({remark})" if remark else status), "updated")

@@ -12,8 +12,7 @@ from plainbrain.core.git import git
 from plainbrain.core.scrub.thorough import scrub_thoroughly
 from plainbrain.errors import Ambiguous, BadInput, NotFound, Unreadable
 from plainbrain.formats.document import Document
-from plainbrain.formats.ledger import grammar
-from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.formats.ledger import grammar, rendering
 from plainbrain.formats.ledger.grammar import Entry, Kind
 from plainbrain.formats.ledger.rendering import Fields
 from plainbrain.ledger import locations
@@ -151,9 +150,9 @@ class LedgerFiles:
         if kind.prefix == "G" and not self.plan.exists(path) and (at := self._end_of_early_gotchas()):
             path, kind, level = self.path("decisions.md"), EARLY_GOTCHA, 3
             values = {EARLY_LABELS.get(name, name): value for name, value in values.items() if name != "status"}
-        document = self.plan.open(path, ledger_text.new_log(kind, self.plan.context.today()))
+        document = self.plan.open(path, rendering.new_log(kind, self.plan.context.today()))
         title = re.sub(r"(?<!\.)\.$", "", shorten(clean(title), TITLE_WIDTH))
-        lines = ledger_text.entry_lines(kind, id, title, values, level)
+        lines = rendering.entry_lines(kind, id, title, values, level)
         before = [entry.id for entry in self.entries_in(path)]
         document.insert_block(at or len(document.lines), lines)
         after = self.entries_in(path)
@@ -171,11 +170,26 @@ class LedgerFiles:
         return next((end for title, _, end in sections if title.lower() == "gotchas"), 0)
 
     def set_field(self, entry: Entry, label: str, value: str) -> Entry:
-        ledger_text.set_field(self.plan.open(entry.path), entry, label, clean(value))
+        rendering.set_field(self.plan.open(entry.path), entry, label, clean(value))
         return next(each for each in self.entries_in(entry.path) if each.start == entry.start)
 
     def text_of(self, entry: Entry) -> str:
         return "\n".join(self.plan.open(entry.path).lines[entry.start : entry.end])
+
+
+def open_ledger(plan: Plan, is_global: bool = False) -> LedgerFiles:
+    """The repo's ledger or the global overlay, to write to."""
+    if is_global:
+        folder = locations.overlay()
+        if not folder:
+            raise NotFound("There is no global overlay. Set one up with `brain project init --global`.")
+        return LedgerFiles(plan, folder)
+    if plan.context.repo and not plan.context.writable_repo:
+        raise BadInput("This is a fork of somebody else's repo, and is never written to.")
+    folder = locations.writable(plan.context)
+    if not folder:
+        raise NotFound("There is no ledger here. Set one up with `brain project init`.")
+    return LedgerFiles(plan, folder)
 
 
 def checked_id(text: str) -> str:

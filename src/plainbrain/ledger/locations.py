@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from plainbrain.core.folders import read_start
 from plainbrain.core.git import leads_astray
-from plainbrain.core.paths import home
+from plainbrain.core.paths import home, is_inside
 from plainbrain.core.store import find_file
 
 TYPE_CHECKING = False
@@ -25,15 +26,19 @@ def overlay_folder() -> str:
 
 def project(context: Context) -> str | None:
     """The repo's ledger, if it has one to read."""
-    repo = context.repo
-    if not repo or not logs(folder := project_folder(repo.root)):
+    if not context.repo:
         return None
-    return None if leads_astray(repo.root, folder) else folder
+    folder = project_folder(context.repo.root)
+    if not logs(folder) or leads_astray(context.repo.root, folder):
+        return None
+    return folder
 
 
 def writable(context: Context) -> str | None:
     """The repo's ledger, if it has one that we may write to."""
-    return project(context) if context.writable_repo else None
+    if not context.writable_repo:
+        return None
+    return project(context)
 
 
 def any_in_reach(context: Context) -> bool:
@@ -41,7 +46,8 @@ def any_in_reach(context: Context) -> bool:
 
 
 def overlay() -> str | None:
-    return overlay_folder() if os.path.isdir(overlay_folder()) else None
+    folder = overlay_folder()
+    return folder if os.path.isdir(folder) else None
 
 
 def logs(folder: str) -> list[str]:
@@ -64,9 +70,26 @@ def file_in(folder: str, name: str) -> str:
 
 def cards(folder: str) -> list[str]:
     """The module cards that are not archived."""
-    named = {path: os.path.basename(path).lower() for path in logs(file_in(folder, "modules"))}
-    return [path for path, name in named.items() if name != "readme.md" and not name[:-7].endswith("-archived-")]
+    found = []
+    for path in logs(file_in(folder, "modules")):
+        name = os.path.basename(path).lower()
+        is_archived = name[: -len("YYYY.md")].endswith("-archived-")
+        if name != "readme.md" and not is_archived:
+            found.append(path)
+    return found
 
 
 def is_archive(path: str) -> bool:
     return "-archive-" in os.path.basename(path).lower()
+
+
+def is_file_inside(path: str, folder: str) -> bool:
+    """False if the file is missing, or is a link out of the folder."""
+    return os.path.isfile(path) and is_inside(os.path.realpath(path), os.path.realpath(folder))
+
+
+def read_inside(path: str, folder: str) -> str:
+    """As much of a file as a hook may read. Empty if it is missing, or is a link out of the folder."""
+    if not is_file_inside(path, folder):
+        return ""
+    return read_start(path)

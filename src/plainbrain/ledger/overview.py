@@ -57,7 +57,7 @@ def _items(entries: Sequence[Entry]) -> tuple[Item, ...]:
 def onboarding(audit: Audit) -> Onboarding:
     if audit.unreadable:
         raise audit.unreadable[0]
-    charter = audit.plan.memories_in(audit.book.path("charter.md"))
+    charter = audit.plan.memories_in(audit.ledger.path("charter.md"))
     ripe, search = audit.ripe(), audit.plan.search
     search.refresh()
     overridden = overrides.involving(search, search.memories(Filter(form="ledger", scope="repo")))
@@ -77,10 +77,10 @@ def onboarding(audit: Audit) -> Onboarding:
 def status(audit: Audit) -> Status:
     forbidden = any(map(stub_rule.forbids_stubs, audit.of("C")))
     return Status(
-        path=audit.book.folder,
+        path=audit.ledger.folder,
         overlay=locations.overlay() or "",
         logs=tuple(_log(audit, prefix) for prefix in ("C", "DEC", "BL", "G", "Q", "S")),
-        cards=len(audit.book.cards()),
+        cards=len(audit.ledger.cards()),
         open_sessions=_items([entry for entry in audit.of("S") if entry.is_open]),
         stub_check="off" if not forbidden else "on" if find_spec("ast_grep_py") else "needs-parser",
         problems=tuple(finding for finding in audit.structure() if not finding.judge),
@@ -94,6 +94,6 @@ def _log(audit: Audit, prefix: str) -> Log:
         entries=len(entries),
         active=sum(entry.is_open for entry in entries),
         archived=len(audit.of(prefix, archived=True)) - len(entries),
-        verified=audit.verified(audit.book.path(KINDS[prefix].file)),
+        verified=audit.verified(audit.ledger.path(KINDS[prefix].file)),
         rollover=rollover.excess(entries, cap, audit.plan.context.today())[1] if cap else "",
     )

@@ -18,13 +18,11 @@ from plainbrain.core.record import Record
 from plainbrain.core.repo import find_repo
 from plainbrain.core.scrub import scrub
 from plainbrain.errors import BrainError, Unreadable
-from plainbrain.formats.ledger import grammar
-from plainbrain.formats.ledger import tables as ledger_index
+from plainbrain.formats.ledger import grammar, tables
 from plainbrain.formats.ledger.grammar import KINDS, Entry
 from plainbrain.ledger import collisions, locations, overrides, rollover, stub_rule
 from plainbrain.ledger.changes import CROSS_REPO
 from plainbrain.ledger.files import LedgerFiles, lines_of
-from plainbrain.ledger.reading import text_of
 from plainbrain.ledger.stubs.source import in_paths
 from plainbrain.search.search import Filter
 from plainbrain.text.dates import iso_date
@@ -71,17 +69,17 @@ def _finding(check: str, subject: str, message: str, action: str = "", judge: bo
 class Audit:
     """A ledger, read once, and the checks on it."""
 
-    def __init__(self, book: LedgerFiles) -> None:
-        self.book, self.plan = book, book.plan
-        self.checkout = os.path.dirname(os.path.dirname(book.folder))
+    def __init__(self, ledger: LedgerFiles) -> None:
+        self.ledger, self.plan = ledger, ledger.plan
+        self.checkout = os.path.dirname(os.path.dirname(ledger.folder))
         self.unreadable: list[Unreadable] = []
         self.files: dict[str, list[str]] = {}
-        for path in [*book.logs(), *book.cards()]:
+        for path in [*ledger.logs(), *ledger.cards()]:
             try:
                 self.files[path] = self.plan.open(path).lines
             except Unreadable as error:
                 self.unreadable.append(error)
-        self.entries = [entry for path in book.logs() if path in self.files for entry in book.entries_in(path)]
+        self.entries = [entry for path in ledger.logs() if path in self.files for entry in ledger.entries_in(path)]
 
     def findings(self) -> list[Finding]:
         checks = self.structure, self._freshness, self._backlog, self._conventions, self._decisions, self._sessions
@@ -96,7 +94,7 @@ class Audit:
         return rollover.age(date, self.plan.context.today())
 
     def _name(self, path: str) -> str:
-        return relative_path(path, self.book.folder)
+        return relative_path(path, self.ledger.folder)
 
     def _git(self, *args: str) -> str:
         return (git(self.checkout, *args) or "").strip()
@@ -153,12 +151,12 @@ class Audit:
 
     def verified(self, path: str) -> str:
         """The later of the dates that the index and the file's own header give."""
-        index, name = self.files.get(self.book.path("index.md"), []), os.path.basename(path).lower()
+        index, name = self.files.get(self.ledger.path("index.md"), []), os.path.basename(path).lower()
         own = grammar.header(self.files.get(path, []))[0].get("last verified", "")
-        return max([grammar.first_date(own), *(date for file, date, _ in ledger_index.verified(index) if file == name)])
+        return max([grammar.first_date(own), *(date for file, date, _ in tables.verified(index) if file == name)])
 
     def _freshness(self) -> Iterator[Finding]:
-        for path in self.book.logs():
+        for path in self.ledger.logs():
             if locations.is_archive(path) or path not in self.files:
                 continue
             name, verified = self._name(path), self.verified(path)
@@ -211,7 +209,7 @@ class Audit:
                 yield _finding("A-3", entry.id, f"Does the code keep this? {entry.statement}{how}", judge=True)
                 continue
             try:
-                refused = stub_rule.split(in_paths([self.checkout]), self.checkout, self.book.folder).refused
+                refused = stub_rule.split(in_paths([self.checkout]), self.checkout, self.ledger.folder).refused
             except BrainError as error:
                 yield _finding("A-3", entry.id, f"could not be checked. {error}")
                 continue
@@ -247,7 +245,7 @@ class Audit:
 
     def _modules(self) -> Iterator[Finding]:
         covered = []
-        for path in (path for path in self.book.cards() if path in self.files):
+        for path in (path for path in self.ledger.cards() if path in self.files):
             fields, name = grammar.header(self.files[path])[0], os.path.basename(path)[:-3]
             source = fields.get("source path", "")
             paths = [each.strip("/ ") for each in re.findall(r"`([^`]+)`", source) or [source] if each.strip("/ ")]
@@ -267,11 +265,11 @@ class Audit:
         for prefix, cap in rollover.CAPS.items():
             if reason := rollover.excess(self.of(prefix), cap, self.plan.context.today())[1]:
                 yield _finding("A-8", KINDS[prefix].file, f"is due for a rollover: {reason}", "brain project rollover")
-        if (length := len(self.files.get(self.book.path("index.md"), []))) > limits.INDEX_LINES:
+        if (length := len(self.files.get(self.ledger.path("index.md"), []))) > limits.INDEX_LINES:
             action = f"every session reads it, so keep it within {limits.INDEX_LINES}"
             yield _finding("A-8", "index.md", f"has {length} lines", action)
         index = locations.file_in(locations.overlay_folder(), "index.md")
-        if (length := len(text_of(index, os.path.dirname(index)).splitlines())) > OVERLAY_INDEX_LINES:
+        if (length := len(locations.read_inside(index, os.path.dirname(index)).splitlines())) > OVERLAY_INDEX_LINES:
             action = f"every repo reads it, so keep it within {OVERLAY_INDEX_LINES}"
             yield _finding("A-8", "the global index.md", f"has {length} lines", action)
 

@@ -15,12 +15,10 @@ from plainbrain.core.git import git, run_git
 from plainbrain.core.paths import relative_path
 from plainbrain.errors import BadInput, BrainError
 from plainbrain.formats.document import Document
-from plainbrain.formats.ledger import grammar
-from plainbrain.formats.ledger import rendering as ledger_text
-from plainbrain.formats.ledger import tables as ledger_index
+from plainbrain.formats.ledger import grammar, rendering, tables
 from plainbrain.formats.ledger.grammar import KINDS, Entry
-from plainbrain.ledger import changes, locations
-from plainbrain.ledger.files import LedgerFiles
+from plainbrain.ledger import locations
+from plainbrain.ledger.files import LedgerFiles, open_ledger
 from plainbrain.text.dates import given_day
 from plainbrain.text.phrasing import first_few, one_line, shorten
 
@@ -49,8 +47,8 @@ def age(date: str, today: str) -> int:
         return 0
 
 
-def _unarchived(book: LedgerFiles, prefix: str) -> list[Entry]:
-    return [entry for entry in book.entries(prefix) if not locations.is_archive(entry.path)]
+def _unarchived(ledger: LedgerFiles, prefix: str) -> list[Entry]:
+    return [entry for entry in ledger.entries(prefix) if not locations.is_archive(entry.path)]
 
 
 def _counts_as(entry: Entry, which: str) -> bool:
@@ -83,14 +81,14 @@ def _before(entries: Sequence[Entry], prefix: str, cut_off: str, today: str) -> 
 
 
 def rollover(plan: Plan, log: str, before: str) -> Receipt:
-    book, log = changes.book(plan), log.lower().removesuffix(".md")
+    ledger, log = open_ledger(plan), log.lower().removesuffix(".md")
     if (log or before) and log not in LOGS:
         raise BadInput(f"Name the log to roll over: {', '.join(LOGS)}.")
     if before and LOGS[log] == "C":
         raise BadInput("Conventions have no cut-off: those in force always stay. Leave out --before.")
     moves: list[Write] = []
     for prefix in [LOGS[log]] if log else LOGS.values():
-        entries = _unarchived(book, prefix)
+        entries = _unarchived(ledger, prefix)
         if prefix == "C":  # they have no cap of their own, and go along with any other rollover
             going, reason = [entry for entry in entries if not entry.active and (log or moves)], "out of force"
         elif before:
@@ -99,13 +97,13 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
             cut, reason = excess(entries, CAPS[prefix], plan.context.today())
             going = entries[:cut]
         if going := [entry for entry in going if entry.word != "in-progress"]:
-            moves.append(_archive(book, going, reason))
+            moves.append(_archive(ledger, going, reason))
     if not moves:
         reason = "No entry lies before that." if before else "Every log is within its caps."
-        return Receipt(action="unchanged", destination="ledger", path=book.folder, reason=reason)
+        return Receipt(action="unchanged", destination="ledger", path=ledger.folder, reason=reason)
     plan.summary = _summary(moves)
-    reason = f"Rolled over. {_how_to_commit(book.folder, plan.context.cwd, plan.summary)}"
-    return Receipt(action="updated", destination="ledger", path=book.folder, reason=reason, also=tuple(moves))
+    reason = f"Rolled over. {_how_to_commit(ledger.folder, plan.context.cwd, plan.summary)}"
+    return Receipt(action="updated", destination="ledger", path=ledger.folder, reason=reason, also=tuple(moves))
 
 
 def _summary(moves: Sequence[Write]) -> str:
@@ -153,24 +151,24 @@ def take_out(document: Document, entry: Entry) -> list[str]:
     return lines
 
 
-def _archive(book: LedgerFiles, going: list[Entry], reason: str) -> Write:
-    plan, kind = book.plan, going[0].kind
+def _archive(ledger: LedgerFiles, going: list[Entry], reason: str) -> Write:
+    plan, kind = ledger.plan, going[0].kind
     dates = sorted(entry.date for entry in going if entry.date) or [plan.context.today()]
     stem = kind.file.removesuffix(".md")
-    path = book.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
+    path = ledger.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
     texts: list[list[str]] = []
     for entry in sorted(going, key=lambda entry: -entry.start):
         moved = Document("\n".join(take_out(plan.open(entry.path), entry)))
         if entry.superseded_by and entry.word not in grammar.ENDED:  # its successor may stay behind
-            ledger_text.set_field(moved, grammar.scan(moved.lines)[0], "Status", f"superseded by {entry.superseded_by}")
+            rendering.set_field(moved, grammar.scan(moved.lines)[0], "Status", f"superseded by {entry.superseded_by}")
         texts.append(moved.lines)
         plan.aliases[_memory_id(plan, entry.path, entry.id)] = _memory_id(plan, path, entry.id)
     archive = plan.open(path, f"# {stem.capitalize()}: archive\n\n> Moved here from {kind.file}. The ids still hold.\n")
     for lines in reversed(texts):
         archive.append_block(lines)
-    if plan.exists(index := book.path("index.md")):
+    if plan.exists(index := ledger.path("index.md")):
         row = {"Archive": f"[{name}]({name})", "Source": kind.file, "Date range": f"{dates[0]} to {dates[-1]}"}
-        ledger_index.put_row(plan.open(index), "Archives", "Archive", {**row, "Reason": reason})
+        tables.put_row(plan.open(index), "Archives", "Archive", {**row, "Reason": reason})
     if still_open := [entry.id for entry in going if entry.active and entry.word == "open"]:
         listed = first_few(still_open, 10)
         plan.warnings.append(f"Still open, and going to the archive: {listed}. Recall and review still find them.")

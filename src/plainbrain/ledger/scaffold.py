@@ -13,7 +13,7 @@ from plainbrain.core import extras
 from plainbrain.core.git import git
 from plainbrain.errors import BadInput
 from plainbrain.formats.entries import inline
-from plainbrain.formats.ledger import rendering as ledger_text
+from plainbrain.formats.ledger import rendering
 from plainbrain.formats.ledger.grammar import GLOBAL, KINDS
 from plainbrain.formats.ledger.reading import UNKNOWN
 from plainbrain.ledger import changes, locations
@@ -32,7 +32,7 @@ def template(file: str, **values: str) -> str:
 
 
 def as_prose(text: str) -> str:
-    return "\n".join(ledger_text.escaped(clean(text))) or UNKNOWN
+    return "\n".join(rendering.escaped(clean(text))) or UNKNOWN
 
 
 def as_line(text: str) -> str:
@@ -43,21 +43,21 @@ def receipt(action: str, path: str, reason: str, name: str = "") -> Receipt:
     return Receipt(action=action, destination="ledger", path=path, reason=reason, name=name)
 
 
-def _create_missing(book: LedgerFiles, texts: dict[str, str]) -> list[str]:
-    missing = [name for name in texts if not book.plan.exists(book.path(name))]
+def _create_missing(ledger: LedgerFiles, texts: dict[str, str]) -> list[str]:
+    missing = [name for name in texts if not ledger.plan.exists(ledger.path(name))]
     for name in missing:
-        book.plan.create(book.path(name), texts[name])
+        ledger.plan.create(ledger.path(name), texts[name])
     return missing
 
 
 def init_overlay(plan: Plan) -> Receipt:
-    book, today = LedgerFiles(plan, locations.overlay_folder()), plan.context.today()
-    if plan.exists(book.path("index.md")):
-        return receipt("unchanged", book.folder, "There is an overlay already. Nothing was changed.")
+    ledger, today = LedgerFiles(plan, locations.overlay_folder()), plan.context.today()
+    if plan.exists(ledger.path("index.md")):
+        return receipt("unchanged", ledger.folder, "There is an overlay already. Nothing was changed.")
     plan.summary = "Set up the global overlay"
-    logs = {KINDS[prefix].file: ledger_text.new_log(KINDS[prefix], today) for prefix in GLOBAL}
-    _create_missing(book, {"index.md": template("overlay.md", today=today), **logs})
-    return receipt("created", book.folder, "It takes rules and decisions that are worded for every repo.")
+    logs = {KINDS[prefix].file: rendering.new_log(KINDS[prefix], today) for prefix in GLOBAL}
+    _create_missing(ledger, {"index.md": template("overlay.md", today=today), **logs})
+    return receipt("created", ledger.folder, "It takes rules and decisions that are worded for every repo.")
 
 
 def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, pointer: bool) -> Receipt:
@@ -66,17 +66,17 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
         raise BadInput("A ledger belongs to a project. Run this in a repo, or add --global for the overlay.")
     if not context.writable_repo:
         raise BadInput("This is a fork of somebody else's repo, and is never written to.")
-    book = LedgerFiles(plan, locations.project_folder(repo.root))
-    if plan.exists(book.path("index.md")):
-        return receipt("unchanged", book.folder, "There is a ledger already. Nothing was changed.")
+    ledger = LedgerFiles(plan, locations.project_folder(repo.root))
+    if plan.exists(ledger.path("index.md")):
+        return receipt("unchanged", ledger.folder, "There is a ledger already. Nothing was changed.")
     plan.summary = "Set up the project ledger"
-    taken = {entry.kind.prefix for entry in book.all_entries()}
+    taken = {entry.kind.prefix for entry in ledger.all_entries()}
     common = {"project": as_line(repo.name), "today": today, "user": as_line(user)}
     answers = {"goal": as_prose(goal), "non_goals": as_prose(non_goals), "quality_bar": as_prose(quality_bar)}
     texts = {
         "index.md": template("index.md", **common),
         "charter.md": template("charter.md", **common, **answers),
-        **{kind.file: ledger_text.new_log(kind, today) for kind in KINDS.values() if kind.prefix not in GLOBAL},
+        **{kind.file: rendering.new_log(kind, today) for kind in KINDS.values() if kind.prefix not in GLOBAL},
         "modules/README.md": template("modules.md"),
         "modules/_template.md": template(
             "card.md", name="NAME", today="YYYY-MM-DD", **dict.fromkeys(("source", "owner", "purpose"), UNKNOWN)
@@ -84,11 +84,11 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
     }
     if "C" not in taken:
         texts["conventions.md"] += template("conventions.md", today=today)
-    made = _create_missing(book, texts)
+    made = _create_missing(ledger, texts)
     if "sessions.md" in made and "S" not in taken:
         title, now = "Set up the project ledger", changes.minute(context)
         fields = {"Date": today, "Goal": title, "Status": f"achieved (closed {now})", "Ended at": now}
-        book.append(KINDS["S"], title, fields, "S-001")
+        ledger.append(KINDS["S"], title, fields, "S-001")
     if pointer and (path := context.repo_file("AGENTS.md", "CLAUDE.md")) and _lacks_pointer(plan, path):
         if plan.by == "user":
             plan.open(path).append_block(POINTER)
@@ -99,7 +99,7 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
         plan.warnings.append("Git ignores .pi/project/ here, so nobody else will see the ledger. Check .gitignore.")
     if not find_spec("ast_grep_py"):
         plan.warnings.append(f"C-001, no stubs, is not checked yet. {extras.advice('stubs')}")
-    return receipt("created", book.folder, "It takes this repo's decisions, conventions, gotchas and deferred work.")
+    return receipt("created", ledger.folder, "It takes this repo's decisions, conventions, gotchas and deferred work.")
 
 
 def _lacks_pointer(plan: Plan, path: str) -> bool:

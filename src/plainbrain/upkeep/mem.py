@@ -27,7 +27,7 @@ from plainbrain.search.terms import name_key
 from plainbrain.text.dates import anchored
 from plainbrain.text.phrasing import one_line, shorten, slug
 from plainbrain.text.words import content_words
-from plainbrain.upkeep.ageing import aged
+from plainbrain.upkeep.staleness.checking import aged
 
 FORMS = ("note", "record")
 SOURCES = ("user", "auto")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,20 +16,16 @@ if TYPE_CHECKING:
 VERSION = 1
 
 
-def _folder(context: Context) -> str:
-    return os.path.join(context.state, "notices")
-
-
 def leave(context: Context, change: int, what: str) -> None:
     where = f" in {context.repo.name}" if context.repo else ""
     text = f"Plainbrain {what}{where}. See change {change} in `brain history`; `brain undo {change}` takes it back."
-    folders.write_json(os.path.join(_folder(context), f"{change}.json"), {"version": VERSION, "text": text})
+    folders.write_json(state.NOTICES.path(context, f"{change}.json"), {"version": VERSION, "text": text})
 
 
 def take(context: Context) -> str:
     """The lines to show. Each is given only once."""
     lines = []
-    for file in folders.files_in(_folder(context), ".json"):
+    for file in folders.files_in(state.NOTICES.path(context), ".json"):
         text = folders.read_json(file.path).get("text", "")
         try:
             os.unlink(file.path)

@@ -9,19 +9,20 @@ from collections.abc import Mapping, Sequence
 from plainbrain.changes.plan import Request
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
 from plainbrain.core.paths import absolute
 from plainbrain.core.record import Record
 from plainbrain.core.state.elapsed import Elapsed
+from plainbrain.core.state.usage import Usage
 from plainbrain.filing import indexes
 from plainbrain.formats import index_file
 from plainbrain.text.phrasing import plural
-from plainbrain.upkeep import archiving, notices, staleness
-from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent, keep_uses
+from plainbrain.upkeep import archiving, notices
+from plainbrain.upkeep.ageing import TIERS, Absences, Ages, installed, is_permanent
 from plainbrain.upkeep.compact import compact_index
-from plainbrain.upkeep.staleness import Stale, Verified
+from plainbrain.upkeep.staleness.checking import Stale, Verified, verify
 
 VERSION = 1
 
@@ -45,11 +46,24 @@ def _tiers(context: Context, memories: Sequence[Memory]) -> list[Fading]:
             name=memory.name,
             tier=ages.tier(memory),
             idle_days=ages.idle_days(memory),
-            uses=ages.uses.get(memory.id, (0, 0))[0],
+            uses=ages.times_used(memory),
             permanent=is_permanent(memory),
         )
         for memory in memories
     ]
+
+
+def _keep_uses(context: Context, memories: Sequence[Memory]) -> None:
+    """A memory's id holds its repo's key, so carry over the uses that were counted under an earlier origin."""
+    usage = Usage(context)
+    counts = usage.counts()
+    for key in context.repo_keys[1:]:
+        carried = {}
+        for memory in memories:
+            earlier = memory.id.replace(f":{context.repo_key}/", f":{key}/", 1)
+            if earlier != memory.id and earlier in counts:
+                carried[memory.id] = counts[earlier]
+        usage.merge(carried)
 
 
 class Tidied(Record):
@@ -64,7 +78,8 @@ class Tidied(Record):
 
 class Upkeep:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context = writer, writer.context
+        self._writer = writer
+        self._context = writer.context
 
     def _memories(self) -> list[Memory]:
         self._writer.search.refresh()
@@ -76,7 +91,7 @@ class Upkeep:
 
     def verify(self) -> Verified:
         """The memories that may no longer be true. Hooks go by the latest result."""
-        return staleness.verify(self._context, self._memories())
+        return verify(self._context, self._memories())
 
     def tidy(self, if_due: bool = False, dry_run: bool = False) -> Tidied:
         """Promote repeats, archive faded notes that nobody asked for, and look for stale ones.
@@ -85,8 +100,9 @@ class Upkeep:
         """
         from plainbrain.upkeep.promotion import promote
 
-        context, writer = self._context, self._writer
-        stamp = os.path.join(context.state, "tidied", f"{context.repo_key or 'global'}.json")
+        context = self._context
+        writer = self._writer
+        stamp = state.TIDIED.path(context, f"{context.repo_key or 'global'}.json")
         if if_due and (not context.enabled or folders.read_json(stamp).get("day") == context.today()):
             return Tidied(ran=False, dry_run=dry_run)
         if not dry_run:  # first, so that a step that fails is not tried again after every session
@@ -98,7 +114,7 @@ class Upkeep:
         self._announce(changes[-1], "made a rule of repeated notes and archived them")
         memories = self._memories()
         if not dry_run:
-            keep_uses(context, memories)
+            _keep_uses(context, memories)
         ours, others = archiving.by_owner(context, archiving.due(context, memories))
         archived = dict.fromkeys(memory.id for memory in ours)
         if archived:
@@ -113,7 +129,7 @@ class Upkeep:
             archived=tuple(archived),
             changes=tuple(change for change in changes if change.action != "unchanged"),
             proposals=(*proposals, *self._ask_to_compact(dry_run)),
-            stale=staleness.verify(context, memories, keep=not dry_run).stale,
+            stale=verify(context, memories, keep=not dry_run).stale,
             tiers={tier: counts[tier] for tier in TIERS},
             dry_run=dry_run,
         )
@@ -124,7 +140,8 @@ class Upkeep:
             notices.leave(self._context, done.change, what)
 
     def _ask_to_compact(self, dry_run: bool) -> list[str]:
-        inbox, proposals = self._writer.inbox, list[str]()
+        inbox = self._writer.inbox
+        proposals: list[str] = []
         for store, index, document in indexes.in_reach(self._context):
             evidence = f"It has {plural(len(document.lines), 'line')} and {len(document.text):,} characters."
             request = Request("compact_index", {"path": index}, f"Compact {index}", evidence, f"compact {index}")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from plainbrain.core.record import Record
 from plainbrain.text.fences import outside_code
 
 URL = re.compile(r"\b(?:https?|ssh|git|ftp)://\S+")
@@ -24,38 +24,47 @@ TELLS_OF_LOSS = re.compile(
 FORBIDS = re.compile(r"(?i)\b(no|not|never|avoid|without|don['’]t)\b")
 
 
-class Citation(NamedTuple):
+class Citation(Record, kw_only=False):
     kind: str  # file, symbol or script
     name: str
 
 
 def citations(text: str, root: str) -> list[Citation]:
-    """Those of a text about the repo at `root`. Paths come relative to it, or as the text has them."""
-    cited: dict[Citation, None] = {}
-    known = set()
+    """What a text cites in the repo at `root`. Paths come relative to it, or as the text has them."""
+    cited = []
+    known_to_be_gone = set()
     for sentence in re.split(r"\n|(?<=[.!?;]) +|。", URL.sub(" ", text)):
-        if found := list(_in_sentence(sentence, root)):
-            if TELLS_OF_LOSS.search(sentence):
-                known.update(found)
-            cited.update(dict.fromkeys(found))
-    return [citation for citation in cited if citation not in known]
+        found = [Citation("file", path) for path in _files(sentence, root)]
+        found += [Citation("script", name) for name in SCRIPT.findall(sentence)]
+        found += [Citation("symbol", name) for name in _symbols(sentence)]
+        if found and TELLS_OF_LOSS.search(sentence):
+            known_to_be_gone.update(found)
+        cited += found
+    return [citation for citation in dict.fromkeys(cited) if citation not in known_to_be_gone]
 
 
-def _in_sentence(sentence: str, root: str) -> Iterator[Citation]:
-    for token in TOKEN.findall(sentence.replace("\\", "/").replace(root.replace("\\", "/") + "/", "")):
-        if ("." in token or "/" in token or token.endswith("file")) and len(token) < 300:
-            path = token.strip("*").partition(":")[0].rstrip(".").removeprefix("./")
-            path = path[1:-1] if path[:1] + path[-1:] == "[]" else path
-            if path.startswith(("/", "~", "../")) or re.search(r"[$*{}]", path):
-                continue
-            # "Never add a setup.py" is about any file of that name, and is kept by there being none.
-            if "/" in path.rstrip("/") or (FILE_NAME.fullmatch(path) and not FORBIDS.search(sentence)):
-                yield Citation("file", path.rstrip("/"))
-    for name in SCRIPT.findall(sentence):
-        yield Citation("script", name)
-    for span in outside_code(sentence)[1::2] if "`" in sentence else ():
-        symbol = SYMBOL.fullmatch(span.strip("`")) if len(span) < 200 else None
-        if symbol and (symbol[2] or COMPOUND.search(symbol[1])):
-            yield Citation("symbol", symbol[1])
-    for name in CALL.findall(sentence) if "()" in sentence else ():
-        yield Citation("symbol", name)
+def _files(sentence: str, root: str) -> Iterator[str]:
+    in_root = root.replace("\\", "/") + "/"
+    for token in TOKEN.findall(sentence.replace("\\", "/").replace(in_root, "")):
+        may_be_path = "." in token or "/" in token or token.endswith("file")
+        if not may_be_path or len(token) >= 300:
+            continue
+        path = token.strip("*").partition(":")[0].rstrip(".").removeprefix("./")
+        if path.startswith("[") and path.endswith("]"):
+            path = path[1:-1]
+        if path.startswith(("/", "~", "../")) or re.search(r"[$*{}]", path):
+            continue
+        # "Never add a setup.py" is about any file of that name, and is kept by there being none.
+        if "/" in path.rstrip("/") or (FILE_NAME.fullmatch(path) and not FORBIDS.search(sentence)):
+            yield path.rstrip("/")
+
+
+def _symbols(sentence: str) -> Iterator[str]:
+    """The names in backticks that are called or made of several words, and any name before `()`."""
+    if "`" in sentence:
+        for span in outside_code(sentence)[1::2]:
+            symbol = len(span) < 200 and SYMBOL.fullmatch(span.strip("`"))
+            if symbol and (symbol[2] or COMPOUND.search(symbol[1])):
+                yield symbol[1]
+    if "()" in sentence:
+        yield from CALL.findall(sentence)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from plainbrain.core.git import git
@@ -47,30 +47,46 @@ class Loss(Record):
     @property
     def message(self) -> str:
         what = f"the script {self.cited}" if self.kind == "script" else self.cited
-        how = f"renamed to {self.successor}" if self.successor else "removed"
-        return f"{what} was {how} in {self.commit} ({self.date})"
+        if self.successor:
+            return f"{what} was renamed to {self.successor} in {self.commit} ({self.date})"
+        return f"{what} was removed in {self.commit} ({self.date})"
+
+
+class Hunk(Record):
+    commit: str
+    date: str
+    file: str
+    removed: list[str]
+    added: list[str]
 
 
 def _endings(path: str) -> Iterator[tuple[str, str]]:
     """Each way to cite the file or a folder above it, with the full path of what is then meant."""
     parts = path.split("/")
-    for end in range(len(parts), 0, -1):
-        for start in range(end if end == len(parts) else end - 1):
+    for start in range(len(parts)):
+        yield "/".join(parts[start:]), path
+    # One word alone is not taken for a folder.
+    for end in range(len(parts) - 1, 1, -1):
+        for start in range(end - 1):
             yield "/".join(parts[start:end]), "/".join(parts[:end])
 
 
 class History:
     def __init__(self, root: str, seconds: float) -> None:
-        self._root, self._deadline = root, time.monotonic() + seconds
+        self._root = root
+        self._deadline = time.monotonic() + seconds
 
     def _try(self, *args: str) -> str | None:
         left = self._deadline - time.monotonic()
+        if left <= 0:
+            return None
         # A partial clone would otherwise fetch the blobs that a diff needs.
         options = ("--no-literal-pathspecs", "-c", "protocol.allow=never", "-c", "core.fsmonitor=false")
-        return git(self._root, *options, *args, timeout=left) if left > 0 else None
+        return git(self._root, *options, *args, timeout=left)
 
     def _git(self, *args: str) -> str:
-        if (output := self._try(*args)) is None:
+        output = self._try(*args)
+        if output is None:
             raise Unanswered
         return output
 
@@ -91,70 +107,93 @@ class History:
         oldest = self._git("rev-list", f"--skip={COMMITS}", "-n1", self.head).split()
         return [self.head, *(f"^{commit}" for commit in oldest)]
 
-    def losses(self, cited: Iterable[Citation]) -> Iterator[tuple[Citation, Loss | None]]:
+    def losses(self, cited: Collection[Citation]) -> Iterator[tuple[Citation, Loss | None]]:
         """A verdict on each, in a number of git calls that has a fixed bound."""
-        cited = list(cited)
-        for kind in ("file", "script", "symbol"):
-            names = [citation.name for citation in cited if citation.kind == kind]
-            size = max(len(names), 1) if kind == "file" else NAMES_PER_CALL
-            for start in range(0, min(len(names), NAMES_PER_KIND), size):
-                batch = set(names[start : start + size])
-                lost = self._files(batch) if kind == "file" else self._definitions(kind, batch)
-                yield from ((Citation(kind, name), lost.get(name)) for name in batch)
+        files = {citation.name for citation in cited if citation.kind == "file"}
+        lost = self._lost_files(files)
+        for name in files:
+            yield Citation("file", name), lost.get(name)
+        for kind in ("script", "symbol"):
+            names = sorted(citation.name for citation in cited if citation.kind == kind)[:NAMES_PER_KIND]
+            for start in range(0, len(names), NAMES_PER_CALL):
+                batch = set(names[start : start + NAMES_PER_CALL])
+                lost = self._lost_definitions(kind, batch)
+                for name in batch:
+                    yield Citation(kind, name), lost.get(name)
 
     def _on_disk(self, path: str) -> bool:
         return os.path.lexists(os.path.join(self._root, path))
 
-    def _files(self, names: set[str]) -> dict[str, Loss]:
-        if not (names := {name for name in names if not self._on_disk(name)}):
+    def _lost_files(self, names: set[str]) -> dict[str, Loss]:
+        names = {name for name in names if not self._on_disk(name)}
+        if not names:
             return {}
-        present = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
-        if not (names := names.difference(ending for path in present for ending, _ in _endings(path))):
+        for path in self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
+            names.difference_update(ending for ending, _ in _endings(path))
+        if not names:
             return {}
         lost: dict[str, Loss] = {}
         moved: dict[str, str] = {}  # where each path has ended up; the log runs from new to old
         for commit, date, old, new in self._departures():
             moved.setdefault(old, new if self._on_disk(new) else moved.get(new, ""))
             for name, path in _endings(old):
-                if name in names and name not in lost and not self._on_disk(path):
-                    inside, successor = old[len(path) :], moved[old]
-                    successor = successor.removesuffix(inside) if successor.endswith(inside) else ""
-                    lost[name] = Loss(kind="file", cited=name, file=path, commit=commit, date=date, successor=successor)
+                if name not in names or name in lost or self._on_disk(path):
+                    continue
+                inside = old[len(path) :]  # the rest of the file's path, where a folder is cited
+                successor = moved[old].removesuffix(inside) if moved[old].endswith(inside) else ""
+                lost[name] = Loss(kind="file", cited=name, file=path, commit=commit, date=date, successor=successor)
         # Build output and local settings leave git without leaving the project.
-        paths = [
-            path for loss in list(lost.values())[:NAMES_PER_CALL] for path in (f"./{loss.file}", f"./{loss.file}/")
-        ]
-        ignored = self._matches("check-ignore", "--no-index", "--", *paths).splitlines() if paths else []
-        return {name: loss for name, loss in lost.items() if {f"./{loss.file}", f"./{loss.file}/"}.isdisjoint(ignored)}
+        ignored = self._ignored([loss.file for loss in lost.values()][:NAMES_PER_CALL])
+        return {name: loss for name, loss in lost.items() if loss.file not in ignored}
+
+    def _ignored(self, paths: list[str]) -> set[str]:
+        """Those that git would ignore, as a file or as a folder."""
+        if not paths:
+            return set()
+        spellings = [f"./{path}{ending}" for path in paths for ending in ("", "/")]
+        listed = self._matches("check-ignore", "--no-index", "--", *spellings)
+        return {line.removeprefix("./").removesuffix("/") for line in listed.splitlines()}
 
     def _departures(self) -> Iterator[tuple[str, str, str, str]]:
         """Commit, date, old path and new path, if any, of each deletion and rename."""
         log = (*LOG, "--name-status", "-z", "--diff-filter=DR", *self._range)
         output = self._try(*log, "-M", "--")
-        for entry in (self._git(*log, "-M100%", "--") if output is None else output).split("\x01")[1:]:
+        if output is None:  # a partial clone lacks the blobs by which to find a renamed file that also changed
+            output = self._git(*log, "-M100%", "--")
+        for entry in output.split("\x01")[1:]:
             fields = iter(entry.split("\0"))
             commit, _, date = next(fields).partition(" ")
-            for status in filter(None, map(str.strip, fields)):
-                yield commit, date, next(fields, ""), next(fields, "") if status.startswith("R") else ""
+            for status in map(str.strip, fields):
+                if status.startswith("R"):
+                    yield commit, date, next(fields, ""), next(fields, "")
+                elif status:
+                    yield commit, date, next(fields, ""), ""
 
-    def _definitions(self, kind: str, names: set[str]) -> dict[str, Loss]:
-        def pattern() -> str:
-            either = "|".join(sorted(name.replace(".", r"\.") for name in names))
-            return f'"({either})"' if kind == "script" else either
-
-        grep = ("grep", "--untracked", "--no-color", "--no-line-number", "--no-column", "-ohIE")
-        found = self._matches(*grep, *(["-w"] if kind == "symbol" else []), "-e", pattern(), "--", *PATHSPECS[kind])
-        if not (names := names - set(found.replace('"', "").split())):
+    def _lost_definitions(self, kind: str, names: set[str]) -> dict[str, Loss]:
+        grep = ["grep", "--untracked", "--no-color", "--no-line-number", "--no-column", "-ohIE"]
+        if kind == "symbol":
+            grep.append("-w")
+        present = self._matches(*grep, "-e", _pattern(kind, names), "--", *PATHSPECS[kind])
+        names = names - set(present.replace('"', "").split())
+        if not names:
             return {}
-        diff = ("-p", "-U0", "--no-prefix", "-M100%", f"-G{pattern()}")
+        diff = ("-p", "-U0", "--no-prefix", "-M100%", f"-G{_pattern(kind, names)}")
         lost: dict[str, Loss] = {}
-        for commit, date, file, removed, added in _hunks(self._git(*LOG, *diff, *self._range, "--", *PATHSPECS[kind])):
-            for line in removed:
+        for hunk in _hunks(self._git(*LOG, *diff, *self._range, "--", *PATHSPECS[kind])):
+            for line in hunk.removed:
                 for name in names.intersection(_defined(kind, line)).difference(lost):
-                    renames = (new for other in added for new in _defined(kind, other) if _same(line, name, other, new))
-                    successor = next(renames, "")
-                    lost[name] = Loss(kind=kind, cited=name, file=file, commit=commit, date=date, successor=successor)
+                    successor = _new_name(kind, name, line, hunk.added)
+                    lost[name] = Loss(
+                        kind=kind, cited=name, file=hunk.file, commit=hunk.commit, date=hunk.date, successor=successor
+                    )
         return lost
+
+
+def _pattern(kind: str, names: set[str]) -> str:
+    either = "|".join(sorted(name.replace(".", r"\.") for name in names))
+    if kind == "script":
+        return f'"({either})"'
+    return either
 
 
 def _defined(kind: str, line: str) -> list[str]:
@@ -163,12 +202,16 @@ def _defined(kind: str, line: str) -> list[str]:
     return [match[match.lastindex or 0] for match in DEFINITIONS[kind].finditer(line)]
 
 
-def _same(old_line: str, old: str, new_line: str, new: str) -> bool:
-    return old != new and old_line.replace(old, new, 1).rstrip(", \r") == new_line.rstrip(", \r")
+def _new_name(kind: str, old: str, old_line: str, added: list[str]) -> str:
+    """The name that one of the added lines defines, if it is the old line but for that name."""
+    for line in added:
+        for new in _defined(kind, line):
+            if new != old and old_line.replace(old, new, 1).rstrip(", \r") == line.rstrip(", \r"):
+                return new
+    return ""
 
 
-def _hunks(log: str) -> Iterator[tuple[str, str, str, list[str], list[str]]]:
-    """Commit, date, file, and the lines removed and added."""
+def _hunks(log: str) -> Iterator[Hunk]:
     for entry in f"\n{log}".split("\n\x01")[1:]:
         title, *diffs = entry.split("\ndiff --git ")
         commit, _, date = title.strip().partition(" ")
@@ -177,5 +220,6 @@ def _hunks(log: str) -> Iterator[tuple[str, str, str, list[str], list[str]]]:
             file = header.partition("\n--- ")[2].partition("\n")[0].rstrip("\t")
             for hunk in hunks:
                 lines = hunk.split("\n")[1:]
-                removed, added = ([line[1:] for line in lines if line[:1] == sign] for sign in "-+")
-                yield commit, date, file, removed, added
+                removed = [line[1:] for line in lines if line.startswith("-")]
+                added = [line[1:] for line in lines if line.startswith("+")]
+                yield Hunk(commit=commit, date=date, file=file, removed=removed, added=added)
