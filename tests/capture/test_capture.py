@@ -13,7 +13,7 @@ from plainbrain import worker
 from plainbrain.brain import Brain
 from plainbrain.capture import cue_store, observations
 from plainbrain.capture.cue_inbox import offer
-from plainbrain.core import limits
+from plainbrain.core import limits, state
 from plainbrain.core.state import faults, jobs
 
 FACT = "always use pnpm for installs in this repo."
@@ -316,7 +316,7 @@ def test_cue_leaves_the_list_once_a_memory_quotes_it(brain):
 
 def test_cue_that_names_its_saved_copy_is_not_saved_again(brain, work):
     say(SURE)
-    (path,) = Path(cue_store.folder(brain.context)).glob("*/*.json")
+    (path,) = Path(state.CUES.path(brain.context)).glob("*/*.json")
     path.write_text(json.dumps({**json.loads(path.read_text()), "copy": "project:shop/pnpm.md", "older": []}))
     work()
     brain.expire()

@@ -256,3 +256,10 @@ def test_noticing_imports_nothing_heavy():
     code = f"import sys; from plainbrain.capture.cues import notice; notice({RULE!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"dataclasses", "typing", "logging", "numpy"}.intersection(loaded)
+
+
+def test_a_prompt_without_a_cue_loads_nothing_that_saves_one():
+    code = "import sys; from plainbrain.capture.cue_hooks import cues_in; cues_in('Fix the test'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "plainbrain.capture.cues" in loaded
+    assert {"plainbrain.core.scrub", "plainbrain.capture.cue_store", "plainbrain.ledger"}.isdisjoint(loaded)

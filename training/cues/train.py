@@ -13,7 +13,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from plainbrain.capture.cue_model import BIAS, HEADER, KINDS, SCALE, WEIGHTS
+from plainbrain.capture.model import BIAS, HEADER, KINDS, SCALE, WEIGHTS
 from plainbrain.text.own_words import own_sentences
 from plainbrain.text.signals import features, joined, read
 
@@ -24,7 +24,8 @@ C = 2.0
 def examples():
     for label in (*KINDS, "none"):
         for line in Path(__file__).with_name(f"{label}.txt").read_text(encoding="utf-8").splitlines():
-            if sentences := own_sentences(line):
+            sentences = own_sentences(line)
+            if sentences:
                 yield features(reduce(joined, map(read, sentences))), label
 
 

@@ -17,6 +17,7 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
 from plainbrain.core.context import Context
 from plainbrain.core.paths import absolute
+from plainbrain.core.record import Record
 from plainbrain.episodes import archive, transcripts
 from plainbrain.episodes.ingest import Consent, cleaned
 from plainbrain.episodes.transcript_reader import TranscriptReader, transcripts_at
@@ -53,33 +54,58 @@ def reject(context: Context, id: str, dry_run: bool) -> HeldCue:
 
 
 def _prompts(context: Context, paths: Iterable[str]) -> Iterator[tuple[Context, Said]]:
-    """The prompts that we may capture from, each with the place where its session began, if that is still there."""
+    """The prompts that we may capture from, each with the context where its session began, if that folder remains."""
     consent = Consent(context, lambda settings: settings["capture"] != "manual")
-    for file in (file for path in paths for file in transcripts_at(Path(absolute(path, context.cwd)))):
-        reader = TranscriptReader(file)
-        with suppress(Unreadable):  # `ingest` has reported it
-            for batch in reader.batches():
-                there = consent.context_at(cwd) if (cwd := reader.started_in()) else context
-                if there and there.enabled and os.path.isdir(there.cwd):
-                    typed = (said for said in batch if said.speaker == transcripts.USER)
-                    yield from ((there, said) for said in consent.allowed(reader, typed))
+    for path in paths:
+        for file in transcripts_at(Path(absolute(path, context.cwd))):
+            with suppress(Unreadable):  # `ingest` has reported it
+                yield from _prompts_in(context, TranscriptReader(file), consent)
+
+
+def _prompts_in(context: Context, reader: TranscriptReader, consent: Consent) -> Iterator[tuple[Context, Said]]:
+    for batch in reader.batches():
+        cwd = reader.started_in()
+        there = consent.context_at(cwd) if cwd else context
+        if there and there.enabled and os.path.isdir(there.cwd):
+            typed = (said for said in batch if said.speaker == transcripts.USER)
+            for said in consent.allowed(reader, typed):
+                yield there, said
+
+
+class _Found(Record):
+    cue: HeldCue
+    strength: float
+    turn: str  # its key in the archive
 
 
 def _ranked(context: Context, paths: Iterable[str]) -> list[HeldCue]:
-    """The cues of these transcripts, the strongest first, less those of turns that were purged."""
-    found: list[tuple[float, HeldCue, str]] = []
+    """The cues of these transcripts, strongest first. Those of purged turns are left out."""
+    found = []
     for there, said in _prompts(context, paths):
-        cues = [cue for cue in cues_in(said.text)[0] if there.repo or cue.scope == "global"]
-        key = archive.key_of(cleaned(said)) if cues else ""
-        for cue in (cue for cue in cues if "[redacted " not in cue.text):
-            new = cue_store.new(there, cue.kind, cue.scope, cue.text, cue.sure, session="")
-            found.append((cue.strength, new.replace(time=transcripts.seconds(said.time) or new.time), key))
-    purged = archive.Archive(context).purged([key for _, _, key in found])
+        cues, _ = cues_in(said.text)
+        cues = [cue for cue in cues if (there.repo or cue.scope == "global") and "[redacted " not in cue.text]
+        if not cues:
+            continue
+        turn = archive.key_of(cleaned(said))
+        for cue in cues:
+            held = cue_store.new(there, cue.kind, cue.scope, cue.text, cue.sure, session="")
+            held.time = transcripts.seconds(said.time) or held.time
+            found.append(_Found(cue=held, strength=cue.strength, turn=turn))
+    purged = archive.Archive(context).purged([each.turn for each in found])
     best: dict[str, HeldCue] = {}
-    for _, new, key in sorted(found, key=lambda each: (-each[0], -each[1].time)):
-        if key not in purged:
-            best.setdefault(new.id, new)
+    for each in sorted(found, key=lambda each: (-each.strength, -each.cue.time)):
+        if each.turn not in purged:
+            best.setdefault(each.cue.id, each.cue)
     return list(best.values())
+
+
+def _request(there: Context, cue: HeldCue) -> Request:
+    where = "every repo"
+    if there.repo and cue.scope != "global":
+        where = there.repo.name
+    args = saving.as_args(cue)
+    summary = f"Save for {where} ({cue.kind}): {shorten(cue.text, 160)}"
+    return Request("save_cue", args, summary, f"You said it on {args['date']}.", key=f"cue {cue.id}")
 
 
 def offer(context: Context, paths: Iterable[str]) -> list[str]:
@@ -88,19 +114,20 @@ def offer(context: Context, paths: Iterable[str]) -> list[str]:
     Cues that the user has already accepted or rejected count among the best, so that a second run offers nothing more.
     """
     offered: list[str] = []
-    taken, waiting = 0, {proposal.id for proposal in Inbox(context).waiting()}
+    taken = 0
+    waiting = {proposal.id for proposal in Inbox(context).waiting()}
     for cue in _ranked(context, paths):
         there = Context(context.brain, cue.cwd, context.clock)
         with Search(there) as search:
             search.refresh()
             twins = repeats.twins(search, cue.text, inactive=True)  # what the user took back is not offered again
-        args, inbox = saving.as_args(cue), Inbox(there)
-        where = "every repo" if cue.scope == "global" or not there.repo else there.repo.name
-        summary = f"Save for {where} ({cue.kind}): {shorten(cue.text, 160)}"
-        request = Request("save_cue", args, summary, f"You said it on {args['date']}.", key=f"cue {cue.id}")
+        inbox = Inbox(there)
+        request = _request(there, cue)
         if not twins and not inbox.was_rejected(request) and inbox.id_for(request) not in waiting:
             offered.append(inbox.add(request))
-        taken += not twins or any(twin.source == OWN_WORDS or twin.form == "ledger" for twin in twins)
+        was_accepted = any(twin.source == OWN_WORDS or twin.traits.is_in_ledger for twin in twins)
+        if was_accepted or not twins:
+            taken += 1
         if taken == OFFERED:
             break
     return offered

@@ -5,9 +5,7 @@ The file is written before the worker is started, so a cue outlives any worker t
 
 from __future__ import annotations
 
-import os
-
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.record import Record
 from plainbrain.core.state.session_log import mark
 
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from plainbrain.core.context import Context
 
 VERSION = 1
-KEEP_DAYS = 7
 
 
 class HeldCue(Record):
@@ -32,12 +29,8 @@ class HeldCue(Record):
     repo: str
 
 
-def folder(context: Context) -> str:
-    return os.path.join(context.state, "cues")
-
-
 def _path(context: Context, cue: HeldCue) -> str:
-    return os.path.join(folder(context), cue.repo or "no-repo", f"{cue.id}.json")
+    return state.CUES.path(context, cue.repo or state.NO_REPO, f"{cue.id}.json")
 
 
 def new(context: Context, kind: str, scope: str, text: str, sure: bool, session: str) -> HeldCue:
@@ -64,22 +57,23 @@ def drop(context: Context, cue: HeldCue) -> None:
 
 
 def _files(context: Context, all_repos: bool) -> list[str]:
-    repos = context.repo_state_folders(folder(context))
+    top = state.CUES.path(context)
+    repos = context.repo_state_folders(top)
     if all_repos:
-        repos = [each.path for each in folders.files_in(folder(context), "")]
+        repos = [each.path for each in folders.files_in(top, "")]
     return [file.path for repo in repos for file in folders.files_in(repo, ".json")]
 
 
 def _load(path: str) -> HeldCue | None:
-    """None for a file of another version, and for a cue that names the `copy` which was saved of it."""
+    """None for a file of another version, and for a cue that an earlier release marked as saved with `copy`."""
     fields = folders.read_json(path)
     if fields.get("version") != VERSION or fields.get("copy"):
         return None
-    return HeldCue(**{name: fields[name] for name in HeldCue.__annotations__})
+    return HeldCue.from_stored(fields)
 
 
 def read(context: Context, all_repos: bool = False) -> list[HeldCue]:
-    """The oldest first, expired ones too."""
+    """The held cues, oldest first. Expired ones are included."""
     cues = filter(None, map(_load, _files(context, all_repos)))
     return sorted(cues, key=lambda cue: (cue.time, cue.id))
 
@@ -87,7 +81,7 @@ def read(context: Context, all_repos: bool = False) -> list[HeldCue]:
 def has_expired(context: Context, cue: HeldCue) -> bool:
     from plainbrain.core.state.elapsed import Elapsed
 
-    return not cue.sure and Elapsed(context).outlived(cue.time, KEEP_DAYS)
+    return not cue.sure and Elapsed(context).outlived(cue.time, state.CUES.keep_days)
 
 
 def expire(context: Context) -> None:

@@ -6,13 +6,22 @@ A small model picks the statements that may last. Only an explicit request to re
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
-from plainbrain.capture.cue_model import judge
+from plainbrain.capture.model import judge
 from plainbrain.core.record import Record
-from plainbrain.text.neighbours import LONGEST_SENTENCE, TASKS, frames, qualifies
-from plainbrain.text.own_words import masked, own_lines, word_set
+from plainbrain.text.neighbours import TASKS, frames, qualifies
+from plainbrain.text.own_words import masked, own_lines
 from plainbrain.text.signals import Wording, complains, joined, read, states_a_habit
-from plainbrain.text.statements import asks_to_remember, dangles, names_something, stands_alone, stated_kind
+from plainbrain.text.statements import (
+    LONGEST_SENTENCE,
+    asks_to_remember,
+    dangles,
+    names_something,
+    stands_alone,
+    stated_kind,
+)
+from plainbrain.text.words import word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,25 +60,21 @@ class _Statement(Record):
 def notice(message: str) -> list[Cue]:
     """The message's cues, in the order in which they were said."""
     lines = own_lines(message)
-    typed = "".join(sentence for line in lines for sentence in line)
-    # A long message, or a link above several lines, may hold a paste that nothing marks as one.
-    may_be_sure = len(typed) <= _LONGEST_MESSAGE_FOR_SURE and not (len(lines) > 2 and "://" in typed)
-    may_be_sure = may_be_sure and not re.search(_WITHHOLDING, typed)
     cues: list[Cue] = []
     budget = _MOST_SENTENCES
     earlier: list[str] = []
-    for number, line in enumerate(lines):
-        sentences = [read(sentence[:LONGEST_SENTENCE]) for sentence in line[:budget]]
+    for line, next_line in pairwise([*lines, []]):
+        sentences = [_read(sentence) for sentence in line[:budget]]
         budget -= len(sentences)
         for found in _statements(sentences):
             text = "".join(line[found.start : found.end]).strip()
-            following = line[found.end :] or [text for later in lines[number + 1 : number + 2] for text in later]
+            following = line[found.end :] or next_line
             if text.endswith(":"):
                 text = _with_list(text, message)
                 following = []
             else:
                 text = _without_task(text)
-            is_free = may_be_sure and _is_free_standing([*earlier, *line[: found.start]], following)
+            is_free = _may_be_sure(lines) and _is_free_standing([*earlier, *line[: found.start]], following)
             cue = _cue(text, found, may_be_sure=is_free)
             if cue and not any(text in other.text for other in cues):
                 cues.append(cue)
@@ -77,37 +82,45 @@ def notice(message: str) -> list[Cue]:
     return _without_answered(cues)
 
 
+def _read(text: str) -> Wording:
+    return read(text[:LONGEST_SENTENCE])
+
+
+def _may_be_sure(lines: list[list[str]]) -> bool:
+    """False if the user says not to save it, or if the message may hold a paste that nothing marks as one."""
+    typed = "".join(sentence for line in lines for sentence in line)
+    has_link_and_text = len(lines) > 2 and "://" in typed
+    if len(typed) > _LONGEST_MESSAGE_FOR_SURE or has_link_and_text:
+        return False
+    return not re.search(_WITHHOLDING, typed)
+
+
 def _is_free_standing(earlier: list[str], following: list[str]) -> bool:
     """False after "build a support bot", whose rules these may be, and before a sentence that qualifies it."""
     for text in earlier:
-        if frames(text) or "request" in read(text[:LONGEST_SENTENCE]).signals:
+        if frames(text) or "request" in _read(text).signals:
             return False
-    return not following or not qualifies(read(following[0][:LONGEST_SENTENCE]))
+    return not following or not qualifies(_read(following[0]))
 
 
 def _cue(text: str, found: _Statement, *, may_be_sure: bool) -> Cue | None:
-    whole = read(text[:LONGEST_SENTENCE])
+    whole = _read(text)
     if not whole.clauses or (found.kind in ("backlog", "decision") and not names_something(whole)):
         return None
     kind = stated_kind(whole) or found.kind
     is_request = asks_to_remember(whole)
     if is_request:
         fact = read(re.sub(_REQUEST, "", text[:LONGEST_SENTENCE]))
-        kind = _kind_of_fact(fact) or kind  # "remember that we chose Postgres" is a decision
+        if fact.clauses:
+            kind = stated_kind(fact) or kind  # "remember that we chose Postgres" is a decision
         is_request = not dangles(fact)
     fits = len(text) <= _LONGEST_SURE and not text.endswith(":")
     sure = may_be_sure and is_request and fits and stands_alone(whole, kind)
-    return Cue(
-        kind=kind,
-        scope="global" if "global" in whole.signals and kind not in ("backlog", "question") else "repo",
-        text=text,
-        sure=sure,
-        strength=round((found.likelihood + sure) / 2, 3),
-    )
-
-
-def _kind_of_fact(fact: Wording) -> str:
-    return stated_kind(fact) if fact.clauses else ""
+    scope = "repo"
+    if "global" in whole.signals and kind not in ("backlog", "question"):
+        scope = "global"
+    strength = round((found.likelihood + sure) / 2, 3)
+    return Cue(kind=kind, scope=scope, text=text, sure=sure, strength=strength)
 
 
 def _statements(sentences: list[Wording]) -> list[_Statement]:
@@ -120,8 +133,10 @@ def _statements(sentences: list[Wording]) -> list[_Statement]:
         if last and (completes_request or _continues(sentence, last.kind, kind)):
             found[-1] = last.replace(end=at + 1, likelihood=max(likelihood, last.likelihood))
         elif kind:
-            leans = at > 0 and not last and (dangles(sentence) or complains(sentences[at - 1]))
-            found.append(_Statement(start=at - leans, end=at + 1, kind=kind, likelihood=likelihood))
+            start = at
+            if at > 0 and not last and (dangles(sentence) or complains(sentences[at - 1])):
+                start = at - 1  # it cannot be understood without the sentence before it
+            found.append(_Statement(start=start, end=at + 1, kind=kind, likelihood=likelihood))
         elif at and not last and _belong_together(sentences[at - 1], sentence):
             likelihood, kind = judge(joined(sentences[at - 1], sentence))
             if likelihood >= _VERY_LIKELY:
@@ -136,9 +151,12 @@ def _judge(sentence: Wording) -> tuple[float, str]:
     if "chatter" in signals or not sentence.clauses or ({"option", "pick"} <= signals and len(sentence.words) < 10):
         return 0, ""
     likelihood, kind = judge(sentence)
-    if triggered := stated_kind(sentence) or _trigger(sentence):
+    triggered = stated_kind(sentence) or _trigger(sentence)
+    if triggered:
         return max(likelihood, _LIKELY), triggered
-    return likelihood, kind if likelihood >= _bar(sentence) else ""
+    if likelihood < _bar(sentence):
+        return likelihood, ""
+    return likelihood, kind
 
 
 def _bar(sentence: Wording) -> float:
@@ -148,11 +166,13 @@ def _bar(sentence: Wording) -> float:
         return _CONVINCED
     if "marked" in signals and len(sentence.words) <= _RAMBLING_WORDS:
         return _LIKELY
-    return _VERY_LIKELY if "marked" in signals or "hinted" in signals else _CONVINCED
+    if "marked" in signals or "hinted" in signals:
+        return _VERY_LIKELY
+    return _CONVINCED
 
 
 def _trigger(sentence: Wording) -> str:
-    """Loose phrases that are worth a cue: a team's habit, and what is said of a piece of work."""
+    """The kind of a loose phrase that is worth a cue: a team's habit, or work that is put off or undecided."""
     signals = sentence.signals
     if not signals.isdisjoint(("asking", "fault", "broken")):
         return ""
@@ -162,7 +182,9 @@ def _trigger(sentence: Wording) -> str:
         return ""
     if "shelving" in signals or {"skip", "interim"} <= signals:
         return "backlog"
-    return "question" if "figuring" in signals else ""
+    if "figuring" in signals:
+        return "question"
+    return ""
 
 
 def _belong_together(first: Wording, second: Wording) -> bool:
@@ -189,7 +211,7 @@ def _continues(sentence: Wording, kind: str, own_kind: str) -> bool:
 
 
 def _names_an_entry(words: Sequence[str]) -> bool:
-    """As in `that settles Q-004`."""
+    """True for words such as `that settles Q-004`."""
     return len(words) > 2 and words[1] in _LINKING and words[2].partition("-")[0] in ("q", "c", "dec")
 
 
@@ -197,16 +219,19 @@ def _with_list(heading: str, message: str) -> str:
     """A line that ends in a colon, with the list items under it."""
     end = message.find(heading) + len(heading)
     items = re.match(r"(?:[ \t]*(?:\r?\n){1,2} {0,3}(?:[-*•]|\d+[.)]) [^\r\n]+)*", message[end : end + _LONGEST_LIST])
-    return heading + items[0].rstrip() if items and heading in message else heading
+    if not items or heading not in message:
+        return heading
+    return heading + items[0].rstrip()
 
 
 def _without_task(text: str) -> str:
-    """The text less any one-off command that is joined on at either end."""
+    """Remove a one-off command that is joined on at either end of the statement."""
     if len(text) > _LONGEST_SURE or not any(joint in text for joint in (", ", "; ", " and ", " - ")):
         return text
     start = 0
     for joint in list(re.finditer(r"[,;] (?:and |but )?| and | - ", masked(text)))[:4]:
-        head, tail = read(text[start : joint.start()]), read(text[joint.end() :])
+        head = read(text[start : joint.start()])
+        tail = read(text[joint.end() :])
         if not head.clauses or not tail.clauses:
             continue
         if _is_task(head) and _opens_statement(tail, head):
@@ -236,9 +261,10 @@ def _opens_statement(part: Wording, task: Wording) -> bool:
 
 def _without_answered(cues: list[Cue]) -> list[Cue]:
     """Drop a doubt that the message goes on to settle. One that is called an open question stays."""
-    answered = {at - 1 for at, cue in enumerate(cues) if cue.kind == "decision"}
-    return [
-        cue
-        for at, cue in enumerate(cues)
-        if cue.kind != "question" or at not in answered or "open question" in cue.text.lower()
-    ]
+    kept: list[Cue] = []
+    for cue in cues:
+        follows_doubt = kept and kept[-1].kind == "question" and "open question" not in kept[-1].text.lower()
+        if follows_doubt and cue.kind == "decision":
+            kept.pop()
+        kept.append(cue)
+    return kept

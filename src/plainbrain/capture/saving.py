@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from plainbrain.capture import cue_entries, cue_store
-from plainbrain.capture.cue_hooks import already_told, ledger_file, notes_folder
+from plainbrain.capture import cue_store, entries
 from plainbrain.capture.cue_store import HeldCue
+from plainbrain.capture.destinations import ledger_file, notes_folder
+from plainbrain.capture.telling import already_told
 from plainbrain.changes import repeats
 from plainbrain.changes.authority import Author
 from plainbrain.changes.claim import Claim, read_claim
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
-from plainbrain.core import folders, locks
+from plainbrain.core import folders, locks, state
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
 from plainbrain.core.repo import find_repo
@@ -27,18 +27,12 @@ from plainbrain.errors import BadInput, Busy
 from plainbrain.filing import notes, remembering, revise
 from plainbrain.ledger import changes as ledger_changes
 from plainbrain.search.search import Search
+from plainbrain.text.kinds import kind_called
 from plainbrain.text.phrasing import one_line, shorten
 
-PATIENCE = 60
-# A cue's kind, and the router's.
-KINDS = {
-    "convention": "rule",
-    "decision": "decision",
-    "backlog": "idea",
-    "question": "question",
-    "correction": "correction",
-    "remember": "repo-fact",
-}
+PATIENCE = 60  # seconds
+# In a list of notes no heading says that something is put off or open, so its description has to.
+OPEN_KINDS = {"idea": "Deferred", "question": "Undecided"}
 
 
 def as_args(cue: HeldCue) -> dict[str, str]:
@@ -50,22 +44,22 @@ def as_args(cue: HeldCue) -> dict[str, str]:
 def save_cue(plan: Plan, text: str, kind: str, scope: str, date: str, session: str = "") -> Receipt:
     """Keep the user's words in the ledger, project memory or, if they are about every repo, the overlay or brain."""
     hints = {
-        "kind": KINDS[kind],
+        "kind": kind_called(kind),
         "scope": "all" if scope == "global" else "repo",
         "date": date,
         "source": ledger_changes.OWN_WORDS,
         "asked": True,
+        "changelog": False,
     }
-    claim = read_claim(plan.context, text, {**hints, "changelog": False}).replace(session=session)
-    return keep(
-        plan,
-        (cue_entries.as_entry(plan, claim) if claim.text and ledger_changes.takes(plan, claim) else claim).as_dict(),
-    )
+    claim = read_claim(plan.context, text, hints).replace(session=session)
+    if claim.text and ledger_changes.takes(plan, claim):
+        claim = entries.as_entry(plan, claim)
+    return keep(plan, claim.as_dict())
 
 
 def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
     """As `remember`, but only to a ledger or a folder of notes: never a rules file, a document or a TODO.md."""
-    fact = Claim(**claim)
+    fact = Claim.from_stored(claim)
     if not fact.text:
         raise BadInput("Nothing is left once the private text is taken out.")
     plan.summary = f"Remember: {shorten(fact.text, 100)}"
@@ -74,41 +68,46 @@ def keep(plan: Plan, claim: dict[str, Any]) -> Receipt:
             return revise.receipt_for(twin, "unchanged", f"The same fact is already there, as {twin.name}.")
     if ledger_changes.takes(plan, fact):
         return remembering.remember(plan, claim)
-    folder = notes_folder(plan.context, "repo" if fact.scope == "repo" else "global")
-    if plan.by == "hook" and folder not in (plan.context.brain, plan.context.project_dir()):
-        memory = notes.add_claim(plan, folder, fact, "feedback" if fact.kind in ("rule", "correction") else "project")
+    return _keep_as_note(plan, fact)
+
+
+def _keep_as_note(plan: Plan, fact: Claim) -> Receipt:
+    context = plan.context
+    folder = context.brain
+    if fact.scope == "repo":
+        folder = notes_folder(context, "repo")
+    if plan.by == "hook" and folder not in (context.brain, context.project_dir()):
+        note_type = "feedback" if fact.kind in ("rule", "correction") else "project"
+        memory = notes.add_claim(plan, folder, fact, note_type)
         return revise.receipt_for(memory, "created", "The repo's memory folder lies inside it.")
-    # With `sure`, the router might file a rule in a skill's references.
-    fact = fact.replace(destination="brain" if folder == plan.context.brain else "project", sure=False)
-    if fact.kind in ("idea", "question") and not fact.description:  # in a list of notes, no heading says what it is
-        fact.description = f"{'Deferred' if fact.kind == 'idea' else 'Undecided'}: {shorten(fact.text, 185)}"
+    destination = "brain" if folder == context.brain else "project"
+    fact = fact.replace(destination=destination, sure=False)  # a sure rule might be filed in a skill's references
+    if fact.kind in OPEN_KINDS and not fact.description:
+        fact.description = f"{OPEN_KINDS[fact.kind]}: {shorten(fact.text, 185)}"
     done = remembering.remember(plan, fact.as_dict())
-    return done.replace(reason="") if done.action == "created" else done  # the user gave no destination
+    if done.action == "created":
+        return done.replace(reason="")  # the reason would say that the user chose the destination
+    return done
 
 
 def _stands_for(plan: Plan, twin: Memory, claim: Claim) -> bool:
-    """Whether a twin makes saving needless. A log, a session's goal and a memory of narrower scope do not."""
+    """True if this equal memory makes saving needless. A log, a session's goal and one of narrower scope do not."""
     if repeats.means_another_day(twin, claim.text, claim.date):
         return False
-    if twin.form in ("log", "status") or (claim.scope != "repo" and twin.scope == "repo"):
+    if twin.traits.is_diary or (claim.scope != "repo" and twin.scope == "repo"):
         return False
     if ledger_changes.takes(plan, claim):  # the team does not see a note
-        return twin.form == "rule" or (twin.form == "ledger" and ledger_changes.holds(twin, claim))
-    return not twin.key.startswith("S-") and (twin.form != "todo" or claim.kind in ("idea", "question"))
+        return twin.traits.is_binding or (twin.traits.is_in_ledger and ledger_changes.holds(twin, claim))
+    if twin.traits.is_live:
+        return twin.traits.destination == "todo" and claim.kind in OPEN_KINDS
+    return not twin.key.startswith("S-")
 
 
 def _may_restate(plan: Plan, twin: Memory, claim: Claim) -> bool:
-    """Whether the twin gets a dated line for being said again: only a note of ours, from another session."""
+    """True if the twin gets a dated line for being said again. Only a note of ours from another session does."""
     store = plan.store_for(twin.path)
     ours = twin.is_note and "plainbrain" in twin.fields and store and not store.checkout
     return bool(ours) and not (claim.session and claim.session in twin.fields.values())
-
-
-def record_writes(context: Context, session: str, receipts: Iterable[Receipt], told: bool = False) -> None:
-    """For the session's tallies and, unless the user has been `told`, for its "Memory updates" line."""
-    for done in receipts:
-        if session and done.id and done.saved and not done.dry_run:
-            SessionLog(context, session).add("wrote", id=done.id, name=done.name, told=told)
 
 
 def settle(writer: Writer, dry_run: bool = False) -> None:
@@ -118,7 +117,7 @@ def settle(writer: Writer, dry_run: bool = False) -> None:
         return
     # A cue is saved with a hook's rights, whoever happens to come by first.
     writer = Writer(context, writer.search, Author("hook"))
-    lock = os.path.join(cue_store.folder(context), "lock")
+    lock = state.CUES.path(context, "lock")
     # If the lock stays busy, whoever holds it is doing this very work.
     with suppress(Busy), locks.held(lock, PATIENCE, "Cues are being saved."):
         for cue in _due(context):
@@ -149,9 +148,10 @@ def _save(writer: Writer, cue: HeldCue) -> None:
     log = SessionLog(context, cue.session)
     if done.id:
         log.add("shown", moment="said", agent="", ids=[done.id], tokens=0)
-    # The prompt hook tells the user of a note, and the end of the turn of a ledger entry.
-    told = not ledger_file(context, cue.kind, cue.scope) or cue.id in already_told(log)
-    record_writes(context, cue.session, [done], told)
+    if cue.session and done.id and done.saved:
+        # The prompt hook tells the user of a note, and the end of the turn of a ledger entry.
+        told = not ledger_file(context, cue.kind, cue.scope) or cue.id in already_told(log)
+        log.add("wrote", id=done.id, name=done.name, told=told)
     cue_store.drop(context, cue)
 
 
@@ -160,6 +160,6 @@ def is_in_memory(search: Search, cue: HeldCue) -> bool:
     said = one_line(cue.text).rstrip(".")
     for hit in search.ranked(cue.text, repeats.CANDIDATES, mode="keyword"):
         quotes_it = said in one_line(hit.body)
-        if hit.form != "log" and (quotes_it or repeats.stating([hit], cue.text)):
+        if not hit.traits.is_diary and (quotes_it or repeats.stating([hit], cue.text)):
             return True
     return False

@@ -8,7 +8,7 @@ import pytest
 
 from plainbrain.core.scrub import Scrubbed, scanner, scrub
 from plainbrain.core.scrub.thorough import scrub_thoroughly
-from plainbrain.sync.secret_scan import secrets_in
+from plainbrain.sync.local.secret_scan import secrets_in
 
 # A shape that the scanner knows and our own scrubber does not.
 TOKEN = "pul" + "-" + "".join(random.Random(3).choices("0123456789abcdef", k=40))
@@ -48,7 +48,7 @@ def test_everything_goes_on_where_the_scanner_cannot_be_imported():
     script = f"""
 import sys
 sys.modules["kingfisher_sdk"] = None
-from plainbrain.sync.secret_scan import secrets_in
+from plainbrain.sync.local.secret_scan import secrets_in
 from plainbrain.core.scrub import scanner, thorough
 print(scanner.warm_up(), secrets_in("a.md", "{TOKEN}"), secrets_in("a.md", "DB_PASS=marmalade"))
 print(thorough.scrub_thoroughly("DB_PASS=marmalade {TOKEN}").text)

@@ -27,13 +27,35 @@ LINK = re.compile(
 
 def as_entry(plan: Plan, claim: Claim) -> Claim:
     """Add a heading and fields, in words taken from the statement, which itself stays whole."""
-    text, lead_in = claim.text, LEAD_IN.match(claim.text)
-    title = text[lead_in.end() :] if lead_in else text
-    claim = claim.replace(description=title[0].upper() + title[1:] if OPENER.match(title) else title)
-    if claim.kind in ("idea", "question"):
-        when, why = WHEN.search(text) or VERSION.search(text), BECAUSE.search(text) if claim.kind == "idea" else None
-        return claim.replace(how_to_apply=when[1].strip() if when else "", why=why[1].strip() if why else "")
-    for question, earlier in LINK.findall(text) if claim.scope == "repo" else ():
+    claim = claim.replace(description=_title(claim.text))
+    if claim.kind not in ("idea", "question"):
+        return _with_links(plan, claim)
+    when = _first_group(WHEN, claim.text) or _first_group(VERSION, claim.text)
+    why = _first_group(BECAUSE, claim.text) if claim.kind == "idea" else ""
+    return claim.replace(how_to_apply=when, why=why)
+
+
+def _title(text: str) -> str:
+    lead_in = LEAD_IN.match(text)
+    if lead_in:
+        text = text[lead_in.end() :]
+    if OPENER.match(text):
+        return text[0].upper() + text[1:]
+    return text
+
+
+def _first_group(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.search(text)
+    if not found:
+        return ""
+    return found[1].strip()
+
+
+def _with_links(plan: Plan, claim: Claim) -> Claim:
+    """Fill in the question that the statement settles, and the entry that it replaces."""
+    if claim.scope != "repo":
+        return claim
+    for question, earlier in LINK.findall(claim.text):
         if question and claim.kind == "decision" and _in_force(plan, question):
             claim = claim.replace(resolves=question)
         elif earlier.upper().startswith(f"{ledger_changes.PREFIXES[claim.kind]}-") and _in_force(plan, earlier):

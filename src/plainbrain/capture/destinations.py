@@ -1,0 +1,42 @@
+"""Where a sure cue is saved: in a ledger's file, or in a folder of notes. Light."""
+
+from __future__ import annotations
+
+import os
+
+from plainbrain.core.paths import is_inside
+from plainbrain.ledger import locations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plainbrain.core.context import Context
+
+LEDGER_FILES = {
+    "convention": "conventions.md",
+    "decision": "decisions.md",
+    "backlog": "backlog.md",
+    "question": "questions.md",
+}
+BINDING = ("convention", "decision")  # the kinds that the overlay holds, and that can replace an entry
+
+
+def notes_folder(context: Context, scope: str) -> str:
+    """Where a cue's note goes. Never into the repo, where it would show in `git status`."""
+    if scope == "global" or not context.repo:
+        return context.brain
+    folder = context.project_dir()
+    if is_inside(folder, context.repo.root) and not is_inside(context.brain, context.repo.root):
+        return os.path.join(context.brain, "projects", context.repo_key)
+    return folder
+
+
+def ledger_file(context: Context, kind: str, scope: str) -> str:
+    """The ledger's file that a cue is saved to. Empty if it becomes a note."""
+    ledger = None
+    if scope != "global":
+        ledger = locations.writable(context)
+    elif kind in BINDING:
+        ledger = locations.overlay()
+    if not ledger or kind not in LEDGER_FILES:
+        return ""
+    return os.path.join(ledger, LEDGER_FILES[kind])
