@@ -85,6 +85,7 @@ class Brain:
     def writer(self) -> Writer:
         from plainbrain.changes.authority import Author
         from plainbrain.changes.writer import Writer
+        from plainbrain.core.state import authorship
         from plainbrain.text.neighbours import whole_statements
         from plainbrain.text.own_words import own_sentences
 
@@ -92,7 +93,9 @@ class Brain:
             evidence = evidence.strip('"“” \n')
             statements = whole_statements(evidence)
             is_all_of_it = session_log.mark(" ".join(statements)) == session_log.mark(" ".join(own_sentences(evidence)))
-            return is_all_of_it and session_log.SessionLog(self.context, self._session).saw_typed(statements)
+            return is_all_of_it and authorship.saw_typed(
+                session_log.SessionLog(self.context, self._session), statements
+            )
 
         return Writer(self.context, self.search, Author(self._author, self._session, saw_typed))
 
@@ -169,11 +172,12 @@ class Brain:
 
     def expire(self) -> None:
         """Drop what has outlived its time: undo images, session logs, cues, observations and archived turns."""
-        from plainbrain.capture import cue_store, observations
+        from plainbrain.capture import cue_store
+        from plainbrain.core.state import expiry
 
         self.writer.journal.expire()
-        for kept in (session_log, cue_store, observations):
-            kept.expire(self.context)
+        expiry.expire(self.context)
+        cue_store.expire(self.context)
         self.episodes.expire()
 
     # Remembering
