@@ -15,6 +15,7 @@ from plainbrain.core.config import reading
 from plainbrain.core.state import faults
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.guards import checking
+from plainbrain.guards.guard import Guard
 from plainbrain.guards.reading import read as read_guards
 
 SHOP, BLOG = "github.com/acme/shop", "github.com/acme/blog"
@@ -278,5 +279,5 @@ PIECES = [
 def test_any_file_can_be_read(pieces, junk):
     data = "".join(pieces).encode() + junk
     assert json.dumps(reading.read("config.toml", data, {"repos": {SHOP: {"sync": False}}}))
-    found, slips = read_guards(data, [checking.Guard(command="ls")])
-    assert slips and checking.Guard(command="ls") in found
+    found, slips = read_guards(data, [Guard(command="ls")])
+    assert slips and Guard(command="ls") in found

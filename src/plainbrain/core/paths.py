@@ -9,9 +9,14 @@ if TYPE_CHECKING:
     Path = str | os.PathLike[str]
 
 
+def expanded(path: Path) -> str:
+    """The path or pattern with a leading `~` replaced by the home folder. Any other stays as it is."""
+    return os.path.expanduser(path)
+
+
 def absolute(path: Path, base: str = "") -> str:
     """The path with `~` expanded, taken from `base` or else from the working folder. Links are not followed."""
-    return os.path.abspath(os.path.join(base, os.path.expanduser(path)))
+    return os.path.abspath(os.path.join(base, expanded(path)))
 
 
 def home() -> str:
