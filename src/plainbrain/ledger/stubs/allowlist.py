@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import pairwise
 
 from plainbrain.core.paths import relative_path
 from plainbrain.core.record import Record
@@ -11,7 +12,7 @@ from plainbrain.ledger.stubs.source import Stub, grammar_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
 
 class Split(Record):
@@ -30,9 +31,11 @@ class _Entry(Record):
         # Compared as text first, since a path such as app/[id]/page.tsx is not a glob.
         if not (f"{relative}/".startswith(f"{self.path}/") or any(fnmatchcase(relative, glob) for glob in globs)):
             return False
-        if lines := re.fullmatch(r"L?(\d{1,9})(?:[-–]L?(\d{1,9}))?", self.place):
+        lines = re.fullmatch(r"L?(\d{1,9})(?:[-–]L?(\d{1,9}))?", self.place)
+        if lines:
             return int(lines[1]) <= stub.line <= int(lines[2] or lines[1])
-        return not self.place or f".{self.place.removesuffix('()').replace('::', '.')}." in f".{stub.symbol}."
+        symbol = self.place.removesuffix("()").replace("::", ".")
+        return not self.place or f".{symbol}." in f".{stub.symbol}."
 
 
 def allowed(
@@ -40,14 +43,18 @@ def allowed(
 ) -> Split:
     """Split stubs by the allowlist. An entry counts only while a backlog item that it cites is open."""
     open_items = _backlog_numbers(" ".join(open_backlog_ids))
-    entries = [
-        entry for item in _items(allowlist_text) if _backlog_numbers(item) & open_items for entry in _entries(item)
-    ]
+    entries: list[_Entry] = []
+    for item in _items(allowlist_text):
+        if _backlog_numbers(item) & open_items:
+            entries += _entries(item)
     top = os.path.realpath(root)
     split = Split(allowed=[], refused=[])
     for stub in stubs:
         relative = relative_path(os.path.realpath(os.path.join(top, stub.path)), top)
-        (split.allowed if any(entry.covers(relative, stub) for entry in entries) else split.refused).append(stub)
+        if any(entry.covers(relative, stub) for entry in entries):
+            split.allowed.append(stub)
+        else:
+            split.refused.append(stub)
     return split
 
 
@@ -56,7 +63,7 @@ def _backlog_numbers(text: str) -> set[int]:
 
 
 def _items(text: str) -> list[str]:
-    """One for each bullet or unindented line; an indented line goes on from the one above."""
+    """The list's items: each bullet or unindented line, with the indented lines that continue it."""
     live = re.sub(r"(?s)<!--.*?(?:-->|\Z)|~~[^~\n]*~~", "", text)
     items = [""]
     for line in live.splitlines():
@@ -67,23 +74,31 @@ def _items(text: str) -> list[str]:
     return items
 
 
-def _entries(item: str) -> Iterator[_Entry]:
+def _words(item: str) -> list[tuple[str, bool]]:
+    """Each word of the item, and whether it is written as code."""
+    words = []
+    for code, bare in re.findall(r"`([^`]+)`|([^\s`]+)", item):
+        word = code or bare.strip("(),;").rstrip(".:")
+        if word not in ("", "and"):
+            words.append((word, bool(code)))
+    return words
+
+
+def _entries(item: str) -> list[_Entry]:
     """The item's first path, or the run of paths that starts there. One in the reason that follows allows nothing."""
-    words = [
-        (quoted or bare.strip("(),;").rstrip(".:"), bool(quoted))
-        for quoted, bare in re.findall(r"`([^`]+)`|([^\s`]+)", item)
-    ]
-    words = [(word, quoted) for word, quoted in words if word not in ("", "and")]
-    started = False
-    for position, (word, quoted) in enumerate(words):
-        path, place = [*re.split(r"::?|#", word, maxsplit=1), ""][:2]
-        if not (grammar_of(path) or "/" in path or (quoted and "*" in path)):
-            if started:
-                return
-            continue
-        started = True
-        following, is_code = words[position + 1] if position + 1 < len(words) else ("", False)
-        names_symbol = is_code and re.fullmatch(r"[\w.:]+(?:\(\))?", following)
-        if not place and names_symbol and not grammar_of(following):
-            place = following
-        yield _Entry(path=path.removeprefix("./").rstrip("/"), place=place)
+    entries: list[_Entry] = []
+    for (word, is_code), (following, following_is_code) in pairwise([*_words(item), ("", False)]):
+        path, *rest = re.split(r"::?|#", word, maxsplit=1)
+        is_path = grammar_of(path) or "/" in path or (is_code and "*" in path)
+        if is_path:
+            place = "".join(rest)
+            if not place and following_is_code and _is_symbol(following):
+                place = following
+            entries.append(_Entry(path=path.removeprefix("./").rstrip("/"), place=place))
+        elif entries:
+            break
+    return entries
+
+
+def _is_symbol(word: str) -> bool:
+    return bool(re.fullmatch(r"[\w.:]+(?:\(\))?", word)) and not grammar_of(word)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from plainbrain.changes.comparing import shared_start
 from plainbrain.core.record import Record
 
 _LONG_QUOTES = ('"""', "'''", "`")
@@ -26,7 +25,7 @@ class Change(Record):
     now: str
 
     def old_rows(self, rows: range) -> range:
-        """Where rows of `new` that take in the change lay in `old`."""
+        """The rows of `old` that match these rows of `new`, which must include the change."""
         return range(rows.start, rows.stop + self.old.count("\n") - self.new.count("\n"))
 
     def excerpt(self) -> Change:
@@ -36,25 +35,43 @@ class Change(Record):
 
 
 def change_between(old: str, new: str) -> Change:
-    old, new = (text.removeprefix("\ufeff").replace("\r\n", "\n") for text in (old, new))
-    before, after = old.split("\n"), new.split("\n")
-    head = shared_start(before, after)
-    tail = shared_start(before[head:][::-1], after[head:][::-1])
-    removed, added = before[head : len(before) - tail], after[head : len(after) - tail]
+    old = normal_lines(old)
+    new = normal_lines(new)
+    before = old.split("\n")
+    after = new.split("\n")
+    head = _shared_lines(before, after)
+    tail = _shared_lines(before[head:][::-1], after[head:][::-1])
+    removed = before[head : len(before) - tail]
+    added = after[head : len(after) - tail]
     whole = Change(old=old, new=new, rows=None, start=0, was=old, now=new)
     if _acts_from_afar(old, new, "\n".join(removed), "\n".join(added)):
         return whole
     rows = _with_neighbours(after, head, len(after) - tail, [*removed, *added])
-    start, end = _statements_around(after, head, len(after) - tail)
-    above, now = "\n".join(after[:start]), "\n".join(after[start:end])
+    start = _start_of_statement(after, head)
+    end = _end_of_next_statement(after, len(after) - tail)
+    above = "\n".join(after[:start])
+    now = "\n".join(after[start:end])
     was = "\n".join(before[start : end + len(before) - len(after)])
     if _leaves_text_open(above) or not (_is_closed(was) and _is_closed(now)):
         return whole.replace(rows=rows)
     return whole.replace(rows=rows, start=start, was=was, now=now)
 
 
+def normal_lines(text: str) -> str:
+    """The text without a byte order mark, and with Unix line ends."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _shared_lines(first: list[str], second: list[str]) -> int:
+    """How many lines both lists start with."""
+    for count, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return count
+    return min(len(first), len(second))
+
+
 def _acts_from_afar(old: str, new: str, removed: str, added: str) -> bool:
-    """Whether it may take away what excuses a stub elsewhere: a header, an override, an assignment or a quote."""
+    """True if the edit may take away what excuses a stub elsewhere: a header, an override, an assignment or a quote."""
     if any(removed.count(mark) % 2 != added.count(mark) % 2 for mark in (*_LONG_QUOTES, "/*", "*/")):
         return True
     for mark, length in (("generated", 1000), ("go:build", 2000), ("#![cfg", 2000)):
@@ -64,7 +81,8 @@ def _acts_from_afar(old: str, new: str, removed: str, added: str) -> bool:
         return False
     if ".prototype" in removed or ("this." in removed and _lost(r"this\.(\w+) =", removed, added)):
         return True
-    if not (subclasses := re.findall(_SUBCLASS_HEAD, old)):
+    subclasses = re.findall(_SUBCLASS_HEAD, old)
+    if not subclasses:
         return False
     if subclasses != re.findall(_SUBCLASS_HEAD, new):
         return True
@@ -81,23 +99,35 @@ def _indent(line: str) -> int:
 
 
 def _with_neighbours(lines: list[str], first: int, stop: int, changed: list[str]) -> range:
-    """From the line above, which may have lost its body, to the first below that no changed line is the head of."""
+    """Widen the changed rows to the line above, which may have lost its body, and over the blocks that they head."""
     depth = min((_indent(line) for line in changed if line.strip()), default=0)
-    above = next((n for n in reversed(range(first)) if lines[n].strip()), 0)
-    below = next((n for n in range(stop, len(lines)) if lines[n].strip() and _indent(lines[n]) <= depth), len(lines))
+    above = max(first - 1, 0)
+    while above > 0 and not lines[above].strip():
+        above -= 1
+    below = stop
+    while below < len(lines) and (not lines[below].strip() or _indent(lines[below]) > depth):
+        below += 1
     return range(above, below + 1)
 
 
-def _statements_around(lines: list[str], first: int, stop: int) -> tuple[int, int]:
-    start = next((n for n in reversed(range(first)) if _starts_statement(lines[n])), 0)
-    for n in reversed(range(start)):  # Rust's attributes go with it, since only they make a function a test
-        if _starts_statement(lines[n]):
+def _start_of_statement(lines: list[str], first: int) -> int:
+    """The row of the last top-level statement that starts above row `first`."""
+    start = max(first - 1, 0)
+    while start > 0 and not _starts_statement(lines[start]):
+        start -= 1
+    for row in reversed(range(start)):
+        if _starts_statement(lines[row]):
             break
-        start = n if lines[n].startswith("#[") else start
-    # The statement below is taken too, as the change may have been to its decorators or comment.
-    below = (n for n in range(stop, len(lines)) if _starts_statement(lines[n]))
-    next(below, None)
-    return start, next(below, len(lines))
+        if lines[row].startswith("#["):  # Rust's attributes go with it, since only they make a function a test
+            start = row
+    return start
+
+
+def _end_of_next_statement(lines: list[str], stop: int) -> int:
+    """The statement below a change counts too, as the change may have been to its decorators or comment."""
+    starts = (row for row in range(stop, len(lines)) if _starts_statement(lines[row]))
+    next(starts, None)
+    return next(starts, len(lines))
 
 
 def _starts_statement(line: str) -> bool:

@@ -21,7 +21,8 @@ def in_diff(root: str | os.PathLike[str], staged: bool = False, base: str | None
     if not repo:
         raise BadInput(f"{os.fspath(root)} is not in a git repository. Name the files or folders to check.")
     stubs = _since(repo.root, _start(repo.root, base), staged)
-    if stubs and not base and (merging := _commit(repo.root, "MERGE_HEAD")):
+    merging = stubs and not base and _commit(repo.root, "MERGE_HEAD")
+    if merging:
         # What the other branch already had is old too.
         ours = {(stub.path, stub.line) for stub in _since(repo.root, merging, staged)}
         stubs = [stub for stub in stubs if (stub.path, stub.line) in ours]
@@ -33,17 +34,35 @@ def _commit(root: str, name: str) -> str:
 
 
 def _start(root: str, base: str | None) -> str:
+    """What to compare with. In a repo without commits it is the empty tree."""
     if not base:
         return _commit(root, "HEAD") or _run(root, "hash-object", "-t", "tree", "--stdin").strip()
-    if not (commit := _commit(root, base)):
+    commit = _commit(root, base)
+    if not commit:
         raise BadInput(f"{base} is not a commit here. Check the name, or fetch it first.")
     return (git(root, "merge-base", commit, "HEAD") or commit).strip()
 
 
 def _since(root: str, start: str, staged: bool) -> list[Stub]:
-    options = ["--raw", "-z", "--no-abbrev", "--find-renames", *(["--cached"] if staged else [])]
+    stubs = []
+    for relative, (old, new) in _changed_files(root, start, staged).items():
+        path = os.path.normpath(os.path.join(root, relative))
+        if not is_ours(relative) or not (staged or is_checkable(path)):
+            continue
+        before = _blob(root, old)
+        after = _blob(root, new) if staged else read(path)
+        if max(len(before), len(after)) <= limits.FILE_BYTES:
+            stubs += in_source(path, after, before)
+    return stubs
+
+
+def _changed_files(root: str, start: str, staged: bool) -> dict[str, tuple[str, str]]:
+    """The old and the new blob of each changed path."""
+    options = ["--raw", "-z", "--no-abbrev", "--find-renames"]
+    if staged:
+        options.append("--cached")
     fields = iter(_run(root, "diff", *options, start, "--").split("\0")[:-1])
-    changed: dict[str, tuple[str, str]] = {}  # the old and the new blob of each path
+    changed = {}
     deleted = {}
     for record in fields:
         _, mode, old, new, status = record.split()
@@ -58,14 +77,7 @@ def _since(root: str, start: str, staged: bool) -> list[Stub]:
         # Git cannot see that an untracked file was moved, but its name tells.
         for path in _run(root, "ls-files", "-z", "--others", "--exclude-standard").split("\0"):
             changed[path] = deleted.get(os.path.basename(path), ""), ""
-    stubs = []
-    for relative, (old, new) in changed.items():
-        path = os.path.normpath(os.path.join(root, relative))
-        if is_ours(relative) and (staged or is_checkable(path)):
-            before, after = _blob(root, old), _blob(root, new) if staged else read(path)
-            if max(len(before), len(after)) <= limits.FILE_BYTES:
-                stubs += in_source(path, after, before)
-    return stubs
+    return changed
 
 
 def _blob(root: str, name: str) -> str:
@@ -74,13 +86,20 @@ def _blob(root: str, name: str) -> str:
     return _run(root, "cat-file", "blob", name).encode(errors="surrogateescape").decode(errors="replace")
 
 
+def _index_being_committed(root: str) -> str:
+    """`git commit -a` hands its hooks a temporary index. Empty if there is none, or it is another repo's."""
+    index = os.environ.get("GIT_INDEX_FILE", "")
+    if not index:
+        return ""
+    git_dir = (git(root, "rev-parse", "--absolute-git-dir") or root).strip()
+    if is_inside(os.path.realpath(os.path.join(root, index)), os.path.realpath(git_dir)):
+        return index
+    return ""
+
+
 def _run(root: str, *args: str) -> str:
-    """On the index being committed, if that is this repo's: `git commit -a` hands its hooks a temporary one."""
-    if index := os.environ.get("GIT_INDEX_FILE", ""):
-        git_dir = (git(root, "rev-parse", "--absolute-git-dir") or root).strip()
-        index = index if is_inside(os.path.realpath(os.path.join(root, index)), os.path.realpath(git_dir)) else ""
     try:
-        done = run_git(root, *args, index=index)
+        done = run_git(root, *args, index=_index_being_committed(root))
     except OSError as error:
         raise BrainError(f"Cannot run git ({error.strerror}). Install it, or name the files to check.") from error
     if done.returncode:

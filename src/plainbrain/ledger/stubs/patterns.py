@@ -62,27 +62,35 @@ _SPEAKS = (
     r"|hello|banner|output|write|emit|notice|message|msg|verbose|progress|announce|fail|^main$|^Example"
 )
 _CHECKS = r"(?i)assert|expect|require|raises|check|verify|fail|\bt\.(?:Error|Fatal)"
+# Kinds of node, for the languages in which they differ from JavaScript's.
+_COMMENTS = {"rust": ("line_comment", "block_comment")}
+_RAISING = {"python": "raise_statement", "go": "call_expression", "rust": "macro_invocation"}
 
 
 def findings(root: SgNode, parts: list[SgNode], lines: list[str], grammar: str, path: str) -> list[Finding]:
-    """In those parts, in order, and one for each line. A stub is reported once, whatever comments it holds."""
+    """The stubs in these parts of the tree, in order. A line or a function is reported only once."""
     judge = _Judge(root, lines, grammar, path)
     found: dict[int, Finding] = {}
     covered: set[int] = set()
-    for function in (function for part in parts for function in functions_in(part, grammar)):
-        if pattern := judge.body(function):
-            found[row(function.node)] = row(function.node), pattern, function.symbol
-            covered.update(range(row(function.node), function.node.range().end.line + 1))
-    for node, at, pattern in (each for part in parts for each in (*judge.refusals(part), *judge.comments(part))):
-        if at not in covered and at not in found:
-            around = enclosing(node, grammar)
-            found[at] = at, pattern, around.symbol if around else ""
+    for part in parts:
+        for function in functions_in(part, grammar):
+            pattern = judge.body(function)
+            if pattern:
+                at = row(function.node)
+                found[at] = at, pattern, function.symbol
+                covered.update(range(at, function.node.range().end.line + 1))
+    for part in parts:
+        for node, at, pattern in (*judge.refusals(part), *judge.comments(part)):
+            if at not in covered and at not in found:
+                around = enclosing(node, grammar)
+                found[at] = at, pattern, around.symbol if around else ""
     return sorted(found.values())
 
 
 def _has(text: str, words: str) -> bool:
-    """A test that is far cheaper than compiling the pattern that it stands before."""
-    return any(map(text.lower().__contains__, words.split()))
+    """True if the text has one of the words. Asking this first is far cheaper than compiling a pattern."""
+    text = text.lower()
+    return any(word in text for word in words.split())
 
 
 def _only_logs(lines: list[str]) -> bool:
@@ -95,7 +103,10 @@ def _code(node: SgNode) -> str:
 
 class _Judge:
     def __init__(self, root: SgNode, lines: list[str], grammar: str, path: str) -> None:
-        self.root, self.lines, self.grammar, self.path = root, lines, grammar, path
+        self.root = root
+        self.lines = lines
+        self.grammar = grammar
+        self.path = path
 
     @cached_property
     def for_one_platform(self) -> bool:
@@ -106,13 +117,17 @@ class _Judge:
     @cached_property
     def constructors(self) -> set[str]:
         source = self.root.text()
-        return set(re.findall(r"\b(\w{1,80}+)\.prototype\b", source) if ".prototype" in source else ())
+        if ".prototype" not in source:
+            return set()
+        return set(re.findall(r"\b(\w{1,80}+)\.prototype\b", source))
 
     @cached_property
     def subclasses(self) -> dict[str, list[SgNode]]:
         """For each class, those of this file that extend it."""
-        found = defaultdict(list)
-        for node in find(self.root, *SUBCLASSES[self.grammar]) if self.grammar in SUBCLASSES else ():
+        found: dict[str, list[SgNode]] = defaultdict(list)
+        if self.grammar not in SUBCLASSES:
+            return found
+        for node in find(self.root, *SUBCLASSES[self.grammar]):
             for part in node.children():
                 if part.kind() in ("argument_list", "class_heritage"):
                     for name in re.findall(r"\w+", part.text()):
@@ -127,10 +142,7 @@ class _Judge:
         code = [_code(statement) for statement in statements]
         work = [line for line in code if not re.fullmatch(_NOTHING, line)]
         if function.is_test:
-            checks = [line for line in work if not re.fullmatch(VACUOUS_CHECK, line.replace(" ", ""))]
-            pretends = bool(work) and work[-1] not in checks and bool(re.search(_CHECKS, work[-1]))
-            vacuous = _only_logs(checks) or (pretends and not any(re.search(_CHECKS, line) for line in checks))
-            return "vacuous-test" if vacuous and not re.search(r"\bskip|#\[ignore", function.preamble) else None
+            return "vacuous-test" if _is_vacuous(function, work) else None
         if not work:
             pattern = "empty-body"
         elif len(work) == 1 and function.comments and re.fullmatch(_TRIVIAL, work[0]):
@@ -142,33 +154,45 @@ class _Judge:
         if self._is_declaration(function):
             return None
         if function.comments and re.search(_UNFINISHED, function.comments) and not self._is_double(function):
-            return "placeholder" if pattern != "log-only" else pattern
+            return "log-only" if pattern == "log-only" else "placeholder"
         # Output that is computed, or runs to several lines, is taken to be the point of the function.
         if pattern == "placeholder" or (pattern == "log-only" and (len(work) > 1 or work[0].count("(") > 1)):
             return None
         if self.for_one_platform or function.name in self.constructors or function.is_replaceable:
             return None
-        return None if self._is_double(function) or _means_nothing(function) else pattern
+        if self._is_double(function) or _means_nothing(function):
+            return None
+        return pattern
 
     def comments(self, part: SgNode) -> Iterator[tuple[SgNode, int, str]]:
-        for comment in find(part, *(("line_comment", "block_comment") if self.grammar == "rust" else ("comment",))):
-            text, at = comment.text(), row(comment)
-            # The text is asked first, as finding a node's neighbour takes longer the more siblings it has.
-            trails = not self.lines[at].lstrip().startswith(text[:2]) and re.search(_UNFINISHED, text)
-            before = comment.prev() if trails else None
-            if before and before.kind() == "statement_list":
-                before = before.named_children()[-1]
-            if before and row(before) == at and re.fullmatch(_TRIVIAL, _code(before)):
+        """Comments that mark work as left to do."""
+        for comment in find(part, *_COMMENTS.get(self.grammar, ("comment",))):
+            text = comment.text()
+            at = row(comment)
+            if self._excuses_placeholder(comment):
                 yield comment, at, "placeholder"
             for offset, line in enumerate(text.split("\n")):
                 if _has(line, "todo fixme xxx") and re.search(_MARKER, line):
                     yield comment, at + offset, "todo-comment"
 
+    def _excuses_placeholder(self, comment: SgNode) -> bool:
+        """True if it calls the trivial statement before it on its line unfinished, as in `return 0  # for now`."""
+        text = comment.text()
+        at = row(comment)
+        # The text is asked first, as finding a node's neighbour takes longer the more siblings it has.
+        if self.lines[at].lstrip().startswith(text[:2]) or not re.search(_UNFINISHED, text):
+            return False
+        before = comment.prev()
+        if not before:
+            return False
+        if before.kind() == "statement_list":
+            before = before.named_children()[-1]
+        return row(before) == at and bool(re.fullmatch(_TRIVIAL, _code(before)))
+
     def refusals(self, part: SgNode) -> Iterator[tuple[SgNode, int, str]]:
         """Errors that are raised in place of doing the work."""
         grammar = self.grammar
-        kinds = {"python": "raise_statement", "go": "call_expression", "rust": "macro_invocation"}
-        for node in find(part, kinds.get(grammar, "throw_statement")):
+        for node in find(part, _RAISING.get(grammar, "throw_statement")):
             code = _code(node)
             if grammar == "go" and not code.startswith(("panic(", "errors.New(", "fmt.Errorf(")):
                 continue
@@ -185,6 +209,7 @@ class _Judge:
                 yield node, row(node), "not-implemented"
 
     def _may_refuse(self, function: Function, node: SgNode, code: str) -> bool:
+        """True if the function has a good reason to raise this error."""
         if self._is_declaration(function) or self._is_double(function) or re.search(_FOR_SUBCLASSES, code):
             return True
         if self.for_one_platform or re.search(r"(?i)support|cannot|can't|never|not (?:available|allowed)", code):
@@ -198,7 +223,7 @@ class _Judge:
         return not always and bool(reason)
 
     def _is_double(self, function: Function) -> bool:
-        """Tests are full of stand-ins for other code, and rightly so."""
+        """True for a helper among tests, which rightly stands in for other code."""
         in_module = function.grammar == "rust" and any(field(n, "name") == "tests" for n in function.node.ancestors())
         in_tests = _has(self.path, "test spec mock") and bool(re.search(_TEST_FILE, self.path))
         return not function.is_test and (in_module or in_tests)
@@ -214,20 +239,34 @@ class _Judge:
             "TYPE_CHECKING" in field(node, "condition") for node in function.node.ancestors()
         ):
             return True
-        return owner is not None and bool(
-            owner.kind() in ("trait_item", "abstract_class_declaration")
-            or re.search(r"\b(?:Protocol|ABC|ABCMeta|Interface)\b", field(owner, "superclasses"))
-            or re.search(_FOR_SUBCLASSES, function.docstring + function.comments + function.preamble)
-            or any(self._defines(node, function.name) for node in self.subclasses[function.owner_name])
-        )
+        if owner is None:
+            return False
+        if owner.kind() in ("trait_item", "abstract_class_declaration"):
+            return True
+        if re.search(r"\b(?:Protocol|ABC|ABCMeta|Interface)\b", field(owner, "superclasses")):
+            return True
+        if re.search(_FOR_SUBCLASSES, function.docstring + function.comments + function.preamble):
+            return True
+        return any(self._defines(node, function.name) for node in self.subclasses[function.owner_name])
 
     def _defines(self, subclass: SgNode, name: str) -> bool:
         return any(each.name == name and each.owner == subclass for each in functions_in(subclass, self.grammar))
 
 
+def _is_vacuous(test: Function, work: list[str]) -> bool:
+    """True if the test only logs, or ends in a check that cannot fail and has no other."""
+    real = [line for line in work if not re.fullmatch(VACUOUS_CHECK, line.replace(" ", ""))]
+    ends_in_pretence = work and work[-1] not in real and re.search(_CHECKS, work[-1])
+    only_pretends = ends_in_pretence and not any(re.search(_CHECKS, line) for line in real)
+    if not (_only_logs(real) or only_pretends):
+        return False
+    return not re.search(r"\bskip|#\[ignore", test.preamble)
+
+
 def _means_nothing(function: Function) -> bool:
     """Whether doing nothing is this function's job."""
-    name, parameters = function.name, field(function.node, "parameters")
+    name = function.name
+    parameters = field(function.node, "parameters")
     return bool(
         re.search(_DELIBERATE, f"{name} {function.docstring} {function.comments} {function.preamble}")
         or re.search(r"(?i)^_*$|no_?op|nothing|^_*(?:ignore|empty|dummy|assert)", name)

@@ -24,10 +24,14 @@ VACUOUS_CHECK = (  # as written without spaces
 )
 
 _WORDS = "todo|fixme|xxx|stub|implement me|unimplemented|notimplemented|not implemented|not_implemented|yet implemented"
-_COMMENT_WORDS = "tbd|wip|implement this|implement later|in a real|fill in|fill this in|goes here|logic here|code here|"
-_COMMENT_WORDS += "implementation here"
+_COMMENT_WORDS = (
+    "tbd|wip|implement this|implement later|in a real|fill in|fill this in|goes here|logic here|code here"
+    "|implementation here"
+)
 _WHOLE_COMMENTS = ("placeholder", "later", "for now")
 _IDLE_STATEMENT = rf"pass\b|\.\.\.|undefined\b|\(\)|[;,}}]|return[ \t]*(?:[;}}#/\n]|$)|{LOG_CALL}"
+_PYTHON_GAP = r"(?:[\s\\]|#.*)*+"  # space and comments
+_BRACES_GAP = r"(?:\s|//.*|/\*(?s:.*?)(?:\*/|\Z))*+"
 _STRING = (  # Python's; one that never closes matches too, or each of its quotes would start the search again
     r'''(?s:"""(?:\\.|[^\\])*?(?:"""|\\?\Z)|'''
     r"""'''(?:\\.|[^\\])*?(?:'''|\\?\Z)|"(?:\\.|[^"\n])*+"?|'(?:\\.|[^'\n])*+'?)"""
@@ -35,17 +39,21 @@ _STRING = (  # Python's; one that never closes matches too, or each of its quote
 
 
 def may_hold_stub(code: str, grammar: str) -> bool:
-    """False only if it has none."""
+    """False only if the code surely has no stub."""
     if len(code) > limits.FILE_BYTES or _has_telling_words(code, grammar):
         return True
-    return (_idle_def(code) if grammar == "python" else _idle_braces(code, grammar)) or _has_vacuous_check(code)
+    if grammar == "python":
+        return _has_idle_def(code) or _has_vacuous_check(code)
+    return _has_idle_block(code, grammar) or _has_vacuous_check(code)
 
 
 def _has_telling_words(code: str, grammar: str) -> bool:
     code = code.lower()
-    if any(map(" ".join(code.split()).__contains__, _WORDS.split("|"))):
+    on_one_line = " ".join(code.split())
+    if any(word in on_one_line for word in _WORDS.split("|")):
         return True
-    for comment in re.findall(r"#.*" if grammar == "python" else r"//.*|/\*(?s:.*?)(?:\*/|\Z)", code):
+    comments = r"#.*" if grammar == "python" else r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
+    for comment in re.findall(comments, code):
         if any(word in comment for word in _COMMENT_WORDS.split("|")):
             return True
         for line in comment.split("\n"):
@@ -59,38 +67,51 @@ def _has_vacuous_check(code: str) -> bool:
     return any(sign in code for sign in signs) and bool(re.search(VACUOUS_CHECK, "".join(code.split())))
 
 
-def _idle_def(code: str) -> bool:
-    """Whether a Python function has no statement, or starts with one that does no work."""
+def _has_idle_def(code: str) -> bool:
+    """True if a Python function has no statement, or starts with one that does no work."""
     at = 0
     for found in re.finditer(r"(?m)^([ \t]*)(?:async\s+)?def\b", code):
         if found.end() < at:  # inside the last one's head or docstring; reading on from each would be quadratic
             return True
-        depth = 0
-        for token in re.compile(rf"{_STRING}|#.*|[][(){{}}:]").finditer(code, found.end()):
-            depth += (token[0] in "([{") - (token[0] in ")]}")
-            if token[0] == ":" and not depth:
-                break
-        else:
-            return True
-        gap = r"(?:[\s\\]|#.*)*+"
-        lead = re.compile(rf"{gap}(?:\w{{0,2}}{_STRING}{gap})?").match(code, token.end())
-        at = lead.end() if lead else token.end()
+        body = _end_of_head(code, found.end())
+        at = _skip(rf"{_PYTHON_GAP}(?:\w{{0,2}}{_STRING}{_PYTHON_GAP})?", code, body)
         column = at - code.rfind("\n", 0, at) - 1
         if at == len(code) or column <= len(found[1]) or re.compile(_IDLE_STATEMENT).match(code, at):
             return True
     return False
 
 
-def _idle_braces(code: str, grammar: str) -> bool:
+def _end_of_head(code: str, start: int) -> int:
+    """The position after the colon that ends a Python function's head, or else the end of the code."""
+    depth = 0
+    for token in re.compile(rf"{_STRING}|#.*|[][(){{}}:]").finditer(code, start):
+        if token[0] in "([{":
+            depth += 1
+        elif token[0] in ")]}":
+            depth -= 1
+        elif token[0] == ":" and not depth:
+            return token.end()
+    return len(code)
+
+
+def _skip(pattern: str, code: str, start: int) -> int:
+    found = re.compile(pattern).match(code, start)
+    if not found:
+        return start
+    return found.end()
+
+
+def _has_idle_block(code: str, grammar: str) -> bool:
     """The same for the other languages, where any block may be a function's unless it is plainly something else."""
-    gap, is_idle = re.compile(r"(?:\s|//.*|/\*(?s:.*?)(?:\*/|\Z))*+").match, re.compile(_IDLE_STATEMENT).match
+    openers = r"\{" if grammar in ("go", "rust") else r"\{|=>"
+    idle_statement = re.compile(_IDLE_STATEMENT)
     skipped = 0
-    for opener in re.finditer(r"\{" if grammar in ("go", "rust") else r"\{|=>", code):
-        lead = gap(code, opener.end())
-        at = lead.end() if lead else opener.end()
-        if (skipped := skipped + at - opener.end()) > 4 * len(code):  # openers inside one long comment
+    for opener in re.finditer(openers, code):
+        at = _skip(_BRACES_GAP, code, opener.end())
+        skipped += at - opener.end()
+        if skipped > 4 * len(code):  # many openers inside one long comment would take quadratic time
             return True
-        if is_idle(code, at):
+        if idle_statement.match(code, at):
             line = code[max(0, opener.start() - 400) : opener.start()].rpartition("\n")[2].strip()
             if opener[0] == "=>" or not _opens_no_function(line, grammar):
                 return True

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 
 from plainbrain.core import limits
-from plainbrain.core.git import git
 from plainbrain.core.paths import relative_path
 from plainbrain.core.record import Record
 from plainbrain.errors import BadInput, Unreadable
@@ -19,12 +18,12 @@ if TYPE_CHECKING:
     from plainbrain.ledger.stubs.changed_region import Change
 
 _GRAMMARS = {
-    "python": ("py",),
-    "javascript": ("js", "jsx", "mjs", "cjs"),
-    "typescript": ("ts", "mts", "cts"),
-    "tsx": ("tsx",),
-    "go": ("go",),
-    "rust": ("rs",),
+    ".py": "python",
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+    ".tsx": "tsx",
+    ".go": "go",
+    ".rs": "rust",
 }
 _NOT_OURS = ("node_modules", "vendor", "site-packages", "venv")
 _GENERATED = r"(?im)^\W{1,8}(?:@generated\b|(?:code |auto-?)?generated\b.{0,200}do not edit)"
@@ -43,7 +42,7 @@ def grammar_of(path: str) -> str | None:
     name = os.path.basename(path).lower()
     if name.endswith((".min.js", ".d.ts", ".d.mts", ".d.cts")):
         return None
-    return next((grammar for grammar, ends in _GRAMMARS.items() if os.path.splitext(name)[1][1:] in ends), None)
+    return _GRAMMARS.get(os.path.splitext(name)[1])
 
 
 def is_ours(relative: str) -> bool:
@@ -54,7 +53,9 @@ def is_ours(relative: str) -> bool:
 def in_source(path: str | os.PathLike[str], text: str, old_text: str | None = None) -> list[Stub]:
     """The stubs in `text` that `old_text` does not have, wherever they have moved. `path` only picks the language."""
     stubs = _find(os.fspath(path), text)
-    return _beyond(stubs, _find(os.fspath(path), old_text)) if stubs and old_text else stubs
+    if not stubs or not old_text:
+        return stubs
+    return _beyond(stubs, _find(os.fspath(path), old_text))
 
 
 def in_change(path: str, change: Change) -> list[Stub]:
@@ -75,12 +76,15 @@ def _gained(path: str, change: Change) -> list[Stub]:
         return in_source(path, change.new, change.old)
     stubs, judged = _find_near(path, change.new, change.rows)
     rows = change.old_rows(judged)
-    if not (stubs and may_hold_stub("\n".join(change.old.split("\n")[rows.start : rows.stop]), grammar_of(path) or "")):
+    old_code = "\n".join(change.old.split("\n")[rows.start : rows.stop])
+    if not stubs or not may_hold_stub(old_code, grammar_of(path) or ""):
         return stubs
-    return _beyond(stubs, [stub for stub in _find_near(path, change.old, rows)[0] if stub.line - 1 in rows])
+    old_stubs, _ = _find_near(path, change.old, rows)
+    return _beyond(stubs, [stub for stub in old_stubs if stub.line - 1 in rows])
 
 
 def _beyond(stubs: list[Stub], before: list[Stub]) -> list[Stub]:
+    """The stubs that are left once each earlier one has cancelled one like it."""
     old = Counter(map(_identity, before))
     new = []
     for stub in stubs:
@@ -108,31 +112,46 @@ def _find_near(path: str, text: str, rows: range | None) -> tuple[list[Stub], ra
         return [], range(0)
     if len(text) > limits.FILE_BYTES:
         raise Unreadable(path, f"too large to check for stubs (over {limits.FILE_BYTES:,} characters)")
+    from plainbrain.ledger.stubs.changed_region import normal_lines
     from plainbrain.ledger.stubs.patterns import findings
     from plainbrain.ledger.stubs.trees import parse, parts_around
 
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
-    root, lines = parse(text, grammar), text.split("\n")
-    parts, rows = ([root], range(len(lines))) if rows is None else parts_around(root, rows, grammar)
-    return [
-        Stub(path=path, line=row + 1, pattern=pattern, text=lines[row].strip()[:200], symbol=symbol)
-        for row, pattern, symbol in findings(root, parts, lines, grammar, path)
-    ], rows
+    text = normal_lines(text).encode(errors="replace").decode()
+    root = parse(text, grammar)
+    lines = text.split("\n")
+    if rows is None:
+        parts = [root]
+        rows = range(len(lines))
+    else:
+        parts, rows = parts_around(root, rows, grammar)
+    stubs = []
+    for row, pattern, symbol in findings(root, parts, lines, grammar, path):
+        stubs.append(Stub(path=path, line=row + 1, pattern=pattern, text=lines[row].strip()[:200], symbol=symbol))
+    return stubs, rows
 
 
 def in_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Stub]:
     """Every stub, old or new, in these files and folders. Paths in the result are absolute."""
-    files: dict[str, None] = {}
+    files: list[str] = []
     for path in map(os.path.abspath, paths):
         if not os.path.exists(path):
             raise BadInput(f"{path} does not exist. Name files or folders to check.")
-        files.update(dict.fromkeys(_files_in(path) if os.path.isdir(path) else [path]))
-    return [stub for path in files if grammar_of(path) for stub in in_source(path, read(path))]
+        if os.path.isdir(path):
+            files += _files_in(path)
+        elif grammar_of(path):
+            files.append(path)
+    stubs = []
+    for path in dict.fromkeys(files):
+        stubs += in_source(path, read(path))
+    return stubs
 
 
 def _files_in(folder: str) -> Iterator[str]:
+    from plainbrain.core.git import git
+
     listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for relative in sorted(listed.split("\0") if listed else _walk(folder)):
+    names = listed.split("\0") if listed else _walk(folder)
+    for relative in sorted(names):
         path = os.path.normpath(os.path.join(folder, relative))
         if is_ours(relative) and is_checkable(path):
             yield path
@@ -145,7 +164,7 @@ def _walk(folder: str) -> Iterator[str]:
 
 
 def is_checkable(path: str) -> bool:
-    """A link may lead out of the project, and nobody wrote a file of several megabytes by hand."""
+    """False for a link, which may lead out of the project, and for a file too large to be written by hand."""
     return os.path.isfile(path) and not os.path.islink(path) and os.path.getsize(path) <= limits.FILE_BYTES
 
 

@@ -1,4 +1,4 @@
-"""Functions as five languages' syntax trees hold them, reduced to one shape. Light."""
+"""Parsing source code, and one view of a function for every language. Light."""
 
 from __future__ import annotations
 
@@ -66,15 +66,20 @@ def parse(text: str, grammar: str) -> SgNode:
 def _load_parser() -> ModuleType:
     """The compiled module alone. Its package adds only type definitions, which take ten times as long to import."""
     package = _locate("ast_grep_py", None)
-    spec = package and _locate(_PARSER, package.submodule_search_locations)
-    if not (spec and spec.loader and (module := spec.loader.create_module(spec))):
+    spec = _locate(_PARSER, package.submodule_search_locations)
+    module = spec.loader and spec.loader.create_module(spec)
+    if not spec.loader or not module:
         raise ModuleNotFoundError(_PARSER)
     spec.loader.exec_module(module)
     return sys.modules.setdefault(_PARSER, module)
 
 
-def _locate(name: str, folders: list[str] | None) -> ModuleSpec | None:
-    return next(filter(None, (finder.find_spec(name, folders) for finder in sys.meta_path)), None)
+def _locate(name: str, folders: list[str] | None) -> ModuleSpec:
+    for finder in sys.meta_path:
+        spec = finder.find_spec(name, folders)
+        if spec:
+            return spec
+    raise ModuleNotFoundError(name)
 
 
 def find(node: SgNode, *kinds: str) -> list[SgNode]:
@@ -82,8 +87,11 @@ def find(node: SgNode, *kinds: str) -> list[SgNode]:
 
 
 def field(node: SgNode | None, name: str) -> str:
-    child = node.field(name) if node else None
-    return child.text() if child else ""
+    """The text of a node's field. Empty if either is missing."""
+    child = node and node.field(name)
+    if not child:
+        return ""
+    return child.text()
 
 
 def is_comment(node: SgNode) -> bool:
@@ -96,7 +104,8 @@ def row(node: SgNode) -> int:
 
 class Function:
     def __init__(self, node: SgNode, grammar: str) -> None:
-        self.node, self.grammar = node, grammar
+        self.node = node
+        self.grammar = grammar
 
     @cached_property
     def parent(self) -> SgNode:
@@ -105,16 +114,20 @@ class Function:
     @cached_property
     def name(self) -> str:
         """Empty for a callback, a default value and other functions that nothing names."""
-        kind, holder = self.parent.kind(), self.parent.parent()
-        if own := field(self.node, "name"):
+        own = field(self.node, "name")
+        if own:
             return own
+        kind = self.parent.kind()
+        holder = self.parent.parent()
         if kind in _HOLDERS:
             return field(self.parent, _HOLDERS[kind]).rpartition(".")[2].strip("\"'")
         if kind == "jsx_expression" and holder and holder.kind() == "jsx_attribute":
             return holder.children()[0].text()
         if self._is_test_callback:
             return self.parent.named_children()[0].text().strip("\"'`")[:100]
-        return "default" if kind == "export_statement" else ""
+        if kind == "export_statement":
+            return "default"
+        return ""
 
     @cached_property
     def owner(self) -> SgNode | None:
@@ -128,14 +141,22 @@ class Function:
 
     @cached_property
     def owner_name(self) -> str:
-        written = field(self.node, "receiver")[:200]
-        receiver = written and re.findall(r"(\w+)(?:\[[^\]]*\])?\)$", written)
-        return receiver[0] if receiver else (field(self.owner, "name") or field(self.owner, "type")).partition("<")[0]
+        receiver = field(self.node, "receiver")[:200]  # Go's, such as `(c *Cart[T])`
+        found = receiver and re.search(r"(\w+)(?:\[[^\]]*\])?\)$", receiver)
+        if found:
+            return found[1]
+        written = field(self.owner, "name") or field(self.owner, "type")
+        return written.partition("<")[0]
 
     @property
     def symbol(self) -> str:
-        outer = None if self.owner else enclosing(self.node, self.grammar)
-        return ".".join(filter(None, (self.owner_name or (outer.name if outer else ""), self.name)))
+        """Its name, after that of the class or function that it stands in."""
+        outer_name = self.owner_name
+        if not outer_name and not self.owner:
+            outer = enclosing(self.node, self.grammar)
+            if outer:
+                outer_name = outer.name
+        return ".".join(name for name in (outer_name, self.name) if name)
 
     @cached_property
     def body(self) -> SgNode:
@@ -145,27 +166,39 @@ class Function:
     def _parts(self) -> list[SgNode]:
         if not self.body.kind().endswith("block"):
             return [self.body]
-        parts = self.body.named_children()
-        return [
-            each for part in parts for each in (part.named_children() if part.kind() == "statement_list" else [part])
-        ]
+        parts = []
+        for part in self.body.named_children():
+            if part.kind() == "statement_list":
+                parts += part.named_children()
+            else:
+                parts.append(part)
+        return parts
+
+    @cached_property
+    def _code(self) -> list[SgNode]:
+        return [part for part in self._parts if not is_comment(part)]
 
     @cached_property
     def docstring(self) -> str:
-        first = next((part for part in self._parts if not is_comment(part)), None)
-        lone = first.child(0) if first and self.grammar == "python" else None
-        return lone.text() if lone and lone.kind() == "string" else ""
+        if self.grammar != "python" or not self._code:
+            return ""
+        first = self._code[0].child(0)
+        if first and first.kind() == "string":
+            return first.text()
+        return ""
 
-    @cached_property
+    @property
     def statements(self) -> list[SgNode]:
-        return [part for part in self._parts if not is_comment(part)][bool(self.docstring) :]
+        if self.docstring:
+            return self._code[1:]
+        return self._code
 
     @cached_property
     def comments(self) -> str:
-        """Those in the body, and the one that ends its last line."""
+        """The comments in the body, and the one that ends its last line."""
         near = [*self.node.named_children(), *self._parts]
         for node in (self.node, self.parent, self.parent.parent()):
-            after = node.next() if node else None
+            after = node and node.next()
             if after and row(after) == self.node.range().end.line:
                 near.append(after)
         return "\n".join(node.text() for node in near if is_comment(node))
@@ -174,10 +207,12 @@ class Function:
     def preamble(self) -> str:
         """The decorators, attributes and comments above it."""
         node = self.node
-        while (above := node.parent()) and not node.prev() and above.parent() and self.grammar == "python":
-            node = above  # a comment above a class's first method lies outside the class's block
-        if self.parent.kind() in (*_HOLDERS, "export_statement"):
-            node = self.parent if self.parent.kind() != "variable_declarator" else self.parent.parent() or node
+        if self.grammar == "python":
+            node = _outermost_start(node)  # a comment above a class's first method lies outside the class's block
+        if self.parent.kind() == "variable_declarator":
+            node = self.parent.parent() or node
+        elif self.parent.kind() in (*_HOLDERS, "export_statement"):
+            node = self.parent
         return "\n".join(_leading(node))
 
     @property
@@ -204,6 +239,15 @@ class Function:
         return self._is_test_callback or (self.grammar == "go" and bool(re.match("Test[A-Z_]", self.name)))
 
 
+def _outermost_start(node: SgNode) -> SgNode:
+    """The largest node below the root that starts with this one."""
+    for above in node.ancestors():
+        if node.prev() or not above.parent():
+            break
+        node = above
+    return node
+
+
 def _leads(node: SgNode) -> bool:
     return is_comment(node) or node.kind() in ("decorator", "attribute_item")
 
@@ -221,30 +265,46 @@ def functions_in(node: SgNode, grammar: str) -> list[Function]:
 
 def enclosing(node: SgNode, grammar: str) -> Function | None:
     """The nearest function around a node that has a name."""
-    functions = (Function(above, grammar) for above in node.ancestors() if above.kind() in FUNCTIONS[grammar])
-    return next((function for function in functions if function.name), None)
+    for above in node.ancestors():
+        if above.kind() in FUNCTIONS[grammar]:
+            function = Function(above, grammar)
+            if function.name:
+                return function
+    return None
 
 
 def parts_around(root: SgNode, rows: range, grammar: str) -> tuple[list[SgNode], range]:
     """The function that holds these rows, or else the members or statements that reach into them; and their rows."""
-    node = body = root
-    while len(near := [child for child in node.children() if _reaches(child, rows)]) == 1:
+    node = root
+    body = root
+    while True:
+        near = [child for child in node.children() if _reaches(child, rows)]
+        if len(near) != 1:
+            break
         node = near[0]
-        body = node if node.kind() in _BODIES else body
+        if node.kind() in _BODIES:
+            body = node
     function = enclosing(node, grammar)
     parts = [function.node] if function else _members(body, rows)
-    return parts, range(min(rows.start, row(parts[0])), max(rows.stop, parts[-1].range().end.line + 1))
+    start = min(rows.start, row(parts[0]))
+    stop = max(rows.stop, parts[-1].range().end.line + 1)
+    return parts, range(start, stop)
 
 
 def _members(body: SgNode, rows: range) -> list[SgNode]:
     members = body.children()
-    near = [n for n, member in enumerate(members) if _reaches(member, rows)]
+    near = [number for number, member in enumerate(members) if _reaches(member, rows)]
     if not near:
         return [body]
-    # A comment may end the function before it, and a comment or decorator speaks for the one after it.
-    first = next((n for n in range(near[0], 0, -1) if not is_comment(members[n])), 0)
-    last = next((n for n in range(near[-1], len(members)) if not _leads(members[n])), len(members))
-    return members[first : last + 1] if last - first < 50 else [body]  # one search is cheaper than many
+    first = near[0]
+    while first > 0 and is_comment(members[first]):  # a comment may end the function before it
+        first -= 1
+    last = near[-1]
+    while last < len(members) and _leads(members[last]):  # a comment or decorator speaks for the one after it
+        last += 1
+    if last - first >= 50:  # one search is cheaper than many
+        return [body]
+    return members[first : last + 1]
 
 
 def _reaches(node: SgNode, rows: range) -> bool:
