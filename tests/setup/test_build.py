@@ -97,14 +97,14 @@ def test_a_secret_in_an_answer_is_not_stored(set_up, home):
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_self_check_runs_the_hook_and_leaves_no_trace(set_up, host):
     brain = set_up(**YOU, hosts=[host])
-    assert re.search(r"starts with about \d+ tokens", checks.try_hook(brain, host).message)
+    assert re.search(r"starts with about \d+ tokens", checks.try_hook(brain.writer, host).message)
     assert not brain.why()["session"] and not Usage(brain.context).counts()
 
 
 def test_the_self_check_sees_a_broken_hook(set_up, home):
     brain, settings = set_up(hosts=["claude"]), home / ".claude/settings.json"
     settings.write_text(settings.read_text().replace(wiring.program("brain-hook"), "/gone/brain-hook"))
-    assert checks.try_hook(brain, "claude").level == "error"
+    assert checks.try_hook(brain.writer, "claude").level == "error"
 
 
 def test_yes_wires_what_is_there_and_invents_nothing(repo, home):
@@ -153,7 +153,9 @@ def test_an_agents_set_up_waits_for_the_user(repo, home):
 def test_a_rejected_design_is_not_proposed_again_but_another_is(repo):
     def propose(**given):
         brain = Brain(author="agent")
-        return apply(brain, answers.complete(brain.context, answers.current(brain.context, []), given), None, False)
+        return apply(
+            brain.writer, answers.complete(brain.context, answers.current(brain.context, []), given), None, False
+        )
 
     Brain().reject(*propose(about="Likes tea").proposals)
     assert [propose(about=text).action for text in ("Likes tea", "Likes coffee")] == ["discarded", "proposed"]
@@ -238,7 +240,7 @@ def test_without_a_vault_or_the_app_the_brain_is_the_vault(repo, home, brain_dir
 )
 def test_a_system_of_the_users_own_is_recognised(brain, file, text, own):
     write(os.path.abspath(os.path.expanduser(file)), text)
-    assert survey.survey(brain).own_system == own
+    assert survey.survey(brain.writer).own_system == own
 
 
 def test_obsidian_and_its_vaults_are_found(brain, home):
@@ -246,7 +248,9 @@ def test_obsidian_and_its_vaults_are_found(brain, home):
     (home / "Mes notes").mkdir()
     listed = {"a": {"path": str(home / "Mes notes")}, "b": {"path": str(home / "gone")}, "c": None}
     write(home / "Library/Application Support/obsidian/obsidian.json", json.dumps({"vaults": listed}))
-    assert survey.survey(brain).vaults == [str(home / "Mes notes")] and survey.needs(brain.context, design)[0].met
+    assert (
+        survey.survey(brain.writer).vaults == [str(home / "Mes notes")] and survey.needs(brain.context, design)[0].met
+    )
 
 
 def test_backends_that_fit_come_first(monkeypatch):
@@ -276,8 +280,8 @@ def test_one_hosts_broken_settings_hold_up_no_other(set_up, home):
 def test_claude_code_with_the_plugin_is_not_wired_twice(set_up, home):
     settings = write(home / ".claude/settings.json", '{"enabledPlugins": {"plainbrain@plainbrain": true}}')
     brain = set_up(hosts=["claude"])
-    assert "brain-hook" not in settings.read_text() and checks.try_hook(brain, "claude").level == "ok"
-    assert survey.survey(brain).wired == ["claude"]
+    assert "brain-hook" not in settings.read_text() and checks.try_hook(brain.writer, "claude").level == "ok"
+    assert survey.survey(brain.writer).wired == ["claude"]
 
 
 def test_the_review_names_what_needs_attention(set_up, brain_dir):
@@ -285,7 +289,7 @@ def test_the_review_names_what_needs_attention(set_up, brain_dir):
     note(brain_dir, "context", "Focus", "Current focus: refunds.", modified="2020-01-01")
     for _ in range(2):
         brain.remember("Run the linter before committing", kind="correction", scope="repo")
-    found = {each.check: each.message for each in review(brain, answers.current(brain.context, ["claude"]))}
+    found = {each.check: each.message for each in review(brain.writer, answers.current(brain.context, ["claude"]))}
     assert found["identity"].startswith("empty") and found["context"].startswith("stale") and found["decay"] == "off"
     assert "decision: 1" in found["promotion"] and "tokens" in found["Claude Code"]
 

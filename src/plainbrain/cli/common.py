@@ -12,7 +12,7 @@ import click
 
 from plainbrain.brain import Brain, Progress
 from plainbrain.core import caller, config, limits
-from plainbrain.errors import BadInput, BrainError, ConfigError, NeedsUser
+from plainbrain.errors import BadInput, BrainError, ConfigError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -82,15 +82,6 @@ def all_repos_option(function: F) -> F:
 
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty() and not flag("yes") and not flag("json")
-
-
-def confirm(question: str, default: bool = False) -> None:
-    """Go on only with the user's yes. With nobody there to answer, that takes `--yes`."""
-    if flag("yes"):
-        return
-    if not sys.stdin.isatty():
-        raise NeedsUser("Nothing was changed. Run it again with --yes to go ahead.")
-    click.confirm(question, default=default, abort=True, err=True)
 
 
 def read_stdin() -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from plainbrain.cli import output
-from plainbrain.cli.common import all_repos_option, confirm, json_option, open_brain, writer_options
+from plainbrain.cli.common import all_repos_option, json_option, open_brain, writer_options
+from plainbrain.cli.confirming import confirm
 from plainbrain.core.repo import repo_name
 
 

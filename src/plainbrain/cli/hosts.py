@@ -14,7 +14,8 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Planner
 from plainbrain.cli import output, setup_output
 from plainbrain.cli.checking import refresh
-from plainbrain.cli.common import chosen_dir, confirm, flag, open_brain, writer_options
+from plainbrain.cli.common import chosen_dir, flag, open_brain, writer_options
+from plainbrain.cli.confirming import confirm
 from plainbrain.core.paths import absolute, tilde
 from plainbrain.hosts import SERVER, TARGETS, for_host, wiring
 from plainbrain.upkeep.ageing import installed

@@ -13,7 +13,8 @@ from plainbrain.changes.approval import NotAsShown
 from plainbrain.changes.inbox import Proposal, Shown
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.cli.common import all_repos_option, confirm, flag, json_option, open_brain, writer_options
+from plainbrain.cli.common import all_repos_option, flag, json_option, open_brain, writer_options
+from plainbrain.cli.confirming import confirm
 from plainbrain.core.paths import tilde
 from plainbrain.errors import BadInput, BrainError
 from plainbrain.text.phrasing import plural

@@ -12,7 +12,6 @@ from plainbrain.cli import output
 from plainbrain.cli.common import (
     all_repos_option,
     can_ask,
-    confirm,
     flag,
     json_option,
     open_brain,
@@ -20,6 +19,7 @@ from plainbrain.cli.common import (
     text_of,
     writer_options,
 )
+from plainbrain.cli.confirming import confirm
 from plainbrain.cli.finding import Query
 from plainbrain.core.memory import Memory
 from plainbrain.errors import Ambiguous, NeedsUser, NotFound

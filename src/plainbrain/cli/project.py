@@ -11,7 +11,8 @@ import click
 from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.cli.common import can_ask, confirm, json_option, open_brain, text_of, writer_options
+from plainbrain.cli.common import can_ask, json_option, open_brain, text_of, writer_options
+from plainbrain.cli.confirming import confirm
 from plainbrain.core import extras
 from plainbrain.errors import BadInput
 from plainbrain.ledger.project import ENTRY_KINDS

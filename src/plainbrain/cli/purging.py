@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, cast
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
-from plainbrain.cli.common import confirm, flag
+from plainbrain.cli.common import flag
+from plainbrain.cli.confirming import confirm
 from plainbrain.text.phrasing import plural
 
 if TYPE_CHECKING:

@@ -18,7 +18,6 @@ from plainbrain.cli.common import (
     F,
     all_repos_option,
     can_ask,
-    confirm,
     flag,
     json_option,
     memory_names,
@@ -26,8 +25,9 @@ from plainbrain.cli.common import (
     text_of,
     writer_options,
 )
+from plainbrain.cli.confirming import confirm
 from plainbrain.cli.purging import purge_memory
-from plainbrain.cli.saving import refuse_taken, text_and_hints, wording_options
+from plainbrain.cli.wording import refuse_taken, text_and_hints, wording_options
 from plainbrain.core.memory import Memory
 from plainbrain.core.times import local_time
 from plainbrain.errors import BadInput

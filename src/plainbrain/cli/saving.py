@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import stat
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +11,10 @@ from plainbrain.brain import Brain
 from plainbrain.changes.claim import CHOICES
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, read_stdin, text_of, writer_options
+from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, writer_options
+from plainbrain.cli.revising import corrected
+from plainbrain.cli.wording import refuse_taken, text_and_hints, wording_options
 from plainbrain.core.memory import PRIORITIES, TYPES
-from plainbrain.errors import BadInput
-from plainbrain.filing.notes import VALID_NAME
 
 
 def _one_of(hint: str, help: str, *names: str) -> Any:
@@ -27,18 +24,6 @@ def _one_of(hint: str, help: str, *names: str) -> Any:
         help=f"{help}: {', '.join(CHOICES[hint])}.",
         shell_complete=lambda ctx, option, start: [word for word in CHOICES[hint] if word.startswith(start)],
     )
-
-
-def wording_options(function: F) -> F:
-    return options(
-        click.option("--description", "-d", help="One line that states the lesson."),
-        click.option("--body", "-b", help="The text, where the argument is a name. `-` reads standard input."),
-        click.option("--why", help="The incident or reason behind it."),
-        click.option("--how-to-apply", "--how", help="What to do, and when not to."),
-        click.option("--evidence", help="The user's words, or the command that shows it."),
-        click.option("--source", "-s", help="Where it came from."),
-        click.option("--date", help="When it was said, as YYYY-MM-DD. [default: today]"),
-    )(function)
 
 
 def hint_options(function: F) -> F:
@@ -64,26 +49,6 @@ def hint_options(function: F) -> F:
         click.option("--resolves", metavar="ID", help="The ledger question that this decision answers."),
     )
     return decorate(function)
-
-
-def text_and_hints(words: tuple[str, ...], hints: dict[str, Any]) -> tuple[str, bool]:
-    """The claim, and whether the argument was instead a name, as in `NAME -d DESCRIPTION -b BODY`."""
-    text, body = " ".join(words), hints.pop("body")
-    if not (hints["description"] and len(words) == 1 and len(text.split()) == 1 and text != "-"):
-        return "\n\n".join(filter(None, [text_of(text), body and text_of(body)])), False
-    if not VALID_NAME.fullmatch(text):
-        raise BadInput(f"'{text}' cannot be a name. Use lower-case letters, digits, - and _.")
-    mode = os.fstat(sys.stdin.fileno()).st_mode
-    if body == "-" or (body is None and (stat.S_ISFIFO(mode) or stat.S_ISREG(mode))):
-        body = read_stdin()
-    hints["name"] = text
-    return (body or "").strip() or hints["description"], True
-
-
-def refuse_taken(brain: Brain, name: str) -> None:
-    brain.search.refresh()
-    if taken := [memory for memory in brain.search.named(name) if memory.store == "brain" and memory.is_note]:
-        raise BadInput(f"{taken[0].path} already exists. Choose another name, or use `brain correct {name} NEW`.")
 
 
 @click.command()
@@ -128,8 +93,6 @@ def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receip
         raise click.Abort
     if answer == "s":
         return None
-    from plainbrain.cli.revising import corrected
-
     return corrected(brain, old.id, text, hints, ask=True)
 
 

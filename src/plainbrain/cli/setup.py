@@ -44,7 +44,7 @@ def setup(file: str | None, questions: bool, check_up: bool, fresh: bool, dry_ru
         raise NeedsUser("There is no terminal to ask at. Take the defaults with --yes, or give --answers FILE.")
     given = answering.parse(read_stdin() if file == "-" else sources.read_text(file), file) if file else {}
     brain = open_brain()
-    found = survey(brain)
+    found = survey(brain.writer)
     hosts = found.wired if (found.set_up or check_up) and not fresh else found.hosts
     base = answering.current(brain.context, hosts, fresh)
     if questions:
@@ -85,7 +85,7 @@ def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: b
 
 
 def _review(brain: Brain, answers: Answers) -> None:
-    findings = list(review(brain, answers, _hooks_dir(brain)))
+    findings = list(review(brain.writer, answers, _hooks_dir(brain)))
     if not output.as_json({"answers": answers, "findings": findings}):
         setup_output.design(brain.context, answers, "Your set-up")
         setup_output.findings("Check-up", findings)
@@ -104,11 +104,12 @@ def _build(brain: Brain, found: Found, answers: Answers, convert: bool, dry_run:
         from plainbrain.cli import interview
 
         interview.offer_installs(context, answers)
-        trial = apply(brain, answers, _hooks_dir(brain), convert, dry_run=True)
+        trial = apply(brain.writer, answers, _hooks_dir(brain), convert, dry_run=True)
         if trial.paths and not interview.agrees(context, trial):
             return
         approved = trial.digest
-    done = apply(brain, answers, _hooks_dir(brain), convert, dry_run, approved)
+    with brain.approving(approved):
+        done = apply(brain.writer, answers, _hooks_dir(brain), convert, dry_run)
     if not flag("json"):
         _report(brain, done)
     built = not dry_run and brain.writer.author.kind == "user"
@@ -139,7 +140,7 @@ def _report(brain: Brain, done: Receipt) -> None:
 def _self_check(answers: Answers, old_url: str) -> list[Finding]:
     try:
         brain = open_brain()  # its settings, and perhaps its folder, are new
-        return checks.after_build(brain, answers["hosts"], old_url, _hooks_dir(brain))
+        return checks.after_build(brain.writer, answers["hosts"], old_url, _hooks_dir(brain))
     except KeyboardInterrupt:
         output.say("\nThe build is whole, but was not checked. Run `brain setup --review`.", err=True)
         sys.exit(130)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import partial
 
 import click
@@ -12,7 +11,6 @@ import click
 from plainbrain.cli import output
 from plainbrain.cli.common import (
     can_ask,
-    confirm,
     flag,
     json_option,
     memory_names,
@@ -20,6 +18,7 @@ from plainbrain.cli.common import (
     progress_bar,
     writer_options,
 )
+from plainbrain.cli.confirming import confirm
 from plainbrain.core.times import local_time
 from plainbrain.sync.report import Transfer
 from plainbrain.text.phrasing import plural
@@ -89,7 +88,7 @@ def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, bring_
             confirm("Send these?")
     with progress_bar("Syncing") as progress:
         reports = run(dry_run, progress)
-    for done in () if output.as_json(list(map(asdict, reports))) else reports:
+    for done in () if output.as_json([report.as_dict() for report in reports]) else reports:
         moved = f"pulled {plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
         _print(done, f"{done.remote}: {moved if done.pulled or done.pushed or done.skipped else 'up to date'}")
     if any(done.error for done in reports):
@@ -209,7 +208,7 @@ def export(dest: str, everything: bool, dry_run: bool) -> None:
     """
     if everything:
         written = open_brain().remotes.export_all(dest, dry_run)
-        if not output.as_json(asdict(written)):
+        if not output.as_json(written.as_dict()):
             _print(written, f"exported {plural(len(written.pushed), 'file')} to {written.remote}")
         return
     done = open_brain().export(str(click.Path(file_okay=False)(dest)), dry_run=dry_run)
@@ -230,5 +229,5 @@ def import_(file: str, dry_run: bool) -> None:
     Example: brain import brain.jsonl
     """
     done = open_brain().remotes.import_all(file, dry_run)
-    if not output.as_json(asdict(done)):
+    if not output.as_json(done.as_dict()):
         _print(done, f"imported {plural(len(done.pulled), 'file')}")

@@ -11,7 +11,8 @@ import click
 from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.cli.common import can_ask, confirm, flag, json_option, memory_names, open_brain, writer_options
+from plainbrain.cli.common import can_ask, flag, json_option, memory_names, open_brain, writer_options
+from plainbrain.cli.confirming import confirm
 from plainbrain.core.memory import Problem
 from plainbrain.core.paths import is_inside
 from plainbrain.text.phrasing import plural

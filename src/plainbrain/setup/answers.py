@@ -27,12 +27,14 @@ SPELLINGS = {"critical-context": "context", "working-memory": "working", "five-t
 
 
 def parse(text: str, name: str) -> Answers:
-    """An answer file: JSON, or TOML if it is named so."""
-    name = "Standard input" if name == "-" else name
+    """Read an answer file: JSON, or TOML if it is named so."""
+    if name == "-":
+        name = "Standard input"
     if len(text) > limits.CLAIM_CHARS:
         raise BadInput(f"{name} has over {limits.CLAIM_CHARS:,} characters, too many for a file of answers.")
+    read = limits.read_toml if name.lower().endswith(".toml") else json.loads
     try:
-        found = (limits.read_toml if name.lower().endswith(".toml") else json.loads)(text.removeprefix(BOM))
+        found = read(text.removeprefix(BOM))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name} cannot be read ({error}). It must be JSON, or TOML in a .toml file.") from None
     if not isinstance(found, dict):
@@ -45,53 +47,79 @@ def parse(text: str, name: str) -> Answers:
 
 def _choice(question: Question, value: object) -> str:
     word = re.sub(r"[\s_]+", "-", str(value).strip().lower())
-    if (word := SPELLINGS.get(word, word)) not in question.choices:
+    word = SPELLINGS.get(word, word)
+    if word not in question.choices:
         raise BadInput(f"'{question.key}' cannot be {str(value)[:60]!r}. Choose from: {', '.join(question.choices)}.")
     return word
 
 
-def check(context: Context, key: str, value: Any) -> Any:
-    """One answer in its own type, with secrets taken out of free text. It may be spelt as at a shell."""
-    if key not in QUESTIONS:
-        raise BadInput(f"There is no question '{key[:60]}'. The questions are: {', '.join(QUESTIONS)}.")
-    question = QUESTIONS[key]
-    if question.kind == "many":
-        items = value if isinstance(value, list) else str(value).split(",")
-        chosen = {_choice(question, item) for item in items if str(item).strip()}
-        return [choice for choice in question.choices if choice in chosen]
-    if question.kind == "yes-no":
-        if str(value).strip().lower() not in TRUTH:
-            raise BadInput(f"'{key}' must be true or false.")
-        return TRUTH[str(value).strip().lower()]
-    if question.kind == "number":
-        if not re.fullmatch(r"[2-9]|[1-9]\d", str(value).strip()):
-            raise BadInput(f"'{key}' must be a whole number from 2 to 99.")
-        return int(value)
-    if not isinstance(value, str):
-        raise BadInput(f"'{key}' must be text{': one of ' if question.choices else ''}{', '.join(question.choices)}.")
-    if not question.longest:
-        unanswered = not value and not question.default
-        return _choice(question, value) if question.choices and not unanswered else value.strip()
-    if len(text := one_line(value)) > question.longest:
-        raise BadInput(f"'{key}' is read in every session, so it may have {question.longest} characters at most.")
+def _choices(question: Question, value: object) -> list[str]:
+    items = value if isinstance(value, list) else str(value).split(",")
+    chosen = {_choice(question, item) for item in items if str(item).strip()}
+    return [choice for choice in question.choices if choice in chosen]
+
+
+def _free_text(context: Context, question: Question, value: str) -> str:
+    text = one_line(value)
+    if len(text) > question.longest:
+        raise BadInput(
+            f"'{question.key}' is read in every session, so it may have {question.longest} characters at most."
+        )
     if not text or text.lower() in question.choices:
         return text.lower()
     return read_claim(context, text, {}).text
 
 
+def check(context: Context, key: str, value: Any) -> Any:
+    """Return one answer in its own type, with secrets taken out of free text. It may be spelt as at a shell."""
+    if key not in QUESTIONS:
+        raise BadInput(f"There is no question '{key[:60]}'. The questions are: {', '.join(QUESTIONS)}.")
+    question = QUESTIONS[key]
+    if question.kind == "many":
+        return _choices(question, value)
+    word = str(value).strip().lower()
+    if question.kind == "yes-no":
+        if word not in TRUTH:
+            raise BadInput(f"'{key}' must be true or false.")
+        return TRUTH[word]
+    if question.kind == "number":
+        if not re.fullmatch(r"[2-9]|[1-9]\d", word):
+            raise BadInput(f"'{key}' must be a whole number from 2 to 99.")
+        return int(value)
+    if not isinstance(value, str):
+        if question.choices:
+            raise BadInput(f"'{key}' must be text: one of {', '.join(question.choices)}.")
+        raise BadInput(f"'{key}' must be text.")
+    if question.longest:
+        return _free_text(context, question, value)
+    unanswered = not value and not question.default
+    if question.choices and not unanswered:
+        return _choice(question, value)
+    return value.strip()
+
+
 def _lifecycle(layers: list[str]) -> str:
-    return next(name for name, own in LIFECYCLES.items() if set(own) == set(layers) & set(AGEING))
+    ageing = set(layers) & set(AGEING)
+    return next(name for name, own in LIFECYCLES.items() if set(own) == ageing)
 
 
 def personal_remote(settings: Mapping[str, Any]) -> tuple[str, str]:
-    """The name and URL of the remote that counts as the backend."""
-    return next((pair for pair in settings["remotes"].items() if pair[0] not in settings["team_remotes"]), ("", ""))
+    """The name and URL of the remote that counts as the backend. Both are empty if there is none."""
+    for name, url in settings["remotes"].items():
+        if name not in settings["team_remotes"]:
+            return name, url
+    return "", ""
+
+
+def layers_of(settings: Mapping[str, Any]) -> list[str]:
+    """The layers that these settings switch on."""
+    return [layer for layer, key in SWITCHES.items() if settings[key] not in (False, "off")]
 
 
 def of_settings(settings: Mapping[str, Any]) -> Answers:
     """The answers that these settings amount to."""
     answers = {key: settings.get(key, question.default) for key, question in QUESTIONS.items()}
-    answers["layers"] = [layer for layer, key in SWITCHES.items() if settings[key] not in (False, "off")]
+    answers["layers"] = layers_of(settings)
     answers["lifecycle"] = _lifecycle(answers["layers"])
     return answers
 
@@ -99,49 +127,76 @@ def of_settings(settings: Mapping[str, Any]) -> Answers:
 def current(context: Context, hosts: list[str], fresh: bool = False) -> Answers:
     """The answers that would leave everything as it is or, if `fresh`, put the design back to the defaults."""
     settings = config.load()
-    answers = of_settings({key: option.default for key, option in config.OPTIONS.items()} if fresh else settings)
+    if fresh:
+        answers = of_settings({key: option.default for key, option in config.OPTIONS.items()})
+    else:
+        answers = of_settings(settings)
+    answers |= profile.read(context.brain)
     url = personal_remote(settings)[1]
-    vault = vault_of(context.brain)
-    if not vault and settings["format"] == "obsidian":  # one that the app has not opened yet
-        vault = os.path.dirname(context.brain) if os.path.basename(context.brain) == IN_VAULT else context.brain
     backend = backend_for(url).module if url else "none"
-    return answers | profile.read(context.brain) | {"hosts": hosts, "vault": vault, "backend": backend, "url": url}
+    vault = _present_vault(context.brain, settings["format"])
+    return answers | {"hosts": hosts, "vault": vault, "backend": backend, "url": url}
+
+
+def _present_vault(brain: str, format: str) -> str:
+    vault = vault_of(brain)
+    if vault or format != "obsidian":
+        return vault
+    # The app has not opened the vault yet, so nothing marks its folder.
+    if os.path.basename(brain) == IN_VAULT:
+        return os.path.dirname(brain)
+    return brain
 
 
 def resolve(base: Answers, given: Answers) -> Answers:
-    """`given` over `base`. `decay` and `promotion` win over `lifecycle`, and that over `layers`."""
+    """Lay `given` over `base`, and make the answers that depend on one another agree."""
     answers = base | given
+    _reconcile_layers(answers, given)
+    _reconcile_backend(answers, base, given)
+    return answers
+
+
+def _reconcile_layers(answers: Answers, given: Answers) -> None:
+    """`decay` and `promotion` win over `lifecycle`, and that over `layers`."""
     layers = set(answers["layers"])
     if "lifecycle" in given:
-        layers = layers - set(AGEING) | set(LIFECYCLES[given["lifecycle"]])
+        layers -= set(AGEING)
+        layers |= set(LIFECYCLES[given["lifecycle"]])
     for layer in AGEING:
         if given.get(layer) == "off":
             layers.discard(layer)
         elif layer in given and given.keys().isdisjoint(("layers", "lifecycle")):
             layers.add(layer)
-        chosen = QUESTIONS[layer].default if answers[layer] == "off" else answers[layer]
-        answers[layer] = chosen if layer in layers else "off"
+        if layer not in layers:
+            answers[layer] = "off"
+        elif answers[layer] == "off":
+            answers[layer] = QUESTIONS[layer].default
     answers["layers"] = [layer for layer in LAYERS if layer in layers]
     answers["lifecycle"] = _lifecycle(answers["layers"])
+
+
+def _reconcile_backend(answers: Answers, base: Answers, given: Answers) -> None:
+    """The `database` format is Markdown with a backend. A URL names its backend, and a new backend needs a new URL."""
     if answers["format"] == "database":
         answers["format"] = "markdown"
         if answers["backend"] == "none" and "backend" not in given:
             answers["backend"] = "sqlite"
     if given.get("url") and "backend" not in given:
         answers["backend"] = backend_for(given["url"]).module
-    if answers["backend"] == "none" or (answers["backend"] != base["backend"] and not given.get("url")):
-        local = f"sqlite://{os.path.join(folders.state_dir(), 'memory.db')}"
-        answers["url"] = local if answers["backend"] == "sqlite" else ""
-    return answers
+    lacks_url = answers["backend"] != base["backend"] and not given.get("url")
+    if lacks_url and answers["backend"] == "sqlite":
+        answers["url"] = f"sqlite://{os.path.join(folders.state_dir(), 'memory.db')}"
+    elif lacks_url or answers["backend"] == "none":
+        answers["url"] = ""
 
 
 def can_move(context: Context) -> bool:
-    """Whether the brain's folder is named by the settings alone."""
+    """True if only the settings name the brain's folder, so that changing them moves it."""
     return not os.environ.get("AGENT_BRAIN_DIR") and context.brain == absolute(config.load()["dir"], home())
 
 
 def check_vault(context: Context, vault: str) -> str:
-    """Without one, the brain is a vault of its own, and stays where it is."""
+    """Return the vault's absolute path. If none is named, the brain is a vault of its own and stays where it is."""
     path = absolute(vault, context.cwd) if vault else context.brain
     if is_inside(context.brain, path):
         return path
@@ -172,8 +227,9 @@ def complete(context: Context, base: Answers, given: Mapping[str, Any]) -> Answe
 
 def brain_for(context: Context, answers: Answers) -> str:
     """Where the brain is to be. Only a vault moves it."""
-    stays = answers["format"] != "obsidian" or is_inside(context.brain, answers["vault"])
-    return context.brain if stays else os.path.join(answers["vault"], IN_VAULT)
+    if answers["format"] != "obsidian" or is_inside(context.brain, answers["vault"]):
+        return context.brain
+    return os.path.join(answers["vault"], IN_VAULT)
 
 
 def as_settings(answers: Answers) -> dict[str, Any]:

@@ -7,87 +7,105 @@ import subprocess
 import time
 import uuid
 
-from plainbrain.brain import Brain
 from plainbrain.changes.plan import Plan
+from plainbrain.changes.writer import Writer
 from plainbrain.core import folders
+from plainbrain.core.context import Context
 from plainbrain.core.state import faults, jobs
 from plainbrain.core.state.session_log import SessionLog
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.hosts import for_host, wiring
 from plainbrain.setup.answers import personal_remote
-from plainbrain.setup.doctor import Finding
+from plainbrain.setup.doctor import Finding, Line
+from plainbrain.sync.remotes import Remotes
 from plainbrain.text.phrasing import plural
 from plainbrain.upkeep.ageing import installed
 
 TRIAL_SECONDS = 30
+# Every host's parser takes these fields for the start of a session.
+SESSION_START = {"hook_event_name": "SessionStart", "type": "session_start", "source": "startup", "reason": "startup"}
 
 
-def after_build(brain: Brain, hosts: list[str], old_url: str, dir: str | None) -> list[Finding]:
-    name, url = personal_remote(brain.context.settings)
-    findings = [fill_backend(brain, name)] if url and url != old_url else []
-    return [*findings, *start_index(brain), *(try_hook(brain, host, dir) for host in hosts)]
+def after_build(writer: Writer, hosts: list[str], old_url: str, dir: str | None) -> list[Finding]:
+    findings = []
+    name, url = personal_remote(writer.context.settings)
+    if url and url != old_url:
+        findings.append(Finding("backend", *_fill_backend(Remotes(writer), name)))
+    findings += _start_index(writer)
+    findings += [try_hook(writer, host, dir) for host in hosts]
+    return findings
 
 
-def fill_backend(brain: Brain, name: str) -> Finding:
+def _fill_backend(remotes: Remotes, name: str) -> Line:
     """Send everything, then compare again: nothing may be left to travel either way."""
     try:
-        (sent,) = brain.remotes.sync(name)
-        (again,) = [sent] if sent.error else brain.remotes.sync(name, dry_run=True)
+        (sent,) = remotes.sync(name)
+        again = sent
+        if not sent.error:
+            (again,) = remotes.sync(name, dry_run=True)
     except BrainError as error:
-        return Finding(check="backend", level="error", message=str(error))
+        return "error", str(error)
     if again.error:
-        return Finding(check="backend", level="error", message=f"{again.error} Then run `brain sync`.")
-    if left := len({*again.pushed, *again.pulled, *sent.skipped}):
-        return Finding(check="backend", level="warning", message=f"{plural(left, 'file')} left; `brain sync` says why")
+        return "error", f"{again.error} Then run `brain sync`."
+    left = {*again.pushed, *again.pulled, *sent.skipped}
+    if left:
+        return "warning", f"{plural(len(left), 'file')} left; `brain sync` says why"
     moved = f"sent {plural(len(sent.pushed), 'file')} and fetched {len(sent.pulled):,}"
-    return Finding(check="backend", level="ok", message=f"{moved}; a second look finds no difference")
+    return "ok", f"{moved}; a second look finds no difference"
 
 
-def start_index(brain: Brain) -> list[Finding]:
+def _start_index(writer: Writer) -> list[Finding]:
     """Fetch the encoder now, and leave the encoding, which can take minutes, to the background."""
-    installed(brain.context)
-    brain.search.refresh()
-    if brain.context.settings["retrieval"] == "keyword":
+    context = writer.context
+    installed(context)
+    writer.search.refresh()
+    if context.settings["retrieval"] == "keyword":
         return []
     from plainbrain.search import encoder
 
     try:
-        encoder.fetch(brain.context.settings["model"])
+        encoder.fetch(context.settings["model"])
     except ModelUnavailable as error:
-        return [Finding(check="encoder", level="warning", message=f"Recall goes by keyword for now. {error}")]
-    if not (pending := brain.search.pending()):
+        return [Finding("encoder", "warning", f"Recall goes by keyword for now. {error}")]
+    pending = writer.search.pending()
+    if not pending:
         return []
-    jobs.hand_over(brain.context, "index")
-    message = f"it is reading {plural(pending, 'memory', 'memories')} in the background"
-    return [Finding(check="encoder", level="ok", message=message)]
+    jobs.hand_over(context, "index")
+    return [Finding("encoder", "ok", f"it is reading {plural(pending, 'memory', 'memories')} in the background")]
 
 
-def try_hook(brain: Brain, host: str, dir: str | None = None) -> Finding:
+def try_hook(writer: Writer, host: str, dir: str | None = None) -> Finding:
     """Start a session through the program that the host will run. It leaves no log and counts as no use."""
-    context, module = brain.context, for_host(host)
-
-    def finding(level: str, message: str) -> Finding:
-        return Finding(check=module.TITLE, level=level, message=message)
-
-    if not context.enabled:
-        return finding("warning", "not tried, as memory is off here. Run `brain on`, and unset BRAIN_OFF.")
-    program, session = wiring.hook_program(Plan(context, brain.search), host), str(uuid.uuid4())
+    title = for_host(host).TITLE
+    if not writer.context.enabled:
+        return Finding(title, "warning", "not tried, as memory is off here. Run `brain on`, and unset BRAIN_OFF.")
+    program = wiring.hook_program(Plan(writer.context, writer.search), host)
     if not program:
-        return finding("error", f"no hook is installed. Run `brain install {host}`.")
-    # One payload that every host's parser takes for the start of a session.
-    start = {"hook_event_name": "SessionStart", "type": "session_start", "source": "startup", "reason": "startup"}
-    payload = json.dumps({**start, "session_id": session, "session": session, "cwd": context.cwd})
-    log, began, command = SessionLog(context, session), time.time(), [program, host, *(["--dir", dir] if dir else [])]
+        return Finding(title, "error", f"no hook is installed. Run `brain install {host}`.")
+    return Finding(title, *_start_session(writer.context, program, host, dir))
+
+
+def _start_session(context: Context, program: str, host: str, dir: str | None) -> Line:
+    command = [program, host]
+    if dir:
+        command += ["--dir", dir]
+    session = str(uuid.uuid4())
+    payload = json.dumps({**SESSION_START, "session_id": session, "session": session, "cwd": context.cwd})
+    log = SessionLog(context, session)
+    began = time.time()
     try:
         done = subprocess.run(command, input=payload.encode(), capture_output=True, timeout=TRIAL_SECONDS)
         entries = log.entries
     except (OSError, subprocess.TimeoutExpired) as error:
-        return finding("error", f"its hook does not run ({error}). Run `brain install {host}`.")
+        return "error", f"its hook does not run ({error}). Run `brain install {host}`."
     finally:
         folders.remove(log.path)
-    failed = [fault["error"] for fault in faults.since(began) if fault["where"] == f"hook {host}"]
+    for fault in faults.since(began):
+        if fault["where"] == f"hook {host}":
+            return "error", f"its hook failed: {fault['error']}. See `brain doctor`."
     tokens = sum(entry["tokens"] for entry in entries if entry["what"] == "shown")
-    if failed or not entries or (tokens and not done.stdout):
-        return finding("error", f"its hook failed: {failed[0] if failed else 'no answer'}. See `brain doctor`.")
-    given = f"a session starts with about {tokens:,} tokens" if tokens else "there is nothing to tell it yet"
-    return finding("ok", f"the hook answers; {given}")
+    if not entries or (tokens and not done.stdout):
+        return "error", "its hook failed: no answer. See `brain doctor`."
+    if not tokens:
+        return "ok", "the hook answers; there is nothing to tell it yet"
+    return "ok", f"the hook answers; a session starts with about {tokens:,} tokens"

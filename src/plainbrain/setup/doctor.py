@@ -8,45 +8,57 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from plainbrain.brain import Brain
+from plainbrain.changes.authority import Author
 from plainbrain.changes.plan import Plan
+from plainbrain.changes.writer import Writer
 from plainbrain.core import caller, claude_folders, config, extras
+from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.state import faults
 from plainbrain.core.times import DAY, local_time
 from plainbrain.errors import BrainError, ModelUnavailable
 from plainbrain.guards import checking
 from plainbrain.hosts import HOSTS, for_host, wiring
+from plainbrain.search.search import Search
+from plainbrain.sync.remotes import Remotes
 from plainbrain.text.phrasing import plural
+from plainbrain.upkeep import overview
 
 FAULT_DAYS = 7
 
 
-class Finding(Record):
+class Finding(Record, kw_only=False):
     check: str
     level: str  # ok, warning or error; in the review of a set-up, also off
     message: str
 
 
-Lines = Iterator[tuple[str, str]]
+Line = tuple[str, str]  # the level and the message of a finding
+Lines = Iterator[Line]
 
 
 def examine(dir: str | None = None) -> list[Finding]:
+    """Open the brain and check it. Settings that keep it from opening are a finding too."""
     try:
-        brain = Brain(dir)
+        context = Context(dir)
     except BrainError as error:
-        return [Finding(check="settings", level="error", message=str(error))]
-    findings: list[Finding] = []
-    with brain:
-        for name, check in CHECKS.items():
-            try:
-                findings += (Finding(check=name, level=level, message=message) for level, message in check(brain))
-            except (BrainError, OSError) as error:
-                findings.append(Finding(check=name, level="error", message=str(error)))
+        return [Finding("settings", "error", str(error))]
+    with Search(context) as search:
+        return run_checks(Writer(context, search, Author(caller.author())))
+
+
+def run_checks(writer: Writer) -> list[Finding]:
+    findings = []
+    for name, check in CHECKS.items():
+        try:
+            for level, message in check(writer):
+                findings.append(Finding(name, level, message))
+        except (BrainError, OSError) as error:
+            findings.append(Finding(name, "error", str(error)))
     return findings
 
 
-def _settings(brain: Brain) -> Lines:
+def _settings(writer: Writer) -> Lines:
     slips = [*config.slips(), *checking.slips()]
     for slip in slips:
         yield "error", slip
@@ -54,28 +66,28 @@ def _settings(brain: Brain) -> Lines:
         yield "ok", config.config_path() if os.path.exists(config.config_path()) else "the defaults"
     if caller.agent_sign():
         yield "ok", f"{caller.agent_sign()} is set, so commands in this shell have an agent's rights"
-    if config.switched_off(*brain.context.repo_ids or [brain.context.cwd]):
+    if config.switched_off(*writer.context.repo_ids or [writer.context.cwd]):
         yield "warning", "Hooks are switched off here. Run `brain on`, and unset BRAIN_OFF."
-    for topic in brain.context.settings["owner_docs"].keys() - brain.context.owner_docs().keys():
+    for topic in writer.context.settings["owner_docs"].keys() - writer.context.owner_docs().keys():
         yield "warning", f"The owner document for '{topic}' is not in this repo or the workspace."
 
 
-def _files(brain: Brain) -> Lines:
-    folder = brain.context.brain
+def _files(writer: Writer) -> Lines:
+    folder = writer.context.brain
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     if not os.access(folder, os.W_OK):
         yield "error", f"{folder} is not writable. Fix its permissions, or choose another with `brain config set dir`."
-    status = brain.status()
-    yield "ok", f"{plural(status['active'], 'memory', 'memories')} in reach; the brain is {brain.context.brain}"
+    status = overview.status(writer)
+    yield "ok", f"{plural(status['active'], 'memory', 'memories')} in reach; the brain is {writer.context.brain}"
     for problem in status["unreadable"]:
         yield "warning", f"{problem.path} {problem.message}"
-    if brain.writer.journal.unfinished():
+    if writer.journal.unfinished():
         yield "warning", "A change was interrupted. The next write will roll it back."
 
 
-def _repo(brain: Brain) -> Lines:
-    context = brain.context
+def _repo(writer: Writer) -> Lines:
+    context = writer.context
     if not context.repo:
         return
     earlier = [id for id in context.repo_ids[1:] if id != context.repo.main]
@@ -93,7 +105,7 @@ def _repo(brain: Brain) -> Lines:
         yield "warning", message
 
 
-def _libraries(brain: Brain) -> Lines:
+def _libraries(writer: Writer) -> Lines:
     """The compiled libraries that some systems have no build of. The encoder's are named by its own check."""
     if not find_spec("kingfisher_sdk"):
         cost = "Plainbrain's own patterns still take out secrets, but know the tokens of fewer providers."
@@ -103,10 +115,10 @@ def _libraries(brain: Brain) -> Lines:
         yield "warning", f"ast-grep is not installed, so {cost} {extras.advice('stubs')} (this may need Rust)"
 
 
-def _encoder(brain: Brain) -> Lines:
+def _encoder(writer: Writer) -> Lines:
     from plainbrain.search import encoder
 
-    settings = brain.context.settings
+    settings = writer.context.settings
     if settings["retrieval"] == "keyword":
         yield "ok", "not used, as `retrieval` is keyword"
         return
@@ -119,45 +131,51 @@ def _encoder(brain: Brain) -> Lines:
             yield "warning", f"Recall goes by keyword only. {error}"
         return
     yield "ok", settings["model"]
-    if pending := brain.search.pending():
+    pending = writer.search.pending()
+    if pending:
         catch_up = "They are encoded in the background after a session's turn, or at once by `brain index`."
         yield "warning", f"Only keywords find {plural(pending, 'memory', 'memories')} so far. {catch_up}"
 
 
-def _host(brain: Brain, host: str) -> Lines:
-    module, plan = for_host(host), Plan(brain.context, brain.search)
-    program, target = wiring.hook_program(plan, host), wiring.target(plan, host)
+def _host(writer: Writer, host: str) -> Lines:
+    module = for_host(host)
+    plan = Plan(writer.context, writer.search)
+    program = wiring.hook_program(plan, host)
+    target = wiring.target(plan, host)
     if program and not os.access(program, os.X_OK):
         yield "error", f"{module.TITLE} runs {program}, which is gone. Run `brain install {target}` again."
     elif program:
         yield "ok", f"{module.TITLE} is wired"
-        yield from (("warning", obstacle) for obstacle in module.obstacles(plan))
+        for obstacle in module.obstacles(plan):
+            yield "warning", obstacle
     elif module.is_present():
         yield "warning", f"{module.TITLE} is here but not wired. Run `brain install {target}`."
 
 
-def _hosts(brain: Brain) -> Lines:
-    lines: list[tuple[str, str]] = []
+def _hosts(writer: Writer) -> Lines:
+    lines: list[Line] = []
     for host in HOSTS:
         try:
-            lines += _host(brain, host)
+            lines += _host(writer, host)
         except BrainError as error:  # one host's broken settings must not hide the others
             lines.append(("error", str(error)))
     yield from lines or [("warning", f"No agent is wired. Run `brain install HOST` with one of: {', '.join(HOSTS)}.")]
 
 
-def _remotes(brain: Brain) -> Lines:
-    for remote in brain.remotes.state():
+def _remotes(writer: Writer) -> Lines:
+    for remote in Remotes(writer).state():
         if remote.error:
             yield "warning", f"The last sync with {remote.name} failed: {remote.error}"
+        elif remote.last_sync:
+            yield "ok", f"{remote.name}, last synced {local_time(remote.last_sync)}"
         else:
-            yield "ok", f"{remote.name}, last synced {local_time(remote.last_sync) if remote.last_sync else 'never'}"
+            yield "ok", f"{remote.name}, last synced never"
         if remote.skipped:
             count = plural(len(remote.skipped), "file")
             yield "warning", f"The last sync with {remote.name} left out {count}. Run `brain remote list` to see why."
 
 
-def _faults(brain: Brain) -> Lines:
+def _faults(writer: Writer) -> Lines:
     recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * DAY))
     for (where, error), count in recent.most_common(5):
         yield "warning", f"{where} failed {plural(count, 'time')}: {error} (see {faults.path()})"

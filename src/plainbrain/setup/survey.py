@@ -6,12 +6,13 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from glob import glob
 from importlib.util import find_spec
 
-from plainbrain.brain import Brain
 from plainbrain.changes.plan import Plan
+from plainbrain.changes.writer import Writer
 from plainbrain.core.context import Context
 from plainbrain.core.extras import installer
 from plainbrain.core.paths import absolute, tilde
@@ -19,9 +20,11 @@ from plainbrain.core.record import Record
 from plainbrain.errors import ConfigError, Unreadable
 from plainbrain.hosts import HOSTS, for_host, wiring
 from plainbrain.search.lexicon import model_is_present
+from plainbrain.search.search import Filter
 from plainbrain.setup import obsidian
 from plainbrain.setup.questions import Answers
 from plainbrain.sync.contract import BACKENDS, backend_for
+from plainbrain.upkeep import overview
 
 BUILD_PLAN = "MEMORY_BUILD_PLAN.md"
 MOST_BACKENDS = 3
@@ -52,58 +55,69 @@ class Need(Record):
     blocks_backend: bool = False
 
 
-def survey(brain: Brain) -> Found:
+def survey(writer: Writer) -> Found:
     here = [host for host in HOSTS if for_host(host).is_present() or shutil.which(host)]
     return Found(
         hosts=here,
-        wired=wired_hosts(Plan(brain.context, brain.search)),
-        memory={store["path"]: store["memories"] for store in brain.status()["stores"]},
-        other_repos=_other_repos(brain.context),
+        wired=wired_hosts(Plan(writer.context, writer.search)),
+        memory={store["path"]: store["memories"] for store in overview.status(writer)["stores"]},
+        other_repos=_other_repos(writer.context),
         vaults=obsidian.vaults(),
-        set_up=os.path.isfile(os.path.join(brain.context.brain, BUILD_PLAN)),
-        own_system=_has_own_system(brain),
+        set_up=os.path.isfile(os.path.join(writer.context.brain, BUILD_PLAN)),
+        own_system=_has_own_system(writer),
     )
 
 
-def _has_own_system(brain: Brain) -> bool:
-    """A .memory folder, a build plan in this folder, or a section on memory in an instruction file."""
-    context = brain.context
-    here = {context.cwd, context.repo.root if context.repo else context.cwd}
-    signs = [absolute("~/.memory"), *(os.path.join(root, name) for root in here for name in (".memory", BUILD_PLAN))]
-    sections = (rule.fields.get("section", "") for rule in brain.memories(form="rule"))
-    return any(map(os.path.exists, signs)) or any(re.search(r"(?i)\bmemory\b", title) for title in sections)
+def _has_own_system(writer: Writer) -> bool:
+    """True if there is a .memory folder, a build plan in this folder, or an instruction file's section on memory."""
+    roots = [writer.context.cwd]
+    if writer.context.repo:
+        roots.append(writer.context.repo.root)
+    signs = [absolute("~/.memory")]
+    for root in roots:
+        signs += [os.path.join(root, ".memory"), os.path.join(root, BUILD_PLAN)]
+    if any(os.path.exists(sign) for sign in signs):
+        return True
+    rules = writer.search.memories(Filter(form="rule"))
+    return any(re.search(r"(?i)\bmemory\b", rule.fields.get("section", "")) for rule in rules)
 
 
 def wired_hosts(plan: Plan) -> list[str]:
-    """A host whose settings cannot be read is left out, so that it does not hold up the others. `doctor` names it."""
+    """The hosts that have our hook. One whose settings cannot be read is left out, and `doctor` names it."""
     wired = []
     for host in HOSTS:
         with suppress(ConfigError, Unreadable):
-            wired += [host] if wiring.hook_program(plan, host) else []
+            if wiring.hook_program(plan, host):
+                wired.append(host)
     return wired
 
 
 def _other_repos(context: Context) -> dict[str, int]:
-    """Counted by file name, as reading them all would hold up the first question."""
-    others = {store.root for store in context.stores(all_repos=True)} - {store.root for store in context.stores()}
-    counts = {
-        root: sum(name.lower() not in ("memory.md", "index.md") for name in glob("*.md", root_dir=root))
-        for root in sorted(others)
-    }
-    return {root: count for root, count in counts.items() if count}
+    """Count other repos' notes by file name, as reading them all would hold up the first question."""
+    everywhere = {store.root for store in context.stores(all_repos=True)}
+    here = {store.root for store in context.stores()}
+    counts = {}
+    for root in sorted(everywhere - here):
+        notes = [name for name in glob("*.md", root_dir=root) if name.lower() not in ("memory.md", "index.md")]
+        if notes:
+            counts[root] = len(notes)
+    return counts
 
 
 def fitting_backends(answers: Answers) -> list[str]:
     """The few to offer first: the present one, any whose password is exported, then those that suit this user."""
-    has_password = [known.module for known in BACKENDS if os.environ.get(known.credential.removeprefix("$"))]
-    runs_a_team_server = answers["role"] == "lead" and answers["level"] == "terminal"
-    uses_git = answers["level"] != "hands-off" and shutil.which("git")
-    suited = [*(["postgres"] if runs_a_team_server else []), *(["git"] if uses_git else []), "sqlite"]
-    return list(dict.fromkeys([answers["backend"], "none", *has_password, *suited]))[:MOST_BACKENDS]
+    fitting = [answers["backend"], "none"]
+    fitting += [known.module for known in BACKENDS if os.environ.get(known.credential.removeprefix("$"))]
+    if answers["role"] == "lead" and answers["level"] == "terminal":
+        fitting.append("postgres")
+    if answers["level"] != "hands-off" and shutil.which("git"):
+        fitting.append("git")
+    fitting.append("sqlite")
+    return list(dict.fromkeys(fitting))[:MOST_BACKENDS]
 
 
 def _encoder_is_here(model: str) -> bool:
-    """Also if it lies in the Hugging Face cache, from which it is taken without a download."""
+    """True if it needs no download: we have it, or the Hugging Face cache does."""
     if model_is_present(model):
         return True
     from huggingface_hub import try_to_load_from_cache
@@ -134,12 +148,23 @@ def needs(context: Context, answers: Answers) -> list[Need]:
             Need(what="git", met=bool(shutil.which("git")), fix="Install git.", software=True, blocks_backend=True)
         )
     elif answers["backend"] != "none":
-        backend = backend_for(answers["url"])
-        if backend.extra:
-            met, command = all(map(find_spec, CLIENTS[backend.module])), installer(backend.extra)
-            client = Need(what=f"The {backend.module} client", met=met, fix=f"Run: {shlex.join(command)}")
-            found.append(client.replace(command=command, software=True, blocks_backend=True))
-        if variable := backend.credential.removeprefix("$"):
-            fix = f"Export {variable} in your shell's profile, unless the server asks for no password."
-            found.append(Need(what=f"${variable}", met=bool(os.environ.get(variable)), fix=fix))
+        found += _database_needs(answers["url"])
     return found
+
+
+def _database_needs(url: str) -> Iterator[Need]:
+    backend = backend_for(url)
+    if backend.extra:
+        command = installer(backend.extra)
+        yield Need(
+            what=f"The {backend.module} client",
+            met=all(find_spec(module) for module in CLIENTS[backend.module]),
+            fix=f"Run: {shlex.join(command)}",
+            command=command,
+            software=True,
+            blocks_backend=True,
+        )
+    variable = backend.credential.removeprefix("$")
+    if variable:
+        fix = f"Export {variable} in your shell's profile, unless the server asks for no password."
+        yield Need(what=f"${variable}", met=bool(os.environ.get(variable)), fix=fix)
