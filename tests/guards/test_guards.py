@@ -218,6 +218,15 @@ def test_check_stays_light(brain):
     assert {"typing", "dataclasses", "pathlib", "shlex"}.isdisjoint(printed.split())
 
 
+def test_without_guards_only_the_check_is_loaded(brain):
+    payload = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "npm i"}})
+    script = (
+        f"import sys; from plainbrain.hook import answer; answer('claude', {payload.encode()}); print(*sys.modules)"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert [name for name in printed.split() if name.startswith("plainbrain.guards.")] == ["plainbrain.guards.checking"]
+
+
 def test_command_line(repo):
     run("guard", "add", "Use pnpm", "--command", "npm install", "--deny")
     (guard,) = json.loads(run("guard", "list", "--json").stdout)

@@ -8,6 +8,7 @@ from plainbrain.changes.claim import Claim
 from plainbrain.changes.plan import Plan
 from plainbrain.errors import BrainError
 from plainbrain.ledger import changes as ledger_changes
+from plainbrain.ledger.files import open_ledger
 
 LEAD_IN = re.compile(
     r"(?i)(?:(?:ok(?:ay)?|yes|yeah|no(?=,)|actually|also|and|so|oh|btw|please|for now|from now on|going forward"
@@ -65,6 +66,6 @@ def _with_links(plan: Plan, claim: Claim) -> Claim:
 
 def _in_force(plan: Plan, id: str) -> bool:
     try:
-        return ledger_changes.book(plan).find(id).active
+        return open_ledger(plan).find(id).active
     except BrainError:  # a mistyped id must not cost the entry
         return False

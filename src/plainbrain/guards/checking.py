@@ -13,12 +13,12 @@ from plainbrain.core.events import Reply
 from plainbrain.core.record import Record
 from plainbrain.core.repo import Repo, find_repo, repo_key
 from plainbrain.errors import BadInput
-from plainbrain.guards.guard import Guard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.core.context import Context
     from plainbrain.core.events import Event
+    from plainbrain.guards.guard import Guard
 
 MOST_QUOTED = 3  # rules, in one verdict
 
@@ -78,7 +78,7 @@ def _read_file() -> tuple[list[Guard], list[str]]:
     if isinstance(failure, FileNotFoundError) and not os.path.islink(path):
         snapshots.drop("guards")
         return [], []
-    from plainbrain.guards.guard import VERSION
+    from plainbrain.guards.guard import VERSION, Guard
 
     snapshot = snapshots.load("guards")
     known = [Guard.from_stored(fields) for fields in snapshot.get("guards", ())]
@@ -113,6 +113,7 @@ def check(site: Site, event: Event) -> Reply | None:
     guards = in_force(site, load())
     if not guards:
         return None
+    from plainbrain.guards.guard import Guard
     from plainbrain.guards.patterns import Call
 
     call = Call(event, site.cwd, site.root)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cached_property
 
-from plainbrain.core.paths import absolute, is_inside
+from plainbrain.core.paths import absolute, expanded, is_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ def covers(pattern: str, path: str, root: str) -> bool:
 
     A bare name fits at any depth, and other patterns from the root. `**` is any folders. A folder covers its contents.
     """
-    pattern = os.path.normcase(os.path.expanduser(pattern)).replace(os.sep, "/")
+    pattern = os.path.normcase(expanded(pattern)).replace(os.sep, "/")
     path = os.path.normcase(path)
     root = os.path.normcase(root)
     parts = [part for part in pattern.split("/") if part not in ("", ".")]
@@ -230,7 +230,7 @@ class Call:
         """Whether a guarded file would go with this folder. A bare name is looked for only directly in it."""
         from glob import escape
 
-        pattern = os.path.expanduser(pattern).rstrip("/")
+        pattern = expanded(pattern).rstrip("/")
         base = self._root if "/" in pattern else folder
         if os.path.isabs(pattern) and not pattern.startswith(folder):
             return False
