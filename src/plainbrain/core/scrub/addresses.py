@@ -31,7 +31,8 @@ def _urls(scan: Scan) -> Iterator[Find]:
         scheme = pattern(r"([a-z]*)(?:\+\w+)?$").findall(scan.before(user.start(), 24))[0]
         is_web = scheme in ("", "http", "https", "ws", "wss")
         password = _up_to_host(scan.text, user.end())
-        if not password or _is_port(password, is_web or "." in user[1] or user[1] == "localhost"):
+        may_be_host = is_web or "." in user[1] or user[1] == "localhost"
+        if not password or _is_port(password, may_be_host):
             continue
         if _is_given(password):
             name = "URL" if is_web else scheme.upper().replace("POSTGRESQL", "POSTGRES")
@@ -62,8 +63,7 @@ def _up_to_host(text: str, start: int) -> str:
     host = pattern(_SURE_HOST).search(word)
     if host:
         return word[: host.start()]
-    found = pattern(f".*(?=@{_HOST})").match(word)
-    return found[0] if found else ""
+    return leading(f".*(?=@{_HOST})", word)
 
 
 def _is_port(password: str, after_host: bool) -> bool:

@@ -48,20 +48,26 @@ _OWNER = r"(?:[^\n,;.!?]|[.!?,;](?=\S)){0,70}?"
 _ENGLISH_OWNER = r" (?:for|of|on|to|in|at|from|we|i|you|that|which|used|generated|here|there)\b"
 # "I have reset the password. It is", or the answer to a question about it
 _ANSWER = r"[^\n.?!]{0,40}[.?!\n]\s{0,4}(?:it's|it is|that's|a:|answer:)(?: now)? |\? "
+_FOLDERS = r"[~.]?/.*/[\w.]*$"  # before a label that is the name of a file
 _CHANGED = r"\b(?:set|sets|chang|reset|rotat|updat|default|änder|setz|cambi|mud|alter|смени|измени|поменя)"
 
 
-def context(scan: Scan, label: Label) -> Iterator[Place]:
-    """The likeliest place comes first."""
+def places(scan: Scan, label: Label) -> Iterator[Place]:
+    """Where the label's value may stand, the likeliest place first."""
     yield from _after_sign(scan, label)
-    if scan.text.endswith("$", 0, label.start) or pattern(r"[~.]?/.*/[\w.]*$").match(last_word(scan.text, label.start)):
-        return  # a variable that is being read, or a file
+    is_being_read = scan.text.endswith("$", 0, label.start)
+    if is_being_read or pattern(_FOLDERS).match(last_word(scan.text, label.start)):
+        return
     yield from _in_layout(scan, label)
     yield from _in_sentence(scan, label)
     yield from _before_label(scan, label)
     answer = pattern(_ANSWER).match(scan.lower, label.end)
     if answer and not label.is_variable:
         yield answer.end(), JOINED
+
+
+def _stated_if(is_clear: bool) -> int:
+    return STATED if is_clear else JOINED
 
 
 def _after_sign(scan: Scan, label: Label) -> Iterator[Place]:
@@ -98,10 +104,11 @@ def _on_next_line(scan: Scan, position: int) -> Iterator[Place]:
         return
     is_set_apart = found["fence"] or (found["block"] or "(") != "("
     name = pattern(r"[\"']?([A-Z][A-Z0-9_]{2,}|[A-Za-z][a-z][\w.-]*\w)[\"']?(?:=|:$)").match(line[1])
-    if not (name and is_wordy(name[1])):
-        yield found.end(), STATED if is_set_apart else JOINED
-    elif is_set_apart:  # it looks like the next setting
-        yield found.end(), NEARBY
+    looks_like_next_setting = name and is_wordy(name[1])
+    if is_set_apart:
+        yield found.end(), NEARBY if looks_like_next_setting else STATED
+    elif not looks_like_next_setting:
+        yield found.end(), JOINED
 
 
 def _in_layout(scan: Scan, label: Label) -> Iterator[Place]:
@@ -110,11 +117,11 @@ def _in_layout(scan: Scan, label: Label) -> Iterator[Place]:
         # A list of names looks like a name with its value, as in `fields = ["password", "email"]`.
         is_listed = markup[0].rstrip().endswith((",", "("))
         is_call = label.is_constant and pattern(r"\( ?[\"']$").search(scan.before(label.start, 3))
-        yield markup.end(), JOINED if is_listed and not is_call else STATED
+        yield markup.end(), _stated_if(not is_listed or bool(is_call))
     dash = pattern(_DASH).match(scan.lower, label.end)
     if dash and not tables.is_heading(scan.text, label.end):
         opens_row = "|" in dash[0] and scan.before(label.start).count("|") <= 1
-        yield dash.end(), STATED if opens_row else JOINED
+        yield dash.end(), _stated_if(opens_row)
     space = pattern(_SPACE).match(scan.lower, label.end)
     if space and not dash and not pattern(r"[a-z-]+=[\"{]").match(scan.text, space.end()):  # not the next attribute
         yield space.end(), _tie_of_space(scan, label, space.end())
@@ -127,7 +134,9 @@ def _in_layout(scan: Scan, label: Label) -> Iterator[Place]:
 def _tie_of_space(scan: Scan, label: Label, position: int) -> int:
     if scan.text.startswith("-", label.start):
         is_flag_next = pattern(r"--?[A-Za-z][a-z-]*(?:[\s=]|\Z)").match(scan.text, position)
-        return NEARBY if is_flag_next else STATED
+        if is_flag_next:
+            return NEARBY
+        return STATED
     if scan.text.startswith(("'", '"'), position) and not pattern("[\"'`]").match(scan.text, label.end):
         return STATED
     if label.is_variable:
@@ -143,8 +152,10 @@ def _in_sentence(scan: Scan, label: Label) -> Iterator[Place]:
         particle = rf" ?[{languages.UNSPACED}]{{0,12}}?(?:{languages.PARTICLES}|[:：])[:：、]? ?"
         yield from _stated(scan, label.end + len(leading(particle, scan.lower, label.end)), label)
     # Other languages borrow "token" and "password", so a verb of theirs counts after any label.
-    owned = label.is_foreign or pattern(_ENGLISH_OWNER).match(scan.lower, end) or not scan.before(end + 40).isascii()
-    verb = pattern(rf"({_OWNER})(?:{_VERB})" if owned else rf"({_ASIDE})(?:{_VERB})").match(scan.lower, end)
+    is_foreign = label.is_foreign or not scan.before(end + 40).isascii()
+    may_name_owner = is_foreign or pattern(_ENGLISH_OWNER).match(scan.lower, end)
+    between = _OWNER if may_name_owner else _ASIDE
+    verb = pattern(rf"({between})(?:{_VERB})").match(scan.lower, end)
     if verb and (verb[1] or not pattern(_SIGN).match(scan.lower, label.end)):
         yield from _stated(scan, verb.end(), label, is_plain=not verb[1] or ":" not in verb[0])
     target = pattern(rf"{_OWNER} (?:to|auf|zu|en|à|a|por|para|на) ").match(scan.lower, end)
@@ -162,7 +173,7 @@ def _stated(scan: Scan, position: int, label: Label, is_plain: bool = True) -> I
         if languages.count_unspaced(scan.text[position - 1]) and pattern("[!-~「]").match(scan.text, position):
             yield position, ADJACENT
     else:
-        yield position, STATED if is_plain else JOINED
+        yield position, _stated_if(is_plain)
 
 
 def _before_label(scan: Scan, label: Label) -> Iterator[Place]:

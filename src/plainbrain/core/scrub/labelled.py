@@ -25,6 +25,9 @@ _CLAUSE_END = (
 )
 
 
+# The tests that a value may have to pass. `_NEEDS` says which applies where.
+
+
 def anything(value: Value) -> bool:
     """Any value at all, short of a sentence about one."""
     said = value.text.split()
@@ -36,11 +39,12 @@ def anything(value: Value) -> bool:
 
 def long_enough(value: Value) -> bool:
     """As `anything`, but a key is never as short as a setting such as `TOKEN=4096`."""
-    return len(value.text) >= (9 if value.text.isdigit() else 6) and anything(value)
+    shortest = 9 if value.text.isdigit() else 6
+    return len(value.text) >= shortest and anything(value)
 
 
 def word(value: Value) -> bool:
-    """Also a number, or a plain word that ends its clause and does not describe a password."""
+    """An odd value, a number, or a plain word that ends its clause and does not describe a password."""
     text = value.text
     if odd(value) or (text.isdigit() and len(text) >= 4):
         return True
@@ -57,6 +61,7 @@ def word(value: Value) -> bool:
 
 
 def odd(value: Value) -> bool:
+    """Not a word, a version or a quantity."""
     if value.text.isdigit():
         return len(value.text) >= 9
     if not value.quote and count_unspaced(value.text) * 2 > len(value.text):
@@ -67,18 +72,18 @@ def odd(value: Value) -> bool:
 
 
 def odd_token(value: Value) -> bool:
-    """Design systems have tokens too, such as `blue-500`."""
+    """As `odd`, but not a design system's token, such as `blue-500`."""
     return odd(value) and not pattern(r"[a-z]+-\d{1,3}|(?:[a-z]+\.)+\d+|--[\w-]+").fullmatch(value.text)
 
 
 def odd_key(value: Value) -> bool:
-    """`STORAGE_KEY = "settings-v2"` names an entry, and opens nothing."""
+    """As `odd`, but not the name of an entry, as in `STORAGE_KEY = "settings-v2"`."""
     is_name = pattern(r"[\w./:-]*").fullmatch(value.text) and not value.text.isalnum()
     return made(value) or (odd(value) and not is_name and not values.is_wordy(value.text))
 
 
 def made(value: Value) -> bool:
-    """Made by a machine, be it in hexadecimal."""
+    """Made by a machine. Unlike `strong`, this counts hexadecimal."""
     return strong(value) or (values.is_random(value.text) and value.text.replace("-", "").isalnum())
 
 
@@ -87,9 +92,10 @@ def strong(value: Value) -> bool:
 
 
 def long(value: Value) -> bool:
-    """Short ids and the keys of a map can look strong too."""
+    """As `strong`, and too long for a short id or the key of a map."""
     is_name = pattern(r"[\w./:-]*").fullmatch(value.text)
-    return len(value.text) >= (16 if is_name else 10) and strong(value)
+    shortest = 16 if is_name else 10
+    return len(value.text) >= shortest and strong(value)
 
 
 def digits(value: Value) -> bool:
@@ -139,10 +145,16 @@ def password_at(scan: Scan, position: int, tie: int = ASSIGNED) -> Value | None:
 
 def _secrets_of(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterator[Value]:
     """`seen` holds the words that were tried for an earlier label nearby, and need no second look."""
-    text, needs = scan.text, _NEEDS[label.kind]
+    text = scan.text
+    needs = _NEEDS[label.kind]
     in_unspaced_script = count_unspaced(text[max(label.start - 2, 0) : label.end + 2]) > 0
-    yield from _in_column(text, label)
-    for position, tie in joints.context(scan, label):
+    for start, end in tables.cells_under(text, label.start, label.end):
+        yield from _in_cell(text, start, end, needs[STATED])
+    for position, tie in joints.places(scan, label):
+        listed = several.in_brackets(text, position)
+        if listed and tie <= STATED:
+            yield from _among(text, label, listed)
+            return
         value = reading.read(text, position, in_unspaced_script)
         if tie <= STATED and label.kind == labels.PASSWORD:
             value = _phrase(scan, label, value) or value
@@ -191,7 +203,8 @@ def _changed(scan: Scan, label: Label) -> Iterator[Value]:
     if not positions:
         return
     looks_right = _NEEDS[label.kind][JOINED]
-    old, new = (reading.read(scan.text, position) for position in positions)
+    old = reading.read(scan.text, positions[0])
+    new = reading.read(scan.text, positions[1])
     is_replaced = _secret(scan.text, new, looks_right) or new.text.startswith(MASK)
     old_looks_right = looks_right
     if is_replaced and label.kind == labels.PASSWORD and not values.is_descriptive(old.text):
@@ -202,16 +215,42 @@ def _changed(scan: Scan, label: Label) -> Iterator[Value]:
 
 
 def _listed(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterator[Value]:
-    """The values in the list that the label heads, on its own line or below it."""
+    """The values in the list or table that the label heads, on its own line or below it."""
     kind = label.kind_of_each or label.kind
     start = several.inline_list(scan, label)
     if start and label.kind_of_each:
         yield from _in_item(scan, kind, start, several.sentence_end(scan, start))
+    column = several.value_column(scan, label)
+    if column:
+        for start, end in tables.cells_under(scan.text, *column):
+            is_sibling = several.is_sibling(several.words_before(scan, start))
+            yield from _in_cell(scan.text, start, end, _needs_when_given(kind, is_sibling))
     for start, end in several.items(scan, label):
         if (start, f"under {kind}") in seen:
             return
         seen.add((start, f"under {kind}"))
         yield from _in_item(scan, kind, start, end)
+
+
+def _needs_when_given(kind: str, is_sibling: bool) -> Callable[[Value], bool]:
+    """The test for what an item or a row gives. `is_sibling` says that it has a name such as "prod"."""
+    if kind == labels.PASSWORD and is_sibling:
+        return word
+    needs = {labels.PASSWORD: odd, labels.SECRET: odd_key, labels.TOKEN: strong, labels.KEY: strong}
+    return needs.get(kind, _NEEDS[kind][NEARBY])
+
+
+def _among(text: str, label: Label, listed: list[Value]) -> Iterator[Value]:
+    """The secrets among the items of a list in brackets."""
+    looks_right = _NEEDS[label.kind][JOINED]  # they may be rules, as in `password: ["required"]`
+    if label.kind_of_each == labels.SECRET:
+        looks_right = odd_key  # they may be the names of secrets
+    elif label.kind_of_each:
+        looks_right = _NEEDS[label.kind_of_each][STATED]
+    for value in listed:
+        secret = _secret(text, value, looks_right)
+        if secret:
+            yield secret
 
 
 def _in_item(scan: Scan, kind: str, start: int, end: int) -> Iterator[Value]:
@@ -224,14 +263,8 @@ def _in_item(scan: Scan, kind: str, start: int, end: int) -> Iterator[Value]:
         is_given = len(lead) <= 3 and pattern(rf"{_CLAUSE_END}|,?\s*$|[\]}}]").match(value.following)
         is_named = scan.before(position, 3).rstrip().endswith((":", "="))
         looks_right = _NEEDS[kind][NEARBY]
-        if is_given and kind == labels.PASSWORD and is_named and several.is_sibling(lead):
-            looks_right = word
-        elif is_given and kind == labels.PASSWORD:
-            looks_right = odd
-        elif is_given and kind == labels.SECRET:
-            looks_right = odd_key
-        elif is_given and kind in (labels.TOKEN, labels.KEY):
-            looks_right = strong
+        if is_given:
+            looks_right = _needs_when_given(kind, is_named and several.is_sibling(lead))
         secret = _secret(scan.text, value, looks_right)
         if secret:
             done = secret.end
@@ -249,13 +282,16 @@ def _secret(text: str, value: Value, looks_right: Callable[[Value], bool]) -> Va
         # An earlier release could leave the tail of a password after its marker.
         tail = value.replace(text=value.text.lstrip(MASK))
         is_tail = not value.quote and MASK not in tail.text and takes_phrases
-        return value if is_tail and strong(tail) and not values.is_reference(tail.text) else None
+        if is_tail and strong(tail) and not values.is_reference(tail.text):
+            return value
+        return None
     if not value.text or not looks_right(value) or _refers(value):
         return None
     return reading.in_full(text, value)
 
 
 def _refers(value: Value) -> bool:
+    """True if the value only says where the secret is."""
     if value.quote == "`" and pattern(r"[a-z][\w-]+ [-/~.$a-z]").match(value.text):
         return True  # a command
     if value.quote == "'" and pattern(r"\$[a-z]+").fullmatch(value.text):
@@ -283,19 +319,17 @@ def _is_label(text: str) -> bool:
     return word in _LABEL_WORDS or word in items(f"{PASSWORDS}|{TOKENS}|{KEYS}")
 
 
-def _in_column(text: str, label: Label) -> Iterator[Value]:
-    looks_right = _NEEDS[label.kind][STATED]
-    for start, end in tables.cells_under(text, label.start, label.end):
-        value = reading.read(text, start)
-        if not value.quote or value.end > end or end - value.end > 3:
-            value = Value(start=start, end=end, text=text[start:end])
-        secret = _secret(text, value, looks_right)
-        if secret:
-            yield secret
-        elif " " in value.text:
-            first = reading.read(text, start)
-            if _secret(text, first, strong):
-                yield first
+def _in_cell(text: str, start: int, end: int, looks_right: Callable[[Value], bool]) -> Iterator[Value]:
+    """The secret that fills a table's cell, or else the one that it starts with."""
+    first = reading.read(text, start)
+    whole = first
+    if not first.quote or first.end > end or end - first.end > 3:
+        whole = Value(start=start, end=end, text=text[start:end])
+    secret = _secret(text, whole, looks_right)
+    if secret:
+        yield secret
+    elif " " in whole.text and _secret(text, first, strong):
+        yield first
 
 
 def _phrase(scan: Scan, label: Label, first: Value) -> Value | None:

@@ -163,7 +163,9 @@ def _kind(name: str, previous: str) -> str:
         return PASSWORD
     if last.endswith(("pass", "pw")) and last not in _NO_PASSWORDS:
         is_setting = name.isupper() and name != "PASS"
-        return PASSWORD if is_setting or previous in ("db", "smtp", "user", "admin", "root", "wifi") else TOKEN
+        if is_setting or previous in ("db", "smtp", "user", "admin", "root", "wifi"):
+            return PASSWORD
+        return TOKEN
     if last == "pin":
         return PIN
     if previous in _OPEN_USES:
@@ -178,7 +180,8 @@ def _kind(name: str, previous: str) -> str:
         return VAGUE
     if last in _DOUBTFUL:
         is_bare = not is_compound and last in ("key", "session", "signature", "tokens", "secrets")
-        return VAGUE if is_bare and not (last == "key" and previous.isalpha()) else KEY
+        is_qualified = last == "key" and previous.isalpha()
+        return VAGUE if is_bare and not is_qualified else KEY
     if last in _PROPERTIES:
         return ""
     if name.isupper() and any(part in _PASSWORD_ENDINGS for part in parts):
@@ -218,6 +221,7 @@ def _end_of_word(scan: Scan, start: int, stem: str) -> int:
 
 def _foreign_label(scan: Scan, start: int, end: int, kind: str, name: str) -> Label:
     if kind == KEY and "api" in scan.lower[max(start - 6, 0) : end + 10]:
-        kind, name = SECRET, "API_KEY"
+        kind = SECRET
+        name = "API_KEY"
     is_constant = scan.text[start:end].isupper()
     return Label(start=start, end=end, name=name, kind=kind, is_constant=is_constant, is_foreign=True)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from plainbrain.core.scrub.scan import Find, Scan, pattern, words
+from plainbrain.core.scrub.scan import MASK, Find, Scan, leading, pattern, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import re
     from collections.abc import Iterator
 
 _NUMBER = r"(?: (?:number|num|nr|no|id|reference|ref|code|confirmation)\b\.?| ?#){1,2}"
@@ -28,6 +29,7 @@ _LABELS = (
 )
 _CODE = r"[A-Za-z0-9]{1,34}(?:-[A-Za-z0-9]{1,12}){0,5}(?: (?:\d{2,7}|[A-Z0-9]{4}(?= \d))\b){0,8}(?![\w/-]|[.:,]\d)"
 _NOT_PERSONAL = r"\d{4}-\d\d(?:-\d\d)?\b|[0-9a-f]{8}-[0-9a-f]{4}-|(?=\d*[a-f])[0-9a-f]{7,40}$|[a-z-]+\d{0,3}[a-z-]*$"
+_PROVIDER = r"\b(?:aws|gcp|cloudflare|service) $"  # an account of theirs is infrastructure, and no person's
 _STREETS = (
     "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Terrace"
     "|Place|Pl|Way|Parkway|Pkwy|Square|Crescent|Close|Circle|Highway|Gardens"
@@ -77,24 +79,26 @@ def _labelled(scan: Scan) -> Iterator[Find]:
             found = pattern(_CODE).match(scan.text, label.end())
             if not found or pattern(_NOT_PERSONAL).match(found[0]):
                 continue
-            value, digits = found[0], sum(map(str.isdigit, found[0]))
-            if label["label"] in sure.split("|") or label["number"] or label[0] == "order #":
-                letters_only = kind == "booking reference" and bool(label["number"] or label["label"] == "pnr")
-                long_enough = (len(value) >= 5 and digits >= 1) or (
-                    letters_only and len(value) == 6 and value.isupper()
-                )
-            else:
-                long_enough = digits >= 7 or (digits >= 4 and value[:1].isalpha() and kind == "order number")
-            if kind == "account number" and pattern(r"\b(?:aws|gcp|cloudflare|service) $").search(
-                scan.before(label.start())
-            ):
-                continue  # infrastructure, not a person
-            if long_enough and not _is_test_card(value):
+            if kind == "account number" and pattern(_PROVIDER).search(scan.before(label.start())):
+                continue
+            is_sure = label["label"] in sure.split("|") or bool(label["number"]) or label[0] == "order #"
+            if _is_identifier(found[0], kind, label, is_sure) and not _is_test_card(found[0]):
                 yield *found.span(), kind
 
 
+def _is_identifier(value: str, kind: str, label: re.Match[str], is_sure: bool) -> bool:
+    """The less sure the label, the more digits the value needs."""
+    digits = sum(map(str.isdigit, value))
+    if not is_sure:
+        return digits >= 7 or (digits >= 4 and value[:1].isalpha() and kind == "order number")
+    if digits:
+        return len(value) >= 5
+    may_be_letters = kind == "booking reference" and bool(label["number"] or label["label"] == "pnr")
+    return may_be_letters and len(value) == 6 and value.isupper()
+
+
 def _numbers(scan: Scan) -> Iterator[Find]:
-    """Numbers that prove themselves."""
+    """Numbers that need no label, since they have a checksum or a layout of their own."""
     if not pattern(r"\d\d[ -]?(?:\d\d|[A-Z]{4})").search(scan.text):
         return
     source = (
@@ -104,27 +108,40 @@ def _numbers(scan: Scan) -> Iterator[Find]:
     )
     for found in pattern(source).finditer(scan.text):
         if found["card"]:
-            digits = [int(digit) for digit in reversed(found[0]) if digit.isdigit()]
-            checksum = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
-            if checksum % 10 == 0 and not _is_test_card(found[0]):
+            if _has_card_checksum(found[0]) and not _is_test_card(found[0]):
                 yield *found.span(), "card number"
         elif found["iban"]:
             for value in (found[0], found[0].rpartition(" ")[0]):  # the last group may be the next word
-                packed = value.replace(" ", "")
-                if len(packed) >= 15 and int("".join(str(int(c, 36)) for c in packed[4:] + packed[:4])) % 97 == 1:
+                if _is_iban(value):
                     yield found.start(), found.start() + len(value), "account number"
                     break
+        elif found["id"]:
+            yield *found.span(), "national id"
         else:
-            yield *found.span(), "national id" if found["id"] else "tracking number"
+            yield *found.span(), "tracking number"
+
+
+def _has_card_checksum(number: str) -> bool:
+    """Luhn's check."""
+    digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+    doubled = [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]
+    return (sum(digits[::2]) + sum(doubled)) % 10 == 0
+
+
+def _is_iban(number: str) -> bool:
+    packed = number.replace(" ", "")
+    if len(packed) < 15:
+        return False
+    as_digits = "".join(str(int(character, 36)) for character in packed[4:] + packed[:4])
+    return int(as_digits) % 97 == 1
 
 
 def _is_test_card(number: str) -> bool:
     digits = pattern(r"\D").sub("", number)
     if len(digits) not in (15, 16):
         return False
-    return (
-        digits in _TEST_CARDS or len(set(digits[1:-4])) <= 2 or digits[:12] == digits[:3] * 4 or digits.count("0") > 9
-    )
+    is_repetitive = len(set(digits[1:-4])) <= 2 or digits[:12] == digits[:3] * 4 or digits.count("0") > 9
+    return is_repetitive or digits in _TEST_CARDS
 
 
 def _phones(scan: Scan) -> Iterator[Find]:
@@ -178,13 +195,13 @@ def _addresses(scan: Scan) -> Iterator[Find]:
             for found in pattern(source + _TOWN).finditer(scan.text):
                 yield *found.span(), "address"
     label = r"(?:(?:home|street|postal|mailing|shipping|billing|delivery|my) address(?: is|:)|lives? at) "
+    name_first = rf"(?:[A-Z][a-zß-ÿ]{{1,20}} ){{1,4}}\d{{1,4}}\b{_TOWN}"
+    number_first = rf"{house},?(?: [A-Za-zÀ-ÿ]{{2,20}}){{2}}{_TOWN}"
     for found in scan.at("home |street |postal |mailing |shipping |billing |delivery |my address|live", label):
-        place = pattern(
-            rf"(?:[A-Z][a-zß-ÿ]{{1,20}} ){{1,4}}\d{{1,4}}\b{_TOWN}|{house},?(?: [A-Za-zÀ-ÿ]{{2,20}}){{2}}{_TOWN}"
-        )
-        if (street := place.match(scan.text, found.end())) and (
-            found[0] != "live at " or "i " in scan.before(found.start(), 3)
-        ):
+        if found[0] == "live at " and "i " not in scan.before(found.start(), 3):
+            continue  # as in "the site is live at"
+        street = pattern(f"{name_first}|{number_first}").match(scan.text, found.end())
+        if street:
             yield *street.span(), "address"
 
 
@@ -195,14 +212,13 @@ def _salaries(scan: Scan) -> Iterator[Find]:
         "salary|compensation|total comp|base pay|take-home|my income|my pay|annual |wage|earn|make|get|am paid|is paid"
     )
     plain = r"\b\d{2,3}[,.]?\d{3}\b"
-    for found in scan.at(
-        cues, rf"{name}[^\n.;\0]{{0,40}}?({_AMOUNT}|{plain})|{verb}(?: [a-z]{{4,8}})? ({_AMOUNT})(?! [a-z]+s\b)"
-    ):
+    after_name = rf"{name}[^\n.;\0]{{0,40}}?({_AMOUNT}|{plain})"
+    after_verb = rf"{verb}(?: [a-z]{{4,8}})? ({_AMOUNT})(?! [a-z]+s\b)"
+    for found in scan.at(cues, f"{after_name}|{after_verb}"):
         yield *found.span(found.lastindex or 0), "salary"
     if "salary" in scan.lower or " base" in scan.lower:
-        for found in pattern(rf"({_AMOUNT})(?: (?:\w{{4,6}} )?salary|(?<=k) base\b(?! [a-z]{{3}}))").finditer(
-            scan.lower
-        ):
+        before_name = rf"({_AMOUNT})(?: (?:\w{{4,6}} )?salary|(?<=k) base\b(?! [a-z]{{3}}))"
+        for found in pattern(before_name).finditer(scan.lower):
             yield *found.span(1), "salary"
 
 
@@ -216,15 +232,19 @@ def _is_role(mailbox: str) -> bool:
 
 
 def _emails(scan: Scan) -> Iterator[Find]:
-    for found in scan.at(
-        "@", r"(?<=[\w+-])@(?!v?\d+\.)(?:[a-z0-9-]{1,63}\.){1,5}([a-z]{2,24})(?![\w-]|\.\w|:[\w/~]|/|\()", inside=True
-    ):
+    domain = r"(?<=[\w+-])@(?!v?\d+\.)(?:[a-z0-9-]{1,63}\.){1,5}([a-z]{2,24})(?![\w-]|\.\w|:[\w/~]|/|\()"
+    for found in scan.at("@", domain, inside=True):
         line = scan.before(found.start(), 100)
-        mailbox = pattern(r"[\w.+%-]*").findall(line[::-1])[0][::-1].lstrip(".-")
-        lead = line[: len(line) - len(mailbox)]
-        shared = _is_role(mailbox) or "noreply" in (mailbox + found[0]).replace("-", "")
-        login = lead.endswith(("/", "\0")) or pattern(
-            r"://\S*$|\b(?:ssh|scp|sftp|rsync|mosh) (?:-\S+ (?:\S+ )?)*$"
-        ).search(lead)
-        if mailbox and not (shared or login or found[1] in _NOT_DOMAINS or found[0].endswith("gserviceaccount.com")):
+        mailbox = leading(r"[\w.+%-]*", line[::-1])[::-1].lstrip(".-")
+        if not mailbox or found[1] in _NOT_DOMAINS or found[0].endswith("gserviceaccount.com"):
+            continue
+        is_shared = _is_role(mailbox) or "noreply" in (mailbox + found[0]).replace("-", "")
+        if not is_shared and not _is_login(line.removesuffix(mailbox)):
             yield found.start() - len(mailbox), found.end(), "email"
+
+
+def _is_login(lead: str) -> bool:
+    """True if `user@host` after this text is part of a URL or of a command such as ssh."""
+    if lead.endswith(("/", MASK)):
+        return True
+    return bool(pattern(r"://\S*$|\b(?:ssh|scp|sftp|rsync|mosh) (?:-\S+ (?:\S+ )?)*$").search(lead))

@@ -30,6 +30,7 @@ _NEXT_FIELD = (
     r"|[A-Z]{3,}(?:_[A-Z]+)*|[a-z](?==\d+(?:&|\s|\Z)))"
     r"[=:][\w.%+:/,-]*+(?=[&;,][A-Za-z]|\\n|[\"'`)\]};.]{0,4}(?:\s|\Z))"
 )
+_CONTINUATION = r"\\\r?\n(?P<joined>[^\s\\-][^\s\\]*)|\r?\n[ \t]*(?P<base64>[\w+/-]+=*)(?=\r?\n|\Z)"
 _TAG = r"</[A-Za-z][\w:.-]{2,}>|</[bi]>|\]\]></|<br ?/?>"
 
 
@@ -131,7 +132,7 @@ def _closing(text: str, start: int, quote: str) -> int:
 
 
 def _inside(text: str, start: int, end: int, quote: str) -> Value:
-    """The value between two marks, less any padding or second pair of marks."""
+    """The value between two marks, without any padding or second pair of marks."""
     value = _value(text, start, end, quote)
     inner = value.text.strip()
     if quote == "**" and len(inner) > 2 and inner[0] == inner[-1] == "`":
@@ -170,7 +171,7 @@ def _is_field_name(name: str, sign: str, before: str) -> bool:
 
 
 def _without_sentence(value: str, in_unspaced_script: bool) -> str:
-    """Chinese, Japanese and Korean go on with no space after a value."""
+    """Cut off the rest of the sentence, which in Chinese, Japanese and Korean follows a value with no space."""
     if in_unspaced_script:
         rest = rf"[{_STOPS}]|(?<=[!-~]{{4}})[{UNSPACED}]+(?:[{_STOPS}]|[.,!?]?\Z)|(?<=[!-~])(?:です|입니다|이고|이다)"
     else:
@@ -180,7 +181,7 @@ def _without_sentence(value: str, in_unspaced_script: bool) -> str:
 
 
 def _without_punctuation(value: str, before: str) -> str:
-    """Less the stop that ends its sentence, and the brackets that were opened before it."""
+    """Remove the stop that ends the value's sentence, and the ends of brackets that were opened before it."""
     if value.endswith((".", ",", ";", ":", "?")) and not value.endswith(".."):
         value = value[:-1]
     if '"' in before:
@@ -198,9 +199,7 @@ def _without_punctuation(value: str, before: str) -> str:
 def _wrapped_lines(text: str, start: int, end: int) -> int:
     """Where the value ends if it goes on over the next lines: after a backslash, or as wrapped base64."""
     while True:
-        line = pattern(r"\\\r?\n(?P<joined>[^\s\\-][^\s\\]*)|\r?\n[ \t]*(?P<base64>[\w+/-]+=*)(?=\r?\n|\Z)").match(
-            text, end
-        )
+        line = pattern(_CONTINUATION).match(text, end)
         if not line or end == start:
             return end
         if line["base64"] and not (end - start >= 40 and (is_random(line["base64"]) or line[0].endswith("=="))):

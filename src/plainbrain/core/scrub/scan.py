@@ -24,11 +24,13 @@ def pattern(source: str) -> re.Pattern[str]:
 def leading(source: str, text: str, start: int = 0, end: int = sys.maxsize) -> str:
     """What the pattern matches at the start, or nothing."""
     found = pattern(source).match(text, start, end)
-    return found[0] if found else ""
+    if not found:
+        return ""
+    return found[0]
 
 
 def last_word(text: str, end: int, reach: int = 300) -> str:
-    """The characters back to the last space."""
+    """The characters before `end`, back to the last space."""
     return leading(r"\S*", text[max(end - reach, 0) : end][::-1])[::-1]
 
 
@@ -42,7 +44,10 @@ def items(listed: str) -> tuple[str, ...]:
 
 
 def line_breaks(text: str) -> str:
-    return "" if text.isprintable() else "".join(pattern("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]").findall(text))
+    """The text's line breaks alone."""
+    if text.isprintable():
+        return ""
+    return "".join(pattern("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]").findall(text))
 
 
 class Scan:
@@ -67,7 +72,9 @@ class Scan:
                     found = pattern(source).match(text, start)
                 if found:
                     yield found
-                start = text.find(cue, found.end() if found else start + 1)
+                    start = text.find(cue, found.end())
+                else:
+                    start = text.find(cue, start + 1)
 
     def _after_escape(self, start: int) -> bool:
         return self.text.endswith(("\\n", "\\t", "%20", "%3D", "%3A"), 0, start)

@@ -80,9 +80,7 @@ def _tokens(scan: Scan) -> Iterator[Find]:
         for prefix in items(prefixes):
             if prefix in scan.text:
                 for found in scan.at(prefix, f".{{{len(prefix)}}}({rest})", cased=True):
-                    if not pattern(r"(?i).{0,8}(?:x{8}|your[-_])|[a-z]+(?:[-_][a-z]+){2,}$").match(found[1][:200]) or (
-                        is_random(found[1])
-                    ):
+                    if not _is_example(found[1]):
                         yield *found.span(), name
     # The last group is optional so that a long run without dots is consumed rather than scanned again.
     for found in scan.at("eyJ", r"eyJ[\w-]{8,}+((?:\.[\w-]{2,}+){1,4})?", cased=True):
@@ -91,6 +89,12 @@ def _tokens(scan: Scan) -> Iterator[Find]:
     for found in scan.at(":AA", r"(?<=\d{8}):AA[\w-]{30,}", cased=True, inside=True):
         head = scan.before(found.start(), 12)
         yield found.start() - len(head) + len(head.rstrip("0123456789")), found.end(), "TELEGRAM_BOT_TOKEN"
+
+
+def _is_example(body: str) -> bool:
+    """True if what follows a token's prefix is filler or words, as in `ghp_xxxxxxxx` and `sk-ant-your-key`."""
+    filler = pattern(r"(?i).{0,8}(?:x{8}|your[-_])|[a-z]+(?:[-_][a-z]+){2,}$").match(body[:200])
+    return bool(filler) and not is_random(body)
 
 
 def _private_keys(scan: Scan) -> Iterator[Find]:
@@ -120,7 +124,8 @@ def _headers(scan: Scan) -> Iterator[Find]:
         value = reading.read(scan.text, header.end())
         is_encoded = header[1] == "basic" and bool(pattern(r"(?=.+[A-Z0-9])[\w+/]{6,}=*").fullmatch(value.text))
         if (is_encoded or is_odd(value.text)) and _is_given(value):
-            yield value.start, reading.in_full(scan.text, value).end, "BASIC_AUTH" if is_encoded else "BEARER_TOKEN"
+            name = "BASIC_AUTH" if is_encoded else "BEARER_TOKEN"
+            yield value.start, reading.in_full(scan.text, value).end, name
     for header in scan.at("bearer ", "bearer +"):
         value = reading.read(scan.text, header.end())
         if len(value.text) >= 12 and is_odd(value.text) and _is_given(value):
@@ -139,10 +144,7 @@ def _cookies(scan: Scan) -> Iterator[Find]:
     for found in scan.at("cookie", source):
         for cookie in pattern(pair).finditer(scan.text, *found.span("pairs")):
             value = cookie[2].rstrip(".,)")
-            if (
-                cookie[1].lower() not in _COOKIE_ATTRIBUTES
-                and len(value) >= 6
-                and MASK not in value
-                and not is_placeholder(value)
-            ):
+            if cookie[1].lower() in _COOKIE_ATTRIBUTES or len(value) < 6:
+                continue
+            if MASK not in value and not is_placeholder(value):
                 yield cookie.start(2), cookie.start(2) + len(value), cookie[1].replace(".", "_")

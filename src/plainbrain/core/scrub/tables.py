@@ -43,8 +43,12 @@ def cells_under(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         if len(dividers) < count:
             return
         # Counted from both sides, so that a divider inside the value stays in the cell.
-        left = dividers[column - 1].end() if column else 0
-        right = dividers[column - count].start() if column < count else len(row[0])
+        left = 0
+        if column:
+            left = dividers[column - 1].end()
+        right = len(row[0])
+        if column < count:
+            right = dividers[column - count].start()
         cell = row[0][left:right]
         first = row.start() + left + len(cell) - len(cell.lstrip())
         yield first, first + len(cell.strip())

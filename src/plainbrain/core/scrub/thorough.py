@@ -3,7 +3,7 @@
 from plainbrain.core.scrub import Scrubbed, masked, redact, scanner, scrub
 
 # Raise this when more is found than before, so that what is already in our archive is cleaned again.
-VERSION = 3
+VERSION = 4
 
 
 def scrub_thoroughly(text: str, identifiers: bool = True) -> Scrubbed:
