@@ -8,7 +8,8 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
     from typing import Any
 
     from plainbrain.core.context import Context
@@ -20,29 +21,59 @@ PASTE_BYTES = 1_000_000  # of a longer prompt only the two ends are decoded
 END_BYTES = 32_000
 
 
+class _OwnModules:
+    """Finds our own modules with one look at the disk. Python's general search is a tenth of a hook's work."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if not path or not name.startswith("plainbrain."):
+            return None
+        stem = path[0] + os.sep + name.rpartition(".")[2]
+        file = f"{stem}.py"
+        is_package = not os.path.isfile(file)
+        if is_package:
+            file = f"{stem}{os.sep}__init__.py"
+            if not os.path.isfile(file):  # as in a zipped install
+                return None
+        # The classes that loaded this module, since importing them from importlib would cost more than is saved.
+        own: Any = __spec__
+        spec: ModuleSpec = type(own)(name, type(own.loader)(name, file), origin=file)
+        spec.has_location = True
+        if is_package:
+            spec.submodule_search_locations = [stem]
+        return spec
+
+
 def _seam(payload: bytes, at: int) -> int:
     """A place at or just before `at` that is not inside one of JSON's escapes."""
     escape = payload.find(b"\\", at - 6, at)
     while escape > at - END_BYTES // 2 and payload[escape - 1 : escape] == b"\\":
         escape -= 1
-    return at if escape < 0 else escape
+    if escape < 0:
+        return at
+    return escape
+
+
+def _without_middle(payload: bytes) -> str:
+    from plainbrain.core.events import OMITTED
+
+    head = payload[: _seam(payload, END_BYTES)]
+    tail = payload[_seam(payload, len(payload) - END_BYTES) :]
+    return (head + OMITTED.encode() + tail).decode("utf-8-sig", "replace")
 
 
 def _events(parse: Callable[[Any], list[Event]], payload: bytes) -> list[Event]:
     """One tool call can be several events, as when a patch changes several files."""
-    import json
-
-    from plainbrain.core.events import OMITTED
+    from plainbrain.core import quick_json
 
     if len(payload) > PASTE_BYTES:
-        head, tail = payload[: _seam(payload, END_BYTES)], payload[_seam(payload, len(payload) - END_BYTES) :]
         try:
-            events = parse(json.loads((head + OMITTED.encode() + tail).decode("utf-8-sig", "replace")))
+            events = parse(quick_json.loads(_without_middle(payload)))
         except ValueError:  # the middle was not all one string
             events = []
         if events and events[0].kind == "prompt":
             return events
-    return parse(json.loads(payload))
+    return parse(quick_json.loads(payload))
 
 
 def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = False) -> str:
@@ -54,7 +85,9 @@ def answer(host: str, payload: bytes, dir: str | None = None, plugin: bool = Fal
     if len(payload) > MAX_PAYLOAD_BYTES:
         return ""
     adapter = __import__(f"plainbrain.hosts.{host}.hooks", fromlist=["parse"])
-    events = [] if plugin and adapter.is_wired_in_settings() else _events(adapter.parse, payload)
+    if plugin and adapter.is_wired_in_settings():
+        return ""
+    events = _events(adapter.parse, payload)
     if not events:
         return ""
     output: str = adapter.render(events[0], _reply(events, dir))
@@ -70,7 +103,8 @@ def _reply(events: list[Event], dir: str | None) -> Reply:
     from plainbrain.injection import alerts
 
     first = events[0]
-    context, failure = None, None
+    context = None
+    failure = None
     try:
         context = Context(dir, first.cwd)
         site = checking.site_of(context)
@@ -80,8 +114,11 @@ def _reply(events: list[Event], dir: str | None) -> Reply:
     try:
         is_off = config.switched_off(*site.repo_ids or [site.cwd])
     except Exception as error:
-        is_off, failure = False, error
-    reply = Reply() if is_off else _guarded(site, events)
+        is_off = False
+        failure = error
+    reply = Reply()
+    if not is_off:
+        reply = _guarded(site, events)
     if context and reply.decision != "deny":
         try:
             reply = _responded(context, events, reply)
@@ -133,6 +170,7 @@ def _responded(context: Context, events: list[Event], reply: Reply) -> Reply:
 def main() -> None:
     # Collecting cycles and shutting the interpreter down would take a fifth of this short process's time.
     gc.disable()
+    sys.meta_path.insert(0, _OwnModules())
     host, *options = sys.argv[1:] or [""]
     try:
         if sys.stdin.isatty() or host in ("-h", "--help"):

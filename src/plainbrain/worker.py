@@ -1,4 +1,4 @@
-"""The short-lived worker that hooks start. It does the spooled jobs and exits."""
+"""The short-lived worker that hooks start. It does the jobs that they left, and exits."""
 
 from __future__ import annotations
 
@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.repo import surviving_folder
-from plainbrain.core.state import faults
-from plainbrain.core.state import jobs as spool
+from plainbrain.core.state import faults, jobs
 from plainbrain.errors import BrainError
 
 if TYPE_CHECKING:  # a worker that finds the lock held should cost next to nothing
@@ -30,9 +29,9 @@ def _capture(brain: Brain, job: dict[str, Any]) -> None:
 
 def _end(brain: Brain, job: dict[str, Any]) -> None:
     line = brain.sessions.host_ended()
-    spool.leave(brain.context, "tidy")
+    jobs.leave(brain.context, "tidy")
     if brain.context.settings["auto_sync"]:
-        spool.leave(brain.context, "sync")
+        jobs.leave(brain.context, "sync")
     if line and brain.context.settings["capture"] != "manual":
         brain.learning.log_session(line)
 
@@ -49,12 +48,10 @@ def _sync(brain: Brain, job: dict[str, Any]) -> None:
 
 def _index(brain: Brain, job: dict[str, Any]) -> None:
     """Refresh the index and what is derived from the memories, and drop what has expired."""
-
     from plainbrain.setup.profile import keep_prime_current
 
     brain.refresh(download=False)
     brain.expire()
-
     brain.upkeep.verify()
     keep_prime_current(brain.writer)
 
@@ -81,7 +78,8 @@ def _do(dir: str, file: Path) -> None:
     from plainbrain.brain import Brain
 
     # Renamed first, so that the same job, left again meanwhile, is not taken for done.
-    folders.replace(file, taken := file.with_suffix(".taken"))
+    taken = file.with_suffix(".taken")
+    folders.replace(file, taken)
     job = folders.read_json(str(taken))
     try:
         cwd = surviving_folder(job["cwd"], job.get("main", ""))
@@ -92,27 +90,28 @@ def _do(dir: str, file: Path) -> None:
     taken.unlink(missing_ok=True)
 
 
-def _waiting(jobs: Path, urgent: bool) -> list[Path]:
-    """Those that a killed worker had taken come first."""
-    found = [file for ending in ("taken", "json") for file in sorted(jobs.glob(f"*.{ending}"))]
+def _waiting(folder: Path, urgent: bool) -> list[Path]:
+    """The jobs of one lane. Those that a killed worker had taken come first."""
+    found = sorted(folder.glob("*.taken")) + sorted(folder.glob("*.json"))
     return [file for file in found if file.name.startswith(URGENT) == urgent]
 
 
-def _drain(dir: str, jobs: Path, urgent: bool) -> None:
+def _drain(dir: str, folder: Path, urgent: bool) -> None:
+    lock = folder / ("urgent.lock" if urgent else "worker.lock")
     # Looking again after the lock is released catches a job whose own worker found the lock still held.
     with suppress(Timeout):
-        while _waiting(jobs, urgent):
-            with FileLock(jobs / ("urgent.lock" if urgent else "worker.lock"), timeout=0, mode=0o600):
-                for file in _waiting(jobs, urgent):
+        while _waiting(folder, urgent):
+            with FileLock(lock, timeout=0, mode=0o600):
+                for file in _waiting(folder, urgent):
                     with suppress(FileNotFoundError):  # purged meanwhile
                         _do(dir, file)
 
 
 def work(dir: str, before_slow_work: Callable[[], object] = lambda: None) -> None:
-    jobs = Path(spool.folder(Context(dir)))
-    _drain(dir, jobs, urgent=True)
+    folder = Path(state.JOBS.path(Context(dir)))
+    _drain(dir, folder, urgent=True)
     before_slow_work()
-    _drain(dir, jobs, urgent=False)
+    _drain(dir, folder, urgent=False)
 
 
 def _lower_priority() -> None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import os
 
-from plainbrain.core import claude_folders, folders
+from plainbrain.core import claude_folders, folders, state
 from plainbrain.core.record import Record
 from plainbrain.core.repo import Repo, find_repo, repo_key
 
@@ -182,7 +182,7 @@ def _enter(repo: Repo, known: list[Checkout]) -> tuple[Checkout, list[Checkout]]
         return own, [own if other is old else other for other in known]
     old = _take_moved(new)
     if old:
-        known = [other.replace(moved=True) if other == old else other for other in known]
+        known = _with_moved(old, known)
         new = new.replace(ids=old.ids, claude=list(filter(_holds_memory, old.claude)))
     else:
         new = new.replace(ids=_ids_of_other_clones(repo.origin))
@@ -207,7 +207,8 @@ def _with_claude_folder(own: Checkout, known: list[Checkout]) -> tuple[Checkout,
 def _path_id(path: str, others: list[Checkout], own_ids: Sequence[str]) -> str:
     """The id of a repo without an origin: its path, with a number if another repo has gone by that."""
     taken = {id for other in others for id in other.ids}.difference(own_ids)
-    id, number = path, 1
+    id = path
+    number = 1
     while id in taken:
         number += 1
         id = f"{path} ({number})"
@@ -219,9 +220,13 @@ def _take_moved(new: Checkout) -> Checkout | None:
     for old in _everyone():
         if _has_moved_to(old, new):
             name = claude_folders.name_for(old.path)
-            _write(name, [other.replace(moved=True) if other == old else other for other in _read(_file(name))])
+            _write(name, _with_moved(old, _read(_file(name))))
             return old
     return None
+
+
+def _with_moved(old: Checkout, known: list[Checkout]) -> list[Checkout]:
+    return [other.replace(moved=True) if other == old else other for other in known]
 
 
 def _ids_of_other_clones(origin: str) -> list[str]:
@@ -247,7 +252,8 @@ def _from_state(name: str) -> list[Checkout]:
     """What the state folder's records of projects say. They hold no marks, so their times stand in."""
     known: list[Checkout] = []
     for written, record in _project_records(name):
-        path, id = record["main"], record["id"]
+        path = record["main"]
+        id = record["id"]
         # A folder that the repo has saved to holds its notes, whoever else's it holds.
         saved_to = claude_folders.name_of(record.get("pinned", ""))
         entry = Checkout(path=path, ids=[id], claude=[saved_to] if saved_to else [], made=written)
@@ -267,10 +273,10 @@ def _from_state(name: str) -> list[Checkout]:
 
 def _project_records(name: str) -> list[tuple[int, dict[str, str]]]:
     """With the time at which each was written, the oldest first."""
-    brains = os.path.join(folders.state_dir(), "brains")
+    brains = state.BRAINS.user_path()
     found = []
     for brain in folders.names_in(brains):
-        for file in folders.files_in(os.path.join(brains, brain, "repos"), ".json"):
+        for file in folders.files_in(os.path.join(brains, brain, state.REPOS.name), ".json"):
             record = folders.read_json(file.path)
             if record.get("id") and claude_folders.name_for(record.get("main", "")) == name:
                 found.append((file.stat().st_mtime_ns, record))
@@ -288,24 +294,20 @@ def _joined(first: Iterable[str], second: Iterable[str]) -> list[str]:
 # Storing
 
 
-def _folder() -> str:
-    return os.path.join(folders.data_dir(), "checkouts")
-
-
 def _file(name: str) -> str:
-    return os.path.join(_folder(), f"{folders.fingerprint(name)}.json")
+    return state.CHECKOUTS.user_path(f"{folders.fingerprint(name)}.json")
 
 
 def _read(file: str) -> list[Checkout]:
     try:
-        found = [Checkout(**fields) for fields in folders.read_json(file).get("checkouts", ())]
-    except TypeError:
+        found = [Checkout.from_stored(fields) for fields in folders.read_json(file).get("checkouts", ())]
+    except (TypeError, AttributeError):
         return []
     return [checkout for checkout in found if checkout.ids]
 
 
 def _everyone() -> list[Checkout]:
-    files = folders.files_in(_folder(), ".json")
+    files = folders.files_in(state.CHECKOUTS.user_path(), ".json")
     return [checkout for file in files for checkout in _read(file.path) if not checkout.moved]
 
 

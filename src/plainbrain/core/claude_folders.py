@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 
-from plainbrain.core import folders
+from plainbrain.core import folders, quick_json
 
 NAME_LIMIT = 200
 TRANSCRIPTS_READ = 20
@@ -21,19 +19,32 @@ def memory_folder(name: str) -> str:
     return os.path.join(projects(), name, "memory")
 
 
+def memory_of(checkout: str) -> str:
+    return memory_folder(name_for(checkout))
+
+
 def name_of(memory: str) -> str:
     """The reverse of `memory_folder`. Empty for any other folder."""
     name = os.path.basename(os.path.dirname(memory))
-    return name if memory == memory_folder(name) else ""
+    if memory != memory_folder(name):
+        return ""
+    return name
 
 
 def name_for(checkout: str) -> str:
     """What Claude Code calls a checkout's folder. `/a/b-c` and `/a/b/c` get the same name."""
-    # It replaces each UTF-16 unit, so a character beyond the BMP becomes two dashes.
-    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", checkout)
+    name = "".join(map(_in_a_name, checkout))
     if len(name) <= NAME_LIMIT:
         return name
     return f"{name[:NAME_LIMIT]}-{_base_36(abs(_java_hash(checkout)))}"
+
+
+def _in_a_name(char: str) -> str:
+    if char.isascii() and char.isalnum():
+        return char
+    if char > "\uffff":  # Claude Code replaces each UTF-16 unit, and this character has two
+        return "--"
+    return "-"
 
 
 def _java_hash(text: str) -> int:
@@ -41,13 +52,17 @@ def _java_hash(text: str) -> int:
     value = 0
     for at in range(0, len(data), 2):
         value = (value * 31 + int.from_bytes(data[at : at + 2])) % 2**32
-    return value - 2**32 if value >= 2**31 else value
+    if value >= 2**31:  # it is a signed number
+        value -= 2**32
+    return value
 
 
 def _base_36(number: int) -> str:
     rest, digit = divmod(number, 36)
     last = "0123456789abcdefghijklmnopqrstuvwxyz"[digit]
-    return _base_36(rest) + last if rest else last
+    if not rest:
+        return last
+    return _base_36(rest) + last
 
 
 def started_in(name: str) -> list[str]:
@@ -62,8 +77,12 @@ def started_in(name: str) -> list[str]:
 
 
 def _first_cwd(transcript: str) -> str:
+    import re
+
     found = re.search(r'"cwd": ?("(?:[^"\\]|\\.)*")', folders.read_start(transcript, TRANSCRIPT_CHARS))
+    if not found:
+        return ""
     try:
-        return str(json.loads(found[1])) if found else ""
+        return str(quick_json.loads(found[1]))
     except ValueError:
         return ""

@@ -43,6 +43,7 @@ class Reply(Record):
     reason: str = ""
 
     def plus(self, other: Reply) -> Reply:
-        """With the other's texts after its own."""
+        """This reply, with the other's texts added after its own."""
         context = "\n".join(filter(None, (self.context, other.context)))
-        return self.replace(context=context, message="\n".join(filter(None, (self.message, other.message))))
+        message = "\n".join(filter(None, (self.message, other.message)))
+        return self.replace(context=context, message=message)

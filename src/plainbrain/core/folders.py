@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from zlib import adler32, crc32
 
+from plainbrain.core import quick_json
 from plainbrain.core.limits import FILE_BYTES
-from plainbrain.core.paths import home
+from plainbrain.core.paths import absolute, home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,12 +20,13 @@ BUSY_TRIES = 50 if os.name == "nt" else 0
 
 def moved(variable: str, default: str) -> str:
     """A host's folder, which this environment variable may name."""
-    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+    return absolute(os.environ.get(variable) or default)
 
 
 def _standard(variable: str, default: str, windows: str) -> str:
     # platformdirs takes as long to import as a hook may take to run.
-    if os.path.isabs(base := os.environ.get(variable, "")):
+    base = os.environ.get(variable, "")
+    if os.path.isabs(base):
         return os.path.join(base, "plainbrain")
     if os.name == "nt":
         return os.path.join(os.environ.get("LOCALAPPDATA") or home(), "plainbrain", windows)
@@ -74,7 +75,8 @@ def digest(text: str) -> str:
 def private_dir(path: str) -> str:
     """Make a folder of ours, and any missing parent, for the owner alone."""
     if not os.path.isdir(path):
-        if (parent := os.path.dirname(path)) != path:  # a drive that is not there is its own parent
+        parent = os.path.dirname(path)
+        if parent != path:  # a drive that is not there is its own parent
             private_dir(parent)
         os.makedirs(path, mode=0o700, exist_ok=True)
     return path
@@ -89,16 +91,21 @@ def private_file(path: str) -> str:
 
 
 def files_in(folder: str, ending: str) -> list[os.DirEntry[str]]:
-    return [file for file in os.scandir(folder) if file.name.endswith(ending)] if os.path.isdir(folder) else []
+    if not os.path.isdir(folder):
+        return []
+    return [file for file in os.scandir(folder) if file.name.endswith(ending)]
 
 
 def names_in(folder: str) -> list[str]:
-    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    if not os.path.isdir(folder):
+        return []
+    return sorted(os.listdir(folder))
 
 
 def existing(folder: str, names: tuple[str, ...]) -> list[str]:
     """The paths of those of these files that the folder has."""
-    return [path for name in names if os.path.isfile(path := os.path.join(folder, name))]
+    paths = [os.path.join(folder, name) for name in names]
+    return list(filter(os.path.isfile, paths))
 
 
 def _patiently(change: Callable[..., None], *paths: str | os.PathLike[str]) -> None:
@@ -136,17 +143,19 @@ def read_json(path: str, max_bytes: int = -1) -> dict[str, Any]:
     """A JSON object, or an empty one if the file is missing, damaged or longer than `max_bytes`."""
     try:
         with open(path, "rb") as file:
-            found = json.loads(file.read(max_bytes))
+            found = quick_json.loads(file.read(max_bytes))
     except (OSError, ValueError, RecursionError):
         return {}
-    return found if isinstance(found, dict) else {}
+    if not isinstance(found, dict):
+        return {}
+    return found
 
 
 def write_json(path: str, value: dict[str, Any]) -> None:
     staged = private_file(f"{path}.{os.urandom(4).hex()}.tmp")
     try:
         with open(staged, "w", encoding="utf-8") as file:
-            json.dump(value, file)
+            file.write(quick_json.dumps(value))
         replace(staged, path)
     except OSError:
         os.unlink(staged)
@@ -156,7 +165,7 @@ def write_json(path: str, value: dict[str, Any]) -> None:
 def append_json(path: str, value: dict[str, Any]) -> None:
     """Add a line in one write, so that hooks running side by side need no lock."""
     with open(private_file(path), "ab", buffering=0) as file:
-        file.write(json.dumps(value).encode() + b"\n")
+        file.write(quick_json.dumps(value).encode() + b"\n")
 
 
 def read_json_lines(path: str, starts: tuple[bytes, ...] = (b"",)) -> list[dict[str, Any]]:
@@ -169,7 +178,7 @@ def read_json_lines(path: str, starts: tuple[bytes, ...] = (b"",)) -> list[dict[
     found = []
     for line in lines:
         try:
-            found.append(json.loads(line))
+            found.append(quick_json.loads(line))
         except ValueError:
             continue
     return found

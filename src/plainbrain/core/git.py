@@ -41,7 +41,9 @@ def git(root: str, *args: str, timeout: float = 20) -> str | None:
         done = run_git(root, *args, timeout=timeout)
     except (OSError, TimeoutExpired):
         return None
-    return done.stdout.decode("utf-8", "surrogateescape") if done.returncode == 0 else None
+    if done.returncode != 0:
+        return None
+    return done.stdout.decode("utf-8", "surrogateescape")
 
 
 def came_with_clone(root: str, relative: str) -> bool:

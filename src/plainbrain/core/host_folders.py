@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from plainbrain.core import folders
+from plainbrain.core import folders, quick_json
 from plainbrain.core.paths import is_inside
 
 # Of these, each host loads the first that a folder has.
@@ -27,7 +27,7 @@ def gemini_dir() -> str:
 
 
 def transcript_dirs() -> list[str]:
-    """Every host's that exists."""
+    """The folders in which the hosts on this machine keep their transcripts."""
     found = [
         os.path.join(folders.claude_dir(), "projects"),
         folders.moved("PI_CODING_AGENT_SESSION_DIR", os.path.join(pi_dir(), "sessions")),
@@ -40,32 +40,41 @@ def transcript_dirs() -> list[str]:
 
 def _gemini_names(root: str = "") -> tuple[str, ...]:
     """Its `context.fileName` setting, which the repo's settings override."""
-    import json
+    in_repo = _names_set_in(os.path.join(root, ".gemini")) if root else ()
+    return in_repo or _names_set_in(gemini_dir()) or ("GEMINI.md",)
 
+
+def _names_set_in(folder: str) -> tuple[str, ...]:
     from plainbrain.core.json_comments import blanked
 
-    for folder in (*([os.path.join(root, ".gemini")] if root else []), gemini_dir()):
-        try:
-            names = json.loads(blanked(folders.read_start(os.path.join(folder, "settings.json"))))["context"][
-                "fileName"
-            ]
-        except (ValueError, LookupError, TypeError, RecursionError):
-            continue
-        names = names if isinstance(names, list) else [names]
-        if plain := [name for name in names if isinstance(name, str) and name and name == os.path.basename(name)]:
-            return tuple(plain)
-    return ("GEMINI.md",)
+    text = folders.read_start(os.path.join(folder, "settings.json"))
+    if not text:
+        return ()
+    try:
+        names = quick_json.loads(blanked(text))["context"]["fileName"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ()
+    if not isinstance(names, list):
+        names = [names]
+    return tuple(name for name in names if isinstance(name, str) and name and name == os.path.basename(name))
 
 
 def user_file(host: str) -> str:
     """The instruction file that the host loads in every repo. One that is yet to be made shadows no other."""
     if host == "gemini":
-        folder, names = gemini_dir(), _gemini_names()
-    else:
-        folder, names = (pi_dir(), PI_FILES) if host == "pi" else (codex_dir(), CODEX_FILES)
-    return next(
-        iter(folders.existing(folder, names)), os.path.join(folder, names[0] if host == "gemini" else "AGENTS.md")
-    )
+        names = _gemini_names()
+        return _first_or(gemini_dir(), names, names[0])
+    if host == "pi":
+        return _first_or(pi_dir(), PI_FILES, "AGENTS.md")
+    return _first_or(codex_dir(), CODEX_FILES, "AGENTS.md")
+
+
+def _first_or(folder: str, names: tuple[str, ...], default: str) -> str:
+    """The path of the first of these files that the folder has, or else of the default."""
+    found = folders.existing(folder, names)
+    if found:
+        return found[0]
+    return os.path.join(folder, default)
 
 
 def _upwards(folder: str, top: str) -> list[str]:
@@ -91,5 +100,12 @@ def instruction_files(host: str, cwd: str, root: str) -> list[str]:
         names = _gemini_names(root)
         reached = (gemini_dir(), *_upwards(cwd, root or cwd))
         return _with_imports([path for folder in reached for path in folders.existing(folder, names)])
-    names, top = (PI_FILES, "") if host == "pi" else (CODEX_FILES, root or cwd)
-    return [user_file(host), *(path for folder in _upwards(cwd, top) for path in folders.existing(folder, names)[:1])]
+    names = CODEX_FILES
+    top = root or cwd
+    if host == "pi":  # it looks above the repo too
+        names = PI_FILES
+        top = ""
+    files = [user_file(host)]
+    for folder in _upwards(cwd, top):
+        files += folders.existing(folder, names)[:1]
+    return files

@@ -8,12 +8,16 @@ STRING_OR_COMMENT = r'(?s)"(?:[^"\\]++|\\.)*+"?|//[^\r\n]*|/\*.*?(?:\*/|\Z)'
 
 
 def blanked(text: str) -> str:
-    """With spaces for its comments, so that everything else keeps its place."""
+    """Replace each comment with spaces, so that everything else keeps its place."""
+    if "/" not in text:
+        return text
+    return re.sub(STRING_OR_COMMENT, _blank, text)
 
-    def blank(found: re.Match[str]) -> str:
-        return found[0] if found[0][0] == '"' else re.sub(r"[^\r\n]", " ", found[0])
 
-    return re.sub(STRING_OR_COMMENT, blank, text) if "/" in text else text
+def _blank(found: re.Match[str]) -> str:
+    if found[0].startswith('"'):
+        return found[0]
+    return re.sub(r"[^\r\n]", " ", found[0])
 
 
 def comments(text: str) -> list[str]:

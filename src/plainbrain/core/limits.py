@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from plainbrain.errors import BadInput
 
 TYPE_CHECKING = False
@@ -30,7 +28,8 @@ PROMPT_MEMORIES = 3
 def count_tokens(text: str) -> int:
     """A cautious estimate, as hosts' tokenizers are not public: 3.5 ASCII characters to a token, 1 for any other."""
     plain = len(text.encode("ascii", "ignore"))
-    return -(-plain * 2 // 7) + len(text) - plain
+    other = len(text) - plain
+    return (plain * 2 + 6) // 7 + other
 
 
 def check_length(what: str, text: str) -> None:
@@ -41,6 +40,7 @@ def check_length(what: str, text: str) -> None:
 
 def read_toml(text: str) -> dict[str, Any]:
     """ValueError if it is not TOML, or has a key so deep that the parser, which is quadratic in that, would stall."""
+    import re
     import tomllib
 
     if re.search(rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{TOML_KEY_PARTS}}}""", text):

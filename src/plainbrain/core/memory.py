@@ -52,7 +52,9 @@ class Memory(Record):
 
     @property
     def id(self) -> str:
-        return f"{self.store}/{self.file}#{self.key}" if self.key else f"{self.store}/{self.file}"
+        if self.key:
+            return f"{self.store}/{self.file}#{self.key}"
+        return f"{self.store}/{self.file}"
 
     @property
     def active(self) -> bool:
@@ -84,7 +86,9 @@ class Memory(Record):
 
     def headed(self, text: str) -> str:
         """Some of its text, after the heading without which that could mean something else."""
-        return f"[{self.heading}] {text}" if self.heading else text
+        if not self.heading:
+            return text
+        return f"[{self.heading}] {text}"
 
     @property
     def headline(self) -> str:
@@ -97,24 +101,5 @@ class Memory(Record):
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
         """The reverse of `as_dict`, also after a trip through JSON."""
-        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields.items() if k != "id"}
-        return cls(**values)
-
-
-class Hit(Memory):
-    """A memory that a search found."""
-
-    score: float = 0.0
-    signals: Mapping[str, float] = {}  # what each signal added to the score
-    excerpt: str = ""  # the passage that matched best
-    notes: tuple[str, ...] = ()  # what the reader should know before relying on it
-
-
-class Problem(Record):
-    """Something wrong with a file."""
-
-    path: str
-    message: str
-    check: str = "unreadable"
-    severity: str = "error"  # or "warning"
-    line: int = 0
+        lists = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+        return cls.from_stored({**fields, **lists})

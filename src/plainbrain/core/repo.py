@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 
 from plainbrain.core.folders import fingerprint, read_start
 from plainbrain.core.record import Record
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    pass
+NAME_CHARS = "abcdefghijklmnopqrstuvwxyz0123456789"
 
 
 class Repo(Record):
@@ -38,12 +35,15 @@ class Repo(Record):
 
 def repo_key(repo_id: str) -> str:
     """A folder-safe name that gives away no machine path and still tells `work/app` from `home/app`."""
-    name = re.sub(r"[^a-z0-9]+", "-", os.path.basename(repo_id).lower()).strip("-")[:40]
+    spaced = "".join(char if char in NAME_CHARS else " " for char in os.path.basename(repo_id).lower())
+    name = "-".join(spaced.split())[:40]
     return f"{name or 'repo'}-{fingerprint(repo_id)[:8]}"
 
 
 def repo_name(key: str) -> str:
     """A repo's key, or its name, as people call it."""
+    import re
+
     return re.sub(r"-[0-9a-f]{8}$", "", key)
 
 
@@ -65,11 +65,14 @@ def _read(*parts: str) -> str:
 
 
 def _remotes(config: str) -> dict[str, str]:
-    remotes, section = {}, ""
+    remotes = {}
+    section = ""
     for line in map(str.strip, config.splitlines()):
         key, _, value = line.partition("=")
-        if line.startswith("["):
-            section = line.split('"')[1] if line.lower().startswith('[remote "') else ""
+        if line.lower().startswith('[remote "'):
+            section = line.split('"')[1]
+        elif line.startswith("["):
+            section = ""
         elif section and key.strip().lower() == "url":
             remotes[section] = value
     return remotes
@@ -115,4 +118,6 @@ def _branch(git_dir: str) -> str:
 
 def surviving_folder(cwd: str, main: str) -> str:
     """`cwd` or, if that was a worktree which has gone, its repo's main checkout."""
-    return cwd if os.path.isdir(cwd) else main or cwd
+    if os.path.isdir(cwd):
+        return cwd
+    return main or cwd

@@ -22,8 +22,12 @@ def find_file(root: str, relative: str) -> str | None:
         names = os.listdir(os.path.join(root, folder))
     except OSError:
         return None
-    found = name if name in names else next((other for other in names if other.lower() == name.lower()), None)
-    return found and (f"{folder}/{found}" if folder else found)
+    if name in names:
+        return relative
+    for other in names:
+        if other.lower() == name.lower():
+            return relative.removesuffix(name) + other
+    return None
 
 
 def is_project_folder(relative: str) -> bool:
@@ -34,7 +38,7 @@ def is_project_folder(relative: str) -> bool:
 
 class Store(Record):
     id: str
-    kind: str  # brain, project, user, repo, workspace, docs, overlay, extra
+    kind: str  # brain, project, user, repo, workspace, docs, team, overlay, extra
     root: str
     repo: str = ""  # the key of the one repo that it serves
     files: tuple[str, ...] = ()  # single files, in any letter case
@@ -51,7 +55,9 @@ class Store(Record):
         file = relative_path(path, self.root)
         if self.kind == "brain" and is_project_folder("/".join(file.split("/")[:2])):
             return False
-        return file.lower() in map(str.lower, self.files) or any(not t or file.startswith(f"{t}/") for t in self.trees)
+        if file.lower() in map(str.lower, self.files):
+            return True
+        return any(not tree or file.startswith(f"{tree}/") for tree in self.trees)
 
     def scan(self) -> tuple[dict[str, os.stat_result], list[str]]:
         """Every file to read, by relative path; and the paths whose change means that a file came or went."""
@@ -68,7 +74,10 @@ class Store(Record):
 
     def _walk(self, folder: str, found: dict[str, os.stat_result], watched: list[str], seen: set[str]) -> None:
         path = self.path(folder)
-        if not os.path.isdir(path) or (real := os.path.realpath(path)) in seen:
+        if not os.path.isdir(path):
+            return
+        real = os.path.realpath(path)
+        if real in seen:
             return
         if self.checkout and leads_astray(self.checkout, path):
             return
@@ -93,8 +102,7 @@ class Store(Record):
                         if os.path.lexists(entry.path):  # a dead link, which reading will name
                             found[file] = entry.stat(follow_symlinks=False)
                     if len(found) > limits.FILES_PER_STORE:
-                        raise Unreadable(
-                            self.root, f"holds over {limits.FILES_PER_STORE:,} files; use a smaller folder"
-                        )
+                        reason = f"holds over {limits.FILES_PER_STORE:,} files; use a smaller folder"
+                        raise Unreadable(self.root, reason)
                 elif entry.is_dir() and not (self.kind == "brain" and is_project_folder(file)):
                     self._walk(file, found, watched, seen)

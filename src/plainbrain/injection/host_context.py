@@ -29,7 +29,7 @@ class HostContext:
     @cached_property
     def index(self) -> str:
         """The part of its own MEMORY.md that Claude Code loads."""
-        if self.host != "claude" or not self.context.host_memory or not self.context.host_memory_is_on:
+        if self.host != "claude" or not self.context.host_memory or not self.context.project.host_loads_it():
             return ""
 
         text = folders.read_start(os.path.join(self.context.host_memory, "MEMORY.md"), limits.INDEX_CHARS)

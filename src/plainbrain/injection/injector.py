@@ -102,9 +102,9 @@ class Injector:
         if not self.context.settings["long_term"] or not (hits := [hit for hit in hits if not self._model_has(hit)]):
             return Reply()
         from plainbrain.text.memory_text import recalled
-        from plainbrain.upkeep.ageing import aged
+        from plainbrain.upkeep.ageing import aged_for_hook
 
-        hits = aged(self.context, hits, hook=True)
+        hits = aged_for_hook(self.context, hits)
         if any(hit.form == "ledger" for hit in hits):
             from plainbrain.ledger.overrides import noted
 

@@ -92,7 +92,7 @@ class Responder(Injector):
             self.log.add("missing", file=file)
         if not os.path.isdir(os.path.join(repo.root, ".pi")):
             return None
-        from plainbrain.ledger.reading import stub_verdict
+        from plainbrain.ledger.stub_rule import stub_verdict
 
         return stub_verdict(self.context, event)
 
@@ -119,7 +119,7 @@ class Responder(Injector):
     def _on_stop(self) -> Reply:
         """Only the user is addressed: text for the model would force another turn."""
         from plainbrain.capture import cue_store
-        from plainbrain.capture.cue_hooks import end_of_turn
+        from plainbrain.capture.telling import end_of_turn
 
         cues = cue_store.read(self.context)
         try:
@@ -214,7 +214,7 @@ class Responder(Injector):
         from plainbrain.sessions import liveness
         from plainbrain.upkeep.ageing import installed
 
-        self.context.record_project()
+        self.context.project.record()
         installed(self.context)
         if any(cue.sure for cue in cue_store.read(self.context)):
             self._hand_over("capture")

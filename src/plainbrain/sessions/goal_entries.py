@@ -12,6 +12,7 @@ from plainbrain.core.state.open_sessions import LONGEST
 from plainbrain.errors import NotFound
 from plainbrain.formats.ledger.grammar import status_word
 from plainbrain.ledger import changes as ledger_changes
+from plainbrain.ledger.files import open_ledger
 from plainbrain.search.search import Search
 from plainbrain.sessions.branch_context import Handover
 from plainbrain.sessions.tallies import Tallies
@@ -22,7 +23,7 @@ def change_goal(plan: Plan, old: str, status: str, fields: dict[str, Any], goal:
     """Close the entry `old`, open one for `goal`, or both."""
     try:
         # It may lie on another branch, or have been closed by hand or taken back by `undo`.
-        entry = ledger_changes.book(plan).find(old) if old else None
+        entry = open_ledger(plan).find(old) if old else None
     except NotFound:
         entry = None
     if goal and status == "paused":  # it is being resumed, and stays closed

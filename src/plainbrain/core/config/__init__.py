@@ -22,23 +22,30 @@ def config_path() -> str:
     return os.path.join(folders.config_dir(), "config.toml")
 
 
-def _reading() -> dict[str, Any]:
-    """What `reading.read` makes of the file, through a JSON snapshot, as the TOML parser is slow to import.
-
-    The snapshot also supplies the last good values when the file gains a slip.
-    """
-    failure = ""
+def _read_file() -> tuple[bytes, str]:
+    """The file's bytes, or else why they cannot be had. Raises FileNotFoundError if there is no such file or link."""
     try:
         with open(config_path(), "rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not os.path.islink(config_path()):
-            snapshots.drop("config")
-            return {"values": {}, "written": {}, "slips": [], "dir_known": True}
-        data, failure = b"", f"cannot be opened ({error.strerror}). Make it a file that you can read."
+            raise
+        return b"", f"cannot be opened ({error.strerror}). Make it a file that you can read."
     if len(data) > limits.FILE_BYTES:
-        data, failure = b"", f"is larger than {limits.FILE_BYTES // 1_000_000} MB. Shorten it."
+        return b"", f"is larger than {limits.FILE_BYTES // 1_000_000} MB. Shorten it."
+    return data, ""
 
+
+def _reading() -> dict[str, Any]:
+    """What `reading.read` makes of the file, through a JSON snapshot, as the TOML parser is slow to import.
+
+    The snapshot also supplies the last good values when the file gains a slip.
+    """
+    try:
+        data, failure = _read_file()
+    except FileNotFoundError:
+        snapshots.drop("config")
+        return {"values": {}, "written": {}, "slips": [], "dir_known": True}
     source = [SNAPSHOT_VERSION, config_path(), list(OPTIONS), failure, data.decode("latin-1")]
     snapshot = snapshots.load("config")
     if snapshot.get("source") == source:
@@ -72,9 +79,13 @@ def slips() -> list[str]:
     return list(_reading()["slips"])
 
 
+def is_off_in_environment() -> bool:
+    return os.environ.get("BRAIN_OFF", "").lower() not in ("", "0", "false")
+
+
 def switched_off(*repo_ids: str) -> bool:
     """Whether the user has switched us off. A slip also makes `enabled` false, but must not lift the guards."""
-    if os.environ.get("BRAIN_OFF", "").lower() not in ("", "0", "false"):
+    if is_off_in_environment():
         return True
     return not _in_repo(_reading()["written"], repo_ids)["enabled"]
 

@@ -99,8 +99,10 @@ def option(key: str) -> Option:
         near = get_close_matches(key[:60].lower(), [*OPTIONS, *COMBINED], n=1)
         if key in COMBINED:
             advice = f"It stands for several. Take it out, and run `brain config set {key} VALUE`."
+        elif near:
+            advice = f"Did you mean '{near[0]}'?"
         else:
-            advice = f"Did you mean '{near[0]}'?" if near else f"The settings are: {', '.join(OPTIONS)}."
+            advice = f"The settings are: {', '.join(OPTIONS)}."
         raise ConfigError(f"There is no setting '{key[:60]}'. {advice}")
     return OPTIONS[key]
 
@@ -121,7 +123,16 @@ def check(key: str, value: object, per_repo: bool = False) -> None:
         raise ConfigError("'dir' must name a folder.")
     if isinstance(value, str) and "\0" in value:
         raise ConfigError(f"'{key}' holds a control character.")
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        words = item if key == "synonyms" else [item]
-        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
-            raise ConfigError(f"Each entry of '{key}' must be {'a list of words' if words is item else 'text'}.")
+    if isinstance(value, dict):
+        _check_entries(key, list(value.values()))
+    elif isinstance(value, list):
+        _check_entries(key, value)
+
+
+def _check_entries(key: str, entries: list[object]) -> None:
+    for entry in entries:
+        if key == "synonyms":
+            if not isinstance(entry, list) or not all(isinstance(word, str) for word in entry):
+                raise ConfigError(f"Each entry of '{key}' must be a list of words.")
+        elif not isinstance(entry, str):
+            raise ConfigError(f"Each entry of '{key}' must be text.")

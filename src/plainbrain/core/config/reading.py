@@ -48,7 +48,7 @@ class Reader:
         self._table: tuple[str, ...] | None = ()  # None under a header that we cannot use
         self._scope = TOP
         self._headers: set[tuple[str, ...]] = set()
-        self._context: dict[tuple[str, ...], Statement] = {}
+        self._set_by: dict[tuple[str, ...], Statement] = {}  # the statement that gave each value
         for statement in statements.split(text):
             self._take(statement)
             if len(self.slips) > MOST_SLIPS:
@@ -73,7 +73,8 @@ class Reader:
 
     def _enter(self, header: Statement) -> None:
         path = _header_path(header.value)
-        self._table, self._scope = path, TOP
+        self._table = path
+        self._scope = TOP
         if path and _is_table(path):
             if path[0] == "repos" and len(path) > 1:
                 self._scope = path[1]
@@ -110,16 +111,18 @@ class Reader:
             check(key, {entry[0]: value}, per_repo=scope != TOP)
         else:
             check(key, value, per_repo=scope != TOP)
-        if path in self._context:
-            raise ConfigError(f"'{path[-1]}' is also set on line {self._context[path].start + 1}. Keep one of the two.")
-        self._context[path] = statement
+        if path in self._set_by:
+            raise ConfigError(f"'{path[-1]}' is also set on line {self._set_by[path].start + 1}. Keep one of the two.")
+        self._set_by[path] = statement
         if entry:
             table_of(self.values, scope).setdefault(key, {})[entry[0]] = value
         elif key != "version":
             table_of(self.values, scope)[key] = value
 
     def _slip(self, statement: Statement, problem: str) -> None:
-        key, keys, scope = _first_word(statement.text), _mentioned(statement), self._scope
+        key = _first_word(statement.text)
+        keys = _mentioned(statement)
+        scope = self._scope
         if self._table and self._table[-1] in TABLES:
             # An entry of that table, unless it is a setting that was added to the end of the file.
             if key in OPTIONS:
@@ -134,12 +137,14 @@ class Reader:
 
     def _check_team_remotes(self) -> None:
         """A misspelt name would leave a team's remote to be treated as a personal one."""
-        remotes, teams = set(self.values.get("remotes", ())), set(self.values.get("team_remotes", ()))
+        remotes = set(self.values.get("remotes", ()))
+        teams = set(self.values.get("team_remotes", ()))
         if any(slip.key.startswith("remotes.") and slip.key[len("remotes.") :] in teams for slip in self.slips):
             return
         if teams - remotes and remotes - teams:
             problem = f"'team_remotes' names '{min(teams - remotes)[:60]}', which is not in [remotes]."
-            statement, doubts = self._context[TOP, "team_remotes"], ((TOP, "team_remotes"),)
+            statement = self._set_by[TOP, "team_remotes"]
+            doubts = ((TOP, "team_remotes"),)
             self.slips.append(Slip(problem=problem, statement=statement, key="team_remotes", doubts=doubts))
 
     def _check_whole(self, text: str) -> None:
@@ -238,7 +243,8 @@ class Outcome:
     """The values that hold while there are slips. `written` is without what is in doubt; `values` has stand-ins."""
 
     def __init__(self, values: dict[str, Any], last_good: dict[str, Any] | None) -> None:
-        self.written, self.values = values, copy.deepcopy(values)
+        self.written = values
+        self.values = copy.deepcopy(values)
         self.dir_known = True
         self._last_good = copy.deepcopy(last_good or {})
 
@@ -248,7 +254,8 @@ class Outcome:
             for repo_id in list(self.values.get("repos", ())):
                 self.settle(repo_id, key)
             return self.settle(TOP, key)
-        table, last_good = table_of(self.values, scope), table_of(self._last_good, scope)
+        table = table_of(self.values, scope)
+        last_good = table_of(self._last_good, scope)
         if key in CAUTIOUS:
             table_of(self.written, scope).pop(key, None)
             table[key] = CAUTIOUS[key]
@@ -286,7 +293,8 @@ def read(path: str, data: bytes, last_good: dict[str, Any] | None, failure: str 
         reader = Reader(text)
     except Unusable as error:
         return _unusable(f"{path} {error}", last_good)
-    outcome, told = Outcome(reader.values, last_good), []
+    outcome = Outcome(reader.values, last_good)
+    told = []
     if undecodable:
         told.append(f"{path}, line {undecodable}: This is not UTF-8. Save the file as UTF-8.")
     if any(_is_past_recognition(slip) for slip in reader.slips):
@@ -314,7 +322,9 @@ def _unusable(problem: str, last_good: dict[str, Any] | None) -> dict[str, Any]:
 def _in_words(path: str, slip: Slip, effects: list[str]) -> str:
     from plainbrain.core.scrub import scrub
 
-    where = f"{path}, line {slip.statement.start + 1}" if slip.statement else path
+    where = path
+    if slip.statement:
+        where += f", line {slip.statement.start + 1}"
     words = slip.problem
     if effects:
         words += f" Until then {' and '.join(effects)}."

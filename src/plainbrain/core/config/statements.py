@@ -51,7 +51,8 @@ def split(text: str) -> Iterator[Statement]:
 def _statement_at(lines: list[str], start: int, is_toml: bool) -> Statement:
     first = lines[start]
     is_assignment = bool(ASSIGNMENT.match(first))
-    value, end = parsed(first), start + 1
+    value = parsed(first)
+    end = start + 1
     if value is None and is_assignment:
         value, end = _continued(lines, start, is_toml)
     if LOST in repr(value):
@@ -62,7 +63,8 @@ def _statement_at(lines: list[str], start: int, is_toml: bool) -> Statement:
 
 def _continued(lines: list[str], start: int, is_toml: bool) -> tuple[dict[str, Any] | None, int]:
     """A value of several lines and where it ends. In a broken file it ends before what looks like a new statement."""
-    end, tries = start + 1, 0
+    end = start + 1
+    tries = 0
     while end < len(lines) and tries < MOST_TRIES:
         line = lines[end]
         if not is_toml and (ASSIGNMENT.match(line) or not ITEM.match(line)):

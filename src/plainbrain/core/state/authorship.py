@@ -6,10 +6,9 @@ afterwards. So each is noted when the model schedules it, and the transcript is 
 
 from __future__ import annotations
 
-import json
 import os
 
-from plainbrain.core import folders, limits
+from plainbrain.core import folders, limits, quick_json
 from plainbrain.core.prompt_source import is_from_host
 from plainbrain.core.state.session_log import SessionLog, mark, recent
 
@@ -135,7 +134,7 @@ def _is_disowned(transcript: str, prompt: str, prompt_id: str, size: int) -> boo
         return False
     for line in reversed(lines):
         try:
-            record = json.loads(line)
+            record = quick_json.loads(line)
             is_same_turn = not prompt_id or record.get("promptId", prompt_id) == prompt_id
             if is_same_turn and key(_text_of(record["message"]["content"])) == prompt:
                 return is_from_host(record)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
-from plainbrain.core import folders, state
+from plainbrain.core import folders, quick_json, state
 from plainbrain.errors import BrainError
 
 TYPE_CHECKING = False
@@ -81,7 +80,7 @@ def take_untold() -> list[str]:
     found = {}
     for line in lines:
         with suppress(ValueError):  # torn by a crash
-            fault = json.loads(line)
+            fault = quick_json.loads(line)
             if not fault["where"].startswith("hook ") and fault["time"] > time.time() - NEWS_SECONDS:
                 loss = LOSSES.get(fault["where"], "Background work failed")
                 found[loss] = f"{loss} ({fault['error'][:300]}). Run `brain doctor`."

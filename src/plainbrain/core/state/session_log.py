@@ -5,15 +5,13 @@ It holds no prompt or command: what the user typed is kept as fingerprints, enou
 
 from __future__ import annotations
 
-import json
 import os
-import re
 
 from plainbrain.core import folders, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
     from typing import Any
 
     from plainbrain.core.context import Context
@@ -24,6 +22,8 @@ CALL_SECONDS = 3600  # the user may take this long over a permission prompt
 
 def mark(text: str) -> str:
     """A fingerprint of a sentence that ignores spacing, capitals and punctuation. It is stored, so it cannot change."""
+    import re
+
     return folders.fingerprint(" ".join(re.findall(r"\w+", text.lower())))
 
 
@@ -76,11 +76,6 @@ class SessionLog:
                 shown.clear()
         return shown
 
-    def saw_typed(self, sentences: Iterable[str]) -> bool:
-        from plainbrain.core.state.authorship import saw_typed
-
-        return saw_typed(self, sentences)
-
 
 def recent(context: Context) -> Iterator[SessionLog]:
     """Every session's log, the last one written first."""
@@ -96,6 +91,8 @@ def recent(context: Context) -> Iterator[SessionLog]:
 
 def call_mark(arguments: object) -> str:
     """A fingerprint of a tool call, on which the pre-tool hook and the MCP server agree."""
+    import json
+
     return folders.fingerprint(json.dumps(arguments, sort_keys=True))
 
 
@@ -116,9 +113,3 @@ def session_that_called(context: Context, arguments: object) -> str:
         return ""
     _, _, session = max(calls)
     return session
-
-
-def expire(context: Context) -> None:
-    from plainbrain.core.state import expiry
-
-    expiry.expire(context)
