@@ -23,29 +23,44 @@ def _next_heading(latest: str) -> str:
     if not found:
         return "## [0.1.0] - TBD"
     prefix, major, minor, patch, prerelease = found.groups()
-    version = f"{prefix}{major}.{minor}.{int(patch or 0) + (not prerelease)}"
-    return f"## [{version}] - TBD" if "[" in latest else f"## {version} - TBD"
+    number = int(patch or 0)
+    if not prerelease:  # 1.2.0-rc1 is followed by 1.2.0 itself
+        number += 1
+    version = f"{prefix}{major}.{minor}.{number}"
+    if "[" in latest:
+        return f"## [{version}] - TBD"
+    return f"## {version} - TBD"
 
 
 def _is_pending(titles: list[str]) -> bool:
-    """Whether the newest version is unreleased: it has no date, and either says so or follows one that has."""
+    """True if the newest version is unreleased: it has no date, and either says so or follows one that has."""
     dated = [bool(re.search(r"\b(?:19|20)\d\d\b", VERSION.sub("", title, count=1))) for title in titles[:2]]
     return not dated[0] and (bool(PENDING.search(titles[0])) or dated == [False, True])
 
 
+def _kind_of(text: str) -> str:
+    for kind, words in KINDS.items():
+        if re.search(words, text, re.IGNORECASE):
+            return kind
+    return "Changed"
+
+
 def add(document: Document, text: str) -> str:
     outline = Outline(document.lines)
-    kind = next((kind for kind, words in KINDS.items() if re.search(words, text, re.I)), "Changed")
+    kind = _kind_of(text)
+    bullet = f"- {text}"
+    group = [f"### {kind}", "", bullet]
     versions = [section for section in outline.sections if section.level <= 2 and VERSION.search(section.title)]
-    if not versions or outline.marked[versions[0].start] or not _is_pending([each.title for each in versions]):
-        at = outline.before_block(versions[0].start) if versions else len(document.lines)
-        document.insert_block(
-            at, [_next_heading(versions[0].title if versions else ""), "", f"### {kind}", "", f"- {text}"]
-        )
-        return f"- {text}"
-    start, end = versions[0].body, outline.close(versions[0])
+    if not versions:
+        document.append_block([_next_heading(""), "", *group])
+        return bullet
+    latest = versions[0]
+    if outline.marked[latest.start] or not _is_pending([each.title for each in versions]):
+        document.insert_block(outline.before_block(latest.start), [_next_heading(latest.title), "", *group])
+        return bullet
+    end = outline.close(latest)
     for section in outline.editable():
-        if start <= section.start < end and section.title[:3].lower() == kind[:3].lower():
+        if latest.body <= section.start < end and section.title[:3].lower() == kind[:3].lower():
             return entries.add_bullet(document, outline, section, text)
-    document.insert_block(outline.after_text(start, end), [f"### {kind}", "", f"- {text}"])
-    return f"- {text}"
+    document.insert_block(outline.after_text(latest.body, end), group)
+    return bullet

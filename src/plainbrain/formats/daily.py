@@ -31,42 +31,68 @@ def template(date: str) -> str:
 
 def read(lines: Sequence[str], date: str) -> list[Memory]:
     """A memory for each bullet or paragraph. One that is ticked off stays in force: it is a record, not a task."""
-    outline, found, day = pasted_outline(lines), [], iso_date(date)
-    lines = outline.lines
-    repos: dict[int, str] = {}
-    above: list[Section] = []
-    for section in outline.sections:  # a subsection is about its section's repo
-        above = [other for other in above if other.level < section.level]
-        repos[section.start] = repo_of(lines, section) or (repos[above[-1].start] if above else "")
-        above.append(section)
+    outline = pasted_outline(lines)
+    repos = _repos(outline)
+    day = iso_date(date)
+    found = []
     for block in outline.blocks():
-        memory = entries.entry(lines, block, "log")
-        lead = LEAD.match(memory.body)
-        if not lead or not re.search(r"\w", text := memory.body[lead.end() :]):
+        memory = entries.entry(outline.lines, block, "log")
+        time, stated_kind, text = _parts(memory.body)
+        if not re.search(r"\w", text):
             continue
-        repo = repos[block.section.start] if block.section else ""
-        title = "" if repo else memory.fields["section"]
-        kind = lead[2] or next((kind for kind, words in HEADINGS.items() if words.search(title)), "done")
-        fields = {"time": lead[1] or "", "kind": "done" if memory.status == "done" else kind.lower(), "text": text}
+        title = memory.fields["section"]
+        if block.section and repos[block.section.start]:
+            memory.repo = repos[block.section.start]
+            memory.heading = title = ""  # that of a repo's section is only the repo's name
+        kind = stated_kind or _kind_under(title)
+        is_ticked = memory.status == "done"
         found.append(
             memory.replace(
                 name=slug(text, 48),
                 description=shorten(f"{date}: {text}", entries.DESCRIPTION_WIDTH),
-                heading="" if repo else memory.heading,  # that of a repo's section is only its name
                 type="project",
                 # A session's line only names what it saved, and would crowd those very memories in recall.
-                status="done" if kind.lower() == SESSION else "active",
-                repo=repo,
+                status="done" if kind == SESSION else "active",
                 created=day,
                 modified=day,
-                fields={**memory.fields, **fields},
+                fields={**memory.fields, "time": time, "kind": "done" if is_ticked else kind, "text": text},
             )
         )
     return list(entries.keyed(found))
 
 
+def _repos(outline: Outline) -> dict[int, str]:
+    """The repo that each section is about, by its first line. A subsection is about its section's repo."""
+    repos: dict[int, str] = {}
+    above: list[Section] = []
+    for section in outline.sections:
+        above = [other for other in above if other.level < section.level]
+        repo = repo_of(outline.lines, section)
+        if above and not repo:
+            repo = repos[above[-1].start]
+        repos[section.start] = repo
+        above.append(section)
+    return repos
+
+
+def _parts(entry: str) -> tuple[str, str, str]:
+    """The time, the kind and the text of an entry. The first two may be empty."""
+    lead = LEAD.match(entry)
+    if not lead:
+        return "", "", entry
+    time, kind = lead.groups("")
+    return time, kind.lower(), entry[lead.end() :]
+
+
+def _kind_under(title: str) -> str:
+    for kind, words in HEADINGS.items():
+        if words.search(title):
+            return kind
+    return "done"
+
+
 def add(document: Document, time: str, kind: str, text: str, title: str, repo: str = "") -> str:
-    """A bullet in the repo's section or, with no repo, in the untagged section with this title."""
+    """Add a bullet to the repo's section or, with no repo, to the untagged section with this title."""
     outline = Outline(document.lines)
     text = f"{time} {kind.capitalize()}: {text}".lstrip()
     for section in outline.editable():
@@ -78,5 +104,5 @@ def add(document: Document, time: str, kind: str, text: str, title: str, repo: s
 
 def rewrite(document: Document, memory: Memory, text: str) -> None:
     """Put other words in an entry, keeping its time and kind."""
-    lead = LEAD.match(memory.body)
-    entries.rewrite(document, memory, (lead[0] if lead else "") + text)
+    _, _, old_text = _parts(memory.body)
+    entries.rewrite(document, memory, memory.body.removesuffix(old_text) + text)

@@ -9,6 +9,11 @@ from collections.abc import Sequence
 BOM = "\ufeff"
 
 
+def newline_of(text: str) -> str:
+    """The line ending for what is added to a settings file."""
+    return "\r\n" if "\r\n" in text else "\n"
+
+
 class Document:
     def __init__(self, text: str = "") -> None:
         self._bom = BOM if text.startswith(BOM) else ""
@@ -16,7 +21,9 @@ class Document:
         parts = re.split(r"(\r\n|\n|\r)", text.removeprefix(BOM))
         self.lines: list[str] = parts[0::2]
         self._ends: list[str] = parts[1::2]
-        self._newline = Counter(self._ends).most_common(1)[0][0] if self._ends else "\n"
+        self._newline = "\n"
+        if self._ends:
+            self._newline = Counter(self._ends).most_common(1)[0][0]
         if self.lines[-1]:
             self._ends.append("")
         else:
@@ -24,7 +31,7 @@ class Document:
 
     @property
     def text(self) -> str:
-        return self._bom + "".join(map(str.__add__, self.lines, self._ends))
+        return self._bom + "".join(line + end for line, end in zip(self.lines, self._ends, strict=False))
 
     @property
     def blank(self) -> bool:
@@ -41,7 +48,8 @@ class Document:
     def rearrange(self, lines: Sequence[int | str]) -> None:
         """Make these the file's lines. A number stands for that present line, which keeps its own ending."""
         ended = self.ends_in_newline
-        texts, ends = [], []
+        texts = []
+        ends = []
         for line in lines:
             if isinstance(line, int):
                 texts.append(self.lines[line])
@@ -49,14 +57,17 @@ class Document:
             else:
                 texts.append(line)
                 ends.append(self._newline)
-        self.lines, self._ends = texts, ends
+        self.lines = texts
+        self._ends = ends
         if not ended:
             self.drop_last_newline()
 
     def splice(self, start: int, end: int, lines: Sequence[str]) -> None:
         """Put `lines` in place of those from `start` up to `end`. New lines end as most of the file's do."""
         new = [part for line in lines for part in re.split(r"\r\n|\n|\r", line)]
-        ends = self._ends[start:end] if len(new) == end - start else [self._newline] * len(new)
+        ends = [self._newline] * len(new)
+        if len(new) == end - start:
+            ends = self._ends[start:end]
         if new and start == len(self.lines) and self._ends and not self._ends[-1]:
             self._ends[-1] = self._newline
         self.lines[start:end] = new
@@ -67,9 +78,11 @@ class Document:
 
     def insert_block(self, at: int, lines: Sequence[str]) -> None:
         """Insert with a blank line on either side, where there is not one already."""
-        before = [""] if at and self.lines[at - 1].strip() else []
-        after = [""] if at < len(self.lines) and self.lines[at].strip() else []
-        self.insert(at, [*before, *lines, *after])
+        if at and self.lines[at - 1].strip():
+            lines = ["", *lines]
+        if at < len(self.lines) and self.lines[at].strip():
+            lines = [*lines, ""]
+        self.insert(at, lines)
 
     def append_block(self, lines: Sequence[str]) -> None:
         self.insert_block(len(self.lines), lines)
@@ -84,4 +97,6 @@ class Document:
         """Replace the whole file, for formats that are not edited by the line. Plain newlines become the file's own."""
         new = Document(text)
         self.lines[:] = new.lines
-        self._ends = new._ends if "\r" in text else [end and self._newline for end in new._ends]
+        self._ends = new._ends
+        if "\r" not in text:
+            self._ends = [end.replace("\n", self._newline) for end in new._ends]

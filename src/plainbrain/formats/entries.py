@@ -9,14 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from plainbrain.core.folders import fingerprint
 from plainbrain.core.memory import Memory
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import BULLET, Block, Outline, Section, wikilinks
+from plainbrain.formats.outline import BULLET, Block, Outline, Section, indent_of, text_start, wikilinks
 from plainbrain.text import headings
+from plainbrain.text.date_words import ISO_DAY
 from plainbrain.text.dates import dates_in
-from plainbrain.text.fences import outside_code
+from plainbrain.text.fences import change_prose
 from plainbrain.text.phrasing import one_line, shorten, slug
 from plainbrain.text.words import content_words
 
-DATE = re.compile(r"\d{4}-\d\d-\d\d")
+DATE = re.compile(ISO_DAY)
 CHECKBOX = re.compile(r"\[([ xX])\]\s+")
 DESCRIPTION_WIDTH = 240
 TITLE_MATCH = 3  # the strength of one word shared with a section's heading
@@ -25,7 +26,7 @@ GENERAL = frozenset(content_words("conventions rules guidelines general notes pr
 VAGUE = GENERAL | frozenset(content_words("key code coding project repo development important other not always use"))
 INTRODUCING = frozenset(content_words("follow following below all"))
 # What we add to an entry, which is no part of its subject.
-ADDED = re.compile(r"\(confirmed [\d-]{10}\)|\d{4}-\d\d-\d\d|\(https://[^()\s]*\)")
+ADDED = re.compile(rf"\(confirmed [\d-]{{10}}\)|{ISO_DAY}|\(https://[^()\s]*\)")
 
 
 def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memory:
@@ -33,8 +34,12 @@ def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memor
     text = "\n".join(line.rstrip() for line in lines[block.start : block.end]).strip()
     if block.bullet:
         text = BULLET.sub("", text, count=1)
+    status = "active"
     box = CHECKBOX.match(text)
-    text = text[box.end() :] if box else text
+    if box:
+        text = text[box.end() :]
+        if box[1] != " ":
+            status = "done"
     title = block.section.title if block.section else ""
     dates = dates_in(text) or dates_in(title)
     return Memory(
@@ -46,7 +51,7 @@ def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memor
         description=shorten(text, DESCRIPTION_WIDTH),
         body=text,
         heading=block.heading,
-        status="done" if box and box[1] != " " else "active",
+        status=status,
         links=wikilinks(text),
         created=min(dates, default=""),
         fields={"section": title, **fields},
@@ -54,17 +59,23 @@ def entry(lines: Sequence[str], block: Block, form: str, **fields: str) -> Memor
 
 
 def keyed(memories: Iterable[Memory]) -> Iterator[Memory]:
-    """The same words twice in one file still get a key each."""
+    """Number the keys of entries that have the same words, so that each key is unique in its file."""
     seen: Counter[str] = Counter()
     for memory in memories:
         seen[memory.key] += 1
-        yield memory if seen[memory.key] == 1 else memory.replace(key=f"{memory.key}-{seen[memory.key]}")
+        count = seen[memory.key]
+        if count == 1:
+            yield memory
+        else:
+            yield memory.replace(key=f"{memory.key}-{count}")
 
 
 def read(lines: Sequence[str], form: str) -> list[Memory]:
     outline = Outline(lines)
-    paths = {"paths": outline.header.text("paths")} if outline.header.text("paths") else {}
-    found = (entry(lines, block, form, **paths) for block in outline.blocks())
+    fields = {}
+    if outline.header.text("paths"):
+        fields["paths"] = outline.header.text("paths")
+    found = (entry(lines, block, form, **fields) for block in outline.blocks())
     return list(keyed(memory for memory in found if _says_something(memory.body)))
 
 
@@ -75,23 +86,30 @@ def _says_something(text: str) -> bool:
 
 def inline(text: str) -> str:
     """A claim as one line that can open no comment and import no file, as `@path` would in a CLAUDE.md."""
-    parts = outside_code(one_line(text))
-    parts[::2] = [
-        re.sub(r"(?<![\w`])@[\w~./\\-]*[\w/]", r"`\g<0>`", part).replace("<!--", "&lt;!--") for part in parts[::2]
-    ]
-    return re.sub(r"^(?=#{1,6} |```|~~~|[-=_*]{3,}$)", r"\\", "".join(parts))
+
+    def harmless(prose: str) -> str:
+        prose = re.sub(r"(?<![\w`])@[\w~./\\-]*[\w/]", r"`\g<0>`", prose)
+        return prose.replace("<!--", "&lt;!--")
+
+    line = change_prose(one_line(text), harmless)
+    if re.match(r"#{1,6} |```|~~~|[-=_*]{3,}$", line):  # it would be a heading, a fence or a rule
+        return f"\\{line}"
+    return line
 
 
 def nested(text: str) -> list[str]:
     """A claim as a bullet's first line, then any steps and code, indented to stay inside that bullet."""
     lines = ["-", *text.strip().splitlines()]  # a first line of ours, so that `---` is not front matter
     roles = Outline(lines).roles
-    start = next((n for n in range(1, len(lines)) if roles[n] == "code" or BULLET.match(lines[n])), len(lines))
-    rest = (
-        line if role == "code" else line[: len(line) - len(line.lstrip())] + inline(line)
-        for line, role in zip(lines[start:], roles[start:], strict=True)
-    )
-    return [inline(" ".join(lines[1:start])), *(f"  {line}".rstrip() for line in rest)]
+    start = 1
+    while start < len(lines) and roles[start] != "code" and not BULLET.match(lines[start]):
+        start += 1
+    written = [inline(" ".join(lines[1:start]))]
+    for line, role in zip(lines[start:], roles[start:], strict=True):
+        if role != "code":
+            line = indent_of(line) + inline(line)
+        written.append(f"  {line}".rstrip())
+    return written
 
 
 def plain_sections(outline: Outline) -> list[Section]:
@@ -113,15 +131,20 @@ def nearest_section(outline: Outline, text: str) -> tuple[int, Section | None]:
 
     def is_in_reach(section: Section) -> bool:
         """False below a heading such as "Frontend", which would narrow a rule that does not mention it."""
-        titles = section.titles[1:] if _has_one_title(outline) else section.titles
-        return all(set(content_words(title)) <= wanted | VAGUE for title in titles[:-1])
+        above = section.titles[:-1]
+        if _has_one_title(outline):
+            above = above[1:]
+        return all(set(content_words(title)) <= wanted | VAGUE for title in above)
 
     sections = [section for section in sections if is_in_reach(section)]
     best = max(sections, key=strength, default=None)
     if best and strength(best):
         return strength(best), best
-    titles = ((section, set(content_words(section.title))) for section in sections)
-    return 0, next((section for section, words in titles if words & GENERAL and words <= VAGUE), None)
+    for section in sections:
+        words = set(content_words(section.title))
+        if words & GENERAL and words <= VAGUE:
+            return 0, section
+    return 0, None
 
 
 def _has_one_title(outline: Outline) -> bool:
@@ -139,15 +162,17 @@ def add_bullet(document: Document, outline: Outline, section: Section | None, *t
 
     A list with a lead-in such as "Never:" is passed over, since it would govern the new bullet too.
     """
-    start, end = (section.body, section.end) if section else (outline.header.end, len(document.lines))
+    start, end = outline.span_of(section)
     blocks = [block for block in outline.blocks() if start <= block.start < end]
     for at, block in enumerate(blocks):
         if _is_governed(block):
-            end = block.start if at == 0 else blocks[at - 1].start
+            end = blocks[max(at - 1, 0)].start  # the block before it is its lead-in
             break
     bullets = [block for block in blocks if block.bullet and block.start < end]
     bullets = [block for block in bullets if not outline.is_marked(block.start, block.end)]
-    style = BULLET.match(document.lines[bullets[-1].start]) if bullets else None
+    style = None
+    if bullets:
+        style = BULLET.match(document.lines[bullets[-1].start])
     if style and style[2] in "-*+":
         lines = [f"{style[1]}{style[2]} {text}" for text in texts]
         document.insert(bullets[-1].end, lines)
@@ -168,12 +193,12 @@ def _is_governed(block: Block) -> bool:
 def file_bullet(document: Document, text: str, heading: str) -> str:
     """Add a bullet under the nearest section, or under a new `heading` where none fits."""
     outline = Outline(document.lines)
-    section = nearest_section(outline, text)[1]
-    if not section:
-        shallow = (each for each in plain_sections(outline) if each.level <= 2)
-        section = next((each for each in shallow if each.title.lower() == heading.lower()), None)
-    if section:
-        return add_bullet(document, outline, section, text)
+    _, nearest = nearest_section(outline, text)
+    if nearest:
+        return add_bullet(document, outline, nearest, text)
+    for section in plain_sections(outline):
+        if section.level <= 2 and section.title.lower() == heading.lower():
+            return add_bullet(document, outline, section, text)
     append_section(document, outline, heading, [text])
     return f"- {text}"
 
@@ -189,14 +214,17 @@ def append_section(document: Document, outline: Outline, title: str, texts: Iter
 def rewrite(document: Document, memory: Memory, text: str) -> None:
     """Put other words in an entry's place, keeping its bullet and checkbox."""
     first = document.lines[memory.line - 1]
-    lead = bullet.end() if (bullet := BULLET.match(first)) else 0
-    lead = box.end() if (box := CHECKBOX.match(first, lead)) else lead
+    lead = text_start(first)
+    box = CHECKBOX.match(first, lead)
+    if box:
+        lead = box.end()
     document.splice(memory.line - 1, memory.end_line, [first[:lead] + text])
 
 
 def confirm(document: Document, memory: Memory, date: str) -> None:
     """Record that an entry was stated again, keeping only the latest such date."""
-    last, outline = memory.end_line - 1, Outline(document.lines)
+    last = memory.end_line - 1
+    outline = Outline(document.lines)
     if date not in memory.body and outline.roles[last] == "text" and not outline.marked[last]:
-        bare = re.sub(rf" \(confirmed {DATE.pattern}\)$", "", document.lines[last].rstrip())
+        bare = re.sub(rf" \(confirmed {ISO_DAY}\)$", "", document.lines[last].rstrip())
         document.splice(last, last + 1, [f"{bare} (confirmed {date})"])

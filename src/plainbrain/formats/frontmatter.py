@@ -10,9 +10,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 
+from plainbrain.core.record import Record
 from plainbrain.errors import BadInput
 from plainbrain.formats.document import Document
 
@@ -21,10 +21,11 @@ Value = str | list[str]
 KEY = re.compile(r"([ \t]*)([\w-]+|\"[\w-]+\")[ \t]*:(?:[ \t]+|$|(?=[\"'\[]))(.*)")
 MOST_BRACKETS = 100  # YAML takes quadratic time over deep nesting
 TEXT_KEYS = ("name", "description", "title")
+# One `key: value` of a mapping that is written on one line, in braces.
+INLINE_FIELD = r"[\"']?([\w-]{1,60})[\"']?:\s*[\"']?([^,}\"']*)"
 
 
-@dataclass
-class Field:
+class Field(Record):
     key: str  # as the file spells it
     start: int
     end: int
@@ -32,14 +33,15 @@ class Field:
     value: Value = ""
 
 
-@dataclass
-class Header:
+class Header(Record):
     end: int = 0  # the first line of the body; 0 where there is no front matter
-    fields: dict[str, Field] = field(default_factory=dict)  # by lower-case key, those under `metadata` included
+    fields: dict[str, Field] = {}  # by lower-case key, those under `metadata` included
     nested: Field | None = None  # the last field under `metadata`
 
     def text(self, key: str) -> str:
-        value = self.fields[key].value if key in self.fields else ""
+        if key not in self.fields:
+            return ""
+        value = self.fields[key].value
         return value if isinstance(value, str) else ", ".join(value)
 
     def word(self, key: str) -> str:
@@ -47,68 +49,96 @@ class Header:
         return self.text(key).partition(" #")[0].strip("\"' ").lower()
 
     def items(self, key: str) -> tuple[str, ...]:
-        return tuple(filter(None, (item.strip() for item in self.text(key).split(","))))
+        items = [item.strip() for item in self.text(key).split(",")]
+        return tuple(item for item in items if item)
 
 
 def _value(key: str, first: str, rest: Sequence[str]) -> Value:
     """`first` is what follows the key on its line, and `rest` the lines that continue it."""
     more = [line.strip() for line in rest if line.strip() and not line.startswith("#")]
-    raw = " ".join(filter(None, [first, *more]))
+    raw = " ".join([first, *more]).lstrip(" ")
     if re.fullmatch(r'"[^"\\]*"', raw):
         return raw[1:-1]
-    is_list = key not in TEXT_KEYS and raw.startswith(("[", "- ")) and not raw.startswith(("[[", "[redacted"))
-    is_list = is_list and raw.count("[") + raw.count("{") <= MOST_BRACKETS
-    if is_list or raw.startswith(("'", '"')) or re.fullmatch(r"[|>][+\-\d]*", first):
-        import yaml
-
-        try:
-            parsed = yaml.load("\n".join([f"value: {first}", *(f" {line}" for line in rest)]), yaml.BaseLoader)["value"]
-        except (yaml.YAMLError, RecursionError):
-            parsed = None
-        if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):
-            return parsed
-        if isinstance(parsed, str) and (first[:1] in "|>" or raw[-1] == raw[0]):
-            # A JSON writer spells an emoji as two surrogates, which YAML leaves unpaired.
-            return parsed.strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        if len(raw) > 1 and raw[0] == raw[-1] and raw[0] in "'\"":
-            return raw[1:-1]
+    is_quoted = raw.startswith(("'", '"'))
+    is_folded = re.fullmatch(r"[|>][+\-\d]*", first)
+    if not (is_quoted or is_folded or _is_list(key, raw)):
+        return raw
+    parsed = _read_yaml(first, rest)
+    if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):
+        return parsed
+    if isinstance(parsed, str) and (first[:1] in "|>" or raw[-1] == raw[0]):
+        # A JSON writer spells an emoji as two surrogates, which YAML leaves unpaired.
+        return parsed.strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if is_quoted and len(raw) > 1 and raw[0] == raw[-1]:
+        return raw[1:-1]
     return raw
 
 
+def _is_list(key: str, raw: str) -> bool:
+    if key in TEXT_KEYS or raw.startswith(("[[", "[redacted")):
+        return False
+    return raw.startswith(("[", "- ")) and raw.count("[") + raw.count("{") <= MOST_BRACKETS
+
+
+def _read_yaml(first: str, rest: Sequence[str]) -> object:
+    import yaml
+
+    lines = [f"value: {first}", *(f" {line}" for line in rest)]
+    try:
+        return yaml.load("\n".join(lines), yaml.BaseLoader)["value"]
+    except (yaml.YAMLError, RecursionError):
+        return None
+
+
+def _first_text(lines: Sequence[str]) -> int:
+    """The first line that is not blank."""
+    return next((n for n, line in enumerate(lines) if line.strip()), 0)
+
+
+def _fields(lines: Sequence[str], start: int, end: int) -> list[tuple[Field, str]]:
+    """The fields among these lines, still without values, each with what follows the key on its line."""
+    found = []
+    last = None
+    for n in range(start, end):
+        match = KEY.fullmatch(lines[n])
+        # A line that is indented further continues the last value, unless that is `metadata`.
+        if match and (not last or len(match[1]) <= len(last.indent) or last.key.lower() == "metadata"):
+            last = Field(key=match[2].strip('"'), start=n, end=n + 1, indent=match[1])
+            found.append((last, match[3].strip()))
+        elif last and lines[n].strip() and not lines[n].startswith("#"):
+            last.end = n + 1
+    return found
+
+
 def parse(lines: Sequence[str]) -> Header:
-    start = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    start = _first_text(lines)
     if not lines or lines[start].strip() != "---":
         return Header()
     close = next((n for n in range(start + 1, len(lines)) if lines[n].rstrip() in ("---", "...")), 0)
-    found: list[tuple[Field, str, bool]] = []
-    in_metadata = False
-    for n in range(start + 1, close):
-        match, last = KEY.fullmatch(lines[n]), found[-1][0] if found else None
-        opens_metadata = last and last.key.lower() == "metadata"
-        if match and (not last or len(match[1]) <= len(last.indent) or opens_metadata):
-            in_metadata = bool(last and len(match[1]) > len(found[0][0].indent))
-            found.append((Field(match[2].strip('"'), n, n + 1, match[1]), match[3].strip(), in_metadata))
-        elif last and lines[n].strip() and not lines[n].startswith("#"):
-            last.end = n + 1
-    if not found and any(map(str.strip, lines[start + 1 : close] if close else ["no closing line"])):
-        return Header()  # a horizontal rule
+    if not close:
+        return Header()
+    found = _fields(lines, start + 1, close)
+    if not found and any(line.strip() for line in lines[start + 1 : close]):
+        return Header()  # prose between two horizontal rules
     header = Header(end=close + 1)
-    for entry, first, nested in found:
-        key = entry.key.lower()
-        entry.value = _value(key, first, lines[entry.start + 1 : entry.end])
-        if nested:
-            header.nested = entry
+    for field, first in found:
+        key = field.key.lower()
+        field.value = _value(key, first, lines[field.start + 1 : field.end])
+        is_nested = len(field.indent) > len(found[0][0].indent)
+        if is_nested:
+            header.nested = field
         if key == "metadata" and first.startswith("{"):
-            for name, value in re.findall(r"[\"']?([\w-]{1,60})[\"']?:\s*[\"']?([^,}\"']*)", first):
-                header.fields.setdefault(name.lower(), Field(name, close, close, entry.indent, value.strip()))
-        elif key != "metadata" and (not nested or key not in header.fields):
-            header.fields[key] = entry
+            for name, value in re.findall(INLINE_FIELD, first):
+                inline = Field(key=name, start=close, end=close, indent=field.indent, value=value.strip())
+                header.fields.setdefault(name.lower(), inline)
+        elif key != "metadata" and (not is_nested or key not in header.fields):
+            header.fields[key] = field
     return header
 
 
 def is_unclosed(lines: Sequence[str]) -> bool:
     """True if the text opens with `---` and a field, but no line closes them before its prose begins."""
-    start = next((n for n, line in enumerate(lines) if line.strip()), 0)
+    start = _first_text(lines)
     if len(lines) < start + 2 or lines[start].strip() != "---" or not _is_plain_field(lines[start + 1]):
         return False
     end = parse(lines).end
@@ -131,7 +161,7 @@ def _is_plain_field(line: str) -> bool:
 
 def closing_line(lines: Sequence[str]) -> int | None:
     """Where an unclosed header ends: at its first blank line, if only fields stand above that and none below."""
-    start = next(n for n, line in enumerate(lines) if line.strip())
+    start = _first_text(lines)
     end = next((n for n in range(start, len(lines)) if not lines[n].strip()), len(lines))
     for line in lines[start + 1 : end]:
         if not _is_plain_field(line) and not line.startswith((" ", "\t")):
@@ -179,10 +209,13 @@ def update(document: Document, changes: Mapping[str, Value | None]) -> None:
         document.insert(0, ["---", "---", ""])
     for key, value in changes.items():
         header = parse(document.lines)
-        if old := header.fields.get(key.lower()):
-            lines = [] if value is None else [f"{old.indent}{old.key}: {scalar(value)}"]
-            document.splice(old.start, old.end, lines)
-        elif value is not None and header.nested and key not in TEXT_KEYS:
+        old = header.fields.get(key.lower())
+        if value is None:
+            if old:
+                document.splice(old.start, old.end, [])
+        elif old:
+            document.splice(old.start, old.end, [f"{old.indent}{old.key}: {scalar(value)}"])
+        elif header.nested and key not in TEXT_KEYS:
             document.insert(header.nested.end, [f"{header.nested.indent}{key}: {scalar(value)}"])
-        elif value is not None:
+        else:
             document.insert(header.end - 1, [f"{key}: {scalar(value)}"])

@@ -13,7 +13,7 @@ from plainbrain.core.memory import Memory
 from plainbrain.core.scrub import scrub
 from plainbrain.formats import entries
 from plainbrain.formats.document import Document
-from plainbrain.formats.outline import BULLET, Outline
+from plainbrain.formats.outline import BULLET, Outline, indent_of
 from plainbrain.text import headings
 from plainbrain.text.dates import ANCHOR, shortened_with_anchor
 from plainbrain.text.phrasing import shorten, slug
@@ -37,24 +37,30 @@ def folded(file: str) -> str:
 def targets(line: str) -> list[str]:
     """The files that a line points to, relative to the index."""
     found = [unquote(match[1] or match[2]) for match in LINK.finditer(line)]
-    if not found and (bare := BARE.match(line)):
+    bare = BARE.match(line)
+    if bare and not found:
         found = [bare[1]]
     return [posixpath.normpath(target) for target in found]
 
 
 def links(lines: Sequence[str]) -> dict[int, list[str]]:
+    """The files that each line of text points to, by the line's index. Lines that point nowhere are left out."""
+    found = {n: targets(line) for n, line in _text_lines(lines)}
+    return {n: files for n, files in found.items() if files}
+
+
+def _text_lines(lines: Sequence[str]) -> list[tuple[int, str]]:
     roles = Outline(lines).roles
-    return {n: found for n, line in enumerate(lines) if roles[n] == "text" and (found := targets(line))}
+    return [(n, line) for n, line in enumerate(lines) if roles[n] == "text"]
 
 
 def _pointers(lines: Sequence[str]) -> dict[int, list[str]]:
     """`links`, and the lines that begin with a [[link]]."""
-    roles = Outline(lines).roles
-    wiki = ((n, WIKI.match(line)) for n, line in enumerate(lines) if roles[n] == "text")
     found = links(lines)
-    for n, match in wiki:
-        if match:
-            found.setdefault(n, []).append(f"{match[1].removesuffix('.md')}.md")
+    for n, line in _text_lines(lines):
+        wiki = WIKI.match(line)
+        if wiki:
+            found.setdefault(n, []).append(f"{wiki[1].removesuffix('.md')}.md")
     return found
 
 
@@ -65,11 +71,18 @@ def listed(lines: Sequence[str]) -> set[str]:
 def read(lines: Sequence[str]) -> list[Memory]:
     """The facts that stand in the index itself. A line that only points to a note beside it is not one."""
     pointers = {n for n, found in links(lines).items() if not all(target.startswith("../") for target in found)}
-    return entries.read(["" if n in pointers or WIKI.match(line) else line for n, line in enumerate(lines)], "fact")
+    facts = list(lines)
+    for n, line in enumerate(lines):
+        if n in pointers or WIKI.match(line):
+            facts[n] = ""
+    return entries.read(facts, "fact")
 
 
 def line_for(name: str, file: str, description: str) -> str:
-    title = name if " " in name else re.sub(r"[-_]+", " ", name).capitalize()
+    """A note's line in the index, without the bullet."""
+    title = name
+    if " " not in name:
+        title = re.sub(r"[-_]+", " ", name).capitalize()
     words = ANCHOR.sub("", description)
     if name.startswith(slug(words)) and "[redacted" not in words:  # a slug has lost case and stops
         title = shorten(words, 50).rstrip(".")
@@ -86,10 +99,10 @@ def add(document: Document, type: str, texts: Iterable[str]) -> None:
     outline = Outline(document.lines)
     by_title = {section.title.lower().rstrip("s"): section for section in entries.plain_sections(outline)}
     is_grouped = any(heading.lower() in by_title for heading in HEADINGS)
-    last_titles = outline.sections[-1].titles if outline.sections else ()
+    ends_governed = any(headings.changes_meaning(" ".join(last.titles)) for last in outline.sections[-1:])
     if type in by_title:
         entries.add_bullet(document, outline, by_title[type], *texts)
-    elif is_grouped or headings.changes_meaning(" ".join(last_titles)):
+    elif is_grouped or ends_governed:
         entries.append_section(document, outline, entries.inline(type).capitalize(), texts)
     else:
         entries.add_bullet(document, outline, None, *texts)
@@ -106,7 +119,9 @@ def unlist(document: Document, files: Collection[str]) -> None:
 
 def _replace(document: Document, files: Collection[str], text: str | None) -> bool:
     """A link that is part of other writing is only unlinked, and its words stay."""
-    marked, lines, pointers = Outline(document.lines).marked, document.lines, _pointers(document.lines)
+    lines = document.lines
+    marked = Outline(lines).marked
+    pointers = _pointers(lines)
     linked = set().union(*pointers.values())
     misspelt = {folded(file) for file in files if file not in linked}
     going = {*files, *(target for target in linked if folded(target) in misspelt)}
@@ -116,14 +131,22 @@ def _replace(document: Document, files: Collection[str], text: str | None) -> bo
             continue
         bullet = BULLET.match(lines[n].lstrip())
         if not bullet or not going.issuperset(found):
-            unlinked = ANY_LINK.sub(lambda link: link[0] if going.isdisjoint(targets(link[0])) else link[1], lines[n])
-            document.splice(n, n + 1, [unlinked])
+            document.splice(n, n + 1, [_unlinked(lines[n], going)])
         elif text is None or rewritten:
             document.remove(n, n + 1)
         else:
-            document.splice(n, n + 1, [lines[n][: len(lines[n]) - len(lines[n].lstrip()) + bullet.end()] + text])
+            document.splice(n, n + 1, [indent_of(lines[n]) + bullet[0] + text])
             rewritten = True
     return rewritten
+
+
+def _unlinked(line: str, files: set[str]) -> str:
+    def words_of(link: re.Match[str]) -> str:
+        if files.isdisjoint(targets(link[0])):
+            return link[0]
+        return link[1]
+
+    return ANY_LINK.sub(words_of, line)
 
 
 def too_long(document: Document) -> bool:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from plainbrain.core.memory import Memory
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline, wikilinks
 from plainbrain.text.dates import iso_date
-from plainbrain.text.fences import outside_code
+from plainbrain.text.fences import change_prose
 from plainbrain.text.phrasing import one_line, shorten
 
 VERSION = "1"  # written as `metadata.plainbrain`, which also tells our notes from others'
@@ -48,34 +49,37 @@ def render(
     name: str, description: str, body: str, metadata: Mapping[str, frontmatter.Value], flat: bool = False
 ) -> str:
     """`flat` is for Obsidian, which shows nested properties as raw JSON."""
+    lines = ["---", f"name: {frontmatter.scalar(name)}", f"description: {frontmatter.scalar(description, quoted=True)}"]
+    indent = ""
+    if not flat:
+        lines.append("metadata:")
+        indent = "  "
     fields = {"node_type": "memory", **metadata, "plainbrain": VERSION}
-    return "\n".join(
-        [
-            "---",
-            f"name: {frontmatter.scalar(name)}",
-            f"description: {frontmatter.scalar(description, quoted=True)}",
-            *([] if flat else ["metadata:"]),
-            *(f"{'' if flat else '  '}{key}: {frontmatter.scalar(value)}" for key, value in fields.items() if value),
-            "---",
-            "",
-            f"{body}\n",
-        ]
-    )
+    for key, value in fields.items():
+        if value:
+            lines.append(f"{indent}{key}: {frontmatter.scalar(value)}")
+    return "\n".join([*lines, "---", "", f"{body}\n"])
 
 
 def compose(fact: str, why: str, how_to_apply: str = "", related: Sequence[str] = ()) -> str:
+    """The body of a note."""
     parts = [fact, f"**Why:** {why}"]
-    if how_to_apply:
-        parts.append("**How to apply:**" + ("\n" if how_to_apply.startswith("- ") else " ") + how_to_apply)
+    if how_to_apply.startswith("- "):
+        parts.append(f"**How to apply:**\n{how_to_apply}")
+    elif how_to_apply:
+        parts.append(f"**How to apply:** {how_to_apply}")
     if related:
-        parts.append("Related: " + ", ".join(f"{type} [[{name}]]".lstrip() for type, name in map(split_link, related)))
+        links = [f"{type} [[{name}]]".lstrip() for type, name in map(split_link, related)]
+        parts.append(f"Related: {', '.join(links)}")
     return "\n\n".join(parts)
 
 
 def split_link(link: str) -> tuple[str, str]:
     """The type and the name in `depends-on:NAME`. A bare name has no type."""
     type, colon, name = link.partition(":")
-    return (type.lower(), name.strip()) if colon and type.lower() in LINK_TYPES else ("", link)
+    if colon and type.lower() in LINK_TYPES:
+        return type.lower(), name.strip()
+    return "", link
 
 
 def typed_links(body: str) -> list[tuple[str, str]]:
@@ -86,39 +90,54 @@ def by_file_name(text: str, file_called: Callable[[str], str]) -> str:
     """Point each [[link]] at its target's file name, the only one Obsidian resolves. The old name is its label."""
 
     def link(found: re.Match[str]) -> str:
-        name, heading, label = found[1], found[2] or "", found[3]
+        name, heading, label = found.groups("")
         file = file_called(name.strip())
-        same = not file or file.lower() == name.lower().removesuffix(".md").rpartition("/")[2]
-        return found[0] if same else f"[[{file}{heading}{label or f'|{name}'}]]"
+        named_file = name.lower().removesuffix(".md").rpartition("/")[2]
+        if not file or file.lower() == named_file:
+            return found[0]
+        label = label or f"|{name}"
+        return f"[[{file}{heading}{label}]]"
 
-    parts = outside_code(text) if "[[" in text else [text]
+    if "[[" not in text:
+        return text
     pattern = r"\[\[([^\[\]|#\n]{1,200})(#[^\[\]|\n]{0,200})?(\|[^\[\]\n]{0,200})?\]\]"
-    parts[::2] = [re.sub(pattern, link, part) for part in parts[::2]]
-    return "".join(parts)
+    return change_prose(text, lambda prose: re.sub(pattern, link, prose))
 
 
 def flatten(document: Document) -> None:
     """Lift what stands under `metadata` to the top level, unless a key would then be there twice."""
-    header, lines = frontmatter.parse(document.lines), document.lines
+    lines = document.lines
+    header = frontmatter.parse(lines)
     start = next((n for n in range(header.end) if lines[n].rstrip().lower() == "metadata:"), 0)
-    if start and header.nested:
-        lifted = [line.removeprefix(header.nested.indent) for line in lines[start + 1 : header.nested.end]]
-        whole = [*lines[:start], *lifted, *lines[header.nested.end : header.end]]
-        keys = [found[2].lower() for line in whole if (found := frontmatter.KEY.fullmatch(line)) and not found[1]]
-        if len(keys) == len(set(keys)):
-            document.splice(start, header.nested.end, lifted)
+    if not start or not header.nested:
+        return
+    end = header.nested.end
+    lifted = [line.removeprefix(header.nested.indent) for line in lines[start + 1 : end]]
+    keys = []
+    for line in [*lines[:start], *lifted, *lines[end : header.end]]:
+        field = frontmatter.KEY.fullmatch(line)
+        if field and not field[1]:
+            keys.append(field[2].lower())
+    if len(keys) == len(set(keys)):
+        document.splice(start, end, lifted)
 
 
 def add_dated_line(document: Document, line: str, label: str = "Why") -> None:
     """Add a bullet at the end of what stands under a bold label, or at the end of the note."""
-    outline, lines = Outline(document.lines), document.lines
+    lines = document.lines
+    outline = Outline(lines)
     own = [n for n, role in enumerate(outline.roles) if role in ("text", "heading") and not outline.marked[n]]
     stops = [n for n in own if outline.roles[n] == "heading" or LABEL.match(lines[n])]
-    start = next((n for n in stops if lines[n].lower().startswith(f"**{label.lower()}")), None)
-    end = next((n for n in stops if start is not None and n > start), len(lines))
-    at = outline.after_text(outline.header.end if start is None else start, end)
-    if start is not None or (lines[at - 1 : at] and lines[at - 1].startswith("- ")):
-        document.insert(at, [f"- {line}", *([""] if at == end < len(lines) else [])])
+    for start, end in pairwise([*stops, len(lines)]):
+        if lines[start].lower().startswith(f"**{label.lower()}"):
+            at = outline.after_text(start, end)
+            if at == end < len(lines):  # the next label follows at once, and must not become part of the bullet
+                document.insert(at, [""])
+            document.insert(at, [f"- {line}"])
+            return
+    at = outline.after_text(outline.header.end, len(lines))
+    if at and lines[at - 1].startswith("- "):
+        document.insert(at, [f"- {line}"])
     else:
         document.insert_block(at, [f"- {line}"])
 
@@ -126,6 +145,8 @@ def add_dated_line(document: Document, line: str, label: str = "Why") -> None:
 def touch(document: Document, timestamp: str) -> None:
     """Refresh `modified`, as a plain date where the file keeps plain dates."""
     header = frontmatter.parse(document.lines)
-    if header.end:
-        dated = len(header.text("modified")) == len("2026-01-02")
-        frontmatter.update(document, {"modified": timestamp[:10] if dated else timestamp})
+    if not header.end:
+        return
+    if len(header.text("modified")) == len("2026-01-02"):
+        timestamp = timestamp[:10]
+    frontmatter.update(document, {"modified": timestamp})

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from plainbrain.core.record import Record
 from plainbrain.core.scrub import private
 from plainbrain.formats import frontmatter
 from plainbrain.text import headings
-from plainbrain.text.fences import outside_code
+from plainbrain.text.fences import Fences, outside_code
 
 BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t\xa0]+")  # text pasted from a page has no-break spaces
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
@@ -21,8 +21,7 @@ OPENS = re.compile(r"(?i)(?<![a-z])(begin|start)(?![a-z])")
 CLOSES = re.compile(r"(?i)(?<![a-z])(end|stop)(?![a-z])|<!--\s*/")
 
 
-@dataclass
-class Section:
+class Section(Record, kw_only=False):
     title: str
     level: int
     start: int  # the heading's line
@@ -31,8 +30,7 @@ class Section:
     titles: tuple[str, ...] = ()  # of the sections that it lies in, then its own
 
 
-@dataclass
-class Block:
+class Block(Record, kw_only=False):
     """A bullet with all that is nested in it, or a paragraph with the code that follows it."""
 
     start: int
@@ -44,8 +42,9 @@ class Block:
 
     @property
     def heading(self) -> str:
-        titles = self.section.titles if self.section else ()
-        return headings.joined([*titles, *self.lead_ins])
+        if not self.section:
+            return headings.joined(self.lead_ins)
+        return headings.joined([*self.section.titles, *self.lead_ins])
 
 
 class Outline:
@@ -57,21 +56,16 @@ class Outline:
         # Lines that are not ours to edit: between another tool's markers, or in a private passage.
         self.marked = _private_passages(lines)
         self.sections: list[Section] = []
-        self._closings: dict[str, int] = {}  # the last answer for each pattern, so no line is searched twice
-        opened: list[int] = []
-        outermost: list[tuple[int, int]] = []
-        while (n := len(self.roles)) < len(lines):
-            role, end = self._role(n)
-            self.roles += [role] * (end - n)
-            if role == "comment" and end == n + 1:
-                if opened and CLOSES.search(lines[n]) and not re.match(r"(?i)\s*<!--\s*(begin|start)\b", lines[n]):
-                    start = opened.pop()
-                    while outermost and outermost[-1][0] > start:
-                        outermost.pop()
-                    outermost.append((start, end))
-                elif OPENS.search(lines[n]):
-                    opened.append(n)
-        for start, end in outermost:
+        self._fences = Fences(lines)
+        self._comment_end: int | None = None  # the last that was found, so that no line is searched twice
+        comments = []
+        while len(self.roles) < len(lines):
+            start = len(self.roles)
+            role, end = self._read_from(start)
+            self.roles += [role] * (end - start)
+            if role == "comment" and end == start + 1:
+                comments.append(start)
+        for start, end in _marked_blocks(lines, comments):
             self.marked[start:end] = [True] * (end - start)
         for section, following in pairwise(self.sections):
             section.end = following.start
@@ -84,38 +78,57 @@ class Outline:
             enclosing.append(section)
             section.titles = tuple(each.title for each in enclosing)
 
-    def _role(self, n: int) -> tuple[str, int]:
-        lines, line = self.lines, self.lines[n].strip()
+    def _read_from(self, n: int) -> tuple[str, int]:
+        """The role of what starts at line `n`, and the line after it. A heading is added to `sections`."""
+        line = self.lines[n].strip()
         if not line:
             return "blank", n + 1
-        if (fence := FENCE.match(line)) and (end := self._closing(n + 1, rf"^\s*{fence[1]}+\s*$")):
+        end = self._fences.end_of(n)
+        if end:
             return "code", end
-        if line.startswith("<!--") and (end := self._closing(n, "-->")):
-            return ("comment", end) if lines[end - 1].rstrip().endswith("-->") else ("text", n + 1)
-        if heading := HEADING.match(lines[n]):
-            title = heading[2].strip()
-            title = bare.strip() if (bare := title.rstrip("#")).endswith(" ") else title
-            self.sections.append(Section(title, len(heading[1]), n, n + 1, len(lines)))
-            return "heading", n + 1
+        end = self._end_of_comment(n)
+        if end and self.lines[end - 1].rstrip().endswith("-->"):
+            return "comment", end
+        if end:
+            return "text", n + 1
         if RULE.fullmatch(line) or LINK_DEFINITION.fullmatch(line):
             return "rule", n + 1
-        alone = (not n or self.roles[-1] != "text") and not BULLET.match(line)
-        if alone and n + 1 < len(lines) and re.fullmatch(r"={3,}|-{3,}", under := lines[n + 1].strip()):
-            self.sections.append(Section(line, 1 if under[0] == "=" else 2, n, n + 2, len(lines)))
-            return "heading", n + 2
+        section = self._hashed_heading(n) or self._underlined_heading(n)
+        if section:
+            self.sections.append(section)
+            return "heading", section.body
         return "text", n + 1
 
-    def _closing(self, start: int, pattern: str) -> int:
-        """The line after the one that closes a fence or comment. One that never closes is mere text."""
-        end = self._closings.get(pattern)
-        if end is None or 0 < end <= start:
-            closes = re.compile(pattern).search
-            end = self._closings[pattern] = next(
-                (n + 1 for n in range(start, len(self.lines)) if closes(self.lines[n])), 0
-            )
-        return end
+    def _end_of_comment(self, start: int) -> int:
+        """The line after the comment that line `start` opens, or 0. One that is never closed is only text."""
+        if not self.lines[start].lstrip().startswith("<!--"):
+            return 0
+        if self._comment_end is None or 0 < self._comment_end <= start:
+            ends = (n + 1 for n in range(start, len(self.lines)) if "-->" in self.lines[n])
+            self._comment_end = next(ends, 0)
+        return self._comment_end
+
+    def _hashed_heading(self, n: int) -> Section | None:
+        found = HEADING.match(self.lines[n])
+        if not found:
+            return None
+        title = found[2].strip()
+        if title.rstrip("#").endswith(" "):  # as in `## Title ##`
+            title = title.rstrip("#").strip()
+        return Section(title=title, level=len(found[1]), start=n, body=n + 1, end=len(self.lines))
+
+    def _underlined_heading(self, n: int) -> Section | None:
+        title = self.lines[n].strip()
+        if self.roles[-1:] == ["text"] or n + 1 == len(self.lines) or BULLET.match(title):
+            return None
+        underline = self.lines[n + 1].strip()
+        if not re.fullmatch(r"={3,}|-{3,}", underline):
+            return None
+        level = 1 if underline[0] == "=" else 2
+        return Section(title=title, level=level, start=n, body=n + 2, end=len(self.lines))
 
     def blocks(self) -> Iterator[Block]:
+        """Each bullet and paragraph, with the lead-ins that govern it."""
         for _, group in groupby(self._bare_blocks(), key=lambda block: id(block.section)):
             blocks = list(group)
             self._give_lead_ins(blocks)
@@ -133,16 +146,19 @@ class Outline:
             text = self._text_of(block)
             first_line = self.lines[block.start]
             if block.bullet:
-                block.lead_ins = tuple(filter(None, (title, paragraph)))
+                block.lead_ins = _given(title, paragraph)
             elif headings.is_bold_title(text) or headings.is_opening_tag(first_line):
                 title = first_line
                 paragraph = ""
-                block.lead_ins = (title,) if block.end > block.start + 1 else ()
+                if block.end > block.start + 1:
+                    block.lead_ins = (title,)
             else:
-                is_announced = headings.announces(paragraph) and not follows_list
-                block.lead_ins = tuple(filter(None, (title, paragraph if is_announced else "")))
-                is_prose = "code" not in self.roles[block.start : block.end]
-                paragraph = text if is_prose and headings.leads_into_list(text) else ""
+                if follows_list or not headings.announces(paragraph):
+                    paragraph = ""
+                block.lead_ins = _given(title, paragraph)
+                paragraph = ""
+                if "code" not in self.roles[block.start : block.end] and headings.leads_into_list(text):
+                    paragraph = text
             if headings.is_opening_tag(title) and text.rstrip().endswith(f"</{title.strip()[1:]}"):
                 title = paragraph = ""
             follows_list = block.bullet
@@ -159,24 +175,29 @@ class Outline:
                 afterword = text if headings.is_afterword(text) else ""
 
     def _bare_blocks(self) -> Iterator[Block]:
-        sections, section = iter(self.sections), None
-        block: Block | None = None
-        depth = 0
+        sections = {section.start: section for section in self.sections}
+        section = None
+        block = None
+        block_indent = 0
         for n, (line, role) in enumerate(zip(self.lines, self.roles, strict=True)):
             if role == "blank":
                 continue
-            bullet = BULLET.match(line) if role == "text" else None
+            is_content = role in ("text", "code")
+            is_bullet = role == "text" and bool(BULLET.match(line))
             indent = len(line) - len(line.lstrip()) + 3 * line.startswith("\t")
-            if block and role in ("text", "code"):
-                nested = block.bullet and indent > depth + 1
-                if nested or role == "code" or (block.end == n and not bullet):
+            if block and is_content:
+                is_nested = block.bullet and indent > block_indent + 1
+                runs_on = block.end == n and not is_bullet
+                if is_nested or runs_on or role == "code":
                     block.end = n + 1
                     continue
             if block:
                 yield block
-            block, depth = Block(n, n + 1, section, bool(bullet)) if role in ("text", "code") else None, indent
-            if role == "heading" and (not section or n >= section.body):
-                section = next(sections)
+                block = None
+            if is_content:
+                block = Block(n, n + 1, section, is_bullet)
+                block_indent = indent
+            section = sections.get(n, section)
         if block:
             yield block
 
@@ -188,13 +209,30 @@ class Outline:
 
     def close(self, section: Section) -> int:
         """Where a section ends, its subsections included."""
-        later = (other for other in self.sections if other.start > section.start and other.level <= section.level)
-        return next((other.start for other in later), len(self.lines))
+        for other in self.sections:
+            if other.start > section.start and other.level <= section.level:
+                return other.start
+        return len(self.lines)
 
     def after_text(self, start: int, end: int) -> int:
         """Where text added to these lines belongs: after the last of their own, before trailing rules and markers."""
-        own = (n + 1 for n in reversed(range(start, end)) if self.roles[n] in ("text", "code") and not self.marked[n])
-        return next(own, start)
+        for n in reversed(range(start, end)):
+            if self.roles[n] in ("text", "code") and not self.marked[n]:
+                return n + 1
+        return start
+
+    def span_of(self, section: Section | None) -> tuple[int, int]:
+        """The start and end of a section's own lines. No section stands for the whole file below its front matter."""
+        if section:
+            return section.body, section.end
+        return self.header.end, len(self.lines)
+
+    def title(self) -> Section | None:
+        """The top-level heading with which the file opens, if it has one."""
+        for section in self.editable()[:1]:
+            if section.level == 1:
+                return section
+        return None
 
     def before_block(self, line: int) -> int:
         """`line`, or the start of the marked block that it is in."""
@@ -203,20 +241,54 @@ class Outline:
         return line
 
 
+def _given(*texts: str) -> tuple[str, ...]:
+    return tuple(text for text in texts if text)
+
+
+def _marked_blocks(lines: Sequence[str], comments: list[int]) -> list[tuple[int, int]]:
+    """The start and end of each outermost pair of comments such as `<!-- BEGIN x -->` and `<!-- END x -->`."""
+    opened: list[int] = []
+    blocks: list[tuple[int, int]] = []
+    for n in comments:
+        is_closing = CLOSES.search(lines[n]) and not re.match(r"(?i)\s*<!--\s*(begin|start)\b", lines[n])
+        if opened and is_closing:
+            start = opened.pop()
+            while blocks and blocks[-1][0] > start:
+                blocks.pop()
+            blocks.append((start, n + 1))
+        elif OPENS.search(lines[n]):
+            opened.append(n)
+    return blocks
+
+
 def _private_passages(lines: Sequence[str]) -> list[bool]:
     """The lines of private spans that cross a line end. Removing one of them could make the others public."""
-    text, inside = "\n".join([*lines, ""]), [False] * len(lines)
-    line = position = 0
+    text = "\n".join([*lines, ""])
+    inside = [False] * len(lines)
+    last = position = 0
     for start, end in private.spans(text):
-        first = line + text.count("\n", position, start)
-        line, position = first + text.count("\n", start, end), end
-        if line > first:
-            inside[first : line + 1] = [True] * (min(line + 1, len(lines)) - first)
+        first = last + text.count("\n", position, start)
+        last = first + text.count("\n", start, end)
+        position = end
+        if last > first:
+            inside[first : last + 1] = [True] * (min(last + 1, len(lines)) - first)
     return inside
 
 
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def text_start(line: str) -> int:
+    """The column after a line's bullet, or 0 if it has none."""
+    bullet = BULLET.match(line)
+    return bullet.end() if bullet else 0
+
+
 def wikilinks(text: str) -> tuple[str, ...]:
+    """The names that a text's prose links to as [[name]], each once."""
     if "[[" not in text:
         return ()
-    found = re.findall(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]", " ".join(outside_code(text)[::2]))
+    prose = " ".join(outside_code(text)[::2])
+    found = re.findall(r"\[\[([^\[\]|#\n]{1,200})[^\[\]\n]{0,200}\]\]", prose)
     return tuple(dict.fromkeys(target.strip() for target in found if not target.startswith(" ")))

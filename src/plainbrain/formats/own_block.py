@@ -13,11 +13,16 @@ END = "<!-- END plainbrain -->"
 
 def spans(lines: Sequence[str]) -> list[tuple[int, int]]:
     """Where each whole block starts and ends. A marker without its partner, or in quoted code, marks nothing."""
-    found, start = [], None
     marks = [n for n, line in enumerate(lines) if "<!--" in line and "plainbrain" in line.lower()]
-    roles = Outline(lines).roles if marks else []
+    if not marks:
+        return []
+    roles = Outline(lines).roles
+    found = []
+    start = None
     for n in marks:
-        line = lines[n].strip().lower() if roles[n] == "comment" else ""
+        if roles[n] != "comment":
+            continue
+        line = lines[n].strip().lower()
         if line.startswith("<!-- begin plainbrain"):
             start = n
         elif line == END.lower() and start is not None:
@@ -28,31 +33,36 @@ def spans(lines: Sequence[str]) -> list[tuple[int, int]]:
 
 def blanked(lines: Sequence[str]) -> list[str]:
     """The lines with ours left empty, since they are no rules of the user's."""
-    ours = {n for start, end in spans(lines) for n in range(start, end)}
-    return ["" if n in ours else line for n, line in enumerate(lines)]
+    kept = list(lines)
+    for start, end in spans(lines):
+        kept[start:end] = [""] * (end - start)
+    return kept
 
 
 def put(document: Document, lines: Sequence[str], new_file: bool) -> None:
-    """In the old block's place, else at the end. A blank line before it records that the file was already there."""
+    """Write the block in the old one's place, else at the end. A blank line before it shows that the file was there."""
     block = [BEGIN, *lines, END]
-    ended = not document.lines or document.text.endswith(("\n", "\r"))
-    if found := spans(document.lines):
+    ended = document.ends_in_newline
+    found = spans(document.lines)
+    if found:
         document.splice(*found[0], block)
+    elif new_file:
+        document.insert(len(document.lines), block)
     else:
-        document.insert(len(document.lines), block if new_file else ["", *block])
+        document.insert(len(document.lines), ["", *block])
     if not ended:
-        document.set_text(_without_last_newline(document))
+        document.drop_last_newline()
 
 
 def remove(document: Document) -> bool:
     """The reverse of `put`, to the byte. True if the file was there only to hold the block."""
-    found, size, ended = spans(document.lines), len(document.lines), document.text.endswith(("\n", "\r"))
+    found = spans(document.lines)
+    size = len(document.lines)
+    ended = document.ends_in_newline
     for start, end in reversed(found):
-        document.splice(start - bool(start and not document.lines[start - 1]), end, [])
-    if found and found[-1][1] == size and not ended:
-        document.set_text(_without_last_newline(document))
+        if start and not document.lines[start - 1]:
+            start -= 1
+        document.splice(start, end, [])
+    if not ended:
+        document.drop_last_newline()
     return found == [(0, size)]
-
-
-def _without_last_newline(document: Document) -> str:
-    return document.text.removesuffix("\n").removesuffix("\r")

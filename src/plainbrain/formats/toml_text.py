@@ -1,13 +1,20 @@
-"""Adding to a TOML file and taking things out again, so that every other byte stays as it is."""
+"""Adding to a TOML file and taking things out again, so that every other byte stays as it is.
+
+tomlkit changes values. Whole tables are added and removed by the line, since tomlkit would put a new table between
+a comment and the table that it describes, and would delete such a comment with the table above it.
+"""
 
 from __future__ import annotations
 
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
+
+from plainbrain.formats.document import newline_of
 
 Path = Sequence[str]
 
@@ -17,25 +24,26 @@ STRING_OR_COMMENT = re.compile(
 
 
 def get(values: Mapping[str, Any], path: Path) -> Any:
+    """The value at `path`, or None."""
     found: Any = values
     for key in path:
-        found = found.get(key) if isinstance(found, Mapping) else None
+        if not isinstance(found, Mapping):
+            return None
+        found = found.get(key)
     return found
-
-
-def _newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
 
 
 def add_table(text: str, path: Path, values: Mapping[str, Any]) -> str:
     """Append a table, whose keys may be dotted. ValueError if the file's layout leaves no room for it."""
-    newline = _newline(text)
-    lines = [f"[{'.'.join(path)}]", *(f"{key} = {tomlkit.item(value).as_string()}" for key, value in values.items())]
-    table = newline.join(lines)
+    newline = newline_of(text)
+    lines = [f"{key} = {tomlkit.item(value).as_string()}" for key, value in values.items()]
+    table = newline.join([f"[{'.'.join(path)}]", *lines])
     if not text:
         new = table + newline
+    elif text.endswith("\n"):
+        new = text + newline + table + newline
     else:  # a file that has no final newline is given none
-        new = text + (f"{newline}{table}{newline}" if text.endswith("\n") else f"{newline}{newline}{table}")
+        new = text + newline + newline + table
     tomllib.loads(new)
     return new
 
@@ -54,47 +62,61 @@ def header(line: str) -> list[str] | None:
     if not line.lstrip().startswith("["):
         return None
     try:
-        found, path = tomllib.loads(line), []
+        found = tomllib.loads(line)
     except ValueError:
         return None
+    path = []
     while isinstance(found, dict) and found:
-        ((key, found),) = found.items()
+        key, found = found.popitem()
         path.append(key)
     return path
 
 
 def _without(values: Mapping[str, Any], path: Path) -> dict[str, Any]:
-    """Less what is at `path`, and less the tables above it that are then empty."""
-    kept = {key: value for key, value in values.items() if key != path[0]}
-    inner = _without(values[path[0]], path[1:]) if path[1:] and path[0] in values else None
-    return {**kept, path[0]: inner} if inner else kept
+    """The values without what is at `path`, and without the tables above it that are then empty."""
+    first, *rest = path
+    kept = {key: value for key, value in values.items() if key != first}
+    if rest and first in values:
+        inner = _without(values[first], rest)
+        if inner:
+            kept[first] = inner
+    return kept
 
 
-def remove_table(text: str, path: Path) -> str:
-    """Take out a table and those within it, with the blank line above each. Comments on lines of their own stay."""
+def _without_table_lines(text: str, path: Path) -> str:
     kept: list[str] = []
-    waiting: list[str] = []  # blank lines, which are the table's own only if more of it follows
+    blanks: list[str] = []  # those after a line of the table, which are its own only if more of it follows
     inside = False
     for line in re.findall(r"[^\n]*\n|[^\n]+", text):
         named = header(line)
         if named is not None:
             inside = named[: len(path)] == list(path)
-            kept, waiting = kept + waiting if waiting else kept, []
+            kept += blanks
+            blanks = []
             if inside and kept and not kept[-1].strip():
                 kept.pop()
+        if inside and not line.strip():
+            blanks.append(line)
+            continue
         if not inside or line.lstrip().startswith("#"):
-            kept += [*waiting, line]
-        waiting = [*waiting, line] if inside and not line.strip() else []
-    new = "".join(kept + waiting)
-    new = new if text.endswith("\n") else new.removesuffix("\n").removesuffix("\r")
-    try:
+            kept += [*blanks, line]
+        blanks = []
+    new = "".join(kept + blanks)
+    if text.endswith("\n"):
+        return new
+    return new.removesuffix("\n").removesuffix("\r")
+
+
+def remove_table(text: str, path: Path) -> str:
+    """Take out a table and those within it, with the blank line above each. Comments on lines of their own stay."""
+    new = _without_table_lines(text, path)
+    with suppress(ValueError):
         left = tomllib.loads(new)
         if get(left, path) is None and _without(left, path) == _without(tomllib.loads(text), path):
             return new
-    except ValueError:
-        pass
-    document = tomlkit.parse(text)  # it is written inline or with dotted keys, or a string looks like a header
-    del get(document, path[:-1])[path[-1]]
+    # The table is written inline or with dotted keys, or a line of some string looks like a header.
+    document = tomlkit.parse(text)
+    del _holder(document, path)[path[-1]]
     return document.as_string()
 
 

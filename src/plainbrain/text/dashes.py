@@ -2,10 +2,12 @@
 
 import re
 
+from plainbrain.text import fences
+
+# Code spans, block quotes, quotations, links, addresses and paths.
 _VERBATIM = re.compile(
     r"""
-      ^[ \t]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*+(?P=fence)|\Z)
-    | (?<!`)(?P<ticks>`{1,3})(?!`)[^\n]{1,2000}?(?<!`)(?P=ticks)(?!`)
+      (?<!`)(?P<ticks>`{1,3})(?!`)[^\n]{1,2000}?(?<!`)(?P=ticks)(?!`)
     | ^[ ]{0,3}>[^\r\n]*
     | (?<![\w"])"[^"]{1,2000}+" | “[^“”]{1,2000}+” | «[^«»]{1,2000}+» | 「[^「」]{1,2000}+」
     | (?<![\w'])['‘](?=\S)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,400}+['’](?!\w)
@@ -16,24 +18,47 @@ _VERBATIM = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _DASH = re.compile(r"(?<![ \t])(?P<left>[ \t]*+)(?P<dash>[—–―‒]+)(?P<right>[ \t]*)")
-_EDGE = ("", "\r", "\n")
+_LINE_EDGES = ("", "\r", "\n")
+_HIDDEN = "\0"
 
 
 def plain(text: str) -> str:
     """The text with plain dashes. Code, links, paths and quotations keep every character."""
-    prose = _VERBATIM.sub(lambda found: "\0" * len(found[0]), text)
-    parts: list[str] = []
+    prose = _VERBATIM.sub(lambda found: _HIDDEN * len(found[0]), _with_blocks_hidden(text))
+    parts = []
     done = 0
     for found in _DASH.finditer(prose):
-        parts += text[done : found.start()], _dash(found)
+        parts.append(text[done : found.start()])
+        parts.append(_plain_dash(found))
         done = found.end()
     return "".join(parts) + text[done:]
 
 
-def _dash(found: re.Match[str]) -> str:
-    left, right = found["left"], found["right"]
-    before, after = found.string[found.start() - 1 : found.start()], found.string[found.end() : found.end() + 1]
-    short = found["dash"] in ("–", "‒")
-    if (before.isdigit() and after.isdigit() and (short or not left)) or (short and not right):
+def _with_blocks_hidden(text: str) -> str:
+    """The text at the same length, with its blocks of code overwritten. One that is never closed runs to the end."""
+    lines = text.split("\n")
+    blocks = fences.Fences(lines)
+    start = 0
+    while start < len(lines):
+        end = start + 1
+        if fences.opening(lines[start]):
+            end = blocks.end_of(start) or len(lines)
+            lines[start:end] = [_HIDDEN * len(line) for line in lines[start:end]]
+        start = end
+    return "\n".join(lines)
+
+
+def _plain_dash(found: re.Match[str]) -> str:
+    """One hyphen in a range or before a number, else two with a space on either side."""
+    left, dash, right = found.groups()
+    before = found.string[found.start() - 1 : found.start()]
+    after = found.string[found.end() : found.end() + 1]
+    is_short = dash in ("–", "‒")
+    is_range = before.isdigit() and after.isdigit() and (is_short or not left)
+    if is_range or (is_short and not right):
         return f"{left}-{right}"
-    return f"{left if before in _EDGE else left or ' '}--{right if after in _EDGE else right or ' '}"
+    if before not in _LINE_EDGES:
+        left = left or " "
+    if after not in _LINE_EDGES:
+        right = right or " "
+    return f"{left}--{right}"

@@ -6,7 +6,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
 MARKS = ("```", "~~~")
 
@@ -23,6 +23,7 @@ def opening(line: str) -> str:
 
 
 def closes(line: str, fence: str) -> bool:
+    """True if the line ends the block that this fence opened."""
     line = line.strip()
     return line.startswith(fence) and not line.strip(fence[0])
 
@@ -52,7 +53,10 @@ def in_code(lines: Sequence[str]) -> list[bool]:
     found: list[bool] = []
     while len(found) < len(lines):
         end = fences.end_of(len(found))
-        found += [True] * (end - len(found)) if end else [False]
+        if end:
+            found += [True] * (end - len(found))
+        else:
+            found.append(False)
     return found
 
 
@@ -65,3 +69,10 @@ def fence_for(text: str) -> str:
 def outside_code(text: str) -> list[str]:
     """Text split so that the even items are prose and the odd ones code spans or fences."""
     return re.split(r"(```[\s\S]{0,20000}?```|`[^`\n]+`)", text)
+
+
+def change_prose(text: str, change: Callable[[str], str]) -> str:
+    """The text with a change made to all that is not code."""
+    parts = outside_code(text)
+    parts[::2] = [change(prose) for prose in parts[::2]]
+    return "".join(parts)

@@ -1,8 +1,20 @@
 """The kinds of fact, and the other names that they go by. Light."""
 
 KINDS = (
-    *("rule", "correction", "decision", "gotcha", "env-fact", "repo-fact", "live-state", "measurement"),
-    *("personal", "idea", "question", "activity", "secret", "identifier"),
+    "rule",
+    "correction",
+    "decision",
+    "gotcha",
+    "env-fact",
+    "repo-fact",
+    "live-state",
+    "measurement",
+    "personal",
+    "idea",
+    "question",
+    "activity",
+    "secret",
+    "identifier",
 )
 # A ledger and `Cue.kind` call a rule a convention, and an idea backlog.
 OTHER_NAMES = {

@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from plainbrain.text.date_words import ISO_DAY
 from plainbrain.text.words import content_words, topic_words
 
 # Openings that stress a statement without changing it.
 STRESSING = r"(?i)^(?:(?:please|always|again|remember|note)(?: that|[,:])? +)+"
 FORBIDDING = r"(?i)^(?:never|don't|do not) "
 FINAL_STOP = r"(?<=[^\s.])(?:[.!。]|\.{3})$"
-DATE = r"\d{4}-\d\d-\d\d"
 CLAUSE_END = r"(?i)[,;:.!?](?:\s|$)|\s[-–—]+\s|[()，。；]|\b(?:but|unless|until|because|so)\b"
 
 # These are stems, as `content_words` gives them.
@@ -24,8 +24,12 @@ BANS_AFTERWARDS = ("bann", "forbidden", "prohibit", "disallow")
 ONLY_MENTIONS = ("befor", "after", "when", "if", "remov", "replac", "drop", "delet", "strip", "out")
 ORDERS = ("not", "over", "befor", "after", "instead")
 OPPOSITES = (
-    *({"enabl", "disabl"}, {"tru", "fals"}, {"befor", "after"}),
-    *({"allow", "forbid"}, {"includ", "exclud"}, {"tab", "spac"}),
+    {"enabl", "disabl"},
+    {"tru", "fals"},
+    {"befor", "after"},
+    {"allow", "forbid"},
+    {"includ", "exclud"},
+    {"tab", "spac"},
 )
 
 
@@ -55,7 +59,7 @@ class Statement:
     """A text, read once for any number of comparisons."""
 
     def __init__(self, text: str) -> None:
-        self.text = re.sub(DATE, "", text)
+        self.text = re.sub(ISO_DAY, "", text)
 
     @cached_property
     def words(self) -> list[str]:
@@ -97,7 +101,9 @@ class Statement:
 def overlap(first: Statement, second: Statement) -> float:
     """The share of their topic words that both have, from 0 to 1."""
     shared = first.topic & second.topic
-    return len(shared) / len(first.topic | second.topic) if shared else 0.0
+    if not shared:
+        return 0.0
+    return len(shared) / len(first.topic | second.topic)
 
 
 def opposed(first: Statement, second: Statement) -> bool:

@@ -1,4 +1,4 @@
-"""Wording memories for a model, within a budget of tokens."""
+"""Wording memories for a model, within a budget of tokens. Light."""
 
 from __future__ import annotations
 
@@ -30,19 +30,39 @@ class Shown(Record):
 
 
 def label(memory: Memory) -> str:
-    """Its name, and where it is from unless that is the user's own memory."""
-    own = memory.store.startswith(("brain", "project:", "claude")) and not memory.key
-    where = "this repo: " if memory.store.startswith("repo:") else "global " if memory.store == "overlay" else ""
-    origin = "" if own else f" (in {where}{memory.file})"
+    """A memory's name, and where it is from unless that is the user's own memory."""
+    if memory.store.startswith(("brain", "project:", "claude")) and not memory.key:
+        origin = ""
+    elif memory.store.startswith("repo:"):
+        origin = f" (in this repo: {memory.file})"
+    elif memory.store == "overlay":
+        origin = f" (in global {memory.file})"
+    else:
+        origin = f" (in {memory.file})"
     return shorten(f"{memory.short_name}{origin}", 140)
 
 
 def fit(text: str, tokens: int) -> str:
     """The text on one line, cut to at most this many tokens."""
     width = tokens * 4
-    while count_tokens(cut := shorten(text, width)) > tokens and width > 8:
+    cut = shorten(text, width)
+    while count_tokens(cut) > tokens and width > 8:
         width = width * 9 // 10
+        cut = shorten(text, width)
     return cut
+
+
+def _line_at(lines: list[str], position: int) -> tuple[int, int]:
+    """The number and the start of the line that holds this position, once the lines are joined by `one_line`."""
+    start = 0
+    for number, line in enumerate(lines):
+        length = len(one_line(line))
+        if not length:
+            continue
+        if start + length >= position:
+            return number, start
+        start += length + 1
+    return len(lines), start
 
 
 def _from_the_match(hit: Hit) -> str:
@@ -52,21 +72,19 @@ def _from_the_match(hit: Hit) -> str:
     if match <= 0:
         return body
     lines = hit.body.split("\n")
-    line_number = line_start = 0
-    for line in lines:
-        length = len(one_line(line))
-        if length and line_start + length >= match:
-            break
-        line_start += length + 1 if length else 0
-        line_number += 1
+    line_number, start = _line_at(lines, match)
     # An excerpt that began in mid-sentence could lose its "never".
-    start = max(line_start, *(body.rfind(stop, 0, match + 1) + len(stop) for stop in (". ", "。")))
+    for stop in (". ", "。"):
+        start = max(start, body.rfind(stop, 0, match + 1) + len(stop))
+    text = body
     if match - start > LONGEST_RUN_UP:
         text = f"{shorten(body[start:match], LONGEST_RUN_UP // 2)} {body[match:]}"
-    else:
-        text = body[start:] if start > 1 else body
+    elif start > 1:
+        text = body[start:]
     heading = headings.above(lines, line_number)
-    return f"[{heading}] {text}" if heading else text
+    if heading:
+        return f"[{heading}] {text}"
+    return text
 
 
 def _passage(hit: Hit, tokens: int) -> str:
@@ -74,27 +92,45 @@ def _passage(hit: Hit, tokens: int) -> str:
     body = one_line(hit.body)
     if hit.description.removesuffix("...").lower() in body.lower() and count_tokens(body) <= tokens:
         return body
-    lead = fit(hit.description, max(tokens // 2, SHORTEST_USEFUL) if body else tokens)
+    if not body:
+        return fit(hit.description, tokens)
+    lead = fit(hit.description, max(tokens // 2, SHORTEST_USEFUL))
     room = tokens - count_tokens(lead) - 3
-    rest = _from_the_match(hit) if count_tokens(body) > room else body
+    if count_tokens(body) > room:
+        body = _from_the_match(hit)
     said = lead.removesuffix("...")
-    at = said.find(rest[:SHARED_OPENING]) if len(rest) >= SHARED_OPENING else -1
-    if at >= 0 and rest.startswith(said[at:]):  # the description is a title and the body's first words
-        return fit(said[:at] + rest, tokens)
-    rest = rest.removeprefix(lead).strip()
-    return f"{lead} | {fit(rest, room)}" if rest and room >= SHORTEST_USEFUL // 2 else lead
+    at = said.find(body[:SHARED_OPENING])
+    if len(body) >= SHARED_OPENING and at >= 0 and body.startswith(said[at:]):
+        # The description is a title, followed by the body's first words.
+        return fit(said[:at] + body, tokens)
+    rest = body.removeprefix(lead).strip()
+    if not rest or room < SHORTEST_USEFUL // 2:
+        return lead
+    return f"{lead} | {fit(rest, room)}"
+
+
+def _head(hit: Hit) -> str:
+    """What stands before a hit's text: its name, its date, any warnings, and the heading that governs it."""
+    notes = [f"[{shorten(note, 160)}]" for note in hit.notes]
+    return " ".join([f"- {label(hit)}, {hit.modified[:10]}:", *notes, hit.headed("")]).rstrip()
 
 
 def recalled(hits: Sequence[Hit], about: str, budget: int) -> Shown:
     """The hits as quoted data, one line each. What one leaves of its share of the budget goes to the next."""
+
+    def quoted(lines: list[str]) -> str:
+        return quote("\n".join(lines), about)
+
     lines: list[str] = []
     shown: list[Memory] = []
-    for left, hit in zip(range(len(hits), 0, -1), hits, strict=True):
-        head = " ".join([f"- {label(hit)}, {hit.modified[:10]}:", *(f"[{shorten(n, 160)}]" for n in hit.notes)])
-        head = f"{head} {hit.headed('')}".rstrip()
-        room = (budget - count_tokens(quote("\n".join(lines), about))) // left - count_tokens(head) - 2
-        line = f"{head} {_passage(hit, max(room, SHORTEST_USEFUL))}"
-        if count_tokens(quote("\n".join([*lines, line]), about)) <= budget:
+    for done, hit in enumerate(hits):
+        head = _head(hit)
+        share = (budget - count_tokens(quoted(lines))) // (len(hits) - done)
+        room = max(share - count_tokens(head) - 2, SHORTEST_USEFUL)
+        line = f"{head} {_passage(hit, room)}"
+        if count_tokens(quoted([*lines, line])) <= budget:
             lines.append(line)
             shown.append(hit)
-    return Shown(text=quote("\n".join(lines), about), memories=shown) if lines else Shown()
+    if not lines:
+        return Shown()
+    return Shown(text=quoted(lines), memories=shown)

@@ -7,11 +7,11 @@ together.
 from __future__ import annotations
 
 from plainbrain.text import headings
-from plainbrain.text.own_words import own_lines, word_set
+from plainbrain.text.own_words import own_lines
 from plainbrain.text.signals import Wording, read
-from plainbrain.text.statements import dangles
+from plainbrain.text.statements import LONGEST_SENTENCE, dangles
+from plainbrain.text.words import word_set
 
-LONGEST_SENTENCE = 700
 MOST_SENTENCES = 60
 TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
 

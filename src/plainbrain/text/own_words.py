@@ -7,26 +7,25 @@ from __future__ import annotations
 
 import re
 
+from plainbrain.text import fences
 from plainbrain.text.quoting import without_injected
+from plainbrain.text.words import word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    Block = tuple[int, str, str]  # where in its line it opens, with what, and what will close it
+
 # People type little and paste much, so reading stops here. Fenced and tagged blocks are skipped, not counted.
 _MOST_CHARS = 6_000
 _MOST_LINES = 200
 
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_WORD = re.compile(r"@?\w+(?:[-./']\w+)*|[,;:?]")
-_STOP = re.compile(r"[.!?][)*]?\s+")
-_TAG = re.compile(r"<([A-Za-z][\w:-]*)[^<>]*>")
+_WORD = r"@?\w+(?:[-./']\w+)*|[,;:?]"
+_STOP = r"[.!?][)*]?\s+"
+_TAG = r"<([A-Za-z][\w:-]*)[^<>]*>"
 _QUOTES = {'"': '"', "“": "”", "`": "`", "«": "»", "'": "'", "‘": "’"}
-_FENCES = ("```", "~~~", '"""', "'''")
+_FENCES = (*fences.MARKS, '"""', "'''")
 _ABBREVIATIONS = ("e.g.", "i.e.", "eg.", "ie.", "vs.", "cf.", "incl.", "approx.", "etc.)", "..")
 _CODE_STARTS = (">", "$ ", "//", "/*", "#!", "|", "{", "}", "+", "@@", "❯", "➜", "⏺", "●", "⎿", "│", 'File "')
 _LOG_LABELS = word_set("error err warn warning info debug trace fatal panic hint help notice remote traceback npm")
@@ -83,8 +82,11 @@ def own_lines(message: str) -> list[list[str]]:
 
 
 def words(sentence: str) -> list[str]:
-    """Lower-case words and the marks , ; : ? with each quotation or code span reduced to `_`."""
-    found = _WORD.findall(masked(sentence).lower().replace("’", "'"))
+    """Lower-case words and the marks , ; : ? with each quotation or code span reduced to `_`.
+
+    Unlike `words.words`, it keeps a contraction or a path whole. The cue model is trained on exactly this output.
+    """
+    found = re.findall(_WORD, masked(sentence).lower().replace("’", "'"))
     return ["_" if word.startswith("__") else word for word in found]
 
 
@@ -92,26 +94,34 @@ def masked(text: str) -> str:
     """The text, at the same length, with quotations and code spans overwritten by underscores."""
     if not any(mark in text for mark in _QUOTES):
         return text
-    parts, done = [], 0
+    parts = []
+    done = 0
     unclosed = set()
     for at, mark in enumerate(text):
         if mark not in _QUOTES or at < done or mark in unclosed or text[at - 1 : at].isalnum():
             continue
-        end = text.find(_QUOTES[mark], at + 1)
-        while mark in "'‘" and end > 0 and text[end + 1 : end + 2].isalnum():  # an apostrophe
-            end = text.find(_QUOTES[mark], end + 1)
-        if end < 0 and mark in "'‘`":
+        end = _quotation_end(text, at)
+        if not end and mark in "'‘`":  # alone, these are more often an apostrophe or a slip
             unclosed.add(mark)
             continue
-        end = len(text) if end < 0 else end + 1
+        end = end or len(text)
         parts += [text[done:at], "_" * (end - at)]
         done = end
     return "".join(parts) + text[done:]
 
 
+def _quotation_end(text: str, start: int) -> int:
+    """The position after the mark that closes the quotation which opens at `start`, or 0."""
+    mark = text[start]
+    end = text.find(_QUOTES[mark], start + 1) + 1
+    while end and mark in "'‘" and text[end : end + 1].isalnum():  # an apostrophe
+        end = text.find(_QUOTES[mark], end) + 1
+    return end
+
+
 def _sentences(line: str) -> Iterator[str]:
     start = 0
-    for stop in _STOP.finditer(masked(line)):
+    for stop in re.finditer(_STOP, masked(line)):
         if not line[start : stop.end()].rstrip().lower().endswith(_ABBREVIATIONS):
             yield line[start : stop.end()]
             start = stop.end()
@@ -120,7 +130,7 @@ def _sentences(line: str) -> Iterator[str]:
 
 
 def _reports(spoken: list[str]) -> bool:
-    """Whether the sentence passes on what somebody else said."""
+    """True if the sentence passes on what somebody else said."""
     for at, word in enumerate(spoken[:12]):
         if word == "according" and at == 0:
             return True
@@ -143,15 +153,18 @@ def _typed(text: str) -> Iterator[str]:
         if not bare:
             in_output = False
         elif bare[0] == ">":
-            announced, in_output = "", bare != ">"
+            announced = ""
+            in_output = bare != ">"
         elif len(bare) >= 3 and not bare.strip("-=_*─"):
-            ruled_off, announced = not ruled_off, ""
+            announced = ""
+            ruled_off = not ruled_off
         elif ruled_off or in_output:
             continue
         elif announced == "document" or _opens_document(bare):
             return
         elif announced or bare.startswith(("diff --git", "--- ", "@@", "Traceback", "$ ")) or _from_log(bare):
-            announced, in_output = "", True
+            announced = ""
+            in_output = True
         elif not _is_code(line):
             yield _without_marker(bare)
             announced = _announces(bare)
@@ -159,53 +172,79 @@ def _typed(text: str) -> Iterator[str]:
 
 def _unfenced(text: str) -> Iterator[str]:
     """Lines, with each fenced or tagged block reduced to an empty block quote. One left open runs to the end."""
-    at, budget = 0, _MOST_CHARS
+    at = 0
+    budget = _MOST_CHARS
     for _ in range(_MOST_LINES):
         end = text.find("\n", at, at + budget)
-        whole = end >= 0 or at + budget >= len(text)
-        line = text[at : end if end >= 0 else at + budget]
-        start, opener, closer = _block(line)
+        is_whole = end >= 0 or at + budget >= len(text)
+        if end < 0:
+            end = at + budget
+        line = text[at:end]
+        start, opener, closer = _first_block(line)
         if opener:
-            yield line[:start] if line[:start].strip() else ""
+            before = line[:start]
+            yield before if before.strip() else ""
             yield ">"
             budget -= start + len(opener)
             at = text.find(closer, at + start + len(opener))
             if at < 0:
                 return
             at += len(closer)
-        elif whole:
+        elif is_whole:
             yield line
             at += len(line) + 1
             budget -= len(line) + 1
-        if at >= len(text) or not (whole or opener):
+        else:
+            return
+        if at >= len(text):
             return
 
 
-def _block(line: str) -> tuple[int, str, str]:
-    """Where the line's first block opens, with what, and what will close it."""
-    found = []
-    for fence in _FENCES:
-        if (start := line.find(fence)) >= 0:
-            run = line[start : len(line) - len(line[start:].lstrip(fence[0]))]
-            # A fence that has a line to itself is closed only by another that starts a line.
-            alone = start == 0 and line.count(run) == 1 and " " not in line.strip() and fence in ("```", "~~~")
-            found.append((start, run, "\n" + run if alone else run))
-    if (start := line.find("<!--")) >= 0:
-        found.append((start, "<!--", "-->"))
-    for mark in '"“':
+def _first_block(line: str) -> Block:
+    blocks = [*_fenced_blocks(line), *_open_quotations(line), *_tagged_blocks(line)]
+    if "<!--" in line:
+        blocks.append((line.find("<!--"), "<!--", "-->"))
+    return min(blocks, default=(0, "", ""))
+
+
+def _fenced_blocks(line: str) -> Iterator[Block]:
+    """In a prompt, unlike in Markdown, people also open and close a fence in the middle of a line."""
+    for mark in _FENCES:
+        start = line.find(mark)
+        if start < 0:
+            continue
+        after = line[start:].lstrip(mark[0])
+        fence = line[start : len(line) - len(after)]
+        has_own_line = start == 0 and fences.opening(line) and fence not in after and " " not in line.strip()
+        if has_own_line:  # then it is closed only by another that starts a line
+            yield start, fence, f"\n{fence}"
+        else:
+            yield start, fence, fence
+
+
+def _open_quotations(line: str) -> Iterator[Block]:
+    """The quotations that go on in the next line."""
+    is_open = {'"': line.count('"') % 2 == 1, "“": line.rfind("“") > line.rfind("”")}
+    for mark in is_open:
         start = line.rfind(mark)
-        unclosed = line.count(mark) % 2 if mark == '"' else start > line.rfind("”")
-        if unclosed and not line[start - 1 : start].strip() and line[start : start + 3] != '"""':
-            found.append((start, mark, _QUOTES[mark]))
-    for tag in _TAG.finditer(masked(line)) if "<" in line else ():
-        name, closer = tag[1], f"</{tag[1]}>"
+        starts_word = not line[start - 1 : start].strip()
+        if is_open[mark] and starts_word:
+            yield start, mark, _QUOTES[mark]
+
+
+def _tagged_blocks(line: str) -> Iterator[Block]:
+    if "<" not in line:
+        return
+    for tag in re.finditer(_TAG, masked(line)):
+        name = tag[1]
+        closer = f"</{name}>"
         # Within a line, <name> is mostly a placeholder or a type.
-        at_edge = not line[: tag.start()].strip() or (not line[tag.end() :].strip() and not name.isalnum())
-        hosted = at_edge or name.endswith(("-reminder", "-notification"))
-        if (hosted or closer in line) and not tag[0].endswith("/>"):
-            found.append((tag.start(), tag[0], closer))
-            break
-    return min(found, default=(0, "", ""))
+        starts_line = not line[: tag.start()].strip()
+        ends_line = not line[tag.end() :].strip() and not name.isalnum()
+        is_from_host = name.endswith(("-reminder", "-notification"))
+        if (starts_line or ends_line or is_from_host or closer in line) and not tag[0].endswith("/>"):
+            yield tag.start(), tag[0], closer
+            return
 
 
 def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
@@ -221,6 +260,7 @@ def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
 
 
 def _opens_document(line: str) -> bool:
+    """True if the line starts something pasted: a heading, a mail, a greeting to others, or a host's summary."""
     label, colon, _ = line.partition(":")
     first = words(line[:40])
     return (
@@ -238,7 +278,7 @@ def _is_code(line: str) -> bool:
 
 
 def _from_log(line: str) -> bool:
-    """Whether the line opens as one of a log or a chat does: with a level, a time, a place or a speaker."""
+    """True if the line opens as one of a log or a chat does: with a level, a time, a place or a speaker."""
     first = line.split(maxsplit=1)[0]
     label = first.strip("[]():")
     if label.lower() in _LOG_LABELS and (label.isupper() or label != first):
@@ -252,24 +292,28 @@ def _from_log(line: str) -> bool:
 def _without_marker(line: str) -> str:
     marker, _, rest = line.replace("\t", " ").partition(" ")
     listed = marker in ("-", "*", "•") or (marker[:-1].isdigit() and marker[-1] in ".)")
-    return line[len(marker) :].strip() if listed and rest else line
+    if listed and rest:
+        return line[len(marker) :].strip()
+    return line
 
 
 def _announces(line: str) -> str:
     """What the line says will follow it: "document", "output" or nothing."""
     last = words(line[-120:])
     near = set(last[-9:])
-    if last[-1:] != [":"] and not (
-        near & {"below", "here's", "heres", "pasted", "following"} or near >= {"here", "is"}
-    ):
+    points_on = near & {"below", "here's", "heres", "pasted", "following"} or near >= {"here", "is"}
+    if last[-1:] != [":"] and not points_on:
         return ""
     if near & _OUTPUTS and (near & _POINTERS or len(last) < 5):
         return "output"
-    return "document" if _introduces_document(last) else ""
+    if _introduces_document(last):
+        return "document"
+    return ""
 
 
 def _introduces_document(spoken: list[str]) -> bool:
     near = set(spoken[-9:])
     if spoken[-1] == ":" and (not _HANDLING.isdisjoint(spoken) or _reports(spoken)):
         return True
-    return bool(near & _DOCUMENTS) and bool(near & _POINTERS or (len(spoken) < 5 and spoken[0] not in ("for", "in")))
+    is_label = len(spoken) < 5 and spoken[0] not in ("for", "in")
+    return bool(near & _DOCUMENTS) and (is_label or bool(near & _POINTERS))

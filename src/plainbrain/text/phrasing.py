@@ -10,18 +10,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+# Apostrophes, accents, redactions and dates.
+NO_PART_OF_A_NAME = r"['’\u0300-\u036f]|\[redacted[^]]*\]|\(?\d{4}-\d\d-\d\d\)?"
+
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
 def plural(count: int, thing: str, things: str = "") -> str:
-    return f"{count:,} {thing if count == 1 else things or f'{thing}s'}"
+    if count == 1:
+        return f"1 {thing}"
+    return f"{count:,} {things or thing + 's'}"
 
 
 def first_few(names: Sequence[str], most: int) -> str:
     """As in `a, b and 3 more`."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    named = ", ".join(names[:most])
+    if len(names) <= most:
+        return named
+    return f"{named} and {len(names) - most} more"
 
 
 def shorten(text: str, width: int) -> str:
@@ -30,20 +38,20 @@ def shorten(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     head = text[: width - 3]
-    if (end := max(head.rfind(mark) for mark in (". ", "! ", "? ", "。"))) > width // 3:
-        return head[: end + 1]
-    return (head.rpartition(" ")[0] if " " in head[width // 2 :] else head).rstrip(",;: ") + "..."
+    sentence_end = max(head.rfind(mark) for mark in (". ", "! ", "? ", "。"))
+    if sentence_end > width // 3:
+        return head[: sentence_end + 1]
+    if " " in head[width // 2 :]:
+        head = head.rpartition(" ")[0]
+    return head.rstrip(",;: ") + "..."
 
 
 def slug(text: str, width: int = 60) -> str:
     """A kebab-case ASCII name. Text in another script gets a fingerprint, so that it still has a name of its own."""
     import unicodedata
 
-    bare = re.sub(
-        r"['’\u0300-\u036f]|\[redacted[^]]*\]|\(?\d{4}-\d\d-\d\d\)?",
-        "",
-        unicodedata.normalize("NFKD", text[: width * 8].lower()),
-    )
+    decomposed = unicodedata.normalize("NFKD", text[: width * 8].lower())
+    bare = re.sub(NO_PART_OF_A_NAME, "", decomposed)
     found = [word for word in re.findall(r"[a-z0-9]+", bare) if word not in ("a", "an", "the")]
     name = "-".join(found)
     if len(name) > width:

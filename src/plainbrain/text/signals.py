@@ -6,14 +6,16 @@ from functools import lru_cache
 from itertools import combinations, pairwise
 
 from plainbrain.core.record import Record
-from plainbrain.text.own_words import word_set, words
+from plainbrain.text.own_words import words
+from plainbrain.text.words import word_set
 
 
 def phrases(text: str) -> tuple[str, ...]:
-    """Each phrase between spaces, to be found in text that is spaced the same way."""
-    return tuple(f" {' | '.join(text.split())} ".replace("_", " ").split("|"))
+    """Turn "a_b c" into (" a b ", " c "). The spaces let a phrase be found as whole words in a spaced text."""
+    return tuple(f" {phrase.replace('_', ' ')} " for phrase in text.split())
 
 
+LONGEST_PHRASE = 4  # words
 # Each signal's phrases. An underscore joins the words of one phrase.
 _SIGNALS = {
     "standing": """from_now_on from_here_on from_this_point_on henceforth in_future_sessions as_a_rule
@@ -100,11 +102,8 @@ _SIGNALS = {
         never_heard never_knew never_thought always_wondered always_thought""",
 }
 
-_PHRASES: dict[str, list[tuple[list[str], str]]] = {}  # by first word
-for _signal, _phrases in _SIGNALS.items():
-    for _phrase in _phrases.split():
-        _parts = _phrase.split("_")
-        _PHRASES.setdefault(_parts[0], []).append((_parts, _signal))
+# Here a plus sign joins the words, since a word of a sentence can hold an underscore but never a plus sign.
+_PHRASES = {signal: word_set(text.replace("_", "+")) for signal, text in _SIGNALS.items()}
 
 # The signals that speak of lasting by themselves, and those that as often describe a feature or a fault.
 _MARKS = word_set(
@@ -168,42 +167,54 @@ class Wording(Record):
 @lru_cache(maxsize=256)  # a prompt's sentences are read for evidence and again for cues
 def read(sentence: str) -> Wording:
     spoken = [_CONTRACTIONS.get(word, word) for word in words(sentence)]
-    signals = {
-        signal
-        for at, word in enumerate(spoken)
-        for phrase, signal in _PHRASES.get(word, ())
-        if spoken[at : at + len(phrase)] == phrase
-    }
-    clauses: list[list[str]] = [[]]
-    for word in spoken:
-        if word in (",", ";", ":", "and", "but", "so") and clauses[-1]:
-            clauses.append([])
-        elif clauses[-1] or word not in FILLERS:
-            clauses[-1].append(word)
-    clauses = [clause for clause in clauses if clause]
-    moods = [_mood(clause) for clause in clauses]
-    if clauses and clauses[0][0] in _SUBJECTS and {"is", "are", "was", "gets"}.intersection(clauses[0]):
-        # In "the flag is parsed but never read", the second half describes.
-        moods = [mood for mood, clause in zip(moods, clauses, strict=True) if clause[1:2] not in _SAME_IN_PAST]
-    signals.update(filter(None, moods))
-    if clauses and clauses[0][0] in _REQUESTS and "legislate" not in signals and clauses[0][1:2] != ["sure"]:
-        signals.add("request")
-    if "?" in spoken or (clauses and _asks(clauses[0])):
-        signals.add("asking")
+    clauses = _clauses(spoken)
+    signals = _signals_of_phrases(spoken)
+    if clauses:
+        signals |= _moods(clauses)
+        first = clauses[0]
+        if first[0] in _REQUESTS and "legislate" not in signals and first[1:2] != ["sure"]:
+            signals.add("request")
+        if "?" in spoken or _asks(first):
+            signals.add("asking")
     if _across_repos(spoken):
         signals.add("global")
     if signals & _MARKS:
         signals.add("marked")
     elif signals & _HINTS:
         signals.add("hinted")
-    if spoken[:1] != ["i'll"] and spoken[:1] != ["i"] and "remember" in spoken:
+    if "remember" in spoken and spoken[0] not in ("i", "i'll"):
         signals.discard("chatter")  # "always remember that ..." is an instruction
     return Wording(words=spoken, signals=signals, clauses=clauses)
 
 
+def _signals_of_phrases(spoken: list[str]) -> set[str]:
+    said = set()
+    for length in range(1, LONGEST_PHRASE + 1):
+        said.update("+".join(spoken[at : at + length]) for at in range(len(spoken)))
+    return {signal for signal, known in _PHRASES.items() if not known.isdisjoint(said)}
+
+
+def _clauses(spoken: list[str]) -> list[list[str]]:
+    clauses: list[list[str]] = [[]]
+    for word in spoken:
+        if word in (",", ";", ":", "and", "but", "so") and clauses[-1]:
+            clauses.append([])
+        elif clauses[-1] or word not in FILLERS:
+            clauses[-1].append(word)
+    return [clause for clause in clauses if clause]
+
+
+def _moods(clauses: list[list[str]]) -> set[str]:
+    if clauses[0][0] in _SUBJECTS and {"is", "are", "was", "gets"}.intersection(clauses[0]):
+        # In "the flag is parsed but never read", the second half describes.
+        clauses = [clause for clause in clauses if clause[1:2] not in _SAME_IN_PAST]
+    return {_mood(clause) for clause in clauses} - {""}
+
+
 def features(wording: Wording) -> dict[str, float]:
     """Words count for less in a long sentence, which would otherwise pile up evidence by its length alone."""
-    spoken, signals = wording.words, sorted(wording.signals)
+    spoken = wording.words
+    signals = sorted(wording.signals)
     wordy = [
         *(word for word in spoken if word not in _STYLE),
         *(" ".join(pair) for pair in pairwise(spoken) if not _STYLE.issuperset(pair)),
@@ -219,7 +230,7 @@ def complains(wording: Wording) -> bool:
 
 
 def states_a_habit(wording: Wording) -> bool:
-    """ "We never ship on Fridays", but not "we never shipped it" or "we always get this error"."""
+    """True for "we never ship on Fridays", but not "we never shipped it" or "we always get this error"."""
     first, second, verb = [*wording.clauses[0], "", ""][:3]
     if "fix" in wording.words:  # as in "we never close the file, fix it"
         return False
@@ -245,7 +256,9 @@ def _mood(clause: list[str]) -> str:
         return "commandment"
     if first in ("the", "our") and second in ("rule", "convention") and third in ("is", "here"):
         describes = "".join(clause[3:4]).endswith(("ing", "ed", "clear")) or len(clause) == 4
-        return "" if describes else "declared"
+        if describes:  # as in "the rule is failing"
+            return ""
+        return "declared"
     if (first, second) == ("convention", "is") or (len(clause) <= 2 and clause[-1] in ("rule", "convention")):
         return "declared"
     if first == "we" and (second == "use" or (second in ("always", "never", "don't", "only") and third in VERBS)):
@@ -262,7 +275,9 @@ def _mood(clause: list[str]) -> str:
         return "reproach"
     if len(clause) <= 5 and clause[-2:] == ["it", "is"]:
         return "pick"
-    return "command" if first in VERBS else ""
+    if first in VERBS:
+        return "command"
+    return ""
 
 
 def _is_imperative(word: str) -> bool:
@@ -278,19 +293,22 @@ def _asks(clause: list[str]) -> bool:
 
 
 def _across_repos(spoken: list[str]) -> bool:
-    """Explicit cross-repo wording. "All projects in this solution" and "install it globally" are not."""
+    """True for explicit cross-repo wording. "All projects in this solution" and "install it globally" are not."""
     text = f" {' '.join(spoken)} "
     if spoken[:1] == ["globally"] or any(phrase in text for phrase in _EVERYWHERE):
         return True
     for at, word in enumerate(spoken):
         if word not in _REPOS:
             continue
-        before, after = spoken[max(at - 5, 0) : at], " ".join(spoken[at + 1 : at + 3])
+        before = spoken[max(at - 5, 0) : at]
+        after = " ".join(spoken[at + 1 : at + 3])
         if {"not", "unlike"}.intersection(before) or after.startswith(("in th", "of this", "file", "folder", "root")):
             continue
         if before[-1:] in (["this"], ["our"]) or (before[-1:] == ["the"] and before[-2:-1] != ["whatever"]):
             continue
         mine = "my" in before[-2:] or after.startswith(("of mine", "i "))
-        if _EVERY.intersection(before if mine or before[-1:] == ["new"] else before[-2:]):
+        if not mine and before[-1:] != ["new"]:  # only "all of my repos" and "every new repo" may be spread out
+            before = before[-2:]
+        if _EVERY.intersection(before):
             return True
     return False

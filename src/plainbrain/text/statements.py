@@ -6,11 +6,12 @@ Most forms are tied to the opening of a clause, since "the scheduler decided to"
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from plainbrain.text.kinds import kind_called
 from plainbrain.text.own_words import own_sentences
 from plainbrain.text.signals import FILLERS, VERBS, Wording, complains, phrases, read
-from plainbrain.text.words import word_set
+from plainbrain.text.words import STOP_WORDS, word_set
 
 LONGEST_SENTENCE = 700  # characters that are read of one sentence
 _REQUEST = r"(?i)^.*?\b(?:remember|memori[sz]e|in mind|forget|reference|memory|note)\b(?: that\b)?[\s,:]*"
@@ -88,14 +89,13 @@ _POINTING = phrases(
 )
 _LASTING_THINGS = word_set("repo project codebase repository release round sprint version milestone team pr point :")
 _BEFORE_CONJUNCTION = word_set("remember decided is agreed mind note sure ensure so check rule forget")
-_EMPTY = word_set(
-    """a an the to of in on for with at by as from into about over after before until than or not is are was be been
-    will can must should have has had i we you me us my our your i'm i'll i've we'll we're we've let's don't won't
-    haven't here there way like one ones thing things stuff all any every again ever always never yet still ? first
-    second third last other instead rather what which if when too approach idea plan part rest item step said told
-    going forward moving rule convention decided decision remember later future defer park postpone scope out v2
-    question deciding know need figure depends round backlog wait time next mind default want chose agreed doing"""
-).union(FILLERS, _PRONOUNS)
+# Words that name nothing: a statement made of these alone means nothing to a later reader.
+_NAMELESS = word_set(
+    """must i'm i'll i've we'll we're we've let's don't won't haven't way like one ones thing things stuff every ever
+    always never yet still ? first second third last instead rather approach idea plan part rest item step said told
+    going forward moving rule convention decided decision remember later future defer park postpone scope v2
+    question deciding know need figure depends round backlog wait time next mind default want chose agreed"""
+).union(STOP_WORDS, FILLERS, _PRONOUNS)
 
 
 class _Phrasing:
@@ -109,17 +109,23 @@ class _Phrasing:
         self._openings = [*texts, *(text.removeprefix(" let's") for text in texts)]
 
     def holds(self, wanted: tuple[str, ...]) -> bool:
+        """True if one of the phrases stands anywhere in the statement."""
         return any(phrase in self._whole for phrase in wanted)
 
     def opens(self, wanted: tuple[str, ...]) -> bool:
-        """Whether any clause opens with one of the phrases."""
+        """True if any clause opens with one of the phrases."""
         return any(text.startswith(wanted) for text in self._openings)
 
     def begins(self, wanted: tuple[str, ...]) -> bool:
+        """True if the first clause opens with one of the phrases."""
         return self._openings[0].startswith(wanted)
 
     def has(self, *signals: str) -> bool:
         return not self.signals.isdisjoint(signals)
+
+    def is_passing(self) -> bool:
+        """True for a question, a doubt, a joke or a remark about the past."""
+        return self.has("asking", "doubt", "chatter") or self.holds(_PASSING)
 
 
 def stated_in(text: str) -> str:
@@ -143,45 +149,52 @@ def stated_kind(statement: Wording) -> str:
     said = _Phrasing(statement)
     if said.begins((" open question ",)) and said.holds(_POSING):
         return "question"
-    if said.has("asking", "doubt", "chatter") or said.holds(_PASSING):
+    if said.is_passing():
         return ""
     if said.begins(_REQUESTING + _NOTING) and _notes_a_fact(said):
-        return "convention" if said.has("commandment") else "remember"
+        if said.has("commandment"):
+            return "convention"
+        return "remember"
     if said.has("default") and said.has("global") and not said.holds((" is set ",)):
         return "decision"
     if _lays_down(said):
-        return "correction" if complains(statement) or said.has("again") else "convention"
+        if complains(statement) or said.has("again"):
+            return "correction"
+        return "convention"
     if said.opens(_NAGGING) and said.has("practice") and not said.has("broken"):
         return "correction"
     if said.opens(_WONDERING) or said.holds(_UNDECIDED):
         return "question"
     if _defers(said):
         return "backlog"
-    return "decision" if _decides(said) else ""
+    if _decides(said):
+        return "decision"
+    return ""
 
 
 def asks_to_remember(statement: Wording) -> bool:
-    """Whether it is an explicit request to keep a fact. "Keep in mind" and "from now on" may be meant for one task."""
+    """True for an explicit request to keep a fact. "Keep in mind" and "from now on" may be meant for one task."""
     said = _Phrasing(statement)
-    if said.has("asking", "doubt", "chatter") or said.holds(_PASSING):
-        return False
-    return said.begins(_REQUESTING) and _notes_a_fact(said)
+    return not said.is_passing() and said.begins(_REQUESTING) and _notes_a_fact(said)
 
 
 def stands_alone(statement: Wording, kind: str) -> bool:
-    """Whether a reader who has not seen the conversation would know what is meant, and that it still holds."""
+    """True if a reader who has not seen the conversation would know what is meant, and that it still holds."""
     said = _Phrasing(statement)
     if kind not in ("backlog", "question") and said.has("once", "interim"):
         return False
-    return not (said.has("option") or said.holds(_POINTING) or dangles(statement)) and names_something(statement)
+    if said.has("option") or said.holds(_POINTING) or dangles(statement):
+        return False
+    return names_something(statement)
 
 
 def names_something(statement: Wording) -> bool:
-    return any(map(_is_name, ["", *statement.words], statement.words))
+    """True if some word says what the statement is about."""
+    return any(_is_name(before, word) for before, word in pairwise(["", *statement.words]))
 
 
 def dangles(statement: Wording) -> bool:
-    """Whether a pronoun comes before anything that it could stand for."""
+    """True if a pronoun comes before anything that it could stand for."""
     spoken = ["", *statement.words, ""]
     for before, word, after in zip(spoken, spoken[1:], spoken[2:], strict=False):
         if (word == "that" and before in _BEFORE_CONJUNCTION) or (word == "this" and after in _LASTING_THINGS):
@@ -196,7 +209,7 @@ def dangles(statement: Wording) -> bool:
 def _is_name(before: str, word: str) -> bool:
     if word in VERBS:
         return before in ("the", "a", "an", "push", "skip", "defer", "park", "leave")
-    return word == "_" or (len(word) > 1 and word not in _EMPTY and not word.isdigit())
+    return word == "_" or (len(word) > 1 and word not in _NAMELESS and not word.isdigit())
 
 
 def _notes_a_fact(said: _Phrasing) -> bool:
@@ -205,11 +218,14 @@ def _notes_a_fact(said: _Phrasing) -> bool:
     if said.holds(_RECALLING) or said.holds((" remember , you ",)):
         return False
     # "Remember the database is read-only" states a fact; "remember that bug with the picker" only points at one.
-    fact = said.clauses[0][1:] if len(said.clauses[0]) > 4 else [word for clause in said.clauses for word in clause]
+    fact = said.clauses[0][1:]
+    if len(fact) < 4:  # the request is a clause of its own
+        fact = [word for clause in said.clauses for word in clause]
     return said.has("command", "commandment") or any(word in _STATING or word.endswith("s") for word in fact[1:])
 
 
 def _lays_down(said: _Phrasing) -> bool:
+    """True if the statement sets a rule that is meant to outlast the task."""
     if said.has("commandment"):
         # In "add a banner, and always show its close button", the second half belongs to the task.
         return not said.has("request", "broken") or said.has("standing", "onward", "global", "practice")
@@ -229,7 +245,7 @@ def _lays_down(said: _Phrasing) -> bool:
 
 
 def _instructs(said: _Phrasing) -> bool:
-    """Whether a verb in the imperative follows an opening such as "next time"."""
+    """True if a verb in the imperative follows an opening such as "next time"."""
     return said.has("command", "forbid") or not VERBS.isdisjoint(said.clauses[0][2:4])
 
 

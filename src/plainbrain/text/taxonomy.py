@@ -10,10 +10,16 @@ FOLDERS = {
     "advice": "advice",
 }
 BY_KIND = {
-    **dict.fromkeys(("env-fact", "repo-fact"), "fact"),
-    **dict.fromkeys(("decision", "activity", "live-state", "secret"), "event"),
-    **dict.fromkeys(("gotcha", "measurement"), "discovery"),
-    **dict.fromkeys(("rule", "correction"), "advice"),
+    "env-fact": "fact",
+    "repo-fact": "fact",
+    "decision": "event",
+    "activity": "event",
+    "live-state": "event",
+    "secret": "event",
+    "gotcha": "discovery",
+    "measurement": "discovery",
+    "rule": "advice",
+    "correction": "advice",
 }
 BY_TYPE = {"feedback": "advice", "playbook": "advice"}
 
@@ -23,7 +29,7 @@ def taxon(kind: str, type: str) -> str:
 
 
 def taxon_sql() -> str:
-    """The same, for a memory's JSON in the index."""
+    """`taxon` as an SQL expression over a memory's JSON in the index. A taxon that the memory states comes first."""
 
     def cases(path: str, table: dict[str, str]) -> str:
         whens = " ".join(f"WHEN '{key}' THEN '{value}'" for key, value in table.items())

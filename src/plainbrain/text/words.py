@@ -33,42 +33,54 @@ FRAMING = word_set(
 NEGATIONS = word_set("no not never without avoid stop cannot dont none nor")
 
 
+def runs(text: str, underscores: bool = False) -> list[str]:
+    """The text's runs of letters and digits, as they are written. With `underscores`, `ERR_NO_FILE` is one run."""
+    return re.findall(r"\w+" if underscores else r"[^\W_]+", text)
+
+
 def words(text: str) -> list[str]:
-    """Its runs of letters and digits, in lower case. In a script without spaces, each character is a word."""
+    """The text's runs of letters and digits, in lower case. In a script without spaces, each character is a word."""
     if text.isascii():
         return re.findall(r"[a-z0-9]+", text.lower())
     found = []
-    for run in re.findall(r"[^\W_]+", normal(text).lower()):
+    for run in runs(normal(text).lower()):
         for unspaced, letters in groupby(run, is_unspaced):
             piece = "".join(letters)
-            found += list(piece) if unspaced else [piece]
+            if unspaced:
+                found.extend(piece)
+            else:
+                found.append(piece)
     return found
 
 
 def stem(word: str) -> str:
-    """Only the commonest English endings: enough to tell that two wordings say the same."""
+    """The word without the commonest English endings, which is enough to tell that two wordings say the same."""
     for ending in ("ing", "ed", "es", "s", "e"):
         if word.endswith(ending) and len(word) > len(ending) + 1 and word.isalpha():
             root = word.removesuffix(ending)
-            return f"{root}e" if root in NEGATIONS else root  # a note is not a `not`
+            if root in NEGATIONS:  # "note" must not become "not"
+                return f"{root}e"
+            return root
     return word
 
 
 def content_words(text: str) -> list[str]:
     """The words that carry the meaning, in order. Every negation becomes `not`; a CJK character is a word."""
     text = re.sub(r"\b(?:ca|wo|\w+?)n['’]t\b", "not", text.lower())
-    # The ranges take milliseconds to compile, which a hook cannot spare.
-    pattern = r"\w+[+#]*" if text.isascii() else r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*"
+    pattern = r"\w+[+#]*"
+    if not text.isascii():  # these ranges take milliseconds to compile, which a hook cannot spare
+        pattern = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*"
     found = re.findall(f"{pattern}|[<>]=?|&&", text)
     return ["not" if word in NEGATIONS else stem(word) for word in found if word not in FILLER]
 
 
 def is_unspaced(character: str) -> bool:
-    """Whether its script puts no space between words, or glues particles to them, as Korean does."""
+    """True if the character's script puts no space between words, or glues particles to them, as Korean does."""
     return "\u2e80" <= character <= "\ufaff" or "\u0e00" <= character <= "\u0eff" or character >= "\U00020000"
 
 
 def normal(text: str) -> str:
+    """The text with one spelling for each character, such as `A` for a full-width `A`."""
     if text.isascii():
         return text
     from unicodedata import normalize

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from plainbrain.core.record import Record
+from plainbrain.text.date_words import ISO_DAY
+from plainbrain.text.fences import Fences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -168,7 +171,9 @@ class Entry(Record):
     @property
     def status(self) -> str:
         """Its status in the words that every Memory uses, such as `done` for `achieved`."""
-        return "superseded" if self.superseded_by else ENDED.get(self.word, self.word)
+        if self.superseded_by:
+            return "superseded"
+        return ENDED.get(self.word, self.word)
 
     @property
     def active(self) -> bool:
@@ -187,18 +192,23 @@ def key(label: str) -> str:
 
 def status_word(status: str) -> str:
     found = re.search(r"in[ _-]progress|[a-z]+", status.lower())
-    return re.sub("[ _]", "-", found[0]) if found else ""
+    if not found:
+        return ""
+    return re.sub("[ _]", "-", found[0])
 
 
 def first_date(text: str) -> str:
-    """As YYYY-MM-DD. Empty if there is none, or only one that is ambiguous, such as 01/02/2026."""
-    if found := re.search(r"\d{4}-\d\d-\d\d", text):
+    """The first date in a text, as YYYY-MM-DD. Empty if there is none, or it is ambiguous like 01/02/2026."""
+    found = re.search(ISO_DAY, text)
+    if found:
         return found[0]
-    if found := re.search(OTHER_DATE, " ".join(text.split())):
-        from plainbrain.text.dates import iso_date
+    found = re.search(OTHER_DATE, " ".join(text.split()))
+    if not found:
+        return ""
 
-        return iso_date(found[0])
-    return ""
+    from plainbrain.text.dates import iso_date
+
+    return iso_date(found[0])
 
 
 def id_of(prefix: str, number: int) -> str:
@@ -212,52 +222,53 @@ def ids_in(text: str) -> list[str]:
 def roles(lines: Sequence[str]) -> list[str]:
     """For each line: text, code or comment. A fence counts before a comment; either is text if it never closes."""
     found = ["text"] * len(lines)
-    unclosed: set[str] = set()
-    comment, n = None, 0
+    fences = Fences(lines)
+    comment = None  # the line on which a comment that is still open began
+    n = 0
     while n < len(lines):
-        line, end = lines[n].strip(), n + 1
-        fence = re.match(FENCE, line) if line.startswith(("```", "~~~")) else None
-        if fence and fence[1] not in unclosed:
-            later = (m for m in range(end, len(lines)) if _closes(lines[m].strip(), fence[1]))
-            if last := next(later, 0):
-                end = last + 1
-                found[n:end] = ["code"] * (end - n)
-            else:
-                unclosed.add(fence[1])
-        elif comment is not None or line.startswith("<!--"):
-            inner = comment is not None and line.count("<!--") >= line.count("-->")
-            comment = n if comment is None else comment
-            if "-->" in line and not inner:
-                if comment < n or line.endswith("-->"):
-                    found[comment:end] = ["comment"] * (end - comment)
-                comment = None
-        n = end
+        code_end = fences.end_of(n)
+        if code_end:
+            found[n:code_end] = ["code"] * (code_end - n)
+            n = code_end
+            continue
+        line = lines[n].strip()
+        if comment is None and line.startswith("<!--"):
+            comment = n
+        if comment == n and "-->" in line:
+            if line.endswith("-->"):
+                found[n] = "comment"
+            comment = None
+        elif comment is not None and line.count("-->") > line.count("<!--"):  # more than a comment within it
+            found[comment : n + 1] = ["comment"] * (n + 1 - comment)
+            comment = None
+        n += 1
     return found
-
-
-def _closes(line: str, fence: str) -> bool:
-    return line.startswith(fence) and not line.strip(fence[0])
 
 
 def conflict_line(lines: Sequence[str]) -> int:
     """The line, from 1, of the first marker that a git merge has left, else 0."""
     marked = [n for n, line in enumerate(lines) if line.startswith(CONFLICT_MARKS)]
-    role = roles(lines) if marked else []
+    if not marked:
+        return 0
+    role = roles(lines)
     return next((n + 1 for n in marked if role[n] == "text"), 0)
 
 
 def headings(lines: Sequence[str], role: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """Each heading's line, level and title."""
     for n, line in enumerate(lines):
-        if "#" in line[:4] and role[n] == "text" and (found := re.match(r" {0,3}(#{1,6})\s(.*)", line)):
+        if "#" not in line[:4] or role[n] != "text":
+            continue
+        found = re.match(r" {0,3}(#{1,6})\s(.*)", line)
+        if found:
             yield n, len(found[1]), " ".join(found[2].split())
 
 
 def sections(lines: Sequence[str], role: Sequence[str], level: int = 0) -> Iterator[tuple[str, int, int]]:
     """The title, first line and end of what stands under each heading, or under each of one level."""
-    found = [(title, n) for n, depth, title in headings(lines, role) if level in (0, depth)]
-    for (title, start), end in zip(found, [*(n for _, n in found[1:]), len(lines)], strict=False):
-        yield title, start, end
+    titles = {n: title for n, depth, title in headings(lines, role) if level in (0, depth)}
+    for start, end in pairwise([*titles, len(lines)]):
+        yield titles[start], start, end
 
 
 def read_fields(
@@ -266,17 +277,25 @@ def read_fields(
     """The labelled values among these lines, the line of each label, and the line after the last text."""
     values: dict[str, list[str]] = {"": []}
     where: dict[str, int] = {}
-    current, last, labelled = values[""], start, re.compile(FIELD).match
+    name = ""
+    text_end = start
+    labelled = re.compile(FIELD)
     for n in range(start, end):
         line = lines[n].rstrip()
         if role[n] == "comment" or (role[n] == "text" and _is_divider(line)):
             continue
-        if role[n] == "text" and (found := labelled(line)) and (name := key(found[1] or found[2])) not in values:
-            current = values[name] = []
-            where[name], line, last = n, line[found.end() :].strip(), n + 1
-        current.append(line)
-        last = n + 1 if line else last
-    return {name: "\n".join(value).strip() for name, value in values.items()}, where, last
+        if line:
+            text_end = n + 1
+        label = labelled.match(line)
+        if label and role[n] == "text":
+            new_name = key(label[1] or label[2])
+            if new_name not in values:  # a label that comes a second time is part of a value
+                name = new_name
+                values[name] = []
+                where[name] = n
+                line = line[label.end() :].strip()
+        values[name].append(line)
+    return {name: "\n".join(value).strip() for name, value in values.items()}, where, text_end
 
 
 def _is_divider(line: str) -> bool:
@@ -291,21 +310,30 @@ def header(lines: Sequence[str]) -> tuple[dict[str, str], dict[str, int]]:
     return {name: value.partition("\n\n")[0] for name, value in fields.items() if name}, where
 
 
+def _entry_spans(lines: Sequence[str], role: Sequence[str]) -> Iterator[tuple[re.Match[str], int, int]]:
+    """The id in each entry's heading, that heading's line, and the line of the heading that ends the entry."""
+    id = None
+    start = entry_level = 0
+    for n, level, title in headings(lines, role):
+        found = re.match(ID, title) if level > 1 else None
+        if id and not found and level > entry_level:  # it is part of the entry's text
+            continue
+        if id:
+            yield id, start, n
+        id = found
+        start = n
+        entry_level = level
+    if id:
+        yield id, start, len(lines)
+
+
 def scan(lines: Sequence[str]) -> list[Entry]:
     """Every entry, known by its id wherever it stands."""
     role = roles(lines)
-    starts: list[tuple[int, int, re.Match[str] | None]] = []
-    for n, level, title in headings(lines, role):
-        found = re.match(ID, title) if level > 1 else None
-        # Any other heading below an entry's own is part of its text.
-        if found or not (starts and starts[-1][2] and level > starts[-1][1]):
-            starts.append((n, level, found))
     entries: list[Entry] = []
     earlier: dict[str, Entry] = {}
-    for (start, _, found), end in zip(starts, [*(each[0] for each in starts[1:]), len(lines)], strict=False):
-        if not found:
-            continue
-        fields, where, end = read_fields(lines, role, start + 1, end)
+    for found, start, limit in _entry_spans(lines, role):
+        fields, where, end = read_fields(lines, role, start + 1, limit)
         title = found.string[found.end() :].lstrip().lstrip("—–-:").strip()
         entry = Entry(id=id_of(found[1], int(found[2])), title=title, start=start, end=end, fields=fields, lines=where)
         for id in ids_in(fields.get("supersedes", "").partition("\n")[0]):

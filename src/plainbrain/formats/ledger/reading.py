@@ -28,7 +28,9 @@ def read(lines: Sequence[str], file: str) -> list[Memory]:
         return list(keyed(_charter(lines)))
     found = [_entry(entry) for entry in grammar.scan(lines)]
     if name.startswith("conventions-archive-"):  # what superseded them stayed behind in the live file
-        found = [memory.replace(status="superseded") if memory.active else memory for memory in found]
+        for memory in found:
+            if memory.active:
+                memory.status = "superseded"
     return list(keyed(found))
 
 
@@ -42,9 +44,11 @@ def _entry(entry: Entry) -> Memory:
         apart.add("files touched")
     rest = [f"**{name.capitalize()}:** {value}" for name, value in fields.items() if name not in apart]
     body = "\n\n".join([unescaped(entry.statement), *rest])
-    named = grammar.ids_in(fields.get("status", "")) if entry.word == "superseded" else []
-    if successor := entry.superseded_by or "".join(named[:1]):
-        fields["superseded_by"] = successor
+    named = grammar.ids_in(fields.get("status", ""))
+    if entry.superseded_by:
+        fields["superseded_by"] = entry.superseded_by
+    elif entry.word == "superseded" and named:
+        fields["superseded_by"] = named[0]
     return Memory(
         key=entry.id,
         line=entry.start + 1,
@@ -68,8 +72,10 @@ def _sections(lines: Sequence[str]) -> Iterator[tuple[str, int, int, str]]:
     role = grammar.roles(lines)
     for title, start, end in grammar.sections(lines, role, 2):
         kept = [n for n in range(start + 1, end) if role[n] != "comment" and not lines[n].rstrip().endswith(UNKNOWN)]
-        if said := [n for n in kept if re.search(r"\w", lines[n]) or role[n] == "code"]:
-            yield title, start, said[-1] + 1, unescaped("\n".join(lines[n] for n in kept if n <= said[-1]).strip())
+        said = [n for n in kept if re.search(r"\w", lines[n]) or role[n] == "code"]
+        if said:
+            text = "\n".join(lines[n] for n in kept if n <= said[-1])
+            yield title, start, said[-1] + 1, unescaped(text.strip())
 
 
 def _charter(lines: Sequence[str]) -> Iterator[Memory]:
@@ -90,21 +96,29 @@ def _charter(lines: Sequence[str]) -> Iterator[Memory]:
 
 
 def _card(lines: Sequence[str], stem: str) -> Iterator[Memory]:
-    fields, sections = grammar.header(lines)[0], list(_sections(lines))
+    """A module's card is one memory, unless nothing in it has been filled in."""
+    fields, _ = grammar.header(lines)
+    sections = [(title, text) for title, _, _, text in _sections(lines)]
     if not fields and not sections:
         return
     word = grammar.status_word(fields.get("status", "")) or "active"
-    purpose = f": {sections[0][3]}" if sections else ""
-    parts = [f"**{title}:** {text}" if n else text for n, (title, _, _, text) in enumerate(sections)]
+    if re.search(r"-archived-\d{4}$", stem):
+        word = "archived"
+    description = f"Module {stem}"
+    parts = [f"**{title}:** {text}" for title, text in sections]
+    if sections:
+        _, purpose = sections[0]
+        description += f": {purpose}"
+        parts[0] = purpose
     yield Memory(
         key=f"module-{stem}",
         end_line=len(lines),
         form="ledger",
         name=f"module-{stem}",
-        description=shorten(f"Module {stem}{purpose}", DESCRIPTION_WIDTH),
+        description=shorten(description, DESCRIPTION_WIDTH),
         body="\n\n".join([*parts, f"**Source path:** {fields.get('source path', UNKNOWN)}"]),
         type="project",
         category="module",
-        status="archived" if re.search(r"-archived-\d{4}$", stem) else grammar.ENDED.get(word, word),
+        status=grammar.ENDED.get(word, word),
         fields=fields,
     )
