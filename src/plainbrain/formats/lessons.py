@@ -45,12 +45,13 @@ DASHES = " -:|\N{EM DASH}\N{EN DASH}："
 CATEGORY_WORDS = 4
 
 
-class _Part(Record):
+class _Part:
     """A section's own lines, or those above the first heading, and the sections under it."""
 
-    section: Section | None
-    blocks: list[Block] = []
-    children: list[_Part] = []
+    def __init__(self, section: Section | None) -> None:
+        self.section = section
+        self.blocks: list[Block] = []
+        self.children: list[_Part] = []
 
     @property
     def end(self) -> int:
@@ -127,13 +128,13 @@ def _fields(outline: Outline, start: int, end: int) -> list[_Field]:
 
 
 def _tree(outline: Outline) -> _Part:
-    root = _Part(section=None)
+    root = _Part(None)
     parts = {}
     path = [(0, root)]  # the level and the part of each section that is still open
     for section in outline.sections:
         path = [(level, part) for level, part in path if level < section.level]
         _, parent = path[-1]
-        parts[section.start] = _Part(section=section)
+        parts[section.start] = _Part(section)
         parent.children.append(parts[section.start])
         path.append((section.level, parts[section.start]))
     for block in outline.blocks():
