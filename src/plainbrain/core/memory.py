@@ -103,3 +103,22 @@ class Memory(Record):
         """The reverse of `as_dict`, also after a trip through JSON."""
         lists = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
         return cls.from_stored({**fields, **lists})
+
+
+class Hit(Memory):
+    """A memory that a search found."""
+
+    score: float = 0.0
+    signals: Mapping[str, float] = {}  # what each signal added to the score
+    excerpt: str = ""  # the passage that matched best
+    notes: tuple[str, ...] = ()  # what the reader should know before relying on it
+
+
+class Problem(Record):
+    """Something wrong with a file."""
+
+    path: str
+    message: str
+    check: str = "unreadable"
+    severity: str = "error"  # or "warning"
+    line: int = 0
