@@ -9,7 +9,7 @@ from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core import limits
 from plainbrain.errors import BadInput
-from plainbrain.filing import notes, records
+from plainbrain.filing import forms, notes
 
 GLOBAL = {"kind": "env-fact", "scope": "all", "asked": True}
 PORT = "The staging proxy listens on port 8081"
@@ -88,7 +88,7 @@ def test_correct_forget_and_restore(brain, file):
     assert after["priority"] == "high"
     brain.forget(new.id, "staging is gone")
     assert not brain.recall("staging proxy") and len(brain.recall("staging proxy", inactive=True)) == 2
-    apply(brain, lambda plan: records.restore(plan, brain.show(new.id)))
+    apply(brain, lambda plan: forms.RECORD.restore(plan, brain.show(new.id)))
     restored = rows(file)[1]
     assert "staging is gone" in restored.pop("restored") and restored == after
 

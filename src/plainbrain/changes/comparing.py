@@ -15,57 +15,84 @@ class LineMatcher(SequenceMatcher[str]):
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__(None, old, new, autojunk=False)
-        self._old, self._new = old, new
+        self._old = old
+        self._new = new
 
     def get_matching_blocks(self) -> list[Match]:
         if max(len(self._old), len(self._new)) <= SHORT:
             return super().get_matching_blocks()
         blocks: list[Match] = []
-        for a, b, size in self._runs():
-            if blocks and (blocks[-1].a + blocks[-1].size, blocks[-1].b + blocks[-1].size) == (a, b):
-                blocks[-1] = blocks[-1]._replace(size=blocks[-1].size + size)
-            elif size:
-                blocks.append(Match(a, b, size))
+        for run in self._runs():
+            if blocks and _continues(blocks[-1], run):
+                last = blocks.pop()
+                blocks.append(Match(last.a, last.b, last.size + run.size))
+            elif run.size:
+                blocks.append(run)
         return [*blocks, Match(len(self._old), len(self._new), 0)]
 
     def _runs(self) -> Iterator[Match]:
-        a = b = 0
-        for next_a, next_b in [*anchors(self._old, self._new), (len(self._old), len(self._new))]:
-            old, new = self._old[a:next_a], self._new[b:next_b]
-            if old == new:
-                yield Match(a, b, len(old))
-            else:
-                for run in SequenceMatcher(None, old, new, autojunk=len(new) > SHORT).get_matching_blocks():
-                    yield Match(a + run.a, b + run.b, run.size)
-            yield Match(next_a, next_b, int(next_a < len(self._old)))
-            a, b = next_a + 1, next_b + 1
+        """The anchors, and the equal lines between each anchor and the next."""
+        old_start = new_start = 0
+        for old_at, new_at in anchors(self._old, self._new):
+            yield from self._runs_in(slice(old_start, old_at), slice(new_start, new_at))
+            yield Match(old_at, new_at, 1)
+            old_start = old_at + 1
+            new_start = new_at + 1
+        yield from self._runs_in(slice(old_start, None), slice(new_start, None))
+
+    def _runs_in(self, old_part: slice, new_part: slice) -> Iterator[Match]:
+        old = self._old[old_part]
+        new = self._new[new_part]
+        if old == new:
+            yield Match(old_part.start, new_part.start, len(old))
+            return
+        for run in SequenceMatcher(None, old, new, autojunk=len(new) > SHORT).get_matching_blocks():
+            yield Match(old_part.start + run.a, new_part.start + run.b, run.size)
+
+
+def _continues(block: Match, run: Match) -> bool:
+    return run.a == block.a + block.size and run.b == block.b + block.size
 
 
 def anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The positions of the lines that are unique in both: as many as stand in the same order (patience sorting)."""
-    in_old, in_new = Counter(old), Counter(new)
-    place = {line: b for b, line in enumerate(new) if in_old[line] == in_new[line] == 1}
+    in_old = Counter(old)
+    in_new = Counter(new)
+    place = {line: at for at, line in enumerate(new) if in_old[line] == in_new[line] == 1}
     ends: list[int] = []  # for each length, the earliest position in `new` at which a chain that long ends
     ranked = []
-    for a, line in enumerate(old):
+    for old_at, line in enumerate(old):
         if line in place:
             length = bisect_left(ends, place[line])
             ends[length : length + 1] = [place[line]]
-            ranked.append((length, a, place[line]))
+            ranked.append((length, old_at, place[line]))
     chain: list[tuple[int, int]] = []
-    for length, a, b in reversed(ranked):
+    for length, old_at, new_at in reversed(ranked):
         if length == len(ends) - 1 - len(chain):
-            chain.append((a, b))
+            chain.append((old_at, new_at))
     return chain[::-1]
+
+
+def differences(old: list[str], new: list[str]) -> list[tuple[slice, slice]]:
+    """Each part of `old` that changed, with the part of `new` that stands in its place. Either may be empty."""
+    found = []
+    for tag, start, end, new_start, new_end in LineMatcher(old, new).get_opcodes():
+        if tag != "equal":
+            found.append((slice(start, end), slice(new_start, new_end)))
+    return found
 
 
 def near_the_change(before: str, after: str, margin: int = 50) -> tuple[str, str]:
     """Both texts with the lines far above the first change blanked, and those far below the last left off."""
-    old, new = before.split("\n"), after.split("\n")
+    old = before.split("\n")
+    new = after.split("\n")
     head = max(shared_start(old, new) - margin, 0)
     tail = max(shared_start(old[head:][::-1], new[head:][::-1]) - margin, 0)
-    before, after = ("\n" * head + "\n".join(lines[head : len(lines) - tail]) for lines in (old, new))
-    return before, after
+
+    def cut(lines: list[str]) -> str:
+        return "\n" * head + "\n".join(lines[head : len(lines) - tail])
+
+    return cut(old), cut(new)
 
 
 def hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:
@@ -73,15 +100,24 @@ def hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:
     for group in LineMatcher(old, new).get_grouped_opcodes(context):
         yield f"@@ -{_range(group[0][1], group[-1][2])} +{_range(group[0][3], group[-1][4])} @@"
         for tag, start, end, new_start, new_end in group:
-            yield from (f"{' ' if tag == 'equal' else '-'}{line}" for line in old[start:end])
-            if tag != "equal":
+            if tag == "equal":
+                yield from (f" {line}" for line in old[start:end])
+            else:
+                yield from (f"-{line}" for line in old[start:end])
                 yield from (f"+{line}" for line in new[new_start:new_end])
 
 
 def _range(start: int, end: int) -> str:
-    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+    if end == start:
+        return f"{start},0"
+    if end == start + 1:
+        return str(end)
+    return f"{start + 1},{end - start}"
 
 
 def shared_start(one: list[str], other: list[str]) -> int:
     """How many first lines are the same."""
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+    for number, (line, other_line) in enumerate(zip(one, other, strict=False)):
+        if line != other_line:
+            return number
+    return min(len(one), len(other))

@@ -11,6 +11,9 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from plainbrain.core.memory import Hit, Memory
+from plainbrain.core.scrub import scrub
+from plainbrain.formats import entries
+from plainbrain.formats.document import Document
 from plainbrain.search.search import Filter, Search
 from plainbrain.text import dates, headings
 from plainbrain.text.likeness import exact_words, is_repeat
@@ -62,6 +65,12 @@ def stating(memories: Iterable[M], text: str) -> list[M]:
     return [memory for memory in memories if _states(memory, text)]
 
 
+def twin_in_document(document: Document, text: str) -> Memory | None:
+    """The entry that says just this, in a document that may be in no search index."""
+    scrubbed = Document(scrub(document.text, identifiers=False).text)
+    return next(iter(stating(entries.read(scrubbed.lines, "doc"), text)), None)
+
+
 def twins(search: Search, text: str, inactive: bool = False) -> list[Hit]:
     """The memories that say just this. A teammate's copy is not ours to update, and does not count."""
     if not exact_words(text):
@@ -72,6 +81,6 @@ def twins(search: Search, text: str, inactive: bool = False) -> list[Hit]:
 
 def means_another_day(twin: Memory, text: str, day: str) -> bool:
     """True if the same words, said on `day`, may mean something else, as "the release is tomorrow" does."""
-    if twin.form == "rule" or twin.type == "feedback" or not dates.RELATIVE.search(text):
+    if twin.traits.is_binding or twin.type == "feedback" or not dates.RELATIVE.search(text):
         return False
     return day not in f"{twin.created} {twin.body}"

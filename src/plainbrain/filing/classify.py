@@ -10,10 +10,12 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from plainbrain.changes.claim import Claim
+from plainbrain.core.context import Context
+from plainbrain.core.record import Record
 from plainbrain.errors import ModelUnavailable
 from plainbrain.filing.claim_features import plain, word_features, words
 from plainbrain.filing.claim_wording import (
@@ -42,11 +44,29 @@ FOREIGN = "al con da das de dei del della den der des di die du el en es est et 
 Label = tuple[str, bool]
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Record, kw_only=False):
     kind: str
     scope: str
     sure: bool
+
+
+def classified(context: Context, claim: Claim) -> Claim:
+    """The claim with a kind and a scope, inferred where the caller gave none."""
+    if claim.contributors:
+        claim = claim.replace(kind=claim.kind or "repo-fact", scope=claim.scope or "repo")
+    inferred = [hint for hint in ("kind", "scope") if not getattr(claim, hint)]
+    if not inferred or not claim.text:
+        return claim
+    if claim.destination == "brain":
+        return claim.replace(scope=claim.scope or "all")
+    model = None
+    if context.settings["retrieval"] != "keyword":
+        model = context.settings["model"]
+    scope = None
+    if claim.scope not in ("", "unsure"):
+        scope = claim.scope
+    reading = classify(claim.text, model, claim.kind or None, scope)
+    return claim.replace(kind=reading.kind, scope=claim.scope or reading.scope, sure=reading.sure, inferred=inferred)
 
 
 def classify(text: str, model: str | None, kind: str | None = None, scope: str | None = None) -> Reading:

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from plainbrain.changes.claim import Claim, read_claim
-from plainbrain.changes.comparing import LineMatcher
+from plainbrain.changes.comparing import differences
 from plainbrain.changes.inbox import Proposal
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
@@ -17,8 +17,8 @@ from plainbrain.core.record import Record
 from plainbrain.core.scrub import Scrubbed, private, scrub
 from plainbrain.core.scrub.thorough import scrub_thoroughly
 from plainbrain.errors import BadInput, Conflict, NotFound
-from plainbrain.filing import notes, records, revise
-from plainbrain.formats import frontmatter, mem_jsonl, note
+from plainbrain.filing import forms, indexes, revise
+from plainbrain.filing.forms.base import Span
 from plainbrain.formats.document import Document
 from plainbrain.text.phrasing import one_line, shorten
 
@@ -49,19 +49,6 @@ class Changed(Conflict):
         self.current = current
 
 
-def _span(plan: Plan, memory: Memory) -> tuple[Document, int, int]:
-    """The text that holds the memory, and which of its lines."""
-    document = plan.open(memory.path)
-    if memory.form == "ledger":
-        raise BadInput(f"A ledger is only added to. Correct {memory.name} instead, which supersedes it.")
-    if memory.form == "record":
-        document = Document(mem_jsonl.records(document.lines)[plan.locate(memory).key][1]["content"])
-    elif memory.key:
-        document, memory = revise.open_entry(plan, memory)
-        return document, memory.line - 1, memory.end_line
-    return document, 0, len(document.lines)
-
-
 def _visible(lines: list[str]) -> list[str]:
     """Line for line, since scrubbing keeps every line's number."""
     return scrub("\n".join(lines), identifiers=False).text.split("\n")
@@ -73,39 +60,45 @@ def _check_size(text: str, path: str) -> None:
 
 
 def draft(plan: Plan, memory: Memory) -> Draft:
-    document, start, end = _span(plan, memory)
-    text = "\n".join(_visible(document.lines)[start:end])
+    span = forms.of(memory).open_text(plan, memory)
+    text = "\n".join(_visible(span.document.lines)[span.start : span.end])
     _check_size(text, memory.path)
     version = folders.digest(plan.open(memory.path).text)[:16]
     return Draft(id=memory.id, path=memory.path, text=text, version=version, heading=memory.heading)
 
 
-def _apply(document: Document, start: int, end: int, lines: list[str], path: str) -> list[Scrubbed]:
+def _apply(span: Span, lines: list[str], path: str) -> list[Scrubbed]:
     """Change only the lines that differ, so that the others keep their endings and whatever was hidden in them."""
-    raw, seen = [*document.lines], _visible(document.lines)
-    public = private.strip("\n".join(raw)).split("\n")
+    document = span.document
+    raw = list(document.lines)
+    seen = _visible(raw)
+    without_private = private.strip("\n".join(raw)).split("\n")
     hidden = BadInput(f"That would change text that is hidden here, as private or secret. Edit {path} itself.")
-    expected, found = [*seen], []
-    changes = [change for change in LineMatcher(seen[start:end], lines).get_opcodes() if change[0] != "equal"]
-    keeps_mask = any("[redacted " in line for _, _, _, c, d in changes for line in lines[c:d])
-    for _, a, b, c, d in reversed(changes):
-        old = slice(start + a, start + b)
-        if raw[old] != public[old]:
+    changes = differences(seen[span.start : span.end], lines)
+    keeps_mask = any("[redacted " in "\n".join(lines[typed]) for _, typed in changes)
+    expected = list(seen)
+    scrubbed = []
+    for replaced, typed in reversed(changes):
+        old = slice(span.start + replaced.start, span.start + replaced.stop)
+        if raw[old] != without_private[old]:
             raise hidden
         if keeps_mask and raw[old] != seen[old]:  # the mask would be written in the secret's place
             raise BadInput(
                 f"That would change a line that holds a hidden secret. Edit {path} itself, or delete the "
                 "[redacted] mark too, which takes the secret out."
             )
-        # An identifier that the file already held is the user's own affair.
-        had_identifier = bool(scrub("\n".join(seen[old])).removed)
-        clean = scrub_thoroughly("\n".join(lines[c:d]), identifiers=not had_identifier)
-        found.append(clean)
-        expected[old] = new = clean.text.split("\n") if d > c else []
+        new = []
+        if lines[typed]:
+            # An identifier that the file already held is the user's own affair.
+            had_identifier = bool(scrub("\n".join(seen[old])).removed)
+            clean = scrub_thoroughly("\n".join(lines[typed]), identifiers=not had_identifier)
+            scrubbed.append(clean)
+            new = clean.text.split("\n")
+        expected[old] = new
         document.splice(old.start, old.stop, new)
     if _visible(document.lines) != _visible(expected):  # a span or key was cut open, or the new lines fell inside one
         raise hidden
-    return found
+    return scrubbed
 
 
 def _being_edited(plan: Plan, name: str) -> Memory:
@@ -121,61 +114,57 @@ def _being_edited(plan: Plan, name: str) -> Memory:
     return memory
 
 
-def _check_header(before: list[str], after: list[str]) -> None:
-    """Refuse an edit that breaks a note's front matter, after which its fields or its text would be misread."""
-    old, new = frontmatter.parse(before), frontmatter.parse(after)
-    opening = next((line for line in before[old.end :] if line.strip()), None)
-    swallowed = old.end and opening in after[: new.end] and opening not in before[: old.end]
-    if not frontmatter.is_unclosed(before) and (frontmatter.is_unclosed(after) or swallowed):
-        raise BadInput("The front matter has no closing `---`, so nothing was saved. Put that line after its fields.")
-    first = next((line for line in after if line.strip() and line.strip("-")), "")
-    if old.end and not new.end and first in before[: old.end]:
-        raise BadInput("The front matter must stand between two lines of `---`, so nothing was saved. Put them back.")
-
-
 def edit(plan: Plan, name: str, text: str, version: str) -> Receipt:
     memory = _being_edited(plan, name)
     revise.must_be_ours(memory)
-    if (current := draft(plan, memory)).version != version:
+    current = draft(plan, memory)
+    if current.version != version:
         raise Changed(current)
     _check_size(text, memory.path)
     if "\0" in text or text.encode("utf-8", "replace").decode() != text:
         raise BadInput("The text holds bytes that are not UTF-8 text. Take them out and save again.")
-    document, start, end = _span(plan, memory)
-    before, lines = Document(document.text), Document(f"{text}\n").lines
-    found = _apply(document, start, end, lines, memory.path)
-    if document.text == before.text:
+
+    form = forms.of(memory)
+    span = form.open_text(plan, memory)
+    before = Document(span.document.text)
+    lines = Document(f"{text}\n").lines
+    scrubbed = _apply(span, lines, memory.path)
+    if span.document.text == before.text:
         return revise.receipt_for(memory, "unchanged", "The text is the same, so nothing was saved.")
-    if memory.form == "note":
-        _check_header(before.lines, document.lines)
-    if memory.form == "record":
-        records.update(plan, memory, {"content": document.text})
-    elif not memory.key and _modified(before) and _modified(before) == _modified(document):
-        note.touch(document, plan.context.timestamp())
-    held = plan.memories_in(memory.path)
-    new = next((each for each in held if each.key == memory.key), None)
-    new = new or next(
-        (each for each in held if memory.form != "record" and start < each.line <= start + len(lines)), None
-    )
+    form.save_text(plan, memory, before, span.document)
+
+    new = _edited(plan, memory, span.replace(end=span.start + len(lines)))
     if not new or not text.strip():
         raise BadInput("No memory would be left. To put it out of force, archive it.")
     if new.id != memory.id:
         plan.aliases[memory.id] = new.id
-    if not new.key and (new.description != memory.description or not new.active):
-        notes.relist(plan, memory, new if new.active else None)
+    if new.traits.is_file and not new.active:
+        indexes.relist(plan, memory, None)
+    elif new.traits.is_file and new.description != memory.description:
+        indexes.relist(plan, memory, new)
     plan.summary = f"Edit {memory.name}"
-    return revise.receipt_for(new, "updated", "Edited by hand.").with_removals(*found)
+    return revise.receipt_for(new, "updated", "Edited by hand.").with_removals(*scrubbed)
 
 
-def _modified(document: Document) -> str:
-    return frontmatter.parse(document.lines).text("modified")
+def _edited(plan: Plan, old: Memory, span: Span) -> Memory | None:
+    """What a memory has become: the one with its key or, as an entry's key comes from its words, in its lines."""
+    held = plan.memories_in(old.path)
+    for memory in held:
+        if memory.key == old.key:
+            return memory
+    if span.document is not plan.open(old.path):  # a record's text is not lines of its file
+        return None
+    return next((memory for memory in held if span.start < memory.line <= span.end), None)
 
 
 def archive(plan: Plan, name: str, reason: str = "") -> Receipt:
     memory = revise.find_active(plan, name)
-    plan.summary, plan.evidence = f"Archive {memory.name}", reason
-    fields = {"reason": one_line(reason)} if reason else {}
-    kept = revise.retire(plan, memory, "archived", archived=plan.context.today(), **fields)
+    plan.summary = f"Archive {memory.name}"
+    plan.evidence = reason
+    fields = {"archived": plan.context.today()}
+    if reason:
+        fields["reason"] = one_line(reason)
+    kept = forms.of(memory).retire(plan, memory, "archived", **fields)
     return revise.receipt_for(kept, "archived", reason)
 
 
@@ -193,25 +182,38 @@ def amended(context: Context, proposal: Proposal, text: str = "", destination: s
     """The proposal in other words, or as a plain `remember` to another destination."""
     if (text and not wording(proposal)) or (destination and not can_be_sent(proposal)):
         raise BadInput(f"'{shorten(proposal.summary, 80)}' can only be accepted or rejected where it stands.")
-    args: dict[str, Any] = {**proposal.args}
+    args = proposal.args
     if text and Document(text.strip()).lines != Document(wording(proposal)).lines:
-        said = read_claim(context, text, {})
-        if "claim" in args:
-            fresh = {"text": said.text, "description": "", "rotate": said.rotate, "removed": said.removed}
-            args["claim"] = {**args["claim"], **fresh}
-        else:
-            args["text"] = said.text
-        if args.get("guard", "") not in said.text:
-            del args["guard"]
+        args = _reworded(args, read_claim(context, text, {}))
     if not destination:
         return proposal.replace(args=args)
-    if "claim" in args:
-        claim = Claim(**args["claim"])
-    else:  # a cue, which has the user's words and little else
-        kind = "repo-fact" if args["kind"] == "remember" else args["kind"]
-        claim = read_claim(context, args["text"], {"kind": kind, "scope": args["scope"], "date": args["date"]})
+    claim = _claim_in(context, args)
     destination = read_claim(context, claim.text or "-", {"destination": destination}).destination
-    claim = claim.replace(destination=destination, scope=SCOPES.get(destination, claim.scope), inferred=(), sure=True)
-    return proposal.replace(
-        action="remember", args={"claim": claim.replace(date=claim.date or context.today()).as_dict()}
+    claim = claim.replace(
+        destination=destination,
+        scope=SCOPES.get(destination, claim.scope),
+        date=claim.date or context.today(),
+        inferred=(),
+        sure=True,
     )
+    return proposal.replace(action="remember", args={"claim": claim.as_dict()})
+
+
+def _reworded(args: dict[str, Any], said: Claim) -> dict[str, Any]:
+    args = dict(args)
+    if "claim" in args:
+        fresh = {"text": said.text, "description": "", "rotate": said.rotate, "removed": said.removed}
+        args["claim"] = {**args["claim"], **fresh}
+    else:
+        args["text"] = said.text
+    if args.get("guard", "") not in said.text:
+        del args["guard"]
+    return args
+
+
+def _claim_in(context: Context, args: dict[str, Any]) -> Claim:
+    if "claim" in args:
+        return Claim.from_stored(args["claim"])
+    # A cue has the user's words and little else.
+    kind = "repo-fact" if args["kind"] == "remember" else args["kind"]
+    return read_claim(context, args["text"], {"kind": kind, "scope": args["scope"], "date": args["date"]})

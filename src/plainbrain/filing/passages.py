@@ -7,12 +7,11 @@ import re
 from plainbrain.core.memory import Memory
 from plainbrain.core.scrub import private
 from plainbrain.errors import BadInput
-from plainbrain.formats import entries, note
+from plainbrain.formats import note
 from plainbrain.formats.outline import BULLET, Outline
+from plainbrain.text.date_words import ISO_DAY
 from plainbrain.text.phrasing import one_line, shorten
 
-# The forms in which one passage can be replaced. The others have their own grammar, and each entry says one thing.
-FORMS = ("note", "record", "rule", "fact", "doc")
 # What stands under these labels explains the fact, and goes out of force with it.
 EXPLAINS = re.compile(r"(?i)\*\*(why|how to apply)\b|Related:")
 LONG = 1_500  # characters, past which even an explanation holds facts of its own
@@ -55,13 +54,14 @@ def paragraphs(memory: Memory) -> list[str]:
 
 def _without_bullet(text: str) -> str:
     bullet = BULLET.match(text)
-    return text[bullet.end() :] if bullet else text
+    if not bullet:
+        return text
+    return text[bullet.end() :]
 
 
 def _is_bookkeeping(text: str) -> bool:
-    return bool(
-        note.LABEL.fullmatch(text) or re.match(rf"{entries.DATE.pattern}: stated again\b|\(said [\d-]+\)$", text)
-    )
+    """True for a bare label, and for the dated lines that we add."""
+    return bool(note.LABEL.fullmatch(text) or re.match(rf"{ISO_DAY}: stated again\b|\(said [\d-]+\)$", text))
 
 
 def sentences(memory: Memory) -> list[str]:
@@ -73,28 +73,30 @@ def sentences(memory: Memory) -> list[str]:
 
 def says_more(memory: Memory) -> bool:
     """True if it clearly holds several facts. Two sentences of one paragraph are often a fact and its reason."""
-    if memory.form not in FORMS:
+    if not memory.traits.has_passages:
         return False
     return len(set(paragraphs(memory))) > 1 or len(sentences(memory)) > 2
 
 
 def _pattern(passage: str) -> re.Pattern[str]:
     """The passage however its lines are wrapped, but not as part of a longer word or number."""
-    words = r"\s+".join(map(re.escape, passage.split()))
-    start = r"(?<![A-Za-z0-9])" if re.match(r"[A-Za-z0-9]", passage.strip()) else ""
-    end = r"(?![A-Za-z0-9])" if re.search(r"[A-Za-z0-9]$", passage.strip()) else ""
-    return re.compile(start + words + end)
+    pattern = r"\s+".join(map(re.escape, passage.split()))
+    if re.match(r"[A-Za-z0-9]", passage.strip()):
+        pattern = r"(?<![A-Za-z0-9])" + pattern
+    if re.search(r"[A-Za-z0-9]$", passage.strip()):
+        pattern += r"(?![A-Za-z0-9])"
+    return re.compile(pattern)
 
 
 def replaced(memory: Memory, written: str, passage: str, text: str) -> str:
     """The memory's text as it is `written` in its file, with `text` in the one place where the passage stands."""
     pattern = _pattern(passage)
     hidden = private.spans(written)
-    found = [
-        match
-        for match in pattern.finditer(written)
-        if not any(start < match.end() and match.start() < end for start, end in hidden)
-    ]
+    found = []
+    for match in pattern.finditer(written):
+        is_private = any(start < match.end() and match.start() < end for start, end in hidden)
+        if not is_private:
+            found.append(match)
     quoted = shorten(passage, 80)
     # The memory's own body is scrubbed, so a secret is never found, and so never copied to the archive.
     if not found or not pattern.search(memory.body):

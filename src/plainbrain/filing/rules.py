@@ -1,4 +1,4 @@
-"""Planning a bullet in the user's rules files or in a repo's instruction file."""
+"""How a rule is worded as a bullet, and which of the user's rules files takes it."""
 
 from __future__ import annotations
 
@@ -22,41 +22,71 @@ VOCABULARY = (
     ),
     re.compile(rf"(?is){PHRASE} (?:from me )?(?:always )?(?:means|=) (?P<meaning>.+)"),
 )
+GENERAL_FILE = r"(?i)behaviou?r|general|global|preferences|workflow|^rules"
+GLOSSARY_FILE = r"(?i)vocab|glossary"
 
 
 def bullet(claim: Claim) -> str:
     """The rule with its trigger case and date. Steps and code keep their lines, nested below it."""
-    text = claim.text
-    if claim.how_to_apply:
-        text = f"{text}\n{claim.how_to_apply}" if "\n" in text else f"{text.rstrip('.')}. {claim.how_to_apply}"
-    first, *rest = entries.nested(text)
-    if not first.endswith(".."):  # the date takes the place of a full stop, but not of an ellipsis
-        first = first.rstrip(".:") if rest else first.removesuffix(".")
+    first, *rest = entries.nested(_with_advice(claim))
+    case = claim.date
     trigger = shorten(claim.why, 100).rstrip(".")
-    case = entries.inline(f"{trigger}, {claim.date}") if trigger else claim.date
-    return "\n".join([f"{first} ({case}){':' if rest else ''}".strip(), *rest])
+    if trigger:
+        case = entries.inline(f"{trigger}, {claim.date}")
+    # The date takes the place of a full stop, but not of an ellipsis.
+    has_ellipsis = first.endswith("..")
+    if not rest:
+        if not has_ellipsis:
+            first = first.removesuffix(".")
+        return f"{first} ({case})".strip()
+    if not has_ellipsis:
+        first = first.rstrip(".:")
+    return "\n".join([f"{first} ({case}):".strip(), *rest])
 
 
-def vocabulary(phrase: str, meaning: str, claim: Claim) -> str:
+def _with_advice(claim: Claim) -> str:
+    if not claim.how_to_apply:
+        return claim.text
+    if "\n" in claim.text:
+        return f"{claim.text}\n{claim.how_to_apply}"
+    return f"{claim.text.rstrip('.')}. {claim.how_to_apply}"
+
+
+def _definition(phrase: str, meaning: str, claim: Claim) -> str:
     sentences = " ".join(f"{part.rstrip('.')}." for part in (meaning, claim.how_to_apply) if part)
     return entries.inline(f"**`{phrase}`** = {sentences}")
 
 
-def _term(claim: Claim) -> re.Match[str] | None:
-    return next(filter(None, (pattern.fullmatch(claim.text) for pattern in VOCABULARY)), None)
+def _as_definition(claim: Claim) -> str:
+    """The glossary entry for a claim such as: when I say "ship it", I mean merge. Empty for any other claim."""
+    for pattern in VOCABULARY:
+        term = pattern.fullmatch(claim.text)
+        if term:
+            return _definition(term["phrase"], term["meaning"], claim)
+    return ""
 
 
 def reworded(old: str, claim: Claim) -> str:
-    """What takes an entry's place, in that entry's form."""
-    if not (defined := re.match(r"\*\*`([^`]+)`\*\* = ", old)):
+    """The text that takes an entry's place. A glossary entry stays one."""
+    defined = re.match(r"\*\*`([^`]+)`\*\* = ", old)
+    if not defined:
         return bullet(claim)
-    term = _term(claim)
-    return vocabulary(term["phrase"] if term else defined[1], term["meaning"] if term else claim.text, claim)
+    return _as_definition(claim) or _definition(defined[1], claim.text, claim)
 
 
-def _rule(plan: Plan, claim: Claim) -> str:
-    # The user vouched for the rule, not for an agent's account of it, which goes to a note instead.
-    return bullet(claim if plan.by == "user" else claim.replace(why=""))
+def add_to_rules_file(plan: Plan, claim: Claim) -> Write:
+    """Add a rule for every repo to the file that fits it best, and a definition to the glossary."""
+    files = _rules_files(plan)
+    glossaries = [path for path in files if re.search(GLOSSARY_FILE, os.path.basename(path))]
+    definition = _as_definition(claim)
+    if definition:
+        path = _first_or_new(plan, glossaries, "vocabulary")
+        line = entries.file_bullet(plan.open(path, "# Vocabulary\n"), definition, "Phrases")
+    else:
+        fitting = _by_fit(plan, [path for path in files if path not in glossaries], claim.text)
+        path = _first_or_new(plan, fitting, "behavior")
+        line = entries.file_bullet(plan.open(path, "# Behavior\n"), bullet(claim), "General")
+    return Write(destination="rules", path=path, text=line)
 
 
 def _rules_files(plan: Plan) -> list[str]:
@@ -71,30 +101,28 @@ def _rules_files(plan: Plan) -> list[str]:
     return found
 
 
-def add_user_rule(plan: Plan, claim: Claim) -> Write:
-    files = _rules_files(plan)
-    glossaries = [path for path in files if re.search("vocab|glossary", os.path.basename(path), re.I)]
-    if term := _term(claim):
-        text, name, heading = vocabulary(term["phrase"], term["meaning"], claim), "vocabulary", "Phrases"
-        fitting = glossaries
-    else:
-        text, name, heading = _rule(plan, claim), "behavior", "General"
-        fitting = _by_fit(plan, [path for path in files if path not in glossaries], claim.text)
-    path = fitting[0] if fitting else os.path.join(plan.context.rules_dir, f"{name}.md")
-    while not fitting and plan.exists(path):  # that name is taken by a file scoped to some paths
+def _first_or_new(plan: Plan, files: list[str], name: str) -> str:
+    if files:
+        return files[0]
+    path = os.path.join(plan.context.rules_dir, f"{name}.md")
+    while plan.exists(path):  # that name is taken by a file scoped to some paths
         path = path.removesuffix(".md") + "-all.md"
-    line = entries.file_bullet(plan.open(path, f"# {name.capitalize()}\n"), text, heading)
-    return Write(destination="rules", path=path, text=line)
+    return path
 
 
 def _by_fit(plan: Plan, files: list[str], text: str) -> list[str]:
     """Files with a section on this subject, best first; then files that are meant for rules of any subject."""
     strength = {path: entries.nearest_section(Outline(plan.open(path).lines), text)[0] for path in files}
-    strong = sorted((p for p in files if strength[p] >= entries.TITLE_MATCH), key=lambda path: -strength[path])
-    general = re.compile(r"(?i)behaviou?r|general|global|preferences|workflow|^rules")
-    return strong + [path for path in files if general.search(os.path.basename(path))]
+    on_subject = [path for path in files if strength[path] >= entries.TITLE_MATCH]
+    on_subject.sort(key=lambda path: -strength[path])
+    general = [path for path in files if re.search(GENERAL_FILE, os.path.basename(path))]
+    return on_subject + general
 
 
-def add_instruction(plan: Plan, path: str, claim: Claim) -> Write:
-    line = entries.file_bullet(plan.open(path), _rule(plan, claim), "Conventions")
-    return Write(destination="instructions", path=path, text=line)
+def add_user_rule(plan: Plan, claim: Claim) -> Write:  # MOVED
+    return add_to_rules_file(plan, claim if plan.by == "user" else claim.replace(why=""))
+
+
+def add_instruction(plan: Plan, path: str, claim: Claim) -> Write:  # MOVED
+    text = bullet(claim if plan.by == "user" else claim.replace(why=""))
+    return Write(destination="instructions", path=path, text=entries.file_bullet(plan.open(path), text, "Conventions"))
