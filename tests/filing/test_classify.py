@@ -77,10 +77,10 @@ def test_a_missing_encoder_leaves_it_to_the_words():
 def test_both_hints_load_nothing():
     script = (
         "import sys; from plainbrain.filing.classify import classify;"
-        f"print(classify('x', {MODEL!r}, 'idea', 'several'), 'numpy' in sys.modules)"
+        f"print(classify('x', {MODEL!r}, 'idea', 'several').as_dict(), 'numpy' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == "Reading(kind='idea', scope='several', sure=True) False"
+    assert done.stdout.strip() == "{'kind': 'idea', 'scope': 'several', 'sure': True} False"
 
 
 @pytest.mark.parametrize("text", ["Always use yarn in this repo", "Deployed to production.", "毎回テストを実行する"])

@@ -166,7 +166,7 @@ class Brain:
 
     def repair_indexes(self, dry_run: bool = False) -> Receipt:
         """List in INDEX.md and MEMORY.md the notes that they lack."""
-        from plainbrain.filing.notes import repair_indexes
+        from plainbrain.filing.indexes import repair_indexes
 
         return self.writer.run(repair_indexes, {}, dry_run=dry_run)
 
@@ -205,8 +205,8 @@ class Brain:
         return self._remember(text, hints, dry_run, compare=True)
 
     def _remember(self, text: str, hints: dict[str, Any], dry_run: bool, compare: bool) -> Receipt:
-        from plainbrain.changes.claim import classified
         from plainbrain.filing import remembering
+        from plainbrain.filing.classify import classified
 
         claim = classified(self.context, self._claim(text, hints))
         similar = []

@@ -151,19 +151,3 @@ def read_claim(context: Context, text: str, hints: dict[str, Any]) -> Claim:
     if lead_in := LEAD_IN.match(fields["text"]):
         fields["text"] = fields["text"][lead_in.end() :]
     return Claim(**fields, rotate=[*dict.fromkeys(rotate)], removed=[*dict.fromkeys(removed)])
-
-
-def classified(context: Context, claim: Claim) -> Claim:
-    """The claim with a kind and a scope, inferred where the caller gave none."""
-    if claim.contributors:
-        claim = claim.replace(kind=claim.kind or "repo-fact", scope=claim.scope or "repo")
-    inferred = [hint for hint in ("kind", "scope") if not getattr(claim, hint)]
-    if not inferred or not claim.text:
-        return claim
-    if claim.destination == "brain":
-        return claim.replace(scope=claim.scope or "all")
-    from plainbrain.filing.classify import classify
-
-    model = None if context.settings["retrieval"] == "keyword" else context.settings["model"]
-    reading = classify(claim.text, model, claim.kind or None, None if claim.scope in ("", "unsure") else claim.scope)
-    return claim.replace(kind=reading.kind, scope=claim.scope or reading.scope, sure=reading.sure, inferred=inferred)

@@ -19,7 +19,6 @@ from plainbrain.filing.indexes import line_for as line_for  # MOVED
 from plainbrain.filing.indexes import open_index as open_index  # MOVED
 from plainbrain.filing.indexes import overflow_path as overflow_path  # MOVED
 from plainbrain.filing.indexes import relist as relist  # MOVED
-from plainbrain.filing.indexes import repair_indexes as repair_indexes  # MOVED
 from plainbrain.formats import frontmatter, note
 from plainbrain.search.sources import INSTRUCTION_NAMES
 from plainbrain.text.dates import anchored

@@ -197,10 +197,8 @@ def _merged_text(plan: Plan, memory: Memory) -> str:
 
 def _raised_priority(memories: list[Memory]) -> str:
     """The highest priority among them. Empty if none is above normal."""
-    for priority in reversed(PRIORITIES[1:]):
-        if any(memory.priority == priority for memory in memories):
-            return priority
-    return ""
+    raised = [memory.priority for memory in memories if memory.priority in PRIORITIES[1:]]
+    return max(raised, key=PRIORITIES.index, default="")
 
 
 def forget(plan: Plan, name: str, reason: str) -> Receipt:

@@ -99,10 +99,7 @@ class EntryForm(Form):
     def restore(self, plan: Plan, memory: Memory) -> Memory:
         """Put an archived copy back in its file, or reopen an entry that is marked as done."""
         home = _home_of(plan, memory)
-        if home:
-            entry = self._put_back(plan, memory, home[1])
-        else:
-            entry = _reopen(plan, memory)
+        entry = self._put_back(plan, memory, home[1]) if home else _reopen(plan, memory)
         self._mark_changed(plan, entry.path, plan.context.today(), "restored an item")
         return entry
 
