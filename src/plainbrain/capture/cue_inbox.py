@@ -19,7 +19,8 @@ from plainbrain.core.context import Context
 from plainbrain.core.paths import absolute
 from plainbrain.core.record import Record
 from plainbrain.episodes import archive, transcripts
-from plainbrain.episodes.ingest import Consent, cleaned
+from plainbrain.episodes.consent import Consent
+from plainbrain.episodes.ingest import cleaned
 from plainbrain.episodes.transcript_reader import TranscriptReader, transcripts_at
 from plainbrain.episodes.transcripts import Said
 from plainbrain.errors import NotFound, Unreadable

@@ -17,7 +17,7 @@ LEDGER_FILES = {
     "backlog": "backlog.md",
     "question": "questions.md",
 }
-BINDING = ("convention", "decision")  # the kinds that the overlay holds, and that can replace an entry
+IN_OVERLAY = ("convention", "decision")  # the kinds that the ledger for every repo holds
 
 
 def notes_folder(context: Context, scope: str) -> str:
@@ -35,7 +35,7 @@ def ledger_file(context: Context, kind: str, scope: str) -> str:
     ledger = None
     if scope != "global":
         ledger = locations.writable(context)
-    elif kind in BINDING:
+    elif kind in IN_OVERLAY:
         ledger = locations.overlay()
     if not ledger or kind not in LEDGER_FILES:
         return ""

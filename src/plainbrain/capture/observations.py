@@ -114,13 +114,3 @@ def _is_retry(failed: str, worked: str) -> bool:
     first = set(re.findall(ARGUMENT, failed))
     second = set(re.findall(ARGUMENT, worked))
     return first <= second or 2 * len(first & second) >= len(first | second)
-
-
-def expire(context: Context) -> None:
-    from plainbrain.core.state.elapsed import Elapsed
-
-    elapsed = Elapsed(context)
-    for file in folders.files_in(state.OBSERVATIONS.path(context), ""):
-        if elapsed.outlived(file.stat().st_mtime, state.OBSERVATIONS.keep_days):
-            folders.remove(file.path)
-    elapsed.save()

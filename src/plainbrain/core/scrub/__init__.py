@@ -29,7 +29,7 @@ def scrub(text: str, identifiers: bool = True) -> Scrubbed:
     """The text with each find replaced by a marker; a private span leaves none. Line breaks stay where they were."""
     rotate: list[str] = []
     removed: list[str] = []
-    # Taking one thing out can bring a label next to another, so go on until the text is still.
+    # Taking one thing out can bring a label next to another, so go on until nothing changes.
     for _ in range(_PASSES):
         before = text
         text = private.strip(text)
@@ -48,7 +48,7 @@ def scrub(text: str, identifiers: bool = True) -> Scrubbed:
 
 
 def _secrets(scan: Scan) -> list[Find]:
-    """Where finders agree, the first names the secret: a variable says more than a shape, and that more than a word."""
+    """Every secret. The first find names it, so a variable comes before a shape, and a shape before a word."""
     others = [*shapes.find(scan), *addresses.find(scan), *commands.find(scan)]
     variables, words = labelled.find(scan, others)
     return [*variables, *others, *words]

@@ -71,6 +71,7 @@ def _stated_if(is_clear: bool) -> int:
 
 
 def _after_sign(scan: Scan, label: Label) -> Iterator[Place]:
+    """A value after `=`, `:` or the like."""
     if scan.text.startswith((":-", ":="), label.end) and scan.text.endswith("${", 0, label.start):
         yield label.end + 2, ASSIGNED
         return
@@ -112,6 +113,7 @@ def _on_next_line(scan: Scan, position: int) -> Iterator[Place]:
 
 
 def _in_layout(scan: Scan, label: Label) -> Iterator[Place]:
+    """A value that markup, a dash, a space or a heading sets apart from its label."""
     markup = pattern(_MARKUP).match(scan.lower, label.end)
     if markup and not scan.text.endswith("</", 0, label.start):
         # A list of names looks like a name with its value, as in `fields = ["password", "email"]`.
@@ -145,6 +147,7 @@ def _tie_of_space(scan: Scan, label: Label, position: int) -> int:
 
 
 def _in_sentence(scan: Scan, label: Label) -> Iterator[Place]:
+    """A value after a verb, as in "the password is x" and "set the password to x"."""
     end = label.end + len(leading(_CLOSED, scan.lower, label.end))
     if scan.text[end : end + 1].isascii() and not scan.text.startswith((" ", "'s"), end) and not label.is_foreign:
         return
@@ -177,7 +180,7 @@ def _stated(scan: Scan, position: int, label: Label, is_plain: bool = True) -> I
 
 
 def _before_label(scan: Scan, label: Label) -> Iterator[Place]:
-    """`x is the staging password`, `use x as the password`, `x (password)`."""
+    """A value that comes first: `x is the staging password`, `use x as the password`, `x (password)`."""
     ends_phrase = rf"[\"'`*)]{{0,2}}(?:[.,;!]?[ \t]*(?:\r?\n|\Z)|[.,;] |{_ENGLISH_OWNER}| (?:and|now|if|when)\b)"
     if not label.is_foreign and not pattern(ends_phrase).match(scan.lower, label.end):
         return

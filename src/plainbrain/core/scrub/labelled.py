@@ -144,7 +144,7 @@ def password_at(scan: Scan, position: int, tie: int = ASSIGNED) -> Value | None:
 
 
 def _secrets_of(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterator[Value]:
-    """`seen` holds the words that were tried for an earlier label nearby, and need no second look."""
+    """The label's values. `seen` holds the words that were tried for an earlier label, and need no second look."""
     text = scan.text
     needs = _NEEDS[label.kind]
     in_unspaced_script = count_unspaced(text[max(label.start - 2, 0) : label.end + 2]) > 0
@@ -177,7 +177,7 @@ def _secrets_of(scan: Scan, label: Label, seen: set[tuple[int, str]]) -> Iterato
 
 
 def _also_given(scan: Scan, label: Label, first: Value, seen: set[tuple[int, str]]) -> Iterator[Value]:
-    """The later ones in "the password is x, prod is y" and "the password is x (was y)"."""
+    """The later values in "the password is x, prod is y" and "the password is x (was y)"."""
     looks_right = _NEEDS[label.kind_of_each or label.kind][JOINED]
     last: Value | None = first
     while last and (last.end, "after") not in seen:
@@ -198,7 +198,7 @@ def _also_given(scan: Scan, label: Label, first: Value, seen: set[tuple[int, str
 
 
 def _changed(scan: Scan, label: Label) -> Iterator[Value]:
-    """Both in "changed the password from x to y". If the new one is a secret, so is an old one that is a plain word."""
+    """Both values in "changed the password from x to y". If the new is a secret, the old may be a plain word."""
     positions = several.change(scan, label)
     if not positions:
         return
@@ -254,7 +254,7 @@ def _among(text: str, label: Label, listed: list[Value]) -> Iterator[Value]:
 
 
 def _in_item(scan: Scan, kind: str, start: int, end: int) -> Iterator[Value]:
-    """A word that ends a short clause is what the item gives. Any other has to look like a secret by itself."""
+    """The secrets in a list's item. A word has to look like one by itself, unless it ends a short clause."""
     done = start
     for position, lead in several.starts(scan, start, end):
         if position < done:
@@ -272,6 +272,7 @@ def _in_item(scan: Scan, kind: str, start: int, end: int) -> Iterator[Value]:
 
 
 def _secret(text: str, value: Value, looks_right: Callable[[Value], bool]) -> Value | None:
+    """The whole secret, if the value passes the test and is no reference to one."""
     value = reading.default_of(text, value) or value
     takes_phrases = looks_right in (anything, long_enough, word)
     if value.quote and " " in value.text and not takes_phrases:
