@@ -90,6 +90,16 @@ def private_file(path: str) -> str:
     return path
 
 
+def is_first_to_make(path: str) -> bool:
+    """Make an empty file, and say whether this call did. Of processes that run side by side, only one does."""
+    private_dir(os.path.dirname(path))
+    try:
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return False
+    return True
+
+
 def files_in(folder: str, ending: str) -> list[os.DirEntry[str]]:
     if not os.path.isdir(folder):
         return []

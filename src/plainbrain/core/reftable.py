@@ -12,7 +12,10 @@ from plainbrain.core.folders import read_start
 
 HEADER_BYTES = {1: 24, 2: 28}  # by version; the second adds the name of the hash
 START_BYTES = 65_536  # refs are sorted by name, so HEAD is among the first few
-ONE_HASH, TWO_HASHES, SYMBOLIC = 1, 2, 3
+# What a ref points at.
+ONE_HASH = 1
+TWO_HASHES = 2
+SYMBOLIC = 3
 
 
 def head(git_dir: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from plainbrain.core import config, folders
+from plainbrain.core import config, folders, state
 from plainbrain.core.times import DAY
 from plainbrain.guards import checking
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 FAILED = "A hook failed"
 MOST = 5
-KEEP_DAYS = 30
 
 
 def due(event: Event, failure: BaseException | None) -> str:
@@ -25,7 +24,8 @@ def due(event: Event, failure: BaseException | None) -> str:
     try:
         lines = [*config.slips(), *checking.slips()]
     except Exception as error:
-        lines, failure = [], error
+        lines = []
+        failure = error
     if lines[MOST:]:
         lines[MOST:] = ["There are more slips. `brain doctor` lists them all."]
     if failure and not any(line in str(failure) for line in lines):
@@ -43,18 +43,14 @@ def due(event: Event, failure: BaseException | None) -> str:
 def _is_news(event: Event, line: str) -> bool:
     # One cause, such as a full disk, gives a different error at each step.
     name = folders.fingerprint(f"{event.session}\n{_without_details(line)}")
-    for parent in (folders.cache_dir(), folders.state_dir()):
+    in_cache = os.path.join(folders.cache_dir(), state.ALERTS_TOLD.name)
+    for folder in (in_cache, state.ALERTS_TOLD.user_path()):
         try:
-            folder = folders.private_dir(os.path.join(parent, "told"))
+            if not folders.is_first_to_make(os.path.join(folder, name)):
+                return False
         except OSError:
             continue
-        try:  # of hooks that run side by side, one makes the file
-            os.close(os.open(os.path.join(folder, name), os.O_CREAT | os.O_EXCL, 0o600))
-        except FileExistsError:
-            return False
-        except OSError:
-            continue
-        _drop_older(folder, time.time() - KEEP_DAYS * DAY)
+        _drop_older(folder, time.time() - state.ALERTS_TOLD.keep_days * DAY)
         return True
     # With nowhere to note it, it is repeated, but not at every tool call.
     return event.kind in ("start", "prompt")

@@ -7,6 +7,7 @@ import os
 from plainbrain.core import limits
 from plainbrain.core.limits import count_tokens
 from plainbrain.core.memory import PROFILE
+from plainbrain.core.record import Record
 from plainbrain.ledger import locations as ledger_locations
 from plainbrain.sessions import branch_context
 from plainbrain.text.memory_text import PROFILE_TOKENS, Shown, fit, label
@@ -20,12 +21,9 @@ if TYPE_CHECKING:
     from plainbrain.core.memory import Memory
     from plainbrain.search.search import Search
 
-    Line = tuple[str, str, Memory | None]  # its layer, its text, and the memory that it gives
-
 ABOUT = "Saved in earlier sessions."
 CANDIDATES = 250  # more than a host's own index can list, so that some are always left to tell
 LINE_TOKENS = 45
-LISTED_FORMS = ("note", "record", "fact")
 CONVENTION_TOKENS = 120
 TITLE_TOKENS = 90
 MOST_OVERRIDES = 3
@@ -33,6 +31,54 @@ HARD = ("hard rule", "non-negotiable", "no stubs")  # the last is the one that a
 # Outside the briefing's budget, since another host would load these rules whole.
 RULE_TOKENS = 800
 HOST_TOKENS = 2_400  # Claude Code cuts a hook's answer at 10,000 characters, and Codex at about 2,500 tokens
+
+
+class Line(Record, kw_only=False):
+    layer: str  # identity, critical, context, ledger or index
+    text: str
+    memory: Memory | None = None  # the one that it gives
+
+
+class _Draft:
+    """A briefing that takes lines for as long as they fit its budget."""
+
+    def __init__(self, about: str, total: int, budget: int) -> None:
+        self.lines: list[Line] = []
+        self._about = about
+        self._total = total  # how many memories there are
+        self._budget = budget
+
+    def add(self, line: Line) -> bool:
+        """False if it does not fit."""
+        if count_tokens(self._text([*self.lines, line], self._total)) > self._budget:
+            return False
+        self.lines.append(line)
+        return True
+
+    def add_memories(self, memories: Sequence[Memory], whole: bool) -> None:
+        """A line for each, until one does not fit. With `whole`, each is given in full if there is room."""
+        for memory in memories:
+            if whole and self.add(_line(memory, _whole_text(memory))):
+                continue
+            line = _line(memory, fit(memory.description, LINE_TOKENS))
+            if whole:  # then a memory counts as given only if it was given in full
+                line.memory = None
+            if not self.add(line):
+                break
+
+    def shown(self) -> Shown:
+        memories = [line.memory for line in self.lines if line.memory]
+        layers: dict[str, int] = {}
+        for line in self.lines:
+            layers[line.layer] = layers.get(line.layer, 0) + count_tokens(line.text)
+        text = self._text(self.lines, self._total - len(memories))
+        return Shown(text=text, memories=memories, layers=layers)
+
+    def _text(self, lines: Sequence[Line], rest: int) -> str:
+        texts = [line.text for line in lines]
+        if rest > 0:
+            texts.append(f"{rest:,} more: search with the plainbrain recall tool, or `brain recall WORDS`.")
+        return quote("\n".join(texts), self._about)
 
 
 def brief(
@@ -45,121 +91,123 @@ def brief(
     whole = search.context.settings["injection"] == "everything"
     budget = HOST_TOKENS - spent if whole else limits.BRIEFING_TOKENS
     identity, focus = (_profile(search, id) for id in PROFILE)
-    found = [m for m in _candidates(search) if (whole and not m.key) or not host_has(m)]
+    # The host's index has only a line of each note, so it does not stand in for a whole one.
+    found = [memory for memory in _candidates(search) if (whole and not memory.key) or not host_has(memory)]
     critical = sum(memory.priority == "critical" for memory in found)
-    about, total = f"{ABOUT} {ask}".strip(), search.count()
-    lines: list[Line] = []
 
-    def add(line: Line) -> bool:
-        fits = count_tokens(_text([*lines, line], total, about)) <= budget
-        lines.extend([line] if fits else [])
-        return fits
-
-    def add_while_room(memories: Sequence[Memory]) -> None:
-        for memory in memories:
-            if whole and add(_line(memory, whole=True)):
-                continue
-            layer, text, _ = _line(memory, whole=False)
-            # Under `everything`, a memory counts as given only if it was given whole.
-            if not add((layer, text, None if whole else memory)):
-                break
-
+    draft = _Draft(f"{ABOUT} {ask}".strip(), search.count(), budget)
     for memory in identity:
-        add(("identity", f"- identity: {fit(memory.body, PROFILE_TOKENS)}", memory))
-    add_while_room(found[:critical])
+        draft.add(Line("identity", f"- identity: {fit(memory.body, PROFILE_TOKENS)}", memory))
+    draft.add_memories(found[:critical], whole)
     for text in status:
-        add(("context", text, None))
-    for memory in focus if focus and not branch_context.read(search.context).text else ():
-        add(("context", f"Context, as of {memory.modified[:10]}: {fit(memory.body, PROFILE_TOKENS)}", memory))
+        draft.add(Line("context", text))
+    if focus and not branch_context.read(search.context).text:
+        for memory in focus:
+            text = f"Context, as of {memory.modified[:10]}: {fit(memory.body, PROFILE_TOKENS)}"
+            draft.add(Line("context", text, memory))
     for line in _ledger_lines(search, host_has):
-        add(line)
-    add_while_room(found[critical:])
-    if not lines and not ask:
+        draft.add(line)
+    draft.add_memories(found[critical:], whole)
+    if not draft.lines and not ask:
         return Shown()
-    shown, layers = [memory for _, _, memory in lines if memory], dict.fromkeys((line[0] for line in lines), 0)
-    for layer, text, _ in lines:
-        layers[layer] += count_tokens(text)
-    return Shown(text=_text(lines, total - len(shown), about), memories=shown, layers=layers)
+    return draft.shown()
 
 
 def _profile(search: Search, id: str) -> list[Memory]:
     path = os.path.join(search.context.brain, id.partition("/")[2])
-    wanted = search.context.settings[PROFILE[id]] and os.path.exists(path)
-    return [memory for memory in search.named(path) if memory.active and memory.body] if wanted else []
+    if not search.context.settings[PROFILE[id]] or not os.path.exists(path):
+        return []
+    return [memory for memory in search.named(path) if memory.active and memory.body]
 
 
 def _candidates(search: Search) -> list[Memory]:
     """What the layers and the injection mode let in: the critical, then this repo's, then the rest."""
     context = search.context
-    here = context.settings["injection"] == "project"
-    branch = context.repo.branch if here and context.repo else ""
+    only_project = context.settings["injection"] == "project"
 
-    def wanted(memory: Memory) -> bool:
-        listed = context.settings["long_term"] and memory.form in LISTED_FORMS and (memory.scope == "repo" or not here)
-        return memory.active and memory.id not in PROFILE and (listed or memory.priority == "critical")
+    def is_wanted(memory: Memory) -> bool:
+        if not memory.active or memory.id in PROFILE:
+            return False
+        if memory.priority == "critical":
+            return True
+        if only_project and memory.scope != "repo":
+            return False
+        return bool(context.settings["long_term"]) and memory.traits.is_listed
 
-    def distance(memory: Memory) -> int:
-        saved_on = branch and memory.fields.get("branch")
-        return 1 if not saved_on else 0 if saved_on == branch else 2
+    def branch_rank(memory: Memory) -> int:
+        """This branch's memories come first, and another branch's last."""
+        saved_on = memory.fields.get("branch")
+        if not only_project or not context.branch or not saved_on:
+            return 1
+        if saved_on == context.branch:
+            return 0
+        return 2
 
-    # Stable, so salience decides within each group.
-    found = filter(wanted, search.headlines(CANDIDATES))
-    return sorted(found, key=lambda m: (m.priority != "critical", m.scope != "repo", distance(m)))
+    def rank(memory: Memory) -> tuple[bool, bool, int]:
+        return memory.priority != "critical", memory.scope != "repo", branch_rank(memory)
+
+    # The sort is stable, so salience decides within each group.
+    return sorted(filter(is_wanted, search.headlines(CANDIDATES)), key=rank)
 
 
-def _line(memory: Memory, whole: bool) -> Line:
-    critical, text = memory.priority == "critical", fit(memory.description, LINE_TOKENS)
-    if whole:
-        body = one_line(memory.body)
-        text = body if body.startswith(memory.description.removesuffix("...")) else f"{memory.description} | {body}"
-    layer = "critical" if critical else "index"
-    return (
-        layer,
-        f"- {'[critical] ' if critical else ''}{label(memory)}: {memory.headed(text.removesuffix(' | '))}",
-        memory,
-    )
+def _whole_text(memory: Memory) -> str:
+    body = one_line(memory.body)
+    if body.startswith(memory.description.removesuffix("...")):
+        return body
+    return f"{memory.description} | {body}"
+
+
+def _line(memory: Memory, text: str) -> Line:
+    text = f"{label(memory)}: {memory.headed(text.removesuffix(' | '))}"
+    if memory.priority == "critical":
+        return Line("critical", f"- [critical] {text}", memory)
+    return Line("index", f"- {text}", memory)
 
 
 def _ledger_lines(search: Search, host_has: Callable[[Memory], bool]) -> list[Line]:
-    """The ids in force, then the conventions, since one that applies to all work matches no prompt.
-
-    Hard rules come first and then the latest. They are spelt out while there is room, and then named by title.
-    """
+    """The ids in force, then the conventions, since one that applies to all work matches no prompt."""
     if not ledger_locations.any_in_reach(search.context):
         return []
     from plainbrain.ledger.reading import in_force
     from plainbrain.search.index_set import Filter
 
+    lines = []
     ids = in_force(search)
-    lines: list[Line] = [("ledger", ids, None)] if ids else []
-    rules = [m for m in search.memories(Filter(form="ledger", type="feedback")) if m.key.startswith(("C-", "GC-"))]
-    if general := [rule for rule in rules if rule.key.startswith("GC-")]:
+    if ids:
+        lines.append(Line("ledger", ids))
+    entries = search.memories(Filter(form="ledger", type="feedback"))
+    rules = [entry for entry in entries if entry.key.startswith(("C-", "GC-"))]
+    general = [rule for rule in rules if rule.key.startswith("GC-")]
+    if general:
         from plainbrain.ledger.overrides import involving
 
-        lines += [("ledger", each.note, None) for each in involving(search, general)[:MOST_OVERRIDES]]
-    rules, room = [rule for rule in rules if not host_has(rule)], CONVENTION_TOKENS
+        lines += [Line("ledger", each.note) for each in involving(search, general)[:MOST_OVERRIDES]]
+    return lines + _convention_lines([rule for rule in rules if not host_has(rule)])
+
+
+def _convention_lines(rules: list[Memory]) -> list[Line]:
+    """Hard rules first and then the latest. They are spelt out while there is room, and then named by title."""
+    lines = []
     titles: list[str] = []
+    room = CONVENTION_TOKENS
     for rule in sorted(rules, key=lambda rule: (_is_hard(rule), rule.created, rule.line), reverse=True):
-        statement = rule.first_paragraph
-        line = f"- {label(rule)}: {fit(statement, LINE_TOKENS)}"
-        if (room := room - count_tokens(line)) >= 0:
-            lines.append(("ledger", line, rule))
-        elif count_tokens("; ".join([*titles, title := f"{rule.key} {fit(rule.description, 20)}"])) <= TITLE_TOKENS:
-            titles.append(title)
-        else:
+        text = f"- {label(rule)}: {fit(rule.first_paragraph, LINE_TOKENS)}"
+        room -= count_tokens(text)
+        if room >= 0:
+            lines.append(Line("ledger", text, rule))
+            continue
+        title = f"{rule.key} {fit(rule.description, 20)}"
+        if count_tokens("; ".join([*titles, title])) > TITLE_TOKENS:
             break
-    # A title is not the rule, so a prompt may still bring that up.
-    return [*lines, ("ledger", f"Other conventions, by title: {'; '.join(titles)}", None)] if titles else lines
+        titles.append(title)
+    if titles:  # a title is not the rule, so a prompt may still bring that up
+        lines.append(Line("ledger", f"Other conventions, by title: {'; '.join(titles)}"))
+    return lines
 
 
 def _is_hard(rule: Memory) -> bool:
     said = f"{rule.description} {rule.body[:200]}".lower()
     return any(mark in said for mark in HARD)
-
-
-def _text(lines: Sequence[Line], rest: int, about: str) -> str:
-    more = [f"{rest:,} more: search with the plainbrain recall tool, or `brain recall WORDS`."] if rest > 0 else []
-    return quote("\n".join([*(text for _, text, _ in lines), *more]), about)
 
 
 def rules_block(rules: Sequence[Memory]) -> Shown:
@@ -184,9 +232,8 @@ def rules_block(rules: Sequence[Memory]) -> Shown:
         lines.append(f"{len(left_out)} more in: {', '.join(paths[:4])}")
     if not lines:
         return Shown()
-    return Shown(
-        text=quote("\n".join(lines), "Standing rules from files that this agent does not load."), memories=shown
-    )
+    text = quote("\n".join(lines), "Standing rules from files that this agent does not load.")
+    return Shown(text=text, memories=shown, layers={"rules": count_tokens(text)})
 
 
 def _place_of(rule: Memory) -> str:

@@ -22,22 +22,34 @@ def _saved_on(rule: Memory) -> str:
     return found[1] if found else ""
 
 
+def _latest_first(rules: list[Memory]) -> list[Memory]:
+    """Undated rules come last, in their own order."""
+    dated = [rule for rule in rules if _saved_on(rule)]
+    dated.sort(key=lambda rule: (_saved_on(rule), rule.line), reverse=True)
+    return dated + [rule for rule in rules if not _saved_on(rule)]
+
+
 class HostContext:
     def __init__(self, search: Search, host: str) -> None:
-        self.search, self.context, self.host = search, search.context, host
+        self.search = search
+        self.context = search.context
+        self.host = host
 
     @cached_property
     def index(self) -> str:
         """The part of its own MEMORY.md that Claude Code loads."""
-        if self.host != "claude" or not self.context.host_memory or not self.context.project.host_loads_it():
+        if self.host != "claude":
             return ""
-
-        text = folders.read_start(os.path.join(self.context.host_memory, "MEMORY.md"), limits.INDEX_CHARS)
+        project = self.context.project
+        if not project.host_folder or not project.host_loads_it():
+            return ""
+        text = folders.read_start(os.path.join(project.host_folder, "MEMORY.md"), limits.INDEX_CHARS)
         return "\n".join(text.split("\n")[: limits.INDEX_LINES])
 
     def lists(self, memory: Memory) -> bool:
         """Whether the host's index holds this fact, or names this note's file."""
-        if not self.context.host_memory or not memory.path.startswith(self.context.host_memory + os.sep):
+        folder = self.context.host_memory
+        if not folder or not memory.path.startswith(folder + os.sep):
             return False
         if memory.key:
             return memory.body[:80] in self.index
@@ -47,25 +59,35 @@ class HostContext:
 
     def missed_rules(self) -> list[Memory]:
         """Rules that another host would load and this one does not, the latest first."""
-        from plainbrain.core.host_folders import instruction_files
+        if self.host == "claude":
+            loaded = self._files_shadowing_agents_md()
+            if not loaded:
+                return []
+            # The rest of a shadowed AGENTS.md may be meant for other agents.
+            rules = [rule for rule in self._standing_rules() if rule.file.lower() == "agents.md" and _saved_on(rule)]
+        else:
+            from plainbrain.core.host_folders import instruction_files
+
+            loaded = instruction_files(self.host, self.context.cwd, self.context.repo_root)
+            rules = self._standing_rules()
+        real_files = set(map(os.path.realpath, loaded))
+        loaded_text = " ".join(word for path in loaded for word in folders.read_start(path).split())
+        rule_files = {rule.path for rule in rules}
+        unloaded = {path for path in rule_files if os.path.realpath(path) not in real_files}
+        missed = [rule for rule in rules if rule.path in unloaded and " ".join(rule.body.split()) not in loaded_text]
+        return _latest_first(missed)
+
+    def _standing_rules(self) -> list[Memory]:
         from plainbrain.search.index_set import Filter
 
-        root = self.context.repo.root if self.context.repo else ""
-        files = self._claude_files() if self.host == "claude" else instruction_files(self.host, self.context.cwd, root)
-        if files is None:
+        return [rule for rule in self.search.memories(Filter(form="rule")) if rule.always_loaded]
+
+    def _files_shadowing_agents_md(self) -> list[str]:
+        """The files that Claude Code loads in place of the repo's AGENTS.md. Empty if one of them imports it."""
+        root = self.context.repo_root
+        if not root or not os.path.isfile(os.path.join(root, "AGENTS.md")):
             return []
-        real, text = set(map(os.path.realpath, files)), " ".join(" ".join(map(folders.read_start, files)).split())
-        rules = [rule for rule in self.search.memories(Filter(form="rule")) if rule.always_loaded]
-        if self.host == "claude":  # the rest of a shadowed AGENTS.md may be meant for other agents
-            rules = [rule for rule in rules if rule.file.lower() == "agents.md" and _saved_on(rule)]
-        real |= {path for path in {rule.path for rule in rules} if os.path.realpath(path) in real}
-        missed = [rule for rule in rules if rule.path not in real and " ".join(rule.body.split()) not in text]
-        return sorted(missed, key=lambda rule: (_saved_on(rule), rule.line if _saved_on(rule) else 0), reverse=True)
-
-    def _claude_files(self) -> list[str] | None:
-        """The files that shadow the repo's AGENTS.md. None if there is no such thing, or one of them imports it."""
-
-        root = self.context.repo.root if self.context.repo else ""
-        files = folders.existing(root, CLAUDE_FILES) if root and folders.existing(root, ("AGENTS.md",)) else []
-        imported = any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", folders.read_start(path)) for path in files)
-        return files if files and not imported else None
+        files = folders.existing(root, CLAUDE_FILES)
+        if any(re.search(r"(?<!\S)@(\.\.?/)?AGENTS\.md", folders.read_start(path)) for path in files):
+            return []
+        return files

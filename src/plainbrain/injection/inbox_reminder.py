@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.upkeep import notices
 
 TYPE_CHECKING = False
@@ -19,14 +17,14 @@ def due(context: Context) -> str:
 
 def _waiting(context: Context) -> str:
     """The line to show, or nothing if the inbox is empty or was mentioned today."""
-    if not (count := len(folders.files_in(os.path.join(context.state, "inbox"), ".json"))):
+    count = len(folders.files_in(state.INBOX.path(context), ".json"))
+    if not count:
         return ""
-    folder = folders.private_dir(os.path.join(context.state, "reminded"))
-    earlier = folders.files_in(folder, "")
-    try:  # of sessions that start together, one makes the file
-        os.close(os.open(os.path.join(folder, context.today()), os.O_CREAT | os.O_EXCL, 0o600))
-    except FileExistsError:
+    earlier = folders.files_in(state.INBOX_REMINDERS.path(context), "")
+    if not folders.is_first_to_make(state.INBOX_REMINDERS.path(context, context.today())):
         return ""
     for file in earlier:
-        os.unlink(file.path)
-    return f"{count} {'change to memory waits' if count == 1 else 'changes to memory wait'} for you: `brain inbox`."
+        folders.remove(file.path)
+    if count == 1:
+        return "1 change to memory waits for you: `brain inbox`."
+    return f"{count} changes to memory wait for you: `brain inbox`."

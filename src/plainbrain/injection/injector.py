@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from plainbrain.core import limits
+from plainbrain.core import folders, limits
 from plainbrain.core.events import Reply
+from plainbrain.core.paths import short_path
 from plainbrain.core.state.session_log import SessionLog
 
 TYPE_CHECKING = False
@@ -24,7 +25,8 @@ ROW_TOKENS = 100
 
 class Injector:
     def __init__(self, context: Context, event: Event) -> None:
-        self.context, self.event = context, event
+        self.context = context
+        self.event = event
         self.log = SessionLog(context, event.session)
 
     @cached_property
@@ -43,18 +45,17 @@ class Injector:
         """What a new context starts with: the briefing, the rules that its host misses, and working memory."""
         from plainbrain.injection.briefing import brief, rules_block
         from plainbrain.sessions import work_status
-        from plainbrain.text.phrasing import shorten
 
         subagent = bool(self.event.agent)
         status = work_status.for_briefing(self.context, self.event.session, subagent)
         rules = self._give(rules_block(self._host.missed_rules()), "briefing")
-        notes = "" if subagent else work_status.working_memory(self.context, self.event.session)
+        notes = ""
+        if not subagent:
+            notes = work_status.working_memory(self.context, self.event.session)
         spent = limits.count_tokens(rules.context + notes)
         reply = self._give(brief(self.search, self._host.lists, status.lines, status.ask, spent), "briefing")
         self._log_text(notes, "notes")
-        goals = "; ".join(shorten(open_session.goal, 80) or "no goal" for open_session in status.crashed)
-        offer = f"A session here stopped without closing ({goals}). Ask to resume it." if goals else ""
-        return reply.plus(rules).plus(Reply(context=notes, message=offer))
+        return reply.plus(rules).plus(Reply(context=notes, message=status.offer))
 
     def _reading_list(self, prompt: str, budget: int) -> Reply:
         """The files that the ledger's "Read for X" table names for this prompt."""
@@ -62,19 +63,20 @@ class Injector:
 
         if not ledger_locations.any_in_reach(self.context):
             return Reply()
-        from plainbrain.core.folders import fingerprint
-        from plainbrain.core.paths import short_path
         from plainbrain.ledger.reading import rows_for
         from plainbrain.text.quoting import quote
 
         had = {row for entry in self.log.in_context(self.event.agent) for row in entry.get("rows", ())}
-        lines: dict[str, str] = {}
+        lines: dict[str, str] = {}  # by fingerprint
         text = ""
         for topic, paths in rows_for(self.context, prompt):
-            line = f"- {topic}: {', '.join(short_path(path, self.context.repo_root) for path in paths)}"
+            files = ", ".join(short_path(path, self.context.repo_root) for path in paths)
+            line = f"- {topic}: {files}"
+            row = folders.fingerprint(line)
             longer = quote("\n".join([*lines.values(), line]), "The ledger's files to read for this task.")
-            if fingerprint(line) not in had and limits.count_tokens(longer) <= min(budget, ROW_TOKENS):
-                lines[fingerprint(line)], text = line, longer
+            if row not in had and limits.count_tokens(longer) <= min(budget, ROW_TOKENS):
+                lines[row] = line
+                text = longer
         self._log_text(text, "rows", rows=list(lines))
         return Reply(context=text)
 
@@ -99,13 +101,16 @@ class Injector:
         return bool(moments) and (settings["injection"] == "everything" or _fits_one_line(memory))
 
     def _show(self, hits: Sequence[Hit], moment: str, about: str, budget: int = limits.PROMPT_TOKENS) -> Reply:
-        if not self.context.settings["long_term"] or not (hits := [hit for hit in hits if not self._model_has(hit)]):
+        if not self.context.settings["long_term"]:
+            return Reply()
+        hits = [hit for hit in hits if not self._model_has(hit)]
+        if not hits:
             return Reply()
         from plainbrain.text.memory_text import recalled
         from plainbrain.upkeep.ageing import aged_for_hook
 
         hits = aged_for_hook(self.context, hits)
-        if any(hit.form == "ledger" for hit in hits):
+        if any(hit.traits.is_in_ledger for hit in hits):
             from plainbrain.ledger.overrides import noted
 
             hits = noted(self.search, hits)
@@ -130,10 +135,8 @@ def _fits_one_line(memory: Memory) -> bool:
     """Whether its line in the briefing holds all of it."""
     from plainbrain.injection.briefing import LINE_TOKENS
 
-    rest = memory.body.replace(memory.description, "", 1)
+    if limits.count_tokens(memory.description) > LINE_TOKENS:
+        return False
+    rest = memory.body.replace(memory.description, "", 1).strip()
     # A bare `**Why:** Recorded 2026-01-02.` adds nothing.
-    return (
-        limits.count_tokens(memory.description) <= LINE_TOKENS
-        and len(rest.strip()) <= 32
-        and (not rest.strip() or rest.strip().startswith("**Why:**"))
-    )
+    return not rest or (rest.startswith("**Why:**") and len(rest) <= 32)

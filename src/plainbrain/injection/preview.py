@@ -31,7 +31,8 @@ class Rehearsal(Responder):
 
     def __init__(self, context: Context, search: Search, host: str) -> None:
         super().__init__(context, Event(kind="start", host=host, session="rehearsal", cwd=context.cwd))
-        self.search, self.log = search, _UnwrittenLog(context, self.event.session)
+        self.search = search
+        self.log = _UnwrittenLog(context, self.event.session)
         self.given: dict[str, list[Memory]] = {"briefing": [], "prompt": []}
         self.layers: Counter[str] = Counter()  # the briefing's tokens, by the kind of line
 
@@ -56,8 +57,7 @@ class Rehearsal(Responder):
     def _give(self, shown: Shown, moment: str) -> Reply:
         self.given[moment] += shown.memories
         if moment == "briefing":
-            is_rules = shown.memories and not shown.layers
-            self.layers.update({"rules": count_tokens(shown.text)} if is_rules else shown.layers)
+            self.layers.update(shown.layers)
         return super()._give(shown, moment)
 
     def _hand_over(self, task: str, **details: str) -> None:

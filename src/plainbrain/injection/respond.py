@@ -1,4 +1,4 @@
-"""Answering each event of a session. Runs in the hook, so each branch imports only what it needs."""
+"""Answering each event of a session. Light: each branch imports only what it needs."""
 
 from __future__ import annotations
 
@@ -40,7 +40,9 @@ class Responder(Injector):
             self.log.add("compacted", agent=self.event.agent)
             briefing = self._brief()
         reply: Reply = getattr(self, f"_on_{self.event.kind}")() or Reply()
-        return briefing.plus(reply) if briefing else reply
+        if briefing:
+            return briefing.plus(reply)
+        return reply
 
     # The events
 
@@ -56,7 +58,9 @@ class Responder(Injector):
         self._catch_up(START_SECONDS)
         # A resumed or forked conversation still holds what it was given.
         briefed = any(entry["moment"] == "briefing" for entry in self.log.in_context(self.event.agent))
-        reply = Reply() if briefed or self.event.source == "fork" else self._brief()
+        reply = Reply()
+        if not briefed and self.event.source != "fork":
+            reply = self._brief()
         return reply.plus(self._take_up_leftovers())
 
     def _on_subagent(self) -> Reply:
@@ -65,14 +69,17 @@ class Responder(Injector):
         return self._brief()
 
     def _on_prompt(self) -> Reply | None:
-        if not (prompt := self.event.prompt):
+        prompt = self.event.prompt
+        if not prompt:
             return None
         self._note_host()
         is_users = self._log_prompt()
         self._catch_up(PROMPT_SECONDS)
         # First, so that the worker cannot save a cue in time for its own prompt to recall it.
         hits = self.search.suggest(prompt, skip=self._model_has)
-        reply = self._hear(prompt) if is_users else Reply()
+        reply = Reply()
+        if is_users:
+            reply = self._hear(prompt)
         reply = reply.plus(self._reading_list(prompt, _room(reply)))
         return reply.plus(self._show(hits, "prompt", "Saved earlier; may bear on this prompt.", _room(reply)))
 
@@ -88,7 +95,8 @@ class Responder(Injector):
             self.log.add("command", checkout=folders.fingerprint(repo.root))
         if event.tool != "edit":
             return None
-        if (file := self._file_in_repo()) and not os.path.exists(event.path):
+        file = self._file_in_repo()
+        if file and not os.path.exists(event.path):
             self.log.add("missing", file=file)
         if not os.path.isdir(os.path.join(repo.root, ".pi")):
             return None
@@ -104,11 +112,10 @@ class Responder(Injector):
             self.log.add("subagent", role=role)
         if event.tool not in ("read", "edit") or not event.path:
             return None
-        if event.tool == "edit" and (file := self._file_in_repo()):
-            self.log.add("edited", file=file)
-        notes = self.search.named(event.path) if event.tool == "read" and event.path.endswith(".md") else ()
-        if read := [memory for memory in notes if not memory.key]:
-            self._record(read, "read", 0)
+        if event.tool == "edit":
+            self._log_edit()
+        elif event.path.endswith(".md"):
+            self._count_read_note()
         return self._show(self.search.for_path(event.path), "file", "Saved earlier; cites the file just opened.")
 
     def _on_tool_failed(self) -> Reply:
@@ -150,15 +157,31 @@ class Responder(Injector):
         self.log.add("prompt", typed=typed, relayed=not is_typed, **found_by)
         return is_users
 
+    def _log_edit(self) -> None:
+        file = self._file_in_repo()
+        if file:
+            self.log.add("edited", file=file)
+
+    def _count_read_note(self) -> None:
+        """Reading a note's file is a use of it."""
+        notes = [memory for memory in self.search.named(self.event.path) if not memory.key]
+        if notes:
+            self._record(notes, "read", 0)
+
     def _was_compacted(self) -> bool:
-        """For a host with no event for it: whether its transcript has gained the mark since the last look."""
+        """Whether the transcript shows a compaction since the last look. Only some hosts have an event for it."""
         event = self.event
         if not event.compaction_mark or not os.path.isfile(event.transcript):
             return False
-        size, name = os.path.getsize(event.transcript), folders.fingerprint(event.transcript)
-        start = next((e["offset"] for e in reversed(self.log.of("scanned")) if e["transcript"] == name), 0)
+        size = os.path.getsize(event.transcript)
+        name = folders.fingerprint(event.transcript)
+        offsets = {entry["transcript"]: entry["offset"] for entry in self.log.of("scanned")}
+        start = offsets.get(name, 0)
+        if start > size:  # it has been written afresh
+            start = 0
+        start = max(start, size - SCANNED_BYTES)
         with open(event.transcript, "rb") as file:
-            start = file.seek(max(start if start <= size else 0, size - SCANNED_BYTES))
+            file.seek(start)
             new = file.read(SCANNED_BYTES)
         whole = new.rfind(b"\n") + 1  # the host may be writing the last line
         found = event.compaction_mark in new[:whole]
@@ -221,7 +244,9 @@ class Responder(Injector):
         for open_session in open_sessions.in_repo(self.context):
             if liveness.of_open_session(self.context, open_session) == "ended":
                 self._hand_over("end", session=open_session.session)
-        return Reply(message=inbox_reminder.due(self.context) if self.event.source != "compact" else "")
+        if self.event.source == "compact":
+            return Reply()
+        return Reply(message=inbox_reminder.due(self.context))
 
     def _hear(self, prompt: str) -> Reply:
         from plainbrain.capture.cue_hooks import hear
@@ -231,9 +256,14 @@ class Responder(Injector):
         return reply
 
     def _file_in_repo(self) -> str:
-        repo, path = self.context.repo, os.path.realpath(os.path.join(self.event.cwd, self.event.path))
-        inside = repo and self.event.path and is_inside(path, repo.root)
-        return relative_path(path, repo.root) if repo and inside else ""
+        """The event's file, relative to the checkout. Empty if it lies elsewhere."""
+        root = self.context.repo_root
+        if not root or not self.event.path:
+            return ""
+        path = os.path.realpath(os.path.join(self.event.cwd, self.event.path))
+        if not is_inside(path, root):
+            return ""
+        return relative_path(path, root)
 
 
 def _typed(prompt: str) -> list[str]:
@@ -243,4 +273,7 @@ def _typed(prompt: str) -> list[str]:
 
 
 def _room(reply: Reply) -> int:
-    return limits.PROMPT_TOKENS - (limits.count_tokens(reply.context) + 1 if reply.context else 0)
+    """The tokens that are left of a prompt's budget."""
+    if not reply.context:
+        return limits.PROMPT_TOKENS
+    return limits.PROMPT_TOKENS - limits.count_tokens(reply.context) - 1  # and one for the line break

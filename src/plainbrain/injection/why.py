@@ -2,24 +2,44 @@
 
 from typing import Any
 
+from plainbrain.core.context import Context
 from plainbrain.core.state import session_log
 from plainbrain.core.times import timestamp
 from plainbrain.search.search import Search
 
 
 def given_to(search: Search, session: str | None) -> dict[str, Any]:
-    """Of this session, or else of the last one in this repo."""
-    context = search.context
-    logs = (each for each in session_log.recent(context) if each.entries[0].get("repo") in (context.repo_keys or ("",)))
-    found = session_log.SessionLog(context, session) if session else next(logs, None)
-    given = [_described(search, entry) for entry in found.of("shown")] if found else []
-    return {"session": found and found.session, "tokens": sum(each["tokens"] for each in given), "given": given}
+    """What this session was given, or else the last one in this repo."""
+    log = _log_of(search.context, session)
+    if not log:
+        return {"session": None, "tokens": 0, "given": []}
+    given = [_described(search, entry) for entry in log.of("shown")]
+    return {"session": log.session, "tokens": sum(each["tokens"] for each in given), "given": given}
+
+
+def _log_of(context: Context, session: str | None) -> session_log.SessionLog | None:
+    if session:
+        return session_log.SessionLog(context, session)
+    keys = context.repo_keys or ("",)
+    for log in session_log.recent(context):
+        if log.entries[0].get("repo") in keys:
+            return log
+    return None
 
 
 def _described(search: Search, entry: dict[str, Any]) -> dict[str, Any]:
-    descriptions = {id: next((memory.headline for memory in search.named(id)), "") for id in entry["ids"]}
     return {
         "time": timestamp(entry["time"]),
-        **{key: entry[key] for key in ("moment", "agent", "tokens")},
-        "memories": [{"id": id, "description": text} for id, text in descriptions.items()],
+        "moment": entry["moment"],
+        "agent": entry["agent"],
+        "tokens": entry["tokens"],
+        "memories": [{"id": id, "description": _headline(search, id)} for id in dict.fromkeys(entry["ids"])],
     }
+
+
+def _headline(search: Search, id: str) -> str:
+    """Empty if the memory is gone."""
+    found = search.named(id)
+    if not found:
+        return ""
+    return found[0].headline

@@ -21,41 +21,67 @@ from plainbrain.text.phrasing import shorten
 
 def change_goal(plan: Plan, old: str, status: str, fields: dict[str, Any], goal: str) -> Receipt:
     """Close the entry `old`, open one for `goal`, or both."""
-    try:
-        # It may lie on another branch, or have been closed by hand or taken back by `undo`.
-        entry = open_ledger(plan).find(old) if old else None
-    except NotFound:
-        entry = None
+    old_status = _status_of(plan, old)
     if goal and status == "paused":  # it is being resumed, and stays closed
-        new = ledger_changes.open_session(plan, goal, supersedes=old if entry and entry.word == status else "")
-        plan.summary = f"Open {new}: {shorten(goal, 100)}"
-        return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
-    if old and not (entry and entry.word == "in-progress"):
+        if old_status != "paused":
+            old = ""
+        return _receipt(plan, _open(plan, goal, old))
+    if old and old_status != "in-progress":
         plan.warnings.append(f"{old} is not open in this checkout's ledger, so it was left as it is there.")
         old = ""
-    new = ledger_changes.open_session(plan, goal, supersedes=old) if goal else ""
+    new = ""
+    if goal:
+        new = _open(plan, goal, old)
     if old:
         ledger_changes.close_session(plan, old, status, fields)
     plan.routine = plan.by == "hook"  # so that `undo` reaches what the user last saw, not the close at the exit
     plan.summary = f"Open {new}: {shorten(goal, 100)}" if new else f"Close {old} as {status}"
-    return Receipt(action="created", destination="ledger", name=new, path=next(iter(plan.paths), ""))
+    return _receipt(plan, new)
+
+
+def _status_of(plan: Plan, id: str) -> str:
+    """Empty if the ledger lacks the entry, which may lie on another branch or have been taken back by `undo`."""
+    if not id:
+        return ""
+    try:
+        entry = open_ledger(plan).find(id)
+    except NotFound:
+        return ""
+    return entry.word
+
+
+def _open(plan: Plan, goal: str, supersedes: str) -> str:
+    new = ledger_changes.open_session(plan, goal, supersedes=supersedes)
+    plan.summary = f"Open {new}: {shorten(goal, 100)}"
+    return new
+
+
+def _receipt(plan: Plan, id: str) -> Receipt:
+    return Receipt(action="created", destination="ledger", name=id, path=next(iter(plan.paths), ""))
 
 
 def closing_fields(
     counted: Tallies, status: str, summary: str, threads: list[str], notes: Sequence[str]
 ) -> dict[str, str | list[str]]:
-    reason, opening = (summary, "") if status == "abandoned" else ("", summary)
+    lines = [f"- {note}" for note in notes]
+    reason = ""
+    if status == "abandoned":
+        reason = summary
+    elif summary:
+        lines.insert(0, summary)
     return counted.as_fields() | {
         "Open threads (carry into next session)": threads,
-        "Summary": "\n".join(filter(None, [opening, *(f"- {note}" for note in notes)])),
+        "Summary": "\n".join(lines),
         "Abandoned because": reason,
     }
 
 
 def paused(search: Search, id: str) -> Handover | None:
     """The paused session with this id, which may be a teammate's or have lapsed from the critical context."""
+    if not id.strip():
+        return None
     search.refresh()
-    for entry in search.named(id.strip().upper()) if id.strip() else ():
+    for entry in search.named(id.strip().upper()):
         if entry.category == "session" and entry.active and status_word(entry.fields.get("status", "")) == "paused":
             threads = re.split(r"(?m)^[-*] ", entry.fields.get("open threads", ""))
             return Handover(

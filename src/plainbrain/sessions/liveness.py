@@ -2,6 +2,8 @@
 
 A session counts as crashed only on proof: its host's process was on this machine and is gone. Where that cannot be
 known, as from another machine or container that shares the home folder, it counts as live.
+
+Only hooks record a process, and importing psutil would take longer than such a hook's own work.
 """
 
 from __future__ import annotations
@@ -40,30 +42,44 @@ def _here() -> dict[str, str]:
 
 def _born(pid: int) -> str | None:
     """None if no such process runs. Otherwise its start time on Linux, since ids are reused, and empty elsewhere."""
+    if not _exists(pid):
+        return None
+    status = read_start(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    if not status:
+        return ""
+    if status[0] in "ZX":  # it has exited, and waits for its parent
+        return None
+    return status[19]
+
+
+def _exists(pid: int) -> bool:
     if sys.platform == "win32":  # where signal 0 is Ctrl-C
         import _winapi
 
         try:
             handle = _winapi.OpenProcess(0x1000, False, pid)  # PROCESS_QUERY_LIMITED_INFORMATION
         except OSError as error:
-            return "" if isinstance(error, PermissionError) else None
+            return isinstance(error, PermissionError)
         running = _winapi.GetExitCodeProcess(handle) == _winapi.STILL_ACTIVE
         _winapi.CloseHandle(handle)
-        return "" if running else None
+        return running
     try:
         os.kill(pid, 0)
     except (ProcessLookupError, OverflowError):
-        return None
-    except PermissionError:
-        pass
-    status = read_start(f"/proc/{pid}/stat").rpartition(")")[2].split()
-    return "" if not status else None if status[0] in "ZX" else status[19]
+        return False
+    except PermissionError:  # it is another user's
+        return True
+    return True
 
 
 def process(pid: int) -> dict[str, Any]:
     """What to record of a host. Nothing, if it cannot be seen from here even while it runs."""
-    born = _born(pid) if pid > 0 else None
-    return {} if born is None else {"pid": pid, "born": born, **_here()}
+    if pid <= 0:
+        return {}
+    born = _born(pid)
+    if born is None:
+        return {}
+    return {"pid": pid, "born": born, **_here()}
 
 
 def is_gone(recorded: dict[str, Any]) -> bool:
@@ -94,15 +110,14 @@ def of_log(log: SessionLog) -> str:
     lives = [entry["what"] for entry in log.of("began", "ended")]
     if not lives or not all(map(is_gone, hosts(log))):
         return "live"
-    return "ended" if lives[-1] == "ended" else "crashed"
+    if lives[-1] == "ended":
+        return "ended"
+    return "crashed"
 
 
 def of_open_session(context: Context, open_session: OpenSession) -> str:
     log = SessionLog(context, open_session.session)
-    if (
-        open_session.session
-        and not os.path.exists(log.path)
-        and open_session.started < context.clock() - state.SESSION_LOGS.keep_days * DAY
-    ):
+    expired_before = context.clock() - state.SESSION_LOGS.keep_days * DAY
+    if open_session.session and open_session.started < expired_before and not os.path.exists(log.path):
         return "crashed"  # silent for so long that its log has expired
     return of_log(log)

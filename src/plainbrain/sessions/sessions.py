@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -12,7 +11,7 @@ from plainbrain.capture.cue_store import HeldCue
 from plainbrain.changes.claim import Claim, read_claim
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
-from plainbrain.core import folders, locks
+from plainbrain.core import folders, locks, state
 from plainbrain.core.record import Record
 from plainbrain.core.state import open_sessions
 from plainbrain.core.state.open_sessions import LONGEST, OpenSession
@@ -29,7 +28,7 @@ from plainbrain.text.phrasing import one_line
 
 FOLDED_NOTES = 10
 MOST_THREADS = 50
-PATIENCE = 60
+LOCK_SECONDS = 60
 
 
 class Session(Record):
@@ -44,29 +43,47 @@ class Session(Record):
     tallies: Tallies
 
 
-def _id(open_session: OpenSession) -> str:
+def _id(opened: OpenSession) -> str:
     """What `status` calls a session, and `--id` takes."""
-    return open_session.id or (folders.fingerprint(open_session.session)[:8] if open_session.session else "terminal")
+    if opened.id:
+        return opened.id
+    if opened.session:
+        return folders.fingerprint(opened.session)[:8]
+    return "terminal"
 
 
 class Sessions:
     """Acts on the caller's session unless another is named. Commands typed at a terminal share one session."""
 
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context, self._session = writer, writer.context, writer.author.session
+        self._writer = writer
+        self._context = writer.context
+        self._session = writer.author.session
+
+    def _own(self) -> OpenSession | None:
+        return open_sessions.of(self._context, self._session)
+
+    def _is_live(self, opened: OpenSession) -> bool:
+        return liveness.of_open_session(self._context, opened) == "live"
 
     def _locked(self) -> AbstractContextManager[None]:
         busy = "Another process is opening or closing a session. Try again in a moment."
-        return locks.held(os.path.join(self._context.state, "goals.lock"), PATIENCE, busy)
+        return locks.held(state.SESSIONS_LOCK.path(self._context), LOCK_SECONDS, busy)
 
     def _checked(self, what: str, text: str) -> Claim:
         """The text scrubbed and on one line, if it is within the limit for `what`."""
         if not text.strip():
             raise BadInput(f"The {what} is empty. Give it in a sentence.")
         claim = read_claim(self._context, text, {})
-        if len(text := one_line(claim.text)) > LONGEST[what] or not text:
+        text = one_line(claim.text)
+        if not text or len(text) > LONGEST[what]:
             raise BadInput(f"The {what} must have 1 to {LONGEST[what]:,} characters, not {len(text):,}.")
         return claim.replace(text=anchored(text, claim.date))
+
+    def _checked_if_given(self, what: str, text: str) -> Claim:
+        if not text.strip():
+            return Claim(text="")
+        return self._checked(what, text)
 
     def _in_ledger(
         self, dry_run: bool, old: str = "", status: str = "", goal: str = "", fields: Mapping[str, Any] | None = None
@@ -76,9 +93,9 @@ class Sessions:
         args = {"old": old, "status": status, "fields": fields or {}, "goal": goal}
         return self._writer.run(goal_entries.change_goal, args, dry_run=dry_run)
 
-    def _tallies(self, open_session: OpenSession) -> Tallies:
+    def _tallies(self, opened: OpenSession) -> Tallies:
         self._writer.search.refresh()
-        return tallies.of(self._writer.search, open_session)
+        return tallies.of(self._writer.search, opened)
 
     # The goal
 
@@ -88,13 +105,11 @@ class Sessions:
             return self._start(self._checked("goal", goal), dry_run)
 
     def _start(self, goal: Claim, dry_run: bool) -> Receipt:
-        open_session = open_sessions.of(self._context, self._session)
-        if open_session and open_session.goal == goal.text:
-            return Receipt(action="unchanged", name=open_session.id, text=open_session.goal, dry_run=dry_run)
-        if open_session and open_session.goal:
-            raise BadInput(
-                f"This session already has a goal: {open_session.goal}. Pivot to the new one, or close it first."
-            )
+        opened = self._own()
+        if opened and opened.goal == goal.text:
+            return Receipt(action="unchanged", name=opened.id, text=opened.goal, dry_run=dry_run)
+        if opened and opened.goal:
+            raise BadInput(f"This session already has a goal: {opened.goal}. Pivot to the new one, or close it first.")
         done = self._in_ledger(dry_run, goal=goal.text)
         if not dry_run:
             open_sessions.set_goal(self._context, self._session, goal.text, done.name)
@@ -105,14 +120,13 @@ class Sessions:
         new = self._checked("goal", goal)
         saving.settle(self._writer, dry_run)
         with self._locked():
-            open_session = open_sessions.of(self._context, self._session)
-            if not open_session or open_session.goal in ("", new.text):
+            opened = self._own()
+            if not opened or opened.goal in ("", new.text):
                 return self._start(new, dry_run)
-            done = self._in_ledger(
-                dry_run, open_session.id, "superseded", new.text, self._tallies(open_session).as_fields()
-            )
+            fields = self._tallies(opened).as_fields()
+            done = self._in_ledger(dry_run, opened.id, "superseded", new.text, fields)
             if not dry_run:
-                self._log_closing(open_session, "superseded")
+                self._log_closing(opened, "superseded")
                 open_sessions.set_goal(self._context, self._session, new.text, done.name, earlier=[], entries=[])
             return done.replace(action="superseded", text=new.text).with_removals(new)
 
@@ -148,102 +162,111 @@ class Sessions:
         """Write the tallies, and leave what is unfinished in the critical context. `id` names another session."""
         if status not in ENDINGS:
             raise BadInput(f"A session cannot close as '{status}'. Choose one of: {', '.join(ENDINGS)}.")
-        told = self._checked("summary", summary) if summary.strip() else Claim(text="")
-        if len(threads := [thread for thread in threads if thread.strip()]) > MOST_THREADS:
+        told = self._checked_if_given("summary", summary)
+        threads = [thread for thread in threads if thread.strip()]
+        if len(threads) > MOST_THREADS:
             raise BadInput(f"A session can leave {MOST_THREADS} open threads, not {len(threads):,}. Park the rest.")
         left = [self._checked("thread", thread) for thread in threads]
         saving.settle(self._writer, dry_run)
         with self._locked():
-            if not (open_session := self._named(id) if id else open_sessions.of(self._context, self._session)):
-                raise NotFound(
-                    f"No open session is called '{id}'. See `brain session status`."
-                    if id
-                    else "This session has no goal or notes to close. `brain session status` lists the others."
-                )
-            if (
-                open_session.session != self._session
-                and liveness.of_open_session(self._context, open_session) == "live"
-            ):
-                self._writer.author.must_be_user("close a session that is still running")
-            done = self._close(open_session, status, told.text, [thread.text for thread in left], dry_run)
+            opened = self._to_close(id)
+            done = self._close(opened, status, told.text, [thread.text for thread in left], dry_run)
             return done.with_removals(told, *left)
 
-    def _close(
-        self, open_session: OpenSession, status: str, summary: str, threads: list[str], dry_run: bool
-    ) -> Receipt:
-        notes, counted = list(open_session.notes[-FOLDED_NOTES:]), self._tallies(open_session)
-        threads = threads or ([open_session.goal] if status == "paused" and open_session.goal else [])
-        fields = goal_entries.closing_fields(counted, status, summary, threads, notes)
-        done = self._in_ledger(dry_run, open_session.id, status, fields=fields)
-        if not dry_run:
-            left = Handover(goal=open_session.goal, status=status, time=self._context.clock(), id=open_session.id)
-            branch_context.hand_over(
-                self._context, left.replace(summary=summary, threads=threads, notes=notes), open_session.branch
-            )
-            self._log_closing(open_session, status)
-            open_sessions.clear(self._context, open_session.session)
-        return done.replace(action="closed", name=open_session.id, text=open_session.goal, reason=counted.summary())
+    def _to_close(self, id: str) -> OpenSession:
+        if not id:
+            own = self._own()
+            if not own:
+                raise NotFound("This session has no goal or notes to close. `brain session status` lists the others.")
+            return own
+        named = self._named(id)
+        if not named:
+            raise NotFound(f"No open session is called '{id}'. See `brain session status`.")
+        if named.session != self._session and self._is_live(named):
+            self._writer.author.must_be_user("close a session that is still running")
+        return named
 
-    def _log_closing(self, open_session: OpenSession, status: str) -> None:
-        for session in filter(None, (*open_session.earlier, open_session.session)):
-            SessionLog(self._context, session).add("closed", goal=open_session.goal, status=status)
+    def _close(self, opened: OpenSession, status: str, summary: str, threads: list[str], dry_run: bool) -> Receipt:
+        notes = list(opened.notes[-FOLDED_NOTES:])
+        counted = self._tallies(opened)
+        if not threads and status == "paused" and opened.goal:
+            threads = [opened.goal]
+        fields = goal_entries.closing_fields(counted, status, summary, threads, notes)
+        done = self._in_ledger(dry_run, opened.id, status, fields=fields)
+        if not dry_run:
+            left = Handover(
+                goal=opened.goal,
+                status=status,
+                time=self._context.clock(),
+                id=opened.id,
+                summary=summary,
+                threads=threads,
+                notes=notes,
+            )
+            branch_context.hand_over(self._context, left, opened.branch)
+            self._log_closing(opened, status)
+            open_sessions.clear(self._context, opened.session)
+        return done.replace(action="closed", name=opened.id, text=opened.goal, reason=counted.summary())
+
+    def _log_closing(self, opened: OpenSession, status: str) -> None:
+        for session in filter(None, (*opened.earlier, opened.session)):
+            SessionLog(self._context, session).add("closed", goal=opened.goal, status=status)
 
     def _named(self, id: str) -> OpenSession | None:
-        wanted = id.strip().lower()
-        return next(
-            (
-                open_session
-                for open_session in open_sessions.in_repo(self._context)
-                if _id(open_session).lower() == wanted
-            ),
-            None,
-        )
+        for opened in open_sessions.in_repo(self._context):
+            if _id(opened).lower() == id.strip().lower():
+                return opened
+        return None
 
     def resume(self, id: str = "", dry_run: bool = False) -> Receipt:
         """Carry on a crashed session, or else the last one paused on this branch. `id` may name any paused one."""
-        context = self._context
         with self._locked():
-            if (own := open_sessions.of(context, self._session)) and own.goal:
+            own = self._own()
+            if own and own.goal:
                 raise BadInput(f"This session already has a goal: {own.goal}. Close it first.")
-            others = [
-                open_session for open_session in open_sessions.in_repo(context) if open_session.session != self._session
-            ]
-            left = (
-                open_session for open_session in others if liveness.of_open_session(context, open_session) != "live"
-            )
-            if (open_session := self._named(id) if id else next(left, None)) and open_session.session != self._session:
-                return self._take_over(open_session, dry_run)
-            kept = branch_context.read(context)
-            paused = (each for each in kept.handovers if each.status == "paused")
-            last = next((each for each in paused if id.strip().upper() in ("", each.id)), None)
-            if not (last := last or goal_entries.paused(self._writer.search, id)):
-                raise NotFound("No such session has crashed here or is paused. See `brain session status`.")
-            done = self._in_ledger(dry_run, last.id, "paused", last.goal)
-            if not dry_run:
-                open_sessions.set_goal(context, self._session, last.goal, done.name)
-                threads = [f"Open: {thread}" for thread in last.threads if thread != last.goal]
-                open_sessions.add_notes(
-                    context, self._session, list(filter(None, [*last.notes, last.summary, *threads]))
-                )
-                branch_context.write(context, kept.replace(handovers=[each for each in kept.handovers if each != last]))
-            return done.replace(action="resumed", text=last.goal)
+            left_open = self._named(id) if id else self._last_left_open()
+            if left_open and left_open.session != self._session:
+                return self._take_over(left_open, dry_run)
+            return self._reopen(self._paused(id), dry_run)
 
-    def _take_over(self, open_session: OpenSession, dry_run: bool) -> Receipt:
-        if liveness.of_open_session(self._context, open_session) == "live" and open_session.session:
+    def _last_left_open(self) -> OpenSession | None:
+        for opened in open_sessions.in_repo(self._context):
+            if opened.session != self._session and not self._is_live(opened):
+                return opened
+        return None
+
+    def _paused(self, id: str) -> Handover:
+        for left in self.context().handovers:
+            if left.status == "paused" and id.strip().upper() in ("", left.id):
+                return left
+        in_ledger = goal_entries.paused(self._writer.search, id)
+        if not in_ledger:
+            raise NotFound("No such session has crashed here or is paused. See `brain session status`.")
+        return in_ledger
+
+    def _reopen(self, paused: Handover, dry_run: bool) -> Receipt:
+        done = self._in_ledger(dry_run, paused.id, "paused", paused.goal)
+        if not dry_run:
+            open_sessions.set_goal(self._context, self._session, paused.goal, done.name)
+            threads = [f"Open: {thread}" for thread in paused.threads if thread != paused.goal]
+            notes = [note for note in (*paused.notes, paused.summary, *threads) if note]
+            open_sessions.add_notes(self._context, self._session, notes)
+            kept = self.context()
+            others = [each for each in kept.handovers if each != paused]
+            branch_context.write(self._context, kept.replace(handovers=others))
+        return done.replace(action="resumed", text=paused.goal)
+
+    def _take_over(self, opened: OpenSession, dry_run: bool) -> Receipt:
+        if opened.session and self._is_live(opened):
             self._writer.author.must_be_user("take over a session that is still running")
         if not dry_run:
-            earlier = list(filter(None, [*open_session.earlier, open_session.session]))
+            earlier = list(filter(None, [*opened.earlier, opened.session]))
             open_sessions.set_goal(
-                self._context,
-                self._session,
-                open_session.goal,
-                open_session.id,
-                earlier=earlier,
-                entries=open_session.entries,
+                self._context, self._session, opened.goal, opened.id, earlier=earlier, entries=opened.entries
             )
-            open_sessions.add_notes(self._context, self._session, open_session.notes)
-            open_sessions.clear(self._context, open_session.session)
-        return Receipt(action="resumed", name=open_session.id, text=open_session.goal, dry_run=dry_run)
+            open_sessions.add_notes(self._context, self._session, opened.notes)
+            open_sessions.clear(self._context, opened.session)
+        return Receipt(action="resumed", name=opened.id, text=opened.goal, dry_run=dry_run)
 
     def host_ended(self) -> str:
         """Pause what the session left open. Returns its line for the daily log, or nothing if it was trivial."""
@@ -251,8 +274,9 @@ class Sessions:
         with self._locked():
             if liveness.of_log(SessionLog(self._context, self._session)) != "ended":  # it has been resumed since
                 return ""
-            if open_session := open_sessions.of(self._context, self._session):
-                self._close(open_session, "paused", "", [], dry_run=False)
+            opened = self._own()
+            if opened:
+                self._close(opened, "paused", "", [], dry_run=False)
         log = SessionLog(self._context, self._session)
         entries = tallies.since(log, "logged")
         self._writer.search.refresh()
@@ -267,15 +291,15 @@ class Sessions:
         """This repo's open sessions, the caller's first."""
         found = [
             Session(
-                id=_id(open_session),
-                goal=open_session.goal,
-                state=liveness.of_open_session(self._context, open_session),
-                own=open_session.session == self._session,
-                branch=open_session.branch,
-                notes=open_session.notes,
-                tallies=self._tallies(open_session),
+                id=_id(opened),
+                goal=opened.goal,
+                state=liveness.of_open_session(self._context, opened),
+                own=opened.session == self._session,
+                branch=opened.branch,
+                notes=opened.notes,
+                tallies=self._tallies(opened),
             )
-            for open_session in open_sessions.in_repo(self._context)
+            for opened in open_sessions.in_repo(self._context)
         ]
         return sorted(found, key=lambda session: not session.own)
 
@@ -285,12 +309,11 @@ class Sessions:
 
     def set_context(self, text: str, dry_run: bool = False) -> Receipt:
         """Say what every session on this branch should know first. No text clears the whole context."""
-        claim = self._checked("context", text) if text.strip() else Claim(text="")
+        claim = self._checked_if_given("context", text)
         if not dry_run:
             with self._locked():
-                branch_context.write(
-                    self._context, self.context().replace(text=claim.text) if claim.text else BranchContext()
-                )
+                kept = self.context() if claim.text else BranchContext()
+                branch_context.write(self._context, kept.replace(text=claim.text))
         return Receipt(action="updated", text=claim.text, dry_run=dry_run).with_removals(claim)
 
     # Cues
@@ -318,11 +341,10 @@ class Sessions:
         """The half of `sweep` that writes."""
         if not ledger_locations.writable(self._context):
             return Receipt(action="unchanged", dry_run=dry_run)
-        open_session = open_sessions.of(self._context, self._session)
-        args = {
-            "id": open_session.id if open_session else "",
-            "tallies": self._tallies(open_session).as_fields() if open_session else {},
-        }
+        opened = self._own()
+        args = {"id": "", "tallies": {}}
+        if opened:
+            args = {"id": opened.id, "tallies": self._tallies(opened).as_fields()}
         return self._writer.run(ledger_changes.sweep, args, dry_run=dry_run)
 
     def accept_cue(self, id: str, dry_run: bool = False) -> Receipt:

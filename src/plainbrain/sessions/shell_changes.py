@@ -20,20 +20,24 @@ LEDGER = ".pi/project/"  # its entries are tallied by id
 
 def find(root: str, entries: Iterable[dict[str, Any]], now: float) -> dict[str, bool]:
     """Each file, relative to the checkout `root`, and whether it is new to git."""
-    if not (bounds := _command_times(entries, folders.fingerprint(root), now)):
+    bounds = _command_times(entries, folders.fingerprint(root), now)
+    if not bounds:
         return {}
-    return {
-        file: is_new
-        for file, is_new in _changed_in_git(root, bounds[0]).items()
-        if file.isprintable() and not file.startswith(LEDGER)
-        if bisect(bounds, _changed_at(os.path.join(root, file))) % 2
-    }
+    found = {}
+    for file, is_new in _changed_in_git(root, bounds[0]).items():
+        if not file.isprintable() or file.startswith(LEDGER):
+            continue
+        bounds_passed = bisect(bounds, _changed_at(os.path.join(root, file)))
+        if bounds_passed % 2:  # after a start, and before its end
+            found[file] = is_new
+    return found
 
 
 def _command_times(entries: Iterable[dict[str, Any]], checkout: str, now: float) -> list[float]:
     """The start and the end of each run of overlapping commands, in order."""
     starts: list[float] = []  # a refused or interrupted command never returns, so a return goes with the latest start
-    spans, last = [], ""
+    spans = []
+    last = ""
     for entry in entries:
         if entry["what"] == "command" and entry["checkout"] == checkout:
             starts.append(entry["time"] - CLOCK_LAG)
@@ -71,5 +75,8 @@ def _changed_at(path: str) -> float:
     try:
         status = os.lstat(path)
     except OSError:
-        return _changed_at(parent) if (parent := os.path.dirname(path)) != path else 0
+        parent = os.path.dirname(path)
+        if parent == path:
+            return 0
+        return _changed_at(parent)
     return max(status.st_mtime, status.st_ctime)

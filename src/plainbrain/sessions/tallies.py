@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from plainbrain.core.context import Context
+from plainbrain.core.memory import Memory
 from plainbrain.core.record import Record
 from plainbrain.core.state.open_sessions import OpenSession
 from plainbrain.core.state.session_log import SessionLog
@@ -51,9 +53,10 @@ class Tallies(Record):
             for prefix, label in LABELS.items()
         }
         files = [f"`{file}` ({how})" for file, how in self.files.items()]
-        more = [f"and {len(files) - LISTED_FILES} more"] if files[LISTED_FILES:] else []
+        if len(files) > LISTED_FILES:
+            files[LISTED_FILES:] = [f"and {len(files) - LISTED_FILES} more"]
         fields["Sub-agents invoked"] = [f"{role} × {count}" for role, count in self.subagents.items()]
-        fields["Files touched"] = [*files[:LISTED_FILES], *more]
+        fields["Files touched"] = files
         return fields
 
 
@@ -64,42 +67,56 @@ def since(log: SessionLog, what: str) -> list[dict[str, Any]]:
 
 
 def count(search: Search, entries: Sequence[dict[str, Any]]) -> Tallies:
-    root = search.context.repo.root if search.context.repo else ""
-    written, missing, files, roles = [], set(), {}, Counter[str]()
+    written = []
+    roles: Counter[str] = Counter()
     for entry in entries:
         if entry["what"] == "wrote":
-            written += [memory.name for memory in search.named(entry["id"])[:1] if memory.active]
+            found = search.named(entry["id"])
+            if found and found[0].active:
+                written.append(found[0].name)
         elif entry["what"] == "subagent":
             roles[entry["role"] or "subagent"] += 1
-        elif entry["what"] == "missing" and entry["file"] not in files:
-            missing.add(entry["file"])
-        elif entry["what"] == "edited":
-            files[entry["file"]] = "created" if entry["file"] in missing else "modified"
-    for file, is_new in shell_changes.find(root, entries, search.context.clock()).items() if root else ():
-        if file not in files:
-            files[file] = "created" if is_new else "modified"
-            missing.update([file] if is_new else [])
-    gone = {file for file in files if not os.path.lexists(os.path.join(root, file))}
-    files = {file: "deleted" if file in gone else how for file, how in files.items() if file not in gone & missing}
+    files = _changed_files(search.context, entries)
     return Tallies(entries=list(dict.fromkeys(written)), files=files, subagents=dict(roles))
 
 
+def _changed_files(context: Context, entries: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """Whether each file was created, modified or deleted. One that was created and then deleted is left out."""
+    root = context.repo_root
+    missing = set()
+    is_new: dict[str, bool] = {}
+    for entry in entries:
+        if entry["what"] == "missing" and entry["file"] not in is_new:
+            missing.add(entry["file"])
+        elif entry["what"] == "edited":
+            is_new.setdefault(entry["file"], entry["file"] in missing)
+    if root:
+        for file, is_new_to_git in shell_changes.find(root, entries, context.clock()).items():
+            is_new.setdefault(file, is_new_to_git)
+    files = {}
+    for file in is_new:
+        if os.path.lexists(os.path.join(root, file)):
+            files[file] = "created" if is_new[file] else "modified"
+        elif not is_new[file] and file not in missing:
+            files[file] = "deleted"
+    return files
+
+
 def of(search: Search, open_session: OpenSession) -> Tallies:
-    logs = (SessionLog(search.context, session) for session in (*open_session.earlier, open_session.session))
-    found = count(search, [entry for log in logs for entry in since(log, "closed")])
-    kept = filter(search.named, open_session.entries)  # some may have been undone
-    found.entries = list(dict.fromkeys([*kept, *found.entries]))
-    if not open_session.id:
-        return found
-    # An entry written by hand or from Python is in no log, but names its session.
-    stamped = [
-        memory.key
-        for memory in search.memories(Filter(form="ledger"))
-        if memory.scope == "repo" and not memory.key.startswith("S-")
-        if any(
-            open_session.id in re.findall(r"S-\d+", v)
-            for k, v in memory.fields.items()
-            if "session" in k or k == "added"
-        )
-    ]
-    return found.replace(entries=list(dict.fromkeys([*found.entries, *stamped])))
+    entries = []
+    for session in (*open_session.earlier, open_session.session):
+        entries += since(SessionLog(search.context, session), "closed")
+    found = count(search, entries)
+    names = list(filter(search.named, open_session.entries))  # some may have been undone
+    names += found.entries
+    if open_session.id:  # an entry written by hand is in no log, but names its session
+        ledger = search.memories(Filter(form="ledger"))
+        names += [entry.key for entry in ledger if _was_added_in(entry, open_session.id)]
+    return found.replace(entries=list(dict.fromkeys(names)))
+
+
+def _was_added_in(entry: Memory, session_id: str) -> bool:
+    if entry.scope != "repo" or entry.key.startswith("S-"):
+        return False
+    stamps = [value for label, value in entry.fields.items() if "session" in label or label == "added"]
+    return session_id in re.findall(r"S-\d+", " ".join(stamps))

@@ -9,6 +9,7 @@ from plainbrain.core.times import DAY, local_day
 from plainbrain.ledger import locations as ledger_locations
 from plainbrain.sessions import branch_context, liveness
 from plainbrain.text.memory_text import fit
+from plainbrain.text.phrasing import shorten
 from plainbrain.text.quoting import quote
 
 TYPE_CHECKING = False
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from plainbrain.core.context import Context
     from plainbrain.core.state.open_sessions import OpenSession
+    from plainbrain.sessions.branch_context import Handover
 
 GUARDRAIL = (
     "If a request is off the goal, ask whether to park it or pivot; never refuse. "
@@ -33,74 +35,109 @@ NOTE_TOKENS = 1_000
 class WorkStatus(Record):
     lines: Sequence[str] = ()
     ask: str = ""  # what the agent is asked to do; our own words, so outside the quoted data
-    crashed: Sequence[OpenSession] = ()
+    offer: str = ""  # what the user is told of crashed sessions
 
 
 def guardrail(context: Context) -> str:
     """What the agent is asked to do while a goal is open. Only a ledger has tallies for a sweep to write."""
-    return f"{GUARDRAIL} {SWEEP}" if ledger_locations.project(context) else GUARDRAIL
-
-
-def _named(goal: str, id: str) -> str:
-    return f"{fit(goal, 35) or 'no goal'}{f' ({id})' if id else ''}"
+    if ledger_locations.project(context):
+        return f"{GUARDRAIL} {SWEEP}"
+    return GUARDRAIL
 
 
 def for_briefing(context: Context, session: str, subagent: bool) -> WorkStatus:
     if not context.settings["critical_context"]:
         return WorkStatus()
-    opened, kept = open_sessions.in_repo(context), branch_context.read(context)
-    own = next((open_session for open_session in opened if open_session.session == session and open_session.goal), None)
-    lines = [f"Goal of this session: {_named(own.goal, own.id)}"] if own else []
-    lines += [f"Context: {fit(kept.text, 150)}"] if kept.text else []
-    if own or subagent:
-        return WorkStatus(lines=lines, ask="" if subagent else guardrail(context))
-    recent = [open_session for open_session in opened if open_session.started > context.clock() - OFFER_DAYS * DAY]
-    states = [
-        (open_session, liveness.of_open_session(context, open_session))
-        for open_session in recent
-        if open_session.session != session
-    ]
-    left = [(open_session, state) for open_session, state in states if state != "live"][:OFFERED]
-    for open_session, state in left:  # an ended one is among them until the worker has closed it
-        where = (
-            f" on {open_session.branch}"
-            if context.repo and open_session.branch not in ("", context.repo.branch)
-            else ""
-        )
-        head = f"{'Crashed' if state == 'crashed' else 'Paused'}{where}, {local_day(open_session.started)}"
-        lines.append(f"{head}: {_named(open_session.goal, open_session.id)}{_progress((), open_session.notes)}")
-    for each in kept.handovers:
-        rest = _progress([thread for thread in each.threads if thread != each.goal], [*each.notes, each.summary])
-        lines.append(f"{each.status.capitalize()}, {local_day(each.time)}: {_named(each.goal, each.id)}{rest}")
-    resumable = left or any(each.status == "paused" for each in kept.handovers)
-    asks = [RESUMABLE] if resumable else []
-    asks += [NO_GOAL] if ledger_locations.writable(context) else []
-    return WorkStatus(
-        lines=lines, ask=" ".join(asks), crashed=[open_session for open_session, state in left if state == "crashed"]
-    )
+    opened = open_sessions.in_repo(context)
+    kept = branch_context.read(context)
+    own = [each for each in opened if each.session == session and each.goal]
+    lines = []
+    if own:
+        lines.append(f"Goal of this session: {_named(own[0].goal, own[0].id)}")
+    if kept.text:
+        lines.append(f"Context: {fit(kept.text, 150)}")
+    if subagent:
+        return WorkStatus(lines=lines)
+    if own:
+        return WorkStatus(lines=lines, ask=guardrail(context))
+
+    left = _left_open(context, [each for each in opened if each.session != session])
+    lines += [_left_open_line(context, each, state) for each, state in left]
+    lines += map(_handover_line, kept.handovers)
+    asks = []
+    if left or any(each.status == "paused" for each in kept.handovers):
+        asks.append(RESUMABLE)
+    if ledger_locations.writable(context):
+        asks.append(NO_GOAL)
+    crashed = [each for each, state in left if state == "crashed"]
+    return WorkStatus(lines=lines, ask=" ".join(asks), offer=_offer(crashed))
+
+
+def _left_open(context: Context, others: list[OpenSession]) -> list[tuple[OpenSession, str]]:
+    """The latest few that no longer run, each with its state. An ended one is among them until the worker closes it."""
+    oldest = context.clock() - OFFER_DAYS * DAY
+    found = []
+    for each in others:
+        if each.started > oldest:
+            state = liveness.of_open_session(context, each)
+            if state != "live":
+                found.append((each, state))
+    return found[:OFFERED]
+
+
+def _left_open_line(context: Context, left: OpenSession, state: str) -> str:
+    head = "Crashed" if state == "crashed" else "Paused"
+    if context.repo and left.branch not in ("", context.branch):
+        head += f" on {left.branch}"
+    return f"{head}, {local_day(left.started)}: {_named(left.goal, left.id)}{_progress((), left.notes)}"
+
+
+def _handover_line(left: Handover) -> str:
+    threads = [thread for thread in left.threads if thread != left.goal]
+    progress = _progress(threads, [*left.notes, left.summary])
+    return f"{left.status.capitalize()}, {local_day(left.time)}: {_named(left.goal, left.id)}{progress}"
+
+
+def _offer(crashed: list[OpenSession]) -> str:
+    if not crashed:
+        return ""
+    goals = "; ".join(shorten(each.goal, 80) or "no goal" for each in crashed)
+    return f"A session here stopped without closing ({goals}). Ask to resume it."
+
+
+def _named(goal: str, id: str) -> str:
+    name = fit(goal, 35) or "no goal"
+    if id:
+        name += f" ({id})"
+    return name
 
 
 def _progress(threads: Sequence[str], notes: Sequence[str]) -> str:
     """What follows a goal on its line: the open threads and the last two notes."""
-    last = "; ".join([note for note in notes if note][-2:][::-1])
-    parts = [f"open: {fit('; '.join(threads), 35)}"] if threads else []
-    return "".join(f" | {part}" for part in [*parts, *([f"latest: {fit(last, 40)}"] if last else [])])
+    text = ""
+    if threads:
+        text += f" | open: {fit('; '.join(threads), 35)}"
+    latest = [note for note in reversed(notes) if note][:2]
+    if latest:
+        text += f" | latest: {fit('; '.join(latest), 40)}"
+    return text
 
 
 def latest_notes(notes: Sequence[str]) -> list[str]:
     """The latest notes that fit the budget, as bullets in their own order."""
     lines: list[str] = []
     for note in reversed(notes):
-        if count_tokens("\n".join([line := f"- {fit(note, NOTE_TOKENS // 4)}", *lines])) > NOTE_TOKENS:
+        line = f"- {fit(note, NOTE_TOKENS // 4)}"
+        if count_tokens("\n".join([line, *lines])) > NOTE_TOKENS:
             return [f"{len(notes) - len(lines)} earlier notes: `brain session status`.", *lines]
         lines.insert(0, line)
     return lines
 
 
 def working_memory(context: Context, session: str) -> str:
-    open_session = open_sessions.of(context, session) if context.settings["working_memory"] else None
-    return (
-        quote("\n".join(latest_notes(open_session.notes)), "Your notes from this session.")
-        if open_session and open_session.notes
-        else ""
-    )
+    if not context.settings["working_memory"]:
+        return ""
+    opened = open_sessions.of(context, session)
+    if not opened or not opened.notes:
+        return ""
+    return quote("\n".join(latest_notes(opened.notes)), "Your notes from this session.")
