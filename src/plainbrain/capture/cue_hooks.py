@@ -10,13 +10,8 @@ from plainbrain.core.events import Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from plainbrain.capture.cue_store import HeldCue
     from plainbrain.capture.cues import Cue
     from plainbrain.core.context import Context
-    from plainbrain.core.state.session_log import SessionLog
-    from plainbrain.search.search import Search
 
 LONGEST_PROMPT = 200_000  # characters; a longer one is a paste, and too slow for a hook to scrub
 
@@ -74,9 +69,3 @@ def cues_in(prompt: str) -> tuple[list[Cue], tuple[str, ...]]:
 def _without_our_lines(prompt: str) -> str:
     """Remove any message of ours that the user pasted back from the terminal."""
     return "\n".join(line for line in prompt.split("\n") if UPDATES not in line and UNSAVED not in line)
-
-
-def end_of_turn(search: Search, log: SessionLog, cues: Sequence[HeldCue]) -> str:
-    from plainbrain.capture import telling
-
-    return telling.end_of_turn(search, log, cues)
