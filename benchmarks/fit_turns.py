@@ -1,4 +1,4 @@
-"""Fit the weights in recall/turn_ranking.py to LoCoMo, and score them on conversations that they were not fitted to.
+"""Fit the weights in search/turns/ranking.py to LoCoMo, and score them on conversations that they were not fitted to.
 
     python benchmarks/fit_turns.py FOLDER
 
@@ -32,7 +32,8 @@ class Trial:
     """A conversation in an archive of its own."""
 
     def __init__(self, conversation: locomo.Conversation, home: Path, model: encoder.Encoder) -> None:
-        self.conversation, self.model = conversation, model
+        self.conversation = conversation
+        self.model = model
         self.episodes = Episodes(Context(home / conversation.name, home))
         self.episodes.ingest(conversation.save(home))
         self.episodes.refresh()
@@ -40,7 +41,7 @@ class Trial:
     def each_question(self, work: Callable) -> list:
         def run(index):
             corpus = Corpus(index, None)
-            names = dict(index.rows("SELECT n, id FROM turns"))
+            names = dict(index.run("SELECT n, id FROM turns"))
             ids = np.array([names[n] for n in corpus.turn])
             return [
                 work(TurnSearch(index, corpus, item["question"], time.time(), {}), ids, item["evidence"])
@@ -68,6 +69,14 @@ class Trial:
         )
 
 
+def bounds_of(name: str, column: int) -> tuple[float | None, float | None]:
+    if name in FIXED:
+        return WEIGHTS[name][column], WEIGHTS[name][column]
+    if name == "asks":  # the one signal that may count against a passage
+        return None, None
+    return FLOORS.get(name, 0), None
+
+
 def fit(examples: list, column: int) -> dict[str, float]:
     """The weights under which a softmax over each question's passages gives most to its evidence."""
     examples = [each[column] for each in examples if each[column][1].any()]
@@ -75,17 +84,15 @@ def fit(examples: list, column: int) -> dict[str, float]:
     tables = [(np.array(list(signals.values())), right / right.sum()) for signals, right in examples]
 
     def loss(weights):
-        total, slope = 0.0, np.zeros(len(names))
+        total = 0.0
+        slope = np.zeros(len(names))
         for table, wanted in tables:
             logs = log_softmax(weights @ table)
             total -= wanted @ logs
             slope += table @ (np.exp(logs) - wanted)
         return total / len(tables) + SHRINKAGE * weights @ weights, slope / len(tables) + 2 * SHRINKAGE * weights
 
-    bounds = [
-        (WEIGHTS[name][column],) * 2 if name in FIXED else (None if name == "asks" else FLOORS.get(name, 0), None)
-        for name in names
-    ]
+    bounds = [bounds_of(name, column) for name in names]
     found = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds, options={"ftol": 1e-5})
     return dict(zip(names, found.x, strict=True))
 
@@ -103,10 +110,12 @@ def main() -> None:
         model = encoder.Encoder(encoder.fetch(config.option("model").default))
         trials = [Trial(conversation, home, model) for conversation in conversations]
         examples = {trial: trial.each_question(trial.examples) for trial in trials}
-        hybrid, keyword = [], []
+        hybrid = []
+        keyword = []
         for left_out in trials:
             use_weights_from([each for trial in trials if trial is not left_out for each in examples[trial]])
-            hybrid += (recalls := left_out.recalls(model))
+            recalls = left_out.recalls(model)
+            hybrid += recalls
             keyword += left_out.recalls(None)
             locomo.report(left_out.conversation.name, recalls)
         print("Each conversation ranked by weights fitted to the others:")

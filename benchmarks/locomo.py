@@ -15,7 +15,6 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
@@ -24,20 +23,17 @@ TOP = 10
 DEPTH = 200  # turns asked for, from which the first ten sessions are taken
 
 
-@dataclass
 class Conversation:
-    name: str
-    turns: list[dict]
-    questions: list[dict]
-
-    def __post_init__(self) -> None:
+    def __init__(self, name: str, turns: list[dict], questions: list[dict]) -> None:
+        self.name = name
+        self.turns = turns
         self.session_of = {turn["id"]: turn["session"] for turn in self.turns}
         # A few questions cite no turn, or one that the conversation lacks.
-        cited = [{**item, "evidence": set(item["evidence"]) & self.session_of.keys()} for item in self.questions]
+        cited = [{**item, "evidence": set(item["evidence"]) & self.session_of.keys()} for item in questions]
         self.questions = [item for item in cited if item["evidence"]]
 
     def recall(self, evidence: set[str], found: list[str]) -> tuple[float, float]:
-        """Of sessions and of turns, given the ids of the turns that were found, the best first."""
+        """The recall of sessions and of turns, given the ids of the turns that were found, the best first."""
         wanted = {self.session_of[turn] for turn in evidence}
         sessions = list(dict.fromkeys(self.session_of[turn] for turn in found[:DEPTH]))[:TOP]
         return len(wanted.intersection(sessions)) / len(wanted), len(evidence.intersection(found[:TOP])) / len(evidence)
@@ -53,11 +49,14 @@ def rows(path: Path) -> list[dict]:
 
 
 def from_upstream(sample: dict) -> Conversation:
-    turns, talk = [], sample["conversation"]
+    turns = []
+    talk = sample["conversation"]
     for number in sorted(int(key[8:]) for key in talk if re.fullmatch(r"session_\d+", key)):
         time = datetime.strptime(talk[f"session_{number}_date_time"], "%I:%M %p on %d %B, %Y").isoformat()
         for said in talk[f"session_{number}"]:
-            text = said["text"] + (f" [shares {said['blip_caption']}]" if said.get("blip_caption") else "")
+            text = said["text"]
+            if said.get("blip_caption"):
+                text += f" [shares {said['blip_caption']}]"
             turns.append(
                 {"session": f"D{number}", "id": said["dia_id"], "time": time, "speaker": said["speaker"], "text": text}
             )
@@ -70,7 +69,8 @@ def from_upstream(sample: dict) -> Conversation:
 
 def load(folder: Path) -> list[Conversation]:
     try:
-        if (upstream := folder / "locomo10.json").is_file():
+        upstream = folder / "locomo10.json"
+        if upstream.is_file():
             return [from_upstream(sample) for sample in json.loads(upstream.read_bytes())]
         names = sorted(path.name.removesuffix(".turns.jsonl") for path in folder.glob("*.turns.jsonl"))
         found = [
@@ -107,7 +107,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--mode", choices=("keyword", "semantic", "hybrid"), default="hybrid")
     args = parser.parse_args()
-    conversations, everything = load(args.folder), []
+    conversations = load(args.folder)
+    everything = []
     with throwaway_home() as home:
         from plainbrain import Brain
         from plainbrain.core import config

@@ -34,17 +34,20 @@ MODEL = config.option("model").default
 def sentences(count: int, shortest: int, longest: int) -> list[str]:
     vocabulary = encoder.load(MODEL).tokenizer.get_vocab()
     words = [word for word in sorted(vocabulary, key=vocabulary.get) if word.isascii() and word.isalpha() and word[1:]]
-    odds, dice = list(accumulate(1 / rank for rank in range(1, len(words) + 1))), random.Random(count)
+    odds = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    dice = random.Random(count)
     return [" ".join(dice.choices(words, cum_weights=odds, k=dice.randint(shortest, longest))) for _ in range(count)]
 
 
 def build(folder: Path, size: int) -> None:
     texts = sentences(size, 10, 60)
-    with (path := folder.with_suffix(".jsonl")).open("w") as file:
+    path = folder.with_suffix(".jsonl")
+    with path.open("w") as file:
         for n, text in enumerate(texts):
             turn = {"session": n // SESSION_TURNS, "id": n, "time": time.time() - (size - n) * 300, "text": text}
             print(json.dumps({**turn, "speaker": ("user", "assistant")[n % 2]}), file=file)
-    episodes, start = Episodes(Context(folder, folder.parent)), time.process_time()
+    episodes = Episodes(Context(folder, folder.parent))
+    start = time.process_time()
     episodes.ingest(path)
     episodes.refresh(vectors=False)
     print(f"{size:>7} turns  archived and searchable by keyword in {time.process_time() - start:.1f} s of CPU")
@@ -52,14 +55,16 @@ def build(folder: Path, size: int) -> None:
     samples = [turn_vectors.packed(vectors) for _, vectors in model.token_vectors(texts[:500])]
 
     def deal(index):
-        index.use_model(name := encoder.identity(MODEL))
+        name = encoder.identity(MODEL)
+        index.use_model(name)
         index.add_vectors(name, {p: samples[p % len(samples)] for p in index.unencoded()})
 
     episodes._indexed(deal)
 
 
 def measure(folder: Path, mode: str) -> tuple[float, float, float]:
-    episodes, times = Episodes(Context(folder, folder.parent)), []
+    episodes = Episodes(Context(folder, folder.parent))
+    times = []
     for n, query in enumerate(sentences(61, 5, 12)):
         start = time.perf_counter()
         episodes.search(query if n % 5 else f"{query} last week", mode=mode)

@@ -210,7 +210,7 @@ def test_processes_can_build_one_index_together(brain_dir):
         note(brain_dir, f"note{n}", "Alpha")
     script = (
         "from plainbrain.core.context import Context; from plainbrain.search.search import Search;"
-        "library = Search(Context()); library.refresh(); print(len(library.ranked('alpha', 999)))"
+        "search = Search(Context()); search.refresh(); print(len(search.ranked('alpha', 999)))"
     )
     running = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(4)]
     assert [process.communicate()[0].strip() for process in running] == ["150"] * 4

@@ -114,9 +114,9 @@ import sys
 before = set(sys.modules)
 from plainbrain.core.context import Context
 from plainbrain.search.search import Search
-library = Search(Context())
-library.refresh(quick=True), library.for_path("a.py"), library.for_error("Error: boom"), library.headlines(3)
-assert library.suggest({PROMPT!r})[0].signals["meaning"] > 0
+search = Search(Context())
+search.refresh(quick=True), search.for_path("a.py"), search.for_error("Error: boom"), search.headlines(3)
+assert search.suggest({PROMPT!r})[0].signals["meaning"] > 0
 print(*set(sys.modules) - before)
 """
     imported = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout.split()

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from plainbrain.core import folders, locks
+from plainbrain.core import folders, locks, state
 from plainbrain.core.context import Context
 from plainbrain.core.scrub.thorough import scrub_thoroughly
 from plainbrain.core.state.elapsed import Elapsed
@@ -35,13 +35,17 @@ NOTHING_LEFT = "[redacted private]"
 def oldest_day(context: Context) -> str:
     """Files from before this day have expired. Empty if they are kept for good."""
     days = context.settings["episode_days"]
-    return shifted(context.today(), -days) if days else ""
+    if not days:
+        return ""
+    return shifted(context.today(), -days)
 
 
 def age_of(elapsed: Elapsed, file: str) -> int:
     """In days. 0 for a file that is not named by a day."""
     written = midnight(day_of(file))
-    return elapsed.days_since(written) if written else 0
+    if not written:
+        return 0
+    return elapsed.days_since(written)
 
 
 def has_expired(context: Context, elapsed: Elapsed, file: str) -> bool:
@@ -56,7 +60,8 @@ def key_of(said: transcripts.Said) -> str:
 
 
 def repo_of(file: str) -> str:
-    return "" if (folder := file.partition("/")[0]) == NO_REPO else folder
+    folder = file.partition("/")[0]
+    return "" if folder == NO_REPO else folder
 
 
 def day_of(file: str) -> str:
@@ -72,7 +77,7 @@ class Archive:
     """Files go by `<repo key>/<day>.<number>.jsonl`. Hold `lock` to change any."""
 
     def __init__(self, context: Context) -> None:
-        self.folder = Path(context.state, "episodes")
+        self.folder = Path(state.EPISODES.path(context))
         self.bookmarks = self.folder / "bookmarks"  # how far each transcript has been read
         self.off_bookmarks = self.folder / "off-bookmarks"  # and searched for what was said while we were off
         self.old_purges = self.folder / "purged.v1"  # until `cleaning` has moved them
@@ -104,18 +109,22 @@ class Archive:
         return found
 
     def size(self) -> int:
-        return sum(status.st_size for file in self.stamps() if (status := freshness.status_of(str(self.path(file)))))
+        statuses = [freshness.status_of(str(self.path(file))) for file in self.stamps()]
+        return sum(status.st_size for status in statuses if status)
 
     def read(self, file: str) -> tuple[str, dict[str, Turn]]:
         """A file's stamp and its turns by key; neither, if it is gone. A line spoilt by an edit is passed over."""
         try:
             with self.path(file).open("rb") as stream:
-                stamp, lines = freshness.stamp(os.fstat(stream.fileno())), stream.readlines()
+                stamp = freshness.stamp(os.fstat(stream.fileno()))
+                lines = stream.readlines()
         except FileNotFoundError:
             return "", {}
         except OSError as error:
             raise Unreadable(str(self.path(file)), f"{error.strerror}.") from None
-        turns, heading, repo = {}, transcripts.Heading(format="episodes"), repo_of(file)
+        turns = {}
+        heading = transcripts.Heading(format="episodes")
+        repo = repo_of(file)
         for line in lines:
             try:
                 record = transcripts.parse(line)
@@ -128,14 +137,21 @@ class Archive:
                 turns[str(record.get("key") or key_of(said))] = turn_of(said, repo)
         return stamp, turns
 
+    def turns(self, file: str) -> dict[str, Turn]:
+        _, turns = self.read(file)
+        return turns
+
     def add(self, repo: str, day: str, turns: Mapping[str, Turn]) -> None:
+        """Append the turns to the repo's last file of that day, and begin further files as each fills."""
         folder = repo or NO_REPO
         names = [path.name.split(".")[1] for path in self.path(folder).glob(f"{day}.*.jsonl")]
         number = max(map(int, filter(str.isdecimal, names)), default=1)
         lines = [_line(key, turn) for key, turn in reversed(list(turns.items()))]
         while lines:
             path = self.path(f"{folder}/{day}.{number:05}.jsonl")
-            content = bytearray(path.read_bytes().rstrip() + b"\n" if path.exists() else b"")
+            content = bytearray()
+            if path.exists():
+                content += path.read_bytes().rstrip() + b"\n"
             if len(content) < FILE_BYTES:
                 while lines and len(content) < FILE_BYTES:
                     content += lines.pop()
@@ -149,7 +165,7 @@ class Archive:
     def write(self, file: str, turns: Mapping[str, Turn], scrubbed: bool = False) -> None:
         """Text that is new to the file is cleaned first: it may come from an old export, or an old installation."""
         if turns and not scrubbed:
-            turns = _cleaned(turns, self.read(file)[1])
+            turns = _cleaned(turns, self.turns(file))
         if turns:
             self._replace(self.path(file), b"".join(_line(key, turn) for key, turn in turns.items()))
         else:
@@ -173,7 +189,7 @@ class Archive:
         for file in self.stamps():
             content = self.path(file).read_bytes()
             if not marks.isdisjoint(key.decode() for key in re.findall(rb'"key": "(\w+)"', content)):
-                turns = [turn for key, turn in self.read(file)[1].items() if key in marks]
+                turns = [turn for key, turn in self.turns(file).items() if key in marks]
                 marks.update(mark for turn in turns for mark in withheld.marks_of_archived(turn))
         withheld.add(withheld.PURGED, marks)
 

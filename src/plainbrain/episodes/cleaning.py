@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from plainbrain.changes.journal import Journal
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.scrub import thorough
 from plainbrain.core.state import rewriting
@@ -26,14 +26,10 @@ VERSION = 1
 MARKER_WITH_TAIL = re.compile(r"\[redacted [A-Z][\w -]{0,79}\](?=[^\s\w]{0,4}\w|\S{5})")
 
 
-def _path(context: Context) -> str:
-    return os.path.join(context.state, "cleaned.json")
-
-
 def is_due(context: Context) -> bool:
     if not os.path.isdir(context.state):
         return False
-    return bool(folders.read_json(_path(context)).get("scrubber", 0) < thorough.VERSION)
+    return bool(folders.read_json(state.CLEANED.path(context)).get("scrubber", 0) < thorough.VERSION)
 
 
 def _clean(text: str) -> str:
@@ -64,21 +60,24 @@ def clean(context: Context, archive: Archive, clean_index: Callable[[], None]) -
     clean_index()
     rewriting.rewrite(context, lambda trace: rewriting.reworded(trace.fields, _clean))
     Journal(context).reword_summaries(lambda summary: thorough.scrub_thoroughly(summary, identifiers=False).text)
-    folders.write_json(_path(context), {"version": VERSION, "scrubber": thorough.VERSION})
+    folders.write_json(state.CLEANED.path(context), {"version": VERSION, "scrubber": thorough.VERSION})
 
 
 def _clean_archive(context: Context, archive: Archive) -> None:
     """A large archive takes a while, so a cleaning that was cut short goes on after the last file that it finished."""
-    progress = folders.read_json(_path(context))
-    done = progress.get("file", "") if progress.get("towards") == thorough.VERSION else ""
+    mark = state.CLEANED.path(context)
+    progress = folders.read_json(mark)
+    done = ""
+    if progress.get("towards") == thorough.VERSION:
+        done = progress.get("file", "")
     for file in sorted(archive.stamps()):
         if file <= done:
             continue
-        _, turns = archive.read(file)
+        turns = archive.turns(file)
         cleaned = {key: turn.replace(text=_clean(turn.text).strip() or NOTHING_LEFT) for key, turn in turns.items()}
         if cleaned != turns or archive.has_other_lines(file, len(turns)):
             archive.write(file, cleaned, scrubbed=True)
-        folders.write_json(_path(context), {**progress, "version": VERSION, "towards": thorough.VERSION, "file": file})
+        folders.write_json(mark, {**progress, "version": VERSION, "towards": thorough.VERSION, "file": file})
 
 
 def _adopt_purges(archive: Archive) -> None:
@@ -90,13 +89,15 @@ def _adopt_purges(archive: Archive) -> None:
     if not archive.old_purges.exists():
         return
     withheld.add(withheld.PURGED, archive.old_purges.read_text(encoding="ascii", errors="replace").split())
-    held = {(turn.id, turn.speaker) for file in archive.stamps() for turn in archive.read(file)[1].values()}
+    held = {(turn.id, turn.speaker) for file in archive.stamps() for turn in archive.turns(file).values()}
     for bookmark in archive.bookmarks.glob("*.json"):
         saved = folders.read_json(str(bookmark))
         reader = TranscriptReader(Path(saved.get("path", "")), until=saved.get("offset", 0))
         with suppress(Unreadable):  # the host has deleted it
             for batch in reader.batches():
-                gone = [said for said in batch if (said.id, said.speaker) not in held]
-                from_agent = reader.heading.format != "episodes"
-                withheld.add(withheld.PURGED, (mark for said in gone for mark in withheld.marks_of(said, from_agent)))
+                marks: set[str] = set()
+                for said in batch:
+                    if (said.id, said.speaker) not in held:
+                        marks |= withheld.marks_of(said, reader.from_agent)
+                withheld.add(withheld.PURGED, marks)
     archive.old_purges.unlink()

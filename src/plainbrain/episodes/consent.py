@@ -13,23 +13,26 @@ from plainbrain.core.context import Context
 from plainbrain.episodes import off_periods, withheld
 from plainbrain.episodes.archive import Archive
 from plainbrain.episodes.transcript_reader import TranscriptReader
-from plainbrain.episodes.transcripts import Said, seconds
+from plainbrain.episodes.transcripts import Said
 from plainbrain.errors import Unreadable
+from plainbrain.search.turns.turn import seconds
 
 Ids = tuple[str, ...]  # all that one repo has gone by
 
 
 class Consent:
-    """No turn from a repo that is switched off, none that was said while we were off, and none that was purged.
+    """We use no turn from a repo that is switched off, none that was said while we were off, and none that was purged.
 
     `allows` says whether a repo's present settings permit the use in question. `to_archive` is for the archive, which
     `capture = manual` does not concern, and which takes a turn without its purged words.
     """
 
     def __init__(self, context: Context, allows: Callable[[dict[str, Any]], bool], to_archive: bool = False) -> None:
-        self._context, self._allows, self._to_archive = context, allows, to_archive
+        self._context = context
+        self._allows = allows
+        self._to_archive = to_archive
         self._off = off_periods.OffPeriods(context.clock())
-        self._known: dict[str, Context | None] = {}
+        self._known: dict[str, Context] = {}
         self._open: dict[Ids, bool] = {}
         self._mark_off_sessions()
 
@@ -44,15 +47,18 @@ class Consent:
                         self._said_while_off(switch, reader, batch)
 
     def context_at(self, cwd: str) -> Context | None:
+        if not os.path.isabs(cwd) or "\0" in cwd:
+            return None
         if cwd not in self._known:
-            usable = os.path.isabs(cwd) and "\0" not in cwd
-            self._known[cwd] = Context(self._context.brain, cwd, self._context.clock) if usable else None
+            self._known[cwd] = Context(self._context.brain, cwd, self._context.clock)
         return self._known[cwd]
 
     def owner(self, reader: TranscriptReader) -> Context:
         """The repo in which a transcript's session started, or else the caller's."""
         there = self.context_at(reader.started_in())
-        return there if there and there.repo else self._context
+        if there and there.repo:
+            return there
+        return self._context
 
     def is_open(self, reader: TranscriptReader) -> bool:
         return all(map(self._is_open, self._repos(reader)))
@@ -60,22 +66,27 @@ class Consent:
     def allowed(self, reader: TranscriptReader, batch: Iterable[Said]) -> list[Said]:
         home = self._repos(reader)
         turns = [said for said in batch if all(map(self._is_open, self._with_visited(home, said)))]
-        from_agent = reader.heading.format != "episodes"  # an episode file is one that the user chose to import
-        turns = _unmarked(withheld.PURGED, turns, from_agent)
-        if from_agent:
-            turns = [said for said in turns if not self._off.is_copy(said.session, seconds(said.time))]
-        for switch in off_periods.SWITCHES:
-            if from_agent and not (self._to_archive and switch == "capture"):
-                off = set(map(id, self._said_while_off(switch, reader, turns)))
-                turns = _unmarked(switch, [said for said in turns if id(said) not in off], from_agent)
+        turns = _unmarked(withheld.PURGED, turns, reader.from_agent)
+        if reader.from_agent:
+            turns = self._said_while_on(reader, turns)
         if not self._to_archive:
             words = withheld.PurgedWords()
             keys = self.owner(reader).repo_keys or ("",)
             turns = [said for said in turns if words.cut_from(said, keys) == said.text]
         return turns
 
+    def _said_while_on(self, reader: TranscriptReader, turns: list[Said]) -> list[Said]:
+        turns = [said for said in turns if not self._off.is_copy(said.session, seconds(said.time))]
+        for switch in off_periods.SWITCHES:
+            if self._to_archive and switch == "capture":
+                continue
+            off = set(self._said_while_off(switch, reader, turns))
+            turns = [said for said in turns if said not in off]
+            turns = _unmarked(switch, turns, from_agent=True)
+        return turns
+
     def _said_while_off(self, switch: str, reader: TranscriptReader, batch: list[Said]) -> list[Said]:
-        """Those of these turns, which are also marked for good."""
+        """Those of these turns that were said while the switch was off. They are also marked for good."""
         home = self._repos(reader)
         found = []
         for said in batch:

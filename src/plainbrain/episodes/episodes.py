@@ -75,7 +75,9 @@ class Episodes:
             yield
 
     def _repos(self, all_repos: bool) -> Sequence[str] | None:
-        return None if all_repos else self.context.repo_keys or ("",)
+        if all_repos:
+            return None
+        return self.context.repo_keys or ("",)
 
     # Archiving
 
@@ -92,22 +94,26 @@ class Episodes:
             return
 
         def encode(index: TurnIndex) -> None:
-            wanted = vectors and self.context.settings["retrieval"] != "keyword"
-            if wanted and (encoder := self._encoder(index, to_update=True)):
-                from plainbrain.search.turns.vectors import encode_missing
+            if not vectors or self.context.settings["retrieval"] == "keyword":
+                return
+            from plainbrain.search.turns.vectors import encode_missing
 
+            encoder = self._encoder(index, to_update=True)
+            if encoder:
                 encode_missing(index, encoder, progress)
 
         self._indexed(encode)
 
     def _encoder(self, index: TurnIndex, to_update: bool) -> Encoder | None:
-        """Loading it takes half a second, so only if there are vectors to make, or some of its own to search."""
+        """The encoder, if there are vectors to make or some of its own to search. Loading it takes half a second."""
         from plainbrain.search import encoder
 
         model = self.context.settings["model"]
         try:
             in_use = index.get("model") == encoder.identity(model)
-            needed = (not in_use or index.unencoded()) if to_update else in_use
+            needed = in_use
+            if to_update:
+                needed = not in_use or bool(index.unencoded())
             return encoder.load(model) if needed else None
         except ModelUnavailable:
             return None
@@ -122,8 +128,9 @@ class Episodes:
         from plainbrain.search.turns.ranking import TurnSearch
 
         def find(index: TurnIndex) -> list[Turn]:
-            with index.transaction(write=False):
-                if not (corpus := self._corpus_in(index, self._repos(all_repos))).count:
+            with index.unchanging():
+                corpus = self._corpus_in(index, self._repos(all_repos))
+                if not corpus.count:
                     return []
                 encoder = None if mode == "keyword" else self._encoder(index, to_update=False)
                 if encoder and not self._can_read(query):
@@ -134,7 +141,7 @@ class Episodes:
         return self._indexed(find)
 
     def _can_read(self, query: str) -> bool:
-        """To an English encoder, all text in Chinese or Korean is alike."""
+        """Whether the encoder reads the query's script. To an English one, all text in Chinese or Korean is alike."""
         from plainbrain.search.meaning import is_multilingual
 
         letters = [is_unspaced(letter) for letter in clip(query) if letter.isalpha()]
@@ -155,25 +162,30 @@ class Episodes:
             f"SELECT repo, session FROM passages WHERE {within(repos)} AND session = coalesce(?, session)"
             " GROUP BY repo, session ORDER BY min(seconds), min(n)"
         )
-        for names in self._indexed(lambda index: index.rows(sql, *(repos or ()), session)):
+        for names in self._indexed(lambda index: index.run(sql, [*(repos or ()), session])):
             yield from self._session(*names)
 
     def conversations(self) -> list[tuple[Turn, int]]:
         """This repo's sessions, the latest first: how each began, and how many turns it has."""
+        if not self._archive.folder.exists():
+            return []
         repos = self._repos(False)
+        # With `min(n)`, SQLite takes the other columns from each session's first turn.
         sql = f"""SELECT session, time, speaker, substr(text, 1, 1000), count(*), min(n) FROM turns
             WHERE {within(repos)} GROUP BY session ORDER BY time DESC"""
-        rows = self._indexed(lambda index: index.rows(sql, *(repos or ()))) if self._archive.folder.exists() else []
-        return [(Turn(session=row[0], time=row[1], speaker=row[2], text=row[3]), row[4]) for row in rows]
+        found = []
+        for session, time, speaker, text, count, _ in self._indexed(lambda index: index.run(sql, repos or ())):
+            found.append((Turn(session=session, time=time, speaker=speaker, text=text), count))
+        return found
 
     def _session(self, repo: str, session: str) -> list[Turn]:
         return self._indexed(lambda index: index.turns("repo = ? AND session = ? ORDER BY n", repo, session))
 
     def stats(self) -> EpisodeStats:
-        """Of the whole archive, every repo's turns included."""
+        """Figures for the whole archive, every repo's turns included."""
 
         def count(index: TurnIndex) -> EpisodeStats:
-            sessions = index.rows("SELECT repo, count(*) FROM turns GROUP BY repo, session")
+            sessions = index.run("SELECT repo, count(*) FROM turns GROUP BY repo, session")
             return EpisodeStats(
                 turns=sum(turns for _, turns in sessions),
                 sessions=len(sessions),
@@ -196,7 +208,7 @@ class Episodes:
         with self._locked():
             for file in self._archive.stamps():
                 if has_expired(self.context, elapsed, file):
-                    removed += len(self._archive.read(file)[1])
+                    removed += len(self._archive.turns(file))
                     self._archive.write(file, {})
             elapsed.save()
             drop_stale_bookmarks(self._archive.bookmarks)
@@ -237,7 +249,7 @@ class Episodes:
         """Every repo's turns, each with its key."""
         self.clean()
         for file in sorted(self._archive.stamps()):
-            yield from self._archive.read(file)[1].items()
+            yield from self._archive.turns(file).items()
 
     def reword(self, texts: Mapping[str, str]) -> None:
         """Give the turns with these keys these texts, and leave no trace of what they said before."""
@@ -245,7 +257,7 @@ class Episodes:
             return
         with self._locked():
             for file in self._archive.stamps():
-                _, turns = self._archive.read(file)
+                turns = self._archive.turns(file)
                 revised = {key: turn.replace(text=texts.get(key, turn.text)) for key, turn in turns.items()}
                 if revised != turns:
                     self._archive.write(file, revised, scrubbed=True)

@@ -50,14 +50,17 @@ class Importer:
     def __init__(
         self, context: Context, archive: Archive, indexed: Callable[[Callable[[TurnIndex], Any]], Any]
     ) -> None:
-        self._context, self._archive, self._indexed = context, archive, indexed
+        self._context = context
+        self._archive = archive
+        self._indexed = indexed
         self._consent = Consent(context, lambda settings: settings["episodes"], to_archive=True)
 
     def run(self, path: str | os.PathLike[str], progress: Callable[[int, int], object] | None) -> Ingested:
         source = Path(absolute(path, self._context.cwd))
         if not (source.is_file() or source.is_dir()):
             raise Unreadable(str(source), "There is no such file or folder. Name a transcript, or a folder of them.")
-        paths, done = transcripts_at(source), Ingested(files=0, turns=0, problems=[])
+        paths = transcripts_at(source)
+        done = Ingested(files=0, turns=0, problems=[])
         for count, each in enumerate(paths, 1):
             self._read(TranscriptReader(each, self._archive.bookmarks), done)
             if progress:
@@ -67,7 +70,8 @@ class Importer:
         return done
 
     def _read(self, reader: TranscriptReader, done: Ingested) -> None:
-        path, consent = str(reader.path), self._consent
+        path = str(reader.path)
+        consent = self._consent
         is_relayed = authorship.relayed_turns(self._context)
         try:
             for found in reader.batches():
@@ -77,8 +81,7 @@ class Importer:
                         Problem(path=path, message=SWITCHED_OFF, check="switched-off", severity="warning")
                     )
                     return
-                from_agent = reader.heading.format != "episodes"
-                done.turns += self._add(consent.allowed(reader, batch), consent.owner(reader), from_agent)
+                done.turns += self._add(consent.allowed(reader, batch), consent.owner(reader), reader.from_agent)
         except Unreadable as error:
             if error.path != path:  # the archive's fault, which would fail every file alike
                 raise
@@ -95,7 +98,8 @@ class Importer:
             clean = cleaned(said)
             if clean.text:
                 key = key_of(clean)
-                spoken[key], raw[key] = clean, said
+                spoken[key] = clean
+                raw[key] = said
         with self._archive.lock():
             held = self._indexed(lambda index: index.held(list(spoken)))
             unknown = {key: said for key, said in raw.items() if key not in held}
@@ -124,19 +128,20 @@ class Importer:
             session = None if from_agent and said.id else said.session  # a fork has another
             # A private span leaves no marker behind.
             marked = "<private" not in said.text.lower()
-            if not any(_is_left_of(text, said.text) for text in index.texts_at(turn_of(said, ""), session, marked)):
+            archived = index.texts_at(turn_of(said, ""), session, marked)
+            if not any(_is_left_of(text, said.text) for text in archived):
                 new.append(key)
         return new
 
     def _revise(self, file: str, spoken: dict[str, Said]) -> None:
-        _, old = self._archive.read(file)
+        old = self._archive.turns(file)
         revised = {key: turn.replace(text=spoken.get(key, turn).text) for key, turn in old.items()}
         if revised != old:
             self._archive.write(file, revised)
 
 
 def _is_left_of(archived: str, said: str) -> bool:
-    """Whether an archived text is what was said, less what some scrubber took out."""
+    """Whether an archived text is what was said, without what some scrubber took out."""
     letters = fold(said)
     pieces = re.split(REDACTED, archived)
     if "<private" in said.lower():

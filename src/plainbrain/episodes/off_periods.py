@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import time
 
-from plainbrain.core import config, folders
+from plainbrain.core import config, folders, state
 from plainbrain.core.state.session_log import SessionLog
 from plainbrain.core.times import DAY
 
@@ -32,16 +32,12 @@ NEVER = float("inf")
 SWITCHES: dict[str, object] = {"enabled": False, "episodes": False, "capture": "manual"}
 
 
-def _folder() -> str:
-    return os.path.join(folders.data_dir(), "off")
-
-
 def _settings_path() -> str:
-    return os.path.join(_folder(), "settings.jsonl")
+    return state.OFF_PERIODS.user_path("settings.jsonl")
 
 
 def _session_path(session: str) -> str:
-    return os.path.join(_folder(), "sessions", f"{folders.fingerprint(session)}.jsonl")
+    return state.OFF_PERIODS.user_path("sessions", f"{folders.fingerprint(session)}.jsonl")
 
 
 def _of_switch(changes: list[Change], switch: str) -> list[Change]:
@@ -72,10 +68,12 @@ def note_session(context: Context, event: Event) -> None:
         set_at = _of_switch(settings, switch)[-1]["time"]
         change = {"version": VERSION, "switch": switch, "off": is_off, "time": now}
         if is_off:
-            last_on = [last["time"], *(entry["time"] for entry in SessionLog(context, event.session).entries[-1:])]
+            last_on = [last["time"]]  # the moments at which we know that it was still on
+            last_on += [entry["time"] for entry in SessionLog(context, event.session).entries[-1:]]
             if by_setting:
                 last_on.append(set_at)
-            change["time"] = max([now - LEAD_SECONDS, *(moment for moment in last_on if moment <= now)])
+            past = [moment for moment in last_on if moment <= now]
+            change["time"] = max([now - LEAD_SECONDS, *past])
             change.update(by_setting=by_setting, transcript=event.transcript)
         elif last.get("by_setting") and last["time"] <= set_at <= now:
             change["time"] = set_at  # the prompt that this hook is for was stamped before it ran
@@ -90,8 +88,9 @@ def note_settings() -> list[Change]:
     has_repos = bool(config.repo_ids())  # each look at the settings costs a hook some time
     for switch, off_value in SWITCHES.items():
         default = defaults[switch] != off_value
-        overrides = config.overrides(switch) if has_repos else {}
-        repos = {id: value != off_value for id, value in overrides.items()}
+        repos = {}
+        if has_repos:
+            repos = {id: value != off_value for id, value in config.overrides(switch).items()}
         earlier = _of_switch(changes, switch)
         if earlier and (earlier[-1]["default"], earlier[-1]["repos"]) == (default, repos):
             if earlier[-1]["time"] <= time.time() + DAY:
@@ -112,17 +111,18 @@ def _config_time() -> float:
         statuses = os.stat(config.config_path()), os.lstat(config.config_path())
     except OSError:
         return time.time()
-    return min(time.time(), max(max(status.st_mtime, status.st_ctime) for status in statuses))
+    changed = max(max(status.st_mtime, status.st_ctime) for status in statuses)
+    return min(time.time(), changed)
 
 
 def _first_use() -> float:
-    brains = folders.files_in(os.path.join(folders.state_dir(), "brains"), "")
-    installs = (folders.read_json(os.path.join(brain.path, "installed.json")) for brain in brains)
+    brains = folders.files_in(state.BRAINS.user_path(), "")
+    installs = (folders.read_json(os.path.join(brain.path, state.INSTALLED.name)) for brain in brains)
     return float(min((install.get("time", NEVER) for install in installs), default=NEVER))
 
 
 def _adopt_version_1() -> None:
-    old = os.path.join(folders.state_dir(), "off")
+    old = state.OLD_OFF_PERIODS.user_path()
     if not os.path.isdir(old):
         return
     import shutil
@@ -130,7 +130,7 @@ def _adopt_version_1() -> None:
     for parent, _, names in os.walk(old):
         for name in names:
             path = os.path.join(parent, name)
-            move_record(path, os.path.join(_folder(), os.path.relpath(path, old)))
+            move_record(path, state.OFF_PERIODS.user_path(os.path.relpath(path, old)))
     shutil.rmtree(old, ignore_errors=True)
 
 
@@ -155,7 +155,7 @@ def move_record(old: str, new: str) -> None:
 
 def transcripts() -> set[str]:
     """The transcripts of the sessions in which a switch was off."""
-    files = folders.files_in(os.path.join(_folder(), "sessions"), ".jsonl")
+    files = folders.files_in(state.OFF_PERIODS.user_path("sessions"), ".jsonl")
     changes = (change for file in files for change in folders.read_json_lines(file.path))
     return {change["transcript"] for change in changes if change.get("transcript")}
 

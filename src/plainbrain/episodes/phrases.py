@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from plainbrain.changes.comparing import shared_start
-from plainbrain.text.words import is_unspaced
+from plainbrain.text.words import is_unspaced, runs
 
 MARKER = "[redacted by a purge]"
 OPENING = 48  # letters; a summary or an index line holds only the start of a long phrase
@@ -16,7 +16,7 @@ Span = tuple[int, int]
 
 def fold(text: str) -> str:
     """Only the letters and digits, in one case."""
-    return re.sub(r"[\W_]+", "", text).casefold()
+    return "".join(runs(text)).casefold()
 
 
 class Folded:
@@ -25,21 +25,23 @@ class Folded:
     def __init__(self, text: str) -> None:
         self._text = text
         self.letters = fold(text)
-        self._context = [at for at, letter in enumerate(text) if letter.isalnum() for _ in letter.casefold()]
+        # Where each letter stands in the text. One may fold into several, as ß does into ss.
+        self._positions = [at for at, letter in enumerate(text) if letter.isalnum() for _ in letter.casefold()]
 
     def is_edge(self, at: int) -> bool:
         """Whether a word starts or ends before this letter, so that port 80 is not found in port 8081."""
-        if at in (0, len(self._context)):
+        if at in (0, len(self._positions)):
             return True
-        left, right = self._context[at - 1], self._context[at]
+        left = self._positions[at - 1]
+        right = self._positions[at]
         return right - left > 1 or is_unspaced(self._text[left]) or is_unspaced(self._text[right])
 
     def breaks_off(self, at: int) -> bool:
         """Whether the text was shortened before this letter."""
-        return at == len(self._context) or self._text.startswith(("...", "…"), self._context[at - 1] + 1)
+        return at == len(self._positions) or self._text.startswith(("...", "…"), self._positions[at - 1] + 1)
 
     def span(self, start: int, end: int) -> Span:
-        return self._context[start], self._context[end - 1] + 1
+        return self._positions[start], self._positions[end - 1] + 1
 
 
 class Phrases:

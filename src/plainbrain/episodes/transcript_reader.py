@@ -44,7 +44,9 @@ class TranscriptReader:
         self.problems: list[Problem] = []
         self.heading = transcripts.Heading()
         self._real = os.path.realpath(path)
-        self._bookmark = str(bookmarks / f"{folders.fingerprint(self._real)}.json") if bookmarks else ""
+        self._bookmark = ""
+        if bookmarks:
+            self._bookmark = str(bookmarks / f"{folders.fingerprint(self._real)}.json")
         self._offset = self._line = 0
 
     def batches(self) -> Iterator[list[transcripts.Said]]:
@@ -67,16 +69,25 @@ class TranscriptReader:
             raise Unreadable(str(self.path), f"{error.strerror}.") from error
 
     def started_in(self) -> str:
-        if self.heading.format == "gemini":  # its chats name no folder, but a file beside them does
-            marker = Path(self._real).parent.parent / ".project_root"
-            return os.fsdecode(marker.read_bytes().strip()) if marker.is_file() else ""
-        return self.heading.cwd
+        """The folder in which the session was started, if we can tell."""
+        if self.heading.format != "gemini":
+            return self.heading.cwd
+        marker = Path(self._real).parent.parent / ".project_root"  # its chats name no folder, but this file does
+        if not marker.is_file():
+            return ""
+        return os.fsdecode(marker.read_bytes().strip())
+
+    @property
+    def from_agent(self) -> bool:
+        """False for an episode file, which the user chose to import."""
+        return self.heading.format != "episodes"
 
     def _resume(self, stream: BinaryIO) -> None:
         saved = folders.read_json(self._bookmark)
         if saved.get("version") == VERSION and saved["check"] == _check(stream, saved["offset"]):
-            self._offset, self._line = saved["offset"], saved["line"]
-            self.heading = transcripts.Heading(**saved["heading"])
+            self._offset = saved["offset"]
+            self._line = saved["line"]
+            self.heading = transcripts.Heading.from_stored(saved["heading"])
 
     def _save(self, stream: BinaryIO) -> None:
         place = {"offset": self._offset, "line": self._line, "check": _check(stream, self._offset)}
@@ -85,7 +96,8 @@ class TranscriptReader:
         )
 
     def _read_batch(self, stream: BinaryIO) -> list[transcripts.Said]:
-        batch, size = [], 0
+        batch = []
+        size = 0
         stream.seek(self._offset)
         while size < BATCH_CHARS and (self.heading.format or self._line < HEADING_LINES):
             if self._offset >= self._until:
@@ -103,8 +115,10 @@ class TranscriptReader:
                     size += len(said.text) + 200
             except ValueError as error:
                 finished = line.endswith(b"\n") or (bool(line.strip()) and not _may_grow(line))
-                if oversized or (finished and line.strip()):
-                    self._skip(str(error), "oversized" if oversized else "unreadable")
+                if oversized:
+                    self._skip(str(error), "oversized")
+                elif finished and line.strip():
+                    self._skip(str(error), "unreadable")
                 if not finished:  # the host is still writing it, or the file ends here
                     break
             self._offset = stream.tell()
@@ -112,12 +126,13 @@ class TranscriptReader:
         return batch
 
     def _skip(self, reason: str, check: str) -> None:
-        if len(self.problems) < MAX_PROBLEMS and all(seen.line != self._line + 1 for seen in self.problems):
-            more = " Later ones are not listed." if len(self.problems) == MAX_PROBLEMS - 1 else ""
-            message = f"This line was skipped: {reason}.{more}"
-            self.problems.append(
-                Problem(path=str(self.path), line=self._line + 1, message=message, check=check, severity="warning")
-            )
+        line = self._line + 1
+        if len(self.problems) >= MAX_PROBLEMS or any(seen.line == line for seen in self.problems):
+            return
+        message = f"This line was skipped: {reason}."
+        if len(self.problems) == MAX_PROBLEMS - 1:
+            message += " Later ones are not listed."
+        self.problems.append(Problem(path=str(self.path), line=line, message=message, check=check, severity="warning"))
 
 
 def _may_grow(line: bytes) -> bool:
@@ -131,7 +146,8 @@ def _may_grow(line: bytes) -> bool:
 
 def _check(stream: BinaryIO, offset: int) -> int:
     """A checksum of both ends of what we have read, to tell a file that grew from one that was rewritten."""
-    size, check = min(offset, CHECKED_BYTES), 0
+    size = min(offset, CHECKED_BYTES)
+    check = 0
     for start in (0, offset - size):
         stream.seek(start)
         check = crc32(stream.read(size), check)

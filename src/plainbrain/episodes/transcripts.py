@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
 from plainbrain.core.prompt_source import OPENINGS, is_from_host
 from plainbrain.core.record import Record
 from plainbrain.core.times import timestamp
+from plainbrain.search.turns.turn import seconds
 
 Json = dict[str, Any]
 
-USER, ASSISTANT = "user", "assistant"
+USER = "user"
+ASSISTANT = "assistant"
 
 # Claude Code records these as user text, and does not mark them as its own.
 CLAUDE_ECHOES = (
@@ -79,15 +80,9 @@ def read(heading: Heading, record: Json) -> tuple[Heading, Said | None]:
     if not heading.format or heading.subagent or heading.replaying:
         return heading, None
     said = READERS[heading.format](heading, record)
-    return heading, said if said and said.text.strip() else None
-
-
-def seconds(time: str) -> float | None:
-    """A turn's time since the epoch. One that names no zone is local."""
-    try:
-        return datetime.fromisoformat(time).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
+    if said and said.text.strip():
+        return heading, said
+    return heading, None
 
 
 def _recognise(record: Json) -> Heading:
@@ -110,11 +105,13 @@ def _recognise(record: Json) -> Heading:
 
 
 def _claude(heading: Heading, record: Json) -> Said | None:
-    speaker, source = record.get("type"), record
+    speaker = record.get("type")
+    source = record
     message = _object(record.get("message"))
     content = message.get("content")
     if speaker == "attachment":  # a prompt typed while the model was at work
-        speaker, source = USER, _object(record.get("attachment"))
+        speaker = USER
+        source = _object(record.get("attachment"))
         if source.get("type") != "queued_command" or source.get("commandMode", "prompt") != "prompt":
             return None
         content = source.get("prompt")
@@ -172,11 +169,14 @@ def _gemini(heading: Heading, record: Json) -> Said | None:
         texts = [_without(text, "hook_context") for text in texts]
         texts = [text for text in texts if not text.lstrip().startswith("<session_context>")]
     said = _said(heading.session, record.get("id"), record.get("timestamp"), speaker, texts)
-    return said.replace(identity=(heading.session, said.id), revisable=True) if said.id else said
+    if not said.id:
+        return said
+    return said.replace(identity=(heading.session, said.id), revisable=True)
 
 
 def _episode(heading: Heading, record: Json) -> Said | None:
-    if not isinstance(record.get("text"), str) or not (session := _string(record.get("session"))):
+    session = _string(record.get("session"))
+    if not session or not isinstance(record.get("text"), str):
         raise ValueError("a turn needs a `session`, and a `text` that is a string")
     said = _said(session, record.get("id"), record.get("time"), _string(record.get("speaker")), [record["text"]])
     if record.get("time") and not said.time:
@@ -194,8 +194,10 @@ READERS: dict[str, Callable[[Heading, Json], Said | None]] = {
 
 
 def _said(session: str, id: object, time: object, speaker: str, texts: list[str]) -> Said:
-    name, when = _string(id), _time(time)
-    text = _string("\n\n".join(filter(None, (text.strip() for text in texts))))
+    name = _string(id)
+    when = _time(time)
+    blocks = [text.strip() for text in texts if text.strip()]
+    text = _string("\n\n".join(blocks))
     return Said(session=session, id=name, time=when, speaker=speaker, text=text, identity=(name, when, speaker))
 
 
@@ -205,36 +207,43 @@ def _object(value: object) -> Json:
 
 def _string(value: object) -> str:
     """JSON can hold half of a surrogate pair, where a host cut a text short. UTF-8 cannot."""
-    return str(value).encode(errors="replace").decode() if type(value) in (str, int) else ""
+    if type(value) not in (str, int):
+        return ""
+    return str(value).encode(errors="replace").decode()
 
 
 def _time(value: object) -> str:
     if isinstance(value, int | float) and 0 < value < 1e10:
         return timestamp(value)
-    return _string(value) if isinstance(value, str) and seconds(value) is not None else ""
+    if isinstance(value, str) and seconds(value) is not None:
+        return _string(value)
+    return ""
 
 
 def _texts(content: object) -> list[str]:
     """The text blocks of a message: not its thinking, images, tool calls or tool results."""
     if isinstance(content, str):
         return [content]
-    blocks = map(_object, content if isinstance(content, list) else ())
-    return [
-        block["text"]
-        for block in blocks
-        if isinstance(block.get("text"), str)
-        and block.get("type") in ("text", "Text", None)
-        and not block.get("thought")
-    ]
+    if not isinstance(content, list):
+        return []
+    texts = []
+    for block in map(_object, content):
+        is_text = block.get("type") in ("text", "Text", None) and not block.get("thought")
+        if is_text and isinstance(block.get("text"), str):
+            texts.append(block["text"])
+    return texts
 
 
 def _without(text: str, *elements: str) -> str:
-    """The text less each whole element of these names. A tag that is merely mentioned stays."""
+    """Remove each whole element of these names from the text. A tag that is merely mentioned stays."""
     for name in elements:
         *closed, rest = text.split(f"</{name}>")
         kept = []
         for part in closed:
             starts = [at for at in (part.find(f"<{name}>"), part.find(f"<{name} name=")) if at >= 0]
-            kept.append(part[: min(starts)] if starts else f"{part}</{name}>")
+            if starts:
+                kept.append(part[: min(starts)])
+            else:
+                kept.append(f"{part}</{name}>")
         text = "".join([*kept, rest])
     return text

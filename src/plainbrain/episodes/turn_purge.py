@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.state import rewriting
@@ -52,7 +52,10 @@ class TurnPurge:
     ) -> None:
         if containing is not None and not containing.strip():
             raise BadInput("The text to purge is empty, and would match every turn. Name the words to erase.")
-        self._context, self._archive, self._repos, self._session = context, archive, repos, session
+        self._context = context
+        self._archive = archive
+        self._repos = repos
+        self._session = session
         self._wanted = _plain(containing or "")
         self._going: dict[str, dict[str, Turn]] = {}
         self._elsewhere = 0
@@ -66,7 +69,7 @@ class TurnPurge:
         return self._repos is None or repo in self._repos
 
     def _look_through(self, file: str) -> None:
-        for key, turn in self._archive.read(file)[1].items():
+        for key, turn in self._archive.turns(file).items():
             if self._wanted not in _plain(turn.text):
                 continue
             if self._in_reach(turn.repo) and self._session in (None, turn.session):
@@ -77,9 +80,9 @@ class TurnPurge:
     def _revise(self, trace: rewriting.Trace) -> rewriting.Fields | None:
         """A cue, an observation or a proposed cue goes with the turn that it was taken from."""
         source = trace.fields
-        if trace.kind == rewriting.PROPOSAL and source.get("action") == "save_cue":
+        if trace.kind is state.INBOX and source.get("action") == "save_cue":
             source = source["args"]
-        elif trace.kind not in (rewriting.CUE, rewriting.OBSERVATION):
+        elif trace.kind not in (state.CUES, state.OBSERVATIONS):
             return trace.fields
         text = _plain(source.get("text", "")).removesuffix("...").rstrip(".")
         if not text or not self._in_reach(trace.repo):
@@ -118,7 +121,7 @@ class TurnPurge:
     def _other_records(self) -> Counter[str]:
         def holds_and_stays(trace: rewriting.Trace) -> rewriting.Fields | None:
             holds = any(self._wanted in _plain(text) for text in rewriting.strings(trace.fields))
-            if holds and trace.kind != rewriting.LOG and self._revise(trace) is not None:
+            if holds and trace.kind is not state.SESSION_LOGS and self._revise(trace) is not None:
                 return None
             return trace.fields
 
@@ -132,5 +135,5 @@ class TurnPurge:
         rewriting.rewrite(self._context, self._revise)
         self._archive.mark_purged(key for going in self._going.values() for key in going)
         for file, going in self._going.items():
-            _, turns = self._archive.read(file)
+            turns = self._archive.turns(file)
             self._archive.write(file, {key: turn for key, turn in turns.items() if key not in going})

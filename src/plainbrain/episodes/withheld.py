@@ -12,11 +12,11 @@ from collections.abc import Collection, Iterable
 from typing import Any
 from zlib import crc32
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.times import DAY
 from plainbrain.episodes.phrases import Folded, Phrases, Span, cut
-from plainbrain.episodes.transcripts import Said, seconds
-from plainbrain.search.turns.turn import Turn
+from plainbrain.episodes.transcripts import Said
+from plainbrain.search.turns.turn import Turn, seconds
 
 VERSION = 1
 PURGED = "purged"
@@ -25,7 +25,7 @@ GRACE_SECONDS = DAY  # the conversation in which a purge is asked for tends to r
 
 
 def path_of(name: str) -> str:
-    return os.path.join(folders.data_dir(), "withheld", name)
+    return state.WITHHELD.user_path(name)
 
 
 def _append(name: str, lines: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""Looking through a library that is too large to load: a page of it, and what there is to filter by."""
+"""Looking through more memories than can be loaded: a page of them, and what there is to filter by."""
 
 from __future__ import annotations
 
@@ -38,10 +38,12 @@ def facets(search: Search) -> Mapping[str, Counter[str]]:
 
 
 def completed(search: Search, query: str) -> str:
-    """For a query that is still being typed: with its last word finished, if no memory has that word as it stands."""
-    if not (last := re.search(r"(?<![^\W_])[A-Za-z]{2,30}\Z", query[-40:])):
+    """Finish the last word of a query that is still being typed, unless a memory has that word as it stands."""
+    last = re.search(r"(?<![^\W_])[A-Za-z]{2,30}\Z", query[-40:])
+    if not last:
         return query
-    index_set, start = search.index_set, last[0].lower()
+    index_set = search.index_set
+    start = last[0].lower()
 
     def texts(match: str) -> list[str]:
         rows = index_set.select("SELECT rowid, head, body FROM words WHERE words MATCH ? LIMIT 10", [match])
@@ -52,8 +54,11 @@ def completed(search: Search, query: str) -> str:
             return query
         # The index holds stems, which may end before what has been typed: `idempot` for `idempoten`.
         for size in range(len(start), max(len(start) - 5, 1), -1):
-            if words := re.findall(rf"\b{start}(\w+)", " ".join(texts(f'"{start[:size]}" *'))):
-                return query + str(Counter(words).most_common(1)[0][0])
+            text = " ".join(texts(f'"{start[:size]}" *'))
+            endings = Counter(re.findall(rf"\b{start}(\w+)", text))
+            if endings:
+                [(commonest, _)] = endings.most_common(1)
+                return f"{query}{commonest}"
         return query
 
     return index_set.attempt(work) or query

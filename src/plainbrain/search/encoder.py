@@ -11,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainbrain.core import folders
+from plainbrain.core.paths import absolute
 from plainbrain.errors import ModelUnavailable
+from plainbrain.search.index import VECTOR_SCALE
+from plainbrain.search.lexicon import model_folders
 from plainbrain.search.lexicon import model_pointer as _pointer
 
 Vectors = NDArray[np.float32]
@@ -25,10 +28,25 @@ def unit(vectors: Vectors) -> Vectors:
     return scaled
 
 
+def quantised(vectors: Vectors) -> NDArray[np.int8]:
+    """Vectors of about unit length as every index keeps them: a signed byte for each dimension."""
+    rounded: NDArray[np.int8] = np.clip(np.rint(vectors * VECTOR_SCALE), -127, 127).astype(np.int8)
+    return rounded
+
+
+def unpack(data: bytes, width: int) -> Vectors:
+    """The bytes of quantised vectors as a row for each. They are still `VECTOR_SCALE` times as long as they were."""
+    return np.frombuffer(data, np.int8).reshape(-1, width).astype(np.float32)
+
+
 def _weights_in(folder: str) -> str | None:
     if not os.path.isfile(os.path.join(folder, "tokenizer.json")):
         return None
-    return next((path for name in WEIGHTS if os.path.isfile(path := os.path.join(folder, name))), None)
+    for name in WEIGHTS:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            return path
+    return None
 
 
 @cache
@@ -44,17 +62,17 @@ def _need_runtime() -> None:
 def locate(model: str) -> str:
     """The model's folder on this machine. Uses no network."""
     _need_runtime()
-    for folder in (os.path.expanduser(model), folders.read_json(_pointer(model)).get("folder", "")):
-        if folder and _weights_in(folder):
-            return str(folder)
-    if os.path.isdir(os.path.expanduser(model)):
+    for folder in model_folders(model):
+        if _weights_in(folder):
+            return folder
+    if os.path.isdir(absolute(model)):
         raise ModelUnavailable(f"{model} must hold tokenizer.json and one of: {', '.join(WEIGHTS)}.")
     reason = folders.read_json(_pointer(model)).get("error", "it has not been set up")
     raise ModelUnavailable(f"The encoder {model} is not available: {reason}. Run `brain index` to get it.")
 
 
 def identity(model: str) -> str:
-    """Differs between any two models whose vectors cannot be compared."""
+    """A name that differs between any two models whose vectors cannot be compared."""
     weights = os.path.realpath(_weights_in(locate(model)) or "")
     status = os.stat(weights)
     return folders.fingerprint(f"{os.path.basename(weights)} {status.st_size} {int(status.st_mtime)}")
@@ -66,24 +84,30 @@ def fetch(model: str) -> str:
     try:
         return locate(model)
     except ModelUnavailable:
-        if os.path.isdir(os.path.expanduser(model)):
+        if os.path.isdir(absolute(model)):
             raise
+    try:
+        folders.write_json(_pointer(model), {"folder": _download(model)})
+    except Exception as error:  # the hub, its HTTP client and the disk each raise their own kinds
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        folders.write_json(_pointer(model), {"error": reason})
+    return locate(model)
+
+
+def _download(model: str) -> str:
+    """The model's folder in the hub's cache."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
 
-    try:
-        tokenizer = try_to_load_from_cache(model, "tokenizer.json")
-        if not (isinstance(tokenizer, str) and _weights_in(os.path.dirname(tokenizer))):
-            listed = list_repo_files(model)
-            weights = next((name for name in WEIGHTS if name in listed), None)
-            if not weights:
-                raise ValueError("it has no ONNX weights")
-            hf_hub_download(model, weights)
-            tokenizer = hf_hub_download(model, "tokenizer.json")
-        folders.write_json(_pointer(model), {"folder": os.path.dirname(tokenizer)})
-    except Exception as error:  # the hub, its HTTP client and the disk each raise their own kinds
-        folders.write_json(_pointer(model), {"error": str(error).strip().partition("\n")[0].rstrip(".")})
-    return locate(model)
+    cached = try_to_load_from_cache(model, "tokenizer.json")
+    if isinstance(cached, str) and _weights_in(os.path.dirname(cached)):
+        return os.path.dirname(cached)
+    offered = list_repo_files(model)
+    for name in WEIGHTS:
+        if name in offered:
+            hf_hub_download(model, name)
+            return os.path.dirname(hf_hub_download(model, "tokenizer.json"))
+    raise ValueError("it has no ONNX weights")
 
 
 class Encoder:

@@ -6,23 +6,24 @@ import builtins
 import errno
 import re
 
-from plainbrain.search.terms import clip, phrase
-from plainbrain.text.words import STOP_WORDS, is_unspaced, normal
+from plainbrain.search.terms import any_of, clip, phrase
+from plainbrain.text.words import STOP_WORDS, is_unspaced, normal, runs, word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
 # What every failure says, whatever its cause. These words show that a line reports one, but not which.
-ALARMS = frozenset(
+ALARMS = word_set(
     """abort aborted cannot conflict denied err error errors exceeded exception expected fail failed failure fatal
     forbidden illegal invalid missing no not panic refused rejected timed timeout unable unauthorized undefined
-    unexpected unknown unrecognized unresolved unsupported""".split()  # noqa: SIM905
+    unexpected unknown unrecognized unresolved unsupported"""
 )
-STOCK = STOP_WORDS | frozenset(
+# Words that the output of any tool may have.
+STOCK = STOP_WORDS | word_set(
     """argument attribute bash call code command connection defined directory e errno exist exists exit exited file find
     found last line make module name named npm object open operation permission permitted process read recent returned
-    sh status test tests traceback type warning zero""".split()  # noqa: SIM905
+    sh status test tests traceback type warning zero"""
 )
 OUTPUT_CHARS = 20_000
 LINE_CHARS = 400
@@ -32,9 +33,9 @@ SCANNED_CHARS = 100_000
 
 
 def _words(text: str) -> list[str]:
-    """Bare numbers are left out: line numbers, ports and process ids differ each time."""
-    words = []
-    for word in re.findall(r"\w+", normal(text)):
+    """Its words as they are written, but no bare numbers: line numbers, ports and process ids differ each time."""
+    words: list[str] = []
+    for word in runs(normal(text), underscores=True):
         if not word.isascii() and any(map(is_unspaced, word)):
             words += word
         elif not word.isdigit():
@@ -52,7 +53,7 @@ def _is_telling(word: str) -> bool:
 
 
 def _is_code(word: str) -> bool:
-    """Such as TS2345, ERR_REQUIRE_ESM or StaleDataError, which name one failure by themselves."""
+    """True for a word that names one failure by itself, such as TS2345, ERR_REQUIRE_ESM or StaleDataError."""
     letters = word.rstrip("0123456789")
     numbered = letters.isupper() and letters.isalpha() and len(letters) <= 4 and 3 <= len(word) - len(letters) <= 5
     named = word.endswith(("Error", "Exception")) and sum(map(str.isupper, word)) > 2
@@ -64,25 +65,43 @@ def error_lines(output: str) -> list[str]:
     text = clip(output, OUTPUT_CHARS)
     if "\x1b" in text:
         text = re.sub(r"\x1b\[[0-9;]{0,20}[A-Za-z]", "", text)
-    lines = list(dict.fromkeys(line.strip()[:LINE_CHARS] for line in text.splitlines()))
-    said = {line: words for line in lines if any(map(_is_telling, words := _words(line)))}
-    chosen = list(dict.fromkeys([line for line in said if any(map(_is_alarm, said[line]))] + list(said)[-2:]))
-    return chosen if len(chosen) <= MAX_LINES else chosen[: MAX_LINES // 2] + chosen[-MAX_LINES // 2 :]
+    telling = []
+    alarming = []
+    for line in dict.fromkeys(line.strip()[:LINE_CHARS] for line in text.splitlines()):
+        words = _words(line)
+        if any(map(_is_telling, words)):
+            telling.append(line)
+            if any(map(_is_alarm, words)):
+                alarming.append(line)
+    return _both_ends(alarming + telling[-2:], MAX_LINES)
+
+
+def _both_ends(items: list[str], most: int) -> list[str]:
+    """The distinct items, or the first and last of them if there are too many."""
+    items = list(dict.fromkeys(items))
+    if len(items) <= most:
+        return items
+    return items[: most // 2] + items[-most // 2 :]
 
 
 def clues(lines: list[str]) -> str:
     """An FTS5 query that any memory quoting one of these lines matches: their codes, and each three telling words."""
     phrases = []
     for line in lines:
-        words = _words(line)
-        phrases += [phrase(word) for word in words if _is_code(word)]
+        phrases += [phrase(word) for word in _words(line) if _is_code(word)]
         # Numbers stay in here, since the index holds them: no phrase may reach across one.
         for stretch in re.split(r"\b\d+\b", line):
-            words = _words(stretch)
-            threes = [words[start : start + 3] for start in range(len(words) - 2)] if len(words) != 2 else [words]
-            phrases += [phrase(" ".join(three)) for three in threes if any(map(_is_telling, three))]
-    phrases = list(dict.fromkeys(filter(None, phrases)))
-    return " OR ".join(f'"{one}"' for one in dict.fromkeys(phrases[: MAX_CLUES // 2] + phrases[-MAX_CLUES // 2 :]))
+            for three in _threes(_words(stretch)):
+                if any(map(_is_telling, three)):
+                    phrases.append(phrase(" ".join(three)))
+    return any_of(_both_ends([each for each in phrases if each], MAX_CLUES))
+
+
+def _threes(words: list[str]) -> list[list[str]]:
+    """Each three words in a row, or the two if that is all."""
+    if len(words) == 2:
+        return [words]
+    return [words[start : start + 3] for start in range(len(words) - 2)]
 
 
 def _shared_runs(words: list[str], held: str) -> Iterator[tuple[int, int]]:
@@ -106,22 +125,37 @@ def quoted(lines: list[str], head: str, body: str) -> tuple[float, str]:
     held = f" {_joined(_words(text))} "
     straight = text.replace("“", '"').replace("”", '"')  # a pattern that is not ASCII compiles slowly
     spans = {_joined(_words(span)) for span in re.findall(r'[`"]([^`"\n]{6,300})[`"]', straight)}
-    best = 0.0, ""
+    best = (0.0, "")
     for line in lines:
         words = _words(line)
-        if any(_is_code(word) and word in (text if "_" in word else head) for word in words):
+        codes = filter(_is_code, words)
+        if any(code in head or ("_" in code and code in text) for code in codes):
             best = max(best, (2.0, line))
-        message = _words(line.replace("：", ": ").rpartition(": ")[2])  # less the tool's name or the error's kind
+        message = _words(line.replace("：", ": ").rpartition(": ")[2])  # without the tool's name or the error's kind
         for start, end in _shared_runs(words, held):
             run = words[start:end]
-            telling = sum(1 if word.isascii() or len(word) > 1 else 0.5 for word in run if _is_telling(word))
+            telling = _count_telling(run)
             is_message = end == len(words) and len(run) >= len(message)
-            if any(map(_is_alarm, run)):
-                sure = telling >= (1 if is_message or _joined(run) in spans else 2 if len(run) > 3 else 3)
-            elif any(map(_is_alarm, words)):
-                sure = telling >= (2 if is_message else 4)
-            else:  # it may be no error at all, but a command that the tool echoed
-                sure = is_message and telling >= 3
-            if sure and len(run) >= 3:
+            if len(run) >= 3 and telling >= _telling_needed(run, words, is_message, _joined(run) in spans):
                 best = max(best, (telling + len(run) / 10, line))
     return best
+
+
+def _count_telling(run: list[str]) -> float:
+    """A single character of a script such as Chinese counts as half a word."""
+    telling = list(filter(_is_telling, run))
+    characters = sum(len(word) == 1 and not word.isascii() for word in telling)
+    return len(telling) - characters / 2
+
+
+def _telling_needed(run: list[str], line: list[str], is_message: bool, is_in_quotes: bool) -> float:
+    """How many telling words a run that a line shares with a memory must have, for us to be sure of the match."""
+    if any(map(_is_alarm, run)):
+        if is_message or is_in_quotes:
+            return 1
+        return 2 if len(run) > 3 else 3
+    if any(map(_is_alarm, line)):
+        return 2 if is_message else 4
+    if is_message:  # it may be no error at all, but a command that the tool echoed
+        return 3
+    return float("inf")

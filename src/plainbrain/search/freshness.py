@@ -38,11 +38,13 @@ def is_settled(status: os.stat_result | None, now: int) -> bool:
     if not status:
         return True
     changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
-    return abs(now - changed) > (SECOND // 50 if changed % SECOND else 2 * SECOND)
+    if changed % SECOND == 0:  # the disk keeps whole seconds, or even only every other one
+        return abs(now - changed) > 2 * SECOND
+    return abs(now - changed) > SECOND // 50
 
 
 def digest(store: Store, file: str) -> str:
-    """Tells the file's contents apart; empty for one that we cannot or must not open."""
+    """A checksum of the file's contents. Empty for a file that we cannot or must not open."""
     path = store.path(file)
     status = status_of(path)
     if not status or not stat.S_ISREG(status.st_mode) or status.st_size > limits.RECORDS_BYTES:
@@ -58,12 +60,13 @@ def digest(store: Store, file: str) -> str:
 
 
 def file_is_current(index: Index, file: str) -> bool:
-    for known, settled, contents in index.run(
-        "SELECT stamp, settled, digest FROM files WHERE file = ?", [os.fsencode(file)]
-    ):
-        if known == stamp(status_of(index.store.path(file))):
-            return bool(settled or contents == digest(index.store, file))
-    return False
+    rows = index.run("SELECT stamp, settled, digest FROM files WHERE file = ?", [os.fsencode(file)])
+    if not rows:
+        return False
+    [(known_stamp, settled, known_digest)] = rows
+    if known_stamp != stamp(status_of(index.store.path(file))):
+        return False
+    return bool(settled) or known_digest == digest(index.store, file)
 
 
 def shape(store: Store) -> list[list[str]]:
@@ -81,11 +84,12 @@ def looks_current(index: Index) -> bool:
 def _watch(paths: list[str], since: int) -> dict[str, str | None]:
     """Stamps for `looks_current`. A path that changed around or after `since` gets none, so it is scanned again."""
     now = time.time_ns()
-    stamps: dict[str, str | None] = {}
+    stamps: dict[str, str | None] = dict.fromkeys(paths)
     for path in paths:
         status = status_of(path)
-        quiet = is_settled(status, since) and not (status and since <= status.st_ctime_ns <= now)
-        stamps[path] = stamp(status) if quiet else None
+        changed_since = status and since <= status.st_ctime_ns <= now
+        if is_settled(status, since) and not changed_since:
+            stamps[path] = stamp(status)
     return stamps
 
 
@@ -98,7 +102,9 @@ class Scan:
             self.found, watched = store.scan()
             problem = ""
         except (Unreadable, OSError) as error:
-            self.found, watched, problem = {}, [store.root], getattr(error, "reason", str(error))
+            self.found = {}
+            watched = [store.root]
+            problem = getattr(error, "reason", str(error))
         self.summary = {"shape": shape(store), "watched": _watch(watched, self.began), "problem": problem}
 
     def joint_stamp(self) -> list[int]:

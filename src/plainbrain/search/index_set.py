@@ -8,7 +8,8 @@ import time
 from plainbrain.core.record import Record
 from plainbrain.errors import BadInput, BrainError, Busy, check_choice
 from plainbrain.search import freshness
-from plainbrain.search.index import Damaged, Index, Locked
+from plainbrain.search.database import Damaged, Locked, marks
+from plainbrain.search.index import Index, column
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,14 +21,13 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-Slot = tuple[int, int]  # where a memory lies: its index's place on the shelf, and its row there
+Slot = tuple[int, int]  # where a memory lies: its index's position in `IndexSet.indexes`, and its row there
 Condition = tuple[str, list[str]]  # SQL on the memories table, and its values
 
 PATIENCE = 20.0
 HOOK_PATIENCE = 0.15
 HOOK_BUILD_SECONDS = 0.3
 ATTEMPTS = 4
-NAMED_BY_FIRST_WORDS = ("rule", "doc", "fact", "status", "todo", "lesson", "log")
 
 
 class Filter(Record):
@@ -49,8 +49,9 @@ class Filter(Record):
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Filter:
         """From a caller's keyword arguments. An empty one counts as not given."""
-        if unknown := set(given) - set(cls.__annotations__):
-            raise BadInput(f"There is no filter '{min(unknown)}'. The filters are: {', '.join(cls.__annotations__)}.")
+        unknown = set(given) - set(cls._fields)
+        if unknown:
+            raise BadInput(f"There is no filter '{min(unknown)}'. The filters are: {', '.join(cls._fields)}.")
         return cls(**{name: value for name, value in given.items() if value})
 
 
@@ -79,8 +80,9 @@ class IndexSet:
         self.indexes = []
         for store in self.context.stores(self.all_repos):
             new = Index(store)
-            self.indexes.append(index := old.pop(new.path, new))
+            index = old.pop(new.path, new)
             index.store = store
+            self.indexes.append(index)
         for index in old.values():
             index.close()
 
@@ -91,7 +93,8 @@ class IndexSet:
             self.restock()
         for index in self.indexes:
             index.failures = 0
-        self._hook, self._withheld = hook, set()
+        self._hook = hook
+        self._withheld = set()
         cause: BaseException | None = None
         for tries in range(ATTEMPTS * (len(self.indexes) + 1)):
             self._exacting = tries < ATTEMPTS  # after that, an answer that lacks a changing file beats no answer
@@ -115,10 +118,12 @@ class IndexSet:
 
     def _build_missing(self, hook: bool) -> None:
         missing = [index for index in self.indexes if not index.get("scan")]
+        deadline = None
         if hook:  # it has one go at an index; the background process does the rest
             missing = [index for index in missing if index.path not in self._tried or not index.get("begun")]
+            deadline = time.monotonic() + HOOK_BUILD_SECONDS
         if missing:
-            self.update(missing, time.monotonic() + HOOK_BUILD_SECONDS if hook else None)
+            self.update(missing, deadline)
 
     def update(self, indexes: list[Index], deadline: float | None) -> bool:
         """Read what has changed in these stores. False if the deadline came first."""
@@ -134,20 +139,24 @@ class IndexSet:
         if departed:
             from plainbrain.core.state.usage import Usage
 
-            renames = {old: new for index in self.indexes for old, new in updating.renames(index, departed).items()}
+            renames: dict[str, str] = {}
+            for index in self.indexes:
+                renames |= updating.renames(index, departed)
             if renames:
                 Usage(self.context).renamed(renames)
         return finished
 
     def where(self, filter: Filter | None = None) -> Condition:
+        """The filter as SQL. Without one, it takes the active memories that hold in this repo."""
         filter = filter or Filter()
         tests = ["1" if filter.inactive or filter.status else "active"]
         values = []
         if not self.all_repos:
             values += self._repos()
-            tests.append(f"repo IN ({', '.join('?' * len(values))})")
+            tests.append(f"repo IN ({marks(values)})")
         for name in ("scope", "repo", "type", "form", "category", "priority", "status"):
-            if value := getattr(filter, name):
+            value = getattr(filter, name)
+            if value:
                 tests.append(f"{name} = ?")
                 values.append(value)
         if filter.tag:
@@ -165,17 +174,20 @@ class IndexSet:
 
     def select(self, sql: str, values: Sequence[Any] = ()) -> list[tuple[Slot, Any]]:
         """Ask every index. The first column must be `n`; the others come beside each slot."""
-        return [((i, row[0]), row[1:]) for i, index in enumerate(self.indexes) for row in index.run(sql, values)]
+        found = []
+        for i, index in enumerate(self.indexes):
+            found += [((i, row[0]), row[1:]) for row in index.run(sql, values)]
+        return found
 
     def keyed(self, kinds: Sequence[str], key: str, filter: Filter | None = None) -> list[tuple[Slot, Any]]:
         """The memories filed under a key, each with the kind of key and its detail."""
         test, values = self.where(filter)
-        marks = ", ".join("?" * len(kinds))
-        sql = f"SELECT n, kind, detail FROM keys CROSS JOIN memories USING (n) WHERE kind IN ({marks}) AND key = ?"
-        return self.select(f"{sql} AND {test}", [*kinds, key, *values])
+        sql = f"""SELECT n, kind, detail FROM keys CROSS JOIN memories USING (n)
+            WHERE kind IN ({marks(kinds)}) AND key = ? AND {test}"""
+        return self.select(sql, [*kinds, key, *values])
 
     def load(self, slots: Iterable[Slot]) -> dict[Slot, Memory]:
-        """In the order given. Raises Reread if another process has read one's file again, which gave it a new row."""
+        """The memories, in this order. Raises Reread if another process has meanwhile given one a new row."""
         slots = list(slots)
         found: dict[Slot, Memory] = {}
         for i, numbers in by_index(slots).items():
@@ -186,8 +198,10 @@ class IndexSet:
 
     def prefer_repo(self, hits: Iterable[Hit], limit: int, filter: Filter | None = None) -> list[Hit]:
         """The first hits, with this repo's memory in the place of a global one of the same name."""
+        if limit <= 0:
+            return []
         chosen: dict[str, Hit] = {}
-        for hit in hits if limit > 0 else ():
+        for hit in hits:
             twins = self._namesakes(hit, filter)
             own = [twin for twin in twins if twin.scope == "repo"]
             general = [twin for twin in twins if twin.scope == "global"]
@@ -205,12 +219,15 @@ class IndexSet:
         from plainbrain.search.terms import name_key
 
         slots = [slot for slot, _ in self.keyed(("name",), name_key(memory.name), filter)]
-        return [
-            twin
-            for twin in (self.load(slots).values() if len(slots) > 1 else ())
-            if twin.active and column(twin.repo) in map(column, self._repos())
-            if twin.key == memory.key or not (twin.form in NAMED_BY_FIRST_WORDS or memory.form in NAMED_BY_FIRST_WORDS)
-        ]
+        if len(slots) < 2:
+            return []
+        repos = [column(repo) for repo in self._repos()]
+        twins = []
+        for twin in self.load(slots).values():
+            is_namesake = twin.key == memory.key or (_has_own_name(twin) and _has_own_name(memory))
+            if is_namesake and twin.active and column(twin.repo) in repos:
+                twins.append(twin)
+        return twins
 
     def _repos(self) -> list[str]:
         """What a memory's `repo` may be, for it to hold here."""
@@ -222,17 +239,29 @@ class IndexSet:
         stale = False
         for index in self.indexes:
             own = [file for store, file in files if store == index.store.id]
-            if changed := [file for file in own if not freshness.file_is_current(index, file)]:
-                from plainbrain.search import updating
-
-                if not all(os.path.exists(index.store.path(file)) for file in changed):
-                    self.update([index], time.monotonic() + HOOK_BUILD_SECONDS)  # it may have been renamed
-                large = [file for file in changed if self._hook and updating.is_large(index.store.path(file))]
-                self._withheld.update(map(index.store.path, large))
-                updating.reread(index, [file for file in changed if file not in large])
+            changed = [file for file in own if not freshness.file_is_current(index, file)]
+            if changed:
+                self._read_again(index, changed)
                 stale = True
         if stale:
             raise Reread
+
+    def _read_again(self, index: Index, files: list[str]) -> None:
+        from plainbrain.search import updating
+
+        if not all(os.path.exists(index.store.path(file)) for file in files):
+            self.update([index], time.monotonic() + HOOK_BUILD_SECONDS)  # it may have been renamed
+        for file in files:
+            path = index.store.path(file)
+            if self._hook and updating.is_large(path):
+                self._withheld.add(path)
+            else:
+                updating.reread(index, file)
+
+
+def _has_own_name(memory: Memory) -> bool:
+    """False for an entry whose name is only its first words."""
+    return memory.traits.is_note or memory.traits.is_in_ledger
 
 
 def _structural(filter: Filter) -> list[Condition]:
@@ -272,8 +301,3 @@ def by_index(slots: Iterable[Slot]) -> dict[int, list[int]]:
     for i, n in slots:
         grouped.setdefault(i, []).append(n)
     return grouped
-
-
-def column(text: str) -> str:
-    """A value as filters compare it. Text that is not valid Unicode would otherwise be refused by SQLite."""
-    return text.encode("utf-8", "replace").decode().casefold()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # as in database.py
 import os
-import sqlite3
 from math import log, sqrt
 
 from plainbrain.core import folders
+from plainbrain.core.paths import absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,9 +33,17 @@ def table_pointer(model: str) -> str:
     return os.path.join(folders.cache_dir(), "models", f"{folders.fingerprint(model)}.table.json")
 
 
+def model_folders(model: str) -> list[str]:
+    """Where the model may lie: in the folder that it names, or where it was downloaded to."""
+    found = [absolute(model)]
+    downloaded = folders.read_json(model_pointer(model)).get("folder")
+    if downloaded:
+        found.append(downloaded)
+    return found
+
+
 def model_is_present(model: str) -> bool:
-    candidates = (os.path.expanduser(model), folders.read_json(model_pointer(model)).get("folder"))
-    return any(folder and os.path.isfile(os.path.join(folder, "tokenizer.json")) for folder in candidates)
+    return any(os.path.isfile(os.path.join(folder, "tokenizer.json")) for folder in model_folders(model))
 
 
 def latin_part(text: str) -> str:
@@ -47,13 +56,15 @@ def is_mostly_latin(text: str) -> bool:
 
 
 class Lexicon:
-    """Empty, and so false, until `Library.embed` has built the table for this model."""
+    """Empty, and so false, until `Search.embed` has built the table for this model."""
 
     def __init__(self, model: str) -> None:
         self._pointer = table_pointer(model)
         known = folders.read_json(self._pointer)
-        self._path: str = known.get("path", "") if known.get("version") == VERSION else ""
-        self.identity: str = known.get("identity", "") if os.path.isfile(self._path) else ""
+        self._path: str = known.get("path", "")
+        self.identity = ""  # of the model that the table was made from
+        if known.get("version") == VERSION and os.path.isfile(self._path):
+            self.identity = known.get("identity", "")
         self.multilingual: bool = known.get("multilingual", False)
         self._pieces: dict[str, list[tuple[int, bytes]]] = {}
 
@@ -87,29 +98,44 @@ class Lexicon:
             from unicodedata import normalize
 
             word = normalize("NFD", word).encode("ascii", "ignore").decode()
-        found, rest, mark = [], word[:LONGEST_WORD], ""
+        found = []
+        rest = word[:LONGEST_WORD]
+        mark = ""
         sql = f"SELECT * FROM pieces WHERE piece IN ({','.join('?' * LONGEST_PIECE)}) ORDER BY piece DESC LIMIT 1"
         while rest:
-            row = db.execute(sql, [mark + rest[: size + 1] for size in range(LONGEST_PIECE)]).fetchone()
+            starts = [mark + rest[: size + 1] for size in range(LONGEST_PIECE)]
+            row = db.execute(sql, starts).fetchone()
             if row:
-                found.append(row[1:])
-            rest, mark = rest[len(row[0]) - len(mark) if row else 1 :], "##"
+                piece, rank, vector = row
+                found.append((rank, vector))
+                rest = rest[len(piece) - len(mark) :]
+            else:
+                rest = rest[1:]
+            mark = "##"
         return found
 
     def rareness(self, word: str) -> float:
         """How unusual the word is in the language, from 0 to 1. Without the table we go by its length."""
-        if word not in self._pieces:
-            return min(1, 0.5 + len(word) / 20) if word.isascii() else 0.8
-        return min(1, sum(log(rank + COMMONEST_RANK) for rank, _ in self._pieces[word]) / log(RAREST_RANK))
+        if word in self._pieces:
+            return min(1, sum(log(rank + COMMONEST_RANK) for rank, _ in self._pieces[word]) / log(RAREST_RANK))
+        if word.isascii():
+            return min(1, 0.5 + len(word) / 20)
+        return 0.8
 
     def vector(self, words: Iterable[str]) -> Sequence[float]:
         """The unit sum of the words' vectors; empty if none is known."""
         total: list[float] = []
         for word in words:
-            if pieces := self._pieces.get(word):
-                rows = [memoryview(vector).cast("b") for _, vector in pieces]
-                summed = rows[0] if len(rows) == 1 else map(sum, zip(*rows, strict=True))
-                scale = 1 / sqrt(len(rows))
-                total = [a + b * scale for a, b in zip(total or [0.0] * len(rows[0]), summed, strict=True)]
+            rows = [memoryview(vector).cast("b") for _, vector in self._pieces.get(word, ())]
+            if not rows:
+                continue
+            summed: Iterable[int] = rows[0]
+            if len(rows) > 1:
+                summed = map(sum, zip(*rows, strict=True))
+            scale = 1 / sqrt(len(rows))
+            total = total or [0.0] * len(rows[0])
+            total = [so_far + value * scale for so_far, value in zip(total, summed, strict=True)]
         length = sqrt(sum([value * value for value in total]))
-        return [value / length for value in total] if length else []
+        if not length:
+            return []
+        return [value / length for value in total]

@@ -14,7 +14,7 @@ import numpy as np
 from plainbrain.core import folders
 from plainbrain.core.memory import Memory
 from plainbrain.search import encoder, lexicon
-from plainbrain.search.encoder import Encoder, Vectors, unit
+from plainbrain.search.encoder import Encoder, Vectors, quantised, unit, unpack
 from plainbrain.search.index import VECTOR_SCALE, Index
 from plainbrain.search.index_set import Condition, Filter, IndexSet, Slot
 from plainbrain.search.passages import passages
@@ -29,52 +29,53 @@ MULTILINGUAL_PIECES = 2_000  # of unspaced scripts; an English vocabulary has a 
 
 
 def _pack(vectors: Vectors) -> bytes:
-    return np.clip(np.rint(vectors * VECTOR_SCALE), -127, 127).astype(np.int8).tobytes()
-
-
-def _unpack(data: bytes, width: int) -> Vectors:
-    return np.frombuffer(data, np.int8).reshape(-1, width).astype(np.float32)
+    return quantised(vectors).tobytes()
 
 
 def encode(model: Encoder, memory: Memory, known: bytes = b"", whole: bool = False) -> tuple[bool, bytes, bytes]:
-    """Whether all of the memory is read; the vector of all that is; and each passage's, the `known` ones first."""
+    """Encode the memory's passages after the `known` ones: all of them if `whole`, or else the first few.
+
+    Returns whether all are done, the mean vector of those that are, and the vector of each.
+    """
     done = len(known) // model.width
     texts = list(islice(passages(memory), done, None))
-    tokens, made = 0, []
+    tokens = 0
+    made = []
     for ids, vectors in model.token_vectors(texts):
         made.append(_pack(unit(vectors.mean(axis=0))))
         tokens += len(ids)
         if tokens >= FIRST_TOKENS and not whole:
             break
     each = known + b"".join(made)
-    return len(made) == len(texts), _pack(unit(_unpack(each, model.width).mean(axis=0))), each
+    mean = unit(unpack(each, model.width).mean(axis=0))
+    return len(made) == len(texts), _pack(mean), each
 
 
 class Embedding:
     """One run over what lacks vectors. Each step commits by itself, so it can be stopped and started again."""
 
     def __init__(self, index_set: IndexSet, progress: Callable[[int, int], None] | None, longest: int | None) -> None:
-        self._index_set, self._longest = index_set, longest
+        self._index_set = index_set
+        self._longest = longest
         self._name: str = index_set.context.settings["model"]
         self._identity = encoder.identity(self._name)
         self._progress = progress or (lambda done, total: None)
         self._done = 0
 
     def run(self) -> None:
+        """Encode the start of every memory first, so that all can be found soon, and then the rest of each."""
         indexes = self._index_set.indexes
         for index in indexes:
-            if index.get("model") != self._identity:
-                with index:
-                    index.run("DELETE FROM vectors")
-                    index.set("model", self._identity)
-                    index.set("embedded", None)
-        first = [(index, index.lacking_vectors(whole=False)) for index in indexes]
-        rest = [(index, [] if self._longest == 0 else index.lacking_vectors(whole=True)) for index in indexes]
-        self._total = self._done + sum(len(numbers) for _, numbers in first + rest)
-        for index, numbers in first:
+            index.use_model(self._identity)
+        starts = [(index, index.lacking_vectors(whole=False)) for index in indexes]
+        rests = []
+        if self._longest != 0:
+            rests = [(index, index.lacking_vectors(whole=True)) for index in indexes]
+        self._total = self._done + sum(len(numbers) for _, numbers in starts + rests)
+        for index, numbers in starts:
             self._fill(index, numbers, whole=False)
         ensure_table(self._name)
-        for index, numbers in rest:
+        for index, numbers in rests:
             self._fill(index, numbers, whole=True)
         for index in indexes:
             if index.get("embedded") != self._name:
@@ -83,21 +84,34 @@ class Embedding:
                         index.set("embedded", self._name)
 
     def _fill(self, index: Index, numbers: list[int], whole: bool) -> None:
-        rows, written = [], monotonic()
-        sql = "SELECT digest, complete, passages FROM memories LEFT JOIN vectors USING (digest) WHERE n = ?"
+        rows = []
+        written = monotonic()
         for n in numbers:
-            for digest, complete, known in index.run(sql, [n]):
-                if not complete and (whole or not known) and (memory := index.load([n]).get(n)):
-                    if whole and self._longest is not None and len(memory.body) > self._longest:
-                        continue
-                    rows.append((digest, *encode(encoder.load(self._name), memory, known or b"", whole)))
+            row = self._encode(index, n, whole)
+            if row:
+                rows.append(row)
             if rows and (monotonic() - written > BATCH_SECONDS or n == numbers[-1]):
                 with index:
                     if index.get("model") == self._identity:  # another process may have changed it
                         index.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows, many=True)
-                rows, written = [], monotonic()
+                rows = []
+                written = monotonic()
             self._done += 1
             self._progress(self._done, self._total)
+
+    def _encode(self, index: Index, n: int, whole: bool) -> tuple[str, bool, bytes, bytes] | None:
+        """The memory's row of the vectors table, or None if there is nothing to do for it."""
+        sql = "SELECT digest, complete, passages FROM memories LEFT JOIN vectors USING (digest) WHERE n = ?"
+        rows = index.run(sql, [n])
+        if not rows:
+            return None
+        [(digest, complete, known)] = rows
+        if complete or (known and not whole):
+            return None
+        memory = index.load([n]).get(n)
+        if not memory or (whole and self._longest is not None and len(memory.body) > self._longest):
+            return None
+        return (digest, *encode(encoder.load(self._name), memory, known or b"", whole))
 
 
 class Query:
@@ -120,10 +134,14 @@ class Query:
                 self._compare_stored(i, index, index_set.where(filter))
 
     def _compare_stored(self, i: int, index: Index, condition: Condition) -> None:
-        (test, values), last = condition, 0
+        test, values = condition
+        last = 0
         sql = f"""SELECT n, whole, passages FROM memories CROSS JOIN vectors USING (digest)
             WHERE n > ? AND {test} ORDER BY n LIMIT {COMPARED_AT_ONCE}"""
-        while rows := index.run(sql, [last, *values]):
+        while True:
+            rows = index.run(sql, [last, *values])
+            if not rows:
+                return
             last = rows[-1][0]
             try:
                 self._compare([((i, n), whole, each) for n, whole, each in rows])
@@ -131,18 +149,22 @@ class Query:
                 raise index.drop() from error
 
     def _cosines(self, packed: Iterable[bytes]) -> Vectors:
-        cosines: Vectors = _unpack(b"".join(packed), len(self._vector)) @ self._vector
+        cosines: Vectors = unpack(b"".join(packed), len(self._vector)) @ self._vector
         return cosines
 
     def _compare(self, rows: list[tuple[Slot, bytes, bytes]]) -> None:
-        if rows:
-            slots, wholes, each = zip(*rows, strict=True)
-            bounds = np.cumsum([0, *map(len, each)]) // len(self._vector)
-            cosines = self._cosines(each)
-            nearest = np.maximum.reduceat(cosines, bounds[:-1])
-            self.likeness |= zip(slots, ((self._cosines(wholes) + nearest) / 2).tolist(), strict=True)
-            self.nearest |= zip(slots, nearest.tolist(), strict=True)
-            self._passages |= zip(slots, (cosines[a:b] for a, b in pairwise(bounds.tolist())), strict=True)
+        """Each row has a memory's slot, its mean vector and its passages' vectors."""
+        if not rows:
+            return
+        slots, wholes, each = zip(*rows, strict=True)
+        bounds = np.cumsum([0, *map(len, each)]) // len(self._vector)
+        cosines = self._cosines(each)
+        nearest = np.maximum.reduceat(cosines, bounds[:-1])
+        likeness = (self._cosines(wholes) + nearest) / 2
+        self.likeness.update(zip(slots, likeness.tolist(), strict=True))
+        self.nearest.update(zip(slots, nearest.tolist(), strict=True))
+        for slot, (start, end) in zip(slots, pairwise(bounds.tolist()), strict=True):
+            self._passages[slot] = cosines[start:end]
 
     def knows(self, word: str) -> bool:
         """Whether the model reads it as a word or two, rather than as a jumble of syllables."""
@@ -157,37 +179,49 @@ class Query:
         """The nearest passage of the body."""
         skipped = 0 if memory.key else 1
         cosines = self._passages.get(slot, np.empty(0))[skipped:]
-        return next(islice(passages(memory), skipped + int(cosines.argmax()), None), "") if len(cosines) else ""
+        if not len(cosines):
+            return ""
+        return next(islice(passages(memory), skipped + int(cosines.argmax()), None), "")
 
 
-# The hook's table
+# The table that hooks use in the encoder's place: see lexicon.py
 
 
 def is_multilingual(name: str) -> bool:
-    if table := lexicon.Lexicon(name):
+    table = lexicon.Lexicon(name)
+    if table:
         return table.multilingual
     vocabulary = encoder.load(name).tokenizer.get_vocab()
     return sum(is_unspaced(piece[-1:]) for piece in vocabulary) > MULTILINGUAL_PIECES
 
 
 def ensure_table(name: str) -> None:
-    identity, folder = encoder.identity(name), encoder.locate(name)
+    identity = encoder.identity(name)
     if lexicon.Lexicon(name).identity == identity:
         return
-    homes = [os.path.join(folders.cache_dir(), "models")]
-    if os.path.basename(os.path.dirname(folder)) == "snapshots":
-        homes.insert(0, os.path.dirname(os.path.dirname(folder)))  # in the hub's cache it comes and goes with the model
-    paths = [os.path.join(home, f"plainbrain-{lexicon.VERSION}-{identity}.sqlite") for home in homes]
     # Hooks do without the table, by keyword, where there is nowhere to keep it.
     with suppress(OSError, sqlite3.Error):
-        path = next(filter(_is_sound, paths), None)
-        if not path:
-            folders.private_dir(homes[-1])
-            path = next((path for path in paths if os.access(os.path.dirname(path), os.W_OK)), paths[-1])
-            _write_table(path, _table_rows(encoder.load(name)))
+        path = _found_or_built(name, f"plainbrain-{lexicon.VERSION}-{identity}.sqlite")
         folders.remove(lexicon.table_pointer(name))
         known = {"version": lexicon.VERSION, "path": path, "identity": identity, "multilingual": is_multilingual(name)}
         folders.write_json(lexicon.table_pointer(name), known)
+
+
+def _found_or_built(name: str, file: str) -> str:
+    """The path of the model's table. We prefer the hub's cache, where it comes and goes with the model."""
+    own_cache = os.path.join(folders.cache_dir(), "models")
+    homes = [own_cache]
+    parent = os.path.dirname(encoder.locate(name))
+    if os.path.basename(parent) == "snapshots":
+        homes.insert(0, os.path.dirname(parent))
+    for home in homes:
+        if _is_sound(os.path.join(home, file)):
+            return os.path.join(home, file)
+    folders.private_dir(own_cache)
+    home = homes[0] if os.access(homes[0], os.W_OK) else own_cache
+    path = os.path.join(home, file)
+    _write_table(path, _table_rows(encoder.load(name)))
+    return path
 
 
 def _is_sound(path: str) -> bool:
@@ -198,17 +232,28 @@ def _is_sound(path: str) -> bool:
     return False
 
 
-def _table_rows(model: Encoder) -> list[tuple[str, int, bytes]]:
-    """Each piece encoded on its own, less what all pieces have in common."""
+def _pieces(model: Encoder) -> dict[str, int]:
+    """The token id of each piece that the table holds, the commonest first."""
     vocabulary = sorted(model.tokenizer.get_vocab().items(), key=lambda entry: entry[1])
+    # WordPiece marks the pieces that continue a word; other tokenizers mark those that start one.
     marks_continuations = sum(token.startswith("##") for token, _ in vocabulary) > len(vocabulary) / 100
     pieces: dict[str, int] = {}
     for token, id in vocabulary:
-        # WordPiece marks the pieces that continue a word; other tokenizers mark those that start one.
-        piece = token if marks_continuations else token[1:] if token[:1] in ("▁", "Ġ") else f"##{token}"
+        if marks_continuations:
+            piece = token
+        elif token.startswith(("▁", "Ġ")):
+            piece = token[1:]
+        else:
+            piece = f"##{token}"
         letters = piece.removeprefix("##")
         if letters.isalnum() and (len(pieces) < TABLE_PIECES or len(letters) == 1):
             pieces.setdefault(piece.lower(), id)
+    return pieces
+
+
+def _table_rows(model: Encoder) -> list[tuple[str, int, bytes]]:
+    """Each piece with its rank and its vector. It is encoded alone, and what all pieces share is subtracted."""
+    pieces = _pieces(model)
     probe = model.tokenizer.encode("a")
     at = probe.special_tokens_mask.index(0)
     framed = [[*probe.ids[:at], id, *probe.ids[at + 1 :]] for id in pieces.values()]

@@ -1,4 +1,4 @@
-"""A memory's text as the index sees it: a head that says what it is about, and a body cut into passages."""
+"""Cutting text into passages that the encoder can read whole, and the text by which a memory is found."""
 
 from __future__ import annotations
 
@@ -6,38 +6,69 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator, Sequence
 
     from plainbrain.core.memory import Memory
 
 # About 130 tokens of English, and within the encoder's window in any script.
 PASSAGE_BYTES = 520
+MARKUP = r"[*`|#_\u2500-\u257f]+|--+"
+
+
+def split(text: str, most_chars: int, fitted: Callable[[str], str], breaks: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The start and end of each passage of a text.
+
+    `fitted` shortens a piece of `most_chars` until the encoder can read it. `breaks` are patterns for where a passage
+    may end, the best first.
+    """
+    start = 0
+    while start < len(text):
+        end = start + len(fitted(text[start : start + most_chars]))
+        if end < len(text):
+            end = _last_break(text, (start + end) // 2, end, breaks)
+        yield start, end
+        start = end
+
+
+def _last_break(text: str, start: int, end: int, breaks: Sequence[str]) -> int:
+    for pattern in breaks:
+        found = list(re.compile(pattern).finditer(text, start, end))
+        if found:
+            return found[-1].end()
+    return end
 
 
 def head(memory: Memory) -> str:
+    """What a memory says it is about."""
     return "\n".join((memory.name, memory.description, *memory.tags))
 
 
 def body(memory: Memory) -> str:
-    """With the heading that an entry stands under, which is often the only place that names its subject."""
+    """Its body, with the heading that it stands under. That is often the only place that names its subject."""
     section = memory.fields.get("section")
-    return f"{memory.body}\n{section}" if section else memory.body
+    if section:
+        return f"{memory.body}\n{section}"
+    return memory.body
 
 
 def passages(memory: Memory) -> Iterator[str]:
-    """What the encoder reads: the head, then the body without its comments and markup."""
-    text = " ".join(re.sub(r"[*`|#_\u2500-\u257f]+|--+", " ", _uncommented(body(memory))).split())
-    if memory.form == "record" or not (memory.key and text):  # an entry's name and description are only its first words
-        yield f"{memory.name.replace('_', ' ').replace('-', ' ')}: {memory.description}"
-    start = 0
-    while start < len(text):
-        piece = text[start : start + PASSAGE_BYTES].encode("utf-8", "replace")[:PASSAGE_BYTES].decode("utf-8", "ignore")
-        if start + len(piece) < len(text) and (cut := piece.rfind(" ")) > len(piece) // 2:
-            piece = piece[: cut + 1]
-        start += len(piece)
-        yield piece.strip()
+    """What the encoder reads of a memory: the head, then the body without its comments and markup."""
+    plain = re.sub(MARKUP, " ", _without_comments(body(memory)))
+    text = " ".join(plain.split())
+    # The name and description of most entries are only their first words.
+    head_repeats_text = memory.key and text and not memory.traits.is_note
+    if not head_repeats_text:
+        name = memory.name.replace("_", " ").replace("-", " ")
+        yield f"{name}: {memory.description}"
+    for start, end in split(text, PASSAGE_BYTES, _fitted, [" "]):
+        yield _fitted(text[start:end]).strip()
 
 
-def _uncommented(text: str) -> str:
-    first, *rest = text.split("<!--")
-    return first + "".join(part.partition("-->")[2] if "-->" in part else part for part in rest)
+def _fitted(piece: str) -> str:
+    """The start of the piece that fits in a passage, as valid Unicode."""
+    return piece.encode("utf-8", "replace")[:PASSAGE_BYTES].decode("utf-8", "ignore")
+
+
+def _without_comments(text: str) -> str:
+    kept, *rest = text.split("<!--")
+    return kept + "".join(part.split("-->", 1)[-1] for part in rest)

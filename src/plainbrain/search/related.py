@@ -20,6 +20,8 @@ MOST_ENTITIES = 40
 COMMON = 15  # what more memories than this mention ties none of them together
 EVERY = Filter(inactive=True)
 
+Rows = list[tuple[Slot, Any]]
+
 
 class Related(Record):
     memory: Memory
@@ -35,8 +37,11 @@ def related(search: Search, memory: Memory, entities: bool = True) -> list[Relat
     index_set = search.index_set
 
     def work() -> list[Related]:
-        found = [*_stated(index_set, memory), *(_sharing(index_set, memory) if entities else ())]
-        return list({(each.kind, each.memory.id): each for each in found if each.memory.id != memory.id}.values())
+        found = list(_stated(index_set, memory))
+        if entities:
+            found += _sharing(index_set, memory)
+        distinct = {(each.kind, each.memory.id): each for each in found}
+        return [each for each in distinct.values() if each.memory.id != memory.id]
 
     return index_set.attempt(work) or []
 
@@ -51,8 +56,9 @@ def _meet(one: Memory, other: Memory) -> bool:
     return not one.repo or not other.repo or one.repo == other.repo
 
 
-def _load(index_set: IndexSet, rows: list[tuple[Slot, Any]]) -> list[Memory]:
-    return list(index_set.load([*dict.fromkeys(slot for slot, _ in rows)][:MOST_OF_A_KIND]).values())
+def _load(index_set: IndexSet, rows: Rows) -> list[Memory]:
+    slots = list(dict.fromkeys(slot for slot, _ in rows))
+    return list(index_set.load(slots[:MOST_OF_A_KIND]).values())
 
 
 def _resolve(index_set: IndexSet, origin: Memory, name: str) -> Memory | None:
@@ -68,18 +74,26 @@ def _stated(index_set: IndexSet, memory: Memory) -> Iterator[Related]:
     test, values = index_set.where(EVERY)
     sql = f"""SELECT n FROM memories CROSS JOIN records USING (n)
         WHERE NOT active AND {test} AND instr(json, ?)"""
-    replaced = [r for name in names for r in index_set.select(sql, [*values, f'"superseded_by": {json.dumps(name)}'])]
-    linking = [row for name in names for row in index_set.keyed(("link",), terms.name_key(name), EVERY)]
+    replaced: Rows = []
+    linking: Rows = []
+    for name in names:
+        replaced += index_set.select(sql, [*values, f'"superseded_by": {json.dumps(name)}'])
+        linking += index_set.keyed(("link",), terms.name_key(name), EVERY)
     name_keys = set(map(terms.name_key, names))
 
     def outward(kind: str, *targets: str) -> Iterator[Related]:
         for target in filter(None, targets[:MOST_OF_A_KIND]):
-            if other := _resolve(index_set, memory, target):
+            other = _resolve(index_set, memory, target)
+            if other:
                 yield Related(memory=other, kind=kind)
 
     def means_it(other: Memory, *targets: str) -> bool:
-        named = (target for target in targets if terms.name_key(target.removesuffix(".md")) in name_keys)
-        return any((found := _resolve(index_set, other, target)) and found.id == memory.id for target in named)
+        for target in targets:
+            if terms.name_key(target.removesuffix(".md")) in name_keys:
+                meant = _resolve(index_set, other, target)
+                if meant and meant.id == memory.id:
+                    return True
+        return False
 
     yield from outward("superseded-by", memory.fields.get("superseded_by", ""))
     yield from outward("supersedes", memory.fields.get("supersedes", ""))
@@ -92,32 +106,46 @@ def _stated(index_set: IndexSet, memory: Memory) -> Iterator[Related]:
             yield Related(memory=other, kind="linked-from")
 
 
-def _mentions(index_set: IndexSet, memory: Memory) -> Iterator[tuple[str, list[tuple[Slot, Any]]]]:
+def _mentions(index_set: IndexSet, memory: Memory) -> Iterator[tuple[str, Rows]]:
     """Each entity of the memory, with the rows that may mention it."""
-    text, (test, values) = f"{memory.description}\n{memory.body}", index_set.where()
+    text = f"{memory.description}\n{memory.body}"
     paths = sorted(path for path in terms.cited_paths(text) if re.search(r"[\w-]{2}\.[a-z]\w{0,5}$", path))
     for path in paths[:MOST_ENTITIES]:
         rows = index_set.keyed(("path",), path.rpartition("/")[2])
-        # `src/db.py` is the `db.py` of another note, but not its `tests/db.py`.
-        same = [row for row in rows if f"/{path}".endswith(f"/{row[1][1]}") or row[1][1].endswith(f"/{path}")]
-        yield path, same
+        yield path, [(slot, cited) for slot, (_, cited) in rows if _is_same_file(path, cited)]
+
     spans = dict.fromkeys(re.findall(r"`([^`\n]{4,60})`", text))
+    names_in_code = [span for span in spans if terms.cited_paths(span).isdisjoint(paths)]
+    test, values = index_set.where()
     sql = f"""SELECT n FROM words CROSS JOIN memories ON n = words.rowid CROSS JOIN records USING (n)
         WHERE words MATCH ? AND {test} AND instr(json, ?) LIMIT {COMMON + 1}"""
-    for span in [span for span in spans if not terms.cited_paths(span) & {*paths}][:MOST_ENTITIES]:
-        if words := terms.phrase(normal(span)):
-            yield span, index_set.select(sql, [f'"{words}"', *values, json.dumps(f"`{span}`")[1:-1]])
+    for name in names_in_code[:MOST_ENTITIES]:
+        words = terms.phrase(normal(name))
+        if words:
+            as_stored = json.dumps(f"`{name}`")[1:-1]
+            yield name, index_set.select(sql, [terms.any_of([words]), *values, as_stored])
+
     for tag in memory.tags[:MOST_ENTITIES]:
         test, values = index_set.where(Filter(tag=tag))
         yield f"#{tag}", index_set.select(f"SELECT n FROM memories WHERE {test} LIMIT {COMMON + 1}", values)
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    """`src/db.py` is the `db.py` of another note, but not its `tests/db.py`."""
+    return f"/{first}".endswith(f"/{second}") or second.endswith(f"/{first}")
 
 
 def _sharing(index_set: IndexSet, memory: Memory) -> list[Related]:
     holders = {entity: {slot for slot, _ in rows} for entity, rows in _mentions(index_set, memory)}
     shared: dict[Slot, list[str]] = defaultdict(list)
     for entity in sorted(holders, key=lambda entity: len(holders[entity])):
-        for slot in sorted(holders[entity]) if len(holders[entity]) <= COMMON else ():
+        if len(holders[entity]) > COMMON:
+            break
+        for slot in sorted(holders[entity]):
             shared[slot].append(entity)
     closest = sorted(shared, key=lambda slot: -sum(1 / len(holders[entity]) for entity in shared[slot]))
-    others = index_set.load(closest[:MOST_OF_A_KIND]).items()
-    return [Related(memory=m, kind="shares", entities=tuple(shared[slot])) for slot, m in others if _meet(memory, m)]
+    found = []
+    for slot, other in index_set.load(closest[:MOST_OF_A_KIND]).items():
+        if _meet(memory, other):
+            found.append(Related(memory=other, kind="shares", entities=tuple(shared[slot])))
+    return found

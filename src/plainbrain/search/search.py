@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
-from plainbrain.core import folders, limits
+from plainbrain.core import folders, limits, quick_json
+from plainbrain.core.forms import FORMS
 from plainbrain.core.memory import Hit, Problem
+from plainbrain.core.paths import absolute
 from plainbrain.search import freshness
+from plainbrain.search.database import marks
 from plainbrain.search.index import index_files, sweep
 from plainbrain.search.index_set import Filter, IndexSet
 
@@ -27,6 +29,7 @@ __all__ = ["Filter", "Search"]
 FEW = 16
 LONGEST_ON_THE_SPOT = 10_000  # characters, which take a third of a second
 MOST_USED = 400
+MOST_CITING = 20
 
 
 class Search:
@@ -58,7 +61,9 @@ class Search:
 
         def work() -> bool:
             stale = [index for index in index_set.indexes if not (quick and freshness.looks_current(index))]
-            return (bool(stale) and not index_set.update(stale, deadline)) or self._vectors_are_due()
+            if stale and not index_set.update(stale, deadline):
+                return True
+            return self._vectors_are_due()
 
         index_set.hurried = quick
         index_set.restock()
@@ -83,7 +88,9 @@ class Search:
         if self.context.settings["retrieval"] == "keyword" or not model_is_present(model):
             return False
         filled = [index for index in self.index_set.indexes if index.get("size") and not index.in_memory]
-        return bool(filled) and (not Lexicon(model) or any(index.get("embedded") != model for index in filled))
+        if not filled:
+            return False
+        return not Lexicon(model) or any(index.get("embedded") != model for index in filled)
 
     def embed(self, progress: Callable[[int, int], None] | None = None, longest: int | None = None) -> None:
         """Give vectors to the memories that lack them. Raises ModelUnavailable rather than download the encoder.
@@ -121,12 +128,15 @@ class Search:
         """How many memories lack some or all of their vectors for the configured model."""
         from plainbrain.search.lexicon import Lexicon
 
-        index_set, identity = self.index_set, Lexicon(self.context.settings["model"]).identity
+        index_set = self.index_set
+        identity = Lexicon(self.context.settings["model"]).identity
 
         def lacking(index: Index) -> int:
             if index.get("model") != identity:
                 return index.get("size") or 0
-            return 0 if index.get("embedded") else len(index.lacking_vectors(whole=True))
+            if index.get("embedded"):
+                return 0
+            return len(index.lacking_vectors(whole=True))
 
         return index_set.attempt(lambda: sum(map(lacking, index_set.indexes))) or 0
 
@@ -144,16 +154,17 @@ class Search:
         def work() -> list[Problem]:
             found = []
             for index in self.index_set.indexes:
-                if reason := (index.get("scan") or {}).get("problem"):
-                    found.append(Problem(path=index.store.root, message=reason))
+                scan = index.get("scan") or {}
+                if scan.get("problem"):
+                    found.append(Problem(path=index.store.root, message=scan["problem"]))
                 for file, reason in index.run("""SELECT file, problem FROM files WHERE problem != '""'"""):
-                    found.append(Problem(path=index.store.path(os.fsdecode(file)), message=json.loads(reason)))
+                    found.append(Problem(path=index.store.path(os.fsdecode(file)), message=quick_json.loads(reason)))
             return found
 
         return self.index_set.attempt(work) or []
 
     def memories(self, filter: Filter | None = None) -> list[Memory]:
-        """By store, the repo's first, then as they stand in the files."""
+        """The memories by store, the repo's first, and then as they stand in the files."""
         index_set = self.index_set
         test, values = index_set.where(filter)
 
@@ -194,15 +205,16 @@ class Search:
 
     def similar(self, text: str, limit: int = 3) -> list[Hit]:
         """The active memories that say something like this claim, best first."""
-        from plainbrain.search import ranking
+        from plainbrain.search.similar import similar
 
-        return self.index_set.attempt(lambda: ranking.similar(self.index_set, text, limit)) or []
+        return self.index_set.attempt(lambda: similar(self.index_set, text, limit)) or []
 
     # For hooks: bounded, light, and never out of date
 
     def _shown(self, work: Callable[[], list[Hit]]) -> list[Hit]:
         def verified() -> list[Hit]:
-            self.index_set.verify(hits := work())
+            hits = work()
+            self.index_set.verify(hits)
             return hits
 
         return self.index_set.attempt(verified, hook=True) or []
@@ -218,66 +230,77 @@ class Search:
         """The memories that quote the error in this output of a tool."""
         from plainbrain.search import failures
 
-        index_set, lines = self.index_set, failures.error_lines(text)
-        clues, (test, values) = failures.clues(lines), index_set.where()
+        lines = failures.error_lines(text)
+        clues = failures.clues(lines)
+        if not clues:
+            return []
+        index_set = self.index_set
+        test, values = index_set.where()
         sql = f"""SELECT n FROM words CROSS JOIN memories ON n = words.rowid
             WHERE words MATCH ? AND {test} AND NOT always_loaded ORDER BY bm25(words) LIMIT 6"""
 
         def work() -> list[Hit]:
             hits = []
-            for memory in index_set.load(slot for slot, _ in index_set.select(sql, [clues, *values])).values():
+            rows = index_set.select(sql, [clues, *values])
+            for memory in index_set.load(slot for slot, _ in rows).values():
                 score, line = failures.quoted(lines, f"{memory.name}\n{memory.description}", memory.body)
                 if score:
                     hits.append(Hit(**vars(memory), score=score, signals={"error": score}, excerpt=line))
             return _best(hits)
 
-        return self._shown(work) if clues else []
+        return self._shown(work)
 
     def for_path(self, path: str) -> list[Hit]:
         """The memories that cite this file, those that spell out more of its path first."""
         index_set = self.index_set
-        path = os.path.normpath(os.path.join(self.context.cwd, os.path.expanduser(path)))
+        path = absolute(path, self.context.cwd)
         wanted = path.replace(os.sep, "/").encode("utf-8", "replace").decode().lower()
+        name = wanted.rpartition("/")[2]
 
         def work() -> list[Hit]:
             depths: dict[Slot, int] = {}
-            for slot, (_, cited) in index_set.keyed(("path",), wanted.rpartition("/")[2]):
+            for slot, (_, cited) in index_set.keyed(("path",), name):
                 parts = [part for part in cited.split("/") if part not in ("", ".", "..", "~", "@")]
                 if wanted.endswith("/".join(("", *parts))):
                     depths[slot] = max(depths.get(slot, 0), len(parts))
             hits = []
-            for slot, memory in index_set.load(sorted(depths, key=lambda slot: -depths[slot])[:20]).items():
+            deepest = sorted(depths, key=lambda slot: -depths[slot])[:MOST_CITING]
+            for slot, memory in index_set.load(deepest).items():
                 if not memory.always_loaded and memory.path != path:
-                    score = depths[slot] + (wanted.rpartition("/")[2] in memory.description.lower())
+                    score = depths[slot] + (name in memory.description.lower())
                     hits.append(Hit(**vars(memory), score=score, signals={"path": score}))
             return _best(hits)
 
         return self._shown(work)
 
     def headlines(self, limit: int) -> list[Memory]:
-        """What a briefing should name: critical memories, then the most salient, less those that a host loads."""
+        """What a briefing should name: critical memories, then the most salient, but none that a host loads."""
         from plainbrain.core.state.usage import Usage
         from plainbrain.search.salience import salience
 
-        index_set, now = self.index_set, self.context.clock()
-        test, values = index_set.where()
-
+        index_set = self.index_set
+        now = self.context.clock()
         uses = Usage(self.context).counts()
-        used = sorted(uses, key=lambda id: -sum(salience("", "", uses[id], now).values()))[:MOST_USED]
+
+        def weight(id: str, priority: str = "", modified: str = "") -> float:
+            return sum(salience(priority, modified, uses.get(id), now).values())
+
+        most_used = [quick_json.dumps(id) for id in sorted(uses, key=weight, reverse=True)[:MOST_USED]]
+        forms = [form for form, traits in FORMS.items() if traits.is_listed]
+        test, values = index_set.where()
+        test += f" AND NOT always_loaded AND (form IN ({marks(forms)}) OR priority = 'critical')"
+        values += forms
         # Of the memories with neither priority nor use, only the latest can come out on top.
-        test += " AND NOT always_loaded AND (form IN ('note', 'record', 'fact') OR priority = 'critical')"
         sql = f"""SELECT n, id, priority, modified FROM memories WHERE {test} AND (
-            priority IN ('high', 'critical') OR id IN ({", ".join("?" * len(used))})
+            priority IN ('high', 'critical') OR id IN ({marks(most_used)})
             OR n IN (SELECT n FROM memories WHERE {test} ORDER BY modified DESC LIMIT ?))"""
 
         def work() -> list[Memory]:
-            rows = index_set.select(sql, [*values, *map(json.dumps, used), *values, limit])
-            ids = [json.loads(row[0]) for _, row in rows]
-            order = {
-                slot: (priority == "critical", sum(salience(priority, modified, uses.get(id), now).values()), modified)
-                for id, (slot, (_, priority, modified)) in zip(ids, rows, strict=True)
-            }
-            found = list(index_set.load(sorted(order, key=order.__getitem__, reverse=True)[:limit]).values())
+            ranks = {}
+            for slot, (id, priority, modified) in index_set.select(sql, [*values, *most_used, *values, limit]):
+                ranks[slot] = (priority == "critical", weight(quick_json.loads(id), priority, modified), modified)
+            first = sorted(ranks, key=ranks.__getitem__, reverse=True)[:limit]
+            found = list(index_set.load(first).values())
             index_set.verify(found)
             return found
 

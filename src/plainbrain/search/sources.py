@@ -14,16 +14,17 @@ from plainbrain.core.scrub import scrub
 from plainbrain.core.store import INDEX_NAMES, Store
 from plainbrain.core.times import timestamp
 from plainbrain.errors import Unreadable
-from plainbrain.formats import daily, entries, frontmatter, index_file, lessons, live, mem_jsonl, note, own_block
+from plainbrain.formats import frontmatter, reading
 from plainbrain.formats.document import Document
-from plainbrain.formats.ledger import reading as ledger
 
 INSTRUCTION_NAMES = ("claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md")
 GENERATED = ("prime.md", "memory_build_plan.md", "memory_examples.md")  # in the brain, by `brain setup`
 
 
 def size_limit(path: str, max_bytes: int) -> int:
-    return max(max_bytes, limits.RECORDS_BYTES) if os.path.basename(path).lower() == "mem.jsonl" else max_bytes
+    if os.path.basename(path).lower() == "mem.jsonl":
+        return max(max_bytes, limits.RECORDS_BYTES)
+    return max_bytes
 
 
 def read_text(path: str, max_bytes: int = limits.FILE_BYTES) -> str:
@@ -70,34 +71,16 @@ def form_of(store: Store, file: str, lines: Sequence[str] = ()) -> str:
 
 def parse(store: Store, file: str, text: str) -> list[Memory]:
     """The memories in this text, were it that file. Scrubbing keeps every line's number."""
-    # Scrubbing JSON as text would break it, so its reader scrubs each value.
-    lines = Document(text if form_of(store, file) == "record" else scrub(text, identifiers=False).text).lines
-    match form := form_of(store, file, lines):
-        case "note":
-            found = note.read(lines, os.path.splitext(os.path.basename(file))[0])
-        case "fact":
-            found = index_file.read(lines)
-        case "status" | "todo":
-            found = live.read(lines, form)
-        case "rule":
-            found = [
-                memory.replace(type="feedback", always_loaded="paths" not in memory.fields and store.kind != "brain")
-                for memory in entries.read(own_block.blanked(lines), form)
-            ]
-        case "doc":
-            found = entries.read(lines, form)
-        case "ledger":
-            found = ledger.read(lines, file.removeprefix(".pi/project/"))
-        case "lesson":
-            found = lessons.read(lines)
-        case "log":
-            found = daily.read(lines, os.path.splitext(os.path.basename(file))[0])
-        case "record":
-            found = mem_jsonl.read(lines)
-        case _:
-            found = []
+    if form_of(store, file) != "record":  # scrubbing JSON as text would break it, so its reader scrubs each value
+        text = scrub(text, identifiers=False).text
+    lines = Document(text).lines
+    found = reading.read(form_of(store, file, lines), lines, file)
     for memory in found:
-        memory.store, memory.file, memory.path = store.id, file, store.path(file)
+        if memory.traits.is_binding and store.kind == "brain":  # no host loads the rules in the brain folder
+            memory.always_loaded = False
+        memory.store = store.id
+        memory.file = file
+        memory.path = store.path(file)
         memory.repo = store.repo or memory.repo
         memory.scope = "repo" if memory.repo else "global"
     return found

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
-from plainbrain.core import folders
+from plainbrain.core import folders, quick_json
 from plainbrain.core.record import Record
 from plainbrain.errors import Unreadable
 from plainbrain.search import freshness
+from plainbrain.search.database import listed
 from plainbrain.search.freshness import Scan
-from plainbrain.search.index import listed
-from plainbrain.search.index_set import column
+from plainbrain.search.index import column
 from plainbrain.search.passages import body, head
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
 
     from plainbrain.core.memory import Memory
     from plainbrain.search.index import Index
@@ -60,7 +59,9 @@ def update(index: Index, deadline: float | None, departed: Departed) -> bool:
 
 def _catch_up(index: Index, scan: Scan, known: Known, edition: int, deadline: float | None, departed: Departed) -> bool:
     """Compare the scan with the index file by file, and mend the differences."""
-    changed, settled, unsettled = [], [], False
+    changed = []
+    settled = []
+    unsettled = False
     for file, status in scan.found.items():
         stamp, was_settled, digest = known.get(file, ("", False, ""))
         if stamp != freshness.stamp(status) or not (was_settled or digest == freshness.digest(index.store, file)):
@@ -74,12 +75,15 @@ def _catch_up(index: Index, scan: Scan, known: Known, edition: int, deadline: fl
     if not _read_all(index, due, deadline) or len(due) < len(changed):
         return False
 
-    gone, in_step = known.keys() - scan.found.keys(), not (changed or unsettled)
+    gone = known.keys() - scan.found.keys()
+    in_step = not (changed or unsettled)
     if gone or settled or in_step:
         with index:
             for file in gone:
-                if ids := {memory.key: memory.id for memory in index.load(_numbers(index, file)).values()}:
-                    departed[known[file][2]] = ids
+                _, _, digest = known[file]
+                ids = {memory.key: memory.id for memory in _memories(index, file)}
+                if ids:
+                    departed[digest] = ids
                 _erase(index, file)
             index.run("UPDATE files SET settled = 1 WHERE file = ? AND stamp = ?", settled, many=True)
             _note_change(index)
@@ -93,14 +97,13 @@ def is_large(path: str) -> bool:
     return bool(status and status.st_size > HURRIED_FILE_BYTES)
 
 
-def reread(index: Index, files: Iterable[str]) -> None:
-    for file in files:
-        if os.path.lexists(index.store.path(file)):
-            _write(index, [_read(index, file)])
-        else:
-            with index:
-                _erase(index, file)
-                _note_change(index)
+def reread(index: Index, file: str) -> None:
+    if os.path.lexists(index.store.path(file)):
+        _write(index, [_read(index, file)])
+        return
+    with index:
+        _erase(index, file)
+        _note_change(index)
 
 
 def scan_for_secrets(index: Index) -> None:
@@ -112,7 +115,7 @@ def scan_for_secrets(index: Index) -> None:
         current[file] = f"{stamp} {digest}"
         if scanned.get(file) == current[file]:
             continue
-        held = tuple(memory for _, memory in sorted(index.load(_numbers(index, file)).items()))
+        held = _memories(index, file)
         clean = tuple(map(_scanned, held))
         if clean != held:
             with index:
@@ -142,9 +145,11 @@ def renames(index: Index, departed: Departed) -> dict[str, str]:
     """Old ids and new, for the files that have turned up in this store under another name."""
     found: dict[str, str] = {}
     for file, digest in index.run("SELECT file, digest FROM files"):
-        if old := departed.get(digest):
-            memories = index.load(_numbers(index, os.fsdecode(file))).values()
-            found |= {old[memory.key]: memory.id for memory in memories if memory.key in old}
+        if digest in departed:
+            old_ids = departed[digest]
+            for memory in _memories(index, os.fsdecode(file)):
+                if memory.key in old_ids:
+                    found[old_ids[memory.key]] = memory.id
     return found
 
 
@@ -157,7 +162,8 @@ def _read_all(index: Index, files: list[str], deadline: float | None) -> bool:
         late = deadline is not None and now > deadline
         if late or now - written > BATCH_SECONDS or file == files[-1]:
             _write(index, batch)
-            batch, written = [], time.monotonic()
+            batch = []
+            written = time.monotonic()
             if late:
                 return file == files[-1]
     return True
@@ -167,8 +173,11 @@ def _read(index: Index, file: str) -> Reading:
     from plainbrain.search import sources
 
     # Stamp and digest come first: if the file changes under us, they are the older, and it is read again.
-    now, path = time.time_ns(), index.store.path(file)
-    status = freshness.status_of(path) or (os.lstat(path) if os.path.islink(path) else None)
+    now = time.time_ns()
+    path = index.store.path(file)
+    status = freshness.status_of(path)
+    if not status and os.path.islink(path):
+        status = os.lstat(path)
     reading = Reading(
         file=file,
         stamp=freshness.stamp(status),
@@ -185,8 +194,15 @@ def _numbers(index: Index, file: str) -> list[int]:
     return [n for (n,) in index.run("SELECT n FROM memories WHERE file = ?", [os.fsencode(file)])]
 
 
+def _memories(index: Index, file: str) -> tuple[Memory, ...]:
+    """The file's memories as the index holds them, in order."""
+    loaded = index.load(_numbers(index, file))
+    return tuple(loaded[n] for n in sorted(loaded))
+
+
 def _erase(index: Index, file: str) -> None:
-    if numbers := listed(_numbers(index, file)):
+    numbers = listed(_numbers(index, file))
+    if numbers:
         index.run(f"DELETE FROM words WHERE rowid IN ({numbers})")
         for table in ("memories", "records", "keys"):
             index.run(f"DELETE FROM {table} WHERE n IN ({numbers})")
@@ -195,6 +211,7 @@ def _erase(index: Index, file: str) -> None:
 
 
 def _keys(memory: Memory) -> Iterator[tuple[str, str, str]]:
+    """What the memory can be looked up by: the kind of each key, the key, and a detail."""
     from plainbrain.search.terms import cited_paths, name_key
 
     yield "name", name_key(memory.name), ""
@@ -207,41 +224,46 @@ def _keys(memory: Memory) -> Iterator[tuple[str, str, str]]:
         yield "path", path.rpartition("/")[2], path
 
 
-def _write(index: Index, readings: list[Reading]) -> None:
-    from plainbrain.search.terms import indexed
+class Rows:
+    """What one memory puts in each table. It is worked out before the index is locked."""
 
+    def __init__(self, memory: Memory) -> None:
+        from plainbrain.search.terms import indexed
+
+        digest = folders.fingerprint(f"{head(memory)}\n{body(memory)}")
+        tags = "\n".join(("", *memory.tags, ""))
+        self.columns = [
+            os.fsencode(memory.file),
+            quick_json.dumps(memory.id),
+            digest,
+            memory.active,
+            memory.always_loaded,
+        ]
+        self.columns += map(column, (memory.repo, memory.scope, memory.type, memory.form, memory.category))
+        self.columns += map(column, (memory.priority, memory.status, tags, memory.modified))
+        self.record = quick_json.dumps(vars(memory))
+        self.words = (indexed(head(memory)), indexed(body(memory)))
+        self.keys = {(kind, key, detail) for kind, key, detail in _keys(memory) if key}
+
+    def add_to(self, index: Index) -> None:
+        n = index.insert("memories", self.columns)
+        index.run("INSERT INTO records VALUES (?, ?)", (n, self.record))
+        index.run("INSERT INTO words(rowid, head, body) VALUES (?, ?, ?)", (n, *self.words))
+        index.run(f"INSERT INTO keys VALUES (?, ?, {n}, ?)", list(self.keys), many=True)
+
+
+def _write(index: Index, readings: list[Reading]) -> None:
     # Another process may have indexed the same text meanwhile. Leaving its rows spares the searches that hold them.
     sql = "SELECT 1 FROM files WHERE file = ? AND stamp = ? AND digest = ?"
     readings = [each for each in readings if not index.run(sql, (os.fsencode(each.file), each.stamp, each.digest))]
-    rows = [
-        (
-            (
-                os.fsencode(memory.file),
-                json.dumps(memory.id),
-                folders.fingerprint(f"{head(memory)}\n{body(memory)}"),
-                memory.active,
-                memory.always_loaded,
-                *map(column, (memory.repo, memory.scope, memory.type, memory.form, memory.category, memory.priority)),
-                *map(column, (memory.status, "\n".join(("", *memory.tags, "")), memory.modified)),
-            ),
-            json.dumps(vars(memory)),
-            (indexed(head(memory)), indexed(body(memory))),
-            {key for key in _keys(memory) if key[1]},
-        )
-        for reading in readings
-        for memory in reading.memories
-    ]
+    rows = [Rows(memory) for reading in readings for memory in reading.memories]
     with index:
         for reading in readings:
             _erase(index, reading.file)
             values = (os.fsencode(reading.file), reading.stamp, reading.settled, reading.digest)
-            index.run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (*values, json.dumps(reading.problem)))
-        for columns, record, words, keys in rows:
-            index.run(f"INSERT INTO memories VALUES (NULL{', ?' * len(columns)})", columns)
-            [(n,)] = index.run("SELECT last_insert_rowid()")
-            index.run("INSERT INTO records VALUES (?, ?)", (n, record))
-            index.run("INSERT INTO words(rowid, head, body) VALUES (?, ?, ?)", (n, *words))
-            index.run(f"INSERT INTO keys VALUES (?, ?, {n}, ?)", list(keys), many=True)
+            index.run("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (*values, quick_json.dumps(reading.problem)))
+        for each in rows:
+            each.add_to(index)
         _note_change(index)
         if rows:
             index.set("embedded", None)

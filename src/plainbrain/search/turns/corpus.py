@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plainbrain.search.encoder import Vectors
+from plainbrain.search.encoder import Vectors, quantised, unit
 from plainbrain.search.turns.index import TurnIndex, within
-from plainbrain.search.turns.vectors import quantised
 
 Rows = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -22,42 +22,48 @@ ROW = np.dtype(
 
 
 class Corpus:
-    """Good for one generation of the index, and worth keeping between searches."""
+    """Each array has a row for each passage. It holds for one generation of the index, and is kept between searches."""
 
     def __init__(self, index: TurnIndex, repos: Sequence[str] | None) -> None:
-        self.generation, self.repos = index.get("generation"), repos
-        sessions: dict[tuple[str, str], int] = {}
-        speakers: dict[str, int] = {}
-        found = index.db.execute(
-            "SELECT p, n, repo, session, speaker, start, size, seconds, asks, dated FROM passages"
-            f" WHERE {within(repos)}",
-            repos or (),
-        )
-        table = np.fromiter(
-            (
-                (p, n, sessions.setdefault((repo, name), len(sessions)), speakers.setdefault(who, len(speakers)), *rest)
-                for p, n, repo, name, who, *rest in found
-            ),
-            ROW,
-        )
+        self.generation = index.get("generation")
+        self.repos = repos
+        self.speakers: dict[str, int] = {}  # the number of each name
+        table = np.fromiter(self._read(index), ROW)
         table = table[np.lexsort((table["p"], table["n"], table["session"]))]
-        self.count, self.speakers = len(table), list(speakers)
-        self.passage, self.turn, self.session, self.speaker, self.start, self.size, self.seconds = (
-            table[name].copy()
-            for name in ROW.names[:7]  # type: ignore[index]
-        )
-        self.asks, self.dated = table["asks"].astype(np.float32), table["dated"].astype(np.float32)
+        self.count = len(table)
+        self.passage = table["p"].copy()
+        self.turn = table["n"].copy()
+        self.session = table["session"].copy()
+        self.speaker = table["speaker"].copy()
+        self.start = table["start"].copy()
+        self.size = table["size"].copy()
+        self.seconds = table["seconds"].copy()
+        self.asks = table["asks"].astype(np.float32)
+        self.dated = table["dated"].astype(np.float32)
+
         self.session_size = np.bincount(self.session, self.size)
         lengths = np.bincount(self.session)
-        self.position = np.arange(self.count) - (np.cumsum(lengths) - lengths)[self.session]
+        first_rows = np.cumsum(lengths) - lengths
+        self.position = np.arange(self.count) - first_rows[self.session]  # within its session
         self._remaining = lengths[self.session] - self.position - 1
         self._row = np.full(self.passage.max(initial=0) + 2, -1)
         self._row[self.passage] = np.arange(self.count)
         self.encoded: Flags = np.zeros(self.count, bool)
         self._means: NDArray[np.int8] | None = None
 
+    def _read(self, index: TurnIndex) -> Iterator[tuple[Any, ...]]:
+        """Each passage as a `ROW`, with numbers for its session and its speaker."""
+        sessions: dict[tuple[str, str], int] = {}
+        sql = f"""SELECT p, n, repo, session, speaker, start, size, seconds, asks, dated FROM passages
+            WHERE {within(self.repos)}"""
+        for batch in index.batches(sql, self.repos or ()):
+            for p, n, repo, session_name, speaker_name, *rest in batch:
+                session = sessions.setdefault((repo, session_name), len(sessions))
+                speaker = self.speakers.setdefault(speaker_name, len(self.speakers))
+                yield (p, n, session, speaker, *rest)
+
     def _rows(self, passages: Rows) -> Rows:
-        """-1 for a passage that is out of reach."""
+        """The row of each passage, or -1 for one that is out of reach."""
         return self._row[np.minimum(passages, len(self._row) - 1)]
 
     def holders(self, index: TurnIndex, spellings: Sequence[str]) -> Rows:
@@ -85,15 +91,14 @@ class Corpus:
             self._means = self._load_means(index, len(vector))
         import simsimd
 
-        distances = np.asarray(simsimd.cdist(quantised(vector)[None], self._means, "cosine"), np.float32)[0]
+        query = quantised(unit(vector))
+        distances = np.asarray(simsimd.cdist(query[None], self._means, "cosine"), np.float32)[0]
         return np.where(self.encoded, 1 - distances, 0)
 
     def _load_means(self, index: TurnIndex, width: int) -> NDArray[np.int8]:
         means = np.zeros((self.count, width), np.int8)
-        found = index.db.execute(
-            f"SELECT p, vector FROM passages CROSS JOIN means USING (p) WHERE {within(self.repos)}", self.repos or ()
-        )
-        while batch := found.fetchmany(4096):
+        sql = f"SELECT p, vector FROM passages CROSS JOIN means USING (p) WHERE {within(self.repos)}"
+        for batch in index.batches(sql, self.repos or ()):
             numbers, vectors = zip(*batch, strict=True)
             rows = self._rows(np.array(numbers))
             means[rows] = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, width)

@@ -53,14 +53,19 @@ KEYWORD, FIRST, FINAL = range(3)
 
 CANDIDATES = 150
 MAX_TERMS = 48
-K1, LENGTH_EFFECT, SESSION_LENGTH_EFFECT = 1.2, 0.5, 0.75
-REACH, FADE = (-3, -2, -1, 1, 2, 3, 4), 0.8  # the passages to which a word lends its score, less at each step
+LENGTH_EFFECT = 0.5  # BM25's `b`, for passages
+SESSION_LENGTH_EFFECT = 0.75
+LETTER_WEIGHT = 0.3
+REACH = (-3, -2, -1, 1, 2, 3, 4)  # the passages to which a word lends its score
+FADE = 0.8  # what is left of that score at each step
 TOKEN_REACH = (-2, -1, 1)
 FULL_LENGTH = 400  # characters, past which a passage gains nothing by being long
 MIN_COSINE = 0.2  # under this, a passage that nothing else points to is unrelated
 # Typical cosines, which stand in for a passage that is not yet encoded, so that it can be found by its words.
-SAME_WORD, OTHER_WORD = 0.6, 0.2
+SAME_WORD = 0.6
+OTHER_WORD = 0.2
 DATE_FADE_SECONDS = 7 * DAY
+ASKS_WHEN = r"(?i)^\W*when\b|\bwhen (?:did|was|were|will)\b|\bhow long ago\b"
 ROLES = ("user", "assistant", "human", "agent", "system")  # "the user table" names no speaker
 
 
@@ -71,8 +76,9 @@ def weighted(signals: Signals, column: int) -> Scores:
     return total
 
 
-def _rarity(holders: Any, among: int) -> Any:
-    return np.log(1 + (among - holders + 0.5) / (holders + 0.5))
+def _damping(sizes: Any, usual: float, effect: float) -> Any:
+    """BM25's term for length: the longer a text, the more repeats of a word it needs to score as much."""
+    return terms.K1 * (1 - effect * (1 - sizes / usual))
 
 
 def _scaled(scores: Scores) -> Scores:
@@ -85,37 +91,48 @@ class TurnSearch:
     def __init__(
         self, index: TurnIndex, corpus: Corpus, query: str, now: float, synonyms: Mapping[str, Sequence[str]]
     ) -> None:
-        self.index, self.corpus = index, corpus
+        self.index = index
+        self.corpus = corpus
         self.query = normal(terms.clip(query))
         self.period = find_period(self.query, now)
-        self.speaker, wanted = self._without_speakers(terms.parse(self._subject(), synonyms))
+        subject = self.period.rest if self.period else self.query
+        self.speaker, name_words = self._named_speakers(subject)
+
+        wanted = terms.parse(subject, synonyms)
+        # People seldom say their own names.
+        wanted = [term for term in wanted if term.spellings[0] not in name_words] or wanted
         if self.period:
             wanted = [term for term in wanted if term.spellings[0] not in STOP_WORDS]
-        wanted.sort(key=lambda term: (term.kind == "letter", -len(term.spellings[0])))
-        self.holders = {term.spellings[0]: corpus.holders(index, term.spellings) for term in wanted[:MAX_TERMS]}
-        self.rarity = {word: float(_rarity(len(rows), corpus.count)) for word, rows in self.holders.items()}
+        wanted = terms.longest(wanted, MAX_TERMS)
+        self.holders = {term.spellings[0]: corpus.holders(index, term.spellings) for term in wanted}
+        self.rarity = {word: terms.rarity(len(rows), corpus.count) for word, rows in self.holders.items()}
         self._letters = {term.spellings[0] for term in wanted if term.kind == "letter"}
 
-    def _subject(self) -> str:
-        return self.period.rest if self.period else self.query
-
-    def _without_speakers(self, wanted: list[terms.Term]) -> tuple[int, list[terms.Term]]:
-        """The first speaker that the query names, and its other terms: people seldom say their own names."""
-        spoken = f" {terms.indexed(self._subject())} "
-        names = [terms.phrase(normal(name)) for name in self.corpus.speakers]
-        named = [(spoken.find(f" {name} "), i) for i, name in enumerate(names) if name and name not in ROLES]
-        named = [(at, i) for at, i in named if at >= 0]
-        words = {word for _, i in named for word in names[i].split()}
-        return min(named)[1] if named else -1, [term for term in wanted if term.spellings[0] not in words] or wanted
+    def _named_speakers(self, subject: str) -> tuple[int, set[str]]:
+        """The first speaker that the query names, or -1; and the words of all the names in it."""
+        spoken = f" {terms.indexed(subject)} "
+        mentions = []
+        words: set[str] = set()
+        for written, speaker in self.corpus.speakers.items():
+            name = terms.phrase(normal(written))
+            at = spoken.find(f" {name} ")
+            if name and name not in ROLES and at >= 0:
+                mentions.append((at, speaker))
+                words.update(name.split())
+        _, first = min(mentions, default=(0, -1))
+        return first, words
 
     def best(self, limit: int, encoder: Encoder | None, words: bool = True) -> list[Turn]:
+        """The best turns, each with its best passage as its excerpt."""
         rows, scores = self._ranked(limit, encoder, words)
         found: dict[int, Turn] = {}
         for row, score in zip(rows, scores, strict=True):
             if len(found) == limit:
                 break
-            if (n := int(self.corpus.turn[row])) not in found:
-                turn, start = self.index.with_neighbours(n), self.corpus.start[row]
+            n = int(self.corpus.turn[row])
+            if n not in found:
+                turn = self.index.with_neighbours(n)
+                start = self.corpus.start[row]
                 excerpt = turn.text[start : start + self.corpus.size[row]].strip()
                 found[n] = turn.replace(score=round(float(score), 3), excerpt=excerpt)
         return list(found.values())
@@ -129,29 +146,34 @@ class TurnSearch:
             return rows, scores
         final = weighted(self.close_signals(signals, rows[:CANDIDATES]), FINAL)
         order = np.argsort(-final, kind="stable")
+        # The others keep their first scores, moved to lie below the last candidate.
         rest = scores[CANDIDATES:] - scores[len(final) - 1] + final.min()
         return np.concatenate([rows[order], rows[CANDIDATES:]]), np.concatenate([final[order], rest])
 
     def shortlist(self, signals: Signals, scores: Scores, turns: int) -> Rows:
         """The best related passages, in order: enough of them to make up so many turns."""
         related: Flags = signals["date"] > 0.3
+        related |= signals.get("words", 0) > 0
         # By keyword alone a turn has to match for itself; the turns beside it come along as its neighbours.
-        for name in ("words", "words_around") if "meaning" in signals else ("words",):
-            related |= signals.get(name, 0) > 0
-        related |= signals.get("meaning", 0) > MIN_COSINE
-        rows, size = np.flatnonzero(related), turns
-        while True:
-            top = rows if size >= len(rows) else np.sort(rows[np.argpartition(-scores[rows], size)[:size]])
-            if size >= len(rows) or len(np.unique(self.corpus.turn[top])) >= turns:
-                return top[np.argsort(-scores[top], kind="stable")]
+        if "meaning" in signals:
+            related |= signals.get("words_around", 0) > 0
+            related |= signals["meaning"] > MIN_COSINE
+        rows = np.flatnonzero(related)
+        size = turns
+        while size < len(rows):
+            top = np.sort(rows[np.argpartition(-scores[rows], size)[:size]])
+            if len(np.unique(self.corpus.turn[top])) >= turns:
+                rows = top
+                break
             size *= 4
+        return rows[np.argsort(-scores[rows], kind="stable")]
 
     def signals(self, encoder: Encoder | None, words: bool = True) -> Signals:
-        """Those that are cheap enough to work out for every passage."""
+        """The signals that are cheap enough to work out for every passage."""
         corpus = self.corpus
-        asks_when = re.search(r"(?i)^\W*when\b|\bwhen (?:did|was|were|will)\b|\bhow long ago\b", self.query)
+        asks_when = re.search(ASKS_WHEN, self.query)
         signals: Signals = {
-            "date": self._date(self.period) if self.period else np.zeros(corpus.count, np.float32),
+            "date": np.zeros(corpus.count, np.float32),
             "speaker": (corpus.speaker == self.speaker).astype(np.float32),
             "tells_when": corpus.dated * bool(asks_when),
             "length": np.log(np.minimum(corpus.size / FULL_LENGTH, 1), dtype=np.float32),
@@ -159,19 +181,26 @@ class TurnSearch:
             "opening": np.reciprocal(corpus.position + 1, dtype=np.float32),
             "recency": corpus.recency,
         }
-        return signals | (self._words() if words else {}) | (self._meaning(encoder) if encoder else {})
+        if self.period:
+            signals["date"] = self._date(self.period)
+        if words:
+            signals |= self._words()
+        if encoder:
+            signals |= self._meaning(encoder)
+        return signals
 
     def _words(self) -> Signals:
+        """BM25 of each passage, of its surroundings and of its session. A word counts once in a passage."""
         corpus = self.corpus
-        own, around, held = (np.zeros(corpus.count, np.float32) for _ in range(3))
+        own, around, held = np.zeros((3, corpus.count), np.float32)
         sessions = np.zeros(len(corpus.session_size))
-        usual = corpus.size.mean()
-        damping = 1 - SESSION_LENGTH_EFFECT * (1 - corpus.session_size / corpus.session_size.mean())
+        usual_size = corpus.size.mean()
+        session_damping = _damping(corpus.session_size, corpus.session_size.mean(), SESSION_LENGTH_EFFECT)
         for word, rows in self.holders.items():
             if not len(rows):
                 continue
-            share = 0.3 if word in self._letters else 1
-            strength = share * self.rarity[word] / (1 + K1 * (1 - LENGTH_EFFECT * (1 - corpus.size[rows] / usual)))
+            share = LETTER_WEIGHT if word in self._letters else 1
+            strength = share * self.rarity[word] / (1 + _damping(corpus.size[rows], usual_size, LENGTH_EFFECT))
             nearest = np.zeros(corpus.count, np.float32)
             nearest[rows] = strength
             own += nearest
@@ -182,7 +211,8 @@ class TurnSearch:
                 nearest[reached] = np.maximum(nearest[reached], strength[inside] * FADE ** abs(step))
             around += nearest
             counts = np.bincount(corpus.session[rows], minlength=len(sessions))
-            sessions += share * _rarity(np.count_nonzero(counts), len(sessions)) * counts / (counts + K1 * damping)
+            rarity = terms.rarity(int(np.count_nonzero(counts)), len(sessions))
+            sessions += share * rarity * counts / (counts + session_damping)
         words = _scaled(own)
         return {
             "words": words,
@@ -195,34 +225,56 @@ class TurnSearch:
     def _date(self, period: Period) -> Scores:
         """Highest within the period, and the higher the fewer passages it holds."""
         seconds = self.corpus.seconds
-        spans = (span for span in period.spans if ((seconds >= span[0]) & (seconds < span[1])).any())
-        start, end = next(spans, period.spans[0])
+        start, end = self._span_with_turns(period)
+        if period.relative:
+            nearby = 0.3
+            mentioned = 0.31
+        else:  # a date is often remembered a little wrong, and a thing told days after it happened
+            nearby = 0.75
+            mentioned = 1
         away = np.nan_to_num(np.maximum(start - seconds, seconds - end), nan=np.inf)
-        # A date is often remembered a little wrong, and a thing told days after it happened. "Yesterday" is not.
-        near = (0.3 if period.relative else 0.75) * np.exp(-np.minimum(np.abs(away) / DATE_FADE_SECONDS, 50))
+        near = nearby * np.exp(-np.minimum(np.abs(away) / DATE_FADE_SECONDS, 50))
         near[(seconds >= start) & (seconds < end)] = 1
         for name in period.names:  # a turn may speak of the date, whenever it was said
             rows = self.corpus.holders(self.index, [terms.phrase(name)])
-            near[rows] = np.maximum(near[rows], 0.31 if period.relative else 1)
+            near[rows] = np.maximum(near[rows], mentioned)
         scores: Scores = near * (1 + np.log((self.corpus.count + 1) / (near.sum() + 1)))
         return scores
 
-    def _meaning(self, encoder: Encoder) -> Signals:
-        encoding = encoder.tokenizer.encode(self.query)
+    def _span_with_turns(self, period: Period) -> tuple[float, float]:
+        """Of the times that the period may mean, the first in which anything was said."""
+        seconds = self.corpus.seconds
+        for start, end in period.spans:
+            if ((seconds >= start) & (seconds < end)).any():
+                return start, end
+        return period.spans[0]
+
+    def _weighed_tokens(self, encoding: Any) -> tuple[list[str], Vectors]:
+        """The word that each token of the query is a piece of, and the token's share of that word's rarity."""
+        pieces = Counter(encoding.word_ids)
+        words = []
         weights = np.zeros(len(encoding.ids), np.float32)
-        pieces = Counter(word_ids := encoding.word_ids)
-        spans = [(i is not None and encoding.word_to_chars(i)) or (0, 0) for i in word_ids]
-        words = [self.query[start:end].lower() for start, end in spans]
-        for i, word in enumerate(words):
-            weights[i] = self.rarity.get(word, 0) / pieces[word_ids[i]] ** 0.5
-        vectors = encoder.run([encoding.ids])[0]
+        for token, word_id in enumerate(encoding.word_ids):
+            word = ""
+            if word_id is not None:
+                start, end = encoding.word_to_chars(word_id) or (0, 0)
+                word = self.query[start:end].lower()
+            words.append(word)
+            weights[token] = self.rarity.get(word, 0) / pieces[word_id] ** 0.5
         if not weights.any():
             weights[:] = 1
+        return words, weights
+
+    def _meaning(self, encoder: Encoder) -> Signals:
+        encoding = encoder.tokenizer.encode(self.query)
+        words, weights = self._weighed_tokens(encoding)
+        vectors = encoder.run([encoding.ids])[0]
         self._token_weights: Vectors = weights[weights > 0] / weights.sum()
         self._tokens = unit(vectors[weights > 0])
         self._token_words = [word for word, weight in zip(words, weights, strict=True) if weight]
         cosines = self.corpus.cosines(self.index, weights @ vectors)
-        if not (encoded := self.corpus.encoded).all():
+        encoded = self.corpus.encoded
+        if not encoded.all():
             share = np.zeros(self.corpus.count, np.float32)
             for word, weight in zip(self._token_words, self._token_weights, strict=True):
                 share[self.holders.get(word, [])] += weight
@@ -233,19 +285,21 @@ class TurnSearch:
         """Every signal for these rows, the comparison of tokens among them."""
         corpus = self.corpus
         window = np.array([rows, *(corpus.beside(rows, step) for step in TOKEN_REACH)])
-        needed, context = np.unique(window, return_inverse=True)
+        needed, positions = np.unique(window, return_inverse=True)
         matches = best_matches(self.index, corpus.passage[needed].tolist(), self._tokens)
-        if (waiting := ~corpus.encoded[needed]).any():
+        waiting = ~corpus.encoded[needed]
+        if waiting.any():
             held = [np.isin(needed[waiting], self.holders.get(word, [])) for word in self._token_words]
             matches[waiting] = np.where(np.transpose(held), SAME_WORD, OTHER_WORD)
         by_session = np.zeros((len(corpus.session_size), len(self._tokens)), np.float32)
         np.maximum.at(by_session, corpus.session[needed], matches)
-        near = matches[context.reshape(window.shape)]
+        near = matches[positions.reshape(window.shape)]
         best = {
             "tokens": near[0],
             "tokens_around": near.max(axis=0),
             "tokens_in_session": by_session[corpus.session[rows]],
         }
-        return {name: values[rows] for name, values in signals.items()} | {
-            name: values @ self._token_weights for name, values in best.items()
-        }
+        close = {name: values[rows] for name, values in signals.items()}
+        for name, values in best.items():
+            close[name] = values @ self._token_weights
+        return close

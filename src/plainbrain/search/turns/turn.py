@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from plainbrain.core.limits import count_tokens
 from plainbrain.core.record import Record
+from plainbrain.search.passages import split
 
 # By the cautious estimate, which leaves room in the encoder's window for code and other dense text.
 PASSAGE_TOKENS = 160
 PASSAGE_CHARS = 560
+BREAKS = (r"\n", r"[.!?] |[。！？]", r"\s", r"\W")
 
 
 class Turn(Record):
@@ -28,21 +30,27 @@ class Turn(Record):
     after: Turn | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: part.as_dict() if isinstance(part, Turn) else part for name, part in super().as_dict().items()}
+        fields = super().as_dict()
+        for side in ("before", "after"):
+            if fields[side]:
+                fields[side] = fields[side].as_dict()
+        return fields
+
+
+def seconds(time: str) -> float | None:
+    """A turn's time since the epoch. One that names no zone is local."""
+    try:
+        return datetime.fromisoformat(time).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def passages(text: str) -> Iterator[tuple[int, int]]:
-    """The start and end of pieces that the encoder can read whole, cut at the best break in each."""
-    start = 0
-    while start < len(text):
-        piece = text[start : start + PASSAGE_CHARS]
-        while count_tokens(piece) > PASSAGE_TOKENS:
-            piece = piece[: len(piece) * 7 // 8]
-        end = start + len(piece)
-        if end < len(text):
-            for gap in (r"\n", r"[.!?] |[。！？]", r"\s", r"\W"):
-                if breaks := list(re.compile(gap).finditer(text, start + len(piece) // 2, end)):
-                    end = breaks[-1].end()
-                    break
-        yield start, end
-        start = end
+    """The start and end of each passage of a turn's text."""
+    return split(text, PASSAGE_CHARS, _fitted, BREAKS)
+
+
+def _fitted(piece: str) -> str:
+    while count_tokens(piece) > PASSAGE_TOKENS:
+        piece = piece[: len(piece) * 7 // 8]
+    return piece

@@ -84,7 +84,7 @@ def test_filters(brain_dir):
         assert names(opened.memories(filter.replace(inactive=True))) == ["new"]
     assert opened.count(Filter(scope="repo")) == opened.count(Filter(tag="tool")) == 0
     with pytest.raises(BadInput, match="YYYY-MM-DD"):
-        opened.count(Filter(since="last week"))
+        opened.count(Filter(since="whenever"))
 
 
 def test_named(brain_dir):
