@@ -22,7 +22,7 @@ from unittest import mock
 
 import numpy as np
 
-# This file's name would hide the tests' `remotes` folder, so that one goes on the path by itself.
+# The servers are started as in the tests.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "sync"))
 
 import servers
@@ -54,7 +54,8 @@ def relay(port, trips):
                 asked = False
                 while True:
                     source = select.select([self.request, server], [], [])[0][0]
-                    if not (data := source.recv(1 << 20)):
+                    data = source.recv(1 << 20)
+                    if not data:
                         return
                     if source is not server:
                         # Like a network's latency, this lets all that is sent without waiting travel together.
@@ -117,7 +118,9 @@ class Memories:
     """Notes of about 2 KB with Zipf's word frequencies, whose vectors lie in clusters of a hundred."""
 
     def __init__(self, count):
-        self.count, self.rng, noise = count, random.Random(1), np.random.default_rng(1)
+        self.count = count
+        self.rng = random.Random(1)
+        noise = np.random.default_rng(1)
         self.words, self.weights = _vocabulary(self.rng)
         # Sentence vectors vary along far fewer directions than they have dimensions.
         self.basis = noise.standard_normal((48, WIDTH), dtype=np.float32)
@@ -139,7 +142,8 @@ class Memories:
             stray = self.rng.choices(self.words, cum_weights=self.weights, k=2)
             vector = self._unit(self.points[number] + self.noise.standard_normal(48, np.float32))
             self.asked[number] = " ".join([subject[0], *self.rng.sample(words, 4), *stray]), tuple(vector.tolist())
-        text, vector = " ".join(words), tuple(self.vectors[number].tolist())
+        text = " ".join(words)
+        vector = tuple(self.vectors[number].tolist())
         return Item(f"brain/{number}", text, repo=f"repo-{number % REPOS}", search_text=text, vector=vector)
 
 
@@ -162,7 +166,8 @@ def load(url, memories):
 
 
 def filled(port, memories):
-    database, began = servers.new_database(port), time.perf_counter()
+    database = servers.new_database(port)
+    began = time.perf_counter()
     url = f"postgres://postgres@127.0.0.1:{port}/{database}"
     remote = open_remote("far", url)
     remote.changes("")
@@ -207,7 +212,9 @@ def compare(stores):
             for turn in range(QUERIES):  # in turns, so that other work on the machine slows both alike
                 for (remote, memories), rows in zip(stores, results, strict=True):
                     rows.append(ask(remote, memories, list(memories.asked)[turn], mode, scoped))
-            times, wanted, exact = ([[row[n] for row in rows] for rows in results] for n in range(3))
+            times = [[row[0] for row in rows] for rows in results]
+            wanted = [[row[1] for row in rows] for rows in results]
+            exact = [[row[2] for row in rows] for rows in results]
             small, large = map(statistics.median, times)
             line = f"  {mode:9}{f'1 repo of {REPOS}' if scoped else 'all':13}"
             line += f" median {small * 1000:5.1f} and {large * 1000:5.1f} ms, ratio {large / small:.2f};"

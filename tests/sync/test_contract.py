@@ -3,7 +3,6 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 
@@ -141,7 +140,7 @@ def test_rival_edits_are_refused_or_both_kept(store):
     else:
         theirs.write([bystander, second], [base.id])
         assert set(held(store)) == {first, second, bystander}
-    merged = replace(first, text="Both.\n", ancestors=(first.id, second.id, base.id))
+    merged = first.replace(text="Both.\n", ancestors=(first.id, second.id, base.id))
     theirs.write([merged, bystander], [first.id, second.id])
     assert held(store) == [merged, bystander]
 
@@ -173,14 +172,14 @@ def test_a_removed_item_is_neither_fetched_nor_found(store):
 
 def test_a_sealed_tombstone_takes_its_file_s_place(store):
     remote, old = store.open(), item("zeppelin", "Grounded.\n")
-    tombstone = replace(successor(old, None), erased=("mark",)).sealed()
+    tombstone = successor(old, None).replace(erased=("mark",)).sealed()
     remote.write([old])
     remote.write([tombstone], [old.id])
     assert held(store) == [tombstone] and "zeppelin" not in tombstone.payload()
     if remote.checks_versions:
         with pytest.raises(Stale):
             store.open("late").write([successor(old, "Edited.\n")], [old.id])
-    remote.write([again := replace(old, ancestors=(tombstone.id,))], [tombstone.id])
+    remote.write([again := old.replace(ancestors=(tombstone.id,))], [tombstone.id])
     assert held(store) == [again]
 
 

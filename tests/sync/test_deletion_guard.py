@@ -9,7 +9,7 @@ import pytest
 
 from helpers import note, write
 from plainbrain.errors import NeedsUser
-from plainbrain.sync.personal.deletion_guard import DeletionGuard
+from plainbrain.sync.personal.accidents import AccidentGuard
 from sync.machines import Lagging, Machine, bare
 
 
@@ -143,9 +143,9 @@ def test_an_edit_made_while_a_sync_runs_is_not_overtaken_by_older_text(pair):
 
     def edited_first(*args):
         write(two.dir / "a.md", newer)
-        return DeletionGuard(*args)
+        return AccidentGuard(*args)
 
-    with mock.patch("plainbrain.sync.personal.syncing.DeletionGuard", edited_first):
+    with mock.patch("plainbrain.sync.personal.syncing.AccidentGuard", edited_first):
         assert two.sync().pushed == []
 
 

@@ -6,16 +6,16 @@ import getpass
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TypeVar
 
 from plainbrain.core.context import Context
 from plainbrain.core.git import git
+from plainbrain.core.memory import Memory
 from plainbrain.core.paths import home
 from plainbrain.errors import ModelUnavailable
 from plainbrain.sync import keys
-from plainbrain.sync.contract import MAX_SEARCH_BYTES, Item, Remote, Unreachable, backend_for, seal
+from plainbrain.sync.contract import GIT, MAX_SEARCH_BYTES, Item, Remote, Unreachable, backend_for, is_sealed, seal
 from plainbrain.sync.mirror import Mirror
 from plainbrain.sync.report import Transfer
 from plainbrain.text.phrasing import one_line
@@ -37,7 +37,8 @@ def with_retries(call: Callable[[], T]) -> T:
 
 
 def vector_for(context: Context, url: str, text: str) -> tuple[float, ...]:
-    if not text or context.settings["retrieval"] == "keyword" or backend_for(url).module == "git":
+    """The text's vector; or nothing, if there is no encoder or the remote has no use for one."""
+    if not text or context.settings["retrieval"] == "keyword" or backend_for(url) is GIT:
         return ()
     from plainbrain.search import encoder
 
@@ -47,11 +48,24 @@ def vector_for(context: Context, url: str, text: str) -> tuple[float, ...]:
         return ()
 
 
+def _search_text(memories: list[Memory]) -> str:
+    lines = []
+    for memory in memories:
+        if not memory.key:  # a whole note
+            lines += [memory.name, memory.description]
+        lines.append(memory.body)
+    start = "\n".join(lines).encode("utf-8", "ignore")[:MAX_SEARCH_BYTES]
+    return start.decode("utf-8", "ignore").replace("\0", "")
+
+
 class Connection:
     def __init__(
         self, context: Context, remote: Remote, mirror: Mirror, report: Transfer, progress: Progress | None = None
     ) -> None:
-        self.context, self.remote, self.mirror, self.report = context, remote, mirror, report
+        self.context = context
+        self.remote = remote
+        self.mirror = mirror
+        self.report = report
         self._progress = progress or (lambda done, total: None)
         self.heard_purge = False  # whether a purge was among the items read
 
@@ -75,43 +89,52 @@ class Connection:
     def read(self) -> None:
         """Bring the mirror up to date with the remote."""
         mirror = self.mirror
-        changes, known = self._call(partial(self.remote.changes, mirror.cursor)), mirror.ids()
+        changes = self._call(partial(self.remote.changes, mirror.cursor))
+        known = mirror.ids()
         if changes.complete:
             if known and not changes.ids and self.remote.checks_versions:
                 self.report.warnings.append("It is empty, though it held your files. They are sent again.")
             mirror.release(known - set(changes.ids))
         wanted = [id for id in changes.ids if id not in known]
-        names = {seal(key): key for key in mirror.known_keys()} if wanted else {}
-        for start in range(0, len(wanted), BATCH):
-            for item in self._call(partial(self.remote.fetch, wanted[start : start + BATCH])):
-                self.heard_purge |= item.is_purge
-                if item.key != (own := seal(item.key)):
-                    names[own] = item.key
-                item = replace(item, key=names.get(own, own))
-                mirror.hold(item)
-                if item.id in mirror.sent:  # our own, from a sync that was cut short
-                    mirror.advance(item)
-            self._progress(min(start + BATCH, len(wanted)), len(wanted))
+        if wanted:
+            self._fetch(wanted)
         if mirror.ids().issuperset(wanted):  # else ask again next time for what is not yet visible
             mirror.cursor = changes.cursor
 
+    def _fetch(self, ids: list[str]) -> None:
+        """Put these items in the mirror. One that comes under a sealed key gets its plain key, if we know that."""
+        mirror = self.mirror
+        plain_keys = {seal(key): key for key in mirror.known_keys()}
+        for start in range(0, len(ids), BATCH):
+            batch = ids[start : start + BATCH]
+            for item in self._call(partial(self.remote.fetch, batch)):
+                self.heard_purge |= item.is_purge
+                if is_sealed(item.key):
+                    item = item.replace(key=plain_keys.get(item.key, item.key))
+                else:
+                    plain_keys[seal(item.key)] = item.key
+                mirror.hold(item)
+                if item.id in mirror.sent:  # our own, from a sync that was cut short
+                    mirror.advance(item)
+            self._progress(start + len(batch), len(ids))
+
     def sweep(self) -> None:
         """Erase the revisions that have been replaced, which an interrupted writer can leave behind."""
-        mirror = self.mirror
-        old = [id for key, items in mirror.held.items() for id in items.keys() - {h.id for h in mirror.heads(key)}]
-        if old and not self.remote.checks_versions and not self.report.dry_run:
-            self._call(partial(self.remote.write, [], old))
-        mirror.release(old)
+        replaced: list[str] = []
+        for key, items in self.mirror.held.items():
+            heads = {head.id for head in self.mirror.heads(key)}
+            replaced += items.keys() - heads
+        if replaced and not self.remote.checks_versions and not self.report.dry_run:
+            self._call(partial(self.remote.write, [], replaced))
+        self.mirror.release(replaced)
 
     def _described(self, item: Item) -> Item:
-        """With its author, its time and what the server searches it by."""
+        """The item with its author, its time and what the server searches it by."""
         key = keys.own_key(item.key)
         found = keys.memories(key, item.text)
         active = [memory for memory in found if memory.active]
-        text = "\n".join(m.body if m.key else f"{m.name}\n{m.description}\n{m.body}" for m in active or found)
-        text = text.encode("utf-8", "ignore")[:MAX_SEARCH_BYTES].decode("utf-8", "ignore").replace("\0", "")
-        return replace(
-            item,
+        text = _search_text(active or found)
+        return item.replace(
             author=self.author,
             time=self.context.timestamp(),
             repo=keys.repo_of(key),
@@ -122,17 +145,19 @@ class Connection:
 
     def send(self, items: Sequence[Item], from_files: bool = True) -> None:
         """Write items in place of those they descend from. `from_files` says that the files here hold their text."""
-        mirror, size = self.mirror, self.remote.batch
-        for start in range(0, len(items), size):
-            batch = list(items[start : start + size])
-            old = [id for item in batch for id in mirror.held.get(item.key, ()) if id in item.ancestors]
+        mirror = self.mirror
+        if items and from_files and not self.report.dry_run:
+            mirror.sent = [item.id for item in items]
+            self.save()
+        for start in range(0, len(items), self.remote.batch):
+            batch = items[start : start + self.remote.batch]
+            replaced = []
+            for item in batch:
+                replaced += [id for id in mirror.held.get(item.key, ()) if id in item.ancestors]
             if not self.report.dry_run:
-                batch = list(map(self._described, batch))
-                if from_files and not start:
-                    mirror.sent = [item.id for item in items]
-                    self.save()
-                self._call(partial(self.remote.write, [item.sealed() for item in batch], old))
-            mirror.release(old)
+                batch = [self._described(item) for item in batch]
+                self._call(partial(self.remote.write, [item.sealed() for item in batch], replaced))
+            mirror.release(replaced)
             for item in batch:
                 mirror.hold(item)
                 if from_files:

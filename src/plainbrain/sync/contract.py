@@ -16,19 +16,22 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import ClassVar, Self
 from urllib.parse import parse_qsl, urlsplit
 
 from plainbrain.core import extras
 from plainbrain.core.paths import absolute
+from plainbrain.core.record import Record
 from plainbrain.errors import BadInput, BrainError
 
 FORMAT = 1
 MAX_TEXT_BYTES = 8_000_000
 MAX_SEARCH_BYTES = 8_000
 SEALED = "purged/"
+DAMAGED = "it holds a damaged record. Empty it and sync again to refill it."
+# The fields of an item that a remote must give back, in the order of the payload.
+CARRIED = ("key", "text", "ancestors", "erased", "author", "time", "repo", "active")
 
 
 def is_sealed(key: str) -> bool:
@@ -37,7 +40,9 @@ def is_sealed(key: str) -> bool:
 
 def seal(key: str) -> str:
     """A one-way stand-in for a key. A sealed key stands for itself."""
-    return key if is_sealed(key) else SEALED + hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+    if is_sealed(key):
+        return key
+    return SEALED + hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
 class RemoteError(BrainError):
@@ -57,8 +62,7 @@ class Stale(RemoteError):
     """Someone else wrote one of these files first. The caller reads the changes and tries again."""
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Record, kw_only=False):
     key: str  # "<area>/<relative path>", in any script
     text: str | None  # the whole file, BOM and line ends included; None in a tombstone
     ancestors: tuple[str, ...] = ()  # ids of the revisions that this one replaces, newest first
@@ -68,8 +72,17 @@ class Item:
     repo: str = ""  # the repo's key; empty for a global file
     active: bool = True  # false once withdrawn, corrected or archived
     # Only for the server's search. They are no part of the id or the payload, and need not come back.
-    search_text: str = field(default="", compare=False)  # no NUL, at most MAX_SEARCH_BYTES; empty: never found
-    vector: tuple[float, ...] = field(default=(), compare=False)  # unit length; empty where there is no encoder
+    search_text: str = ""  # no NUL, at most MAX_SEARCH_BYTES; empty: never found
+    vector: tuple[float, ...] = ()  # unit length; empty where there is no encoder
+
+    def _carried(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in CARRIED}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Item) and other._carried() == self._carried()
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     @cached_property
     def id(self) -> str:
@@ -97,12 +110,14 @@ class Item:
         return None
 
     def sealed(self) -> Self:
-        """As a remote is given it."""
-        return replace(self, key=seal(self.key), repo="") if self.is_purge else self
+        """The item as a remote is given it: the tombstone of a purge names neither its file nor its repo."""
+        if self.is_purge:
+            return self.replace(key=seal(self.key), repo="")
+        return self
 
     def payload(self) -> str:
         """All that a backend must give back, as ASCII JSON. A store with small records keeps it in parts."""
-        return json.dumps({"format": FORMAT, **{name: getattr(self, name) for name in _CARRIED}})
+        return json.dumps({"format": FORMAT, **self._carried()})
 
     @classmethod
     def from_payload(cls, remote: str, payload: str) -> Self:
@@ -110,28 +125,23 @@ class Item:
             values = json.loads(payload)
             if values["format"] != FORMAT:
                 raise RemoteError(remote, "it was written by a newer Plainbrain. Upgrade this one.")
-            lists = [values["ancestors"], values["erased"]]
-            words = [values[name] for name in ("key", "author", "time", "repo")] + lists[0] + lists[1]
-            if not all(isinstance(word, str) for word in words) or not isinstance(values["text"], str | None):
+            strings = [values[name] for name in ("key", "author", "time", "repo")]
+            strings = strings + values["ancestors"] + values["erased"]  # a TypeError unless both are lists
+            if not all(isinstance(each, str) for each in strings) or not isinstance(values["text"], str | None):
                 raise TypeError
-            values.update(ancestors=tuple(lists[0]), erased=tuple(lists[1]))
-            return cls(**{name: values[name] for name in _CARRIED})
+            values.update(ancestors=tuple(values["ancestors"]), erased=tuple(values["erased"]))
+            return cls(**{name: values[name] for name in CARRIED})
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise RemoteError(remote, "it holds a damaged record. Empty it and sync again to refill it.") from None
+            raise RemoteError(remote, DAMAGED) from None
 
 
-_CARRIED = [f.name for f in fields(Item) if f.compare]
-
-
-@dataclass(frozen=True)
-class Changes:
+class Changes(Record, kw_only=False):
     ids: Sequence[str]  # of items that are held now and were added since the cursor; naming more does no harm
     cursor: str
     complete: bool  # `ids` names everything that the remote holds
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Record, kw_only=False):
     text: str  # the user's words, never syntax
     vector: tuple[float, ...] = ()
     mode: str = "hybrid"  # or "keyword", "semantic"; a backend that lacks one way uses the other
@@ -140,8 +150,7 @@ class Query:
     inactive: bool = False  # also items that are not `active`
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Record, kw_only=False):
     item: Item
     score: float  # higher is better
 
@@ -192,56 +201,83 @@ class Remote(ABC):
         self.close()
 
 
-@dataclass(frozen=True)
-class Backend:
+class Backend(Record, kw_only=False):
     module: str  # in `backends`
     schemes: tuple[str, ...]
     extra: str = ""
     credential: str = ""  # where its secret is read from
 
 
-BACKENDS = (
-    Backend("git", ("git", "ssh", "https", "http", "file"), credential="git's credential helper or an SSH key"),
+GIT = Backend("git", ("git", "ssh", "https", "http", "file"), credential="git's credential helper or an SSH key")
+DATABASES = (
     Backend("sqlite", ("sqlite",), "sqlite"),
     Backend("postgres", ("postgres", "postgresql"), "postgres", "$PGPASSWORD"),
     Backend("turso", ("libsql", "turso", "turso+http"), credential="$TURSO_AUTH_TOKEN"),
     Backend("chroma", ("chroma", "chroma+http", "chroma+https"), "chroma", "$CHROMA_API_KEY"),
     Backend("pinecone", ("pinecone", "pinecone+http"), "pinecone", "$PINECONE_API_KEY"),
 )
+BACKENDS = (GIT, *DATABASES)
 
 
 def backend_for(url: str) -> Backend:
     """Refuses a URL that holds a credential. No message repeats the URL, in case it does."""
     if not url or url.startswith("-") or not url.isprintable():
         raise BadInput("That is not a URL or a path. See `brain remote add --help`.")
-    if "://" not in url:  # a path, or user@host:path
-        if re.search(r"(?i)^[^/@:]*:[^/@]*@|\bpassword\s*=", url):
-            raise BadInput("Give the remote as a URL, and leave the password out. See `brain remote add --help`.")
-        if url.partition(":")[0] in {s for known in BACKENDS[1:] for s in known.schemes} or url.endswith(".db"):
-            raise BadInput("Git would take that for a repository. A database needs a URL, as in sqlite://~/memory.db.")
-        return BACKENDS[0]
-    scheme, _, rest = url.partition("://")
-    backend = next((known for known in BACKENDS if scheme.lower() in known.schemes), None)
-    if not backend:
-        schemes = ", ".join(f"{known.schemes[0]}://" for known in BACKENDS[1:])
-        raise BadInput(f"No remote has that scheme. Use a git URL or path, or one of: {schemes}.")
-    # An unescaped password may hold a slash or a question mark, so all that precedes the last @ is suspect.
-    login = "" if rest.startswith("/") else rest.rpartition("@")[0]
-    token_as_user = login and (len(login) > 30 if backend.module == "git" else backend.module != "postgres")
+    if "://" not in url:
+        _check_git_path(url)
+        return GIT
+    backend = _backend_with_scheme(url.partition("://")[0].lower())
+    if _holds_credential(url, backend):
+        message = "Leave the password or token out of the URL, which is saved in a file."
+        if backend.credential:
+            message += f" Use {backend.credential} instead."
+        raise BadInput(message)
+    return backend
+
+
+def _check_git_path(url: str) -> None:
+    """Git takes a path, or user@host:path."""
+    if re.search(r"(?i)^[^/@:]*:[^/@]*@|\bpassword\s*=", url):
+        raise BadInput("Give the remote as a URL, and leave the password out. See `brain remote add --help`.")
+    start = url.partition(":")[0]
+    if url.endswith(".db") or any(start in backend.schemes for backend in DATABASES):
+        raise BadInput("Git would take that for a repository. A database needs a URL, as in sqlite://~/memory.db.")
+
+
+def _backend_with_scheme(scheme: str) -> Backend:
+    for backend in BACKENDS:
+        if scheme in backend.schemes:
+            return backend
+    schemes = ", ".join(f"{backend.schemes[0]}://" for backend in DATABASES)
+    raise BadInput(f"No remote has that scheme. Use a git URL or path, or one of: {schemes}.")
+
+
+def _holds_credential(url: str, backend: Backend) -> bool:
     try:
-        names = [name for name, _ in parse_qsl(urlsplit(url).query)]
+        options = parse_qsl(urlsplit(url).query)
     except ValueError:
         raise BadInput("That URL is malformed. See `brain remote add --help`.") from None
-    if ":" in login or token_as_user or any(re.search(r"(?i)password|token|secret|api.?key", name) for name in names):
-        where = f" Use {backend.credential} instead." if backend.credential else ""
-        raise BadInput(f"Leave the password or token out of the URL, which is saved in a file.{where}")
-    return backend
+    if any(re.search(r"(?i)password|token|secret|api.?key", name) for name, _ in options):
+        return True
+    rest = url.partition("://")[2]
+    # An unescaped password may hold a slash or a question mark, so all that precedes the last @ is suspect.
+    login = rest.rpartition("@")[0]
+    if not login or rest.startswith("/"):
+        return False
+    if ":" in login:
+        return True
+    # Only git and PostgreSQL have user names, and a long one for git is a token.
+    if backend is GIT:
+        return len(login) > 30
+    return backend.module != "postgres"
 
 
 def anchored(url: str, cwd: str) -> str:
     """The URL as it is saved. A git repository's relative path would mean another place in each folder."""
-    is_path = backend_for(url).module == "git" and not re.match(r"[^/\\]{2,}:", url)
-    return absolute(url, cwd) if is_path else url
+    has_scheme_or_host = re.match(r"[^/\\]{2,}:", url)
+    if backend_for(url) is GIT and not has_scheme_or_host:
+        return absolute(url, cwd)
+    return url
 
 
 def open_remote(name: str, url: str) -> Remote:

@@ -20,13 +20,18 @@ from plainbrain.sync.contract import MAX_TEXT_BYTES
 
 NESTED = ("projects", "episodes", "sources")  # areas named by two parts
 NEVER = (*sources.INSTRUCTION_NAMES, "skill.md")  # file names that never travel
-UNFIT = r"[\x00-\x1f\\\ud800-\udfff]" + r'|[:*?"<>|]' * (os.name == "nt")  # for a file's name here
+UNFIT = r"[\x00-\x1f\\\ud800-\udfff]"  # for a file's name
+UNFIT_ON_WINDOWS = r'[:*?"<>|]'
+NOT_PLAIN = "its path is not a plain one inside the brain"
+NOTE_AREAS = ("brain/", "projects/")  # how the keys of a user's own notes begin
 SHARED = "shared/"  # on a team remote: then a member, then the key that the note has in that member's brain
 
 
 def own_key(key: str) -> str:
     """A shared note's key in its author's brain. Any other key stands for itself."""
-    return key.split("/", 2)[-1] if key.startswith(SHARED) else key
+    if key.startswith(SHARED):
+        return key.split("/", 2)[-1]
+    return key
 
 
 def split(key: str) -> tuple[str, str]:
@@ -36,69 +41,103 @@ def split(key: str) -> tuple[str, str]:
     return "/".join(parts[:depth]), "/".join(parts[depth:])
 
 
+def area_of(key: str) -> str:
+    return split(key)[0]
+
+
 def repo_of(key: str) -> str:
-    kind, _, repo = split(key)[0].partition("/")
-    return repo if kind in ("projects", "episodes") and repo != NO_REPO else ""
+    """The key of the repo that the file belongs to; or nothing, for a global file."""
+    kind, _, repo = area_of(key).partition("/")
+    if kind in ("projects", "episodes") and repo != NO_REPO:
+        return repo
+    return ""
+
+
+def note_key(repo: str, file: str) -> str:
+    """The key of a file in this repo's memory, or in the brain if there is no repo."""
+    if repo:
+        return f"projects/{repo}/{file}"
+    return f"brain/{file}"
 
 
 def is_episode(key: str) -> bool:
     return key.startswith("episodes/")
 
 
-def _reader(key: str) -> tuple[Store, str]:
+def _store_and_file(key: str) -> tuple[Store, str]:
+    """A stand-in for the store that holds the file, which tells the formats how to read it."""
     area, file = split(key)
     kind = {"rules": "user", "overlay": "overlay"}.get(area, "brain")
     return Store(id=area, kind=kind, root=area, repo=repo_of(key)), file
 
 
 def memories(key: str, text: str | None) -> list[Memory]:
-    return sources.parse(*_reader(key), text) if text and not is_episode(key) else []
+    if not text or is_episode(key):
+        return []
+    store, file = _store_and_file(key)
+    return sources.parse(store, file, text)
 
 
 def turns(key: str, text: str | None) -> dict[str, Turn]:
     """The turns in an episode's file, by their keys in the archive."""
-    records = [json.loads(line) for line in Document(text or "").lines if line.strip()]
-    fields, repo = ("session", "id", "time", "speaker", "text"), repo_of(key)
-    return {str(record["key"]): Turn(repo=repo, **{name: record[name] for name in fields}) for record in records}
+    repo = repo_of(key)
+    found = {}
+    for line in Document(text or "").lines:
+        if line.strip():
+            record = json.loads(line)
+            fields = {name: record[name] for name in ("session", "id", "time", "speaker", "text")}
+            found[str(record["key"])] = Turn(repo=repo, **fields)
+    return found
 
 
 def has_many_entries(key: str, text: str) -> bool:
     """Such a file is merged by the line. Any other is one note, and is kept whole."""
-    return sources.form_of(*_reader(key), Document(text).lines) != "note"
-
-
-def _is_plain(key: str) -> bool:
-    """Whether it names a file that stays within its area, and that a scan of the area would find."""
-    (area, file), parts = split(key), key.split("/")
-    if not file or len(key) > 1000 or re.search(UNFIT, key):
-        return False
-    if any(part[:1] in ("", ".") or part.lower() == "node_modules" or len(part.encode()) > 255 for part in parts):
-        return False
-    if area == "brain":
-        return not is_project_folder("/".join(parts[1:3]).lower())
-    return is_project_folder(area) or not area.startswith("projects/")
+    store, file = _store_and_file(key)
+    form = sources.form_of(store, file, Document(text).lines)
+    return form != "note"
 
 
 def fault_in(key: str, text: str | None = None) -> str:
     """Why this may not travel, in either direction; or nothing."""
-    file, name = split(key)[1], key.rpartition("/")[2].lower()
+    name = key.rpartition("/")[2].lower()
     if not _is_plain(key):
-        return "its path is not a plain one inside the brain"
+        return NOT_PLAIN
     if name in NEVER:
         return "instruction files never travel"
-    if not (
-        re.fullmatch(r"\d{4}-\d\d-\d\d\.\d+\.jsonl", file)
-        if is_episode(key)
-        else name.endswith(".md") or name == "mem.jsonl"
-    ):
+    if not _is_memory_file(key, name):
         return "it is not a memory file"
-    if text and re.search(r"[\x00\ud800-\udfff]", text):
+    if not text:
+        return ""
+    if re.search(r"[\x00\ud800-\udfff]", text):
         return "it is not UTF-8 text"
-    if text and len(text.encode()) > (limit := limits.FILE_BYTES if name.endswith(".md") else MAX_TEXT_BYTES):
+    limit = limits.FILE_BYTES if name.endswith(".md") else MAX_TEXT_BYTES
+    if len(text.encode()) > limit:
         return f"it is larger than {limit // 1_000_000} MB"
-    if text and is_episode(key):
+    if is_episode(key):
         try:
             turns(key, text)
         except (ValueError, KeyError, TypeError, RecursionError):
             return "it is not a whole file of archived turns; mend or delete it"
     return ""
+
+
+def _is_memory_file(key: str, name: str) -> bool:
+    if is_episode(key):
+        return bool(re.fullmatch(r"\d{4}-\d\d-\d\d\.\d+\.jsonl", split(key)[1]))
+    return name.endswith(".md") or name == "mem.jsonl"
+
+
+def _is_plain(key: str) -> bool:
+    """True if it names a file that stays within its area, and that a scan of the area would find."""
+    area, file = split(key)
+    if not file or len(key) > 1000 or re.search(UNFIT, key):
+        return False
+    if os.name == "nt" and re.search(UNFIT_ON_WINDOWS, key):
+        return False
+    parts = key.split("/")
+    for part in parts:
+        if not part or part.startswith(".") or part.lower() == "node_modules" or len(part.encode()) > 255:
+            return False
+    if area == "brain":
+        return not is_project_folder("/".join(parts[1:3]).lower())
+    return is_project_folder(area) or not area.startswith("projects/")

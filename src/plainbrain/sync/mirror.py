@@ -1,15 +1,16 @@
 """What this machine knows of one remote: the items that it holds, and the revision that each file here came from."""
 
+# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
+
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
+from plainbrain.core.record import Record
 from plainbrain.errors import WriteFailed
 from plainbrain.sync.contract import Item, is_sealed, seal
 
@@ -21,74 +22,75 @@ PAST = 4  # earlier bases kept for each file
 EARLIER = 1_000  # earlier texts that are known again, for each file
 
 
-@dataclass
-class Base:
+class Base(Record, kw_only=False):
     """The revision that a file here was last synced at. Unlike an Item's, its text can change: a purge erases some."""
 
     id: str
     text: str | None
     ancestors: Sequence[str] = ()
 
-    @classmethod
-    def of(cls, item: Item) -> Self:
-        return cls(item.id, item.text, item.ancestors)
-
 
 def lineage(revisions: Iterable[Item | Base]) -> tuple[str, ...]:
     """Their ids and their ancestors', newest first."""
-    lines = [(revision.id, *revision.ancestors) for revision in sorted(revisions, key=lambda revision: revision.id)]
-    by_depth = sorted((depth, n, id) for n, line in enumerate(lines) for depth, id in enumerate(line))
-    return tuple(dict.fromkeys(id for _, _, id in by_depth))[:ANCESTORS]
+    found = []
+    for rank, revision in enumerate(sorted(revisions, key=lambda revision: revision.id)):
+        for depth, id in enumerate([revision.id, *revision.ancestors]):
+            found.append((depth, rank, id))
+    ids = [id for _, _, id in sorted(found)]
+    return tuple(dict.fromkeys(ids))[:ANCESTORS]
 
 
 def _short_hash(text: str) -> str:
     return folders.digest(text)[:16]
 
 
-def folder(context: Context, name: str) -> str:
-    return os.path.join(context.state, "remotes", name)
+def _stored(by_key: dict[str, list[Base]]) -> dict[str, Any]:
+    return {key: [base.as_dict() for base in bases] for key, bases in by_key.items()}
 
 
-@dataclass
-class Mirror:
+def _loaded(stored: dict[str, Any]) -> dict[str, list[Base]]:
+    return {key: [Base.from_stored(base) for base in bases] for key, bases in stored.items()}
+
+
+class Mirror(Record, kw_only=False):
     """Losing it is safe: the next sync then keeps both versions of whatever differs, unless one is an ancestor."""
 
     path: str
     url: str
     team: bool
     cursor: str = ""
-    held: dict[str, dict[str, Item]] = field(default_factory=dict)  # by key, then by id
-    bases: dict[str, list[Base]] = field(default_factory=dict)  # several until their merge has been sent
-    past: dict[str, list[Base]] = field(default_factory=dict)  # earlier bases, to merge a rival that arrives late
-    sent: list[str] = field(default_factory=list)  # ids of a write whose answer may never have come
-    marks: dict[str, list[str]] = field(default_factory=dict)  # the purges that each file here has undergone
+    held: dict[str, dict[str, Item]] = {}  # by key, then by id
+    bases: dict[str, list[Base]] = {}  # several until their merge has been sent
+    past: dict[str, list[Base]] = {}  # earlier bases, to merge a rival that arrives late
+    sent: list[str] = []  # ids of a write whose answer may never have come
+    marks: dict[str, list[str]] = {}  # the purges that each file here has undergone
     purges: int = 0  # how many of this machine's purges have been turned into marks
     change: int = 0  # the latest in the journal at the last sync
-    roots: dict[str, list[str]] = field(default_factory=dict)  # each area's folders at the last sync
-    copied: dict[str, str] = field(default_factory=dict)  # the item that each copy of a teammate's note was made from
-    earlier: dict[str, list[str]] = field(default_factory=dict)  # hashes of the texts that each file has been synced at
-    stamps: dict[str, int] = field(default_factory=dict)  # each file's modification time at the last sync
-    waiting: dict[str, str] = field(default_factory=dict)  # why a change here is not sent until the user says so
+    roots: dict[str, list[str]] = {}  # each area's folders at the last sync
+    copied: dict[str, str] = {}  # the item that each copy of a teammate's note was made from
+    earlier: dict[str, list[str]] = {}  # hashes of the texts that each file has been synced at
+    stamps: dict[str, int] = {}  # each file's modification time at the last sync
+    waiting: dict[str, str] = {}  # why a change here is not sent until the user says so
 
     @classmethod
     def load(cls, context: Context, name: str, url: str, team: bool) -> Self:
-        path = os.path.join(folder(context, name), "mirror.json")
+        path = state.MIRRORS.path(context, name, "mirror.json")
         saved = folders.read_json(path)
-        if saved.pop("version", None) not in READABLE or [saved.get("url"), saved.get("team")] != [url, team]:
+        if saved.get("version") not in READABLE or saved.get("url") != url or saved.get("team") != team:
             return cls(path, url, team)
-        payloads = saved.pop("held")
-        for part in ("bases", "past"):
-            saved[part] = {key: [Base(**base) for base in bases] for key, bases in saved[part].items()}
-        mirror = cls(**{**saved, "path": path})
-        for item in (Item.from_payload(name, payload) for payload in payloads):
+        mirror = cls.from_stored({**saved, "path": path, "held": {}})
+        for payload in saved["held"]:
+            item = Item.from_payload(name, payload)
             mirror.held.setdefault(item.key, {})[item.id] = item
+        mirror.bases = _loaded(saved["bases"])
+        mirror.past = _loaded(saved["past"])
         return mirror
 
     def save(self) -> None:
-        values = {**vars(self), "version": VERSION}
+        values = {**self.as_dict(), "version": VERSION}
         values["held"] = [item.payload() for items in self.held.values() for item in items.values()]
-        for part in ("bases", "past"):
-            values[part] = {key: list(map(vars, bases)) for key, bases in values[part].items()}
+        values["bases"] = _stored(self.bases)
+        values["past"] = _stored(self.past)
         try:
             for left in Path(self.path).parent.glob("*.tmp"):  # by a sync that was killed; a purge would miss it
                 left.unlink()
@@ -99,9 +101,13 @@ class Mirror:
             ) from None
 
     def hold(self, item: Item) -> None:
-        """The remote holds this."""
+        """Record that the remote holds this item."""
         self.reveal([item.key])
         self.held.setdefault(item.key, {})[item.id] = item
+
+    def holds_any(self, prefix: str | tuple[str, ...]) -> bool:
+        """True if the remote holds an item whose key begins like this."""
+        return any(items and key.startswith(prefix) for key, items in self.held.items())
 
     def known_keys(self) -> set[str]:
         return {*self.held, *self.bases, *self.marks}
@@ -116,8 +122,9 @@ class Mirror:
         """Forget the name of each purged file, once no text is left under it."""
         for key in self.known_keys():
             heads = self.heads(key)
-            done = all(head.is_purge for head in heads) and all(base.text is None for base in self.bases.get(key, ()))
-            if heads and done and not is_sealed(key):
+            if not heads or is_sealed(key) or self.is_synced(key):
+                continue
+            if all(head.is_purge for head in heads):
                 self._move(key, seal(key))
 
     def _move(self, old: str, new: str) -> None:
@@ -127,16 +134,18 @@ class Mirror:
         if old in self.earlier:
             self.earlier.setdefault(new, []).extend(self.earlier.pop(old))
         for id, item in self.held.pop(old, {}).items():
-            self.held.setdefault(new, {})[id] = replace(item, key=new)
+            self.held.setdefault(new, {})[id] = item.replace(key=new)
         if old in self.bases:
             self.bases.setdefault(new, []).extend(self.bases.pop(old))
         if old in self.marks:
             self.marks.setdefault(new, []).extend(self.marks.pop(old))
 
     def release(self, ids: Iterable[str]) -> None:
-        """The remote no longer holds these."""
+        """Record that these items are gone from the remote."""
         gone = set(ids)
-        for items in self.held.values() if gone else ():
+        if not gone:
+            return
+        for items in self.held.values():
             for id in items.keys() & gone:
                 del items[id]
 
@@ -146,7 +155,9 @@ class Mirror:
     def heads(self, key: str) -> list[Item]:
         """The key's items that no other has replaced."""
         items = self.held.get(key, {})
-        replaced = {id for item in items.values() for id in item.ancestors} if len(items) > 1 else ()
+        if len(items) < 2:
+            return list(items.values())
+        replaced = {id for item in items.values() for id in item.ancestors}
         return [items[id] for id in sorted(items) if id not in replaced]
 
     def incoming(self, key: str) -> list[Item]:
@@ -154,17 +165,27 @@ class Mirror:
         taken = {id for base in self.bases.get(key, ()) for id in (base.id, *base.ancestors)}
         return [item for item in self.heads(key) if item.id not in taken]
 
+    def base_text(self, key: str) -> str | None:
+        """The file's text at the last sync, or None if it had none."""
+        bases = self.bases.get(key)
+        if not bases:
+            return None
+        return bases[0].text
+
     def is_synced(self, key: str) -> bool:
-        """Whether the file was there at the last sync."""
+        """True if the file was there at the last sync."""
         return any(base.text is not None for base in self.bases.get(key, ()))
 
     def has_had(self, key: str, text: str) -> bool:
-        """Whether an earlier revision of the file had this text."""
+        """True if an earlier revision of the file had this text."""
         if _short_hash(text) in self.earlier.get(key, ()):
             return True
         marks = tuple(self.marks.get(key, ()))
-        revisions = (Item(key, None, (base.id, *base.ancestors), marks) for base in self.bases.get(key, ()))
-        return any(revision.ancestor_with(text) for revision in revisions)
+        for base in self.bases.get(key, ()):
+            successor = Item(key, None, (base.id, *base.ancestors), marks)
+            if successor.ancestor_with(text):
+                return True
+        return False
 
     def recognise(self, key: str, text: str) -> None:
         """If the file here is a revision that has since been replaced, take that as its base.
@@ -186,17 +207,20 @@ class Mirror:
                 self.marks[key] = sorted({*self.marks.get(key, ()), *known.erased})
             return
 
-    def common(self, item: Item, ours: str | None) -> Base | None:
-        """The latest revision known here that the item descends from."""
-        bases = [base for base in self.bases.get(item.key, ()) if base.id in item.ancestors]
-        bases.sort(key=lambda base: base.text != ours)
-        return next(iter(bases + [base for base in self.past.get(item.key, ()) if base.id in item.ancestors]), None)
+    def common_text(self, item: Item, ours: str | None) -> str | None:
+        """The text of the latest revision known here that the item descends from. A base with our text comes first."""
+        bases = sorted(self.bases.get(item.key, ()), key=lambda base: base.text != ours)
+        for base in [*bases, *self.past.get(item.key, ())]:
+            if base.id in item.ancestors:
+                return base.text
+        return None
 
     def advance(self, item: Item, keep_past: bool = False) -> None:
-        """The file here has taken this item in."""
+        """Record that the file here has taken this item in."""
         old = self.bases.get(item.key, [])
         replaced = [base for base in old if base.id in item.ancestors]
-        self.bases[item.key] = [Base.of(item), *(b for b in old if b not in replaced and b.id != item.id)]
+        others = [base for base in old if base.id not in item.ancestors and base.id != item.id]
+        self.bases[item.key] = [Base(item.id, item.text, item.ancestors), *others]
         if item.text:
             texts = dict.fromkeys([_short_hash(item.text), *self.earlier.get(item.key, ())])
             self.earlier[item.key] = list(texts)[:EARLIER]

@@ -13,14 +13,14 @@ from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.settings import set_option
 from plainbrain.changes.writer import Writer
-from plainbrain.core import folders, limits, locks
+from plainbrain.core import folders, limits, locks, state
 from plainbrain.core.memory import Hit
 from plainbrain.core.paths import absolute
 from plainbrain.core.state import faults
 from plainbrain.errors import BadInput, BrainError, NeedsUser, NotFound, Unreadable
 from plainbrain.search.index_set import Filter
-from plainbrain.sync import mirror
-from plainbrain.sync.contract import RemoteError, Stale, anchored, backend_for, open_remote
+from plainbrain.sync.contract import GIT, RemoteError, Stale, anchored, backend_for, open_remote
+from plainbrain.sync.mirror import Mirror
 from plainbrain.sync.report import Choices, RemoteState, Transfer
 from plainbrain.text.phrasing import plural
 
@@ -32,21 +32,21 @@ Path = str | os.PathLike[str]
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 ROUNDS = 6  # tries, when another machine keeps writing first
 LOCK_SECONDS = 120
-PURGE_LIMITS = {
-    "git": "Its git history still holds the erased text. To be rid of it, empty the repository and sync again.",
-    "": "The server's own backups and logs may still hold the erased text.",
-}
+KEPT_BY_GIT = "Its git history still holds the erased text. To be rid of it, empty the repository and sync again."
+KEPT_BY_SERVER = "The server's own backups and logs may still hold the erased text."
 
 
 class Remotes:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context = writer, writer.context
+        self._writer = writer
+        self._context = writer.context
 
     def _url(self, name: str) -> str:
         urls: dict[str, str] = self._context.settings["remotes"]
+        if not urls:
+            raise NotFound(f"No remote is called '{name}'. Add one with `brain remote add NAME URL`.")
         if name not in urls:
-            known = f"The remotes are: {', '.join(urls)}." if urls else "Add one with `brain remote add NAME URL`."
-            raise NotFound(f"No remote is called '{name}'. {known}")
+            raise NotFound(f"No remote is called '{name}'. The remotes are: {', '.join(urls)}.")
         _check_name(name)
         return urls[name]
 
@@ -54,29 +54,35 @@ class Remotes:
         return name in self._context.settings["team_remotes"]
 
     def _status_path(self, name: str) -> str:
-        return os.path.join(mirror.folder(self._context, name), "status.json")
+        return state.MIRRORS.path(self._context, name, "status.json")
 
     def state(self) -> list[RemoteState]:
         """Each remote, and how its last sync went. Uses no network."""
-        found = []
-        for name, url in self._context.settings["remotes"].items():
-            status = folders.read_json(self._status_path(name))
-            state = RemoteState(
-                name=name, url="", kind="", team=self._is_team(name), skipped=status.get("skipped") or {}
-            )
-            state.last_sync, state.error = status.get("last_sync", ""), status.get("error", "")
-            try:
-                state.kind, state.url = backend_for(url).module, url
-            except BadInput as error:  # put there by hand, perhaps with a password
-                state.error = str(error)
-            found.append(state)
-        return found
+        return [self._state_of(name, url) for name, url in self._context.settings["remotes"].items()]
+
+    def _state_of(self, name: str, url: str) -> RemoteState:
+        status = folders.read_json(self._status_path(name))
+        found = RemoteState(
+            name=name,
+            url="",
+            kind="",
+            team=self._is_team(name),
+            skipped=status.get("skipped") or {},
+            last_sync=status.get("last_sync", ""),
+            error=status.get("error", ""),
+        )
+        try:
+            return found.replace(kind=backend_for(url).module, url=url)
+        except BadInput as error:  # put there by hand, perhaps with a password
+            return found.replace(error=str(error))
 
     # Settings
 
     def _set(self, name: str, url: str | None, team: bool, dry_run: bool) -> Receipt:
         self._writer.author.must_be_user("add or remove a remote")
-        teams = [other for other in self._context.settings["team_remotes"] if other != name] + [name] * team
+        teams = [other for other in self._context.settings["team_remotes"] if other != name]
+        if team:
+            teams.append(name)
 
         def set_remote(plan: Plan) -> Receipt:
             if teams != self._context.settings["team_remotes"]:
@@ -103,25 +109,27 @@ class Remotes:
     def remove(self, name: str, dry_run: bool = False) -> Receipt:
         """Stop syncing with it, and drop the copies of its team's notes. The remote and the user's files stay."""
         from plainbrain.sync.backends import git
-        from plainbrain.sync.purges import mark_local_purges
+        from plainbrain.sync.personal.purging import mark_local_purges
 
         url = self._url(name)
         with self._sync_lock():
-            known = mirror.Mirror.load(self._context, name, url, self._is_team(name))
+            mirror = Mirror.load(self._context, name, url, self._is_team(name))
             # Removing it drops the only record of what the remote has yet to erase.
-            unsent = not known.team and mark_local_purges(self._context, known)
+            unsent = not mirror.team and mark_local_purges(self._context, mirror)
             receipt = self._set(name, None, False, dry_run)
             if not dry_run:
-                for path in known.copied:
+                for path in mirror.copied:
                     folders.remove(path)
-                for folder in (mirror.folder(self._context, name), git.cache_folder(url)):
+                for folder in (state.MIRRORS.path(self._context, name), git.cache_folder(url)):
                     shutil.rmtree(folder, ignore_errors=True)
                 self._clear_inbox()
+        if not unsent:
+            return receipt
         warning = (
             f"{name} still holds a memory that you purged after its last sync. To erase it there, add the remote "
             "again and sync."
         )
-        return receipt.replace(warnings=(warning,)) if unsent else receipt
+        return receipt.replace(warnings=(warning,))
 
     def share(self, name: str, teams: Iterable[str] = (), stop: bool = False, dry_run: bool = False) -> Receipt:
         """Approve a note's present text, the receipt's `text`, for these team remotes or for the only one.
@@ -131,19 +139,24 @@ class Remotes:
         from plainbrain.sync.team.sharing import share
 
         self._writer.author.must_be_user("share a note with a team")
-        known, chosen = self._context.settings["team_remotes"], list(teams)
-        if not stop and not known:
+        chosen = list(teams)
+        if not stop:
+            chosen = self._teams_to_share_with(chosen)
+        return self._writer.run(share, {"name": name, "teams": chosen, "stop": stop}, dry_run=dry_run)
+
+    def _teams_to_share_with(self, chosen: list[str]) -> list[str]:
+        known: list[str] = self._context.settings["team_remotes"]
+        if not known:
             raise BadInput("There is no team remote. Add one with `brain remote add NAME URL --team`.")
-        if not stop and (set(chosen) - set(known) or (not chosen and len(known) > 1)):
+        if set(chosen) - set(known) or (not chosen and len(known) > 1):
             raise BadInput(f"Say which team, with --with and one of: {', '.join(known)}.")
-        args = {"name": name, "teams": chosen if stop else chosen or known, "stop": stop}
-        return self._writer.run(share, args, dry_run=dry_run)
+        return chosen or known
 
     # Syncing
 
     def _sync_lock(self) -> AbstractContextManager[None]:
         busy = "Another sync is still running. Try again when it has finished."
-        return locks.held(os.path.join(self._context.state, "remotes", "sync.lock"), LOCK_SECONDS, busy)
+        return locks.held(state.MIRRORS.path(self._context, "sync.lock"), LOCK_SECONDS, busy)
 
     def sync(
         self,
@@ -163,11 +176,14 @@ class Remotes:
         if not self._context.enabled:
             raise BadInput("Plainbrain is off here, so nothing is synced. Run `brain on`, or unset BRAIN_OFF.")
         # Personal remotes first, so that a team gets the latest wording.
-        names = [name] if name else sorted(self._context.settings["remotes"], key=self._is_team)
+        names = sorted(self._context.settings["remotes"], key=self._is_team)
+        if name:
+            names = [name]
         if not names:
             raise NotFound("There is no remote to sync with. Add one with `brain remote add NAME URL`.")
         urls = {each: self._url(each) for each in names}
-        choices = Choices(frozenset(absolute(path, self._context.cwd) for path in allow), allow_deletions, bring_back)
+        allowed = frozenset(absolute(path, self._context.cwd) for path in allow)
+        choices = Choices(allow=allowed, allow_deletions=allow_deletions, bring_back=bring_back)
         self._check(choices)
         with self._sync_lock():
             if not dry_run:
@@ -190,15 +206,22 @@ class Remotes:
         report = Transfer(name, dry_run)
         try:
             self._run_rounds(report, url, progress, choices)
+        except RemoteError as error:
+            report.error = str(error)
         except BrainError as error:
-            report.error = str(error) if isinstance(error, RemoteError) else f"Remote '{name}': {error}"
+            report.error = f"Remote '{name}': {error}"
+        report = report.tidied()
         if not dry_run:
-            status = {**folders.read_json(self._status_path(name)), "version": 1, "error": report.error}
-            if not report.error:
-                status.update(last_sync=self._context.timestamp(), skipped=report.tidied().skipped)
-            with suppress(OSError):
-                folders.write_json(self._status_path(name), status)
-        return report.tidied()
+            self._save_status(report)
+        return report
+
+    def _save_status(self, report: Transfer) -> None:
+        path = self._status_path(report.remote)
+        status = {**folders.read_json(path), "version": 1, "error": report.error}
+        if not report.error:
+            status.update(last_sync=self._context.timestamp(), skipped=report.skipped)
+        with suppress(OSError):
+            folders.write_json(path, status)
 
     def _run_rounds(self, report: Transfer, url: str, progress: Progress | None, choices: Choices) -> None:
         from plainbrain.sync.backends import git
@@ -206,11 +229,12 @@ class Remotes:
         from plainbrain.sync.personal.syncing import PersonalSync
         from plainbrain.sync.team.syncing import TeamSync
 
-        name, team = report.remote, self._is_team(report.remote)
+        name = report.remote
         with open_remote(name, url) as remote:
-            known = mirror.Mirror.load(self._context, name, url, team)
-            connection = Connection(self._context, remote, known, report, progress)
-            sync = (TeamSync if team else PersonalSync)(self._writer, connection, choices)
+            mirror = Mirror.load(self._context, name, url, self._is_team(name))
+            connection = Connection(self._context, remote, mirror, report, progress)
+            kind = TeamSync if mirror.team else PersonalSync
+            sync = kind(self._writer, connection, choices)
             for _ in range(ROUNDS):
                 with suppress(Stale):
                     sync.run()
@@ -218,10 +242,12 @@ class Remotes:
             else:
                 raise RemoteError(name, "others keep writing to it first. Nothing is lost; sync again in a moment.")
             connection.save()
-        if (sync.purged or connection.heard_purge) and not report.dry_run:
+        if report.dry_run:
+            return
+        if sync.purged or connection.heard_purge:
             shutil.rmtree(git.cache_folder(url), ignore_errors=True)
-        if sync.purged and not report.dry_run:
-            report.warnings.append(PURGE_LIMITS.get(backend_for(url).module, PURGE_LIMITS[""]))
+        if sync.purged:
+            report.warnings.append(KEPT_BY_GIT if backend_for(url) is GIT else KEPT_BY_SERVER)
 
     def _clean_archive(self) -> None:
         """Turns that an earlier release stored are scrubbed again before any of them leaves."""
@@ -250,7 +276,7 @@ class Remotes:
         settings = self._context.settings
         if not (settings["auto_sync"] and settings["remotes"] and self._context.enabled):
             return []
-        known = {state.name: state for state in self.state()}
+        known = {remote.name: remote for remote in self.state()}
         reports = self.sync()
         for report in reports:
             before = known[report.remote]
@@ -269,9 +295,11 @@ class Remotes:
         from plainbrain.core.scrub import scrub
         from plainbrain.sync.search import recall
 
-        mode, wanted = self._context.search_mode(mode), Filter.of(filters)
-        if local := [name for name in ("repo", "project", "topic", "taxon", "links_to") if filters.get(name)]:
-            raise BadInput(f"A remote cannot filter by {local[0]}. Leave that out, or search the files here.")
+        mode = self._context.search_mode(mode)
+        wanted = Filter.of(filters)
+        for field in ("repo", "project", "topic", "taxon", "links_to"):
+            if filters.get(field):
+                raise BadInput(f"A remote cannot filter by {field}. Leave that out, or search the files here.")
         limits.check_length("query", query)
         query = scrub(query, identifiers=False).text
         with open_remote(name, self._url(name)) as remote:

@@ -1,16 +1,14 @@
 """What a caller chooses for a sync, and is told about a sync, an export or an import."""
 
-from __future__ import annotations
+# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from __future__ import annotations
 
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core.record import Record
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(Record):
     """What the user has decided for one sync."""
 
     allow: frozenset[str] = frozenset()  # paths to send although they seem to hold a secret
@@ -18,36 +16,34 @@ class Choices:
     bring_back: bool = False  # or put the synced version back here
 
 
-@dataclass
-class Transfer:
+class Transfer(Record, kw_only=False):
     """Files go by their keys, such as `brain/INDEX.md`."""
 
     remote: str  # its name, or the export file
     dry_run: bool = False
-    pulled: list[str] = field(default_factory=list)
-    pushed: list[str] = field(default_factory=list)
-    deleted: list[str] = field(default_factory=list)  # those of `pulled` and `pushed` that were deletions
-    conflicts: list[str] = field(default_factory=list)  # both versions were kept
-    skipped: dict[str, str] = field(default_factory=dict)  # what did not travel, and why
-    waiting: list[str] = field(default_factory=list)  # those of `skipped` that `allow_deletions` would send
-    proposals: list[str] = field(default_factory=list)  # the ids of what waits in the inbox
-    warnings: list[str] = field(default_factory=list)
-    changes: list[int] = field(default_factory=list)  # numbers in `history`
+    pulled: list[str] = []
+    pushed: list[str] = []
+    deleted: list[str] = []  # those of `pulled` and `pushed` that were deletions
+    conflicts: list[str] = []  # both versions were kept
+    skipped: dict[str, str] = {}  # what did not travel, and why
+    waiting: list[str] = []  # those of `skipped` that `allow_deletions` would send
+    proposals: list[str] = []  # the ids of what waits in the inbox
+    warnings: list[str] = []
+    changes: list[int] = []  # numbers in `history`
     diff: str = ""  # in a dry run, what would change here
     round_trips: int = 0  # calls made to the remote
     error: str = ""
 
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
     def add(self, receipt: Receipt) -> None:
         """Take note of a change to the files here."""
         self.proposals += receipt.proposals
-        self.changes += [receipt.change] if receipt.change else []
-        self.diff += receipt.diff if self.dry_run else ""
+        if receipt.change:
+            self.changes.append(receipt.change)
+        if self.dry_run:
+            self.diff += receipt.diff
 
     def tidied(self) -> Transfer:
-        """Without the repeats that a second round adds, and with every refused name fit to print."""
+        """Drop the repeats that a second round adds, and make every skipped name fit to print."""
         for names in (self.pulled, self.pushed, self.deleted, self.conflicts, self.proposals, self.warnings):
             names[:] = dict.fromkeys(names)
         self.waiting = sorted(set(self.waiting))

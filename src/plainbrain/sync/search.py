@@ -17,51 +17,64 @@ from plainbrain.text.words import content_words
 SPARE = 4  # files asked for, for each hit wanted, since some filters apply only here
 
 
-def _passes(memory: Memory, wanted: Filter) -> bool:
-    same = all(
-        getattr(wanted, name) in ("", getattr(memory, name))
-        for name in ("scope", "type", "form", "category", "priority", "status")
-    )
-    tagged = not wanted.tag or wanted.tag.lower() in map(str.lower, memory.tags)
-    return (
-        same and tagged and memory.modified >= wanted.since and bool(memory.active or wanted.inactive or wanted.status)
-    )
-
-
-def _memories(remote: str, item: Item, is_team: bool) -> list[Memory]:
-    if not is_team:
-        return [] if keys.fault_in(item.key, item.text) else keys.memories(item.key, item.text)
-    memory = team_notes.original(item)
-    area = f"projects/{memory.repo}" if memory and memory.repo else "brain"
-    return keys.memories(f"{area}/{memory.file}", team_notes.quoted(remote, item, memory)) if memory else []
-
-
 def recall(
     context: Context, remote: Remote, is_team: bool, text: str, limit: int, mode: str, all_repos: bool, wanted: Filter
 ) -> list[Hit]:
     if wanted.since:
         wanted = wanted.replace(since=given_day(wanted.since, context.today()))
-    query = Query(
-        text,
-        () if mode == "keyword" else vector_for(context, remote.url, text),
-        mode,
-        min(limit * SPARE, 300),
-        None if all_repos else ("", *context.repo_keys),
-        wanted.inactive or bool(wanted.status),
-    )
-    matches, words, hits = with_retries(partial(remote.search, query)), set(content_words(text)), []
+    query = Query(text, mode=mode, limit=min(limit * SPARE, 300), inactive=wanted.inactive or bool(wanted.status))
+    if mode != "keyword":
+        query.vector = vector_for(context, remote.url, text)
+    if not all_repos:
+        query.repos = ("", *context.repo_keys)
+    matches = with_retries(partial(remote.search, query))
     replaced = {id for match in matches for id in match.item.ancestors}
+    words = set(content_words(text))
+    hits = []
     for match in matches:
         item = match.item
-        found = [] if item.id in replaced else _memories(remote.name, item, is_team)
-        found = [memory.replace(modified=memory.modified or item.time) for memory in found]
-        ranked = [
-            (len(words.intersection(content_words(f"{m.description} {m.body}"))), m)
-            for m in found
-            if _passes(m, wanted)
-        ]
-        best = max((overlap for overlap, _ in ranked), default=0)
-        for memory in [memory for overlap, memory in ranked if overlap == best][: limit if best else 1]:
-            where = {"store": f"remote:{remote.name}", "file": item.key, "path": f"{remote.name}:{item.key}"}
-            hits.append(Hit(**{**vars(memory), **where}, score=match.score, signals={"remote": match.score}))
+        if item.id in replaced:
+            continue
+        found = [memory for memory in _memories(remote.name, item, is_team) if _passes(memory, wanted)]
+        for memory in _closest(found, words):
+            memory = memory.replace(store=f"remote:{remote.name}", file=item.key, path=f"{remote.name}:{item.key}")
+            hits.append(Hit(**vars(memory), score=match.score, signals={"remote": match.score}))
     return hits[:limit]
+
+
+def _memories(remote: str, item: Item, is_team: bool) -> list[Memory]:
+    """The memories in an item. One without a date has the item's."""
+    if is_team:
+        found = _quoted_note(remote, item)
+    elif keys.fault_in(item.key, item.text):
+        found = []
+    else:
+        found = keys.memories(item.key, item.text)
+    return [memory.replace(modified=memory.modified or item.time) for memory in found]
+
+
+def _quoted_note(remote: str, item: Item) -> list[Memory]:
+    memory = team_notes.original(item)
+    if not memory:
+        return []
+    return keys.memories(keys.note_key(memory.repo, memory.file), team_notes.quoted(remote, item, memory))
+
+
+def _passes(memory: Memory, wanted: Filter) -> bool:
+    for name in ("scope", "type", "form", "category", "priority", "status"):
+        if getattr(wanted, name) not in ("", getattr(memory, name)):
+            return False
+    if wanted.tag and wanted.tag.lower() not in map(str.lower, memory.tags):
+        return False
+    if memory.modified < wanted.since:
+        return False
+    return bool(memory.active or wanted.inactive or wanted.status)
+
+
+def _closest(memories: list[Memory], words: set[str]) -> list[Memory]:
+    """The memories that have the most of these words; or just the first, if none has any."""
+    counts = [len(words.intersection(content_words(f"{memory.description} {memory.body}"))) for memory in memories]
+    best = max(counts, default=0)
+    if not best:
+        return memories[:1]
+    return [memory for memory, count in zip(memories, counts, strict=True) if count == best]

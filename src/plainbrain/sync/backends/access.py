@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
+from plainbrain.core.record import Record
 from plainbrain.sync.contract import RemoteError, Unreachable
 
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 120
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Record, kw_only=False):
     host: str
     port: int
     secure: bool
@@ -23,39 +22,50 @@ class Address:
     @classmethod
     def parse(cls, remote: str, url: str, *, usage: str, depth: int = 0, options: tuple[str, ...] = ()) -> Address:
         """A scheme that ends in `+http` is plain HTTP; any other means TLS."""
+        malformed = RemoteError(remote, f"its URL should look like {usage}")
         try:
             parts = urlsplit(url)
-            secure = not parts.scheme.endswith("+http")
-            path, given = tuple(filter(None, parts.path.split("/"))), dict(parse_qsl(parts.query))
-            if parts.hostname and url.isascii() and " " not in url and len(path) <= depth and {*given} <= {*options}:
-                return cls(parts.hostname, parts.port or (443 if secure else 80), secure, path, given)
+            port = parts.port
+            given = dict(parse_qsl(parts.query))
         except ValueError:
-            pass
-        raise RemoteError(remote, f"its URL should look like {usage}")
+            raise malformed from None
+        path = tuple(part for part in parts.path.split("/") if part)
+        if not parts.hostname or not url.isascii() or " " in url or len(path) > depth or given.keys() - options:
+            raise malformed
+        secure = not parts.scheme.endswith("+http")
+        usual_port = 443 if secure else 80
+        return cls(parts.hostname, port or usual_port, secure, path, given)
 
     @property
     def origin(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"https://{host}:{self.port}".removesuffix(":443") if self.secure else f"http://{host}:{self.port}"
+        host = self.host
+        if ":" in host:  # IPv6
+            host = f"[{host}]"
+        if self.secure:
+            return f"https://{host}:{self.port}".removesuffix(":443")
+        return f"http://{host}:{self.port}"
 
     @property
     def is_private(self) -> bool:
-        """Whether a credential sent here is safe from others on the network."""
+        """True if a credential sent here is safe from others on the network."""
         return self.secure or self.host in ("localhost", "127.0.0.1", "::1")
 
-
-def credential(remote: str, variable: str) -> str:
-    value = os.environ.get(variable, "").strip()
-    # HTTP libraries would refuse it too, but quote it in their message.
-    if not (value.isascii() and value.isprintable()):
-        raise RemoteError(remote, f"${variable} holds a line break or other stray character. Set it again.")
-    return value
+    def credential(self, remote: str, variable: str) -> str:
+        """The credential in this environment variable; or nothing, if it is not safe to send it here."""
+        if not self.is_private:
+            return ""
+        value = os.environ.get(variable, "").strip()
+        # HTTP libraries would refuse it too, but quote it in their message.
+        if not (value.isascii() and value.isprintable()):
+            raise RemoteError(remote, f"${variable} holds a line break or other stray character. Set it again.")
+        return value
 
 
 def reason(error: object, variable: str = "") -> str:
     """A client's or server's complaint as one short line, without the credential in case it was echoed."""
     text = str(error)
-    if secret := os.environ.get(variable, "").strip():
+    secret = os.environ.get(variable, "").strip()
+    if secret:
         text = text.replace(secret, f"${variable}")
     line = text.strip().partition("\n")[0]
     return "".join(filter(str.isprintable, line))[:300].rstrip(".") or type(error).__name__

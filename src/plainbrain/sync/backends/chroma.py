@@ -12,7 +12,7 @@ from typing import Any
 
 from plainbrain.sync.backends import access, vector_store
 from plainbrain.sync.backends.hybrid_search import MAX_RESULTS, fitted, rarity, stemmed
-from plainbrain.sync.backends.vector_store import Fields, Record, VectorStoreRemote
+from plainbrain.sync.backends.vector_store import Fields, Part, VectorStoreRemote
 from plainbrain.sync.contract import Query, Remote, RemoteError
 
 # Importing the client reads `.env` in the working folder, and fails if some repo's is not to its liking.
@@ -38,8 +38,10 @@ class ChromaRemote(VectorStoreRemote):
         self._opened: Any = None
 
     def _open(self) -> Any:
-        key = access.credential(self.name, KEY) if self._address.is_private else ""
-        headers = {"X-Chroma-Token": key} if key else {}
+        key = self._address.credential(self.name, KEY)
+        headers = {}
+        if key:
+            headers["X-Chroma-Token"] = key
         # The client waits for ever while it connects, and hides why it failed. So ask first, with a time limit.
         identity = f"{self._address.origin}/api/v2/auth/identity"
         httpx.get(identity, headers=headers, timeout=access.CONNECT_SECONDS).raise_for_status()
@@ -100,7 +102,7 @@ class ChromaRemote(VectorStoreRemote):
             found = collection.get(ids=list(ids), include=["metadatas"])
         return dict(zip(found["ids"], found["metadatas"], strict=True))
 
-    def _put(self, records: Sequence[Record]) -> None:
+    def _put(self, records: Sequence[Part]) -> None:
         with self._collection() as collection:
             collection.upsert(
                 ids=[record.id for record in records],
@@ -140,11 +142,11 @@ class ChromaRemote(VectorStoreRemote):
             # A common phrase's matches were cut short, so read the likely items to see what they really hold.
             likely = sorted(rough, key=lambda head: -rough[head])[: max(count, vector_store.READ_RECORDS)]
             found = collection.get(ids=likely, include=["documents"])
-        ranked = sorted(
-            (-sum(weight for stem, weight in weights.items() if stem in words), len(words), head)
-            for head, words in zip(found["ids"], found["documents"], strict=True)
-        )
-        return vector_store.item_ids(head for *_, head in ranked[:count])
+        ranked = []
+        for head, words in zip(found["ids"], found["documents"], strict=True):
+            score = sum(weight for stem, weight in weights.items() if stem in words)
+            ranked.append((-score, len(words), head))
+        return vector_store.item_ids(head for _, _, head in sorted(ranked)[:count])
 
     def close(self) -> None:
         if self._client:

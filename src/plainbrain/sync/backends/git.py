@@ -17,10 +17,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from plainbrain.core import folders, locks
+from plainbrain.core import folders, git, locks
 from plainbrain.core.scrub import scrub
 from plainbrain.errors import Busy
 from plainbrain.sync.contract import SEALED, Changes, Item, Match, Query, Remote, RemoteError, Stale, Unreachable, seal
@@ -30,6 +29,7 @@ from plainbrain.text.words import content_words
 BRANCH = "refs/heads/main"
 RECORDS = ".plainbrain"
 SIGN = ".plainbrain-remote"
+STARTER_FILES = r"(?i)(readme|licen[sc]e|\.git)[^/]*"  # what a git host puts in a new repository
 SECONDS = 300
 PUSHES = 5
 # Set inside a git hook, where they would point us at the user's repo.
@@ -59,11 +59,89 @@ def _record_path(key: str) -> str:
 
 
 def _quoted(path: str) -> bytes:
+    """The path for `git fast-import`, with every byte escaped."""
     return b'"' + b"".join(b"\\%03o" % byte for byte in path.encode()) + b'"'
 
 
 def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
+
+
+def _put(path: str, text: str) -> bytes:
+    return b"M 100644 inline %s\n" % _quoted(path) + _data(text.encode())
+
+
+def _delete(path: str) -> bytes:
+    return b"D %s\n" % _quoted(path)
+
+
+def _decoded(content: bytes | None) -> str | None:
+    """None for a file that is missing, or is not UTF-8."""
+    if content is None:
+        return None
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def _items_in(remote: str, files: dict[str, bytes]) -> dict[str, Item]:
+    """The items that these files stand for, by sealed key. People can add and edit files by hand."""
+    records = [content for path, content in files.items() if path.startswith(f"{RECORDS}/")]
+    paths = {seal(path): path for path in files}
+    unrecorded = dict(files)
+    items = {}
+    for content in records:
+        record = content.decode("utf-8", "replace")
+        item = Item.from_payload(remote, record)
+        key = paths.get(item.key, item.key)  # a purged name can be used again by hand
+        text = _decoded(unrecorded.pop(key, None))
+        item = item.replace(key=key, text=text)
+        about = json.loads(record)
+        if text and about.get("searched"):
+            item = item.replace(search_text=text)
+        recorded_id = str(about.get("id"))
+        if item.id == recorded_id:
+            items[seal(key)] = item
+        elif text is not None:
+            items[seal(key)] = _edited_by_hand(item, text, recorded_id)
+    for path, content in unrecorded.items():
+        text = _decoded(content)
+        if path.endswith(".md") and not path.startswith(".") and text is not None:
+            items[seal(path)] = Item(path, text, search_text=text)
+    return items
+
+
+def _edited_by_hand(item: Item, text: str, recorded_id: str) -> Item:
+    """The revision for a file that was changed in a clone, or on the host's web page."""
+    # A file put back from a backup is that earlier revision, which replaces nothing.
+    earlier = item.ancestor_with(text)
+    if earlier:
+        return item.replace(ancestors=earlier.ancestors, erased=earlier.erased, active=True)
+    return item.replace(ancestors=(recorded_id, *item.ancestors), active=True)
+
+
+def _is_searched(item: Item, query: Query) -> bool:
+    if not item.search_text or not (item.active or query.inactive):
+        return False
+    return query.repos is None or item.repo in query.repos
+
+
+def _ranked(items: list[Item], text: str) -> list[Match]:
+    """The items that have any of the text's words, the best first by BM25."""
+    counts = [Counter(content_words(item.text or "")) for item in items]
+    rarity = {}
+    for word in set(content_words(text)):
+        holding = sum(word in count for count in counts)
+        rarity[word] = math.log(1 + len(items) / (1 + holding))
+    mean_length = sum(count.total() for count in counts) / max(len(counts), 1) or 1
+    matches = []
+    for item, count in zip(items, counts, strict=True):
+        damping = 0.3 + 0.9 * count.total() / mean_length
+        score = sum(weight * count[word] / (count[word] + damping) for word, weight in rarity.items())
+        if score:
+            matches.append(Match(item, score))
+    return sorted(matches, key=lambda match: -match.score)
 
 
 class GitRemote(Remote):
@@ -83,9 +161,9 @@ class GitRemote(Remote):
         env.update(LC_ALL="C", GIT_DEFAULT_HASH=self._new_hash, GIT_DEFAULT_REF_FORMAT="files")
         if not (sys.stderr and sys.stderr.isatty()):
             env["GIT_TERMINAL_PROMPT"] = "0"
-        command = ["git", "-c", "gc.autoDetach=false", "--git-dir", self._folder, *args]
+        command = ["-c", "gc.autoDetach=false", "--git-dir", self._folder, *args]
         try:
-            return subprocess.run(command, input=stdin, env=env, capture_output=True, timeout=SECONDS)
+            return git.run(command, env, SECONDS, stdin)
         except FileNotFoundError:
             raise RemoteError(self.name, "the `git` program is not on the PATH. Install it.") from None
         except subprocess.TimeoutExpired:
@@ -93,14 +171,16 @@ class GitRemote(Remote):
 
     def _failure(self, done: subprocess.CompletedProcess[bytes]) -> RemoteError:
         said = re.sub(r"://[^\s@]*@", "://", done.stderr.decode("utf-8", "replace"))
-        said = scrub(" ".join(said.split("\n\n")[0].split()), identifiers=False).text[:300].rstrip(".")
+        first_paragraph = " ".join(said.split("\n\n")[0].split())
+        said = scrub(first_paragraph, identifiers=False).text[:300].rstrip(".")
         if re.search(PASSING, said, re.I):
             return Unreachable(self.name, f"cannot be reached ({said}). Check the network, then sync again.")
         advice = f"Check that the repository exists and that you may push to its main branch: git ls-remote {self.url}"
         return RemoteError(self.name, f"git failed ({said}). {advice}")
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:
-        if (done := self._run(*args, stdin=stdin)).returncode:
+        done = self._run(*args, stdin=stdin)
+        if done.returncode:
             raise self._failure(done)
         return done.stdout
 
@@ -132,11 +212,20 @@ class GitRemote(Remote):
     def _hash(self) -> str:
         return self._run("config", "--local", "extensions.objectformat").stdout.decode().strip() or "sha1"
 
-    def _update(self) -> str:
+    def _remote_head(self) -> str:
+        """The commit at the tip of the remote's main branch; or nothing, if it is empty."""
         listed = self._git("ls-remote", "--heads", "--", self.url).decode("utf-8", "replace").splitlines()
-        head = next((line.split()[0] for line in listed if line.split()[1:] == [BRANCH]), "")
-        if listed and not head:  # most likely somebody's code, which must not gain a branch of private notes
+        for line in listed:
+            commit, _, branch = line.partition("\t")
+            if branch == BRANCH:
+                return commit
+        if listed:  # most likely somebody's code, which must not gain a branch of private notes
             raise RemoteError(self.name, "it has branches, but none called main. Use an empty repository.")
+        return ""
+
+    def _update(self) -> str:
+        """Fetch the remote's head if we lack it. Returns that commit."""
+        head = self._remote_head()
         if head and head not in self._git("for-each-ref", "--format=%(objectname)").decode().split():
             hash = HASHES.get(len(head), "sha1")
             if hash != self._hash():
@@ -144,62 +233,42 @@ class GitRemote(Remote):
             self._git("fetch", "--quiet", "--no-tags", "--depth=1", "--", self.url, f"+{BRANCH}:refs/incoming")
             head = self._git("rev-parse", "refs/incoming").decode().strip()
         if head != self._head:
-            self._head, self._items = head, None
+            self._head = head
+            self._items = None
         return head
 
     def _blobs(self, ids: Sequence[bytes]) -> Iterator[bytes]:
-        stream, at = self._git("cat-file", "--batch", stdin=b"".join(id + b"\n" for id in ids)), 0
+        """Git answers each id with a line that ends in a size, then that many bytes, then a line break."""
+        if not ids:
+            return
+        stream = self._git("cat-file", "--batch", stdin=b"".join(id + b"\n" for id in ids))
+        at = 0
         for _ in ids:
             start = stream.index(b"\n", at) + 1
-            at = start + int(stream[at:start].split()[2]) + 1
-            yield stream[start : at - 1]
+            size = int(stream[at:start].split()[2])
+            yield stream[start : start + size]
+            at = start + size + 1
+
+    def _files(self) -> dict[str, bytes]:
+        """The content of each plain file that lies in a folder at the head, by path."""
+        if not self._head:
+            return {}
+        blobs = {}
+        for entry in self._git("ls-tree", "-r", "-z", self._head).split(b"\0"):
+            about, _, path = entry.partition(b"\t")
+            if about.startswith(b"100"):  # the mode of a plain file, and not of a link or a submodule
+                blobs[path.decode("utf-8", "replace")] = about.split()[2]
+        if SIGN not in blobs and not all(re.fullmatch(STARTER_FILES, path) for path in blobs):
+            raise RemoteError(self.name, "its main branch holds other files. Use an empty repository.")
+        paths = [path for path in blobs if "/" in path]
+        return dict(zip(paths, self._blobs([blobs[path] for path in paths]), strict=True))
 
     def _load(self) -> dict[str, Item]:
         if self._head is None:
             self._update()
-        if self._items is not None:
-            return self._items
-        listing = self._git("ls-tree", "-r", "-z", self._head) if self._head else b""
-        entries = [entry.split(b"\t", 1) for entry in listing.split(b"\0") if entry]
-        blobs = {path.decode("utf-8", "replace"): about.split()[2] for about, path in entries if about[:3] == b"100"}
-        if SIGN not in blobs and not all(re.fullmatch(r"(?i)(readme|licen[sc]e|\.git)[^/]*", path) for path in blobs):
-            raise RemoteError(self.name, "its main branch holds other files. Use an empty repository.")
-        blobs = {path: id for path, id in blobs.items() if "/" in path}
-        files = dict(zip(blobs, self._blobs(list(blobs.values())) if blobs else (), strict=True))
-        items: dict[str, Item] = {}
-        paths = {seal(path): path for path in files}
-        for path in [path for path in files if path.startswith(f"{RECORDS}/")]:
-            record = files.pop(path).decode("utf-8", "replace")
-            known = Item.from_payload(self.name, record)
-            known = replace(known, key=paths.get(known.key, known.key))  # a purged name can be used again by hand
-            text = self._text(files.pop(known.key, None))
-            about = json.loads(record)
-            item, id = (
-                replace(known, text=text, search_text=text if text and about.get("searched") else ""),
-                str(about.get("id")),
-            )
-            if item.id == id:
-                items[seal(item.key)] = item
-            elif text is not None:  # edited by hand, in a clone or on the host's web page
-                # A file put back from a backup is that earlier revision, which replaces nothing.
-                earlier = item.ancestor_with(text)
-                if earlier:
-                    item = replace(item, ancestors=earlier.ancestors, erased=earlier.erased)
-                else:
-                    item = replace(item, ancestors=(id, *item.ancestors))
-                items[seal(item.key)] = replace(item, active=True)
-        for path, content in files.items():
-            if path.endswith(".md") and path[0] != "." and (text := self._text(content)) is not None:
-                items[seal(path)] = Item(path, text, search_text=text)
-        self._items = items
-        return items
-
-    @staticmethod
-    def _text(content: bytes | None) -> str | None:
-        try:
-            return None if content is None else content.decode()
-        except UnicodeDecodeError:
-            return None
+        if self._items is None:
+            self._items = _items_in(self.name, self._files())
+        return self._items
 
     def changes(self, cursor: str) -> Changes:
         with self._locked():
@@ -221,70 +290,68 @@ class GitRemote(Remote):
             if "/" not in item.key or any(part[:1] in ("", ".") for part in item.key.split("/")):
                 raise RemoteError(self.name, f"git cannot hold a file at {item.key!r}.")
         new = {seal(item.key): item for item in items}
+        gone = set(remove)
         with self._locked():
             for attempt in range(PUSHES):
-                held, gone = self._load(), set(remove)
-                if any(key in held and held[key].id not in (item.id, *gone) for key, item in new.items()):
-                    if attempt:
-                        break
-                    self._update()  # what we last saw may be what is out of date
-                    continue
-                after = {key: item for key, item in held.items() if item.id not in gone} | new
-                commit = self._commit(items, {i.key for i in held.values()} - {i.key for i in after.values()})
-                done = self._run("push", "--quiet", "--", self.url, f"{commit}:{BRANCH}")
-                if not done.returncode:
-                    self._head, self._items = commit, after
+                held = self._load()
+                others = {held[key].id for key, item in new.items() if key in held and held[key].id != item.id}
+                is_stale = bool(others - gone)
+                if is_stale and attempt:
+                    break
+                if not is_stale and self._push(items, held, gone):
                     return
-                said = done.stderr.decode("utf-8", "replace")
-                if re.search(OTHER_HASH, said):  # an empty repository has no id to tell its hash by
-                    (other,) = set(HASHES.values()) - {self._hash()}
-                    self._start_afresh(other)
-                elif not re.search(OVERTAKEN, said):
-                    raise self._failure(done)
-                self._update()
+                self._update()  # what we last saw may be what is out of date
         raise Stale(self.name, "someone else wrote to it first. Sync again.")
 
+    def _push(self, items: Sequence[Item], held: dict[str, Item], gone: set[str]) -> bool:
+        """Commit the change and push it. False if it is worth trying again."""
+        after = {key: item for key, item in held.items() if item.id not in gone}
+        after.update({seal(item.key): item for item in items})
+        dropped = {item.key for item in held.values()} - {item.key for item in after.values()}
+        commit = self._commit(items, dropped)
+        done = self._run("push", "--quiet", "--", self.url, f"{commit}:{BRANCH}")
+        if not done.returncode:
+            self._head = commit
+            self._items = after
+            return True
+        said = done.stderr.decode("utf-8", "replace")
+        if re.search(OTHER_HASH, said):  # an empty repository has no id to tell its hash by
+            (other,) = set(HASHES.values()) - {self._hash()}
+            self._start_afresh(other)
+        elif not re.search(OVERTAKEN, said):
+            raise self._failure(done)
+        return False
+
     def _commit(self, items: Sequence[Item], dropped: set[str]) -> str:
-        author = re.sub(r"[<>\x00-\x1f]", "", items[0].author if items else "") or "Plainbrain"
-        count = len({*map(seal, dropped), *(seal(item.key) for item in items)})
+        author = ""
+        if items:
+            author = re.sub(r"[<>\x00-\x1f]", "", items[0].author)
+        changed = {seal(key) for key in dropped} | {seal(item.key) for item in items}
         stream = [
-            f"reset refs/outgoing\ncommit refs/outgoing\ncommitter {author} <> {int(time.time())} +0000\n".encode(),
-            _data(f"Sync {plural(count, 'file')}\n".encode()),
-            f"from {self._head}\n".encode() if self._head else b"",
-            f"M 100644 inline {SIGN}\n".encode() + _data(b"This repository is written by `brain sync`.\n"),
+            b"reset refs/outgoing\ncommit refs/outgoing\n",
+            f"committer {author or 'Plainbrain'} <> {int(time.time())} +0000\n".encode(),
+            _data(f"Sync {plural(len(changed), 'file')}\n".encode()),
         ]
-        stream += [b"D %s\nD %s\n" % (_quoted(key), _quoted(_record_path(key))) for key in sorted(dropped)]
+        if self._head:
+            stream.append(f"from {self._head}\n".encode())
+        stream.append(_put(SIGN, "This repository is written by `brain sync`.\n"))
+        for key in sorted(dropped):
+            stream += [_delete(key), _delete(_record_path(key))]
         for item in items:
-            about = {"id": item.id, "searched": bool(item.search_text)}
-            record = json.dumps({**json.loads(replace(item, text=None).payload()), **about})
-            stream.append(b"M 100644 inline %s\n" % _quoted(_record_path(item.key)) + _data(record.encode()))
+            record = json.loads(item.replace(text=None).payload())
+            record.update(id=item.id, searched=bool(item.search_text))
+            stream.append(_put(_record_path(item.key), json.dumps(record)))
             if item.text is None:
-                stream.append(b"D %s\n" % _quoted(item.key))
+                stream.append(_delete(item.key))
             else:
-                stream.append(b"M 100644 inline %s\n" % _quoted(item.key) + _data(item.text.encode()))
-        self._git("fast-import", "--quiet", "--force", "--done", stdin=b"".join([*stream, b"\ndone\n"]))
+                stream.append(_put(item.key, item.text))
+        stream.append(b"\ndone\n")
+        self._git("fast-import", "--quiet", "--force", "--done", stdin=b"".join(stream))
         return self._git("rev-parse", "refs/outgoing").decode().strip()
 
     def search(self, query: Query) -> list[Match]:
-        """By keyword, here, since a git host offers no search."""
+        """Search by keyword on this machine, since a git host offers no search."""
         with self._locked():
             self._update()
-            items = [
-                item
-                for item in self._load().values()
-                if item.search_text
-                and (item.active or query.inactive)
-                and (query.repos is None or item.repo in query.repos)
-            ]
-        wanted = set(content_words(query.text))
-        counts = [Counter(content_words(item.text or "")) for item in items]
-        rarity = {word: math.log(1 + len(items) / (1 + sum(word in count for count in counts))) for word in wanted}
-        mean = sum(count.total() for count in counts) / max(len(counts), 1) or 1
-        matches = [
-            Match(
-                item,
-                sum(rarity[word] * count[word] / (count[word] + 0.3 + 0.9 * count.total() / mean) for word in wanted),
-            )
-            for item, count in zip(items, counts, strict=True)
-        ]
-        return sorted((match for match in matches if match.score), key=lambda match: -match.score)[: query.limit]
+            items = [item for item in self._load().values() if _is_searched(item, query)]
+        return _ranked(items, query.text)[: query.limit]

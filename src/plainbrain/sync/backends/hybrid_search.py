@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from typing import TypeVar
 
 from plainbrain.search import terms
 from plainbrain.sync.contract import Item, Match, Query, Remote
@@ -16,6 +17,8 @@ WIDTH = 384  # of the default encoder, and so of every index that needs a fixed 
 MAX_PHRASES = 24
 MAX_RESULTS = 300  # the most that Chroma Cloud returns
 FUSION_OFFSET = 10
+
+T = TypeVar("T")
 
 
 class HybridRemote(Remote):
@@ -34,24 +37,36 @@ class HybridRemote(Remote):
     def search(self, query: Query) -> list[Match]:
         if query.limit < 1 or query.repos == ():
             return []
-        # Merging two rankings takes a look past the end of each.
-        count = min(max(2 * query.limit, 20) if query.mode == "hybrid" else query.limit, MAX_RESULTS)
-        near = self._by_meaning(query, count) if query.vector and query.mode != "keyword" else []
-        phrases = _phrases(query.text)
-        worded = self._by_words(phrases, query, count) if phrases and not (near and query.mode == "semantic") else []
         scores: defaultdict[str, float] = defaultdict(float)
-        for ranking in (worded, near):
+        for ranking in self._rankings(query):
             for rank, found in enumerate(ranking):
                 scores[found] += FUSION_OFFSET / (FUSION_OFFSET + rank)
         best = sorted(scores, key=lambda found: -scores[found])[: query.limit]
         items = {item.id: item for item in self.fetch(best)}
         return [Match(items[found], scores[found]) for found in best if found in items]
 
+    def _rankings(self, query: Query) -> list[list[str]]:
+        """The ids by words and by meaning. A search by meaning that finds nothing falls back on words."""
+        count = query.limit
+        if query.mode == "hybrid":  # merging two rankings takes a look past the end of each
+            count = max(2 * query.limit, 20)
+        count = min(count, MAX_RESULTS)
+        near = []
+        if query.vector and query.mode != "keyword":
+            near = self._by_meaning(query, count)
+        phrases = _phrases(query.text)
+        if not phrases or (near and query.mode == "semantic"):
+            return [near]
+        return [self._by_words(phrases, query, count), near]
+
 
 def _phrases(text: str) -> list[str]:
-    found = [spelling for term in terms.parse(text) if term.kind != "letter" for spelling in term.spellings]
+    found: list[str] = []
+    for term in terms.parse(text):
+        if term.kind != "letter":
+            found += [spelling for spelling in term.spellings if spelling]
     # Long words tend to be the rare ones.
-    return sorted(filter(None, dict.fromkeys(found)), key=len, reverse=True)[:MAX_PHRASES]
+    return sorted(dict.fromkeys(found), key=len, reverse=True)[:MAX_PHRASES]
 
 
 def rarity(holding: int, total: int) -> float:
@@ -60,12 +75,21 @@ def rarity(holding: int, total: int) -> float:
 
 
 def searched_vector(item: Item) -> tuple[float, ...]:
-    return item.vector if item.search_text else ()
+    """An item without search text is not found by meaning either."""
+    if not item.search_text:
+        return ()
+    return item.vector
+
+
+def in_groups(values: list[T], size: int) -> list[list[T]]:
+    return [values[start : start + size] for start in range(0, len(values), size)]
 
 
 def fitted(vector: Sequence[float]) -> list[float]:
     """The vector at `WIDTH`. Padding keeps angles exactly; folding a wider one onto itself keeps them roughly."""
-    return list(vector) if len(vector) == WIDTH else [float(sum(vector[start::WIDTH])) for start in range(WIDTH)]
+    if len(vector) == WIDTH:
+        return list(vector)
+    return [float(sum(vector[start::WIDTH])) for start in range(WIDTH)]
 
 
 def stemmed(texts: Sequence[str]) -> list[str]:

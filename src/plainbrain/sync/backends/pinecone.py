@@ -12,7 +12,7 @@ from pinecone.errors import exceptions as errors
 
 from plainbrain.sync.backends import access, vector_store
 from plainbrain.sync.backends.hybrid_search import WIDTH, fitted
-from plainbrain.sync.backends.vector_store import Fields, Record, VectorStoreRemote
+from plainbrain.sync.backends.vector_store import Fields, Part, VectorStoreRemote
 from plainbrain.sync.contract import Query, Remote, RemoteError, Unreachable
 
 KEY = "PINECONE_API_KEY"
@@ -33,17 +33,24 @@ class PineconeRemote(VectorStoreRemote):
         if not address.is_private:
             raise RemoteError(name, "pinecone+http:// would send your key unencrypted, so it is only for localhost.")
         # The service has one address, so its URL starts with the index; a local stand-in's starts with the host.
-        names = (address.host, *address.path) if address.secure else address.path
+        if address.secure:
+            self._host = None
+            names = (address.host, *address.path)
+        else:
+            self._host = address.origin
+            names = address.path
         if not 1 <= len(names) <= 2 or not re.fullmatch(r"[a-z0-9-]{1,45}", names[0]):
             raise RemoteError(name, f"its URL should look like {USAGE}")
-        self._host = None if address.secure else address.origin
-        self._title, self._namespace = (*names, "plainbrain")[:2]
+        self._address = address
+        self._title = names[0]
+        self._namespace = names[1] if len(names) == 2 else "plainbrain"
         self._deployment = {"deployment_type": "managed", "cloud": "aws", "region": "us-east-1", **address.options}
         self._client: pinecone.Pinecone | None = None
         self._index: Any = None
 
     def _open(self) -> Any:
-        if not (key := access.credential(self.name, KEY)):
+        key = self._address.credential(self.name, KEY)
+        if not key:
             raise RemoteError(self.name, f"it needs an API key. Set ${KEY}.")
         self.close()
         client = self._client = pinecone.Pinecone(api_key=key, host=self._host, timeout=access.ANSWER_SECONDS)
@@ -92,12 +99,13 @@ class PineconeRemote(VectorStoreRemote):
             return {record: document.to_dict() for record, document in found.documents.items()}
         return {}
 
-    def _put(self, records: Sequence[Record]) -> None:
-        batch = [
-            {"_id": record.id, "vector": record.vector, **record.fields}
-            | ({"words": record.words} if record.words else {})
-            for record in records
-        ]
+    def _put(self, records: Sequence[Part]) -> None:
+        batch = []
+        for record in records:
+            document = {"_id": record.id, "vector": record.vector, **record.fields}
+            if record.words:
+                document["words"] = record.words
+            batch.append(document)
         with self._documents(reading=False) as documents:
             documents.upsert(namespace=self._namespace, documents=batch)
 
@@ -119,9 +127,8 @@ class PineconeRemote(VectorStoreRemote):
 
     def _by_words(self, phrases: list[str], query: Query, count: int) -> list[str]:
         words = list(dict.fromkeys(" ".join(phrases).split()))[:QUERY_WORDS]
-        return self._search(
-            {"type": "text", "fields": ["words"], "query": " ".join(words)}, vector_store.scope(query), count
-        )
+        clause = {"type": "text", "fields": ["words"], "query": " ".join(words)}
+        return self._search(clause, vector_store.scope(query), count)
 
     def close(self) -> None:
         for opened in filter(None, (self._index, self._client)):

@@ -8,9 +8,8 @@ from __future__ import annotations
 import logging
 import os
 import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, combinations
+from itertools import combinations
 
 import psycopg
 from psycopg import errors
@@ -94,14 +93,17 @@ class PostgresRemote(SqlRemote):
     def __init__(self, name: str, url: str) -> None:
         super().__init__(name, url)
         address, _, query = url.partition("://")[2].partition("?")
-        options = list(filter(None, query.split("&")))
-        schemas = [option for option in options if option.startswith("schema=")]
-        self._schema = schemas[-1].removeprefix("schema=") if schemas else "plainbrain"
+        self._schema = "plainbrain"
+        others = []
+        for option in query.split("&"):
+            if option.startswith("schema="):
+                self._schema = option.removeprefix("schema=")
+            elif option:
+                others.append(option)
         if not re.fullmatch(r"(?!public$|pg_)[a-z_][a-z0-9_]{0,62}", self._schema):
             raise RemoteError(name, "its `schema` must be of lower-case letters, digits and _, and not `public`.")
         try:
-            others = "&".join(option for option in options if option not in schemas)
-            self._options = conninfo_to_dict(f"postgresql://{address}?{others}")
+            self._options = conninfo_to_dict(f"postgresql://{address}?{'&'.join(others)}")
         except psycopg.Error:
             raise RemoteError(name, "its URL should look like postgres://USER@HOST:5432/DATABASE") from None
         self._connection: psycopg.Connection[tuple[object, ...]] | None = None
@@ -126,25 +128,27 @@ class PostgresRemote(SqlRemote):
             fix = "Check the URL and the server. On Supabase, resume a paused project, and use the pooler without IPv6."
             raise Unreachable(self.name, f"PostgreSQL did not answer ({why}). {fix}") from None
 
+    def _opening(self, write: bool) -> list[Statement]:
+        """A reader must see one moment. A writer must see what was committed while it waited for its turn."""
+        settings = (_SETTINGS, (self._schema,))
+        if not write:
+            return [("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", ()), settings]
+        turn = ("SELECT pg_advisory_xact_lock(hashtext('plainbrain'), hashtext(?))", (self._schema,))
+        return [("BEGIN ISOLATION LEVEL READ COMMITTED", ()), settings, turn]
+
     def _transaction(self, statements: Sequence[Statement], *, write: bool = False) -> list[Rows]:
         connection = self._connection = self._connection or self._open()
-        # A writer must see what was committed while it waited for its turn; a reader must see one moment.
-        opening: list[Statement] = [
-            (f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if write else 'REPEATABLE READ READ ONLY'}", ()),
-            (_SETTINGS, (self._schema,)),
-        ]
-        if write:
-            opening.append(("SELECT pg_advisory_xact_lock(hashtext('plainbrain'), hashtext(?))", (self._schema,)))
+        opening = self._opening(write)
         try:
             # One simple query, bound by the client: one round trip, without pipeline mode, on which PgBouncer at times
             # drops the connection.
-            cursor, whole = psycopg.ClientCursor(connection), (*opening, *statements, ("COMMIT", ()))
-            cursor.execute(
-                ";\n".join(cursor.mogrify(text.replace("?", "%s"), values) for text, values in whole).encode()
-            )
-            results: list[Rows] = [list(cursor.fetchall()) if cursor.description else []]
+            cursor = psycopg.ClientCursor(connection)
+            whole = [*opening, *statements, ("COMMIT", ())]
+            bound = [cursor.mogrify(text.replace("?", "%s"), values) for text, values in whole]
+            cursor.execute(";\n".join(bound).encode())
+            results = [_rows(cursor)]
             while cursor.nextset():
-                results.append(list(cursor.fetchall()) if cursor.description else [])
+                results.append(_rows(cursor))
             return results[len(opening) : -1]
         except BaseException as error:
             self.close()  # which rolls back, whatever state the connection is in
@@ -174,14 +178,17 @@ class PostgresRemote(SqlRemote):
         if owned is False:
             fix = "Have an administrator run `GRANT owner_role TO your_role`, or add ?schema=ANOTHER to the URL."
             raise RemoteError(self.name, f"the schema {self._schema} belongs to another role. {fix}")
-        return self._recorded_version() if migrated else 0
+        if not migrated:
+            return 0
+        return self._recorded_version()
 
     def _before_migrating(self) -> list[Statement]:
         _, owned, installed, available, has_extensions, closed = self._survey()
         if closed:
             fix = f"Have an administrator run: GRANT USAGE ON SCHEMA {closed} TO your_role"
             raise RemoteError(self.name, f"your role may not use pgvector. {fix}")
-        if tuple(map(int, re.findall(r"\d+", str(installed or available)))) < PGVECTOR:
+        numbers = re.findall(r"\d+", str(installed or available))
+        if tuple(map(int, numbers)) < PGVECTOR:
             fix = "Install it on the server, and run `ALTER EXTENSION vector UPDATE` if an older one is enabled."
             raise RemoteError(self.name, f"it needs pgvector {'.'.join(map(str, PGVECTOR))} or later. {fix}")
         steps = []
@@ -235,17 +242,34 @@ class PostgresRemote(SqlRemote):
             self._connection = None
 
 
+def _rows(cursor: psycopg.Cursor[tuple[object, ...]]) -> Rows:
+    if not cursor.description:  # the statement was no query
+        return []
+    return list(cursor.fetchall())
+
+
 def _selective(held: dict[str, int], total: int) -> list[str]:
     """Two queries that each match few rows: any of the rarest terms, and any pair of the next rarest."""
     rare = _affordable(held)
     others = list(held)[len(rare) :]
-    pairs = {f"{a} & {b}": held[a] * held[b] / max(total, 1) for a, b in combinations(others[:PAIRED_TERMS], 2)}
-    return list(filter(None, [" | ".join(rare), " | ".join(_affordable(pairs)) or " & ".join(others)]))
+    pairs = {}
+    for one, other in combinations(others[:PAIRED_TERMS], 2):
+        pairs[f"{one} & {other}"] = held[one] * held[other] / max(total, 1)
+    any_rare = " | ".join(rare)
+    any_pair = " | ".join(_affordable(pairs)) or " & ".join(others)
+    return [query for query in (any_rare, any_pair) if query]
 
 
 def _affordable(sizes: Mapping[str, float]) -> list[str]:
-    ordered = sorted(sizes, key=sizes.__getitem__)
-    return ordered[: bisect_right(list(accumulate(sizes[each] for each in ordered)), CANDIDATES)]
+    """The terms that match the fewest rows, as many as match at most `CANDIDATES` together."""
+    chosen = []
+    rows = 0.0
+    for term in sorted(sizes, key=lambda term: sizes[term]):
+        rows += sizes[term]
+        if rows > CANDIDATES:
+            break
+        chosen.append(term)
+    return chosen
 
 
 def connect(name: str, url: str) -> Remote:

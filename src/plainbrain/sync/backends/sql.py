@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from plainbrain.sync.backends.access import too_new
-from plainbrain.sync.backends.hybrid_search import HybridRemote, searched_vector
+from plainbrain.sync.backends.hybrid_search import HybridRemote, in_groups, searched_vector
 from plainbrain.sync.contract import Changes, Item, Query, RemoteError, Stale, seal
 
 Statement = tuple[str, Sequence[Any]]
@@ -53,10 +53,13 @@ class SqlRemote(HybridRemote):
 
     def _version(self) -> int:
         ((found,),) = self._transaction([("SELECT count(*) FROM sqlite_master WHERE name = 'brain_schema'", ())])[0]
-        return self._recorded_version() if found else 0
+        if not found:
+            return 0
+        return self._recorded_version()
 
     def _recorded_version(self) -> int:
-        return int(self._transaction([("SELECT coalesce(max(version), 0) FROM brain_schema", ())])[0][0][0])
+        ((version,),) = self._transaction([("SELECT coalesce(max(version), 0) FROM brain_schema", ())])[0]
+        return int(version)
 
     def _before_migrating(self) -> list[Statement]:
         return []
@@ -70,8 +73,9 @@ class SqlRemote(HybridRemote):
                 ("CREATE TABLE IF NOT EXISTS brain_schema (version INTEGER PRIMARY KEY)", ()),
                 ("INSERT INTO brain_schema VALUES (?)", (number,)),
             ]
+            changes: list[Statement] = [(step, ()) for step in steps]
             with suppress(Stale):  # another machine has just taken this step
-                self._transaction([*self._before_migrating(), *claim, *((step, ()) for step in steps)], write=True)
+                self._transaction(self._before_migrating() + claim + changes, write=True)
 
     def _run(self, statements: Sequence[Statement], *, write: bool = False) -> list[Rows]:
         if not self._migrated:
@@ -84,7 +88,9 @@ class SqlRemote(HybridRemote):
 
     def changes(self, cursor: str) -> Changes:
         number, _, token = cursor.partition("-")
-        known = (int(number) if number.isdecimal() and len(number) < 18 else 0, token)
+        if not number.isdecimal() or len(number) >= 18:  # not one of ours
+            number = "0"
+        known = (int(number), token)
         since = f"SELECT coalesce(max(number), 0) FROM brain_commits WHERE number = ? AND token = ? AND {_INTACT}"
         ((start,),), last, ids = self._run(
             [
@@ -93,14 +99,18 @@ class SqlRemote(HybridRemote):
                 (f"SELECT id FROM brain_items WHERE written > ({since})", known),
             ]
         )
-        return Changes([row[0] for row in ids], f"{last[0][0]}-{last[0][1]}" if last else "", complete=not start)
+        new_cursor = ""
+        if last:
+            ((last_number, last_token),) = last
+            new_cursor = f"{last_number}-{last_token}"
+        return Changes([row[0] for row in ids], new_cursor, complete=not start)
 
     def fetch(self, ids: Sequence[str]) -> list[Item]:
-        return [
-            Item.from_payload(self.name, payload)
-            for statement in _for_ids("SELECT payload FROM brain_items", ids)
-            for (payload,) in self._run([statement])[0]
-        ]
+        items = []
+        for statement in _for_ids("SELECT payload FROM brain_items", ids):
+            (rows,) = self._run([statement])
+            items += [Item.from_payload(self.name, payload) for (payload,) in rows]
+        return items
 
     def write(self, items: Sequence[Item], remove: Sequence[str] = ()) -> None:
         if not items and not remove:
@@ -111,7 +121,8 @@ class SqlRemote(HybridRemote):
             *_for_ids("DELETE FROM brain_items", [*remove, *(item.id for item in items)]),
         ]
         removed = set(remove)
-        if kept := [item for item in items if item.id not in removed]:
+        kept = [item for item in items if item.id not in removed]
+        if kept:
             statements.append(self._insertion(kept))
         commit = f"INSERT INTO brain_commits VALUES ({_LAST} + 1, ?, (SELECT count(*) FROM brain_items))"
         self._run([*statements, (commit, (secrets.token_hex(8),))], write=True)
@@ -143,6 +154,13 @@ class SqlRemote(HybridRemote):
         return RemoteError(self.name, f"the database refused ({why}). Check that you may write to it and it has room.")
 
 
+def begin(write: bool) -> Statement:
+    """What opens a transaction in SQLite's dialect. A writer takes the lock at once."""
+    if write:
+        return "BEGIN IMMEDIATE", ()
+    return "BEGIN", ()
+
+
 def scope(query: Query) -> Statement:
     """The condition on the rows that a query may return."""
     condition = "active >= 0" if query.inactive else "active = 1"
@@ -156,6 +174,5 @@ def _marks(values: Sequence[object]) -> str:
 
 
 def _for_ids(start: str, ids: Sequence[str]) -> list[Statement]:
-    ids = list(dict.fromkeys(ids))
-    groups = [ids[at : at + IDS_PER_STATEMENT] for at in range(0, len(ids), IDS_PER_STATEMENT)]
+    groups = in_groups(list(dict.fromkeys(ids)), IDS_PER_STATEMENT)
     return [(f"{start} WHERE id IN ({_marks(group)})", group) for group in groups]

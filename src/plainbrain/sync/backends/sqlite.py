@@ -9,6 +9,7 @@ from importlib.util import find_spec
 # Python's own sqlite3 is often built unable to load extensions.
 import apsw
 
+from plainbrain.core.paths import absolute
 from plainbrain.sync.backends import sql
 from plainbrain.sync.backends.access import reason
 from plainbrain.sync.backends.sql import Rows, SqlRemote, Statement
@@ -38,8 +39,11 @@ class SqliteRemote(SqlRemote):
     def __init__(self, name: str, url: str) -> None:
         super().__init__(name, url)
         path = url.partition("://")[2]
-        self._path = os.path.expanduser(path[1:] if path.startswith("/~") else path)
-        if not os.path.isabs(self._path):
+        if path.startswith("/~"):
+            path = path[1:]
+        self._path = absolute(path)
+        is_from_home = self._path != os.path.abspath(path)
+        if not os.path.isabs(path) and not is_from_home:
             raise RemoteError(name, "its URL needs a full path: sqlite:///full/path/memory.db or sqlite://~/memory.db")
         # Found, not imported: the package would import NumPy for nothing.
         package = find_spec("sqlite_vec")
@@ -67,7 +71,7 @@ class SqliteRemote(SqlRemote):
     def _transaction(self, statements: Sequence[Statement], *, write: bool = False) -> list[Rows]:
         try:
             connection = self._connection = self._connection or self._open()
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            connection.execute(*sql.begin(write))
             try:
                 results: list[Rows] = [list(connection.execute(text, values)) for text, values in statements]
                 connection.execute("COMMIT")

@@ -32,7 +32,8 @@ class TursoRemote(SqlRemote):
     def _post(self, body: dict[str, Any]) -> Any:
         url = f"{self._address.origin}/v2/pipeline"
         request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
-        if self._address.is_private and (token := access.credential(self.name, TOKEN)):
+        token = self._address.credential(self.name, TOKEN)
+        if token:
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         try:
             with self._opener.open(request, timeout=access.ANSWER_SECONDS) as response:
@@ -45,14 +46,7 @@ class TursoRemote(SqlRemote):
 
     def _transaction(self, statements: Sequence[Statement], *, write: bool = False) -> list[Rows]:
         # The service ends a transaction after 5 seconds, so none may span requests.
-        every = [("BEGIN IMMEDIATE" if write else "BEGIN", ()), *statements, ("COMMIT", ())]
-        steps: list[dict[str, Any]] = [
-            {"stmt": {"sql": text, "args": [_encoded(value) for value in values], "want_rows": True}}
-            | ({"condition": {"type": "ok", "step": number - 1}} if number else {})
-            for number, (text, values) in enumerate(every)
-        ]
-        uncommitted = {"type": "not", "cond": {"type": "ok", "step": len(steps) - 1}}
-        steps.append({"stmt": {"sql": "ROLLBACK"}, "condition": uncommitted})
+        steps = _steps([sql.begin(write), *statements, ("COMMIT", ())])
         try:
             answer = self._post({"requests": [{"type": "batch", "batch": {"steps": steps}}]})
             self._release(answer)
@@ -60,12 +54,10 @@ class TursoRemote(SqlRemote):
             if result["type"] == "error":
                 raise self._failure(result["error"]["message"])
             batch = result["response"]["result"]
-            if error := next(filter(None, batch["step_errors"]), None):
-                raise self._failure(error["message"])
-            return [
-                [[_decoded(value) for value in row] for row in step["rows"]]
-                for step in batch["step_results"][1 : len(statements) + 1]
-            ]
+            for error in batch["step_errors"]:
+                if error:
+                    raise self._failure(error["message"])
+            return [_rows(step) for step in batch["step_results"][1 : len(statements) + 1]]
         except (ValueError, LookupError, TypeError, AttributeError):
             raise RemoteError(self.name, "the server does not speak Turso's protocol. Check the URL.") from None
 
@@ -87,7 +79,8 @@ class TursoRemote(SqlRemote):
         return stemmed(super()._words(texts))
 
     def _by_words(self, phrases: list[str], query: Query, count: int) -> list[str]:
-        if not (stems := list(filter(None, stemmed(phrases)))):
+        stems = [stem for stem in stemmed(phrases) if stem]
+        if not stems:
             return []
         where, values = sql.scope(query)
         counts = f"SELECT count(*){', sum(instr(words, ?) > 0)' * len(stems)} FROM brain_items WHERE {where}"
@@ -101,16 +94,36 @@ class TursoRemote(SqlRemote):
         return [found for found, score in self._run([(text, [*weights, *values])])[0] if score]
 
 
+def _steps(statements: list[Statement]) -> list[dict[str, Any]]:
+    """Each statement runs only if the one before it did. Unless the last did, all are rolled back."""
+    steps: list[dict[str, Any]] = []
+    for text, values in statements:
+        step: dict[str, Any] = {"stmt": {"sql": text, "args": [_encoded(value) for value in values], "want_rows": True}}
+        if steps:
+            step["condition"] = {"type": "ok", "step": len(steps) - 1}
+        steps.append(step)
+    uncommitted = {"type": "not", "cond": {"type": "ok", "step": len(steps) - 1}}
+    return [*steps, {"stmt": {"sql": "ROLLBACK"}, "condition": uncommitted}]
+
+
+def _rows(step: dict[str, Any]) -> Rows:
+    return [[_decoded(value) for value in row] for row in step["rows"]]
+
+
 def _encoded(value: object) -> dict[str, str]:
     if isinstance(value, bytes):
         return {"type": "blob", "base64": base64.b64encode(value).decode().rstrip("=")}
     if value is None:
         return {"type": "null"}
-    return {"type": "integer" if isinstance(value, int) else "text", "value": str(value)}
+    if isinstance(value, int):
+        return {"type": "integer", "value": str(value)}
+    return {"type": "text", "value": str(value)}
 
 
 def _decoded(value: dict[str, Any]) -> object:
-    return int(value["value"]) if value["type"] == "integer" else value.get("value")
+    if value["type"] == "integer":
+        return int(value["value"])
+    return value.get("value")
 
 
 def connect(name: str, url: str) -> Remote:

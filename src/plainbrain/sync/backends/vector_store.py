@@ -10,12 +10,13 @@ import hashlib
 import json
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
+from plainbrain.core.record import Record
 from plainbrain.sync.backends.access import too_new
-from plainbrain.sync.backends.hybrid_search import WIDTH, HybridRemote, fitted, searched_vector
-from plainbrain.sync.contract import MAX_TEXT_BYTES, Changes, Item, Query, RemoteError
+from plainbrain.sync.backends.hybrid_search import WIDTH, HybridRemote, fitted, in_groups, searched_vector
+from plainbrain.sync.contract import DAMAGED, MAX_TEXT_BYTES, Changes, Item, Query, RemoteError
 
 VERSION = 1
 HEAD = "item-"
@@ -32,11 +33,11 @@ MAX_PARTS = 7 * MAX_TEXT_BYTES // PART_CHARS  # escaping makes at most six chara
 READ_FIELDS = ["item", "parts", "origin", "repo", "active", *(f"text{number}" for number in range(VALUES))]
 
 Fields = dict[str, Any]
-T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Record:
+class Part(Record, kw_only=False):
+    """One of the records that hold an item."""
+
     id: str
     vector: list[float]
     words: str
@@ -53,7 +54,7 @@ class VectorStoreRemote(HybridRemote):
         """The fields of those records that can be seen yet."""
 
     @abstractmethod
-    def _put(self, records: Sequence[Record]) -> None: ...
+    def _put(self, records: Sequence[Part]) -> None: ...
 
     @abstractmethod
     def _delete(self, items: Sequence[str]) -> None:
@@ -72,17 +73,23 @@ class VectorStoreRemote(HybridRemote):
     def fetch(self, ids: Sequence[str]) -> list[Item]:
         items = []
         try:
-            for group in _groups(list(dict.fromkeys(ids)), READ_RECORDS):
-                heads = self._get([HEAD + item for item in group]).values()
-                rests = [_part_ids(head["item"], min(int(head["parts"]), MAX_PARTS))[1:] for head in heads]
-                parts: dict[str, Fields] = {}
-                for wanted in _groups([part for rest in rests for part in rest], READ_RECORDS):
-                    parts |= self._get(wanted)
-                for head, rest in zip(heads, rests, strict=True):
-                    if all(part in parts for part in rest):
-                        items.append(self._joined([head, *(parts[part] for part in rest)]))
+            for group in in_groups(list(dict.fromkeys(ids)), READ_RECORDS):
+                items += self._fetch_group(group)
         except (KeyError, TypeError, ValueError):
-            raise RemoteError(self.name, "it holds a damaged record. Empty it and sync again to refill it.") from None
+            raise RemoteError(self.name, DAMAGED) from None
+        return items
+
+    def _fetch_group(self, ids: list[str]) -> list[Item]:
+        heads = self._get([HEAD + id for id in ids]).values()
+        wanted = [id for head in heads for id in _further_part_ids(head)]
+        parts: dict[str, Fields] = {}
+        for group in in_groups(wanted, READ_RECORDS):
+            parts |= self._get(group)
+        items = []
+        for head in heads:
+            further = _further_part_ids(head)
+            if all(id in parts for id in further):
+                items.append(self._joined([head] + [parts[id] for id in further]))
         return items
 
     def _joined(self, parts: Sequence[Fields]) -> Item:
@@ -90,33 +97,31 @@ class VectorStoreRemote(HybridRemote):
         head = parts[0]
         author, time = map(str, json.loads(head["origin"]))
         item = Item.from_payload(self.name, payload)
-        return replace(item, author=author, time=time, repo=str(head["repo"]), active=bool(head["active"]))
+        return item.replace(author=author, time=time, repo=str(head["repo"]), active=bool(head["active"]))
 
     def write(self, items: Sequence[Item], remove: Sequence[str] = ()) -> None:
         words = self._words([item.search_text for item in items])
-        batch: list[Record] = []
-        size = 0
-        for record in (record for item, text in zip(items, words, strict=True) for record in _split(item, text)):
-            record_size = len(json.dumps(vars(record)))
-            if len(batch) == WRITE_RECORDS or size + record_size > WRITE_BYTES:
-                self._put(batch)
-                batch, size = [], 0
-            batch.append(record)
-            size += record_size
-        if batch:
+        parts = chain.from_iterable(map(_split, items, words))
+        for batch in _batches(parts):
             self._put(batch)
-        for group in _groups(list(dict.fromkeys(remove)), READ_RECORDS):
+        for group in in_groups(list(dict.fromkeys(remove)), READ_RECORDS):
             self._delete(group)
 
 
 def scope(query: Query, *, by_meaning: bool = False) -> Fields:
     """The filter for a query, in the syntax that both stores take."""
-    conditions: list[Fields] = [{"width": {"$eq": len(query.vector)}} if by_meaning else {"part": {"$eq": 0}}]
+    conditions: list[Fields] = []
+    if by_meaning:
+        conditions.append({"width": {"$eq": len(query.vector)}})
+    else:
+        conditions.append({"part": {"$eq": 0}})
     if not query.inactive:
         conditions.append({"active": {"$eq": True}})
     if query.repos is not None:
         conditions.append({"repo": {"$in": list(query.repos)}})
-    return {"$and": conditions} if conditions[1:] else conditions[0]
+    if len(conditions) == 1:
+        return conditions[0]
+    return {"$and": conditions}
 
 
 def item_ids(heads: Iterable[str]) -> list[str]:
@@ -127,19 +132,44 @@ def _part_ids(item: str, count: int) -> list[str]:
     return [HEAD + item, *(f"part-{item}-{number}" for number in range(1, count))]
 
 
-def _split(item: Item, words: str) -> Iterator[Record]:
-    parts = _pieces(replace(item, author="", time="", repo="", active=True).payload(), PART_CHARS)
-    for number, record in reversed(list(enumerate(_part_ids(item.id, len(parts))))):
-        fields: Fields = {f"text{at}": value for at, value in enumerate(_pieces(parts[number], VALUE_CHARS))}
-        fields |= {"item": item.id, "part": number}
-        if number:
-            yield Record(record, _filler(record), "", fields)
-            continue
-        vector = searched_vector(item)
-        fields |= {"parts": len(parts), "width": len(vector), "repo": item.repo, "active": item.active}
-        fields["origin"] = json.dumps([item.author, item.time])
-        clipped = words.encode()[:WORDS_BYTES].decode(errors="ignore")
-        yield Record(record, fitted(vector) if vector else _filler(record), clipped, fields)
+def _further_part_ids(head: Fields) -> list[str]:
+    count = min(int(head["parts"]), MAX_PARTS)
+    return _part_ids(head["item"], count)[1:]
+
+
+def _split(item: Item, words: str) -> list[Part]:
+    """The item's records, with its head last."""
+    payload = item.replace(author="", time="", repo="", active=True).payload()
+    texts = _pieces(payload, PART_CHARS)
+    parts = []
+    for number, id in enumerate(_part_ids(item.id, len(texts))):
+        fields: Fields = {f"text{at}": value for at, value in enumerate(_pieces(texts[number], VALUE_CHARS))}
+        fields.update(item=item.id, part=number)
+        parts.append(Part(id, _filler(id), "", fields))
+    head = parts[0]
+    vector = searched_vector(item)
+    if vector:
+        head.vector = fitted(vector)
+    head.words = words.encode()[:WORDS_BYTES].decode(errors="ignore")
+    head.fields.update(parts=len(parts), width=len(vector), repo=item.repo, active=item.active)
+    head.fields["origin"] = json.dumps([item.author, item.time])
+    return parts[::-1]
+
+
+def _batches(parts: Iterable[Part]) -> Iterator[list[Part]]:
+    """The records in order, as many at a time as one request may hold."""
+    batch: list[Part] = []
+    batch_bytes = 0
+    for part in parts:
+        part_bytes = len(json.dumps(part.as_dict()))
+        if len(batch) == WRITE_RECORDS or batch_bytes + part_bytes > WRITE_BYTES:
+            yield batch
+            batch = []
+            batch_bytes = 0
+        batch.append(part)
+        batch_bytes += part_bytes
+    if batch:
+        yield batch
 
 
 def _filler(record: str) -> list[float]:
@@ -149,7 +179,3 @@ def _filler(record: str) -> list[float]:
 
 def _pieces(text: str, size: int) -> list[str]:
     return [text[at : at + size] for at in range(0, len(text), size)]
-
-
-def _groups(values: list[T], size: int) -> list[list[T]]:
-    return [values[at : at + size] for at in range(0, len(values), size)]

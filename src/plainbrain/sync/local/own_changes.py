@@ -8,7 +8,10 @@ from functools import cache, cached_property
 
 from plainbrain.changes.journal import Change, Journal
 from plainbrain.changes.plan import Edit
-from plainbrain.sync.merging.arrivals import IMPORT, PULL
+
+# How the summary of a pull or an import begins.
+PULL = "Sync from "
+IMPORT = "Import "
 
 CHANGES = 5_000  # how far back the journal is read
 VERSIONS = 30  # how many of a file's earlier texts are read from it
@@ -19,7 +22,7 @@ def latest_change(journal: Journal) -> int:
 
 
 def undoes_a_pull(change: Change) -> bool:
-    """Or an import. Either brought in text that was written elsewhere."""
+    """True if it undoes a pull or an import. Either brought in text that was written elsewhere."""
     return change.summary.startswith((f"Undo: {PULL}", f"Undo: {IMPORT}"))
 
 
@@ -27,7 +30,8 @@ class OwnChanges:
     """`since` is the number of the latest change at the last sync. Paths have their links resolved."""
 
     def __init__(self, journal: Journal, since: int) -> None:
-        self._journal, self._since = journal, since
+        self._journal = journal
+        self._since = since
         self._edits = cache(self._read_edits)
 
     def _read_edits(self, id: int) -> dict[str, Edit]:
@@ -42,29 +46,31 @@ class OwnChanges:
         return found
 
     def _changes(self, paths: Collection[str]) -> list[tuple[Change, str]]:
-        listed = [(change, path) for path in paths for change in self._by_path.get(path, ())]
+        """Each change to one of these paths, with that path, oldest first."""
+        listed = []
+        for path in paths:
+            listed += [(change, path) for change in self._by_path.get(path, ())]
         return sorted(listed, key=lambda pair: pair[0].id)
 
     def _with_edits(self, changes: list[tuple[Change, str]]) -> list[tuple[Change, Edit]]:
-        """Those whose images the journal still has."""
-        found = [(change, self._edits(change.id).get(path)) for change, path in changes]
-        return [(change, edit) for change, edit in found if edit]
+        """A change whose texts the journal has dropped is left out."""
+        found = []
+        for change, path in changes:
+            edit = self._edits(change.id).get(path)
+            if edit:
+                found.append((change, edit))
+        return found
 
     def recent(self, paths: Collection[str]) -> list[tuple[Change, Edit]]:
         """The edits to these files since the last sync, oldest first."""
-        edits = self._with_edits([(change, path) for change, path in self._changes(paths) if change.id > self._since])
+        changes = [(change, path) for change, path in self._changes(paths) if change.id > self._since]
         # A file that moves between two of these paths is deleted and made in one change. The deletion comes first.
-        return sorted(edits, key=lambda pair: (pair[0].id, pair[1].after is not None))
+        return sorted(self._with_edits(changes), key=lambda pair: (pair[0].id, pair[1].after is not None))
 
     def replaced_texts(self, paths: Collection[str], remote: str) -> set[str]:
         """What these files held before each of the latest edits, up to the last pull from this remote."""
-        synced = [
-            (change, path)
-            for change, path in self._changes(paths)
-            if change.id <= self._since or change.summary == PULL + remote
-        ]
+        synced = []
+        for change, path in self._changes(paths):
+            if change.id <= self._since or change.summary == PULL + remote:
+                synced.append((change, path))
         return {edit.before for _, edit in self._with_edits(synced[-VERSIONS:]) if edit.before}
-
-    def removed(self, paths: Collection[str]) -> bool:
-        """Whether a command or a pull has deleted or emptied one of these files since the last sync."""
-        return any(not edit.after for _, edit in self.recent(paths))

@@ -11,23 +11,22 @@ import re
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import accumulate
 
+from plainbrain.core.record import Record
 from plainbrain.core.scrub import private
 from plainbrain.formats import mem_jsonl
 from plainbrain.formats.document import Document
 
-OPEN, CLOSE = "<private>", "</private>"
+OPEN = "<private>"
+CLOSE = "</private>"
 BLANK = OPEN + CLOSE
 JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 JSON_CHARACTER = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|(?-i:\\u)....|\\.|.")
 DEEPEST = 20  # spans left open within one another
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Record, kw_only=False):
     text: str  # as the file has it, tags included
     # Where its blank stands in the travelling text.
     line_number: int  # counted from 0
@@ -81,7 +80,7 @@ def _ranges_in_json(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _ranges_in_line(line: str, text: str, at: int) -> list[tuple[int, int]]:
-    """Counted from the line's start, which is `at` in the text."""
+    """The spans that begin in a line, counted from the line's start, which is `at` in the text."""
     if _is_record(line):
         return list(_ranges_in_record(line))
     # Tags typed around whole records hide them. A span that a torn line leaves open ends with that line.
@@ -114,7 +113,7 @@ def hidden(key: str, text: str) -> str:
 
 
 def hidden_file(key: str, text: str | None) -> str | None:
-    """The same, where there may be no file."""
+    """Like `hidden`, but None stands for a file that is not there."""
     return text and hidden(key, text)
 
 
@@ -131,10 +130,11 @@ def spans_of(key: str, text: str) -> list[Span]:
     shown = _replaced(text, ranges, [BLANK] * len(ranges))
     lines = Document(shown).lines
     breaks = [found.end() for found in re.finditer(r"\r\n|\n|\r", shown)]
-    shrinkage = accumulate((end - start - len(BLANK) for start, end in ranges), initial=0)
+    shrunk = 0  # how much shorter the travelling text is, up to this span
     spans: list[Span] = []
-    for (start, end), shrunk in zip(ranges, shrinkage, strict=False):
+    for start, end in ranges:
         number = bisect_right(breaks, start - shrunk)
+        shrunk += end - start - len(BLANK)
         nth = 0
         if spans and spans[-1].line_number == number:
             nth = spans[-1].nth + 1
@@ -145,7 +145,10 @@ def spans_of(key: str, text: str) -> list[Span]:
 
 
 def _first_text(lines: Sequence[str], numbers: range) -> str:
-    return next((lines[number] for number in numbers if lines[number].strip()), "")
+    for number in numbers:
+        if lines[number].strip():
+            return lines[number]
+    return ""
 
 
 def _is_open(span: str) -> bool:
@@ -211,7 +214,8 @@ def _placed(spans: Sequence[Span], free: dict[int, Span]) -> tuple[dict[int, Spa
 def _append(key: str, document: Document, span: Span) -> None:
     """Keep a span whose place is gone, together with the line that gave it its sense."""
     pieces = span.line.split(BLANK)
-    before, after = BLANK.join(pieces[: span.nth + 1]), BLANK.join(pieces[span.nth + 1 :])
+    before = BLANK.join(pieces[: span.nth + 1])
+    after = BLANK.join(pieces[span.nth + 1 :])
     text = before + _closed(span.text) + after
     if span.line.strip() != BLANK:
         text = _closed(OPEN + text)
@@ -238,7 +242,8 @@ def restored(key: str, shown: str, *versions: Sequence[Span]) -> str | None:
                 texts[number] = span.text
         homeless += [span for span in left if span.text not in seen]
         seen.update(span.text for span in spans)
-    document, expected = Document(_filled(key, shown, texts)), Document(shown)
+    document = Document(_filled(key, shown, texts))
+    expected = Document(shown)
     for span in homeless:
         _append(key, document, span)
         _append(key, expected, Span(BLANK, 0, BLANK, 0, "", ""))

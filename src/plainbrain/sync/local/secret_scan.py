@@ -14,14 +14,16 @@ def _decoded(line: str) -> str:
         record = json.loads(line.lstrip("\ufeff"), strict=False)
     except (ValueError, RecursionError):
         return line
-    return "\n".join(map(str, record.values())) if isinstance(record, dict) else line
+    if not isinstance(record, dict):
+        return line
+    return "\n".join(map(str, record.values()))
 
 
 def secrets_in(key: str, text: str) -> list[str]:
     """What kinds of secret the file holds, never their values."""
     if key.endswith(".jsonl"):
         text = "\n".join(map(_decoded, text.split("\n")))
-    # The scrubber drops a private span unread, but a personal remote would get it.
+    # The scrubber drops a private span unread, but an export holds it.
     ours = scrub(re.sub(r"(?i)<(?=/?private)", " ", text), identifiers=False).rotate
     return list(ours) or sorted({name for _, _, name in scanner.find(masked(text))})
 

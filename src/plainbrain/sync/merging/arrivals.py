@@ -1,15 +1,17 @@
 """Writing what a pull or an import brings into this machine's files, as one change that can be undone."""
 
+# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
+
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 from plainbrain.changes import readable
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
+from plainbrain.core.record import Record
 from plainbrain.episodes.archive import Archive
 from plainbrain.episodes.episodes import Episodes
 from plainbrain.errors import BadInput
@@ -23,12 +25,10 @@ from plainbrain.sync.merging.files import Outcome
 from plainbrain.sync.report import Transfer
 from plainbrain.upkeep.conflict_copies import COPY, copy_name
 
-# How the summaries of such changes begin.
-PULL, IMPORT = "Sync from ", "Import "
 
+class Arrival(Record, kw_only=False):
+    """Another version of a file, which is to be merged into the one here."""
 
-@dataclass(frozen=True)
-class Arrival:
     key: str
     path: str
     merge: Callable[[str | None], Outcome]  # from the file's text, as it is once the lock is held
@@ -46,29 +46,29 @@ def _renamed(text: str, copy: str) -> str:
 def _keep_copy(plan: Plan, arrival: Arrival, version: str) -> dict[str, str]:
     """Put the other version of a note beside it. Returns the copy's text by its key, unless it was there already."""
     # The name travels, so no private span goes into its hash.
-    shown = private_text.hidden(arrival.key, version)
-    key, path = copy_name(arrival.key, shown), copy_name(arrival.path, shown)
+    seed = private_text.hidden(arrival.key, version)
+    path = copy_name(arrival.path, seed)
     if plan.exists(path):
-        if shown == version or plan.open(path).text == _renamed(version, path):
+        if seed == version or plan.open(path).text == _renamed(version, path):
             return {}
         # The copy that is here lacks this version's private text.
         seed = os.urandom(8).hex()
-        key, path = copy_name(arrival.key, seed), copy_name(arrival.path, seed)
+        path = copy_name(arrival.path, seed)
     text = _renamed(version, path)
     plan.put(path, text)
     plan.proposals.append(conflicts.copy_request(path))
-    return {key: text}
+    return {copy_name(arrival.key, seed): text}
 
 
-@dataclass
-class Applied:
-    texts: dict[str, str | None] = field(default_factory=dict)  # what each changed file holds afterwards, by key
-    conflicts: set[str] = field(default_factory=set)
-    refused: dict[str, str] = field(default_factory=dict)  # the files that were left as they are, and why
+class Applied(Record):
+    texts: dict[str, str | None] = {}  # what each changed file holds afterwards, by key
+    conflicts: set[str] = set()
+    refused: dict[str, str] = {}  # the files that were left as they are, and why
 
 
 def _plan_arrival(plan: Plan, arrival: Arrival, done: Applied) -> None:
-    key, path = arrival.key, arrival.path
+    key = arrival.key
+    path = arrival.path
     before = None
     if plan.exists(path):
         before = plan.open(path).text
@@ -124,21 +124,32 @@ def apply(writer: Writer, arrivals: Sequence[Arrival], summary: str, report: Tra
 
 def _apply_episodes(writer: Writer, arrivals: Sequence[Arrival], dry_run: bool) -> dict[str, str | None]:
     """The archive keeps no journal, so that a purged turn is gone."""
-    archive, texts, lost = Archive(writer.context), {}, False
+    archive = Archive(writer.context)
+    texts = {}
+    lost_turns = False
     with archive.lock():
         for arrival in arrivals:
-            file = arrival.key.removeprefix("episodes/")
-            before = sources.read_text(arrival.path) if os.path.exists(arrival.path) else None
-            if (after := arrival.merge(before).text) == before:
+            before = None
+            if os.path.exists(arrival.path):
+                before = sources.read_text(arrival.path)
+            after = arrival.merge(before).text
+            if after == before:
                 continue
             texts[arrival.key] = after
-            turns = keys.turns(arrival.key, after)
             if not dry_run:
-                if gone := archive.read(file)[1].keys() - turns.keys():
-                    archive.mark_purged(gone)
-                    lost = True
-                purged = archive.purged(list(turns))
-                archive.write(file, {key: turn for key, turn in turns.items() if key not in purged})
-    if lost:
+                lost_turns |= _write_turns(archive, arrival.key, after)
+    if lost_turns:
         Episodes(writer.context).erase_from_index()
     return texts
+
+
+def _write_turns(archive: Archive, key: str, text: str | None) -> bool:
+    """Make the file hold the text's turns, except those purged here. True if that removes a turn."""
+    file = key.removeprefix("episodes/")
+    turns = keys.turns(key, text)
+    gone = archive.read(file)[1].keys() - turns.keys()
+    if gone:
+        archive.mark_purged(gone)
+    purged = archive.purged(list(turns))
+    archive.write(file, {turn_key: turn for turn_key, turn in turns.items() if turn_key not in purged})
+    return bool(gone)

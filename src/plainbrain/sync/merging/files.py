@@ -1,11 +1,13 @@
 """Three-way merging of whole files. Two versions of a note are both kept; other files are merged by the line."""
 
+# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
+
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from typing import Literal
 
+from plainbrain.core.record import Record
 from plainbrain.formats import frontmatter
 from plainbrain.formats.document import Document
 from plainbrain.sync import keys
@@ -20,20 +22,19 @@ RECORDED = re.compile(r"\*\*Why:\*\* Recorded \d{4}-\d\d-\d\d\.")  # in a note t
 Keeper = Literal["ours", "theirs", "either"]
 
 
-@dataclass
-class Outcome:
+class Outcome(Record, kw_only=False):
     """What a file becomes. It starts as this machine's text, and `take` merges another version into it."""
 
     text: str | None  # None: there is no such file
-    losers: list[str] = field(default_factory=list)  # whole versions, to be kept beside the file
-    rivals: list[str] = field(default_factory=list)  # ids of their wording of lines that both sides reworded
+    losers: list[str] = []  # whole versions, to be kept beside the file
+    rivals: list[str] = []  # ids of their wording of lines that both sides reworded
 
     def take(self, key: str, base: str | None, theirs: str | None, keeper: Keeper = "ours") -> Outcome:
         """The versions are merged without their private spans, which are then put back."""
         ours = self.text
-        ours_shown, base_shown, theirs_shown = (private_text.hidden_file(key, text) for text in (ours, base, theirs))
+        ours_shown = private_text.hidden_file(key, ours)
         merged = Outcome(ours_shown)
-        merged._merge(key, base_shown, theirs_shown, keeper)
+        merged._merge(key, private_text.hidden_file(key, base), private_text.hidden_file(key, theirs), keeper)
         self.rivals += merged.rivals
         if merged.losers:
             assert ours is not None and theirs is not None
@@ -97,6 +98,8 @@ def _ranked(key: str, ours: str, theirs: str, keeper: Keeper) -> list[str]:
 def _substance(text: str) -> list[str]:
     """A note's lines, less those that differ when two machines save the same fact."""
     lines = Document(text).lines
-    stamps = [entry for key, entry in frontmatter.parse(lines).fields.items() if key in STAMPS]
-    kept = (line for n, line in enumerate(lines) if not any(stamp.start <= n < stamp.end for stamp in stamps))
-    return [line for line in kept if not RECORDED.fullmatch(line)]
+    stamp_lines: set[int] = set()
+    for name, entry in frontmatter.parse(lines).fields.items():
+        if name in STAMPS:
+            stamp_lines.update(range(entry.start, entry.end))
+    return [line for number, line in enumerate(lines) if number not in stamp_lines and not RECORDED.fullmatch(line)]

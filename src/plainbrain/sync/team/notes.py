@@ -6,11 +6,10 @@ Every header of a copy is of our making, so a teammate cannot choose its path, t
 from __future__ import annotations
 
 import json
-import os
 import posixpath
 import re
 
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
 from plainbrain.core.scrub.thorough import scrub_thoroughly
@@ -24,7 +23,6 @@ from plainbrain.text.phrasing import one_line, shorten
 from plainbrain.text.quoting import defuse
 from plainbrain.upkeep.conflict_copies import COPY
 
-SHAREABLE = ("note", "record")
 EVERY_TEAM = "true"  # in a note's `shared` field, in place of the names of teams
 SHARED_CHARS = 100_000
 
@@ -34,13 +32,10 @@ def shared_with(memory: Memory) -> list[str]:
 
 
 def why_not_shareable(memory: Memory) -> str:
-    if memory.form not in SHAREABLE:
+    if not memory.traits.is_note:
         return "only a note can be shared, and this is a line of a larger file"
-    if (
-        memory.type == "user"
-        or memory.fields.get("kind") == "personal"
-        or memory.file.lower() in ("identity.md", "prime.md")
-    ):
+    is_about_user = memory.type == "user" or memory.fields.get("kind") == "personal"
+    if is_about_user or memory.file.lower() in ("identity.md", "prime.md"):
         return "it is a personal note, and those never go to a team"
     if COPY.search(memory.file):
         return "it is the second version from a conflict; settle that in `brain inbox`, or rename the file"
@@ -50,7 +45,7 @@ def why_not_shareable(memory: Memory) -> str:
 
 
 def published(memory: Memory) -> str:
-    """Written afresh from what was read, so that no private span, session id or other field goes along."""
+    """The text that a team gets. It is written afresh, so that no private span, session id or other field goes."""
     header: dict[str, Value] = {"type": memory.type, "category": memory.category, "tags": list(memory.tags)}
     description = scrub_thoroughly(memory.description).text
     body = scrub_thoroughly(memory.body).text
@@ -71,7 +66,7 @@ def is_approved(memory: Memory, team: str, text: str) -> bool:
 
 
 def plain(text: str) -> str:
-    """Fit for a file's name, in any script."""
+    """The text made fit for a file's name, in any script. Keys on remotes are made with it."""
     return re.sub(r"[\W_]+", "-", text.lower())[:40].strip("-")
 
 
@@ -82,20 +77,21 @@ def copy_ending(key: str) -> str:
 
 def copy_path(context: Context, remote: str, key: str) -> str:
     name = plain(key.rpartition("/")[2][: -len(".md")]) + copy_ending(key)
-    return os.path.join(context.state, "team", keys.repo_of(own_key(key)) or "global", remote, name)
+    return state.TEAM_NOTES.path(context, keys.repo_of(own_key(key)) or "global", remote, name)
 
 
 def original(item: Item) -> Memory | None:
     """The note that a teammate's item holds, scrubbed; or nothing, if it is anything else."""
     key = own_key(item.key)
-    if not item.key.startswith(SHARED) or not key.startswith(("brain/", "projects/")) or keys.fault_in(key, item.text):
+    if not item.key.startswith(SHARED) or not key.startswith(keys.NOTE_AREAS) or keys.fault_in(key, item.text):
         return None
     found = keys.memories(key, item.text)
-    return (
-        found[0]
-        if found and found[0].form == "note" and found[0].active and len(found[0].body) <= 2 * SHARED_CHARS
-        else None
-    )
+    if not found:
+        return None
+    memory = found[0]
+    if memory.traits.is_file and memory.active and len(memory.body) <= 2 * SHARED_CHARS:
+        return memory
+    return None
 
 
 def author_of(item: Item) -> str:

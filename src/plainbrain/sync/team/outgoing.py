@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from plainbrain.changes.journal import Journal
-from plainbrain.core import config, folders
+from plainbrain.core import config
 from plainbrain.core.memory import Memory
+from plainbrain.core.record import Record
 from plainbrain.sync import keys, purges
 from plainbrain.sync.connection import Connection
 from plainbrain.sync.keys import SHARED, own_key
@@ -17,16 +17,14 @@ from plainbrain.sync.local.files import LocalFiles
 from plainbrain.sync.local.own_changes import OwnChanges
 from plainbrain.sync.local.secret_scan import held_back
 from plainbrain.sync.report import Choices
-from plainbrain.sync.team.notes import is_approved, plain, published, shared_with, why_not_shareable
-from plainbrain.upkeep.purge.purging import tombstones_path
+from plainbrain.sync.team.notes import EVERY_TEAM, is_approved, plain, published, shared_with, why_not_shareable
 
 GONE = "it is gone, but was not forgotten through Plainbrain"
 UNMARKED = "its `shared` mark was removed outside Plainbrain"
 EARLIER = "it has gone back to a version that the team has had before"
 
 
-@dataclass(frozen=True)
-class Marked:
+class Marked(Record, kw_only=False):
     """A note that names this team in its `shared` field."""
 
     file_key: str
@@ -35,35 +33,35 @@ class Marked:
 
 class TeamOutgoing:
     def __init__(self, journal: Journal, connection: Connection, files: LocalFiles, choices: Choices) -> None:
-        self._context, self._mirror, self._report = connection.context, connection.mirror, connection.report
-        self._files, self._choices = files, choices
+        self._context = connection.context
+        self._mirror = connection.mirror
+        self._report = connection.report
+        self._files = files
+        self._choices = choices
         self._prefix = f"{SHARED}{plain(connection.author) or 'member'}/"
         self._own = OwnChanges(journal, self._mirror.change)
-        self._local = files.scan(map(own_key, self._mirror.bases))
+        self._snapshot = files.scan(map(own_key, self._mirror.bases))
         self._waited = dict(self._mirror.waiting)
-        self.purges = len(folders.read_json_lines(tombstones_path(self._context.state)))
-        self.marked = {
-            key: Marked(file_key, memory)
-            for file_key, text in self._local.texts.items()
-            for key, memory in self._marked_in(file_key, text)
-        }
+        self.purges = len(purges.tombstones(self._context))
+        self.marked: dict[str, Marked] = {}  # by key on the remote
+        for file_key, text in self._snapshot.texts.items():
+            for key, memory in self._marked_in(file_key, text):
+                self.marked[key] = Marked(file_key, memory)
 
     def _marked_in(self, file_key: str, text: str | None) -> Iterator[tuple[str, Memory]]:
         """Each marked note in this text, with its key on the remote."""
-        if not text or not file_key.startswith(("brain/", "projects/")) or "shared" not in text.lower():
+        if not text or not file_key.startswith(keys.NOTE_AREAS) or "shared" not in text.lower():
             return
         for memory in keys.memories(file_key, text):
-            if {self._report.remote, "true"}.isdisjoint(shared_with(memory)):
+            if {self._report.remote, EVERY_TEAM}.isdisjoint(shared_with(memory)):
                 continue
-            if not memory.key:
-                yield self._prefix + file_key, memory
-            elif memory.repo:
-                yield f"{self._prefix}projects/{memory.repo}/{plain(memory.key)}.md", memory
+            if memory.key:  # a record, which goes as a note of its own
+                yield self._prefix + keys.note_key(memory.repo, f"{plain(memory.key)}.md"), memory
             else:
-                yield f"{self._prefix}brain/{plain(memory.key)}.md", memory
+                yield self._prefix + file_key, memory
 
     def texts(self) -> dict[str, str | None]:
-        """By key on the remote. None takes a note back, and a key that is left out stays as it is."""
+        """The text for each key on the remote. None takes a note back, and a key that is left out stays as it is."""
         mirror = self._mirror
         mirror.reveal(self.marked)
         mirror.waiting = {}
@@ -82,7 +80,7 @@ class TeamOutgoing:
             else:
                 texts[key] = text
         for key in mirror.bases:
-            if not key.startswith(SHARED) or key in self.marked or self._local.blocks(own_key(key)):
+            if not key.startswith(SHARED) or key in self.marked or self._snapshot.blocks(own_key(key)):
                 continue
             if self._is_taken_back(key, texts):
                 texts[key] = None
@@ -109,7 +107,7 @@ class TeamOutgoing:
                 else:
                     notes = keys.memories(own, head.text)
                     was_purged = any(purges.is_among(purged, self._context, own, note) for note in notes)
-                    withdrawn = (was_purged and own not in self._local.texts) or self._withdrawn_by_us(key)
+                    withdrawn = (was_purged and own not in self._snapshot.texts) or self._withdrawn_by_us(key)
                 if head.text and withdrawn:
                     mirror.advance(head)
 
@@ -134,7 +132,8 @@ class TeamOutgoing:
 
     def _why_it_waits(self, key: str, marked: Marked, text: str) -> str:
         """Why the team may not have this text yet; or nothing."""
-        mirror, memory = self._mirror, marked.memory
+        mirror = self._mirror
+        memory = marked.memory
         heads = mirror.heads(key)
         if any(text == known.text for known in [*heads, *mirror.bases.get(key, ())]):
             return ""
@@ -147,22 +146,22 @@ class TeamOutgoing:
         if had and not self._choices.allow_deletions and not self._changed_by_us(key, marked.file_key, text):
             self._report.waiting.append(own_key(key))
             return f"{EARLIER}. To send it, run `brain sync --allow-deletions`"
-        path = self._local.paths[marked.file_key]
+        path = self._snapshot.paths[marked.file_key]
         if path in self._choices.allow:
             return ""
         if memory.key:
             return held_back("", text, path)
-        return held_back("", private_text.hidden(marked.file_key, self._local.texts[marked.file_key]), path)
+        return held_back("", private_text.hidden(marked.file_key, self._snapshot.texts[marked.file_key]), path)
 
     def _is_taken_back(self, key: str, texts: dict[str, str | None]) -> bool:
-        """Whether a note that was shared, and is not marked any more, goes from the team. A backup may only lack it."""
+        """True if a shared note that has lost its mark goes from the team. It waits if a backup may be the cause."""
         own = own_key(key)
         if self._choices.allow_deletions or not self._mirror.is_synced(key) or not self._files.wants(own):
             return True
         if self._mirror.bases[key][0].text in [texts.get(other) for other in self.marked]:  # it has moved
             return True
         reason = GONE
-        if own in self._local.texts:
+        if own in self._snapshot.texts:
             reason = UNMARKED
         # A purge leaves nothing in the journal.
         if reason == GONE and self.purges != self._mirror.purges and self._waited.get(key) != GONE:
@@ -177,10 +176,10 @@ class TeamOutgoing:
 
     @cached_property
     def _record_files(self) -> list[str]:
-        return [key for key in self._local.texts if key.lower().endswith(".jsonl") and not keys.is_episode(key)]
+        return [key for key in self._snapshot.texts if key.lower().endswith(".jsonl") and not keys.is_episode(key)]
 
     def _changed_by_us(self, key: str, file_key: str, text: str | None) -> bool:
-        """Whether a change in the journal is what left the note like this. None stands for no longer shared."""
+        """True if a change in the journal gave the note this approved text or, for None, stopped its sharing."""
 
         def state(file_text: str | None) -> tuple[str, bool] | None:
             memory = dict(self._marked_in(file_key, file_text)).get(key)
@@ -190,5 +189,5 @@ class TeamOutgoing:
             return shown, is_approved(memory, self._report.remote, shown)
 
         wanted = text and (text, True)
-        edits = self._own.recent(self._files.real_paths(file_key, self._local))
+        edits = self._own.recent(self._files.real_paths(file_key, self._snapshot))
         return any(state(edit.after) == wanted and state(edit.before) != wanted for _, edit in edits)

@@ -6,8 +6,7 @@ from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core.memory import Memory
 from plainbrain.errors import BadInput
-from plainbrain.filing import records, revise
-from plainbrain.formats import frontmatter
+from plainbrain.filing import forms, revise
 from plainbrain.sync.team.notes import EVERY_TEAM, approval, approvals, published, shared_with, why_not_shareable
 
 
@@ -28,10 +27,8 @@ def share(plan: Plan, name: str, teams: list[str], stop: bool) -> Receipt:
         if still_marked and (team in teams or proof in approvals(memory)):
             approved.append(proof)
     fields = {"shared": ", ".join(sorted(marked)) or None, "approved": ", ".join(approved) or None}
-    if memory.form == "record":
-        records.update(plan, memory, fields)
-    elif marked or shared_with(memory):
-        frontmatter.update(plan.open(memory.path), fields)
+    if marked or shared_with(memory) or approvals(memory):
+        forms.of_note(memory).set_fields(plan, memory, fields)
     receipt = revise.receipt_for(memory, "updated", "It takes effect at the next `brain sync`.")
     if stop:
         plan.summary = f"Stop sharing {memory.name}"
