@@ -223,7 +223,7 @@ def test_uninstall_all(home):
 @pytest.mark.parametrize("host", ["codex", "gemini"])
 def test_a_hook_for_powershell_is_known_as_ours(brain, home, monkeypatch, host):
     program = r"C:\Users\O'Neil\brain-hook.exe"
-    monkeypatch.setattr(wiring, "IN_POWERSHELL", (host,))
+    monkeypatch.setattr(for_host(host), "USES_POWERSHELL", True)
     monkeypatch.setattr(wiring, "program", lambda name: program)
     assert wiring.hook_command(host, None) == rf"& 'C:\Users\O''Neil\brain-hook.exe' '{host}'; exit 0"
     module, before = for_host(host), snapshot(home)

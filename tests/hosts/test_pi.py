@@ -37,7 +37,7 @@ def test_ledger_skills_and_agents_come_only_with_a_ledger(brain, home, module, f
     every = set(shipping.shipped_names("skills"))
     brain.writer.run(module.install, {})
     assert installed() == (every - set(LEDGER_SKILLS), set())
-    wiring.ledger_was_set_up(brain)
+    wiring.ledger_was_set_up(brain.writer)
     assert installed() == (every, {f"ledger-{name}" for name in shipping.shipped_names("agents")})
     assert len(installed()[1]) == 6
     brain.writer.run(module.uninstall, {})

@@ -21,7 +21,7 @@ def test_plugin_is_valid_works_alone_and_does_not_fire_twice(repo, brain, brain_
         return [tool["name"] for tool in session.bodies[0]["tools"] if tool["name"].endswith("__recall")]
 
     note(brain_dir, "vpn", FACT)
-    wiring.ledger_was_set_up(brain)  # so that the agents are validated too
+    wiring.ledger_was_set_up(brain.writer)  # so that the agents are validated too
     steps = run("install", "claude-plugin", "--yes").stdout.partition("run:")[2].strip().splitlines()
     for folder in (plugin.folder(), f"{plugin.folder()}/plugin"):
         manage("claude", "plugin", "validate", "--strict", folder)

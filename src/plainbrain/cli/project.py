@@ -61,7 +61,7 @@ def init(overlay: bool, no_pointer: bool, dry_run: bool, **answers: str) -> None
         output.say("Four questions for the charter. Press Enter to leave one open.", dim=True)
         answers = {name: click.prompt(question, default="", show_default=False) for name, question in QUESTIONS.items()}
     done = run(dry_run)
-    installed = None if dry_run else wiring.ledger_was_set_up(brain)
+    installed = None if dry_run else wiring.ledger_was_set_up(brain.writer)
     outside = [os.path.basename(path) for path in done.paths if not path.startswith(done.path)]
     made = f"set up {done.path}" + "".join(f", and pointed {name} at it" for name in outside)
     if installed and installed.paths:

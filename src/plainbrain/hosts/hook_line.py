@@ -22,7 +22,10 @@ def write(words: Sequence[str], powershell: bool) -> str:
 
 def program_in(line: object) -> str | None:
     """The path of `brain-hook` in a line that we wrote, or None for anybody else's."""
-    if found := re.fullmatch(POWERSHELL, str(line), re.IGNORECASE):
+    found = re.fullmatch(POWERSHELL, str(line), re.IGNORECASE)
+    if found:
         return re.sub(r"(['‘’‚‛])\1", r"\1", found[1])
     found = re.fullmatch(POSIX, str(line), re.IGNORECASE)
-    return shlex.split(found[1])[0] if found else None
+    if found:
+        return shlex.split(found[1])[0]
+    return None

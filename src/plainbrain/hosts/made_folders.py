@@ -8,11 +8,11 @@ from pathlib import Path
 
 from plainbrain.changes.commit import remove_empty
 from plainbrain.changes.plan import Plan
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 
 
 def _record() -> str:
-    return os.path.join(folders.state_dir(), "installs", "folders.json")
+    return state.INSTALLS.user_path("folders.json")
 
 
 def _recorded() -> set[str]:
@@ -29,11 +29,15 @@ def _above(plan: Plan) -> set[str]:
 
 
 def record(plan: Plan) -> None:
-    if new := {folder for folder in _above(plan) if not os.path.lexists(folder)}:
+    """Note the folders that this plan will make, once it is committed."""
+    new = {folder for folder in _above(plan) if not os.path.lexists(folder)}
+    if new:
         plan.on_commit.append(lambda: _save(_recorded() | new))
 
 
 def remove(plan: Plan) -> None:
+    """Remove those of our folders that this plan leaves empty, once it is committed."""
+
     def clear() -> None:
         remove_empty(sorted(_recorded() & _above(plan)))
         _save(_recorded())

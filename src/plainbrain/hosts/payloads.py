@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from plainbrain.core import caller
+from plainbrain.core import quick_json
 from plainbrain.core.folders import read_start
+from plainbrain.core.paths import absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,17 @@ def mapping(payload: Mapping[str, Any], key: str) -> dict[str, Any]:
 
 
 def resolved(cwd: str, path: str) -> str:
-    return path and os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
+    """The absolute path that a tool was given, or nothing if it was given none."""
+    if not path:
+        return ""
+    return absolute(path, cwd)
+
+
+def tool_kind(name: str, tools: Mapping[str, str], our_prefix: str) -> str:
+    """What `Event.tool` calls a host's tool. The names of our own MCP tools start with `our_prefix`."""
+    if name.startswith(our_prefix):
+        return "memory"
+    return tools.get(name, "other")
 
 
 def searched(folder: str, files: str) -> str:
@@ -42,12 +52,14 @@ def searched(folder: str, files: str) -> str:
 
 def run_in(folder: str, command: str) -> str:
     """The command as it would be run from anywhere, so that guards resolve its paths as the shell will."""
+    if not folder or not command:
+        return command
     quoted = folder.replace("'", "'\\''")
-    return f"cd '{quoted}' && {command}" if folder and command else command
+    return f"cd '{quoted}' && {command}"
 
 
 def _about(pid: int, name: str) -> str:
-    """Only Linux tells of other processes cheaply. Elsewhere, nothing."""
+    """One of the files in which Linux describes a process. Empty on other systems, which have no way as cheap."""
     return read_start(f"/proc/{pid}/{name}")
 
 
@@ -57,10 +69,13 @@ def parent_of(pid: int) -> int:
 
 
 def host_process() -> int:
-    """For a host that does not say: the parent of the shell that runs this hook."""
-    host = parent_of(shell := os.getppid())
+    """The process id of a host that does not give it: the parent of the shell that runs this hook. 0 if unknown."""
+    shell = os.getppid()
+    host = parent_of(shell)
     # Were a short-lived wrapper taken for the host, its session would count as crashed.
-    return host if "brain-hook" in _about(shell, "cmdline") and "brain-hook" not in _about(host, "cmdline") else 0
+    if "brain-hook" in _about(shell, "cmdline") and "brain-hook" not in _about(host, "cmdline"):
+        return host
+    return 0
 
 
 def arguments_of(pid: int) -> list[str]:
@@ -68,14 +83,19 @@ def arguments_of(pid: int) -> list[str]:
 
 
 def is_run_by_agent(pid: int) -> bool:
-    """Whether another agent started this host without a terminal, as in `claude -p` from its shell.
+    """True if another agent started this host without a terminal, as in `claude -p` from its shell.
 
     The prompt is then that agent's. A host gives its hooks its own sign, so a sign counts only if the host was started
     with it.
     """
+    if not pid:
+        return False
+
+    from plainbrain.core import caller
+
     signs = {name for names in caller.SIGNS.values() for name in names if caller.is_set(name, os.environ)}
     signs.discard("CLAUDE_CODE_SESSION_ID")  # a launcher may choose the id of a person's session
-    if not signs or not pid:
+    if not signs:
         return False
     inherited = {entry.partition("=")[0] for entry in _about(pid, "environ").split("\0")}
     if signs.isdisjoint(inherited):
@@ -89,18 +109,28 @@ def reads_terminal(pid: int) -> bool:
 
 
 def without_asking(reply: Reply) -> Reply:
-    """For a host in which a hook cannot ask the user."""
-    return reply.replace(decision="deny", reason=f"{reply.reason} {CANNOT_ASK}") if reply.decision == "ask" else reply
+    """Turn a question into a refusal, for a host in which a hook cannot ask the user."""
+    if reply.decision != "ask":
+        return reply
+    return reply.replace(decision="deny", reason=f"{reply.reason} {CANNOT_ASK}")
 
 
 def answer(kinds: Mapping[str, str], event: Event, reply: Reply, **more: str) -> str:
     """Claude Code's form of answer, which Codex CLI and Gemini CLI have taken up. `more` goes at its top level."""
-    output: dict[str, Any] = {"systemMessage": reply.message, **more} if reply.message else {**more}
-    specific = {"additionalContext": reply.context} if reply.context else {}
+    output: dict[str, Any] = {}
+    if reply.message:
+        output["systemMessage"] = reply.message
+    output.update(more)
+    specific = {}
+    if reply.context:
+        specific["additionalContext"] = reply.context
     if reply.decision:
-        specific |= {"permissionDecision": reply.decision, "permissionDecisionReason": reply.reason}
+        specific["permissionDecision"] = reply.decision
+        specific["permissionDecisionReason"] = reply.reason
     if specific:
-        moment = event.kind if event.kind in kinds.values() else "after_tool"  # some have no event for a failure
-        name = next(name for name, kind in kinds.items() if kind == moment)
+        names = {kind: name for name, kind in kinds.items()}
+        name = names.get(event.kind) or names["after_tool"]  # some hosts have no event for a failure
         output["hookSpecificOutput"] = {"hookEventName": name, **specific}
-    return json.dumps(output) if output else ""
+    if not output:
+        return ""
+    return quick_json.dumps(output)

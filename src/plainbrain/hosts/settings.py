@@ -4,20 +4,30 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from plainbrain.changes.plan import Plan
-from plainbrain.core import folders, limits
+from plainbrain.core import folders, limits, state
 from plainbrain.core.json_comments import blanked
+from plainbrain.core.record import Record
 from plainbrain.errors import ConfigError
 from plainbrain.formats import json_text, toml_text
 from plainbrain.formats.document import BOM
 from plainbrain.hosts import hook_line
+from plainbrain.text.words import runs
 
 SETTINGS_BYTES = 50_000_000  # a host may keep its history there; editing takes some 16 times the size in memory
 BLANK = ""  # recorded in place of a key, for a file that was empty or only white space
+
+
+class OurHook(Record):
+    """Where a hook of ours stands in a settings file."""
+
+    event: str
+    group: int  # its group's position in the event's list
+    position: int  # within the group
+    program: str
 
 
 class _File:
@@ -30,12 +40,13 @@ class _File:
     def __init__(self, plan: Plan, path: str) -> None:
         if os.path.isfile(path) and os.path.getsize(path) > SETTINGS_BYTES:
             raise ConfigError(f"{path} is larger than {SETTINGS_BYTES // 1_000_000} MB. Trim it, then try again.")
-        self._plan, self.path = plan, path
+        self._plan = plan
+        self.path = path
         self._document = plan.open(path, private=True, max_bytes=SETTINGS_BYTES)
         self._text = self._document.text.removeprefix(BOM)
 
     def _record_path(self) -> str:
-        return os.path.join(folders.state_dir(), "installs", f"{folders.fingerprint(self.path)}.json")
+        return state.INSTALLS.user_path(f"{folders.fingerprint(self.path)}.json")
 
     def _record(self, empties: list[tuple[str, ...]]) -> None:
         if os.path.exists(self.path) and empties:
@@ -61,14 +72,16 @@ class TomlSettings(_File):
             raise ConfigError(f"{path} is not valid TOML ({error}). Fix it, then try again.") from None
 
     def _set(self, text: str) -> None:
-        self._text, self.values = text, limits.read_toml(text)
+        self._text = text
+        self.values = limits.read_toml(text)
         self._document.set_text(text)
 
     def get(self, *path: str) -> Any:
         return toml_text.get(self.values, path)
 
     def note_empties(self) -> None:
-        self._record([] if self._text else [()])
+        if not self._text:
+            self._record([()])
 
     def set_table(self, path: tuple[str, ...], values: dict[str, Any], defaults: dict[str, Any]) -> None:
         """Add or update a table. The defaults are for a new one only, as the user may change them."""
@@ -118,7 +131,12 @@ class Settings(_File):
     def get(self, *path: str | int) -> Any:
         found = self.values
         for step in path:
-            found = found.get(step) if isinstance(found, dict) else found[step] if isinstance(step, int) else None
+            if isinstance(found, dict):
+                found = found.get(step)
+            elif isinstance(step, int):
+                found = found[step]
+            else:
+                return None
         return found
 
     def add(self, path: tuple[str, ...], value: Any, key: str | None = None) -> None:
@@ -127,15 +145,19 @@ class Settings(_File):
             self.add(path[:-1], [value] if key is None else {key: value}, path[-1])
             return
         self._expect(self.get(*path), list if key is None else dict, path)
-        self._set(
-            json_text.add(self._text if self._text.strip() else f"{self._text}{{}}\n", path, value, key, self._comments)
-        )
+        text = self._text
+        if not text.strip():
+            text += "{}\n"
+        self._set(json_text.add(text, path, value, key, self._comments))
 
     def remove(self, *path: str | int) -> None:
         self._set(json_text.remove(self._text, path, self._comments))
 
     def note_empties(self) -> None:
-        self._record([*_empties(self.values, ()), *([] if self._text.strip() else [(BLANK,)])])
+        empties = list(_empties(self.values, ()))
+        if not self._text.strip():
+            empties.append((BLANK,))
+        self._record(empties)
 
     def prune(self, *path: str) -> None:
         """Drop what held only our entries, up to the file itself."""
@@ -150,7 +172,8 @@ class Settings(_File):
     def set_server(self, name: str, server: dict[str, Any]) -> None:
         """Add or update an MCP server, keeping the keys that the user has added to it."""
         old = self.get("mcpServers", name)
-        server = {**old, **server} if isinstance(old, dict) else server
+        if isinstance(old, dict):
+            server = old | server
         if old != server:
             if old is not None:
                 self.remove("mcpServers", name)
@@ -163,46 +186,60 @@ class Settings(_File):
 
     # Hooks, in the shape that Claude Code, Codex and Gemini CLI share
 
-    def our_hooks(self) -> Iterator[tuple[str, int, int, str]]:
-        """The event, group, position and program of each hook of ours."""
+    def our_hooks(self) -> list[OurHook]:
         events = self.get("hooks")
-        for event, groups in events.items() if isinstance(events, dict) else ():
-            for g, group in enumerate(groups if isinstance(groups, list) else ()):
-                hooks = group.get("hooks") if isinstance(group, dict) else None
-                for h, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                    if isinstance(hook, dict) and (found := hook_line.program_in(hook.get("command"))):
-                        yield event, g, h, found
+        if not isinstance(events, dict):
+            return []
+        found = []
+        for event in events:
+            for number, group in _objects_in(events, event):
+                for position, hook in _objects_in(group, "hooks"):
+                    program = hook_line.program_in(hook.get("command"))
+                    if program:
+                        found.append(OurHook(event=event, group=number, position=position, program=program))
+        return found
 
     def wired_program(self) -> str | None:
-        return next((hook[-1] for hook in self.our_hooks()), None)
+        return next((hook.program for hook in self.our_hooks()), None)
 
     def unwatched(self, event: str, tools: list[str]) -> list[str]:
         """Those of the tools for which no hook of ours runs at this event."""
-        groups = [self.get("hooks", event, g) for name, g, _, _ in self.our_hooks() if name == event]
+        groups = [self.get("hooks", event, hook.group) for hook in self.our_hooks() if hook.event == event]
         matchers = [str(group.get("matcher") or "*") for group in groups]
         if "*" in matchers or ".*" in matchers:
             return []
-        named = set(re.findall(r"\w+", " ".join(matchers)))
+        named = set(runs(" ".join(matchers), underscores=True))
         return [tool for tool in tools if tool not in named]
 
     def set_hooks(self, wanted: dict[str, dict[str, Any]]) -> None:
         """Make these groups, by event, our only hooks."""
         current = set()
-        for event, g, h, _ in reversed(list(self.our_hooks())):
-            group = self.get("hooks", event, g)
-            if group == wanted.get(event) and event not in current:
-                current.add(event)
+        for hook in reversed(self.our_hooks()):
+            group = self.get("hooks", hook.event, hook.group)
+            if group == wanted.get(hook.event) and hook.event not in current:
+                current.add(hook.event)
+                continue
+            if len(group["hooks"]) > 1:
+                self.remove("hooks", hook.event, hook.group, "hooks", hook.position)
             else:
-                within: json_text.Path = ("hooks", h) if len(group["hooks"]) > 1 else ()
-                self.remove("hooks", event, g, *within)
-                if event not in wanted:
-                    self.prune("hooks", event)
+                self.remove("hooks", hook.event, hook.group)
+            if hook.event not in wanted:
+                self.prune("hooks", hook.event)
         for event, group in wanted.items():
             if event not in current:
                 self.add(("hooks", event), group)
 
 
+def _objects_in(holder: dict[str, Any], key: str) -> list[tuple[int, dict[str, Any]]]:
+    """The objects in an array, with their positions. Anything else that the user has put there is passed over."""
+    items = holder.get(key)
+    if not isinstance(items, list):
+        return []
+    return [(position, item) for position, item in enumerate(items) if isinstance(item, dict)]
+
+
 def _empties(value: object, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The paths of the empty objects and arrays, among those that we may add to."""
     if value in ([], {}):
         yield path
     elif isinstance(value, dict) and len(path) < 2 and path[:1] in ((), ("hooks",), ("permissions",)):

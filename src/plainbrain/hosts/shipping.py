@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import resources
 
 from plainbrain.changes.commit import remove_empty
 from plainbrain.changes.plan import Plan
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.paths import absolute
 from plainbrain.errors import ConfigError
 from plainbrain.formats.document import Document
-from plainbrain.hosts import TARGETS, for_host, made_folders
+from plainbrain.hosts import TARGETS, for_target, made_folders
 from plainbrain.ledger import locations as ledger_locations
 
 LEDGER_SKILLS = ("project-init", "project-onboard", "project-review", "session-end")
@@ -33,9 +33,12 @@ def _signed(text: str, sign: Callable[[str], str]) -> str:
 
 
 def _is_ours(document: Document) -> bool:
-    """Whether we wrote it and nobody has edited it since."""
-    found = SIGNATURE.search(document.lines[-1]) if document.lines else None
-    return bool(found and found[1] == folders.fingerprint("\n".join(document.lines[:-2]) + "\n"))
+    """True if we wrote the file and nobody has edited it since."""
+    if not document.lines:
+        return False
+    signature = SIGNATURE.search(document.lines[-1])
+    text = "\n".join(document.lines[:-2]) + "\n"
+    return bool(signature and signature[1] == folders.fingerprint(text))
 
 
 def place_file(plan: Plan, path: str, text: str, sign: Callable[[str], str] = str) -> None:
@@ -71,54 +74,71 @@ def agents(folder: str) -> dict[str, str]:
 
 def ledger_mark() -> str:
     """The file whose presence says that this user has set up a ledger."""
-    return os.path.join(folders.state_dir(), "installs", "ledger.json")
+    return state.INSTALLS.user_path("ledger.json")
 
 
 def uses_ledger(plan: Plan) -> bool:
     """Every skill and agent costs tokens in every request, so the ledger's are only for those who keep one."""
     signs = [ledger_mark(), ledger_locations.overlay_folder()]
-    signs += [ledger_locations.project_folder(plan.context.repo.root)] if plan.context.repo else []
+    if plan.context.repo:
+        signs.append(ledger_locations.project_folder(plan.context.repo.root))
     return any(map(os.path.exists, signs))
 
 
 def _shared(host: str, path: str) -> str | None:
     """This skill's path in ~/.agents/skills, if the host reads that folder as well as its own."""
     folder, name = os.path.split(path)
-    twin = absolute(f"~/.agents/skills/{os.path.basename(folder)}/{name}")
-    reads = for_host(host).READS_SHARED_SKILLS and name == "SKILL.md"
-    return twin if reads and os.path.realpath(twin) != os.path.realpath(path) else None
+    if name != "SKILL.md" or not for_target(host).READS_SHARED_SKILLS:
+        return None
+    shared = absolute(f"~/.agents/skills/{os.path.basename(folder)}/{name}")
+    if os.path.realpath(shared) == os.path.realpath(path):
+        return None
+    return shared
 
 
-def _others(plan: Plan, host: str) -> list[tuple[str, str]]:
-    """The other wired hosts, each with each of its files."""
+def _paths_read_by(host: str) -> Iterator[str]:
+    """Every path at which a host may find one of our files."""
+    for path in for_target(host).files(ledger=True):
+        yield path
+        shared = _shared(host, path)
+        if shared:
+            yield shared
 
+
+def _other_wired_hosts(plan: Plan, host: str) -> list[str]:
     def is_wired(other: str) -> bool:
         try:
-            return bool(for_host(other).wired_program(plan))
+            return bool(for_target(other).wired_program(plan))
         except ConfigError:  # its files are spared until its settings can be read
             return True
 
-    wired = [other for other in TARGETS if other != host and is_wired(other)]
-    return [(other, path) for other in wired for path in for_host(other).files(ledger=True)]
+    return [other for other in TARGETS if other != host and is_wired(other)]
 
 
 def place(plan: Plan, host: str, files: dict[str, str] | None = None) -> None:
     """Give a host its skills and agents, in its own folder unless it finds them in the shared one."""
-    for path, text in (for_host(host).files(uses_ledger(plan)) if files is None else files).items():
-        twin = _shared(host, path)
-        place_file(plan, twin if twin and plan.exists(twin) else path, text)
+    if files is None:
+        files = for_target(host).files(uses_ledger(plan))
+    for path, text in files.items():
+        shared = _shared(host, path)
+        if shared and plan.exists(shared):
+            path = shared
+        place_file(plan, path, text)
     # If this host's folder is a link to the shared one, other hosts find these skills there and need no copy.
-    for other, path in [*((host, path) for path in for_host(host).files(ledger=True)), *_others(plan, host)]:
-        if (twin := _shared(other, path)) and plan.exists(twin):
-            remove_file(plan, path)
+    for reader in [host, *_other_wired_hosts(plan, host)]:
+        for path in for_target(reader).files(ledger=True):
+            shared = _shared(reader, path)
+            if shared and plan.exists(shared):
+                remove_file(plan, path)
     made_folders.record(plan)
 
 
 def remove(plan: Plan, host: str) -> None:
     """Take a host's skills and agents away, except those that another wired host also reads."""
-    read = {os.path.realpath(each) for pair in _others(plan, host) for each in (pair[1], _shared(*pair)) if each}
-    for own in for_host(host).files(ledger=True):
-        for path in (own, _shared(host, own)):
-            if path and os.path.realpath(path) not in read:
-                remove_file(plan, path)
+    still_read: set[str] = set()
+    for other in _other_wired_hosts(plan, host):
+        still_read.update(os.path.realpath(path) for path in _paths_read_by(other))
+    for path in _paths_read_by(host):
+        if os.path.realpath(path) not in still_read:
+            remove_file(plan, path)
     made_folders.remove(plan)

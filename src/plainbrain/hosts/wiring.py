@@ -7,21 +7,18 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.writer import Writer
 from plainbrain.core import folders
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.formats import own_block
-from plainbrain.hosts import TARGETS, for_host, hook_line, instructions, shipping
-
-if TYPE_CHECKING:
-    from plainbrain.brain import Brain
+from plainbrain.hosts import PLUGIN, TARGETS, for_host, for_target, hook_line, instructions, shipping
+from plainbrain.hosts.claude.hooks import is_plugin_enabled
 
 HOOK_SECONDS = 10
-# The hosts that run a hook through PowerShell. Claude Code has Git Bash on Windows, and pi uses no shell.
-IN_POWERSHELL = ("codex", "gemini") if os.name == "nt" else ()
 # These only search or add. The host asks before the others, which change what is remembered.
 ALLOWED_TOOLS = ("recall", "show", "remember", "save_session", "session")
 MEMORIES_STAY = "Your memories stay where they are."
@@ -29,14 +26,14 @@ MEMORIES_STAY = "Your memories stay where they are."
 
 def target(plan: Plan, host: str) -> str:
     """What to install for this host: the plugin, for a Claude Code that gets its hooks from that alone."""
-    uses_plugin = host == "claude" and for_host("claude-plugin").is_enabled()
-    return "claude-plugin" if uses_plugin and not for_host(host).wired_program(plan) else host
+    if host == "claude" and is_plugin_enabled() and not for_host(host).wired_program(plan):
+        return PLUGIN
+    return host
 
 
 def hook_program(plan: Plan, host: str) -> str | None:
     """The `brain-hook` that this host runs, or None if it is not wired."""
-    program: str | None = for_host(target(plan, host)).wired_program(plan)
-    return program
+    return for_target(target(plan, host)).wired_program(plan)
 
 
 def outdated(target: str, title: str, unseen: list[str]) -> list[str]:
@@ -66,8 +63,8 @@ def finish_uninstall(plan: Plan, host: str, path: str) -> Receipt:
 
 
 def uninstall_all(plan: Plan) -> Receipt:
-    for host in TARGETS:
-        for_host(host).uninstall(plan)
+    for name in TARGETS:
+        for_target(name).uninstall(plan)
     plan.summary = "Uninstall from every agent"
     return Receipt(action="withdrawn", reason=MEMORIES_STAY)
 
@@ -81,37 +78,48 @@ def program(name: str) -> str:
     return os.path.abspath(found)
 
 
+def dir_option(dir: str | None) -> list[str]:
+    """The words that point one of our commands at a brain that is not the default."""
+    if not dir:
+        return []
+    return ["--dir", dir]
+
+
 def hook_command(host: str, dir: str | None, *flags: str) -> str:
-    words = [program("brain-hook"), host, *flags, *(["--dir", dir] if dir else [])]
-    return hook_line.write(words, powershell=host in IN_POWERSHELL)
+    words = [program("brain-hook"), host, *flags, *dir_option(dir)]
+    return hook_line.write(words, powershell=for_host(host).USES_POWERSHELL)
 
 
 def hook_groups(command: str, events: Iterable[str], matchers: dict[str, str], **fields: Any) -> dict[str, Any]:
     """Our group of hooks for each event, in the shape that Claude Code, Codex CLI and Gemini CLI share."""
-    hook = {"type": "command", "command": command, "timeout": HOOK_SECONDS, **fields}
-    return {
-        event: {**({"matcher": matchers[event]} if event in matchers else {}), "hooks": [{**hook}]} for event in events
-    }
+    groups: dict[str, Any] = {}
+    for event in events:
+        groups[event] = {}
+        if event in matchers:
+            groups[event]["matcher"] = matchers[event]
+        groups[event]["hooks"] = [{"type": "command", "command": command, "timeout": HOOK_SECONDS, **fields}]
+    return groups
 
 
 def server(dir: str | None) -> dict[str, Any]:
-    return {"command": program("brain"), "args": [*(["--dir", dir] if dir else []), "mcp"]}
+    return {"command": program("brain"), "args": [*dir_option(dir), "mcp"]}
 
 
 def add_ledger_files(plan: Plan) -> Receipt:
-    for host in TARGETS:
-        module = for_host(host)
+    for name in TARGETS:
+        module = for_target(name)
         try:
             if module.wired_program(plan):
                 always = module.files(ledger=False)
-                shipping.place(plan, host, {k: v for k, v in module.files(ledger=True).items() if k not in always})
+                added = {path: text for path, text in module.files(ledger=True).items() if path not in always}
+                shipping.place(plan, name, added)
         except ConfigError as error:  # the ledger is there by now, and one host's settings must not hide that
             plan.warnings.append(f"The ledger's skills were not installed into {module.TITLE}. {error}")
     plan.summary = "Install the ledger's skills and agents"
     return Receipt(action="created" if plan.paths else "unchanged", reason="The ledger's skills and agents.")
 
 
-def ledger_was_set_up(brain: Brain) -> Receipt:
+def ledger_was_set_up(writer: Writer) -> Receipt:
     """Give every wired host the ledger's skills and agents, and any that is wired later."""
     folders.write_json(shipping.ledger_mark(), {"version": 1})
-    return brain.writer.run(add_ledger_files, {}, vouched=True)
+    return writer.run(add_ledger_files, {}, vouched=True)

@@ -6,7 +6,6 @@ import os
 
 from plainbrain.core import folders
 from plainbrain.core.events import Event
-from plainbrain.core.prompt_source import OPENINGS
 from plainbrain.core.repo import find_repo
 from plainbrain.hosts import SERVER, payloads
 from plainbrain.hosts.payloads import mapping, text
@@ -29,20 +28,34 @@ KINDS = {
     "SessionEnd": "end",
 }
 TOOLS = {
-    **dict.fromkeys(("Bash", "PowerShell", "Monitor"), "shell"),
+    "Bash": "shell",
+    "PowerShell": "shell",
+    "Monitor": "shell",
     "Read": "read",
-    **dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), "edit"),
+    "Edit": "edit",
+    "Write": "edit",
+    "MultiEdit": "edit",
+    "NotebookEdit": "edit",
 }
+PLUGIN_ID = f"{SERVER}@{SERVER}"
 SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 SEEN_BEFORE = (*TOOLS, "Grep", *SCHEDULERS)
 # Values of a prompt's `source`, which only some versions send.
 NOT_PERSONS = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
 
+def settings_path() -> str:
+    return os.path.join(folders.claude_dir(), "settings.json")
+
+
 def is_wired_in_settings() -> bool:
-    """Claude Code would run the plugin's hooks as well as these."""
-    hooks = folders.read_json(os.path.join(folders.claude_dir(), "settings.json")).get("hooks")
-    return isinstance(hooks, dict) and "brain-hook" in str(hooks.get("SessionStart"))
+    """True if the settings run our hooks. The plugin's then stay silent, since Claude Code runs both."""
+    hooks = mapping(folders.read_json(settings_path()), "hooks")
+    return "brain-hook" in str(hooks.get("SessionStart"))
+
+
+def is_plugin_enabled() -> bool:
+    return mapping(folders.read_json(settings_path()), "enabledPlugins").get(PLUGIN_ID) is True
 
 
 def _scheduled(payload: Mapping[str, Any]) -> tuple[str, ...]:
@@ -55,26 +68,45 @@ def _scheduled(payload: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(text(task, "prompt") for task in tasks if isinstance(task, dict))
 
 
+def _project(cwd: str) -> str:
+    """A payload's `cwd` follows the agent's `cd`, which may have left the project for a scratch folder."""
+    if find_repo(cwd):
+        return cwd
+    return os.environ.get("CLAUDE_PROJECT_DIR") or cwd
+
+
+def _process() -> int:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else 0
+
+
+def _is_relayed(event: Event) -> bool:
+    from plainbrain.core.prompt_source import OPENINGS
+
+    if event.source in NOT_PERSONS or event.agent or event.prompt.lstrip().startswith(OPENINGS):
+        return True
+    return payloads.is_run_by_agent(event.pid)
+
+
 def parse(payload: Mapping[str, Any]) -> list[Event]:
-    kind, tool = KINDS.get(text(payload, "hook_event_name")), text(payload, "tool_name")
+    kind = KINDS.get(text(payload, "hook_event_name"))
     if not kind or payload.get("is_interrupt"):
         return []
+    tool = text(payload, "tool_name")
     arguments = mapping(payload, "tool_input")
-    cwd, prompt = text(payload, "cwd") or os.getcwd(), text(payload, "prompt")
+    cwd = text(payload, "cwd") or os.getcwd()
     event = Event(
         kind=kind,
         host="claude",
         session=text(payload, "session_id"),
-        # It follows the agent's `cd`, which may have left the project for a scratch folder.
-        cwd=cwd if find_repo(cwd) else os.environ.get("CLAUDE_PROJECT_DIR") or cwd,
-        pid=int(pid) if (pid := os.environ.get("CLAUDE_PID", "")).isdecimal() else 0,
-        role=text(payload, "agent_type") if kind == "subagent" else "",
+        cwd=_project(cwd),
+        pid=_process(),
         agent=text(payload, "agent_id"),
         source=text(payload, "source"),
-        prompt="" if prompt.startswith("<task-notification>") else prompt,
+        prompt=text(payload, "prompt"),
         prompt_id=text(payload, "prompt_id"),
         scheduled=_scheduled(payload),
-        tool="memory" if tool.startswith("mcp__") and f"{SERVER}__" in tool else TOOLS.get(tool, "other"),
+        tool=TOOLS.get(tool, "other"),
         command=text(arguments, "command"),
         powershell=tool == "PowerShell",
         path=text(arguments, "file_path") or text(arguments, "notebook_path"),
@@ -82,12 +114,18 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
         error=text(payload, "error"),
         transcript=text(payload, "transcript_path"),
     )
+    if tool.startswith("mcp__") and f"{SERVER}__" in tool:  # the plugin's server has a longer name
+        event.tool = "memory"
     if tool == "Grep":
         event.tool = "search"
-        event.path = payloads.searched(payloads.resolved(cwd, text(arguments, "path") or "."), text(arguments, "glob"))
+        folder = payloads.resolved(cwd, text(arguments, "path") or ".")
+        event.path = payloads.searched(folder, text(arguments, "glob"))
+    if kind == "subagent":
+        event.role = text(payload, "agent_type")
     if kind == "prompt":
-        from_host = event.source in NOT_PERSONS or bool(event.agent) or prompt.lstrip().startswith(OPENINGS)
-        event.relayed = from_host or payloads.is_run_by_agent(event.pid)
+        event.relayed = _is_relayed(event)
+    if event.prompt.startswith("<task-notification>"):
+        event.prompt = ""
     return [event]
 
 

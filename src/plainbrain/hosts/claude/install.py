@@ -9,45 +9,23 @@ from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core import folders
 from plainbrain.core.paths import home
-from plainbrain.hosts import SERVER, for_host, shipping, wiring
-from plainbrain.hosts.claude.hooks import KINDS, SEEN_BEFORE, TOOLS
+from plainbrain.hosts import PLUGIN, SERVER, wiring
+from plainbrain.hosts.claude import parts, plugin
+from plainbrain.hosts.claude.hooks import PLUGIN_ID, SEEN_BEFORE
 from plainbrain.hosts.settings import Settings
 
 TITLE = "Claude Code"
 READS_SHARED_SKILLS = False
+USES_POWERSHELL = False  # on Windows it has Git Bash
 ALLOWED = tuple(f"mcp__{SERVER}__{tool}" for tool in wiring.ALLOWED_TOOLS)
-BOTH = (
-    "With both the plugin and `brain install claude`, hooks run once but each skill is listed twice. "
-    f"Keep one: `brain uninstall claude`, or `claude plugin uninstall {SERVER}`."
-)
 
 
-def _user_settings(plan: Plan) -> Settings:
-    return Settings(plan, os.path.join(folders.claude_dir(), "settings.json"))
-
-
-def _settings(plan: Plan) -> tuple[Settings, Settings]:
-    """Its settings, and the state file that holds the user's MCP servers."""
-    state = os.path.join(folders.claude_dir() if os.environ.get("CLAUDE_CONFIG_DIR") else home(), ".claude.json")
-    return _user_settings(plan), Settings(plan, state)
-
-
-def files(ledger: bool, folder: str = "") -> dict[str, str]:
-    """The skills and agents, by the path that each is installed at."""
-    folder = folder or folders.claude_dir()
-    agents = shipping.agents(os.path.join(folder, "agents")) if ledger else {}
-    return shipping.skills(os.path.join(folder, "skills"), ledger) | agents
-
-
-def hook_groups(command: str, server_name: str = SERVER) -> dict[str, Any]:
-    before = [*SEEN_BEFORE, f"mcp__{server_name}__.*"]
-    matchers = {"PreToolUse": "|".join(before), "PostToolUse": "|".join(TOOLS)}
-    return wiring.hook_groups(command, KINDS, matchers)
-
-
-def server(dir: str | None) -> dict[str, Any]:
-    # Without alwaysLoad the model sees only the tools' names until it searches for them.
-    return {"type": "stdio", **wiring.server(dir), "alwaysLoad": True}
+def _servers(plan: Plan) -> Settings:
+    """Its state file, which holds the user's MCP servers."""
+    folder = home()
+    if os.environ.get("CLAUDE_CONFIG_DIR"):
+        folder = folders.claude_dir()
+    return Settings(plan, os.path.join(folder, ".claude.json"))
 
 
 def _allowed(settings: Settings) -> list[Any]:
@@ -55,8 +33,11 @@ def _allowed(settings: Settings) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
+def files(ledger: bool) -> dict[str, str]:
+    return parts.files_in(folders.claude_dir(), ledger)
+
+
 def instructions_file() -> str:
-    """The user's own instruction file, which this host loads in every repo."""
     return os.path.join(folders.claude_dir(), "CLAUDE.md")
 
 
@@ -65,48 +46,52 @@ def is_present() -> bool:
 
 
 def wired_program(plan: Plan) -> str | None:
-    return _user_settings(plan).wired_program()
+    return parts.user_settings(plan).wired_program()
 
 
 def _outdated(plan: Plan, settings: Settings) -> list[str]:
     target = wiring.target(plan, "claude")
-    if target != "claude":
-        settings = for_host(target).hooks(plan)
+    if target == PLUGIN:
+        settings = plugin.hooks(plan)
     if not settings.wired_program():
         return []
     return wiring.outdated(target, TITLE, settings.unwatched("PreToolUse", list(SEEN_BEFORE)))
 
 
 def obstacles(plan: Plan) -> list[str]:
-    settings = _user_settings(plan)
-    off = settings.get("disableAllHooks")
-    found = [f"`disableAllHooks` is set in {settings.path}, so nothing will be injected."] if off else []
+    settings = parts.user_settings(plan)
+    found = []
+    if settings.get("disableAllHooks"):
+        found.append(f"`disableAllHooks` is set in {settings.path}, so nothing will be injected.")
     found += _outdated(plan, settings)
-    both = settings.wired_program() and settings.get("enabledPlugins", f"{SERVER}@{SERVER}") is True
-    return [*found, BOTH] if both else found
+    if settings.wired_program() and settings.get("enabledPlugins", PLUGIN_ID) is True:
+        found.append(parts.BOTH)
+    return found
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:
-    settings, state = _settings(plan)
-    if not wired_program(plan):
+    settings = parts.user_settings(plan)
+    servers = _servers(plan)
+    if not settings.wired_program():
         settings.note_empties()
-        state.note_empties()
-    settings.set_hooks(hook_groups(wiring.hook_command("claude", dir)))
+        servers.note_empties()
+    settings.set_hooks(parts.hook_groups(wiring.hook_command("claude", dir)))
     for rule in ALLOWED:
         if rule not in _allowed(settings):
             settings.add(("permissions", "allow"), rule)
-    state.set_server(SERVER, server(dir))
+    servers.set_server(SERVER, parts.server(dir))
     return wiring.finish_install(plan, "claude", settings.path, "Hooks, the MCP server, allow rules and skills.")
 
 
 def uninstall(plan: Plan) -> Receipt:
-    settings, state = _settings(plan)
+    settings = parts.user_settings(plan)
+    servers = _servers(plan)
     settings.set_hooks({})
     for rule in ALLOWED:
-        while rule in (allowed := _allowed(settings)):
-            settings.remove("permissions", "allow", allowed.index(rule))
+        while rule in _allowed(settings):
+            settings.remove("permissions", "allow", _allowed(settings).index(rule))
             settings.prune("permissions", "allow")
-    state.drop_server(SERVER)
-    for file in (settings, state):
-        file.drop_record()
+    servers.drop_server(SERVER)
+    settings.drop_record()
+    servers.drop_record()
     return wiring.finish_uninstall(plan, "claude", settings.path)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from plainbrain.core import quick_json
 from plainbrain.core.events import Event
 from plainbrain.core.repo import find_repo
 from plainbrain.hosts import SERVER, payloads
@@ -28,89 +28,147 @@ KINDS = {
 }
 TOOLS = {"Bash": "shell", "apply_patch": "edit"}
 RECORD_BYTES = 4_000_000  # a command's record holds its output
+ADD = "*** Add File"
+DELETE = "*** Delete File"
+UPDATES = ("*** Update File", "*** Move to")
 
 
-def _record(transcript: str, mark: str = "") -> dict[str, Any]:
-    """The payload of a rollout's first record or, given a call's id as `mark`, of the record that ends that call."""
+def _payload_of(record: bytes) -> dict[str, Any]:
+    try:
+        found = quick_json.loads(record)
+    except ValueError:
+        return {}
+    if not isinstance(found, dict):
+        return {}
+    return mapping(found, "payload")
+
+
+def _first_folder(transcript: str) -> str:
+    """The folder in which the session began, which the first record of its rollout names."""
     try:
         with open(transcript, "rb") as file:
-            lines = [] if mark else [file.readline(RECORD_BYTES)]
-            for size in (RECORD_BYTES // 64, RECORD_BYTES) if mark else ():
-                start = file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-                whole = file.read().split(b"\n")[bool(start) :]
-                if lines := [line for line in whole if mark.encode() in line and b'"CommandExecution"' in line]:
-                    break
-        record = json.loads(lines[-1]) if lines else {}
+            return text(_payload_of(file.readline(RECORD_BYTES)), "cwd")
     except (OSError, ValueError):
-        return {}
-    return mapping(record, "payload") if isinstance(record, dict) else {}
+        return ""
+
+
+def _last_lines(path: str, size: int) -> list[bytes]:
+    """The whole lines in the last `size` bytes of a file."""
+    try:
+        with open(path, "rb") as file:
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            lines = file.read().split(b"\n")
+    except (OSError, ValueError):
+        return []
+    if start:
+        return lines[1:]
+    return lines
+
+
+def _exit_code(transcript: str, call: str) -> object:
+    """What the rollout records of how a command ended, or None."""
+    if not call:
+        return None
+    mark = call.encode(errors="replace")
+    for size in (RECORD_BYTES // 64, RECORD_BYTES):  # most records are small
+        for line in reversed(_last_lines(transcript, size)):
+            if mark in line and b'"CommandExecution"' in line:
+                return mapping(_payload_of(line), "item").get("exit_code")
+    return None
+
+
+class _FilePatch:
+    """The part of a patch that concerns one file."""
+
+    def __init__(self, verb: str, path: str) -> None:
+        self.verb = verb
+        self.path = path.strip()
+        self.hunks: list[list[str]] = [[]]
+
+    def change(self) -> dict[str, Any]:
+        if self.verb == ADD:
+            return {"content": _side(self.hunks[0], without="-") + "\n"}
+        hunks = [hunk for hunk in self.hunks if any(hunk)]
+        edits = [{"old_string": _side(hunk, without="+"), "new_string": _side(hunk, without="-")} for hunk in hunks]
+        return {"edits": edits}
+
+
+def _side(hunk: list[str], without: str) -> str:
+    return "\n".join(line[1:] for line in hunk if not line.startswith(without)).rstrip("\n")
 
 
 def patched_files(patch: str) -> list[tuple[str, dict[str, Any]]]:
     """Each path that an `apply_patch` changes, with the change in the words of Claude Code's Write and MultiEdit."""
-    sections: list[tuple[str, str, list[list[str]]]] = []
+    files: list[_FilePatch] = []
     for line in patch.replace("\r\n", "\n").split("\n"):
-        # Codex takes an indented header, except where a leading space marks a line of context.
-        in_update = sections and sections[-1][0] in ("*** Update File", "*** Move to")
         verb, _, path = line.strip().partition(": ")
-        if verb in ("*** Add File", "*** Update File", "*** Delete File", "*** Move to") and path:
-            if in_update and line.startswith(" "):  # it may be either, and a guard must see both
-                sections.insert(-1, ("*** Delete File", path.strip(), []))
-                sections[-1][2][-1].append(line)
-            else:
-                sections.append((verb, path.strip(), [[]]))
-        elif sections and line.startswith("@@"):
-            sections[-1][2].append([])
-        elif sections and line[:1] in " +-":
-            sections[-1][2][-1].append(line)
-
-    def side(hunk: list[str], other: str) -> str:
-        return "\n".join(line[1:] for line in hunk if not line.startswith(other)).rstrip("\n")
-
-    files: list[tuple[str, dict[str, Any]]] = []
-    for verb, path, hunks in sections:
-        edits = [{"old_string": side(hunk, "+"), "new_string": side(hunk, "-")} for hunk in hunks if any(hunk)]
-        files.append((path, {"content": f"{side(hunks[0], '-')}\n"} if verb == "*** Add File" else {"edits": edits}))
-    return files
+        is_header = path and verb in (ADD, DELETE, *UPDATES)
+        if is_header and line.startswith(" ") and files and files[-1].verb in UPDATES:
+            # Codex takes an indented header, but here the space may mark a line of context. A guard must see both.
+            files.insert(-1, _FilePatch(DELETE, path))
+            files[-1].hunks[-1].append(line)
+        elif is_header:
+            files.append(_FilePatch(verb, path))
+        elif files and line.startswith("@@"):
+            files[-1].hunks.append([])
+        elif files and line[:1] in " +-":
+            files[-1].hunks[-1].append(line)
+    return [(file.path, file.change()) for file in files]
 
 
 def parse(payload: Mapping[str, Any]) -> list[Event]:
-    kind, tool = KINDS.get(text(payload, "hook_event_name")), text(payload, "tool_name")
+    kind = KINDS.get(text(payload, "hook_event_name"))
     if not kind:
         return []
-    arguments, cwd = mapping(payload, "tool_input"), text(payload, "cwd") or os.getcwd()
+    tool = text(payload, "tool_name")
+    cwd = text(payload, "cwd") or os.getcwd()
     event = Event(
         kind=kind,
         host="codex",
         session=text(payload, "session_id"),
         cwd=cwd,
         pid=payloads.host_process(),
-        role=text(payload, "agent_type") if kind == "subagent" else "",
         agent=text(payload, "agent_id"),
         source=text(payload, "source"),
-        prompt="" if payload.get("agent_id") else text(payload, "prompt"),  # a subagent's is a model's
-        tool="memory" if tool.startswith(f"mcp__{SERVER}__") else TOOLS.get(tool, "other"),
+        tool=payloads.tool_kind(tool, TOOLS, f"mcp__{SERVER}__"),
         powershell=os.name == "nt",
-        input=arguments,
+        input=mapping(payload, "tool_input"),
         transcript=text(payload, "transcript_path"),
     )
+    if not payload.get("agent_id"):  # a subagent's prompt is written by a model
+        event.prompt = text(payload, "prompt")
+    if kind == "subagent":
+        event.role = text(payload, "agent_type")
     if kind == "prompt":
         event.relayed = payloads.is_run_by_agent(event.pid)
-    command, output = text(arguments, "command"), text(payload, "tool_response")
     # A tool's `cwd` is its own, and may lie outside the project whose guards and memories apply.
-    if tool and not find_repo(cwd) and (began := text(_record(event.transcript), "cwd")):
-        event = event.replace(cwd=began)
+    if tool and not find_repo(cwd):
+        event.cwd = _first_folder(event.transcript) or cwd
     if event.tool == "edit":
-        if output.startswith("Exit code: ") and not output.startswith("Exit code: 0"):
-            return [event.replace(kind="tool_failed", error=output)]
-        return [event.replace(path=payloads.resolved(cwd, path), input=edit) for path, edit in patched_files(command)]
-    event = event.replace(command=payloads.run_in(cwd if cwd != event.cwd else "", command))
+        return _edits(event, payload, cwd)
+    event.command = text(event.input, "command")
+    if cwd != event.cwd:
+        event.command = payloads.run_in(cwd, event.command)
     if kind == "after_tool" and event.tool == "shell":
-        # No event tells of a failure and none has the exit code, but the rollout has it by now.
-        call = text(payload, "tool_use_id")
-        if (code := mapping(_record(event.transcript, call), "item").get("exit_code") if call else None) is None:
-            return []
-        event = event.replace(kind="tool_failed", error=output) if code else event
+        return _after_command(event, payload)
+    return [event]
+
+
+def _edits(event: Event, payload: Mapping[str, Any], cwd: str) -> list[Event]:
+    output = text(payload, "tool_response")
+    if output.startswith("Exit code: ") and not output.startswith("Exit code: 0"):
+        return [event.replace(kind="tool_failed", error=output)]
+    changes = patched_files(text(event.input, "command"))
+    return [event.replace(path=payloads.resolved(cwd, path), input=change) for path, change in changes]
+
+
+def _after_command(event: Event, payload: Mapping[str, Any]) -> list[Event]:
+    """No event tells of a failure and none has the exit code, but the rollout has it by now."""
+    code = _exit_code(event.transcript, text(payload, "tool_use_id"))
+    if code is None:
+        return []
+    if code:
+        return [event.replace(kind="tool_failed", error=text(payload, "tool_response"))]
     return [event]
 
 

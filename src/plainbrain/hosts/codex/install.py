@@ -14,12 +14,21 @@ from plainbrain.hosts.settings import Settings, TomlSettings
 
 TITLE = "Codex CLI"
 READS_SHARED_SKILLS = True
+USES_POWERSHELL = os.name == "nt"
 MATCHERS = {"PreToolUse": f"^({'|'.join(TOOLS)}|mcp__{SERVER}__.*)$", "PostToolUse": f"^({'|'.join(TOOLS)})$"}
 END_SECONDS = 3  # the most that it allows
 # It filters a server's environment, and without these the server would keep another memory than the hooks do.
 PASSED_ON = [
-    *("AGENT_BRAIN_DIR", "BRAIN_OFF", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME", "HF_HUB_OFFLINE"),
-    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+    "AGENT_BRAIN_DIR",
+    "BRAIN_OFF",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "HF_HOME",
+    "HF_HUB_OFFLINE",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
 ]
 TABLE = ("mcp_servers", SERVER)
 TRUST = (
@@ -38,9 +47,15 @@ def _config(plan: Plan) -> TomlSettings:
 
 def _trust_tables(hooks: Settings) -> list[tuple[str, ...]]:
     """Where in config.toml it records that the user trusts each hook of ours."""
-    context = ((re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower(), g, h) for event, g, h, _ in hooks.our_hooks())
-    path = os.path.join(os.path.realpath(codex_dir()) if os.environ.get("CODEX_HOME") else codex_dir(), "hooks.json")
-    return [("hooks", "state", f"{path}:{event}:{g}:{h}") for event, g, h in context]
+    folder = codex_dir()
+    if os.environ.get("CODEX_HOME"):
+        folder = os.path.realpath(folder)
+    path = os.path.join(folder, "hooks.json")
+    tables: list[tuple[str, ...]] = []
+    for hook in hooks.our_hooks():
+        event = re.sub(r"(?<=.)(?=[A-Z])", "_", hook.event).lower()  # SessionStart becomes session_start
+        tables.append(("hooks", "state", f"{path}:{event}:{hook.group}:{hook.position}"))
+    return tables
 
 
 def files(ledger: bool) -> dict[str, str]:
@@ -63,28 +78,34 @@ def obstacles(plan: Plan) -> list[str]:
     config = _config(plan)
     if config.get("features", "hooks") is False:
         return [f"`features.hooks` is false in {config.path}, so nothing will be injected."]
-    return [] if all(config.get(*table, "trusted_hash") for table in _trust_tables(_hooks(plan))) else [TRUST]
+    if all(config.get(*table, "trusted_hash") for table in _trust_tables(_hooks(plan))):
+        return []
+    return [TRUST]
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:
-    hooks, config = _hooks(plan), _config(plan)
+    hooks = _hooks(plan)
+    config = _config(plan)
     if not hooks.wired_program():
         hooks.note_empties()
         config.note_empties()
     groups = wiring.hook_groups(wiring.hook_command("codex", dir), KINDS, MATCHERS)
     groups["SessionEnd"]["hooks"][0]["timeout"] = END_SECONDS
-    before, trusted = hooks.values, _trust_tables(hooks)
+    before = hooks.values
+    trusted = _trust_tables(hooks)
     hooks.set_hooks(groups)
-    for table in trusted if hooks.values != before else ():  # a changed hook must be trusted again
-        config.drop(*table)
+    if hooks.values != before:  # a changed hook must be trusted again
+        for table in trusted:
+            config.drop(*table)
     approved = {f"tools.{tool}.approval_mode": "approve" for tool in wiring.ALLOWED_TOOLS}
     config.set_table(TABLE, wiring.server(dir), {"env_vars": PASSED_ON, **approved})
     return wiring.finish_install(plan, "codex", hooks.path, "Hooks, the MCP server and skills.")
 
 
 def uninstall(plan: Plan) -> Receipt:
-    hooks, config = _hooks(plan), _config(plan)
-    if any(g < len(hooks.get("hooks", event)) - 1 for event, g, _, _ in hooks.our_hooks()):
+    hooks = _hooks(plan)
+    config = _config(plan)
+    if any(hook.group < len(hooks.get("hooks", hook.event)) - 1 for hook in hooks.our_hooks()):
         plan.warnings.append("Codex trusts a hook by its place in hooks.json. Trust your later ones again with /hooks.")
     for table in (*_trust_tables(hooks), TABLE):
         config.drop(*table)

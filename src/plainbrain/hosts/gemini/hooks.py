@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 
 from plainbrain.core.events import Event
 from plainbrain.hosts import SERVER, payloads
@@ -37,7 +35,7 @@ COMPRESSED = b'"content":[{"text":"Got it. Thanks for the additional context!"}]
 
 
 def _typed(prompt: str) -> str:
-    """Without what hooks said at the start, which a headless run puts first, or the files named with @."""
+    """The prompt without the files named with @, and without the hooks' text that a headless run puts first."""
     if prompt.startswith("<hook_context>"):  # it escapes any tag within
         prompt = prompt.partition("</hook_context>")[2]
     return prompt.partition("--- Content from referenced files ---")[0].strip()
@@ -54,16 +52,16 @@ def _error(tool: str, response: Mapping[str, Any]) -> str:
 
 
 def _is_forced(event: Event) -> bool:
-    """Whether another hook has forced this turn, with its own text as the prompt.
+    """True if another hook has forced this turn, with its own text as the prompt.
 
     The payload is that of a typed prompt. But at a terminal, Gemini logs what was typed before it runs the hook.
     """
     log = os.path.join(os.path.dirname(os.path.dirname(event.transcript)), "logs.json")
-    if not os.path.isabs(log):
+    if not os.path.isabs(log) or not payloads.reads_terminal(event.pid):
         return False
     entries = _last_objects(log)
     typed = [text(entry, "timestamp") for entry in entries if entry.get("sessionId") == event.session]
-    if not typed or not payloads.reads_terminal(event.pid):
+    if not typed:
         return False
     answers = [entry for entry in _last_objects(event.transcript) if entry.get("type") == "gemini"]
     return bool(answers) and typed[-1] < text(answers[-1], "timestamp")
@@ -71,13 +69,17 @@ def _is_forced(event: Event) -> bool:
 
 def _last_objects(path: str) -> list[dict[str, Any]]:
     """The whole JSON objects that start a line near the end of a file."""
+    import json
+    import re
+
     try:
         with open(path, "rb") as file:
             file.seek(max(0, os.path.getsize(path) - TAIL_BYTES))
             tail = file.read().decode(errors="replace")
     except OSError:
         return []
-    found, decoder = [], json.JSONDecoder()
+    found = []
+    decoder = json.JSONDecoder()
     for opening in re.finditer(r"(?m)^ {0,2}(\{)", tail):
         try:
             found.append(decoder.raw_decode(tail, opening.start(1))[0])
@@ -87,40 +89,54 @@ def _last_objects(path: str) -> list[dict[str, Any]]:
 
 
 def parse(payload: Mapping[str, Any]) -> list[Event]:
-    kind, name = KINDS.get(text(payload, "hook_event_name")), text(payload, "tool_name")
+    kind = KINDS.get(text(payload, "hook_event_name"))
     if not kind:
         return []
-    arguments, cwd = mapping(payload, "tool_input"), text(payload, "cwd") or os.getcwd()
-    tool = "memory" if name.startswith(f"mcp_{SERVER}_") else TOOLS.get(name, "other")
-    error, source = _error(tool, mapping(payload, "tool_response")), text(payload, "source")
+    name = text(payload, "tool_name")
+    arguments = mapping(payload, "tool_input")
+    cwd = text(payload, "cwd") or os.getcwd()
+    tool = payloads.tool_kind(name, TOOLS, f"mcp_{SERVER}_")
     event = Event(
-        kind="tool_failed" if error else kind,
+        kind=kind,
         host="gemini",
         session=text(payload, "session_id"),
         cwd=cwd,
         pid=payloads.host_process(),
-        role="-".join(text(arguments, "agent_name").split()) if name == SUBAGENT_TOOL else "",
-        source="compact" if source == "resume" else source,  # it resumes without the text that hooks added
-        prompt=_typed(text(payload, "prompt")) if kind == "prompt" else "",
+        source=text(payload, "source"),
         tool=tool,
         command=payloads.run_in(text(arguments, "dir_path"), text(arguments, "command")),
         powershell=os.name == "nt",
         path=payloads.resolved(cwd, text(arguments, "file_path")),
-        input={**arguments, "replace_all": arguments.get("allow_multiple")} if name == "replace" else arguments,
-        error=error,
+        input=arguments,
+        error=_error(tool, mapping(payload, "tool_response")),
         transcript=text(payload, "transcript_path"),
         compaction_mark=COMPRESSED,
     )
+    if event.error:
+        event.kind = "tool_failed"
+    if event.source == "resume":  # it resumes without the text that hooks added
+        event.source = "compact"
+    if name == SUBAGENT_TOOL:
+        event.role = "-".join(text(arguments, "agent_name").split())
+    if name == "replace":
+        event.input = {**arguments, "replace_all": arguments.get("allow_multiple")}
     if name in SEARCH_TOOLS:
-        folder = payloads.resolved(cwd, text(arguments, "dir_path") or ".")
-        included = arguments.get("include")
-        patterns = included if isinstance(included, list) and included else [text(arguments, "include_pattern")]
-        return [event.replace(tool="search", path=payloads.searched(folder, str(each))) for each in patterns]
+        return _searches(event)
     if kind == "prompt":
+        event.prompt = _typed(text(payload, "prompt"))
         event.headless = not {"-p", "--prompt"}.isdisjoint(payloads.arguments_of(event.pid))
         is_forced = not event.headless and _is_forced(event)
         event.relayed = is_forced or payloads.is_run_by_agent(event.pid)
     return [event]
+
+
+def _searches(event: Event) -> list[Event]:
+    """One event for each pattern of files that a search tool reads."""
+    folder = payloads.resolved(event.cwd, text(event.input, "dir_path") or ".")
+    patterns = event.input.get("include")
+    if not patterns or not isinstance(patterns, list):
+        patterns = [text(event.input, "include_pattern")]
+    return [event.replace(tool="search", path=payloads.searched(folder, str(pattern))) for pattern in patterns]
 
 
 def _is_running_a_command(context: Context, log: SessionLog) -> bool:
@@ -130,19 +146,21 @@ def _is_running_a_command(context: Context, log: SessionLog) -> bool:
 
 
 def session_of_shell(context: Context) -> str:
-    """It does not tell a command which session runs it, but the hooks have noted each session's process."""
+    """The session that runs this command. Gemini CLI does not say, but the hooks have noted each session's process."""
     from plainbrain.core.state import session_log
     from plainbrain.sessions import liveness
 
-    above = [os.getppid()]
-    if not payloads.parent_of(above[0]):
+    ancestors = []
+    pid = os.getppid()
+    while pid:
+        ancestors.append(pid)
+        pid = payloads.parent_of(pid)
+    if len(ancestors) < 2:
         # Only Linux tells of other processes. Elsewhere it is the one session here that has a command running.
         running = [each.session for each in session_log.recent(context) if _is_running_a_command(context, each)]
         return running[0] if len(running) == 1 else ""
-    while parent := payloads.parent_of(above[-1]):
-        above.append(parent)
     for each in session_log.recent(context):
-        if any(host.get("pid") in above and not liveness.is_gone(host) for host in liveness.hosts(each)):
+        if any(host.get("pid") in ancestors and not liveness.is_gone(host) for host in liveness.hosts(each)):
             return each.session
     return ""
 
@@ -150,5 +168,6 @@ def session_of_shell(context: Context) -> str:
 def render(event: Event, reply: Reply) -> str:
     # Its undocumented `ask` leaves a headless run waiting for ever, and no payload says whether a run is headless.
     reply = payloads.without_asking(reply)
-    verdict = {"decision": reply.decision, "reason": reply.reason} if reply.decision else {}
-    return payloads.answer(KINDS, event, reply.replace(decision=""), **verdict)
+    if not reply.decision:
+        return payloads.answer(KINDS, event, reply)
+    return payloads.answer(KINDS, event, reply.replace(decision=""), decision=reply.decision, reason=reply.reason)

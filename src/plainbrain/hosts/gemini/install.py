@@ -14,6 +14,7 @@ from plainbrain.hosts.settings import Settings
 
 TITLE = "Gemini CLI"
 READS_SHARED_SKILLS = True
+USES_POWERSHELL = os.name == "nt"
 MATCHERS = {
     "BeforeTool": f"^({'|'.join([*TOOLS, *SEARCH_TOOLS])}|mcp_{SERVER}_.*)$",
     "AfterTool": f"^({'|'.join(TOOLS)}|{SUBAGENT_TOOL})$",
@@ -55,8 +56,7 @@ def wired_program(plan: Plan) -> str | None:
 
 def obstacles(plan: Plan) -> list[str]:
     settings = _settings(plan)
-    off = settings.get("hooksConfig", "enabled") is False
-    if off:
+    if settings.get("hooksConfig", "enabled") is False:
         return [f"`hooksConfig.enabled` is false in {settings.path}, so nothing will be injected."]
     return wiring.outdated("gemini", TITLE, settings.unwatched("BeforeTool", [*TOOLS, *SEARCH_TOOLS]))
 
@@ -66,9 +66,8 @@ def install(plan: Plan, dir: str | None = None) -> Receipt:
     if not settings.wired_program():
         settings.note_empties()
     milliseconds = wiring.HOOK_SECONDS * 1000
-    settings.set_hooks(
-        wiring.hook_groups(wiring.hook_command("gemini", dir), KINDS, MATCHERS, name=SERVER, timeout=milliseconds)
-    )
+    command = wiring.hook_command("gemini", dir)
+    settings.set_hooks(wiring.hook_groups(command, KINDS, MATCHERS, name=SERVER, timeout=milliseconds))
     settings.set_server(SERVER, wiring.server(dir))
     shipping.place_file(plan, _policy(), POLICY, sign=lambda comment: f"# {comment}")
     return wiring.finish_install(plan, "gemini", settings.path, "Hooks, the MCP server, its allow rule and skills.")

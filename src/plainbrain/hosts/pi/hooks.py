@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from plainbrain.core import quick_json
 from plainbrain.core.events import Event
 from plainbrain.hosts import SERVER
-from plainbrain.hosts.payloads import is_run_by_agent, mapping, resolved, searched, text
+from plainbrain.hosts.payloads import is_run_by_agent, mapping, resolved, searched, text, tool_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,9 @@ TOOLS = {"bash": "shell", "powershell": "shell", "read": "read", "edit": "edit",
 
 
 def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def _roles(arguments: dict[str, Any]) -> str:
@@ -39,29 +41,36 @@ def _roles(arguments: dict[str, Any]) -> str:
 
 
 def parse(payload: Mapping[str, Any]) -> list[Event]:
-    name, tool, reason = text(payload, "type"), text(payload, "toolName"), text(payload, "reason")
+    name = text(payload, "type")
+    reason = text(payload, "reason")
     if name not in KINDS or reason == "reload":  # which restarts the extension, not the session
         return []
+    tool = text(payload, "toolName")
     arguments = mapping(payload, "input")
-    cwd, path = text(payload, "cwd") or os.getcwd(), text(arguments, "path").removeprefix("@")
-    failed, pid = name == "tool_result" and payload.get("isError"), payload.get("pid")
+    cwd = text(payload, "cwd") or os.getcwd()
+    pid = payload.get("pid")
     event = Event(
-        kind="tool_failed" if failed else KINDS[name],
+        kind=KINDS[name],
         host="pi",
         session=text(payload, "session"),
         cwd=cwd,
         pid=pid if isinstance(pid, int) else 0,
-        role=_roles(arguments) if tool == "subagent" else "",
-        source="compact" if name == "session_compact" else reason,
+        source=reason,
         prompt=text(payload, "text"),
-        tool="memory" if tool.startswith(f"mcp__{SERVER}__") else TOOLS.get(tool, "other"),
+        tool=tool_kind(tool, TOOLS, f"mcp__{SERVER}__"),
         command=text(arguments, "command"),
         powershell=tool == "powershell",
-        path=resolved(cwd, path),
+        path=resolved(cwd, text(arguments, "path").removeprefix("@")),
         input=arguments,
-        error="\n".join(text(block, "text") for block in _objects(payload.get("content"))) if failed else "",
         transcript=text(payload, "transcript"),
     )
+    if name == "session_compact":
+        event.source = "compact"
+    if name == "tool_result" and payload.get("isError"):
+        event.kind = "tool_failed"
+        event.error = "\n".join(text(block, "text") for block in _objects(payload.get("content")))
+    if tool == "subagent":
+        event.role = _roles(arguments)
     if tool == "grep":
         event.tool = "search"
         event.path = searched(event.path or cwd, text(arguments, "glob"))
@@ -74,4 +83,6 @@ def parse(payload: Mapping[str, Any]) -> list[Event]:
 
 def render(event: Event, reply: Reply) -> str:
     said = {key: value for key, value in reply.as_dict().items() if value}
-    return json.dumps(said) if said else ""
+    if not said:
+        return ""
+    return quick_json.dumps(said)

@@ -14,6 +14,7 @@ from plainbrain.hosts.settings import Settings
 
 TITLE = "pi"
 READS_SHARED_SKILLS = True
+USES_POWERSHELL = False  # the extension uses no shell
 # The shipped agents name Claude Code's tools. pi has none of its own for the web, so `bash` stands in.
 TOOLS = {"Glob": "find, ls", "MultiEdit": "edit", "WebSearch": "bash", "WebFetch": "bash"}
 
@@ -22,25 +23,35 @@ def _extension() -> str:
     return os.path.join(pi_dir(), "extensions", "plainbrain.js")
 
 
+def _installed_code(plan: Plan) -> str:
+    if not plan.exists(_extension()):
+        return ""
+    return plan.open(_extension()).text
+
+
 def _servers(plan: Plan) -> Settings:
     return Settings(plan, os.path.join(pi_dir(), "mcp.json"))
 
 
 def _for_pi(agent: str) -> str:
+    """An agent's file with pi's names for the tools, and without Claude Code's choice of model."""
+
     def tools(line: re.Match[str]) -> str:
         names = (TOOLS.get(name, name.lower()) for name in re.findall(r"[\w-]+", line[1]))
         return f"tools: {', '.join(dict.fromkeys(names))}"
 
     header, rule, body = agent.partition("\n---\n")
-    header = re.sub(r"(?m)^tools:(.*)$", tools, re.sub(r"\nmodel:.*", "", header))
+    header = re.sub(r"\nmodel:.*", "", header)
+    header = re.sub(r"(?m)^tools:(.*)$", tools, header)
     return header + rule + body
 
 
 def files(ledger: bool) -> dict[str, str]:
-    """The skills and agents, by the path that each is installed at. pi's subagent extension reads the agents."""
-    agents = shipping.agents(os.path.join(pi_dir(), "agents")) if ledger else {}
-    skills = shipping.skills(os.path.join(pi_dir(), "skills"), ledger)
-    return skills | {path: _for_pi(text) for path, text in agents.items()}
+    found = shipping.skills(os.path.join(pi_dir(), "skills"), ledger)
+    if ledger:  # pi's subagent extension reads the agents
+        for path, text in shipping.agents(os.path.join(pi_dir(), "agents")).items():
+            found[path] = _for_pi(text)
+    return found
 
 
 def instructions_file() -> str:
@@ -52,13 +63,15 @@ def is_present() -> bool:
 
 
 def wired_program(plan: Plan) -> str | None:
-    text = plan.open(_extension()).text if plan.exists(_extension()) else ""
+    text = _installed_code(plan)
     found = re.search(r'(?m)^const COMMAND = \[("(?:[^"\\]|\\.)*")', text)
-    return str(json.loads(found[1])) if found else None
+    if not found:
+        return None
+    return str(json.loads(found[1]))
 
 
 def obstacles(plan: Plan) -> list[str]:
-    text = plan.open(_extension()).text if plan.exists(_extension()) else ""
+    text = _installed_code(plan)
     watched = re.search(r"(?m)^const WATCHED = (.*)", text)
     if not watched:
         return []
@@ -66,10 +79,11 @@ def obstacles(plan: Plan) -> list[str]:
 
 
 def install(plan: Plan, dir: str | None = None) -> Receipt:
-    servers, options = _servers(plan), ["--dir", dir] if dir else []
+    servers = _servers(plan)
     if not wired_program(plan):
         servers.note_empties()
-    values = {"@COMMAND@": [wiring.program("brain-hook"), "pi", *options], "@INSTRUCTIONS@": INSTRUCTIONS}
+    command = [wiring.program("brain-hook"), "pi", *wiring.dir_option(dir)]
+    values = {"@COMMAND@": command, "@INSTRUCTIONS@": INSTRUCTIONS}
     code = re.sub("|".join(values), lambda name: json.dumps(values[name[0]]), shipping.shipped("pi/extension.js"))
     shipping.place_file(plan, _extension(), code, sign=lambda comment: f"// {comment}")
     # Without direct exposure the tools hide behind pi's `codemode`.
