@@ -26,6 +26,7 @@ from plainbrain.episodes.transcripts import Said
 from plainbrain.errors import NotFound, Unreadable
 from plainbrain.ledger.changes import OWN_WORDS
 from plainbrain.search.search import Search
+from plainbrain.search.turns.turn import seconds
 from plainbrain.text.phrasing import shorten
 
 OFFERED = 20
@@ -90,7 +91,7 @@ def _ranked(context: Context, paths: Iterable[str]) -> list[HeldCue]:
         turn = archive.key_of(cleaned(said))
         for cue in cues:
             held = cue_store.new(there, cue.kind, cue.scope, cue.text, cue.sure, session="")
-            held.time = transcripts.seconds(said.time) or held.time
+            held.time = seconds(said.time) or held.time
             found.append(_Found(cue=held, strength=cue.strength, turn=turn))
     purged = archive.Archive(context).purged([each.turn for each in found])
     best: dict[str, HeldCue] = {}
