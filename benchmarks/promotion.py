@@ -22,11 +22,13 @@ ROWS = [line.split("\t") for line in Path(__file__).with_suffix(".tsv").read_tex
 def joined(texts, model):
     """The pairs of texts that end up in one group."""
     notes = [Memory(file=f"{n}.md", name=slug(text), description=text, body=text) for n, text in enumerate(texts)]
-    statements = [repeats.Statement("correction", note.body, memory=note, gist=note.body) for note in notes]
+    corrections = [repeats.Candidate("correction", note.body, memory=note) for note in notes]
+    for correction in corrections:
+        correction.gist = correction.text
     search = SimpleNamespace(context=SimpleNamespace(settings={"model": model, "retrieval": "hybrid"}))
-    meaning = candidates.Encoded(search, statements)
+    meaning = candidates.Encoded(search, corrections)
     meaning._indexed = {}
-    groups = repeats.groups(statements, meaning, meaning.gists)
+    groups = repeats.groups(corrections, meaning, meaning.gists)
     return {(first.text, second.text) for group in groups for first, second in combinations(group, 2)}
 
 

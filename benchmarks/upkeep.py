@@ -28,7 +28,8 @@ def measure(count, home):
     path = os.environ["PATH"]
     os.environ.clear()
     os.environ.update(HOME=str(home), PATH=path, HF_HUB_OFFLINE="1")
-    repo, git = home / "shop", ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.test"]
+    repo = home / "shop"
+    git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.test"]
     subprocess.run([*git, "init", "-q", repo], check=True)
     subprocess.run([*git, "-C", repo, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
     with Brain(cwd=repo) as brain:

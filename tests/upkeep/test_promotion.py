@@ -3,8 +3,9 @@ import pytest
 from helpers import git, make_repo, note, snapshot, write
 from plainbrain.brain import Brain
 from plainbrain.capture import observations
+from plainbrain.text import likeness
 from plainbrain.upkeep.promotion import repeats
-from plainbrain.upkeep.promotion.repeats import Statement
+from plainbrain.upkeep.promotion.repeats import Candidate
 
 PNPM = "Never run `npm install` in the web folder"
 
@@ -221,7 +222,7 @@ def test_a_source_that_the_rule_has_no_room_for_stays_in_force(brain, monkeypatc
     ],
 )
 def test_only_a_ban_on_what_the_other_asks_for_is_opposed(first, second, opposed):
-    assert repeats.opposed(Statement("correction", first), Statement("correction", second)) == opposed
+    assert likeness.opposed(likeness.Statement(first), likeness.Statement(second)) == opposed
 
 
 @pytest.mark.parametrize("proposer", ["tidy", "remember"])
@@ -263,7 +264,7 @@ def test_third_observation_joins_two_that_were_apart(model, brain):
 
 def test_comparisons_are_bounded_for_each_statement():
     calls = []
-    statements = [Statement("lesson", f"deploy cache a{n % 50} b{n % 47} c{n}") for n in range(2000)]
+    statements = [Candidate("lesson", f"deploy cache a{n % 50} b{n % 47} c{n}") for n in range(2000)]
     found = repeats.groups(statements, lambda first, second: calls.append(1) or 0.0)
     assert len(found) == len(statements)
     assert len(calls) <= repeats.GROUPS_TRIED * len(statements)

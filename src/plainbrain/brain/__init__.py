@@ -21,7 +21,8 @@ from plainbrain.errors import BadInput, BrainError
 from plainbrain.ledger.overrides import noted
 from plainbrain.search.search import Filter, Search
 from plainbrain.text.phrasing import one_line
-from plainbrain.upkeep.ageing import aged
+from plainbrain.upkeep.ageing import aged_for_hook
+from plainbrain.upkeep.staleness.checking import aged
 
 if TYPE_CHECKING:
     from plainbrain.capture.cues import Cue
@@ -329,7 +330,7 @@ class Brain:
     def suggest(self, prompt: str) -> list[Hit]:
         """What the prompt hook would show for this prompt in a new session."""
         self.search.refresh(quick=True)
-        return noted(self.search, aged(self.context, self.search.suggest(prompt), hook=True))
+        return noted(self.search, aged_for_hook(self.context, self.search.suggest(prompt)))
 
     def notice(self, message: str) -> list[Cue]:
         """The lasting statements that the prompt hook would find in a user's message. Writes nothing."""

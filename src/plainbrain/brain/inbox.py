@@ -17,7 +17,7 @@ from plainbrain.upkeep.archiving import archive_notes
 from plainbrain.upkeep.compact import compact_index
 from plainbrain.upkeep.lint.fix import fix_problems
 from plainbrain.upkeep.mem import save_memory
-from plainbrain.upkeep.promotion import make_rule
+from plainbrain.upkeep.promotion.rule_making import make_rule
 
 # The planners that a proposal may name. Stored proposals depend on these functions' names.
 PLANNERS: tuple[Planner, ...] = (

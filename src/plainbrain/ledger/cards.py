@@ -19,14 +19,15 @@ CARD_STATUSES = ("new", "active", "stable", "deprecated", "archived")
 
 
 def add_card(plan: Plan, name: str, source: str, purpose: str, owner: str) -> Receipt:
-    ledger, name = open_ledger(plan), slug(clean(name))
-    checkout = os.path.dirname(os.path.dirname(ledger.folder))
+    ledger = open_ledger(plan)
+    name = slug(clean(name))
     code = os.path.realpath(os.path.join(plan.context.cwd, source))
-    if not is_inside(code, checkout) or not os.path.exists(code):
+    if not is_inside(code, ledger.checkout) or not os.path.exists(code):
         raise BadInput(f"{source} is not a file or folder of this repo. Name the module's code with --source.")
-    if name == "readme" or plan.exists(path := ledger.path(f"modules/{name}.md")):
+    path = ledger.path(f"modules/{name}.md")
+    if name == "readme" or plan.exists(path):
         raise Conflict(f"modules/{name}.md is taken. Edit that card, or choose another name.")
-    relative = f"`{relative_path(code, checkout)}`"
+    relative = f"`{relative_path(code, ledger.checkout)}`"
     values = {"source": as_line(relative), "owner": as_line(owner), "purpose": as_prose(purpose)}
     plan.create(path, template("card.md", name=name, today=plan.context.today(), **values))
     _list_card(ledger, path, path)
@@ -36,32 +37,46 @@ def add_card(plan: Plan, name: str, source: str, purpose: str, owner: str) -> Re
 
 def _list_card(ledger: LedgerFiles, was: str, path: str) -> None:
     """Add or update the card's row in the index. `was` is its path before this change."""
-    if ledger.plan.exists(index := ledger.path("index.md")):
-        fields, file = grammar.header(ledger.plan.open(path).lines)[0], os.path.basename(path)
-        row = {
-            "Module": os.path.basename(was)[:-3],
-            "Path": fields.get("source path", ""),
-            "Card": f"[{file}](modules/{file})",
-            "Status": fields.get("status", ""),
-            "Last verified": fields.get("last verified", ""),
-        }
-        tables.put_row(ledger.plan.open(index), "Modules", "Card", row, f"modules/{os.path.basename(was)}")
+    index = ledger.path("index.md")
+    if not ledger.plan.exists(index):
+        return
+    fields, _ = grammar.header(ledger.plan.open(path).lines)
+    file = os.path.basename(path)
+    row = {
+        "Module": os.path.basename(was)[:-3],
+        "Path": fields.get("source path", ""),
+        "Card": f"[{file}](modules/{file})",
+        "Status": fields.get("status", ""),
+        "Last verified": fields.get("last verified", ""),
+    }
+    tables.put_row(ledger.plan.open(index), "Modules", "Card", row, f"modules/{os.path.basename(was)}")
+
+
+def _called(paths: list[str], *names: str) -> str | None:
+    """The first of these Markdown files that has one of the names, which are in lower case and have no ending."""
+    for path in paths:
+        if os.path.basename(path)[:-3].lower() in names:
+            return path
+    return None
 
 
 def _card_called(ledger: LedgerFiles, name: str) -> str | None:
-    wanted = {name.lower(), re.sub(r"^module-|^modules/|\.md$", "", name.lower())}
-    return next((path for path in ledger.cards() if os.path.basename(path)[:-3].lower() in wanted), None)
+    bare = re.sub(r"^module-|^modules/|\.md$", "", name.lower())
+    return _called(ledger.cards(), name.lower(), bare)
 
 
 def set_card_status(plan: Plan, name: str, status: str) -> Receipt:
     ledger = open_ledger(plan)
-    if not (was := _card_called(ledger, name)):
+    was = _card_called(ledger, name)
+    if not was:
         raise NotFound(f"'{name}' is neither an id, such as BL-003, nor the name of a module card.")
     if status not in CARD_STATUSES:
         raise BadInput(f"A card's status is one of: {', '.join(CARD_STATUSES)}.")
-    rendering.set_header_field(plan.open(path := was), "Status", status)
+    rendering.set_header_field(plan.open(was), "Status", status)
+    path = was
     if status == "archived":
-        plan.create(path := f"{was[:-3]}-archived-{plan.context.today()[:4]}.md", plan.open(was).text)
+        path = f"{was[:-3]}-archived-{plan.context.today()[:4]}.md"
+        plan.create(path, plan.open(was).text)
         plan.delete(was)
     _list_card(ledger, was, path)
     plan.summary = f"Mark the card {name} as {status}"
@@ -70,14 +85,15 @@ def set_card_status(plan: Plan, name: str, status: str) -> Receipt:
 
 def verify(plan: Plan, names: list[str]) -> Receipt:
     """Date these files and cards as checked today, in their own header and in the index."""
-    ledger, today = open_ledger(plan), plan.context.today()
+    ledger = open_ledger(plan)
+    today = plan.context.today()
     for name in names:
-        file = f"{name.lower().removesuffix('.md')}.md"
-        path = next((path for path in ledger.logs() if os.path.basename(path).lower() == file), None)
-        if not (path := path or _card_called(ledger, name)):
+        stem = name.lower().removesuffix(".md")
+        path = _called(ledger.logs(), stem) or _card_called(ledger, name)
+        if not path:
             raise NotFound(f"The ledger has no file or module card called '{name}'.")
         is_card = path in ledger.cards()
-        in_index = not is_card and date_in_index(ledger, [file])
+        in_index = not is_card and date_in_index(ledger, [f"{stem}.md"])
         if not in_index or "last verified" in grammar.header(plan.open(path).lines)[0]:
             rendering.set_header_field(plan.open(path), "Last verified", today)
         if is_card:

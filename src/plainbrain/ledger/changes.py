@@ -21,10 +21,12 @@ from plainbrain.ledger import locations
 from plainbrain.ledger.files import LedgerFiles, checked_id, clean, cleaned, open_ledger
 from plainbrain.ledger.verified import date_touched_logs
 from plainbrain.text.dates import anchored
+from plainbrain.text.kinds import kind_called
 from plainbrain.text.phrasing import one_line
 
-PREFIXES = {"rule": "C", "decision": "DEC", "gotcha": "G", "idea": "BL", "question": "Q"}
-GLOBAL_PREFIXES = {"rule": "GC", "decision": "GD"}
+# The prefix of the entries that hold each kind of fact.
+PREFIXES = {kind_called(kind.name): prefix for prefix, kind in KINDS.items() if prefix not in ("S", *GLOBAL)}
+GLOBAL_PREFIXES = {kind_called(KINDS[prefix].name): prefix for prefix in GLOBAL}
 OWNED = {"C": "conventions", "DEC": "decisions", "G": "gotchas", "BL": "deferred work", "Q": "open questions"}
 # The labels that take a claim's `why` and its `how_to_apply`.
 REASONS = {"DEC": "Context", "GD": "Context", "BL": "Deferred because", "G": "Root cause"}
@@ -61,30 +63,37 @@ def _prefix(claim: Claim) -> str:
         return "DEC"
     if claim.supersedes:
         return checked_id(claim.supersedes).partition("-")[0]
-    if claim.kind not in PREFIXES or (claim.kind == "rule" and not claim.sure):
+    if claim.kind not in PREFIXES or _belongs_elsewhere(claim):
         return ""
-    if claim.kind != "rule" and (claim.owner_doc or (claim.kind == "decision" and claim.volatility == "short-lived")):
-        return ""
-    guessed = "scope" in claim.inferred
-    worded = claim.source == OWN_WORDS or any(map(CROSS_REPO.search, (claim.text, claim.evidence)))
-    if worded and (guessed or claim.scope != "repo"):
+    scope_is_guessed = "scope" in claim.inferred
+    worded_for_all = claim.source == OWN_WORDS or CROSS_REPO.search(claim.text) or CROSS_REPO.search(claim.evidence)
+    if worded_for_all and (scope_is_guessed or claim.scope != "repo"):
         return GLOBAL_PREFIXES.get(claim.kind, "")
     # A bare "always do X" is about the repo that it is said in.
-    return PREFIXES[claim.kind] if claim.scope == "repo" or (guessed and claim.kind == "rule") else ""
+    if claim.scope == "repo" or (scope_is_guessed and claim.kind == "rule"):
+        return PREFIXES[claim.kind]
+    return ""
+
+
+def _belongs_elsewhere(claim: Claim) -> bool:
+    """True for a rule that is only guessed to be one, a fact that a document owns, and a passing decision."""
+    if claim.kind == "rule":
+        return not claim.sure
+    return bool(claim.owner_doc) or (claim.kind == "decision" and claim.volatility == "short-lived")
 
 
 def takes(plan: Plan, claim: Claim) -> str:
     """Why a ledger owns this claim, or nothing if none does."""
     prefix = _prefix(claim)
-    if prefix in GLOBAL:
-        return "It is meant for every repo, so it goes to the global overlay." if locations.overlay() else ""
+    if prefix in GLOBAL and locations.overlay():
+        return "It is meant for every repo, so it goes to the global overlay."
     if prefix in OWNED and locations.writable(plan.context):
         return f"This repo has a ledger, which owns its {OWNED[prefix]}."
     return ""
 
 
 def holds(twin: Memory, claim: Claim) -> bool:
-    """Whether an entry in the same words is the claim. Deciding to do a backlog item is not a repeat of it."""
+    """True if an entry in the same words is the claim. Deciding to do a backlog item is not a repeat of it."""
     prefix = _prefix(claim)
     return prefix in KINDS and twin.category == KINDS[prefix].name and not (prefix in GLOBAL and twin.repo)
 
@@ -94,20 +103,24 @@ def file_claim(plan: Plan, claim: Claim) -> Write:
 
 
 def write_of(plan: Plan, entry: Entry) -> Write:
-    return Write(
-        destination="ledger", path=entry.path, text=LedgerFiles(plan, os.path.dirname(entry.path)).text_of(entry)
-    )
+    text = "\n".join(plan.open(entry.path).lines[entry.start : entry.end])
+    return Write(destination="ledger", path=entry.path, text=text)
 
 
 def add(plan: Plan, kind: Kind, claim: Claim, further: Fields | None = None) -> Entry:
     """Append the claim as an entry, and flip the status of whatever it supersedes or resolves."""
     ledger = open_ledger(plan, kind.prefix in GLOBAL)
-    old = _in_force(ledger, claim.supersedes, kind.prefix, "supersede") if claim.supersedes else None
-    if claim.resolves and kind.prefix != "DEC":
-        raise BadInput("Only a decision in the repo's ledger can resolve a question.")
-    question = _in_force(ledger, claim.resolves, "Q", "resolve") if claim.resolves else None
-    fields = {**cleaned(_fields(plan, kind, claim)), **cleaned(further or {})}
-    fields |= {"supersedes": old.id if old else "", "resolves": question.id if question else ""}
+    fields = {**cleaned(_fields(plan, kind, claim)), **cleaned(further or {}), "supersedes": "", "resolves": ""}
+    old = None
+    if claim.supersedes:
+        old = _in_force(ledger, claim.supersedes, kind.prefix, "supersede")
+        fields["supersedes"] = old.id
+    question = None
+    if claim.resolves:
+        if kind.prefix != "DEC":
+            raise BadInput("Only a decision in the repo's ledger can resolve a question.")
+        question = _in_force(ledger, claim.resolves, "Q", "resolve")
+        fields["resolves"] = question.id
     entry = ledger.append(kind, anchored(claim.description or claim.text, claim.date), fields)
     # A convention has no status line, and needs none unless its successor is in another file.
     if old and ("status" in old.lines or old.path != entry.path):
@@ -124,7 +137,8 @@ def link(ledger: LedgerFiles, id: str, by: str) -> Entry:
     old = _in_force(ledger, id, prefix, verb)
     if not checked_id(by).startswith(f"{wanted}-") or checked_id(by) == id:
         raise BadInput(f"Only another entry whose id starts with {wanted}- can {verb} {id}.")
-    if not (new := ledger.find(by)).active:
+    new = ledger.find(by)
+    if not new.active:
         raise BadInput(f"{new.id} is not in force, so it cannot {verb} {id}.")
     if prefix == "Q":
         ledger.set_field(old, "Status", f"resolved (see {new.id})")
@@ -134,51 +148,62 @@ def link(ledger: LedgerFiles, id: str, by: str) -> Entry:
 
 
 def _supersede(ledger: LedgerFiles, old: Entry, by: str) -> None:
-    ledger.set_field(old, "Status", f"superseded (by {by})" if ledger.is_global else f"superseded by {by}")
+    if ledger.is_global:
+        ledger.set_field(old, "Status", f"superseded (by {by})")
+    else:
+        ledger.set_field(old, "Status", f"superseded by {by}")
 
 
 def _in_force(ledger: LedgerFiles, id: str, prefix: str, verb: str) -> Entry:
     if not checked_id(id).startswith(f"{prefix}-"):
         raise BadInput(f"This entry can only {verb} one whose id starts with {prefix}-, not {checked_id(id)}.")
-    if not (entry := ledger.find(id)).active:
-        now = f"superseded by {entry.superseded_by}" if entry.superseded_by else one_line(entry.fields["status"])
-        raise BadInput(f"{entry.id} is already {now}, so there is nothing to {verb}.")
-    return entry
+    entry = ledger.find(id)
+    if entry.active:
+        return entry
+    status = f"superseded by {entry.superseded_by}" if entry.superseded_by else one_line(entry.fields["status"])
+    raise BadInput(f"{entry.id} is already {status}, so there is nothing to {verb}.")
 
 
 def _fields(plan: Plan, kind: Kind, claim: Claim) -> Fields:
-    session = "" if kind.prefix in GLOBAL else ledger_session(plan.context, claim.session)
     fields = {
         kind.main: anchored(claim.text, claim.date),
-        kind.date: f"{claim.date} ({session})" if session and not kind.session else claim.date,
-        kind.session or "Session": session if kind.session else "",
-        "Status": kind.statuses[0] if "Status" in kind.labels else "",
+        kind.date: claim.date,
         REASONS.get(kind.prefix, "Why"): claim.why,
         REMEDIES.get(kind.prefix, "How to apply"): claim.how_to_apply,
         "Related": ", ".join(claim.related),
-        "Evidence": claim.evidence if one_line(claim.evidence) not in one_line(claim.text) else "",
     }
+    if "Status" in kind.labels:
+        fields["Status"] = kind.statuses[0]
+    fields["Evidence"] = "" if one_line(claim.evidence) in one_line(claim.text) else claim.evidence
     if kind.prefix in GLOBAL:
-        said = f"{claim.text}\n{claim.evidence}".lower()
-        language = re.search(rf"\b(?:all|every|any|each|my|our|new) ({LANGUAGES}) (?:repo|project|codebase)", said)
-        fields["Scope"] = f"language:{language[1]}" if language else "all-repos"
+        fields["Scope"] = _global_scope(claim)
+        return fields
+    session = ledger_session(plan.context, claim.session)
+    if kind.session:
+        fields[kind.session] = session
+    elif session:
+        fields[kind.date] += f" ({session})"
     return fields
+
+
+def _global_scope(claim: Claim) -> str:
+    said = f"{claim.text}\n{claim.evidence}".lower()
+    language = re.search(rf"\b(?:all|every|any|each|my|our|new) ({LANGUAGES}) (?:repo|project|codebase)", said)
+    if language:
+        return f"language:{language[1]}"
+    return "all-repos"
 
 
 # Entries that exist
 
 
 def _locate(plan: Plan, memory: Memory) -> tuple[LedgerFiles, Entry]:
-    ledger, line = LedgerFiles(plan, os.path.dirname(memory.path)), plan.locate(memory).line
+    ledger = LedgerFiles(plan, os.path.dirname(memory.path))
+    line = plan.locate(memory).line
     for entry in ledger.entries_in(memory.path):
         if entry.start + 1 == line:
             return ledger, entry
     raise BadInput(f"{memory.name} is prose, not an entry of a log. Edit {memory.path} to change it.")
-
-
-def restate(plan: Plan, memory: Memory, claim: Claim) -> str:
-    """An entry that is said again stays as it is."""
-    return ""
 
 
 def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> None:
@@ -215,17 +240,17 @@ def minute(context: Context) -> str:
 
 def open_session(plan: Plan, goal: str, supersedes: str = "") -> str:
     """Add an open session and return its id. One that it supersedes is closed as such, if it is still open."""
-    ledger, repo = open_ledger(plan), plan.context.repo
-    if not (goal := one_line(clean(goal))):
+    ledger = open_ledger(plan)
+    goal = one_line(clean(goal))
+    if not goal:
         raise BadInput("Say in one sentence what the session is for.")
-    old, id = ledger.find(supersedes) if supersedes else None, ledger.next_id("S")
-    commit = (git(repo.root, "rev-parse", "--short", "HEAD") or "").strip() if repo else ""
-    start = filter(None, (f"branch `{repo.branch}`" if repo and repo.branch else "", commit))
+    old = ledger.find(supersedes) if supersedes else None
+    id = ledger.next_id("S")
     fields = {
         "Date": plan.context.today(),
         "Goal": goal,
         "Status": f"in-progress ({id} open since {minute(plan.context)})",
-        "Started from": " at ".join(start),
+        "Started from": _starting_point(plan.context),
         "Ended at": "—",
         "Supersedes": old.id if old else "",
     }
@@ -235,16 +260,29 @@ def open_session(plan: Plan, goal: str, supersedes: str = "") -> str:
     return id
 
 
+def _starting_point(context: Context) -> str:
+    """Such as "branch `main` at 1a2b3c4"."""
+    parts = []
+    if context.branch:
+        parts.append(f"branch `{context.branch}`")
+    commit = git(context.repo_root, "rev-parse", "--short", "HEAD")
+    if commit:
+        parts.append(commit.strip())
+    return " at ".join(parts)
+
+
 def close_session(plan: Plan, id: str, status: str, fields: Fields) -> None:
     """Settle the two placeholder lines and add `fields` below. A superseded session may still take those it lacks."""
-    ledger, now = open_ledger(plan), minute(plan.context)
-    entry, endings = ledger.find(id), KINDS["S"].statuses[1:]
+    ledger = open_ledger(plan)
+    now = minute(plan.context)
+    entry = ledger.find(id)
+    endings = KINDS["S"].statuses[1:]
     if entry.kind.prefix != "S" or status not in endings:
         raise BadInput(f"Only a session can be closed, as one of: {', '.join(endings)}.")
     if entry.word == "in-progress":
         entry = ledger.set_field(entry, "Status", status if status == "superseded" else f"{status} (closed {now})")
         entry = ledger.set_field(entry, "Ended at", now)
-    elif not entry.word == status == "superseded":
+    elif entry.word != "superseded" or status != "superseded":
         raise BadInput(f"{entry.id} is already {entry.word}. A closed session stays as it is.")
     rendering.fill(plan.open(entry.path), entry, cleaned(fields))
     date_touched_logs(ledger, id)
@@ -254,8 +292,10 @@ def sweep(plan: Plan, id: str, tallies: Fields) -> Receipt:
     """At the end of a task, put the tallies so far in the open session `id`, and date the logs that it wrote to."""
     ledger = open_ledger(plan)
     # It may lie on another branch, or have been closed by hand.
-    for entry in [entry for entry in ledger.entries("S") if entry.id == id and entry.word == "in-progress"][-1:]:
-        rendering.fill(plan.open(entry.path), entry, cleaned(tallies), running=True)
+    running = [entry for entry in ledger.entries("S") if entry.id == id and entry.word == "in-progress"]
+    if running:
+        rendering.fill(plan.open(running[-1].path), running[-1], cleaned(tallies), running=True)
     date_touched_logs(ledger, id)
-    plan.summary, plan.routine = "Tally the session, and date the logs that it wrote to", True
+    plan.summary = "Tally the session, and date the logs that it wrote to"
+    plan.routine = True
     return Receipt(action="updated" if plan.paths else "unchanged", destination="ledger", path=ledger.path("index.md"))

@@ -18,9 +18,12 @@ from plainbrain.errors import Conflict
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger import grammar
 from plainbrain.formats.ledger.grammar import Entry
+from plainbrain.ledger.changes import write_of
 from plainbrain.ledger.files import LedgerFiles, clean, open_ledger
 from plainbrain.ledger.rollover import take_out
 from plainbrain.text.phrasing import one_line, shorten
+
+MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 
 def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
@@ -28,11 +31,12 @@ def collisions(entries: Iterable[Entry]) -> list[list[Entry]]:
     by_id = defaultdict(list)
     for entry in entries:
         by_id[entry.id].append(entry)
-    return [twins for twins in by_id.values() if twins[1:]]
+    return [twins for twins in by_id.values() if len(twins) > 1]
 
 
 def renumber(plan: Plan) -> Receipt:
-    ledger, done = open_ledger(plan), []
+    ledger = open_ledger(plan)
+    done = []
     for path in [*ledger.logs(), *ledger.cards()]:
         if not grammar.conflict_line(plan.open(path).lines):
             continue
@@ -50,57 +54,79 @@ def renumber(plan: Plan) -> Receipt:
 
 
 def _keep_later_dates(document: Document) -> bool:
-    """Settle a file whose two sides differ only in when something was last verified, and say whether they did."""
-    sides: dict[str, list[str]] = {"<": [], "|": [], "=": []}  # ours, the base if git shows it, and theirs
-    inside = ""
+    """Settle a file whose two sides differ only in when something was last verified. False if they differ in more."""
+    ours = []
+    theirs = []
+    side = ""  # the first character of the latest marker: `<` opens ours, `|` the base and `=` theirs
     for line in document.lines:
-        if line.startswith(grammar.CONFLICT_MARKS) or (inside and line == "======="):
-            inside = line[0].strip(">")
-        else:
-            for side in inside or sides:
-                sides[side].append(line)
-
-    def undated(line: str) -> str:
-        return re.sub(r"\d{4}-\d\d-\d\d(?=[ |]*$)", "", line) if line.startswith(("**Last verified", "|")) else line
-
-    if inside or [*map(undated, sides["<"])] != [*map(undated, sides["="])]:
+        if line.startswith(grammar.CONFLICT_MARKS) or (side and line == "======="):
+            side = line[0].strip(">")
+            continue
+        if side in ("", "<"):
+            ours.append(line)
+        if side in ("", "="):
+            theirs.append(line)
+    if side or list(map(_undated, ours)) != list(map(_undated, theirs)):
         return False
-    document.splice(0, len(document.lines), [*map(max, sides["<"], sides["="])])
+    document.splice(0, len(document.lines), list(map(max, ours, theirs)))
     return True
+
+
+def _undated(line: str) -> str:
+    if line.startswith(("**Last verified", "|")):
+        return re.sub(r"\d{4}-\d\d-\d\d(?=[ |]*$)", "", line)
+    return line
 
 
 def _keep_both_sides(ledger: LedgerFiles, path: str) -> None:
     """Merge again from git's three versions. Deleting the markers would mix two entries that share some lines."""
-    name, document = relative_path(path, ledger.folder), ledger.plan.open(path)
     by_hand = Conflict(f"{path} has a merge conflict that is not only added entries. Resolve it, then run this again.")
+    name = relative_path(path, ledger.folder)
     stages = [git(ledger.folder, "show", f":{stage}:./{name}") for stage in (1, 2, 3)]
     if None in stages[1:]:
         raise by_hand
     base, ours, theirs = (Document(text or "") for text in stages)
-    known = {entry.id for entry in grammar.scan(base.lines)}
-    merging = {entry.id for side in (base, ours, theirs) for entry in grammar.scan(side.lines)}
-    # Hooks go on capturing while the merge is stopped.
-    since = Document(document.text)
-    added = [take_out(since, entry) for entry in reversed(grammar.scan(since.lines)) if entry.id not in merging]
-    for side in (theirs, ours):
-        added += [take_out(side, entry) for entry in reversed(grammar.scan(side.lines)) if entry.id not in known]
+    known_lines = {*base.lines, *ours.lines, *theirs.lines}
+
+    # Hooks go on capturing while the merge is stopped. Any other change since then would be lost.
+    document = ledger.plan.open(path)
+    present = Document(document.text)
+    captured = _take_out_new(present, _ids(base) | _ids(ours) | _ids(theirs))
+    if any(line.strip() and not line.startswith(MARKERS) for line in set(present.lines) - known_lines):
+        raise by_hand
+
+    added = [*_take_out_new(ours, _ids(base)), *_take_out_new(theirs, _ids(base)), *captured]
     if stages[0] is None:  # both sides began this log, each with a header of its own date
         base = theirs
-    with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(scratch, each) for each in ("ours", "base", "theirs")]
-        for file, version in zip(files, (ours, base, theirs), strict=True):
-            file.write_bytes(("\n".join(version.lines).rstrip() + "\n").encode(errors="surrogateescape"))
-        merged = git(ledger.folder, "merge-file", "--stdout", *map(str, files))
+    merged = _merged_by_git(ledger.folder, ours, base, theirs)
     if merged is None:
         raise by_hand
     result = Document(merged)
-    for lines in reversed(added):
+    for lines in added:
         result.append_block(lines)
-    # Any other change since the merge stopped is in none of git's versions.
-    unknown = set(since.lines).difference(*(Document(text or "").lines for text in stages))
-    if any(line.strip() and not line.startswith(("<<<<<<<", "|||||||", "=======", ">>>>>>>")) for line in unknown):
-        raise by_hand
     document.set_text(result.text)
+
+
+def _ids(document: Document) -> set[str]:
+    return {entry.id for entry in grammar.scan(document.lines)}
+
+
+def _take_out_new(document: Document, known: set[str]) -> list[list[str]]:
+    """Remove the entries whose ids are not known, and return the lines of each, in their order."""
+    taken = [take_out(document, entry) for entry in reversed(grammar.scan(document.lines)) if entry.id not in known]
+    return taken[::-1]
+
+
+def _merged_by_git(folder: str, ours: Document, base: Document, theirs: Document) -> str | None:
+    """None if they conflict."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = []
+        for name, version in (("ours", ours), ("base", base), ("theirs", theirs)):
+            file = Path(scratch, name)
+            text = "\n".join(version.lines).rstrip() + "\n"
+            file.write_bytes(text.encode(errors="surrogateescape"))
+            files.append(str(file))
+        return git(folder, "merge-file", "--stdout", *files)
 
 
 def _sides(ledger: LedgerFiles) -> list[set[tuple[str, str]]]:
@@ -131,25 +157,30 @@ def _drop_copies(ledger: LedgerFiles) -> list[Write]:
     """An entry that both sides took from elsewhere is there twice, word for word."""
     copies = []
     for twins in collisions(ledger.all_entries()):
-        texts = [ledger.text_of(entry) for entry in twins]
-        copies += [entry for n, entry in enumerate(twins) if texts.index(texts[n]) < n]
+        texts = [write_of(ledger.plan, entry).text for entry in twins]
+        copies += [entry for n, entry in enumerate(twins) if texts[n] in texts[:n]]
     for entry in sorted(copies, key=lambda entry: -entry.start):
         take_out(ledger.plan.open(entry.path), entry)
     return [Write(destination="ledger", path=e.path, text=f"{e.id} was there twice; one is left") for e in copies]
 
 
 def _give_new_ids(ledger: LedgerFiles) -> list[Write]:
-    if not (shared := collisions(ledger.all_entries())):
+    shared = collisions(ledger.all_entries())
+    if not shared:
         return []
-    mentions, done = _Mentions(ledger), []
+    mentions = _Mentions(ledger)
+    done = []
     prefixes = {twins[0].kind.prefix for twins in shared}
     numbers = {prefix: count(int(ledger.next_id(prefix).partition("-")[2])) for prefix in prefixes}
     for twins in shared:
         # An open session keeps its id, as the conversation that owns it knows it by that.
         kept, *others = sorted(twins, key=lambda entry: entry.word != "in-progress")
         for moved in others:
-            ledger.reserve(new := grammar.id_of(moved.kind.prefix, next(numbers[moved.kind.prefix])))
-            if unclear := ", ".join(mentions.rewrite(moved, kept, new)[:20]):
+            prefix = moved.kind.prefix
+            new = grammar.id_of(prefix, next(numbers[prefix]))
+            ledger.reserve(new)
+            unclear = ", ".join(mentions.rewrite(moved, kept, new)[:20])
+            if unclear:
                 ledger.plan.warnings.append(f"These mentions of {moved.id} may mean {new}; check them: {unclear}.")
             text = f"{moved.id} is now {new}: {clean(shorten(moved.title, 100))}"
             done.append(Write(destination="ledger", path=moved.path, text=text))
@@ -162,9 +193,10 @@ class _Mentions:
     def __init__(self, ledger: LedgerFiles) -> None:
         self._sides = _sides(ledger)
         self._documents = {path: ledger.plan.open(path) for path in (*ledger.logs(), *ledger.cards())}
-        self._entry_at = {
-            (entry.path, n): entry for entry in ledger.all_entries() for n in range(entry.start, entry.end)
-        }
+        self._entry_at: dict[tuple[str, int], Entry] = {}
+        for entry in ledger.all_entries():
+            for n in range(entry.start, entry.end):
+                self._entry_at[entry.path, n] = entry
         self._lines: dict[str, list[tuple[str, int]]] = defaultdict(list)
         for path, document in self._documents.items():
             for n, line in enumerate(document.lines):
@@ -173,11 +205,15 @@ class _Mentions:
 
     def rewrite(self, moved: Entry, kept: Entry, new: str) -> list[str]:
         """Put the new id wherever the shared one clearly means `moved`. Return the places where that is unclear."""
-        mention, unclear = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b"), []
+        mention = re.compile(rf"(?i)\b{moved.kind.prefix}-0*{moved.number}\b")
+        unclear = []
         for path, n in self._lines[moved.id]:
-            line, entry = self._documents[path].lines[n], self._entry_at.get((path, n))
+            line = self._documents[path].lines[n]
+            if not mention.search(line):  # it has been rewritten for a third entry with this id
+                continue
+            entry = self._entry_at.get((path, n))
             in_twin = entry and entry.id == moved.id and (path, entry.start) != (moved.path, moved.start)
-            if in_twin or not mention.search(line) or (entry and self._written_with(entry, kept, moved)):
+            if in_twin or (entry and self._written_with(entry, kept, moved)):
                 continue
             linked = entry and (_links_to(entry, n, moved, kept) or self._written_with(entry, moved, kept))
             if linked or (_names(line, moved) and not _names(line, kept)):
@@ -187,12 +223,12 @@ class _Mentions:
         return unclear
 
     def _written_with(self, entry: Entry, one: Entry, other: Entry) -> bool:
-        """Whether `entry` comes from a side of the merge that had `one` and not `other`."""
+        """True if `entry` comes from a side of the merge that had `one` and not `other`."""
         return any(side >= {_identity(entry), _identity(one)} and _identity(other) not in side for side in self._sides)
 
 
 def _links_to(entry: Entry, line: int, moved: Entry, kept: Entry) -> bool:
-    """Whether this line of `entry` is the moved entry's own id, or the other end of a link that only it has."""
+    """True if this line of `entry` is the moved entry's own id, or the other end of a link that only it has."""
     if entry.id == moved.id:
         return line in (entry.start, entry.lines.get("status"))
     if line == entry.lines.get("status"):
@@ -210,5 +246,5 @@ def _closed_by(entry: Entry) -> list[str]:
 
 
 def _names(line: str, entry: Entry) -> bool:
-    """Whether the line quotes the entry's title."""
+    """True if the line quotes the entry's title."""
     return bool(entry.title) and one_line(entry.title)[:40].lower() in one_line(line).lower()

@@ -11,6 +11,7 @@ from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.errors import BadInput
 from plainbrain.formats.ledger.grammar import ENDINGS, GLOBAL, KINDS, Entry, Kind
+from plainbrain.formats.ledger.rendering import Fields
 from plainbrain.ledger import changes
 from plainbrain.ledger.files import checked_id, open_ledger
 
@@ -22,17 +23,19 @@ def _receipt(plan: Plan, entry: Entry, action: str, reason: str = "") -> Receipt
 
 
 def add(plan: Plan, prefix: str, claim: dict[str, Any], fields: Mapping[str, Any]) -> Receipt:
-    fact, kind = Claim(**claim), KINDS[prefix]
-    if general := fields.get("Overrides"):
+    fact = Claim.from_stored(claim)
+    general = fields.get("Overrides")
+    if general:
         if prefix not in ("C", "DEC") or general.partition("-")[0] not in GLOBAL:
             raise BadInput("Only a repo's convention or decision overrides, and only a GC- or GD- entry.")
         if not open_ledger(plan, is_global=True).find(general).active:
             raise BadInput(f"{general} is not in force, so there is nothing to override.")
-    for entry in () if fact.supersedes or fact.resolves else open_ledger(plan, prefix in GLOBAL).entries(prefix):
-        if entry.active and repeats.same_fact(entry.statement, fact.text):
-            reason = f"{entry.id} says this already. To add to it, pass --supersedes {entry.id}."
-            return _receipt(plan, entry, "unchanged", reason)
-    entry = changes.add(plan, kind, fact, fields)
+    if not fact.supersedes and not fact.resolves:
+        for entry in open_ledger(plan, prefix in GLOBAL).entries(prefix):
+            if entry.active and repeats.same_fact(entry.statement, fact.text):
+                reason = f"{entry.id} says this already. To add to it, pass --supersedes {entry.id}."
+                return _receipt(plan, entry, "unchanged", reason)
+    entry = changes.add(plan, KINDS[prefix], fact, fields)
     plan.summary = f"Add {entry.id}: {entry.title}"
     return _receipt(plan, entry, "superseded" if fact.supersedes else "created")
 
@@ -54,13 +57,11 @@ def link(plan: Plan, id: str, status: str, by: str) -> Receipt:
 
 def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> Receipt:
     ledger = open_ledger(plan, id.partition("-")[0] in GLOBAL)
-    entry, plan.summary = ledger.find(id), f"Mark {id} as {status}"
+    entry = ledger.find(id)
     kind = entry.kind
+    plan.summary = f"Mark {id} as {status}"
     if kind.prefix == "S":
-        label = {"abandoned": "Abandoned because", "paused": "Open threads"}.get(status, "Summary")
-        if status not in ENDINGS or (status != "achieved" and not reason):
-            raise BadInput(f"A session ends as {', '.join(ENDINGS)}; the last two need --reason.")
-        changes.close_session(plan, id, status, {label: [reason] if status == "paused" else reason})
+        _end_session(plan, id, status, reason)
         return _receipt(plan, ledger.find(id), "updated", status)
     if status not in kind.statuses:
         other = "--resolves" if kind.prefix == "Q" else "--supersedes"
@@ -75,6 +76,21 @@ def set_status(plan: Plan, id: str, status: str, reason: str, session: str) -> R
         raise BadInput(f"Say why, as in: brain project set-status {id} {status} --reason 'fixed upstream'")
     if entry.word == status and not reason:
         return _receipt(plan, entry, "unchanged", f"{id} is {status} already.")
-    by = changes.ledger_session(plan.context, session) if status in ("in-progress", "done") else ""
-    remark = ", ".join(filter(None, (by, reason.strip())))
-    return _receipt(plan, ledger.set_field(entry, "Status", f"{status} ({remark})" if remark else status), "updated")
+    remarks = [reason.strip()]
+    if status in ("in-progress", "done"):
+        remarks.insert(0, changes.ledger_session(plan.context, session))
+    remark = ", ".join(each for each in remarks if each)
+    if remark:
+        status += f" ({remark})"
+    return _receipt(plan, ledger.set_field(entry, "Status", status), "updated")
+
+
+def _end_session(plan: Plan, id: str, status: str, reason: str) -> None:
+    if status not in ENDINGS or (status != "achieved" and not reason):
+        raise BadInput(f"A session ends as {', '.join(ENDINGS)}; the last two need --reason.")
+    fields: dict[str, Fields] = {
+        "achieved": {"Summary": reason},
+        "paused": {"Open threads": [reason]},
+        "abandoned": {"Abandoned because": reason},
+    }
+    changes.close_session(plan, id, status, fields[status])

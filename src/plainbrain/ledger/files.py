@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from plainbrain.changes.plan import Plan
-from plainbrain.core import folders, limits
+from plainbrain.core import folders, limits, state
 from plainbrain.core.git import git
 from plainbrain.core.scrub.thorough import scrub_thoroughly
 from plainbrain.errors import Ambiguous, BadInput, NotFound, Unreadable
@@ -42,10 +42,14 @@ def clean(text: str) -> str:
 
 
 def cleaned(fields: Fields) -> dict[str, str | list[str]]:
-    return {
-        grammar.key(label): clean(value) if isinstance(value, str) else list(filter(None, map(clean, value)))
-        for label, value in fields.items()
-    }
+    """The fields by key, each text made clean. A list loses the items that are then empty."""
+    found: dict[str, str | list[str]] = {}
+    for label, value in fields.items():
+        if isinstance(value, str):
+            found[grammar.key(label)] = clean(value)
+        else:
+            found[grammar.key(label)] = [item for item in map(clean, value) if item]
+    return found
 
 
 @lru_cache(maxsize=16)
@@ -56,7 +60,9 @@ def _scan(path: str, lines: tuple[str, ...]) -> tuple[Entry, ...]:
 
 class LedgerFiles:
     def __init__(self, plan: Plan, folder: str) -> None:
-        self.plan, self.folder = plan, folder
+        self.plan = plan
+        self.folder = folder
+        self.checkout = os.path.dirname(os.path.dirname(folder))
         self.is_global = folder == locations.overlay_folder()
 
     def path(self, name: str) -> str:
@@ -76,7 +82,8 @@ class LedgerFiles:
 
     def entries(self, prefix: str) -> list[Entry]:
         """Those of one kind, from every file. An unreadable file that should hold none of them stops nothing."""
-        found, stem = [], grammar.KINDS[prefix].file.removesuffix(".md")
+        found = []
+        stem = grammar.KINDS[prefix].file.removesuffix(".md")
         for path in self.logs():
             try:
                 found += [entry for entry in self.entries_in(path) if entry.kind.prefix == prefix]
@@ -93,7 +100,7 @@ class LedgerFiles:
         found = [entry for entry in self.entries(id.partition("-")[0]) if entry.id == id]
         if not found:
             raise NotFound(f"There is no {id} in {self.folder}. `brain project onboard` lists the latest entries.")
-        if found[1:]:
+        if len(found) > 1:
             raise Ambiguous(f"{len(found)} entries are called {id}. Run `brain project renumber` first.")
         return found[0]
 
@@ -103,52 +110,74 @@ class LedgerFiles:
         """Above every id that this ledger, its archives, its worktrees and its branches have, or that we gave out."""
         given = folders.read_json(self._ids_file()).get(prefix, 0)
         numbers = [entry.number for entry in self.entries(prefix)]
-        number = 1 + max([given, *numbers, *self._elsewhere(prefix)])
-        return grammar.id_of(prefix, number)
+        repo = self.plan.context.repo
+        if repo and not self.is_global:
+            numbers += self._in_worktrees(repo.root, prefix)
+            numbers += self._on_branches(repo.root, prefix)
+        return grammar.id_of(prefix, 1 + max([given, *numbers]))
 
     def reserve(self, id: str) -> None:
         """Keep an id from being given out again, even once its entry has been undone or purged."""
         prefix, _, number = id.partition("-")
 
         def record() -> None:
-            given = folders.read_json(path := self._ids_file())
+            path = self._ids_file()
+            given = folders.read_json(path)
             folders.write_json(path, {**given, "version": 1, prefix: max(int(number), given.get(prefix, 0))})
 
         self.plan.on_commit.append(record)
 
     def _ids_file(self) -> str:
-        keys = ("overlay",) if self.is_global else self.plan.context.repo_keys or ("",)
-        paths = [os.path.join(folders.state_dir(), "ledger-ids", f"{key}.json") for key in keys]
-        return next(filter(os.path.exists, paths), paths[0])
+        """Where the highest ids given out are kept. A repo whose origin has changed keeps its earlier file."""
+        if self.is_global:
+            return state.LEDGER_IDS.user_path("overlay.json")
+        paths = [state.LEDGER_IDS.user_path(f"{key}.json") for key in self.plan.context.repo_keys or ("",)]
+        for path in paths:
+            if os.path.exists(path):
+                return path
+        return paths[0]
 
-    def _elsewhere(self, prefix: str) -> list[int]:
-        """The numbers that other worktrees and the latest branches use."""
-        repo = self.plan.context.repo
-        if self.is_global or not repo:
-            return []
+    def _in_worktrees(self, root: str, prefix: str) -> list[int]:
+        """The numbers that the repo's other worktrees use."""
         numbers = []
-        trees = re.findall(r"(?m)^worktree (.+)", git(repo.root, "worktree", "list", "--porcelain") or "")
-        for folder in (locations.project_folder(tree) for tree in trees):
-            for path in locations.logs(folder) if folder != self.folder else ():
+        listed = git(root, "worktree", "list", "--porcelain") or ""
+        for tree in re.findall(r"(?m)^worktree (.+)", listed):
+            folder = locations.project_folder(tree)
+            if folder == self.folder:
+                continue
+            for path in locations.logs(folder):
                 numbers += [entry.number for entry in grammar.scan(lines_of(path)) if entry.kind.prefix == prefix]
-        newest = ("--sort=-committerdate", f"--count={NEWEST_BRANCHES}", "--format=%(objectname)")
-        if tips := set((git(repo.root, "for-each-ref", *newest, "refs/heads", "refs/remotes") or "").split()):
-            heading = rf"^##+ +{prefix}-[0-9]{{1,9}}( |:|$)"
-            found = git(repo.root, "grep", "-hIE", "--no-color", heading, *tips, "--", locations.IN_REPO) or ""
-            # A line that is here too has been counted already, or else is a sample.
-            here = {line for path in self.logs() for line in lines_of(path)}
-            numbers += [
-                int(id.partition("-")[2]) for line in {*found.splitlines()} - here for id in grammar.ids_in(line)[:1]
-            ]
         return numbers
+
+    def _on_branches(self, root: str, prefix: str) -> list[int]:
+        """The numbers that the latest branches use."""
+        newest = ("--sort=-committerdate", f"--count={NEWEST_BRANCHES}", "--format=%(objectname)")
+        tips = git(root, "for-each-ref", *newest, "refs/heads", "refs/remotes")
+        if not tips:
+            return []
+        pattern = rf"^##+ +{prefix}-[0-9]{{1,9}}( |:|$)"
+        found = git(root, "grep", "-hIE", "--no-color", pattern, *set(tips.split()), "--", locations.IN_REPO) or ""
+        headings = set(found.splitlines())
+        # A line that is here too has been counted already, or else is a sample.
+        for path in self.logs():
+            headings.difference_update(lines_of(path))
+        ids = [id for heading in headings for id in grammar.ids_in(heading)[:1]]
+        return [int(id.partition("-")[2]) for id in ids]
 
     # Changes
 
     def append(self, kind: Kind, title: str, fields: Fields, id: str = "") -> Entry:
-        id, values = id or self.next_id(kind.prefix), cleaned(fields)
-        path, at, level = self.path(kind.file), None, 2
-        if kind.prefix == "G" and not self.plan.exists(path) and (at := self._end_of_early_gotchas()):
-            path, kind, level = self.path("decisions.md"), EARLY_GOTCHA, 3
+        id = id or self.next_id(kind.prefix)
+        values = cleaned(fields)
+        path = self.path(kind.file)
+        level = 2
+        at = 0
+        if kind.prefix == "G" and not self.plan.exists(path):
+            at = self._end_of_early_gotchas()
+        if at:
+            path = self.path("decisions.md")
+            kind = EARLY_GOTCHA
+            level = 3
             values = {EARLY_LABELS.get(name, name): value for name, value in values.items() if name != "status"}
         document = self.plan.open(path, rendering.new_log(kind, self.plan.context.today()))
         title = re.sub(r"(?<!\.)\.$", "", shorten(clean(title), TITLE_WIDTH))
@@ -165,16 +194,18 @@ class LedgerFiles:
 
     def _end_of_early_gotchas(self) -> int:
         """The line at which the Gotchas section of decisions.md ends, or 0 if it has none."""
-        lines = self.plan.open(self.path("decisions.md")).lines if self.plan.exists(self.path("decisions.md")) else []
-        sections = grammar.sections(lines, grammar.roles(lines), 2)
-        return next((end for title, _, end in sections if title.lower() == "gotchas"), 0)
+        path = self.path("decisions.md")
+        if not self.plan.exists(path):
+            return 0
+        lines = self.plan.open(path).lines
+        for title, _, end in grammar.sections(lines, grammar.roles(lines), 2):
+            if title.lower() == "gotchas":
+                return end
+        return 0
 
     def set_field(self, entry: Entry, label: str, value: str) -> Entry:
         rendering.set_field(self.plan.open(entry.path), entry, label, clean(value))
         return next(each for each in self.entries_in(entry.path) if each.start == entry.start)
-
-    def text_of(self, entry: Entry) -> str:
-        return "\n".join(self.plan.open(entry.path).lines[entry.start : entry.end])
 
 
 def open_ledger(plan: Plan, is_global: bool = False) -> LedgerFiles:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import re
 from math import dist
 
+from plainbrain.core import quick_json
 from plainbrain.core.record import Record
 from plainbrain.ledger import locations
 from plainbrain.search.index import VECTOR_SCALE
@@ -183,7 +183,7 @@ class _Meanings:
             WHERE form = 'ledger' AND active AND category IN ('convention', 'decision')"""
         for index in indexes:
             for id, vector in index.run(sql):
-                self._vectors[index.store.kind][json.loads(id)] = vector
+                self._vectors[index.store.kind][quick_json.loads(id)] = vector
 
     def have_one_topic(self, own: str, general: str) -> bool:
         """True if the global entry is near the repo's, and no other is nearer."""

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from plainbrain.core.record import Record
 from plainbrain.formats.ledger.grammar import KINDS, Entry
-from plainbrain.ledger import locations, overrides, rollover, stub_rule
+from plainbrain.ledger import locations, overrides, stub_rule
 from plainbrain.ledger.review import Audit, Finding, shown
 from plainbrain.search.search import Filter
 
@@ -58,42 +58,51 @@ def onboarding(audit: Audit) -> Onboarding:
     if audit.unreadable:
         raise audit.unreadable[0]
     charter = audit.plan.memories_in(audit.ledger.path("charter.md"))
-    ripe, search = audit.ripe(), audit.plan.search
+    goals = [shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"]
+    ripe = audit.ripe()
+    search = audit.plan.search
     search.refresh()
     overridden = overrides.involving(search, search.memories(Filter(form="ledger", scope="repo")))
-    decisions, backlog, rules = ([e for e in audit.of(prefix) if e.active] for prefix in ("DEC", "BL", "C"))
+    backlog = [entry for entry in audit.in_force("BL") if entry.id not in ripe]
     return Onboarding(
-        goal=next((shown(memory.body, 300) for memory in charter if memory.key == "charter-goal"), ""),
-        decisions=_items(decisions[::-1][:3]),
-        backlog=_items([entry for entry in backlog[::-1] if entry.id not in ripe][:5]),
+        goal=goals[0] if goals else "",
+        decisions=_items(audit.in_force("DEC")[::-1][:3]),
+        backlog=_items(backlog[::-1][:5]),
         sessions=_items(audit.of("S")[::-1][:3]),
-        conventions=_items(rules),
+        conventions=_items(audit.in_force("C")),
         ripe=_items([entry for entry in audit.entries if entry.id in ripe]),
-        questions=_items([entry for entry in audit.of("Q")[::-1] if entry.active]),
+        questions=_items(audit.in_force("Q")[::-1]),
         overrides=tuple(each.note for each in overridden),
     )
 
 
 def status(audit: Audit) -> Status:
-    forbidden = any(map(stub_rule.forbids_stubs, audit.of("C")))
     return Status(
         path=audit.ledger.folder,
         overlay=locations.overlay() or "",
         logs=tuple(_log(audit, prefix) for prefix in ("C", "DEC", "BL", "G", "Q", "S")),
         cards=len(audit.ledger.cards()),
         open_sessions=_items([entry for entry in audit.of("S") if entry.is_open]),
-        stub_check="off" if not forbidden else "on" if find_spec("ast_grep_py") else "needs-parser",
+        stub_check=_stub_check(audit),
         problems=tuple(finding for finding in audit.structure() if not finding.judge),
     )
 
 
+def _stub_check(audit: Audit) -> str:
+    if not any(map(stub_rule.forbids_stubs, audit.of("C"))):
+        return "off"
+    if not find_spec("ast_grep_py"):
+        return "needs-parser"
+    return "on"
+
+
 def _log(audit: Audit, prefix: str) -> Log:
-    entries, cap = audit.of(prefix), rollover.CAPS.get(prefix)
+    entries = audit.of(prefix)
     return Log(
         file=KINDS[prefix].file,
         entries=len(entries),
         active=sum(entry.is_open for entry in entries),
         archived=len(audit.of(prefix, archived=True)) - len(entries),
         verified=audit.verified(audit.ledger.path(KINDS[prefix].file)),
-        rollover=rollover.excess(entries, cap, audit.plan.context.today())[1] if cap else "",
+        rollover=audit.why_rollover(prefix),
     )

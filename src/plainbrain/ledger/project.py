@@ -26,7 +26,8 @@ ENTRY_KINDS = ("decision", "convention", "backlog", "gotcha", "question")
 
 class Project:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context = writer, writer.context
+        self._writer = writer
+        self._context = writer.context
 
     def init(
         self,
@@ -65,22 +66,22 @@ class Project:
         A convention or decision of the repo may name the global one that it `overrides`.
         """
         overlay = overlay or supersedes.strip().upper().startswith(("GC-", "GD-"))
-        kinds = {k.name: k for k in KINDS.values() if (k.prefix in GLOBAL) == overlay and k.name in ENTRY_KINDS}
-        if kind not in kinds:
-            raise BadInput(f"The {'overlay' if overlay else 'ledger'} takes one of: {', '.join(kinds)}.")
+        entry_kind = _kind_named(kind, overlay)
         claim = read_claim(self._context, text, {"description": title, "supersedes": supersedes, "resolves": resolves})
         if not claim.text:
             raise BadInput("Nothing is left once the private text is taken out.")
-        claims, further = [claim], dict[str, str | list[str]]()
+        claims = [claim]
+        further: dict[str, str | list[str]] = {}
         for name, value in (fields or {}).items():
             items = [value] if isinstance(value, str) else value
-            claims += (read := [read_claim(self._context, item, {}) for item in items if item.strip()])
+            read = [read_claim(self._context, item, {}) for item in items if item.strip()]
+            claims += read
             texts = [each.text for each in read]
-            further[_label(kinds[kind], name)] = "".join(texts) if isinstance(value, str) else texts
+            further[_label(entry_kind, name)] = "".join(texts) if isinstance(value, str) else texts
         if overrides:
             further["Overrides"] = checked_id(overrides)
         claim.session = self._writer.author.session
-        args = {"prefix": kinds[kind].prefix, "claim": claim.as_dict(), "fields": further}
+        args = {"prefix": entry_kind.prefix, "claim": claim.as_dict(), "fields": further}
         return self._writer.run(entries.add, args, dry_run=dry_run).with_removals(*claims)
 
     def set_status(self, name: str, status: str, reason: str = "", dry_run: bool = False, *, by: str = "") -> Receipt:
@@ -110,14 +111,17 @@ class Project:
     def rollover(self, log: str = "", before: str = "", dry_run: bool = False, commit: bool = False) -> Receipt:
         """Archive what is over the caps, or what one log has `before` an id or date. `also` lists the archives."""
         done = self._writer.run(rollover.rollover, {"log": log, "before": before}, dry_run=dry_run)
-        return rollover.committed(done, self._context.cwd) if commit and done.paths else done
+        if commit and done.paths:
+            return rollover.committed(done, self._context.cwd)
+        return done
 
     def renumber(self, dry_run: bool = False) -> Receipt:
         """After a git merge, keep both sides' entries and give each an id of its own. `also` lists the changes."""
         return self._writer.run(collisions.renumber, {}, dry_run=dry_run)
 
     def _audit(self) -> Audit:
-        if not (folder := locations.project(self._context)):
+        folder = locations.project(self._context)
+        if not folder:
             raise NotFound("There is no ledger here. Set one up with `brain project init`.")
         return Audit(LedgerFiles(Plan(self._context, self._writer.search), folder))
 
@@ -140,12 +144,23 @@ class Project:
         if paths and (staged or base):
             raise BadInput("Check either paths or a change: --staged and --base take no paths.")
         context = self._context
-        named = [os.path.join(context.cwd, path) for path in paths]
-        found = in_paths(named) if named else in_diff(context.cwd, staged, base)
+        if paths:
+            found = in_paths([os.path.join(context.cwd, path) for path in paths])
+        else:
+            found = in_diff(context.cwd, staged, base)
         folder = locations.project(context)
         if context.repo and folder:
             return stub_rule.split(found, context.repo.root, folder)
         return Split(allowed=[], refused=found)
+
+
+def _kind_named(name: str, overlay: bool) -> Kind:
+    taken = [kind for kind in KINDS.values() if kind.name in ENTRY_KINDS and (kind.prefix in GLOBAL) == overlay]
+    for kind in taken:
+        if kind.name == name:
+            return kind
+    place = "overlay" if overlay else "ledger"
+    raise BadInput(f"The {place} takes one of: {', '.join(kind.name for kind in taken)}.")
 
 
 def _free_labels(kind: Kind) -> list[str]:

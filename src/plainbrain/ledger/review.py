@@ -25,6 +25,7 @@ from plainbrain.ledger.changes import CROSS_REPO
 from plainbrain.ledger.files import LedgerFiles, lines_of
 from plainbrain.ledger.stubs.source import in_paths
 from plainbrain.search.search import Filter
+from plainbrain.text import fences
 from plainbrain.text.dates import iso_date
 from plainbrain.text.phrasing import shorten
 
@@ -40,7 +41,10 @@ CHECKS = {
     "A-8": "Size",
     "overlay": "Global overlay",
 }
-STALE_DAYS, IDLE_DAYS, OPEN_DAYS, CARD_DAYS = 60, 90, 7, 90
+STALE_DAYS = 60  # since a log was verified
+CARD_DAYS = 90  # since a card was
+IDLE_DAYS = 90  # of a backlog item
+OPEN_DAYS = 7  # of a session
 SAMPLES = 5
 OVERLAY_INDEX_LINES = 100
 CODE = re.compile(r"(?i)\.(py|[cm]?[jt]sx?|go|rs|java|kt|swift|rb|php|cs|c|cc|cpp|h|ex|scala|sh)$")
@@ -70,8 +74,8 @@ class Audit:
     """A ledger, read once, and the checks on it."""
 
     def __init__(self, ledger: LedgerFiles) -> None:
-        self.ledger, self.plan = ledger, ledger.plan
-        self.checkout = os.path.dirname(os.path.dirname(ledger.folder))
+        self.ledger = ledger
+        self.plan = ledger.plan
         self.unreadable: list[Unreadable] = []
         self.files: dict[str, list[str]] = {}
         for path in [*ledger.logs(), *ledger.cards()]:
@@ -82,13 +86,33 @@ class Audit:
         self.entries = [entry for path in ledger.logs() if path in self.files for entry in ledger.entries_in(path)]
 
     def findings(self) -> list[Finding]:
-        checks = self.structure, self._freshness, self._backlog, self._conventions, self._decisions, self._sessions
-        found = [finding for check in (*checks, self._modules, self._size, self._overlay) for finding in check()]
+        found = [
+            *self.structure(),
+            *self._freshness(),
+            *self._backlog(),
+            *self._conventions(),
+            *self._decisions(),
+            *self._sessions(),
+            *self._modules(),
+            *self._size(),
+            *self._overlay(),
+        ]
         return sorted(found, key=lambda finding: (list(CHECKS).index(finding.check), finding.judge))
 
     def of(self, prefix: str, archived: bool = False) -> list[Entry]:
-        found = (entry for entry in self.entries if entry.kind.prefix == prefix)
+        """The entries of one kind. Those in archives are left out, unless `archived`."""
+        found = [entry for entry in self.entries if entry.kind.prefix == prefix]
         return [entry for entry in found if archived or not locations.is_archive(entry.path)]
+
+    def in_force(self, prefix: str) -> list[Entry]:
+        return [entry for entry in self.of(prefix) if entry.active]
+
+    def why_rollover(self, prefix: str) -> str:
+        """Why this kind's log is due for a rollover, or nothing if it is not."""
+        if prefix not in rollover.CAPS:
+            return ""
+        _, reason = rollover.excess(self.of(prefix), rollover.CAPS[prefix], self.plan.context.today())
+        return reason
 
     def _age(self, date: str) -> int:
         return rollover.age(date, self.plan.context.today())
@@ -97,7 +121,7 @@ class Audit:
         return relative_path(path, self.ledger.folder)
 
     def _git(self, *args: str) -> str:
-        return (git(self.checkout, *args) or "").strip()
+        return (git(self.ledger.checkout, *args) or "").strip()
 
     def _changed(self, *paths: str) -> str:
         """The day of the last change to these files or folders, committed or not. Empty where git cannot tell."""
@@ -107,40 +131,54 @@ class Audit:
             return self.plan.context.today()
         return self._git("log", "-1", "--format=%cs", "--", *paths)
 
+    @property
+    def _index(self) -> list[str]:
+        return self.files.get(self.ledger.path("index.md"), [])
+
     @cached_property
     def _tracked(self) -> list[str]:
         return [file for file in self._git("ls-files", "-z").split("\0") if file]
 
     @cached_property
     def _code_moved(self) -> str:
-        return self._changed(*{file.partition("/")[0] for file in self._tracked} - {".pi"})
+        """The day of the last change to anything but the ledger."""
+        top_level = {file.partition("/")[0] for file in self._tracked} - {".pi"}
+        return self._changed(*top_level)
 
     def structure(self) -> Iterator[Finding]:
-        known = {entry.id for entry in self.entries}
         for error in self.unreadable:
             yield _finding("A-0", self._name(error.path), error.reason)
         for path, lines in self.files.items():
-            if marker := grammar.conflict_line(lines):
-                where = f"{self._name(path)}:{marker}"
-                yield _finding("A-0", where, "has an unresolved merge conflict", "brain project renumber")
-            for n, (line, role) in enumerate(zip(lines, grammar.roles(lines), strict=True), 1):
-                where = f"{self._name(path)}:{n}"
-                if role == "text" and (re.match(grammar.FENCE, line) or (line[:4] == "<!--" and "-->" not in line)):
-                    yield _finding("A-0", where, "opens a code fence or comment that is never closed", "close it")
-                elif role == "code" and line[:3] == "## " and (hidden := {*grammar.ids_in(line)[:1]} - known):
-                    yield _finding("A-0", where, f"{hidden.pop()} is in a code fence, so it is no entry", judge=True)
+            yield from self._hidden_entries(self._name(path), lines)
         for twins in collisions.collisions(self.entries):
-            context = " and ".join(f"{self._name(entry.path)}:{entry.start + 1}" for entry in twins)
-            yield _finding("A-0", twins[0].id, f"is the id of several entries, at {context}", "brain project renumber")
-
+            where = " and ".join(f"{self._name(entry.path)}:{entry.start + 1}" for entry in twins)
+            yield _finding("A-0", twins[0].id, f"is the id of several entries, at {where}", "brain project renumber")
         yield from self._misspelt_fields()
+
+    def _hidden_entries(self, name: str, lines: list[str]) -> Iterator[Finding]:
+        """Merge conflicts, fences and comments, which keep entries from being read."""
+        marker = grammar.conflict_line(lines)
+        if marker:
+            yield _finding("A-0", f"{name}:{marker}", "has an unresolved merge conflict", "brain project renumber")
+        known = {entry.id for entry in self.entries}
+        for n, (line, role) in enumerate(zip(lines, grammar.roles(lines), strict=True), 1):
+            where = f"{name}:{n}"
+            opens_comment = line.startswith("<!--") and "-->" not in line
+            if role == "text" and (fences.opening(line) or opens_comment):
+                yield _finding("A-0", where, "opens a code fence or comment that is never closed", "close it")
+            elif role == "code" and line.startswith("## "):
+                ids = grammar.ids_in(line)
+                if ids and ids[0] not in known:
+                    yield _finding("A-0", where, f"{ids[0]} is in a code fence, so it is no entry", judge=True)
 
     def _misspelt_fields(self) -> Iterator[Finding]:
         """Dates and statuses that would otherwise be passed over in silence."""
         dates = [(entry.id, entry.date_as_written) for entry in self.entries]
         for path, lines in self.files.items():
-            found = (re.match(r"(?i)\*\*last\sverified[:*]+(.*)", line) for line in lines)
-            dates += [(f"{self._name(path)}:{n}", each[1]) for n, each in enumerate(found, 1) if each]
+            for n, line in enumerate(lines, 1):
+                found = re.match(r"(?i)\*\*last\sverified[:*]+(.*)", line)
+                if found:
+                    dates.append((f"{self._name(path)}:{n}", found[1]))
         for subject, text in dates:
             if re.match(r"\s*\d", text) and not iso_date(grammar.first_date(text)):
                 yield _finding("A-0", subject, f"has an unclear date: {text.strip()}", "write it as YYYY-MM-DD")
@@ -151,16 +189,21 @@ class Audit:
 
     def verified(self, path: str) -> str:
         """The later of the dates that the index and the file's own header give."""
-        index, name = self.files.get(self.ledger.path("index.md"), []), os.path.basename(path).lower()
-        own = grammar.header(self.files.get(path, []))[0].get("last verified", "")
-        return max([grammar.first_date(own), *(date for file, date, _ in tables.verified(index) if file == name)])
+        fields, _ = grammar.header(self.files.get(path, []))
+        dates = [grammar.first_date(fields.get("last verified", ""))]
+        for file, date, _ in tables.verified(self._index):
+            if file == os.path.basename(path).lower():
+                dates.append(date)
+        return max(dates)
 
     def _freshness(self) -> Iterator[Finding]:
         for path in self.ledger.logs():
             if locations.is_archive(path) or path not in self.files:
                 continue
-            name, verified = self._name(path), self.verified(path)
-            changed, action = self._changed(path), f"check it, then: brain project verify {name}"
+            name = self._name(path)
+            verified = self.verified(path)
+            changed = self._changed(path)
+            action = f"check it, then: brain project verify {name}"
             if self._age(verified) > STALE_DAYS:
                 if changed > verified:
                     yield _finding("A-7", name, f"was last verified {verified}, and changed on {changed}", action)
@@ -174,23 +217,27 @@ class Audit:
     def ripe(self) -> dict[str, str]:
         """The open backlog items whose time has come, by id, and how we know."""
         settled = {entry.id for entry in self.entries if entry.status == "done"}
-        tags, found = self._git("tag").split(), {}
+        tags = self._git("tag").split()
+        found = {}
         for entry in self._waiting():
             when = entry.fields.get("revisit when", "")
-            date, awaited = grammar.first_date(when), grammar.ids_in(when)
-            versions = re.findall(r"\bv\d++(?:\.\d++)*+(?!\.x)", when)
+            date = grammar.first_date(when)
+            awaited = grammar.ids_in(when)
+            versions = tuple(f"{version}." for version in re.findall(r"\bv\d++(?:\.\d++)*+(?!\.x)", when))
+            released = [tag for tag in tags if f"{tag}.".startswith(versions)]
             if date and date <= self.plan.context.today():
                 found[entry.id] = f"{date} has come"
             elif awaited and settled.issuperset(awaited):
                 found[entry.id] = f"{', '.join(awaited)} is settled"
-            elif released := [tag for tag in tags for each in versions if f"{tag}.".startswith(f"{each}.")]:
+            elif released:
                 found[entry.id] = f"{released[0]} is tagged"
         return found
 
     def _backlog(self) -> Iterator[Finding]:
         ripe = self.ripe()
         for entry in self._waiting():
-            when, days = entry.fields.get("revisit when", ""), self._age(entry.date)
+            when = entry.fields.get("revisit when", "")
+            days = self._age(entry.date)
             date = grammar.first_date(when)
             if entry.id in ripe:
                 action = f"take it up, or: brain project set-status {entry.id} done"
@@ -203,39 +250,45 @@ class Audit:
                 yield _finding("A-2", entry.id, f"{entry.title}. Has this come about? {when}", judge=True)
 
     def _conventions(self) -> Iterator[Finding]:
-        for entry in (entry for entry in self.of("C") if entry.active):
-            if not stub_rule.forbids_stubs(entry):
-                how = f" Enforcement: {entry.fields['enforcement']}" if entry.fields.get("enforcement") else ""
-                yield _finding("A-3", entry.id, f"Does the code keep this? {entry.statement}{how}", judge=True)
+        for entry in self.in_force("C"):
+            if stub_rule.forbids_stubs(entry):
+                yield from self._stubs(entry)
                 continue
-            try:
-                refused = stub_rule.split(in_paths([self.checkout]), self.checkout, self.ledger.folder).refused
-            except BrainError as error:
-                yield _finding("A-3", entry.id, f"could not be checked. {error}")
-                continue
-            for stub in refused[:SAMPLES]:
-                where = f"{os.path.relpath(stub.path, self.checkout)}:{stub.line}"
-                action = f"`brain stubs .` lists all {len(refused)}" if refused[SAMPLES:] else ""
-                yield _finding("A-3", entry.id, f"is broken at {where}: {stub.text}", action)
+            question = f"Does the code keep this? {entry.statement}"
+            if entry.fields.get("enforcement"):
+                question += f" Enforcement: {entry.fields['enforcement']}"
+            yield _finding("A-3", entry.id, question, judge=True)
+
+    def _stubs(self, convention: Entry) -> Iterator[Finding]:
+        checkout = self.ledger.checkout
+        try:
+            refused = stub_rule.split(in_paths([checkout]), checkout, self.ledger.folder).refused
+        except BrainError as error:
+            yield _finding("A-3", convention.id, f"could not be checked. {error}")
+            return
+        action = f"`brain stubs .` lists all {len(refused)}" if len(refused) > SAMPLES else ""
+        for stub in refused[:SAMPLES]:
+            where = f"{os.path.relpath(stub.path, checkout)}:{stub.line}"
+            yield _finding("A-3", convention.id, f"is broken at {where}: {stub.text}", action)
 
     def _decisions(self) -> Iterator[Finding]:
-        deleted = {
-            *self._git("log", "-n500", "--diff-filter=D", "--no-renames", "--name-only", "--format=").split("\n")
-        }
-        for entry in (entry for entry in self.of("DEC") if entry.active):
-            cited = deleted.intersection(re.findall(r"`([^`\s]+)`", entry.statement)).difference(self._tracked)
+        log = self._git("log", "-n500", "--diff-filter=D", "--no-renames", "--name-only", "--format=")
+        deleted = set(log.split("\n")).difference(self._tracked)
+        for entry in self.in_force("DEC"):
+            cited = deleted.intersection(re.findall(r"`([^`\s]+)`", entry.statement))
             if cited:
                 action = f"if it no longer holds: brain project add decision TEXT --supersedes {entry.id}"
                 yield _finding("A-4", entry.id, f"names {', '.join(sorted(cited))}, since deleted", action)
             yield _finding("A-4", entry.id, f"Does the code still follow this? {entry.statement}", judge=True)
 
     def _sessions(self) -> Iterator[Finding]:
-        running = [entry for entry in self.of("S") if entry.active and entry.word == "in-progress"]
-        if running[1:]:
+        running = [entry for entry in self.in_force("S") if entry.word == "in-progress"]
+        if len(running) > 1:
             ids = ", ".join(entry.id for entry in running)
             yield _finding("A-5", ids, "are open at once, which is right only for sessions that run side by side")
         for entry in running:
-            days, action = self._age(entry.date), f"brain project set-status {entry.id} abandoned --reason TEXT"
+            days = self._age(entry.date)
+            action = f"brain project set-status {entry.id} abandoned --reason TEXT"
             if days > OPEN_DAYS:
                 yield _finding("A-5", entry.id, f"has been open for {days} days: {entry.statement}", action)
             if days and self._code_moved and self._code_moved < entry.date:
@@ -245,33 +298,40 @@ class Audit:
 
     def _modules(self) -> Iterator[Finding]:
         covered = []
-        for path in (path for path in self.ledger.cards() if path in self.files):
-            fields, name = grammar.header(self.files[path])[0], os.path.basename(path)[:-3]
-            source = fields.get("source path", "")
-            paths = [each.strip("/ ") for each in re.findall(r"`([^`]+)`", source) or [source] if each.strip("/ ")]
-            covered += paths
+        for path in self.ledger.cards():
+            if path not in self.files:
+                continue
+            fields, _ = grammar.header(self.files[path])
+            sources = _source_paths(fields.get("source path", ""))
+            covered += sources
+            name = self._name(path)
             verified = grammar.first_date(fields.get("last verified", ""))
-            action = f"check it, then: brain project verify {name}"
-            if self._age(verified) > CARD_DAYS:
-                yield _finding("A-6", self._name(path), f"was last verified {self._age(verified)} days ago", action)
-            if self._age(verified) > STALE_DAYS and (changed := self._changed(*paths)) > verified:
-                yield _finding("A-7", self._name(path), f"was verified {verified}; its code changed {changed}", action)
+            days = self._age(verified)
+            action = f"check it, then: brain project verify {os.path.basename(path)[:-3]}"
+            if days > CARD_DAYS:
+                yield _finding("A-6", name, f"was last verified {days} days ago", action)
+            if days > STALE_DAYS:
+                changed = self._changed(*sources)
+                if changed > verified:
+                    yield _finding("A-7", name, f"was verified {verified}; its code changed {changed}", action)
         for folder, count in sorted(_modules_in(self._tracked).items()):
             if not any(f"{folder}/".startswith(f"{path}/") or path.startswith(f"{folder}/") for path in covered):
                 action = f"brain project card NAME --source {shlex.quote(folder)}"
                 yield _finding("A-6", f"{folder}/", f"has {count} source files and no card", action)
 
     def _size(self) -> Iterator[Finding]:
-        for prefix, cap in rollover.CAPS.items():
-            if reason := rollover.excess(self.of(prefix), cap, self.plan.context.today())[1]:
+        for prefix in rollover.CAPS:
+            reason = self.why_rollover(prefix)
+            if reason:
                 yield _finding("A-8", KINDS[prefix].file, f"is due for a rollover: {reason}", "brain project rollover")
-        if (length := len(self.files.get(self.ledger.path("index.md"), []))) > limits.INDEX_LINES:
+        if len(self._index) > limits.INDEX_LINES:
             action = f"every session reads it, so keep it within {limits.INDEX_LINES}"
-            yield _finding("A-8", "index.md", f"has {length} lines", action)
-        index = locations.file_in(locations.overlay_folder(), "index.md")
-        if (length := len(locations.read_inside(index, os.path.dirname(index)).splitlines())) > OVERLAY_INDEX_LINES:
+            yield _finding("A-8", "index.md", f"has {len(self._index)} lines", action)
+        overlay = locations.overlay_folder()
+        lines = locations.read_inside(locations.file_in(overlay, "index.md"), overlay).splitlines()
+        if len(lines) > OVERLAY_INDEX_LINES:
             action = f"every repo reads it, so keep it within {OVERLAY_INDEX_LINES}"
-            yield _finding("A-8", "the global index.md", f"has {length} lines", action)
+            yield _finding("A-8", "the global index.md", f"has {len(lines)} lines", action)
 
     def _overlay(self) -> Iterator[Finding]:
         memories = self.plan.search.memories(Filter(form="ledger"))
@@ -279,33 +339,52 @@ class Audit:
             yield _finding("overlay", each.own.name, each.note.removeprefix(f"Per-repo {each.own.name} "), judge=True)
         general_rules = [memory.first_paragraph for memory in memories if memory.store == "overlay"]
         others = self._other_ledgers()
-        for entry in (entry for entry in self.of("C") if entry.active and entry.number > 2):  # all have the first two
-            if any(repeats.same_fact(entry.statement, rule) for rule in general_rules):
+        action = "brain project add convention TEXT --global"
+        for entry in self.in_force("C"):
+            if entry.number <= 2 or _is_among(entry, general_rules):  # every ledger starts with the first two
                 continue
-            repos = [name for name, rules in others if any(repeats.same_fact(entry.statement, rule) for rule in rules)]
-            if repos or CROSS_REPO.search(entry.statement):
-                why = f"is also a rule in {', '.join(repos)}" if repos else "is worded for every repo"
-                yield _finding(
-                    "overlay", entry.id, f"{why}: {entry.title}", "brain project add convention TEXT --global"
-                )
+            repos = [name for name, rules in others if _is_among(entry, rules)]
+            if repos:
+                yield _finding("overlay", entry.id, f"is also a rule in {', '.join(repos)}: {entry.title}", action)
+            elif CROSS_REPO.search(entry.statement):
+                yield _finding("overlay", entry.id, f"is worded for every repo: {entry.title}", action)
 
     def _other_ledgers(self) -> list[tuple[str, list[str]]]:
-        """The rules of other repos whose ledgers were written to from this machine."""
-        journal, tail = Journal(self.plan.context), locations.project_folder(os.sep)
-        changes = journal.history(5000, all_repos=True) if os.path.exists(journal.path) else []
+        """The name and the rules of each other repo whose ledger was written to from this machine."""
+        journal = Journal(self.plan.context)
+        if not os.path.exists(journal.path):
+            return []
+        changes = journal.history(5000, all_repos=True)
         folders = {os.path.dirname(path) for change in changes for path in change.paths}
         found = {}
-        for folder in sorted(folder for folder in folders if folder.endswith(tail)):
-            if (repo := find_repo(folder)) and repo.key != self.plan.context.repo_key:
+        for folder in sorted(folders):
+            if not folder.endswith(locations.project_folder(os.sep)):
+                continue
+            repo = find_repo(folder)
+            if repo and repo.key != self.plan.context.repo_key:
                 lines = lines_of(locations.file_in(folder, KINDS["C"].file))
                 found[repo.key] = repo.name, [entry.statement for entry in grammar.scan(lines) if entry.active]
         return list(found.values())
 
 
+def _is_among(convention: Entry, rules: list[str]) -> bool:
+    return any(repeats.same_fact(convention.statement, rule) for rule in rules)
+
+
+def _source_paths(field: str) -> list[str]:
+    """The paths in a card's "Source path": those in backticks, or else the whole text."""
+    named = re.findall(r"`([^`]+)`", field) or [field]
+    paths = [path.strip("/ ") for path in named]
+    return [path for path in paths if path]
+
+
 def _modules_in(files: list[str]) -> dict[str, int]:
     """The top folders that hold code, looking inside those such as src/, with how many source files each has."""
     counts: Counter[str] = Counter()
-    for parts in (file.split("/")[:-1] for file in files if CODE.search(file)):
-        if parts and not any(part in NOT_MODULES or part.startswith(".") for part in parts):
-            counts["/".join(parts[: 2 if parts[0] in CONTAINERS else 1])] += 1
+    for file in files:
+        parts = file.split("/")[:-1]
+        if not parts or not CODE.search(file) or any(part in NOT_MODULES or part.startswith(".") for part in parts):
+            continue
+        depth = 2 if parts[0] in CONTAINERS else 1
+        counts["/".join(parts[:depth])] += 1
     return {folder: count for folder, count in counts.items() if count >= SMALLEST_MODULE}

@@ -7,12 +7,12 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt, Write
 from plainbrain.core.git import git, run_git
 from plainbrain.core.paths import relative_path
+from plainbrain.core.record import Record
 from plainbrain.errors import BadInput, BrainError
 from plainbrain.formats.document import Document
 from plainbrain.formats.ledger import grammar, rendering, tables
@@ -20,10 +20,10 @@ from plainbrain.formats.ledger.grammar import KINDS, Entry
 from plainbrain.ledger import locations
 from plainbrain.ledger.files import LedgerFiles, open_ledger
 from plainbrain.text.dates import given_day
-from plainbrain.text.phrasing import first_few, one_line, shorten
+from plainbrain.text.phrasing import first_few, shorten
 
 
-class Cap(NamedTuple):
+class Cap(Record, kw_only=False):
     entries: dict[str, int]  # how many of all, open or closed entries a log may hold
     days: int
     ageing: str  # which entries the age applies to
@@ -47,26 +47,27 @@ def age(date: str, today: str) -> int:
         return 0
 
 
-def _unarchived(ledger: LedgerFiles, prefix: str) -> list[Entry]:
-    return [entry for entry in ledger.entries(prefix) if not locations.is_archive(entry.path)]
-
-
 def _counts_as(entry: Entry, which: str) -> bool:
-    return which in ("all", "open" if entry.is_open else "closed")
+    if entry.is_open:
+        return which in ("all", "open")
+    return which in ("all", "closed")
 
 
 def excess(entries: Sequence[Entry], cap: Cap, today: str) -> tuple[int, str]:
     """How many of the oldest entries should go, and why. A full log is halved, so that it is not full again at once."""
-    cut, reasons = 0, []
+    cut = 0
+    reasons = []
     for which, most in cap.entries.items():
         counted = [n for n, entry in enumerate(entries) if _counts_as(entry, which)]
         if len(counted) > most:
             cut = max(cut, counted[-(most // 2)])
-            reasons.append(f"{len(counted)} {'' if which == 'all' else f'{which} '}entries, over the cap of {most}")
-    aged = (n for n, entry in enumerate(entries) if _counts_as(entry, cap.ageing) and entry.word != "in-progress")
-    if old := [n for n in aged if age(entries[n].date, today) > cap.days]:
-        cut = max(cut, old[-1] + 1)
-        reasons.append(f"{entries[old[-1]].id} is over {cap.days} days old")
+            what = f"{which} entries".removeprefix("all ")
+            reasons.append(f"{len(counted)} {what}, over the cap of {most}")
+    for n, entry in reversed(list(enumerate(entries))):
+        if _counts_as(entry, cap.ageing) and entry.word != "in-progress" and age(entry.date, today) > cap.days:
+            cut = max(cut, n + 1)
+            reasons.append(f"{entry.id} is over {cap.days} days old")
+            break
     return cut, "; ".join(reasons)
 
 
@@ -77,26 +78,25 @@ def _before(entries: Sequence[Entry], prefix: str, cut_off: str, today: str) -> 
         date = given_day(cut_off, today)
     except BadInput:
         raise BadInput(f"The cut-off must be a date (YYYY-MM-DD) or an id that starts with {prefix}-.") from None
-    return [entry for entry in entries if "" < entry.date < date]
+    return [entry for entry in entries if entry.date and entry.date < date]
 
 
 def rollover(plan: Plan, log: str, before: str) -> Receipt:
-    ledger, log = open_ledger(plan), log.lower().removesuffix(".md")
+    ledger = open_ledger(plan)
+    log = log.lower().removesuffix(".md")
     if (log or before) and log not in LOGS:
         raise BadInput(f"Name the log to roll over: {', '.join(LOGS)}.")
     if before and LOGS[log] == "C":
         raise BadInput("Conventions have no cut-off: those in force always stay. Leave out --before.")
     moves: list[Write] = []
-    for prefix in [LOGS[log]] if log else LOGS.values():
-        entries = _unarchived(ledger, prefix)
-        if prefix == "C":  # they have no cap of their own, and go along with any other rollover
-            going, reason = [entry for entry in entries if not entry.active and (log or moves)], "out of force"
-        elif before:
-            going, reason = _before(entries, prefix, before, plan.context.today()), f"before {before}"
-        else:
-            cut, reason = excess(entries, CAPS[prefix], plan.context.today())
-            going = entries[:cut]
-        if going := [entry for entry in going if entry.word != "in-progress"]:
+    prefixes = [LOGS[log]] if log else list(LOGS.values())
+    for prefix in prefixes:
+        # Conventions have no cap of their own, and go along with any other rollover.
+        if prefix == "C" and not log and not moves:
+            continue
+        going, reason = _due(ledger, prefix, before)
+        going = [entry for entry in going if entry.word != "in-progress"]
+        if going:
             moves.append(_archive(ledger, going, reason))
     if not moves:
         reason = "No entry lies before that." if before else "Every log is within its caps."
@@ -104,6 +104,18 @@ def rollover(plan: Plan, log: str, before: str) -> Receipt:
     plan.summary = _summary(moves)
     reason = f"Rolled over. {_how_to_commit(ledger.folder, plan.context.cwd, plan.summary)}"
     return Receipt(action="updated", destination="ledger", path=ledger.folder, reason=reason, also=tuple(moves))
+
+
+def _due(ledger: LedgerFiles, prefix: str, before: str) -> tuple[list[Entry], str]:
+    """The entries of one log that are to be archived, and why."""
+    entries = [entry for entry in ledger.entries(prefix) if not locations.is_archive(entry.path)]
+    today = ledger.plan.context.today()
+    if prefix == "C":
+        return [entry for entry in entries if not entry.active], "out of force"
+    if before:
+        return _before(entries, prefix, before, today), f"before {before}"
+    cut, reason = excess(entries, CAPS[prefix], today)
+    return entries[:cut], reason
 
 
 def _summary(moves: Sequence[Write]) -> str:
@@ -117,24 +129,31 @@ def _how_to_commit(folder: str, cwd: str, summary: str) -> str:
 
 def committed(done: Receipt, cwd: str) -> Receipt:
     """Commit a rollover's files and nothing else that is staged. If git refuses, its index is left as it was."""
-    if not done.dry_run and (refusal := _commit(done.path, done.paths, summary := _summary(done.also))):
-        said = shorten(one_line(refusal), 300)
-        raise BrainError(f"Rolled over, but git did not commit ({said}). {_how_to_commit(done.path, cwd, summary)}")
+    if not done.dry_run:
+        summary = _summary(done.also)
+        refusal = _commit(done.path, done.paths, summary)
+        if refusal:
+            said = shorten(refusal, 300)
+            raise BrainError(f"Rolled over, but git did not commit ({said}). {_how_to_commit(done.path, cwd, summary)}")
     return done.replace(reason="Rolled over and committed.")
 
 
 def _commit(folder: str, paths: Sequence[str], message: str) -> str:
-    """What git says if it refuses."""
+    """Commit these files. Returns what git says if it refuses."""
 
     def run(*args: str, files: Sequence[str]) -> str:
+        if not files:
+            return ""
         # The repo's hooks would inherit literal pathspecs, and their own patterns would then match nothing.
         ran = run_git(folder, "--no-literal-pathspecs", *args, "--", *(f":(literal){file}" for file in files))
-        return ((ran.stderr or ran.stdout).decode(errors="replace") or "it gave no reason") if ran.returncode else ""
+        if ran.returncode == 0:
+            return ""
+        return (ran.stderr or ran.stdout).decode(errors="replace") or "it gave no reason"
 
     new = (git(folder, "ls-files", "-z", "--others", "--", *paths) or "").split("\0")[:-1]
     try:
-        refusal = (run("add", "--intent-to-add", files=new) if new else "") or run("commit", "-m", message, files=paths)
-        if refusal and new:
+        refusal = run("add", "--intent-to-add", files=new) or run("commit", "-m", message, files=paths)
+        if refusal:
             run("rm", "--cached", "--ignore-unmatch", files=new)
     except OSError as error:
         return str(error)
@@ -143,19 +162,24 @@ def _commit(folder: str, paths: Sequence[str], message: str) -> str:
 
 def take_out(document: Document, entry: Entry) -> list[str]:
     """Remove an entry with the blank lines and the rule below it, and return its lines."""
-    lines, end = document.lines[entry.start : entry.end], entry.end
+    lines = document.lines[entry.start : entry.end]
+    start = entry.start
+    end = entry.end
     while end < len(document.lines) and not document.lines[end].strip("- \t"):
         end += 1
-    start = entry.start - (end == len(document.lines) and not document.lines[entry.start - 1].strip())
+    if end == len(document.lines) and not document.lines[start - 1].strip():  # leave no blank line at the end
+        start -= 1
     document.splice(start, end, [])
     return lines
 
 
 def _archive(ledger: LedgerFiles, going: list[Entry], reason: str) -> Write:
-    plan, kind = ledger.plan, going[0].kind
+    plan = ledger.plan
+    kind = going[0].kind
     dates = sorted(entry.date for entry in going if entry.date) or [plan.context.today()]
     stem = kind.file.removesuffix(".md")
-    path = ledger.path(name := f"{stem}-archive-{dates[-1][:4]}.md")
+    name = f"{stem}-archive-{dates[-1][:4]}.md"
+    path = ledger.path(name)
     texts: list[list[str]] = []
     for entry in sorted(going, key=lambda entry: -entry.start):
         moved = Document("\n".join(take_out(plan.open(entry.path), entry)))
@@ -166,10 +190,12 @@ def _archive(ledger: LedgerFiles, going: list[Entry], reason: str) -> Write:
     archive = plan.open(path, f"# {stem.capitalize()}: archive\n\n> Moved here from {kind.file}. The ids still hold.\n")
     for lines in reversed(texts):
         archive.append_block(lines)
-    if plan.exists(index := ledger.path("index.md")):
+    index = ledger.path("index.md")
+    if plan.exists(index):
         row = {"Archive": f"[{name}]({name})", "Source": kind.file, "Date range": f"{dates[0]} to {dates[-1]}"}
         tables.put_row(plan.open(index), "Archives", "Archive", {**row, "Reason": reason})
-    if still_open := [entry.id for entry in going if entry.active and entry.word == "open"]:
+    still_open = [entry.id for entry in going if entry.active and entry.word == "open"]
+    if still_open:
         listed = first_few(still_open, 10)
         plan.warnings.append(f"Still open, and going to the archive: {listed}. Recall and review still find them.")
     span = going[0].id if len(going) == 1 else f"{len(going)} entries, {going[0].id} to {going[-1].id}"

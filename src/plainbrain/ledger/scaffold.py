@@ -11,6 +11,7 @@ from plainbrain.changes.plan import Plan, Request
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core import extras
 from plainbrain.core.git import git
+from plainbrain.core.paths import home
 from plainbrain.errors import BadInput
 from plainbrain.formats.entries import inline
 from plainbrain.formats.ledger import rendering
@@ -51,7 +52,8 @@ def _create_missing(ledger: LedgerFiles, texts: dict[str, str]) -> list[str]:
 
 
 def init_overlay(plan: Plan) -> Receipt:
-    ledger, today = LedgerFiles(plan, locations.overlay_folder()), plan.context.today()
+    ledger = LedgerFiles(plan, locations.overlay_folder())
+    today = plan.context.today()
     if plan.exists(ledger.path("index.md")):
         return receipt("unchanged", ledger.folder, "There is an overlay already. Nothing was changed.")
     plan.summary = "Set up the global overlay"
@@ -61,8 +63,10 @@ def init_overlay(plan: Plan) -> Receipt:
 
 
 def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, pointer: bool) -> Receipt:
-    context, today = plan.context, plan.context.today()
-    if not (repo := context.repo) or repo.root in (context.brain, os.path.realpath(os.path.expanduser("~"))):
+    context = plan.context
+    today = context.today()
+    repo = context.repo
+    if not repo or repo.root in (context.brain, os.path.realpath(home())):
         raise BadInput("A ledger belongs to a project. Run this in a repo, or add --global for the overlay.")
     if not context.writable_repo:
         raise BadInput("This is a fork of somebody else's repo, and is never written to.")
@@ -86,20 +90,28 @@ def init(plan: Plan, goal: str, non_goals: str, quality_bar: str, user: str, poi
         texts["conventions.md"] += template("conventions.md", today=today)
     made = _create_missing(ledger, texts)
     if "sessions.md" in made and "S" not in taken:
-        title, now = "Set up the project ledger", changes.minute(context)
-        fields = {"Date": today, "Goal": title, "Status": f"achieved (closed {now})", "Ended at": now}
-        ledger.append(KINDS["S"], title, fields, "S-001")
-    if pointer and (path := context.repo_file("AGENTS.md", "CLAUDE.md")) and _lacks_pointer(plan, path):
-        if plan.by == "user":
-            plan.open(path).append_block(POINTER)
-        else:
-            summary = f"Point {os.path.basename(path)} at the ledger in {repo.name}"
-            plan.proposals.append(Request("point_to_ledger", {"path": path}, summary))
+        now = changes.minute(context)
+        fields = {"Date": today, "Goal": plan.summary, "Status": f"achieved (closed {now})", "Ended at": now}
+        ledger.append(KINDS["S"], plan.summary, fields, "S-001")
+    if pointer:
+        _add_pointer(plan, repo.name)
     if git(repo.root, "--no-literal-pathspecs", "check-ignore", f"{locations.IN_REPO}/index.md"):
         plan.warnings.append("Git ignores .pi/project/ here, so nobody else will see the ledger. Check .gitignore.")
     if not find_spec("ast_grep_py"):
         plan.warnings.append(f"C-001, no stubs, is not checked yet. {extras.advice('stubs')}")
     return receipt("created", ledger.folder, "It takes this repo's decisions, conventions, gotchas and deferred work.")
+
+
+def _add_pointer(plan: Plan, repo_name: str) -> None:
+    """Tell the repo's instruction file of the ledger. Only the user does so unasked; anyone else proposes it."""
+    path = plan.context.repo_file("AGENTS.md", "CLAUDE.md")
+    if not path or not _lacks_pointer(plan, path):
+        return
+    if plan.by == "user":
+        plan.open(path).append_block(POINTER)
+    else:
+        summary = f"Point {os.path.basename(path)} at the ledger in {repo_name}"
+        plan.proposals.append(Request("point_to_ledger", {"path": path}, summary))
 
 
 def _lacks_pointer(plan: Plan, path: str) -> bool:

@@ -14,7 +14,8 @@ from plainbrain.ledger.files import LedgerFiles
 
 def date_in_index(ledger: LedgerFiles, files: Collection[str]) -> set[str]:
     """Put today's date in the index's block for each of these files, named in lower case. Return those with a block."""
-    index, today = ledger.plan.open(ledger.path("index.md")), ledger.plan.context.today()
+    index = ledger.plan.open(ledger.path("index.md"))
+    today = ledger.plan.context.today()
     blocks = [block for block in tables.verified(index.lines) if block[0] in files]
     for _, date, line in blocks:
         if date < today:
@@ -33,6 +34,7 @@ def date_touched_logs(ledger: LedgerFiles, session: str) -> None:
     try:
         paths = {entry.path for entry in ledger.all_entries() if is_touched(entry)}
         if paths and not grammar.conflict_line(ledger.plan.open(ledger.path("index.md")).lines):
-            date_in_index(ledger, {os.path.basename(p).lower() for p in paths if not locations.is_archive(p)})
+            files = {os.path.basename(path).lower() for path in paths if not locations.is_archive(path)}
+            date_in_index(ledger, files)
     except Unreadable as error:  # a date is not worth failing for
         ledger.plan.warnings.append(f"The index's dates were left as they are. {error}")

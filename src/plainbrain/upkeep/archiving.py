@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from plainbrain.changes.plan import Plan, Request
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
 from plainbrain.core.repo import find_repo
 from plainbrain.core.state.elapsed import Elapsed
 from plainbrain.core.store import Store
 from plainbrain.core.times import DAY
-from plainbrain.filing import indexes, revise
+from plainbrain.filing import forms, indexes
 from plainbrain.text.phrasing import plural
 from plainbrain.upkeep.ageing import THRESHOLDS, Ages
 
@@ -27,12 +27,13 @@ QUIET_DAYS = 30  # between two questions about one folder
 
 def due(context: Context, memories: Sequence[Memory]) -> list[Memory]:
     """The notes that have faded all the way, the longest unused first."""
-    ages, elapsed = Ages(context), Elapsed(context)
+    ages = Ages(context)
+    elapsed = Elapsed(context)
+    thresholds = THRESHOLDS[context.settings["decay"]]
     found = []
     for memory in memories:
         if not memory.is_note or ages.tier(memory) != "archive":
             continue
-        thresholds = THRESHOLDS[context.settings["decay"]]
         # The clock may be wrong, or may have been when one of these times was stamped.
         surely_idle = min(map(elapsed.days_since, ages.signs_of_life(memory)))
         if ages.age(memory, ages.idle_days(memory) - surely_idle) < thresholds[-1]:
@@ -43,7 +44,7 @@ def due(context: Context, memories: Sequence[Memory]) -> list[Memory]:
 
 
 def _was_edited(note: Memory, elapsed: Elapsed, days: int) -> bool:
-    """Within so many days, and by hand: an editor changes the file's time but not its `modified` field."""
+    """True if it was edited within so many days. An editor changes the file's time but not its `modified` field."""
     try:
         edited = os.path.getmtime(note.path)
     except OSError:
@@ -59,10 +60,11 @@ def _needs_approval(note: Memory) -> bool:
 
 
 def by_owner(context: Context, faded: Sequence[Memory]) -> tuple[list[Memory], dict[str, list[Memory]]]:
-    """Those that we may archive unasked, and the others by store."""
+    """The notes that we may archive unasked, and the others by store."""
     stores = {store.id: store for store in context.stores() if indexes.may_change(context, store)}
     private = {id for id, store in stores.items() if store.kind in ("brain", "project") and not find_repo(store.root)}
-    ours, others = [], defaultdict(list)
+    ours = []
+    others = defaultdict(list)
     for memory in faded:
         if memory.store in private and not _needs_approval(memory):
             ours.append(memory)
@@ -76,8 +78,9 @@ def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
     wanted = set(ids)
     faded = due(plan.context, [memory for memory in plan.search.memories() if memory.id in wanted])
     for memory in faded:
-        revise.retire(plan, memory, "archived", archived=plan.context.today())
-    if spared := len(wanted) - len(faded):
+        forms.of(memory).retire(plan, memory, "archived", archived=plan.context.today())
+    spared = len(wanted) - len(faded)
+    if spared:
         plan.warnings.append(f"Left alone, as used, changed or removed since: {plural(spared, 'note')}.")
     plan.summary = f"Archive {plural(len(faded), 'unused note')}: {_names(faded)}"
     if not faded:
@@ -86,27 +89,36 @@ def archive_notes(plan: Plan, ids: list[str]) -> Receipt:
 
 
 def _names(faded: Sequence[Memory], most: int = 3) -> str:
-    return ", ".join(memory.name for memory in faded[:most]) + (", ..." if faded[most:] else "")
+    names = [memory.name for memory in faded[:most]]
+    if len(faded) > most:
+        names.append("...")
+    return ", ".join(names)
 
 
 def propose(writer: Writer, store: Store, faded: Sequence[Memory], dry_run: bool) -> tuple[str, ...]:
     """Keep one question about the store's faded notes in the inbox. A note that the user kept is not raised again."""
-    context, inbox = writer.context, writer.inbox
-    path = os.path.join(context.state, "decay", f"{folders.fingerprint(store.id)}.json")
-    last = folders.read_json(path)
+    context = writer.context
+    inbox = writer.inbox
+    path = state.DECAY.path(context, f"{folders.fingerprint(store.id)}.json")
+    last = folders.read_json(path)  # of the latest question
     if not last and not faded:
         return ()
-    key, asked, kept = last.get("key", ""), last.get("time", 0), set(last.get("kept", ()))
+    key = last.get("key", "")
+    kept = set(last.get("kept", ()))
     request = Request("archive_notes", {}, key=key)
     waiting = inbox.find(request) if key else None
     if key and inbox.was_rejected(request):
         kept.update(last["ids"])
     faded = [memory for memory in faded if memory.id not in kept][:AT_ONCE]
-    if waiting and not faded and not dry_run:
-        inbox.settle(waiting, rejected=False)
-    if not faded or (not waiting and 0 <= context.clock() - asked < QUIET_DAYS * DAY):
+    if not faded:
+        if waiting and not dry_run:
+            inbox.settle(waiting, rejected=False)
         return ()
-    key, ids = key if waiting else f"archive {store.id} {context.today()}", [memory.id for memory in faded]
+    if not waiting:
+        if 0 <= context.clock() - last.get("time", 0) < QUIET_DAYS * DAY:
+            return ()
+        key = f"archive {store.id} {context.today()}"
+    ids = [memory.id for memory in faded]
     evidence = f"{_names(faded, 10)}. `brain recall --all` still finds them, and `brain restore NAME` brings one back."
     summary = f"Archive {plural(len(faded), 'unused note')} in {store.root}"
     proposed = writer.propose(Request("archive_notes", {"ids": ids}, summary, evidence, key), dry_run)

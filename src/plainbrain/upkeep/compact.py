@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
@@ -16,13 +16,12 @@ from plainbrain.core.scrub import private, scrub
 from plainbrain.core.state.usage import Usage
 from plainbrain.errors import BadInput
 from plainbrain.filing import indexes, notes
-from plainbrain.filing.notes import overflow_path
 from plainbrain.formats import index_file, note
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import BULLET, Block, Outline, Section
 from plainbrain.search.salience import salience
 from plainbrain.search.search import Filter
-from plainbrain.text import headings
+from plainbrain.text import fences, headings
 from plainbrain.text.phrasing import one_line, plural, shorten, slug
 from plainbrain.upkeep.ageing import is_permanent
 
@@ -30,6 +29,7 @@ BLOCK_LINES = 3  # from here on, a bullet or paragraph is a block and not a line
 BLOCK_CHARS = 400
 FILL = 0.8  # of each limit, so that the next note does not call for another compaction
 LEAD = re.compile(rf"^[#>\s]*(?:{BULLET.pattern})?")
+MARKUP = re.compile(r"\[([^\[\]]*)\]\([^()]*\)|\*\*|[`|]|\[\[|\]\]")  # the group is a link's text
 
 Span = tuple[int, int]
 
@@ -77,11 +77,17 @@ def _free_blocks(outline: Outline) -> list[Block]:
     return [block for block in outline.blocks() if not any(pinned[block.start : block.end])]
 
 
+def _spans(blocks: Iterable[Block]) -> list[Span]:
+    return [(block.start, block.end) for block in blocks]
+
+
 def _joined(lines: Sequence[str], spans: Iterable[Span]) -> list[str]:
     """The lines of these spans as they are written, with a blank line wherever one stood before a span."""
     joined: list[str] = []
     for start, end in spans:
-        joined += [""] * bool(joined and not lines[start - 1].strip()) + list(lines[start:end])
+        if joined and not lines[start - 1].strip():
+            joined.append("")
+        joined += lines[start:end]
     return joined
 
 
@@ -118,66 +124,100 @@ def _governed(outline: Outline) -> dict[int, list[int]]:
 
 def _move_inline(plan: Plan, index: str, lists_too: bool) -> list[Write]:
     """One topic file for each section that holds a block, with all its inline text, since that belongs together."""
-    document, folder = plan.open(index), os.path.dirname(index)
-    lines = list(document.lines)
-    outline, links = Outline(lines), index_file.links(lines)
+    document = plan.open(index)
+    outline = Outline(list(document.lines))
+    sections = _inline_sections(plan, index, outline)
+    moving = [blocks for blocks in sections if _holds_block(outline, blocks) or (lists_too and len(blocks) > 1)]
+    if not moving:
+        return []
     clean = Document(scrub(document.text, identifiers=False).text).lines
+    facts = {memory.line - 1: memory.id for memory in plan.memories_in(index)}
+    governed = _governed(outline)
+    written = []
+    moves = []
+    for blocks in moving:
+        # A lead-in is copied, not moved, if a line that it governs stays.
+        starts = {block.start for block in blocks}
+        leaving = [block for block in blocks if starts.issuperset(governed.get(block.start, ()))]
+        if not leaving:
+            continue
+        topic, pointer = _make_topic(plan, index, outline, clean, blocks)
+        written.append(topic)
+        moves.append((leaving, pointer))
+        for memory in plan.memories_in(topic.path):
+            plan.aliases |= {facts[block.start]: memory.id for block in leaving if block.start in facts}
+    for (first, *rest), pointer in reversed(moves):
+        _take_out(document, _spans(rest))
+        document.splice(first.start, first.end, [f"- {pointer}"])
+    return written
+
+
+def _inline_sections(plan: Plan, index: str, outline: Outline) -> list[list[Block]]:
+    """For each section, the blocks that say something themselves and do not point to a file."""
+    folder = os.path.dirname(index)
+    links = index_file.links(outline.lines)
 
     def is_pointer(block: Block) -> bool:
+        if index_file.WIKI.match(outline.lines[block.start]):
+            return True
         files = [file for n in range(block.start, block.end) for file in links.get(n, ())]
-        if index_file.WIKI.match(lines[block.start]) or (files and block.bullet and block.end == block.start + 1):
+        if files and block.bullet and block.end == block.start + 1:
             return True
         return any(not file.startswith("../") and plan.exists(os.path.join(folder, file)) for file in files)
 
-    def is_block(block: Block) -> bool:
-        return block.end - block.start >= BLOCK_LINES or sum(map(len, lines[block.start : block.end])) > BLOCK_CHARS
-
-    sections: dict[int, list[Block]] = defaultdict(list)
+    sections = defaultdict(list)
     for block in _free_blocks(outline):
         if not is_pointer(block):
-            sections[block.section.start if block.section else -1].append(block)
-    moving = [blocks for blocks in sections.values() if any(map(is_block, blocks)) or (lists_too and blocks[1:])]
-    facts = {memory.line - 1: memory.id for memory in plan.memories_in(index)} if moving else {}
-    governed = _governed(outline)
-    written, changes = [], []
-    for blocks in moving:
-        spans, section = [(block.start, block.end) for block in blocks], blocks[0].section
-        # A lead-in is copied, not moved, if a line that it governs stays.
-        starts = {start for start, _ in spans}
-        leaving = [span for span in spans if starts.issuperset(governed.get(span[0], ()))]
-        if not leaving:
-            continue
-        prose = [clean[n] for start, end in spans for n in range(start, end) if outline.roles[n] == "text"]
-        gist = _gist(prose or _joined(clean, spans))
-        title = _gist([clean[section.start]]) if section and section.level > 1 else ""
-        above = scrub(headings.joined(_titles(section)[:-1] if title else _titles(section)), identifiers=False).text
-        warning = above if headings.changes_meaning(above) else ""
-        description = shorten(": ".join(filter(None, [warning, title, gist])) or "Text from the index", 200)
-        path = notes.free_path(plan, folder, slug(title or description))
-        heading = _heading_lines(_titles(section))
-        if section and title:
-            heading[-2:] = [*lines[section.start : section.body], ""]
-        text = _topic(plan, index, path, description, "\n".join([*heading, *_joined(lines, spans)]))
-        plan.create(path, text)
-        written.append(Write(destination="topic", path=path, text=scrub(text, identifiers=False).text))
-        for topic in plan.memories_in(path):
-            plan.aliases |= {facts[start]: topic.id for start, _ in leaving if start in facts}
-        name = os.path.basename(path)
-        pointer = index_file.line_for(shorten(title, 60) or name.removesuffix(".md"), name, shorten(gist or title, 100))
-        changes += [(leaving[0], f"- {pointer}"), *((span, "") for span in leaving[1:])]
-    for (start, end), line in reversed(changes):
-        if line:
-            document.splice(start, end, [line])
-        else:
-            document.remove(start, end)
-    return written
+            sections[block.section and block.section.start].append(block)
+    return list(sections.values())
+
+
+def _holds_block(outline: Outline, blocks: Sequence[Block]) -> bool:
+    """True if one of them is too long for a line of an index."""
+    for block in blocks:
+        lines = outline.lines[block.start : block.end]
+        if len(lines) >= BLOCK_LINES or sum(map(len, lines)) > BLOCK_CHARS:
+            return True
+    return False
+
+
+def _make_topic(
+    plan: Plan, index: str, outline: Outline, clean: Sequence[str], blocks: Sequence[Block]
+) -> tuple[Write, str]:
+    """Create the topic file for one section's blocks. Returns it, and the index line that points to it.
+
+    `clean` is the index's lines without secrets, from which the name and the description are made.
+    """
+    spans = _spans(blocks)
+    section = blocks[0].section
+    prose = [clean[n] for start, end in spans for n in range(start, end) if outline.roles[n] == "text"]
+    gist = _gist(prose or _joined(clean, spans))
+    titles = _titles(section)
+    heading = _heading_lines(titles)
+    title = ""
+    if section and section.level > 1:
+        title = _gist([clean[section.start]])
+    if section and title:
+        heading[-2:] = [*outline.lines[section.start : section.body], ""]  # its own heading stays as it is written
+        titles = titles[:-1]
+    above = scrub(headings.joined(titles), identifiers=False).text
+    parts = [title, gist]
+    if headings.changes_meaning(above):
+        parts.insert(0, above)
+    description = shorten(": ".join(part for part in parts if part) or "Text from the index", 200)
+    path = notes.free_path(plan, os.path.dirname(index), slug(title or description))
+    text = _topic(plan, index, path, description, "\n".join([*heading, *_joined(outline.lines, spans)]))
+    plan.create(path, text)
+    name = os.path.basename(path)
+    pointer = index_file.line_for(shorten(title, 60) or name.removesuffix(".md"), name, shorten(gist or title, 100))
+    return Write(destination="topic", path=path, text=scrub(text, identifiers=False).text), pointer
 
 
 def _gist(lines: Sequence[str]) -> str:
     """The opening words, without markup."""
     prose = (LEAD.sub("", line) for line in lines[:12] if re.search(r"\w", line))
-    text = " ".join(line[:400] for line in prose if not line.startswith(("```", "~~~")))
-    return one_line(re.sub(r"\[([^\[\]]*)\]\([^()]*\)|\*\*|[`|]|\[\[|\]\]", lambda found: found[1] or "", text))
+    text = " ".join(line[:400] for line in prose if not line.startswith(fences.MARKS))
+    return one_line(MARKUP.sub(r"\1", text))
 
 
 def _topic(plan: Plan, index: str, path: str, description: str, body: str) -> str:
@@ -190,22 +230,30 @@ def _topic(plan: Plan, index: str, path: str, description: str, body: str) -> st
 
 
 def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequence[Write]) -> list[Block]:
-    folder, now, uses = os.path.dirname(index), plan.context.clock(), Usage(plan.context).counts()
+    folder = os.path.dirname(index)
+    now = plan.context.clock()
+    uses = Usage(plan.context).counts()
     by_path = {memory.path: memory for memory in plan.search.memories(Filter(form="note"))}
     new = {write.path for write in topics}
 
     def need(path: str) -> tuple[int, float]:
         """Rank, then salience. From lowest: a dead link, a note, feedback or an inline fact, a permanent note."""
-        if memory := by_path.get(path):
-            rank = 3 if is_permanent(memory) else 2 if memory.type == "feedback" else 1
-            return rank, sum(salience(memory.priority, memory.modified, uses.get(memory.id), now).values())
-        return (1, 1) if path in new else (0, 0)
+        memory = by_path.get(path)
+        if not memory:
+            return (1, 1) if path in new else (0, 0)
+        weight = sum(salience(memory.priority, memory.modified, uses.get(memory.id), now).values())
+        if is_permanent(memory):
+            return 3, weight
+        if memory.type == "feedback":
+            return 2, weight
+        return 1, weight
 
     def block_need(block: Block) -> tuple[tuple[int, float], int]:
         files = index_file.listed(outline.lines[block.start : block.end])
-        return max((need(os.path.normpath(os.path.join(folder, file))) for file in files), default=(2, 0)), -block.start
+        needs = [need(os.path.normpath(os.path.join(folder, file))) for file in files]
+        return max(needs, default=(2, 0)), -block.start
 
-    more = os.path.basename(overflow_path(index))
+    more = os.path.basename(indexes.overflow_path(index))
     blocks = (block for block in _free_blocks(outline) if more not in index_file.targets(outline.lines[block.start]))
     lead_ins = _governed(outline)  # these go with what they govern
     return sorted((block for block in blocks if block.start not in lead_ins), key=block_need)
@@ -213,19 +261,21 @@ def _least_needed_first(plan: Plan, index: str, outline: Outline, topics: Sequen
 
 def _cuts(outline: Outline, blocks: Sequence[Block]) -> list[Span]:
     """The spans to take out with these blocks: they, and the headings and lead-ins left with nothing under them."""
-    spans, pinned = [(block.start, block.end) for block in blocks], _pinned(outline)
-    starts, governed = {block.start for block in blocks}, _governed(outline)
+    spans = _spans(blocks)
+    pinned = _pinned(outline)
+    starts = {block.start for block in blocks}
+    governed = _governed(outline)
     for block in reversed(_free_blocks(outline)):
         if block.start in governed and starts.issuperset(governed[block.start]):
             starts.add(block.start)
             spans.append((block.start, block.end))
     gone = {n for start, end in spans for n in range(start, end)}
-    touched = Counter(block.section.start for block in blocks if block.section)
+    touched = {block.section.start for block in blocks if block.section}
     kept_level = 0  # of the next heading that stays
     for section in reversed(outline.sections):
         rest = [n for n in range(section.body, section.end) if n not in gone and outline.roles[n] != "blank"]
         bare = all(outline.roles[n] == "rule" for n in rest) and not any(pinned[section.start : section.end])
-        if touched[section.start] and bare and section.level > 1 and kept_level <= section.level:
+        if section.start in touched and bare and section.level > 1 and kept_level <= section.level:
             spans += [(section.start, section.body), *((n, n + 1) for n in rest)]
         else:
             kept_level = section.level
@@ -240,8 +290,10 @@ def _take_out(document: Document, spans: Sequence[Span]) -> Document:
 
 def _spill(plan: Plan, index: str, topics: Sequence[Write]) -> list[Write]:
     """Move the least needed lines, word for word and under the same headings, to the index's second file."""
-    document, path = plan.open(index), overflow_path(index)
-    name, outline = os.path.basename(path), Outline(list(document.lines))
+    document = plan.open(index)
+    path = indexes.overflow_path(index)
+    name = os.path.basename(path)
+    outline = Outline(list(document.lines))
     blocks = _least_needed_first(plan, index, outline, topics)
 
     def fits(count: int) -> bool:
@@ -258,12 +310,20 @@ def _spill(plan: Plan, index: str, topics: Sequence[Write]) -> list[Write]:
         _move_tail(document, more, outline, name)
     if document.text != before and name not in index_file.listed(document.lines):
         outline = Outline(document.lines)
-        title = next((s for s in outline.editable()[:1] if s.level == 1 and s.start < 10), None)
         line = f"- [More memories]({quote(name)}) - the rest of this index; read it, or search with `brain recall`"
-        document.insert_block(title.body if title else outline.header.end, [line])
+        document.insert_block(_below_title(outline.editable()) or outline.header.end, [line])
     if index_file.too_long(document):
         plan.warnings.append(f"{index} is still too long: what is left is private, or a block that another tool keeps.")
-    return [Write(destination="index", path=path, text="")] if document.text != before else []
+    if document.text == before:
+        return []
+    return [Write(destination="index", path=path, text="")]
+
+
+def _below_title(sections: Sequence[Section]) -> int:
+    """The line below the title with which the index opens, or 0 if it has none."""
+    if sections and sections[0].level == 1 and sections[0].start < 10:
+        return sections[0].body
+    return 0
 
 
 def _file_under_headings(more: Document, outline: Outline, blocks: Sequence[Block]) -> None:
@@ -294,8 +354,9 @@ def _open_section(there: Outline, titles: tuple[str, ...], lead_ins: tuple[str, 
 
 def _move_tail(document: Document, more: Document, outline: Outline, name: str) -> None:
     """For an index that is long through headings, comments or blank lines: all that may move, after the title."""
-    pinned, lines = _pinned(outline), outline.lines
-    first = next((s.body for s in outline.sections[:1] if s.level == 1 and s.start < 10), 0)
+    pinned = _pinned(outline)
+    lines = outline.lines
+    first = _below_title(outline.sections)
     free = [n for n in range(first, len(lines)) if not pinned[n] and name not in index_file.targets(lines[n])]
     if any(lines[n].strip() for n in free) or len(free) > limits.INDEX_LINES // 2:
         more.append_block([lines[n] for n in free])

@@ -23,12 +23,18 @@ def export_public(plan: Plan, folder: str) -> Receipt:
     found = [memory for form in ("note", "record") for memory in plan.search.memories(Filter(form=form))]
     notes = [memory for memory in found if memory.store == "brain" and memory.scope == "global"]
     index = plan.open(os.path.join(folder, "INDEX.md"), index_file.template("Brain index"))
-    listed, copies = index_file.listed(index.lines), []
+    listed = index_file.listed(index.lines)
+    copies = []
     for memory in notes:
         if memory.fields.get("visibility", "").lower() != "public":
             continue
-        file, text = records.as_note(memory) if memory.key else (memory.file, sources.read_text(memory.path))
-        path, text = os.path.join(folder, *file.split("/")), scrub_thoroughly(text).text
+        if memory.key:
+            file, text = records.as_note(memory)
+        else:
+            file = memory.file
+            text = sources.read_text(memory.path)
+        text = scrub_thoroughly(text).text
+        path = os.path.join(folder, *file.split("/"))
         plan.open(path).set_text(text)
         copies.append(Write(destination="export", path=path, text=text))
         line = index_file.line_for(memory.name, file, scrub_thoroughly(memory.description).text)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +10,12 @@ from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
 from plainbrain.core import folders
-from plainbrain.core.context import LESSON_FILES
 from plainbrain.core.memory import Memory
-from plainbrain.core.paths import home
 from plainbrain.core.record import Record
-from plainbrain.core.store import find_file
 from plainbrain.errors import BadInput, check_choice
+from plainbrain.filing import forms
 from plainbrain.filing.revise import receipt_for
-from plainbrain.formats import daily, entries, lessons
+from plainbrain.formats import daily, entries
 from plainbrain.search.search import Filter, Search
 from plainbrain.text.dates import given_day, shifted
 from plainbrain.text.phrasing import shorten
@@ -42,48 +38,45 @@ class Period(Record):
     lessons: tuple[Memory, ...] = ()
 
 
-def _lessons_file(plan: Plan, everywhere: bool) -> str:
-    context = plan.context
-    if everywhere or not context.repo:
-        folder = context.brain
-    elif context.writable_repo and context.repo.root != os.path.realpath(home()):
-        return context.repo_file(*LESSON_FILES) or os.path.join(context.repo.root, LESSON_FILES[0])
-    else:
-        folder = context.project_dir()
-    return os.path.join(folder, find_file(folder, LESSON_FILES[0]) or LESSON_FILES[0])
-
-
-def _read_back(plan: Plan, path: str, text: str) -> Receipt:
-    if not (new := plan.new_in(path)) or new[-1].form not in ("lesson", "log"):
-        raise BadInput(f"{path} would not read back as a list of entries. Check its front matter and code fences.")
-    return receipt_for(new[-1], "created", "", text)
-
-
 def add_lesson(plan: Plan, lesson: dict[str, Any], everywhere: bool) -> Receipt:
-    path = _lessons_file(plan, everywhere)
-    document = plan.open(path, lessons.TEMPLATE)
-    plan.summary = f"Learn: {shorten(lesson['rule'], 100)}"
-    for old in plan.memories_in(path):
-        same = all(old.fields.get(role, "") == lesson[role] for role in ("mistake", "rule", "session"))
-        if same and old.created == lesson["date"]:
+    claim = Claim(
+        text=lesson["rule"],
+        evidence=lesson["mistake"],
+        why=lesson["cause"],
+        category=lesson["category"],
+        date=lesson["date"],
+        session=lesson["session"],
+        scope="all" if everywhere else "repo",
+    )
+    path = forms.LESSON.file_for(plan, claim)
+    plan.summary = f"Learn: {shorten(claim.text, 100)}"
+    session = claim.session and folders.fingerprint(claim.session)[:8]  # as the file has it
+    for old in forms.LESSON.read(plan, path):
+        told = [old.fields.get(role, "") for role in ("mistake", "rule", "session")]
+        if told == [claim.evidence, claim.text, session] and old.created == claim.date:
             return receipt_for(old, "unchanged", "That lesson is already there.")
-    return _read_back(plan, path, lessons.add(document, **lesson))
+    write = forms.LESSON.add(plan, claim, path)
+    return receipt_for(plan.new_in(path)[-1], "created", "", write.text)
 
 
-def add_log_entry(plan: Plan, date: str, clock: str, kind: str, text: str, everywhere: bool) -> Receipt:
-    path = os.path.join(plan.context.brain, "daily", f"{date}.md")
-    document, repo = plan.open(path, daily.template(date)), None if everywhere else plan.context.repo
-    title, key = (entries.inline(repo.name), repo.key) if repo else (NO_CATEGORY, "")
-    plan.summary, plan.routine = f"Log: {shorten(text, 100)}", plan.by == "hook"
-    for old in plan.memories_in(path):
-        if (old.repo, old.fields.get("kind"), old.fields.get("text")) == (key, kind, text):
+def add_log_entry(plan: Plan, date: str, kind: str, text: str, everywhere: bool, clock: str = "") -> Receipt:
+    """A stored proposal may give `clock`, but the entry gets the time at which it is written."""
+    claim = Claim(text=text, state=kind, date=date, scope="all" if everywhere else "repo")
+    path = forms.LOG.file_for(plan, claim)
+    plan.summary = f"Log: {shorten(text, 100)}"
+    plan.routine = plan.by == "hook"
+    repo = "" if everywhere else plan.context.repo_key
+    for old in forms.LOG.read(plan, path):
+        if old.repo == repo and old.fields.get("kind") == kind and old.fields.get("text") == text:
             return receipt_for(old, "unchanged", "That is already in the day's log.").replace(destination="log")
-    return _read_back(plan, path, daily.add(document, clock, kind, text, title, key)).replace(destination="log")
+    write = forms.LOG.add(plan, claim, path)
+    return receipt_for(plan.new_in(path)[-1], "created", "", write.text).replace(destination="log")
 
 
 class Learning:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context = writer, writer.context
+        self._writer = writer
+        self._context = writer.context
 
     @cached_property
     def guards(self) -> Guards:
@@ -92,10 +85,11 @@ class Learning:
         return Guards(self._writer)
 
     def _claim(self, what: str, text: str, date: str | None = None) -> Claim:
-        claim = read_claim(self._context, text, {"date": date}) if text.strip() else None
-        if not claim or not any(map(str.isalnum, claim.text)):
-            raise BadInput(f"The {what} is empty, or holds only private text. Give it in a sentence.")
-        return claim.replace(text=entries.inline(claim.text))
+        if text.strip():
+            claim = read_claim(self._context, text, {"date": date})
+            if any(map(str.isalnum, claim.text)):
+                return claim.replace(text=entries.inline(claim.text))
+        raise BadInput(f"The {what} is empty, or holds only private text. Give it in a sentence.")
 
     def learn(
         self,
@@ -111,12 +105,11 @@ class Learning:
         """Add a lesson to the repo's lessons.md, or with `everywhere` to the brain's. One that recurs is proposed."""
         given = {"mistake": mistake, "cause": cause, "rule": rule, "category": category or NO_CATEGORY}
         claims = {role: self._claim(role, text, date) for role, text in given.items()}
-        session = self._writer.author.session
         lesson = {role: claim.text for role, claim in claims.items()}
-        lesson |= {"date": claims["rule"].date, "session": session and folders.fingerprint(session)[:8]}
+        lesson |= {"date": claims["rule"].date, "session": self._writer.author.session}
         done = self._writer.run(add_lesson, {"lesson": lesson, "everywhere": everywhere}, dry_run=dry_run)
         if done.change and self._context.settings["promotion"] == "propose":
-            from plainbrain.upkeep.promotion import promote
+            from plainbrain.upkeep.promotion.promoting import promote
 
             done.proposals = promote(self._writer, involving=done.id).proposals
         return done.with_removals(*claims.values())
@@ -135,15 +128,12 @@ class Learning:
         return self._log(self._claim("entry", shorten(text, 2_000)), daily.SESSION, False, False)
 
     def _log(self, claim: Claim, kind: str, everywhere: bool, dry_run: bool) -> Receipt:
-        now = (
-            time.strftime("%H:%M", time.localtime(self._context.clock())) if claim.date == self._context.today() else ""
-        )
-        args = {"date": claim.date, "clock": now, "kind": kind, "text": claim.text, "everywhere": everywhere}
+        args = {"date": claim.date, "kind": kind, "text": claim.text, "everywhere": everywhere}
         return self._writer.run(add_log_entry, args, dry_run=dry_run).with_removals(claim)
 
     def promote(self, dry_run: bool = False) -> Receipt:
         """Propose a rule for each thing that has come up often enough or, if the settings say so, write it."""
-        from plainbrain.upkeep.promotion import promote
+        from plainbrain.upkeep.promotion.promoting import promote
 
         return promote(self._writer, dry_run)
 
@@ -169,7 +159,8 @@ class Learning:
     def _period(self, day: str, before: int, after: int, all_repos: bool) -> Period:
         if not (0 <= before < MOST_DAYS and 0 <= after < MOST_DAYS):
             raise BadInput(f"Ask for between 1 and {MOST_DAYS} days.")
-        start, end = shifted(day, -before), shifted(day, after)
+        start = shifted(day, -before)
+        end = shifted(day, after)
         with Search(self._context, all_repos) as search:
             search.refresh()
             found = search.memories(Filter(form="log", since=start, inactive=True))
@@ -178,6 +169,8 @@ class Learning:
 
 
 def _between(start: str, end: str, memories: list[Memory]) -> Period:
-    found = sorted((m for m in memories if start <= m.created <= end), key=lambda m: (m.created, m.path, m.line))
-    logged, learnt = (tuple(memory for memory in found if memory.form == form) for form in ("log", "lesson"))
+    found = [memory for memory in memories if start <= memory.created <= end]
+    found.sort(key=lambda memory: (memory.created, memory.path, memory.line))
+    logged = tuple(memory for memory in found if memory.traits.is_diary)
+    learnt = tuple(memory for memory in found if not memory.traits.is_diary)
     return Period(start=start, end=end, entries=logged, lessons=learnt)

@@ -17,7 +17,7 @@ from plainbrain.core.context import Context
 from plainbrain.core.memory import PRIORITIES, Hit, Memory, Problem
 from plainbrain.core.store import find_file
 from plainbrain.errors import BadInput, Unreadable, check_choice
-from plainbrain.filing import categories, indexes, notes, records, revise
+from plainbrain.filing import categories, forms, indexes, notes, records, revise
 from plainbrain.filing.categories import CATEGORIES
 from plainbrain.formats import mem_jsonl
 from plainbrain.formats.document import Document
@@ -26,7 +26,7 @@ from plainbrain.search.search import Filter, Search
 from plainbrain.search.terms import name_key
 from plainbrain.text.dates import anchored
 from plainbrain.text.phrasing import one_line, shorten, slug
-from plainbrain.text.words import content_words
+from plainbrain.text.words import content_words, topic_words, words
 from plainbrain.upkeep.staleness.checking import aged
 
 FORMS = ("note", "record")
@@ -40,20 +40,28 @@ TITLED = re.compile(r"(?s)([^\n`\"]{1,80}?)(?::\s|：)\s*(\S.*)")
 
 
 def _choice(what: str, value: str, choices: Sequence[str]) -> str:
-    if word := value.strip().lower():
+    word = value.strip().lower()
+    if word:
         check_choice(what, word, choices)
     return word
 
 
 def _read(context: Context, text: str, hints: dict[str, Any]) -> Claim:
     """The claim in `[priority] topic: content`. It is scrubbed whole, since a topic can be the label of a secret."""
-    if marked := MARKED.match(text):
-        text, hints = text[marked.end() :], {**hints, "priority": hints["priority"] or marked[1]}
+    marked = MARKED.match(text)
+    if marked:
+        text = text[marked.end() :]
+        hints = {**hints, "priority": hints["priority"] or marked[1]}
     claim = read_claim(context, text, hints) if text.strip() else Claim(text="")
-    if not (whole := claim.text):
+    whole = claim.text
+    if not whole:
         raise BadInput('There is nothing to save. Give the memory, as in: brain mem save "editor: I use Helix"')
+    topic = ""
+    content = whole
     titled = TITLED.fullmatch(whole)
-    topic, content = (one_line(titled[1]), titled[2]) if titled else ("", whole)
+    if titled:
+        topic = one_line(titled[1])
+        content = titled[2]
     category = claim.category or categories.categorise(whole)[0]
     # A topic such as "never do this" is part of what is said; one such as "auth-pattern" is only a name.
     named = " " not in topic and "not" not in content_words(topic)
@@ -72,7 +80,10 @@ def _read(context: Context, text: str, hints: dict[str, Any]) -> Claim:
 def _record_problems(context: Context) -> Iterator[Problem]:
     for store in context.stores():
         for file in indexes.files_of(store):
-            if sources.form_of(store, file) == "record" and (document := indexes.document_of(store, file)):
+            if sources.form_of(store, file) != "record":
+                continue
+            document = indexes.document_of(store, file)
+            if document:
                 yield from mem_jsonl.problems(store.path(file), document.lines)
 
 
@@ -81,31 +92,38 @@ def _records_file(context: Context) -> str | None:
     if context.settings["format"] == "jsonl":
         return records.brain_file(context)
     stores = {store.id: store for store in context.stores()}
-    for store in filter(None, map(stores.get, ("mem", "brain"))):
-        if file := find_file(store.root, mem_jsonl.NAME):
-            lines = Document(sources.read_file(store, file)).lines
-            # A brain's file of our own records only is left over from `format = "jsonl"`.
-            found = [record for _, record in mem_jsonl.records(lines).values()]
-            left_over = store.id == "brain" and found and all("plainbrain" in record for record in found)
-            if not left_over and not mem_jsonl.is_foreign(lines):
-                return store.path(file)
+    for store in (stores.get("mem"), stores.get("brain")):
+        file = store and find_file(store.root, mem_jsonl.NAME)
+        if not store or not file:
+            continue
+        lines = Document(sources.read_file(store, file)).lines
+        # A brain's file of our own records only is left over from `format = "jsonl"`.
+        found = [record for _, record in mem_jsonl.records(lines).values()]
+        left_over = store.id == "brain" and found and all("plainbrain" in record for record in found)
+        if not left_over and not mem_jsonl.is_foreign(lines):
+            return store.path(file)
     return None
 
 
 def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
-    fact, context = Claim(**claim), plan.context
+    fact = Claim.from_stored(claim)
+    context = plan.context
     plan.summary = f"Save: {shorten(fact.description, 100)}"
     if update:
         old = revise.find(plan.search, update)
         if not old.active or not _says(old, fact):
             return revise.correct(plan, old.id, claim, whole=True)
-        text, memory = revise.restate(plan, old, fact.replace(tags=() if old.tags else fact.tags))
+        if old.tags:
+            fact = fact.replace(tags=())
+        text, memory = forms.of(old).restate(plan, old, fact)
         return revise.receipt_for(memory, "updated", "It was already there, and is dated again.", text)
-    if path := _records_file(context):
+    path = _records_file(context)
+    if path:
         metadata = {key: getattr(fact, key) for key in ("category", "tags", "priority", "source", "type")}
         metadata |= {"created": fact.date, "evidence": fact.evidence, "originSessionId": fact.session}
         project = context.repo_key if fact.scope == "repo" else ""
-        description, content = (anchored(text, fact.date) for text in (fact.description, fact.text))
+        description = anchored(fact.description, fact.date)
+        content = anchored(fact.text, fact.date)
         memory = records.append(plan, path, project, fact.topic, description, content, metadata)
     else:
         folder = context.project_dir() if fact.scope == "repo" else context.brain
@@ -115,30 +133,41 @@ def save_memory(plan: Plan, claim: dict[str, Any], update: str = "") -> Receipt:
 
 
 def _says(memory: Memory, claim: Claim) -> bool:
-    """Whether it already states the claim, apart from its reasons and the dated lines that repeats have added."""
+    """True if it already states the claim, apart from its reasons and the dated lines that repeats have added."""
     stated = memory.body.partition("\n\n**Why")[0].partition("\n\n- 2")[0]
     return repeats.same_fact(stated, claim.text) and repeats.same_fact(memory.description, claim.description)
 
 
 class Mem:
     def __init__(self, writer: Writer) -> None:
-        self._writer, self._context = writer, writer.context
+        self._writer = writer
+        self._context = writer.context
 
-    def _search(self, encoded: bool = False) -> Search:
-        search = self._writer.search
-        search.refresh()
-        return search.embed_few() if encoded else search
+    def _search(self) -> Search:
+        self._writer.search.refresh()
+        return self._writer.search
 
     def _titled(self, name: str) -> list[Memory]:
         """The active memories with this id, name or topic."""
-        search, wanted = self._writer.search, name_key(name)
+        search = self._writer.search
+        wanted = name_key(name)
         # Every line of a file answers to the file's name, which nobody means by a topic.
         found = [m for m in search.named(name) if not m.key or wanted in map(name_key, (m.id, m.key, m.name))]
-        for hit in search.ranked(name, 20, Filter(form="note"), "keyword") if wanted else ():
-            numbered = "supersedes" in hit.fields and re.sub(r"-\d+$", "", hit.name) == slug(name)
-            if numbered or name_key(hit.fields.get("topic", "")) == wanted:
-                found.append(hit)
+        if wanted:
+            for hit in search.ranked(name, 20, Filter(form="note"), "keyword"):
+                is_later_version = "supersedes" in hit.fields and re.sub(r"-\d+$", "", hit.name) == slug(name)
+                if is_later_version or name_key(hit.fields.get("topic", "")) == wanted:
+                    found.append(hit)
         return list({memory.id: memory for memory in found if memory.active}.values())
+
+    def _alike(self, claim: Claim) -> list[Hit]:
+        """The memories in the same words, under the same topic, or near in meaning."""
+        search = self._search().embed_few()
+        titled = [_hit(memory) for memory in self._titled(claim.topic)]
+        subject = set(topic_words(claim.text))  # "always use X instead of Y" is alike whatever X and Y are
+        similar = [hit for hit in search.similar(claim.text) if subject.intersection(topic_words(hit.description))]
+        found = (*repeats.twins(search, claim.text), *titled, *similar)
+        return list({hit.id: hit for hit in found}.values())
 
     def save(
         self,
@@ -172,29 +201,30 @@ class Mem:
             "tags": tags,
         }
         claim = _read(self._context, text, hints).replace(session=self._writer.author.session)
-        search = self._search(encoded=True)
-        titled = [_hit(memory) for memory in self._titled(claim.topic)]
-        subject = categories.telling_words(claim.text)  # "always use X instead of Y" is alike whatever X and Y are
-        similar = [hit for hit in search.similar(claim.text) if subject & categories.telling_words(hit.description)]
-        alike = {hit.id: hit for hit in (*repeats.twins(search, claim.text), *titled, *similar)}
+        alike = self._alike(claim)
         # Updating a memory of another scope, or a line of a document, is not what `save` was asked to do.
-        rivals = [hit for hit in alike.values() if hit.is_note and (hit.scope == "repo") == project]
+        rivals = [hit for hit in alike if hit.is_note and (hit.scope == "repo") == project]
         if rivals and not update and not new:
             reason = "It looks like a memory that is already there."
             receipt = Receipt(action="unchanged", reason=reason, similar=tuple(rivals), dry_run=dry_run)
+        elif update:
+            named = self._titled(update)
+            if len(named) == 1:
+                update = named[0].id
+            receipt = self._writer.run(save_memory, {"claim": claim.as_dict(), "update": update}, dry_run=dry_run)
+            receipt.similar = ()
         else:
-            named = self._titled(update) if update else []
-            args = {"claim": claim.as_dict(), "update": named[0].id if len(named) == 1 else update}
             typed = any(self._writer.author.saw_typed(f"{command} {text}") for command in COMMANDS)
-            receipt = self._writer.run(save_memory, args, dry_run=dry_run, vouched=typed and not update)
-            receipt.similar = () if update else tuple(alike.values())
+            args = {"claim": claim.as_dict(), "update": ""}
+            receipt = self._writer.run(save_memory, args, dry_run=dry_run, vouched=typed)
+            receipt.similar = tuple(alike)
         return receipt.replace(scope=claim.scope).with_removals(claim)
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
         """The memories with this id or topic, then those that best match it."""
         if not query.strip() or len(query) > limits.CLAIM_CHARS:
             raise BadInput(f"Give some words to search for, at most {limits.CLAIM_CHARS:,} characters.")
-        search = self._search(encoded=True)
+        search = self._search().embed_few()
         named = {memory.id: _hit(memory) for memory in self._titled(query.strip())}
         ranked = []
         if not re.fullmatch(r"(?i)mem_[\da-f]{8}", query.strip()):
@@ -204,27 +234,30 @@ class Mem:
 
     def _filed_under(self, query: str) -> list[Memory]:
         """For words that no memory holds: those of that category, or with a tag such as `auth` for `authentication`."""
-        words = re.findall(r"\w+", query.lower())
-        return [
-            memory
-            for memory in self.memories()
-            if memory.category in words
-            or any(len(tag) >= SHORTEST_STEM and word.startswith(tag) for tag in memory.tags for word in words)
-        ]
+        said = words(query)
+        found = []
+        for memory in self.memories():
+            stems = tuple(tag for tag in memory.tags if len(tag) >= SHORTEST_STEM)
+            if memory.category in said or any(word.startswith(stems) for word in said):
+                found.append(memory)
+        return found
 
     def matches(self, topic_or_id: str) -> list[Memory]:
         """What somebody who says to forget this may mean: the memories so named, else those with these words."""
-        name, search = topic_or_id.strip(), self._search()
+        name = topic_or_id.strip()
+        search = self._search()
         if not name or len(name) > limits.CLAIM_CHARS:
             raise BadInput("Name the memory by its topic or id, as in: brain mem forget mem_a1b2c3d4")
-        if named := self._titled(name):
+        named = self._titled(name)
+        if named:
             return named
-        words = set(content_words(name))
-        return [
-            hit
-            for hit in search.ranked(name, 20, mode="keyword")
-            if hit.is_note and words <= set(content_words(" ".join((hit.name, hit.body, *hit.tags))))
-        ]
+        wanted = set(content_words(name))
+        found: list[Memory] = []
+        for hit in search.ranked(name, 20, mode="keyword"):
+            text = " ".join((hit.name, hit.body, *hit.tags))
+            if hit.is_note and wanted.issubset(content_words(text)):
+                found.append(hit)
+        return found
 
     def forget(self, name: str, reason: str = "", dry_run: bool = False) -> Receipt:
         """Withdraw the one memory with this id or name. Its text is kept."""
@@ -250,10 +283,13 @@ class Mem:
     def _own_categories(self, category: str) -> list[str]:
         """A file may use a category that is none of the fifteen."""
         word = category.strip().lower()
-        return [word] if word not in ("", *CATEGORIES) and self._search().count(Filter(category=word)) else []
+        if word not in ("", *CATEGORIES) and self._search().count(Filter(category=word)):
+            return [word]
+        return []
 
     def status(self) -> dict[str, Any]:
-        memories, search = self.memories(), self._search()
+        memories = self.memories()
+        search = self._search()
         everything = sum(search.count(Filter(inactive=True, form=form)) for form in FORMS)
         try:
             saves_to = _records_file(self._context) or self._context.brain

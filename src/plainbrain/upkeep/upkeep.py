@@ -98,7 +98,7 @@ class Upkeep:
 
         What needs approval goes to the inbox. With `if_due`, it runs once a day in each repo.
         """
-        from plainbrain.upkeep.promotion import promote
+        from plainbrain.upkeep.promotion.promoting import promote
 
         context = self._context
         writer = self._writer

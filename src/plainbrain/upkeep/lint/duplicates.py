@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
@@ -10,82 +9,88 @@ from plainbrain.changes.repeats import EMPHASIS
 from plainbrain.core.folders import fingerprint
 from plainbrain.core.memory import Memory, Problem
 from plainbrain.text import headings
+from plainbrain.text.likeness import Statement, turned_round
 from plainbrain.text.phrasing import one_line, shorten
 from plainbrain.text.words import content_words
 
-FORMS = ("note", "record", "rule", "fact")
 FEWEST_WORDS = 3
 RAREST = 3  # two statements that are nearly the same share one of their rarest words
 NEIGHBOURS = 8
-SAME = 0.85  # share of words
-DATED = re.compile(r"\d{4}-\d\d-\d\d")
-OPPOSITES = [
-    set(content_words(pair))
-    for pair in ("enable disable", "true false", "before after", "allow forbid", "include exclude", "tabs spaces")
-]
+# Shares of their words.
+NEAR = 0.5
+SAME = 0.85
+LONGEST_STATEMENT = 600  # characters
+SHORTEST_BODY = 80  # characters; shorter bodies are often the same by chance
 
 
-def _statement(memory: Memory) -> list[str]:
-    text = memory.body if memory.form in ("rule", "fact") else memory.description
-    words = content_words(DATED.sub("", text)) if len(text) < 600 else []
+def duplicates(memories: Sequence[Memory]) -> Iterator[Problem]:
+    found = [memory for memory in memories if memory.active and (memory.traits.is_listed or memory.traits.is_binding)]
+    statements = [_words(memory) for memory in found]
+    counts = Counter(word for words in statements for word in set(words))
+    latest_with: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=NEIGHBOURS))  # by word
+    bodies: dict[tuple[str, str], Memory] = {}
+    for n, memory in enumerate(found):
+        body = one_line(memory.body)
+        if not memory.key and len(body) > SHORTEST_BODY:
+            first = bodies.setdefault((memory.repo, fingerprint(body)), memory)
+            if first is not memory:
+                yield _problem("duplicate", memory, first)
+                continue
+        words = set(statements[n])
+        if len(words - {"not"}) < FEWEST_WORDS:
+            continue
+        shared = [word for word in words if counts[word] > 1]
+        rarest = sorted(shared, key=lambda word: (counts[word], word))[:RAREST]
+        for other in sorted({other for word in rarest for other in latest_with[word]}):
+            relation = _relation(statements[n], statements[other])
+            if relation and _comparable(memory, found[other]):
+                yield _problem(relation, memory, found[other])
+                break
+        for word in rarest:
+            latest_with[word].append(n)
+
+
+def _words(memory: Memory) -> list[str]:
+    """The words of what it states: a note's description or an entry's text, after a heading such as "Never do"."""
+    text = memory.description if memory.is_note else memory.body
+    if len(text) >= LONGEST_STATEMENT:
+        return []
+    words = Statement(text).words
     if words and headings.changes_meaning(memory.heading):
         words = [*content_words(memory.heading), *words]
     return [word for word in words if word not in EMPHASIS]
 
 
 def _relation(first: list[str], second: list[str]) -> str:
-    plain = [[word for word in words if word != "not"] for words in (first, second)]
-    if plain[0] == plain[1]:
-        return "duplicate" if first == second else "contradiction" if abs(len(first) - len(second)) == 1 else ""
-    if len(first) == len(second):
-        changed = [(n, a, b) for n, (a, b) in enumerate(zip(first, second, strict=True)) if a != b]
-        if len(changed) == 1:
-            n, a, b = changed[0]
-            # An early number, as in "phase 2 ships", says which thing is meant and not what is so of it.
-            return "contradiction" if {a, b} in OPPOSITES or (a.isdigit() and b.isdigit() and n > 1) else ""
-        if len(changed) == 2 and sorted(first) == sorted(second):  # "pnpm, not npm" and "npm, not pnpm"
-            between = first[changed[0][0] : changed[1][0]]
-            if not {"not", "over", "before", "after", "instead"}.isdisjoint(between):
-                return "contradiction"
-    one, other = set(first), set(second)
-    decisive = any(word == "not" or not word.isalpha() for word in one ^ other)
-    return "duplicate" if len(one & other) >= SAME * len(one | other) and not decisive else ""
+    """`duplicate`, `contradiction` or nothing. Small words count here: "only before" is not "after"."""
+    share = len(set(first) & set(second)) / len({*first, *second})
+    if share < NEAR:
+        return ""
+    if turned_round(first, second):
+        return "contradiction"
+    if share < SAME or _differ_decisively(first, second):
+        return ""
+    return "duplicate"
+
+
+def _differ_decisively(first: list[str], second: list[str]) -> bool:
+    """True if they differ in a "not", in a number or sign, or in one word that stands in place of another."""
+    if first.count("not") != second.count("not"):
+        return True
+    if len(first) == len(second) and sum(one != other for one, other in zip(first, second, strict=True)) == 1:
+        return True
+    return not all(word.isalpha() for word in set(first) ^ set(second))
 
 
 def _comparable(first: Memory, second: Memory) -> bool:
     """A repo may overrule a global memory, and a line under another heading or in another file has its own subject."""
     if first.repo != second.repo:
         return False
-    if first.form == second.form and first.form in ("rule", "fact"):
-        return (first.path, first.heading) == (second.path, second.heading) or (
-            first.path != second.path and first.store != second.store
-        )
-    return True
-
-
-def duplicates(memories: Sequence[Memory]) -> Iterator[Problem]:
-    found = [memory for memory in memories if memory.active and memory.form in FORMS]
-    statements = [_statement(memory) for memory in found]
-    vocabularies = list(map(set, statements))
-    counts = Counter(word for words in vocabularies for word in words)
-    holders: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=NEIGHBOURS))
-    bodies: dict[tuple[str, str], Memory] = {}
-    for n, (memory, words) in enumerate(zip(found, vocabularies, strict=True)):
-        if not memory.key and len(body := one_line(memory.body)) > 80:
-            first = bodies.setdefault((memory.repo, fingerprint(body)), memory)
-            if first is not memory:
-                yield _problem("duplicate", memory, first)
-                continue
-        if len(words - {"not"}) < FEWEST_WORDS:
-            continue
-        rare = sorted((word for word in words if counts[word] > 1), key=lambda word: (counts[word], word))[:RAREST]
-        for other in sorted({other for word in rare for other in holders[word]}):
-            near = 2 * len(words & vocabularies[other]) >= len(words | vocabularies[other])
-            if near and _comparable(memory, found[other]) and (how := _relation(statements[n], statements[other])):
-                yield _problem(how, memory, found[other])
-                break
-        for word in rare:
-            holders[word].append(n)
+    if first.is_note or first.form != second.form:
+        return True
+    if first.path == second.path:
+        return first.heading == second.heading
+    return first.store != second.store
 
 
 def _problem(check: str, memory: Memory, other: Memory) -> Problem:
@@ -99,6 +104,5 @@ def _problem(check: str, memory: Memory, other: Memory) -> Problem:
         message = f"may say the same as {said}; if so, merge them, or forget one"
     if memory.heading:
         message = f'"{shorten(memory.headline, 120)}" {message}'
-    return Problem(
-        path=memory.path, line=memory.line if memory.key else 0, check=check, message=message, severity="warning"
-    )
+    line = memory.line if memory.key else 0
+    return Problem(path=memory.path, line=line, check=check, message=message, severity="warning")

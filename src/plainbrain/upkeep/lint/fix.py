@@ -11,7 +11,8 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.core.memory import TYPES, Memory
 from plainbrain.core.paths import relative_path
 from plainbrain.core.store import Store
-from plainbrain.filing import indexes, notes, revise
+from plainbrain.filing import indexes, notes
+from plainbrain.filing.forms import archive
 from plainbrain.formats import frontmatter, index_file
 from plainbrain.search.search import Filter
 from plainbrain.upkeep.compact import compact
@@ -19,16 +20,18 @@ from plainbrain.upkeep.lint.index_links import BadLink, Listing, listings
 
 
 def fix_problems(plan: Plan) -> Receipt:
-    memories, done = plan.search.memories(Filter(inactive=True, form="note")), Counter[str]()
+    memories = plan.search.memories(Filter(inactive=True, form="note"))
+    done = Counter({"headers completed": 0})  # in the order in which they are reported
     for store in plan.context.stores():
         if not indexes.may_change(plan.context, store):
             continue
-        # Pages in the user's further sources may be another program's, which has no use for our header.
         own = [note for note in memories if note.store == store.id]
+        # Pages in the user's further sources may be another program's, which has no use for our header.
         if store.kind in ("brain", "project", "repo"):
-            mended = {note.id for note in own if _mend_header(plan, note)}
-            done["headers completed"] += len(mended)
-            own = [_as_mended(plan, note) if note.id in mended else note for note in own]
+            for n, note in enumerate(own):
+                if _mend_header(plan, note):
+                    own[n] = _as_mended(plan, note)
+                    done["headers completed"] += 1
         for listing in listings(plan.context, store, indexes.files_of(store), own):
             _mend_index(plan, store, listing, done)
     if not plan.paths:
@@ -50,38 +53,39 @@ def _mend_header(plan: Plan, note: Memory) -> bool:
             plan.warnings.append(f"{note.path} is left as it is: it is not clear where its front matter should end.")
             return False
         note = _as_mended(plan, note)
-    header, name = frontmatter.parse(document.lines), os.path.basename(note.file).lower()
+    header = frontmatter.parse(document.lines)
+    name = os.path.basename(note.file).lower()
     missing: dict[str, str] = {key: getattr(note, key) for key in ("name", "description") if not header.text(key)}
     if not missing or name in indexes.LOADED_BY_NAME:
         return was_unclosed
-    if not header.end and (prefix := name.replace("-", "_").partition("_")[0]) in TYPES:
+    prefix = name.replace("-", "_").partition("_")[0]
+    if not header.end and prefix in TYPES:
         missing["type"] = prefix
     frontmatter.update(document, missing)
     return True
 
 
 def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) -> None:
-    folder, by_file = os.path.dirname(listing.index), defaultdict(list)
+    by_file = defaultdict(list)
     for link in listing.bad:
         by_file[link.path].append(link)
-    taken = [line for path, links in by_file.items() for line in _mend_links(plan, path, links, done)]
+    taken = []
+    for path, links in by_file.items():
+        taken += _mend_links(plan, path, links, done)
     if taken:
-        home = plan.context.project_dir() if store.repo else plan.context.brain
-        name = os.path.basename(listing.index)
-        description = f"Lines of {name} whose notes were missing or no longer in force"
-        body = "\n".join(["````", *taken, "````"])
-        archive = os.path.join(home, revise.ARCHIVE)
-        notes.add_note(plan, archive, "old-index-lines", description, body, {"status": "archived"}, listed=False)
-    relinked, lines = {link.moved_to for link in listing.bad}, defaultdict(list)
+        _archive_lines(plan, store, os.path.basename(listing.index), taken)
+    folder = os.path.dirname(listing.index)
+    relinked = {link.moved_to for link in listing.bad}
+    lines = defaultdict(list)  # by type of note
     for note in listing.unlisted:
         if frontmatter.is_unclosed(plan.open(note.path).lines):  # its description cannot be read
             continue
         if relative_path(note.path, folder) not in relinked:
-            lines[note.type].append(notes.line_for(note, folder))
+            lines[note.type].append(indexes.line_for(note, folder))
             done["notes listed"] += 1
     if not lines:
         return
-    document = plan.open(listing.index) if listing.exists else notes.open_index(plan, folder)
+    document = plan.open(listing.index) if listing.exists else indexes.open_index(plan, folder)
     for type, texts in lines.items():
         index_file.add(document, type, texts)
     if index_file.too_long(document) and not store.checkout:
@@ -89,16 +93,26 @@ def _mend_index(plan: Plan, store: Store, listing: Listing, done: Counter[str]) 
         done["indexes compacted"] += 1
 
 
+def _archive_lines(plan: Plan, store: Store, index: str, lines: list[str]) -> None:
+    home = plan.context.project_dir() if store.repo else plan.context.brain
+    folder = os.path.join(home, archive.FOLDER)
+    description = f"Lines of {index} whose notes were missing or no longer in force"
+    body = "\n".join(["````", *lines, "````"])
+    notes.add_note(plan, folder, "old-index-lines", description, body, {"status": "archived"}, listed=False)
+
+
 def _mend_links(plan: Plan, path: str, links: list[BadLink], done: Counter[str]) -> list[str]:
     """Returns the lines that were taken out. A link inside a sentence is only ever pointed at its moved file."""
-    document, taken = plan.open(path), list[str]()
+    document = plan.open(path)
+    taken = []
     for link in reversed(links):
         line = document.lines[link.line]
         if link.moved_to:
             document.splice(link.line, link.line + 1, [_pointing(line, link.target, link.moved_to)])
             done["links mended"] += 1
         elif link.why != "missing in prose":
-            taken += [line] if link.why != "repeated" else []
+            if link.why != "repeated":
+                taken.append(line)
             document.splice(link.line, link.line + 1, [])
             done["index lines taken out"] += 1
     return taken[::-1]

@@ -1,16 +1,15 @@
-"""Grouping statements that say the same thing. Each is compared with a bounded few, so the work is linear."""
+"""Grouping candidates that say the same thing. Each is compared with a bounded few, so the work is linear."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from itertools import product, starmap
+from itertools import product
 
 from plainbrain.core.memory import Memory
-from plainbrain.text.words import content_words
+from plainbrain.text.likeness import Statement, opposed, overlap
+from plainbrain.text.words import topic_words
 
 # A pair is alike by its words alone, or by fewer of them and its meaning.
 ALIKE_WORDS = 0.6
@@ -24,120 +23,91 @@ ALIKE_CAUSE = 0.45
 SHORT_CAUSE = 200  # characters, with the rule
 WORTH_A_LOOK = 0.35  # below this cosine, gists are not encoded
 CLUES = 8  # how many of its rarest words lead to others
-LATEST = 12  # how many earlier statements each word leads to
+LATEST = 12  # how many earlier candidates each word leads to
 GROUPS_TRIED = 4  # how many groups it is tried against
 COMPARED = 3  # how many members of a group it is compared with
-VAGUE_WORDS = frozenset(
-    content_words(
-        "not always must should need use using run make sure when if or but from before after than instead rather "
-        "any all every each can will would has have had only again first one into out up about because"
-    )
-)
 
-CLAUSE_END = re.compile(r"(?i)[,;:.!?](?:\s|$)|\s[-–—]+\s|[()，。；]|\b(?:but|unless|until|because|so)\b")
-NEGATIONS = frozenset(content_words("not instead rather nothing non quit"))
-BANS_AFTERWARDS = frozenset(content_words("banned forbidden prohibited disallowed"))
-# The word after one of these is not being asked for: "ask before deleting", "remove the sleeps".
-ONLY_MENTIONS = frozenset(content_words("before after when if remove replace drop delete strip out"))
-
-# The cosine of two statements, or None where that cannot be had.
-Meaning = Callable[["Statement", "Statement"], float | None]
+# The cosine of two candidates, or None where that cannot be had.
+Meaning = Callable[["Candidate", "Candidate"], float | None]
 
 
-@dataclass(eq=False)
-class Statement:
-    kind: str  # correction, lesson, observation, event or rule
-    text: str
-    repo: str = ""
-    date: str = ""
-    occasions: Sequence[str] = ()  # one for each day or session in which it came up
-    memory: Memory | None = None
-    gist: str = ""  # of a correction, gotcha or lesson: what it teaches, without the name or story that the index adds
-    cause: str = ""  # a lesson's
+class Candidate:
+    """Something that was said or done, and may be worth a rule if it keeps coming up."""
 
-    @cached_property
-    def _said(self) -> list[str]:
-        return content_words(re.sub(r"\d{4}-\d\d-\d\d", "", self.text))
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        """A lone CJK character says little, so there they are pairs of characters."""
-        said = [word for word in self._said if word not in VAGUE_WORDS]
-        pairs = zip(said, [*said[1:], ""], strict=False)
-        return frozenset(word + following if len(word) == 1 and word > "\u3000" else word for word, following in pairs)
-
-    @cached_property
-    def stance(self) -> tuple[set[str], set[str]]:
-        """The words for what it forbids (the first telling word of each ban), and for what it asks for."""
-        denied, asked = set(), set()
-        for clause in CLAUSE_END.split(self.text):
-            words = content_words(re.sub(r"(?i)\binstead\b(?! of)", "", clause))
-            banning = opens_ban = not BANS_AFTERWARDS.isdisjoint(words)
-            only_mentioned = False
-            for word in words:
-                if word in NEGATIONS:  # a second one turns it back, as in "never without a timeout"
-                    banning = opens_ban = not banning
-                elif word not in VAGUE_WORDS:
-                    if opens_ban:
-                        denied.add(word)
-                    elif not banning and not only_mentioned:
-                        asked.add(word)
-                    opens_ban = only_mentioned = False
-                only_mentioned |= word in ONLY_MENTIONS
-        return denied - asked, asked - denied
+    def __init__(
+        self,
+        kind: str,
+        text: str,
+        repo: str = "",
+        date: str = "",
+        occasions: Sequence[str] = (),
+        memory: Memory | None = None,
+    ) -> None:
+        self.kind = kind  # correction, lesson, observation, event or rule
+        self.text = text
+        self.statement = Statement(text)
+        self.repo = repo
+        self.date = date
+        self.occasions = occasions  # one for each day or session in which it came up
+        self.memory = memory  # None if it was only observed
+        self.gist = ""  # of a correction, gotcha or lesson: what it teaches, without its name or story
+        self.cause = ""  # a lesson's root cause
 
     @cached_property
     def clues(self) -> frozenset[str]:
-        """Only statements that share one of these words are compared."""
-        return self.words | (frozenset(content_words(self.cause)) - VAGUE_WORDS)
+        """Only candidates that share one of these words are compared."""
+        return self.statement.topic.union(topic_words(self.cause))
 
 
-def overlap(first: Statement, second: Statement) -> float:
-    shared = len(first.words & second.words)
-    return shared / (len(first.words) + len(second.words) - shared) if shared else 0.0
-
-
-def opposed(first: Statement, second: Statement) -> bool:
-    """Whether one forbids what the other asks for. An encoder hardly tells `always` from `never`."""
-    return any(one.stance[0] & other.stance[1] for one, other in ((first, second), (second, first)))
-
-
-def alike(first: Statement, second: Statement, meaning: Meaning, gists: Meaning | None = None) -> bool:
-    words = overlap(first, second)
-    if (words < LEAST_WORDS and not (gists and first.gist and second.gist)) or opposed(first, second):
+def alike(first: Candidate, second: Candidate, meaning: Meaning, gists: Meaning | None = None) -> bool:
+    """The words are compared first, since each cosine may cost a run of the encoder."""
+    if not first.gist or not second.gist:
+        gists = None
+    shared = overlap(first.statement, second.statement)
+    if shared < LEAST_WORDS and not gists:
         return False
-    if words == 1 or (cosine := meaning(first, second)) is None:
-        return words >= ALIKE_WORDS
-    if words >= LEAST_WORDS and cosine + WORDS_WEIGHT * words >= ALIKE_BLEND:
+    if opposed(first.statement, second.statement):
+        return False
+    if shared == 1:
         return True
-    if not (gists and first.gist and second.gist) or cosine < WORTH_A_LOOK:
+    cosine = meaning(first, second)
+    if cosine is None:
+        return shared >= ALIKE_WORDS
+    if shared >= LEAST_WORDS and cosine + WORDS_WEIGHT * shared >= ALIKE_BLEND:
+        return True
+    if not gists or cosine < WORTH_A_LOOK:
         return False
-    by_cause = all(each.cause and len(each.gist) <= SHORT_CAUSE for each in (first, second))
-    return (gists(first, second) or 0) >= (ALIKE_CAUSE if by_cause else ALIKE_GIST)
+    of_gists = gists(first, second) or 0
+    if all(each.cause and len(each.gist) <= SHORT_CAUSE for each in (first, second)):
+        return of_gists >= ALIKE_CAUSE
+    return of_gists >= ALIKE_GIST
 
 
-def _belong_together(first: list[Statement], second: list[Statement], meaning: Meaning, gists: Meaning | None) -> bool:
+def _belong_together(first: list[Candidate], second: list[Candidate], meaning: Meaning, gists: Meaning | None) -> bool:
     pairs = list(product(first[:COMPARED], second[:COMPARED]))
-    return 2 * sum(alike(*pair, meaning, gists) for pair in pairs) >= len(pairs) and not any(starmap(opposed, pairs))
+    if 2 * sum(alike(one, other, meaning, gists) for one, other in pairs) < len(pairs):
+        return False
+    return not any(opposed(one.statement, other.statement) for one, other in pairs)
 
 
-def groups(statements: Sequence[Statement], meaning: Meaning, gists: Meaning | None = None) -> list[list[Statement]]:
+def groups(candidates: Sequence[Candidate], meaning: Meaning, gists: Meaning | None = None) -> list[list[Candidate]]:
     """Two groups join if half the pairs of their first members are alike, so a group cannot drift. Order is kept."""
-    counts = Counter(word for statement in statements for word in statement.clues)
-    found: list[list[Statement]] = []
-    leads: defaultdict[str, list[int]] = defaultdict(list)
-    for statement in statements:
-        shared = sorted((word for word in statement.clues if counts[word] > 1), key=lambda word: (counts[word], word))
-        near = Counter(at for word in shared[:CLUES] for at in leads[word][-LATEST:] if found[at])
+    counts = Counter(word for candidate in candidates for word in candidate.clues)
+    found: list[list[Candidate]] = []  # a group that has joined another is left empty
+    groups_with: defaultdict[str, list[int]] = defaultdict(list)  # by word
+    for candidate in candidates:
+        shared = [word for word in candidate.clues if counts[word] > 1]
+        rarest = sorted(shared, key=lambda word: (counts[word], word))[:CLUES]
+        near = Counter(at for word in rarest for at in groups_with[word][-LATEST:] if found[at])
         own = len(found)
-        found.append([statement])
+        found.append([candidate])
         for at, _ in near.most_common(GROUPS_TRIED):
             if _belong_together(found[at], found[own], meaning, gists):
                 own, gone = sorted((at, own))
                 found[own] += found[gone]
                 found[gone] = []
-        for word in statement.clues.union(*(member.clues for member in found[own][:COMPARED])):
-            if own not in leads[word][-LATEST:]:
-                leads[word].append(own)
-    order = {statement: at for at, statement in enumerate(statements)}
+        for word in candidate.clues.union(*(member.clues for member in found[own][:COMPARED])):
+            if own not in groups_with[word][-LATEST:]:
+                groups_with[word].append(own)
+    order = {candidate: at for at, candidate in enumerate(candidates)}
     return [sorted(group, key=order.__getitem__) for group in found if group]

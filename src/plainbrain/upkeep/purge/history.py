@@ -40,10 +40,15 @@ class History:
 
     def revised(self, journal: Journal) -> list[tuple[Contents, Contents]]:
         """Each change that holds something of the memory, and what it is to become."""
-        pairs = ((old, self.revise(old)) for old in journal.contents())
-        return [(old, new) for old, new in pairs if new != old]
+        found = []
+        for old in journal.contents():
+            new = self.revise(old)
+            if new != old:
+                found.append((old, new))
+        return found
 
     def revise(self, change: Contents) -> Contents:
+        """The change without the memory. One that was about the memory alone loses its summary and its undo."""
         subject = self._subject
         if change.repo not in subject.repos and not any(map(self._may_list_or_hold, change.paths)):
             return change
@@ -57,11 +62,11 @@ class History:
         )
         if change.edits:
             changed_it = _changed_lines(edits) != _changed_lines(change.edits)
-            is_anothers = any(map(subject.words.found_in, _changed_lines(edits)))
+            is_about_another_memory = any(map(subject.words.found_in, _changed_lines(edits)))
         else:  # its images have expired
             changed_it = not self._files.isdisjoint(change.paths)
-            is_anothers = not self._holders.isdisjoint(change.paths)
-        if is_anothers:
+            is_about_another_memory = not self._holders.isdisjoint(change.paths)
+        if is_about_another_memory:
             return revised
         names_it = subject.words.found_in(change.summary) or (changed_it and subject.labels.found_in(change.summary))
         if names_it:

@@ -7,7 +7,6 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from plainbrain.changes.approval import NotAsShown
 from plainbrain.changes.commit import locked
@@ -15,7 +14,7 @@ from plainbrain.changes.journal import PURGE
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Writer
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.memory import Memory
 from plainbrain.core.repo import find_repo
 from plainbrain.core.state import rewriting
@@ -25,7 +24,7 @@ from plainbrain.episodes.episodes import Episodes
 from plainbrain.episodes.phrases import MARKER, Phrases, fold
 from plainbrain.episodes.turn_purge import NOT_OURS, describe
 from plainbrain.errors import WriteFailed
-from plainbrain.filing import notes, revise
+from plainbrain.filing import forms, indexes, revise
 from plainbrain.formats import daily
 from plainbrain.search.search import Filter, Search
 from plainbrain.search.turns.turn import Turn
@@ -34,8 +33,6 @@ from plainbrain.upkeep.conflict_copies import copies_of
 from plainbrain.upkeep.purge.history import History
 from plainbrain.upkeep.purge.subject import Subject, with_earlier_versions
 
-# These name memories by id, and losing one costs nothing that lasts.
-STATE_WITH_IDS = ("stale/*.json", "decay/*.json", "doubles/*.json")
 CHANGES_NAMED = 12
 
 
@@ -44,10 +41,10 @@ class PurgeReceipt(Receipt):
     stays: tuple[str, ...] = ()  # and for each place that may still hold it; these are among the warnings too
 
 
-def tombstones_path(state: str) -> str:
+def tombstones_path(folder: str) -> str:
     """Where the purges of the brain with this state folder are listed for sync. The list outlasts that folder."""
-    path = withheld.path_of(f"tombstones-{os.path.basename(state)}.jsonl")
-    off_periods.move_record(os.path.join(state, "tombstones.jsonl"), path)
+    path = withheld.path_of(f"tombstones-{os.path.basename(folder)}.jsonl")
+    off_periods.move_record(os.path.join(folder, state.OLD_TOMBSTONES.name), path)
     return path
 
 
@@ -57,15 +54,18 @@ def purge_memory(writer: Writer, memory: Memory, dry_run: bool) -> PurgeReceipt:
     everything = _every_memory(writer)
     family = with_earlier_versions(memory, everything)
     # An entry can be taken out of its file only from its own repo.
-    family[1:] = [each for each in family[1:] if each.form == "note" or writer.search.named(each.id)]
+    family[1:] = [each for each in family[1:] if each.traits.is_file or writer.search.named(each.id)]
     copies: list[Memory] = []
     afterwards: dict[str, str | None] = {}
 
     def purge(plan: Plan) -> Receipt:
-        copies[:] = [copy for each in family if each.form == "note" for copy in _delete_copies(plan, each)]
+        copies.clear()
+        for each in family:
+            if each.traits.is_file:
+                copies.extend(_delete_copies(plan, each))
         receipt = revise.purge(plan, memory.id)
         for each in family[1:]:
-            _delete(plan, each)
+            forms.of(each).erase(plan, each)
         _unlist_in_prime(plan, Subject(plan.context, family, here=True))
         _unname_in_logs(plan, family, everything)
         plan.summary = PURGE
@@ -109,7 +109,7 @@ def erase_remains(writer: Writer, gone: Memory) -> bool:
 
     def purge_remains(plan: Plan) -> Receipt:
         plan.summary = PURGE
-        notes.relist(plan, gone, None)
+        indexes.relist(plan, gone, None)
         copies[:] = _delete_copies(plan, gone)
         return Receipt(action="purged")
 
@@ -133,14 +133,6 @@ def _every_memory(writer: Writer) -> list[Memory]:
     return list({memory.id: memory for memory in found}.values())
 
 
-def _delete(plan: Plan, memory: Memory) -> None:
-    if memory.form == "note":
-        plan.delete(memory.path)
-        notes.relist(plan, memory, None)
-    else:
-        revise.purge(plan, memory.id)
-
-
 def _delete_copies(plan: Plan, note: Memory) -> list[Memory]:
     """Delete a note's conflict copies, and return them."""
     copies = []
@@ -149,7 +141,7 @@ def _delete_copies(plan: Plan, note: Memory) -> list[Memory]:
         read = next(iter(plan.memories_in(path)), note)
         copy = read.replace(store=note.store, file=file, key="", path=path, form="note")
         copies.append(copy)
-        _delete(plan, copy)
+        forms.NOTE.erase(plan, copy)
     return copies
 
 
@@ -166,15 +158,15 @@ def _unlist_in_prime(plan: Plan, subject: Subject) -> None:
 def _unname_in_logs(plan: Plan, family: Sequence[Memory], everything: Sequence[Memory]) -> None:
     """The line that we log for a session names what it saved, and a name is made of a memory's words."""
     for memory in family:
-        if memory.form == "ledger":  # its id says nothing
+        if memory.traits.is_in_ledger:  # its id says nothing
             continue
         pattern = re.compile(rf"(?<![\w-]){re.escape(memory.name)}(?![\w-])")
         for line in everything:
-            if line.fields.get("kind") == daily.SESSION and memory.repo in ("", line.repo):
-                document = plan.open(line.path) if pattern.search(line.body) else None
-                if document:
-                    at = line.line - 1
-                    document.splice(at, at + 1, [pattern.sub(MARKER, document.lines[at])])
+            is_session_line = line.fields.get("kind") == daily.SESSION and memory.repo in ("", line.repo)
+            if is_session_line and pattern.search(line.body):
+                document = plan.open(line.path)
+                at = line.line - 1
+                document.splice(at, at + 1, [pattern.sub(MARKER, document.lines[at])])
 
 
 def _describe_memory(memory: Memory) -> str:
@@ -189,12 +181,11 @@ class Traces:
     def __init__(
         self, writer: Writer, subject: Subject, everything: Sequence[Memory], afterwards: dict[str, str | None]
     ) -> None:
-        self._writer, self._context, self._subject = writer, writer.context, subject
+        self._writer = writer
+        self._context = writer.context
+        self._subject = subject
         self._others = [other for other in everything if other.id not in subject.ids]
-        self._holders = [
-            other for other in self._others if subject.words.found_in(f"{other.description}\n{other.body}")
-        ]
-        self._holders = [other for other in self._holders if self._is_left_in(other, afterwards)]
+        self._holders = [other for other in self._others if self._is_left_in(other, afterwards)]
         self._history = History(self._context, subject, afterwards, [other.path for other in self._holders])
         self._episodes = Episodes(self._context)
         self._turns: dict[str, Turn] = {}  # as they will be
@@ -208,17 +199,21 @@ class Traces:
                 self._turns[key] = turn.replace(text=words.cut_from(turn.text))
                 self._sources.append(fold(turn.text))
 
-    def _is_left_in(self, holder: Memory, afterwards: dict[str, str | None]) -> bool:
-        path = os.path.realpath(holder.path)
+    def _is_left_in(self, other: Memory, afterwards: dict[str, str | None]) -> bool:
+        """True if another memory holds the purged words, and will still do so after the purge."""
+        if not self._subject.words.found_in(f"{other.description}\n{other.body}"):
+            return False
+        path = os.path.realpath(other.path)
         return path not in afterwards or self._subject.words.found_in(afterwards[path] or "")
 
     def _revise(self, trace: rewriting.Trace) -> rewriting.Fields | None:
+        """What a record of our state is to become, by the way of purging that its kind declares."""
         subject = self._subject
         named = not subject.ids.isdisjoint(rewriting.strings(trace.fields))
-        if trace.kind == rewriting.LOG:
+        if trace.kind.purge == state.CUT_IDS:
             return _without_ids(trace.fields, subject.ids) if named else trace.fields
         words = subject.words_in(trace.repo, trace.session)
-        if trace.kind in (rewriting.CUE, rewriting.PROPOSAL):
+        if trace.kind.purge == state.DROP_RECORD:
             holds = words is not None and any(map(words.found_in, rewriting.strings(trace.fields)))
             return None if named or holds or self._is_offer_of_it(trace) else trace.fields
         if words is None:
@@ -236,6 +231,7 @@ class Traces:
         return self._subject.as_said.found_in(text) and any(fold(text) in source for source in self._sources)
 
     def going(self) -> Iterator[str]:
+        """A line for each thing that the purge erases."""
         for turn in self._turns.values():
             start = max(0, turn.text.find(MARKER) - 40)
             yield f"Its words in an archived turn, leaving: {describe(turn.replace(text=turn.text[start:]), 140)}"
@@ -252,6 +248,7 @@ class Traces:
         yield "Its place in the search indexes, and its use count."
 
     def staying(self) -> Iterator[str]:
+        """A line for each place that may still hold the memories afterwards."""
         subject = self._subject
         for path in sorted({other.path for other in self._holders}):
             yield f"{path} holds the same words."
@@ -274,8 +271,10 @@ class Traces:
         yield NOT_OURS
 
     def erase(self) -> None:
-        """All that can go while the memories are still in their files."""
-        subject, context, journal = self._subject, self._context, self._writer.journal
+        """Erase all that can go while the memories are still in their files."""
+        subject = self._subject
+        context = self._context
+        journal = self._writer.journal
         withheld.add_words(subject.words, subject.repos, (), context.clock())
         if subject.sessions:
             withheld.add_words(subject.as_said, (), subject.sessions, context.clock())
@@ -285,14 +284,12 @@ class Traces:
             journal.put([new for _, new in self._history.revised(journal)])
         for id in subject.ids:
             Usage(context).erase(id)
-        for pattern in STATE_WITH_IDS:
-            for path in Path(context.state).glob(pattern):
-                if not subject.ids.isdisjoint(_keys_and_strings(folders.read_json(str(path)))):
-                    path.unlink(missing_ok=True)
+        rewriting.drop_files_naming(context, subject.ids)
 
     def finish(self, change: int | None) -> None:
-        """Once they have left their files, by this change or on another machine."""
-        context, journal = self._context, self._writer.journal
+        """Erase the rest, once the memories have left their files by this change or on another machine."""
+        context = self._context
+        journal = self._writer.journal
         with locked(journal):
             for memory in self._subject.memories:
                 # The id is made from the memory's own words, so even that is kept only as a fingerprint.
@@ -308,19 +305,10 @@ class Traces:
 
 
 def _names(memory: Memory, names: set[str]) -> bool:
+    """True if the memory links to one of these names, or says that it was merged from one."""
     pointers = [*memory.links, memory.fields.get("supersedes", ""), memory.fields.get("superseded_by", "")]
-    return not names.isdisjoint(pointers) or Phrases((), (f"Merged from {name}" for name in names)).found_in(
-        memory.body
-    )
-
-
-def _keys_and_strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from value
-        for inner in value.values():
-            yield from _keys_and_strings(inner)
-    else:
-        yield from rewriting.strings(value)
+    merge_lines = Phrases((), (f"Merged from {name}" for name in names))
+    return not names.isdisjoint(pointers) or merge_lines.found_in(memory.body)
 
 
 def _without_ids(entry: rewriting.Fields, ids: set[str]) -> rewriting.Fields | None:

@@ -42,6 +42,11 @@ def _size(phrase: str) -> int:
     return len(fold(phrase).encode())
 
 
+def _reduced(text: str) -> str:
+    """The text as it is compared."""
+    return fold(" ".join(_pieces(text)))
+
+
 # Earlier versions
 
 
@@ -61,6 +66,7 @@ def _same_reach(one: Memory, other: Memory) -> bool:
 
 
 def _came_before(old: Memory, new: Memory) -> bool:
+    """True if `new` corrected `old`, or `old` was merged into it."""
     if new.id in (old.fields.get("passage_of"), old.fields.get("replaced_by")):
         return True
     if old.fields.get("superseded_by") in (new.name, new.short_name):
@@ -79,11 +85,11 @@ def _came_before(old: Memory, new: Memory) -> bool:
 
 
 def _is_copy(old: Memory, new: Memory) -> bool:
-    """An archived memory in just the same words. A ledger's entries are told apart by their ids."""
-    words = fold(" ".join(_pieces(old.body)))
-    if old.form == "ledger" or not words:
+    """True for an archived memory in just the same words. A ledger's entries are told apart by their ids."""
+    words = _reduced(old.body)
+    if old.traits.is_in_ledger or not words:
         return False
-    return _same_reach(old, new) and words == fold(" ".join(_pieces(new.body)))
+    return _same_reach(old, new) and words == _reduced(new.body)
 
 
 # Words
@@ -117,12 +123,7 @@ class Subject:
         self.ids = {memory.id for memory in memories}
         self.notes = {os.path.realpath(memory.path) for memory in memories if not memory.key}
         self.repos = {key for memory in memories for key in _repos_of(context, memory, here)}
-        self.sessions = {
-            session
-            for memory in memories
-            for field, session in memory.fields.items()
-            if field.lower() == "originsessionid" and session
-        }
+        self.sessions = {session for memory in memories for session in _sessions_of(memory)}
         self.names = {name for memory in memories for name in (memory.name, memory.short_name) if name}
         telling = {memory.short_name for memory in memories if len(memory.short_name) >= DISTINCTIVE_NAME}
         phrases = [phrase for memory in memories for phrase in _phrases(memory)]
@@ -142,9 +143,15 @@ class Subject:
         return None
 
 
+def _sessions_of(memory: Memory) -> list[str]:
+    """The conversations that it was saved from."""
+    return [value for field, value in memory.fields.items() if field.lower() == "originsessionid" and value]
+
+
 def _repos_of(context: Context, memory: Memory, here: bool) -> Sequence[str]:
-    stores = (store for store in context.stores(all_repos=True, missing=True) if store.id == memory.store)
-    repo = next((store.repo for store in stores), "")
+    """The keys of the repos in whose talk it is looked for. An empty key stands for talk outside any repo."""
+    repo_of_store = {store.id: store.repo for store in context.stores(all_repos=True, missing=True)}
+    repo = repo_of_store.get(memory.store, "")
     if not repo and memory.scope == "repo":  # a record names its repo itself
         repo = memory.repo
     if not repo:
