@@ -14,7 +14,6 @@ from plainbrain.text.fences import Fences, outside_code
 
 BULLET = re.compile(r"( {0,3})([-*+]|\d{1,3}[.)])[ \t\xa0]+")  # text pasted from a page has no-break spaces
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
-FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
 LINK_DEFINITION = re.compile(r"\[[^\[\]^]+\]: +\S+")
 OPENS = re.compile(r"(?i)(?<![a-z])(begin|start)(?![a-z])")
@@ -195,7 +194,7 @@ class Outline:
                 yield block
                 block = None
             if is_content:
-                block = Block(n, n + 1, section, is_bullet)
+                block = Block(start=n, end=n + 1, section=section, bullet=is_bullet)
                 block_indent = indent
             section = sections.get(n, section)
         if block:

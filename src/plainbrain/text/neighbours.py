@@ -1,16 +1,18 @@
 """How the sentences around one change what it says. Light.
 
 "You can push without asking" is no rule if the next sentence is "Feature branches only". In doubt, sentences belong
-together.
+together. Every prompt's hook loads this module, so what a prompt of one sentence does not need is imported where it
+is used.
 """
 
 from __future__ import annotations
 
-from plainbrain.text import headings
 from plainbrain.text.own_words import own_lines
-from plainbrain.text.signals import Wording, read
-from plainbrain.text.statements import LONGEST_SENTENCE, dangles
 from plainbrain.text.words import word_set
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plainbrain.text.signals import Wording
 
 MOST_SENTENCES = 60
 TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
@@ -23,6 +25,8 @@ _ABOUT_A_TEXT = word_set("following below sentence paragraph translate proofread
 
 def qualifies(sentence: Wording) -> bool:
     """True if the sentence may narrow, explain or take back the one before it."""
+    from plainbrain.text.statements import dangles
+
     if not _QUALIFYING.isdisjoint(sentence.words[:1]) or "only" in sentence.words:
         return True
     if not sentence.clauses:  # such as "Thanks."
@@ -36,6 +40,10 @@ def qualifies(sentence: Wording) -> bool:
 
 def frames(text: str) -> bool:
     """True if what follows the sentence may be forbidden, meant for the moment, put as a question or only quoted."""
+    from plainbrain.text import headings
+    from plainbrain.text.signals import read
+    from plainbrain.text.statements import LONGEST_SENTENCE, dangles
+
     sentence = read(text[:LONGEST_SENTENCE])
     if headings.announces(text.strip()) or text.startswith("#"):
         announces_rules = not sentence.signals.isdisjoint(("standing", "onward", "remember", "rule"))
@@ -50,6 +58,13 @@ def frames(text: str) -> bool:
 def whole_statements(message: str) -> list[str]:
     """What the user stated outright: each sentence with those that qualify it, up to any that frames the rest."""
     sentences = [sentence for line in own_lines(message) for sentence in line]
+    if len(sentences) < 2:
+        return sentences
+
+    from plainbrain.text import headings
+    from plainbrain.text.signals import read
+    from plainbrain.text.statements import LONGEST_SENTENCE
+
     statements: list[str] = []
     for text in sentences[:MOST_SENTENCES]:
         opens_list = bool(statements) and headings.announces(statements[-1].strip())

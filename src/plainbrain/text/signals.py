@@ -188,9 +188,11 @@ def read(sentence: str) -> Wording:
 
 
 def _signals_of_phrases(spoken: list[str]) -> set[str]:
-    said = set()
-    for length in range(1, LONGEST_PHRASE + 1):
-        said.update("+".join(spoken[at : at + length]) for at in range(len(spoken)))
+    said = set(spoken)
+    runs = spoken
+    for length in range(1, LONGEST_PHRASE):  # each round makes every run one word longer
+        runs = [f"{run}+{word}" for run, word in zip(runs, spoken[length:], strict=False)]
+        said.update(runs)
     return {signal for signal, known in _PHRASES.items() if not known.isdisjoint(said)}
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from plainbrain.text.kinds import kind_called
 from plainbrain.text.own_words import own_sentences
 from plainbrain.text.signals import FILLERS, VERBS, Wording, complains, phrases, read
 from plainbrain.text.words import STOP_WORDS, word_set
@@ -130,6 +129,8 @@ class _Phrasing:
 
 def stated_in(text: str) -> str:
     """The one of `kinds.KINDS` that the text's first sentence states outright. Empty for most texts."""
+    from plainbrain.text.kinds import kind_called  # hooks load this module, and never call this
+
     sentences = own_sentences(text)
     if not sentences:
         return ""

@@ -42,7 +42,7 @@ def words(text: str) -> list[str]:
     """The text's runs of letters and digits, in lower case. In a script without spaces, each character is a word."""
     if text.isascii():
         return re.findall(r"[a-z0-9]+", text.lower())
-    found = []
+    found: list[str] = []
     for run in runs(normal(text).lower()):
         for unspaced, letters in groupby(run, is_unspaced):
             piece = "".join(letters)
