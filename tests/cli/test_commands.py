@@ -3,9 +3,10 @@ import re
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from helpers import note, run, snapshot, write
-from plainbrain import __version__
+from plainbrain import Brain, __version__
 from plainbrain.cli import MODULES, brain
 
 
@@ -170,3 +171,8 @@ def test_ingest_names_a_bad_line_and_offers_nothing_that_was_withdrawn(brain, ho
     brain.forget(brain.remember(text, kind="decision", scope="repo").id, "changed my mind")
     assert "said.jsonl:2: " in run("ingest", file).stderr
     assert brain.inbox() == []
+
+
+def test_a_renumbering_with_nothing_to_do_is_not_called_a_dry_run(repo):
+    Brain().project.init()
+    assert CliRunner().invoke(brain, ["project", "renumber"]).stdout == "Every id is used once.\n"

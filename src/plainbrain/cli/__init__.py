@@ -35,13 +35,24 @@ SECTIONS = {
     },
     "Conversations": {"ingest": "episodes", "episodes": "episodes", "why": "episodes"},
     "Project": {"project": "project", "session": "sessions", "notice": "sessions", "stubs": "stubs"},
-    "Learn": {**dict.fromkeys(("learn", "log", "brief", "retro", "rca"), "learning"), "guard": "guards"},
+    "Learn": {
+        "learn": "learning",
+        "log": "learning",
+        "brief": "learning",
+        "retro": "learning",
+        "rca": "learning",
+        "guard": "guards",
+    },
     "Upkeep": {
-        **dict.fromkeys(("tidy", "lint", "verify", "compact", "restore"), "upkeep"),
+        "tidy": "upkeep",
+        "lint": "upkeep",
+        "verify": "upkeep",
+        "compact": "upkeep",
+        "restore": "upkeep",
         "index": "checking",
         "doctor": "checking",
     },
-    "Sync": {**dict.fromkeys(("sync", "remote", "share", "export", "import"), "syncing")},
+    "Sync": {"sync": "syncing", "remote": "syncing", "share": "syncing", "export": "syncing", "import": "syncing"},
     "Set up": {
         "setup": "setup",
         "explain": "setup",
@@ -66,10 +77,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
             return None
-        found = vars(import_module(f"plainbrain.cli.{MODULES[cmd_name]}")).values()
-        commands = [each for each in found if isinstance(each, click.Command)]
-        nested = [inner for each in commands if isinstance(each, click.Group) for inner in each.commands.values()]
-        return next(each for each in commands if each.name == cmd_name and each not in nested)
+        module = import_module(f"plainbrain.cli.{MODULES[cmd_name]}")
+        # A command's function has its name, followed by `_` where that name is taken, as with `list` and `import`.
+        command: click.Command = getattr(module, f"{cmd_name}_", None) or getattr(module, cmd_name)
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -77,7 +88,8 @@ class Commands(click.Group):
         if args[0] not in MODULES and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            if near := get_close_matches(args[0], MODULES, n=1):
+            near = get_close_matches(args[0], MODULES, n=1)
+            if near:
                 ctx.fail(f"No such command '{args[0]}'. Did you mean '{near[0]}'?")
         return super().resolve_command(ctx, args)
 
@@ -131,18 +143,28 @@ def main() -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(error.exit_code)
-    except click.ClickException as error:  # in the look of our own errors
-        from plainbrain.cli.output import fail
-
-        context = error.ctx if isinstance(error, click.UsageError) else None
-        fail(error.format_message() + (f" See `{context.command_path} --help`." if context else ""), error)
+    except click.ClickException as error:
+        _report(error)
         sys.exit(error.exit_code)
     except click.Abort:
         click.echo("Stopped.", err=True)
         sys.exit(130)
     except (BrainError, OSError) as error:
-        from plainbrain.cli.output import fail
-
-        where = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
-        fail(f"{where}{os.strerror(error.errno)}." if isinstance(error, OSError) and error.errno else str(error), error)
+        _report(error)
         sys.exit(1)
+
+
+def _report(error: Exception) -> None:
+    """Print an error. Those of click and of the system get the same look as our own."""
+    from plainbrain.cli.output import fail
+
+    message = str(error)
+    if isinstance(error, click.ClickException):
+        message = error.format_message()
+    if isinstance(error, click.UsageError) and error.ctx:
+        message += f" See `{error.ctx.command_path} --help`."
+    if isinstance(error, OSError) and error.errno:
+        message = f"{os.strerror(error.errno)}."
+        if error.filename:
+            message = f"{error.filename}: {message}"
+    fail(message, error)

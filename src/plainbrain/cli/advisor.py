@@ -50,8 +50,10 @@ def converse(context: Context, found: Found, base: Answers, fresh: bool) -> Wish
 
 
 def _interview(context: Context, found: Found, base: Answers, or_advise: bool = False) -> Wish:
-    advisor = {"advisor": "Advisor: review or change the memory that I have"} if or_advise else {}
-    pace = interview.choose("How would you like to go through it?", PACES | advisor)
+    paces = dict(PACES)
+    if or_advise:
+        paces["advisor"] = "Advisor: review or change the memory that I have"
+    pace = interview.choose("How would you like to go through it?", paces)
     if pace == "advisor":
         return _advise(context, found, base | {"hosts": found.wired})
     return _design(context, base, teach=pace == "full")
@@ -62,20 +64,24 @@ def _design(context: Context, base: Answers, teach: bool) -> Wish:
         base = base | {"format": QUESTIONS["format"].recommended}
     given = interview.ask(context, base, INTERVIEW if teach else FAST_TRACK, teach)
     while True:
-        setup_output.design(context, answers := answering.complete(context, base, given))
+        answers = answering.complete(context, base, given)
+        setup_output.design(context, answers)
         output.say()
         if interview.choose("Does that look right?", {"yes": "Yes", "no": "No, change an answer"}) == "yes":
             return Wish(action="build", answers=answers, interviewed=True)
         asked = {key: QUESTIONS[key].ask for key in INTERVIEW if QUESTIONS[key].applies(answers)}
         key = interview.choose("Which one?", asked)
         dependent = [other for other in INTERVIEW if key in QUESTIONS[other].when and key != "layers"]
-        base, given = answers, interview.ask(context, answers, [key, *dependent], teach=False)
+        base = answers
+        given = interview.ask(context, answers, [key, *dependent], teach=False)
 
 
 def _advise(context: Context, found: Found, base: Answers) -> Wish:
-    greeting = "Welcome back." if found.set_up else "You have memory already."
-    first = {} if found.set_up else {"design": "Build on it: answer the questions, and wire my agents to it"}
-    offer = interview.choose(f"{greeting} What would you like to do?", first | OFFERS)
+    if found.set_up:
+        offer = interview.choose("Welcome back. What would you like to do?", OFFERS)
+    else:
+        design = {"design": "Build on it: answer the questions, and wire my agents to it"}
+        offer = interview.choose("You have memory already. What would you like to do?", design | OFFERS)
     match offer:
         case "design":
             return _interview(context, found, base | {"hosts": found.hosts})
@@ -99,8 +105,11 @@ def _advise(context: Context, found: Found, base: Answers) -> Wish:
 def _add_layer(context: Context, base: Answers) -> Answers:
     choices = {name: words for name, words in LAYERS.items() if name not in base["layers"]}
     choices |= {name: "is on; change what it says" for name in ("identity", "context") if name not in choices}
-    interview.show(concept(layer := interview.choose("Which layer?", choices, keyed=True), base["level"]))
-    return interview.ask(context, base, FOLLOW_UPS.get(layer, ()), True, {"layers": [*base["layers"], layer]})
+    layer = interview.choose("Which layer?", choices, keyed=True)
+    interview.show(concept(layer, base["level"]))
+    return interview.ask(
+        context, base, FOLLOW_UPS.get(layer, ()), teach=True, given={"layers": [*base["layers"], layer]}
+    )
 
 
 def _tune(context: Context, base: Answers) -> Answers:
@@ -109,5 +118,5 @@ def _tune(context: Context, base: Answers) -> Answers:
     for layer in answering.AGEING:
         if layer in answering.resolve(base, given)["layers"]:
             interview.show(concept(layer, base["level"]))
-            given = interview.ask(context, base, FOLLOW_UPS[layer], True, given)
+            given = interview.ask(context, base, FOLLOW_UPS[layer], teach=True, given=given)
     return given

@@ -23,9 +23,11 @@ def status() -> None:
     found = open_brain().status()
     if output.as_json(found):
         return
-    off = "" if found["enabled"] else " (switched off here; see `brain on`)"
+    repo = found["repo"] or "none"
+    if not found["enabled"]:
+        repo += " (switched off here; see `brain on`)"
     counts = f"{found['active']:,} active, {found['inactive']:,} inactive"
-    output.table([("brain", found["brain"]), ("repo", f"{found['repo'] or 'none'}{off}"), ("memories", counts)])
+    output.table([("brain", found["brain"]), ("repo", repo), ("memories", counts)])
     if found["stores"]:
         output.say()
         output.table((f"{store['memories']:,}", store["path"]) for store in found["stores"])
@@ -78,4 +80,5 @@ def doctor() -> None:
             mark, colour = MARKS[finding.level]
             text = output.fitted(f"{finding.check}: {finding.message}", " " * 6).lstrip()
             click.echo(f"{output.paint(mark.ljust(4), fg=colour)}  {output.paint(text)}")
-    raise SystemExit(1 if any(finding.level == "error" for finding in findings) else 0)
+    if any(finding.level == "error" for finding in findings):
+        raise SystemExit(1)

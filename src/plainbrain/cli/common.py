@@ -1,4 +1,4 @@
-"""What commands share: their Brain, their common options, and asking the user."""
+"""What commands share: their Brain, their common options, and their input."""
 
 from __future__ import annotations
 
@@ -35,14 +35,19 @@ def _is_mending() -> bool:
     return False
 
 
+def dir_for_hosts(brain: Brain) -> str | None:
+    """The brain's folder if `--dir` chose it, since hooks and the MCP server must then be told it too."""
+    return brain.context.brain if chosen_dir() else None
+
+
 def open_brain() -> Brain:
-    author, session = caller.author(), caller.session()
+    session = caller.session()
     if not session and os.environ.get("GEMINI_CLI"):
         from plainbrain.core.context import Context
         from plainbrain.hosts.gemini.hooks import session_of_shell
 
         session = session_of_shell(Context(chosen_dir()))
-    return click.get_current_context().with_resource(Brain(chosen_dir(), author=author, session=session))
+    return click.get_current_context().with_resource(Brain(chosen_dir(), author=caller.author(), session=session))
 
 
 def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -84,9 +89,18 @@ def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty() and not flag("yes") and not flag("json")
 
 
+def pick(question: str, answers: list[str], default: str | None = None) -> str:
+    """Ask until the user types one of these answers. `q` stops the command."""
+    answer: str = click.prompt(question, default=default, type=click.Choice([*answers, "q"]), show_choices=False)
+    if answer == "q":
+        raise click.Abort
+    return answer
+
+
 def read_stdin() -> str:
     most = limits.CLAIM_CHARS * 4 + 8  # bytes: a character takes up to four
-    if len(data := sys.stdin.buffer.read(most + 1)) > most:
+    data = sys.stdin.buffer.read(most + 1)
+    if len(data) > most:
         raise BadInput(f"Standard input is past the limit of {limits.CLAIM_CHARS:,} characters. Shorten or split it.")
     try:
         return data.decode("utf-8-sig")
@@ -96,7 +110,9 @@ def read_stdin() -> str:
 
 def text_of(*words: str) -> str:
     """A command's arguments as one text. A lone `-` stands for standard input."""
-    return read_stdin() if words == ("-",) else " ".join(words)
+    if words == ("-",):
+        return read_stdin()
+    return " ".join(words)
 
 
 @contextmanager

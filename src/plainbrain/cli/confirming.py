@@ -16,6 +16,10 @@ from plainbrain.errors import NeedsUser
 R = TypeVar("R", bound=Receipt)
 
 
+class Declined(Exception):
+    """The user said no to an offer. Unlike a no to `confirm`, it does not make the command fail."""
+
+
 def confirm(question: str, default: bool = False) -> None:
     """Go on only with the user's yes. With nobody there to answer, that takes `--yes`."""
     if flag("yes"):
@@ -30,7 +34,7 @@ def carry_out(
 ) -> R:
     """Make a change, which is any call that takes `dry_run`, once the user has agreed to its preview.
 
-    `ask` shows the preview and ends in `confirm`, which raises on a no. The change is held to that preview: if it
+    `ask` shows the preview, and raises on a no, as `confirm` does. The change is held to that preview: if it
     would do anything else by then, it raises NotAsShown. In a dry run, or without `asking`, nobody is asked.
     """
     if dry_run or not asking:

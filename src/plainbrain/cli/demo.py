@@ -38,7 +38,8 @@ def _facts() -> list[list[str]]:
 
 class Sandbox:
     def __init__(self, home: Path) -> None:
-        self.home, self.repo = home, home / "shop"
+        self.home = home
+        self.repo = home / "shop"
         (self.repo / ".git").mkdir(parents=True)
         (self.repo / "CLAUDE.md").write_text(CLAUDE_MD, encoding="utf-8")
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}

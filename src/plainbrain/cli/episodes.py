@@ -38,14 +38,20 @@ def print_turns(turns: Sequence[Turn]) -> None:
     if output.as_json(turns):
         return
     for n, turn in enumerate(turns):
-        gap, when = "\n" if n else "", turn.time[:16].replace("T", " ")
-        output.say(f"{gap}{when}  session {turn.session}", bold=True)
-        for part in (turn.before, turn, turn.after):
-            if part:
-                text = shorten(turn.excerpt or turn.text, 700) if part is turn else shorten(part.text, 200)
-                output.wrapped(f"{part.speaker}: {text}", "> " if part is turn else "  ", dim=part is not turn)
+        if n:
+            output.say()
+        when = turn.time[:16].replace("T", " ")
+        output.say(f"{when}  session {turn.session}", bold=True)
+        _print_neighbour(turn.before)
+        output.wrapped(f"{turn.speaker}: {shorten(turn.excerpt or turn.text, 700)}", "> ", dim=False)
+        _print_neighbour(turn.after)
     if not turns:
         output.say("no match")
+
+
+def _print_neighbour(turn: Turn | None) -> None:
+    if turn:
+        output.wrapped(f"{turn.speaker}: {shorten(turn.text, 200)}", dim=True)
 
 
 @click.command()
@@ -66,7 +72,8 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
         # These come from every project, so one whose folder is gone must not be taken for this repo's.
         anywhere = Brain(brain.context.brain, cwd=os.path.abspath(os.sep))
         anywhere.context.repo = None  # even the root folder can be a project
-        brain, paths = click.get_current_context().with_resource(anywhere), tuple(transcript_dirs())
+        brain = click.get_current_context().with_resource(anywhere)
+        paths = tuple(transcript_dirs())
     if not paths:
         raise BadInput("No agent's transcripts were found. Name a transcript, or a folder of them.")
     if dry_run:
@@ -74,19 +81,20 @@ def ingest(paths: tuple[str, ...], dry_run: bool) -> None:
             output.say("\n".join(f"dry run, nothing written: would read {path}" for path in paths))
         return
     with progress_bar("Reading transcripts") as progress:
-        first, *others = (brain.ingest(path, progress) for path in paths)
+        total, *others = (brain.ingest(path, progress) for path in paths)
     for other in others:
-        first.files, first.turns = first.files + other.files, first.turns + other.turns
-        first.problems += other.problems
+        total.files += other.files
+        total.turns += other.turns
+        total.problems += other.problems
     with progress_bar("Encoding") as progress:
         brain.episodes.refresh(progress)
     offered = offer(brain.context, paths)
-    if not output.as_json({**first.as_dict(), "offered": offered}):
-        output.warn_unreadable(first.problems)
-        output.say(f"archived {plural(first.turns, 'new turn')} from {plural(first.files, 'transcript')}")
+    if not output.as_json({**total.as_dict(), "offered": offered}):
+        output.warn_unreadable(total.problems)
+        output.say(f"archived {plural(total.turns, 'new turn')} from {plural(total.files, 'transcript')}")
         if offered:
             output.say(f"offered {plural(len(offered), 'thing')} that you said as memories: see `brain inbox`")
-    if first.problems and not first.files and any(problem.severity == "error" for problem in first.problems):
+    if not total.files and any(problem.severity == "error" for problem in total.problems):
         raise SystemExit(1)
 
 
@@ -139,7 +147,9 @@ def why(session: str | None) -> None:
         return
     output.say(f"session {found['session']}: about {found['tokens']:,} tokens", bold=True)
     for given in found["given"]:
-        moment = MOMENTS.get(given["moment"], given["moment"]) + (", to a subagent" if given["agent"] else "")
+        moment = MOMENTS.get(given["moment"], given["moment"])
+        if given["agent"]:
+            moment += ", to a subagent"
         output.say(f"\n{local_time(given['time'])}  {moment}, {given['tokens']} tokens")
         for memory in given["memories"]:
             file, _, key = memory["id"].partition("#")

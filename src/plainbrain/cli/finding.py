@@ -31,16 +31,22 @@ def filter_options(function: F) -> F:
         click.option("--links-to", metavar="[TYPE:]NAME", help="Only those that link to this memory."),
         click.option("--priority", type=click.Choice(PRIORITIES), help="Only this priority."),
         click.option("--status", help="Such as open, corrected, withdrawn or archived."),
-        click.option("--since", metavar="YYYY-MM-DD", help="Changed on or after this day."),
+        click.option(
+            "--since", metavar="DAY", help="Changed on or after this day: 2026-03-14, 'last week', '3 days ago'."
+        ),
     )(function)
 
 
 def _title(memory: Memory, name: str) -> str:
-    return name if memory.active else f"{name} [{memory.status}]"
+    if memory.active:
+        return name
+    return f"{name} [{memory.status}]"
 
 
 def _location(memory: Memory) -> str:
-    return f"{memory.path}:{memory.line}" if memory.key else memory.path
+    if memory.key:
+        return f"{memory.path}:{memory.line}"
+    return memory.path
 
 
 class Query(click.Command):
@@ -51,16 +57,30 @@ class Query(click.Command):
         known = {name for option in options for name in option.opts}
         valued = {name for option in options if not option.is_flag for name in option.opts}
         end = args.index("--") if "--" in args else len(args)
-        words, rest = list[str](), list[str]()
+        unknown = []
+        rest = []
         for before, word in pairwise(["", *args[:end]]):
             is_option = word.partition("=")[0] in known or (word[:2] == "-k" and word[2:].isdigit())
-            (words if word[:1] == "-" and not is_option and before not in valued else rest).append(word)
-        for word in words if not ctx.resilient_parsing else ():
-            from difflib import get_close_matches
+            if word.startswith("-") and not is_option and before not in valued:
+                unknown.append(word)
+            else:
+                rest.append(word)
+        if not unknown:
+            return super().parse_args(ctx, args)
+        if not ctx.resilient_parsing:  # which is so while a shell completes
+            for word in unknown:
+                _warn_not_an_option(word, known)
+        return super().parse_args(ctx, [*rest, "--", *unknown, *args[end + 1 :]])
 
-            meant = "".join(f" Did you mean {near}?" for near in get_close_matches(word, known, n=1, cutoff=0.8))
-            output.warn(f"{word} is not an option, so it is searched for as text.{meant}")
-        return super().parse_args(ctx, [*rest, "--", *words, *args[end + 1 :]] if words else args)
+
+def _warn_not_an_option(word: str, known: set[str]) -> None:
+    from difflib import get_close_matches
+
+    message = f"{word} is not an option, so it is searched for as text."
+    near = get_close_matches(word, known, n=1, cutoff=0.8)
+    if near:
+        message += f" Did you mean {near[0]}?"
+    output.warn(message)
 
 
 @click.command(cls=Query)
@@ -81,12 +101,13 @@ def recall(
     Example: brain recall staging port
     Example: brain recall --episodes "why did we drop DynamoDB"
     """
-    brain, query = open_brain(), " ".join(words)
-
+    brain = open_brain()
+    query = " ".join(words)
     if episodes:
         from plainbrain.cli.episodes import print_turns
 
-        mode, all_repos = filters.pop("mode"), filters.pop("all_repos")
+        mode = filters.pop("mode")
+        all_repos = filters.pop("all_repos")
         if remote or explain or any(filters.values()):
             raise BadInput("With --episodes, only --mode, --all-repos and --limit apply. A date can go in the query.")
         print_turns(brain.recall_turns(query, limit, mode=mode, all_repos=all_repos))
@@ -128,20 +149,23 @@ def show(name: str) -> None:
     Example: brain show staging-runs-on-port-8081
     """
     memory = open_brain().show(name)
-    if not output.as_json(memory):
-        output.say(_title(memory, memory.name), bold=True)
-        output.say(_location(memory), dim=True)
-        priority = "" if memory.priority == "normal" else memory.priority
-        facts = [memory.type, memory.scope, memory.modified[:10], priority, *(f"#{tag}" for tag in memory.tags)]
-        output.say(", ".join(filter(None, facts)), dim=True)
-        for key in ("supersedes", "superseded_by", "reason"):
-            if key in memory.fields:
-                output.say(f"{key.replace('_', ' ')}: {memory.fields[key]}", dim=True)
-        if memory.heading:
-            output.say(f"\n{memory.heading}:", bold=True)
-        if not " ".join(memory.body.split()).startswith(memory.description.removesuffix("...")):
-            output.say(f"\n{memory.description}")
-        output.say(f"\n{memory.body}")
+    if output.as_json(memory):
+        return
+    output.say(_title(memory, memory.name), bold=True)
+    output.say(_location(memory), dim=True)
+    facts = [memory.type, memory.scope, memory.modified[:10]]
+    if memory.priority != "normal":
+        facts.append(memory.priority)
+    facts += [f"#{tag}" for tag in memory.tags]
+    output.say(", ".join(fact for fact in facts if fact), dim=True)
+    for key in ("supersedes", "superseded_by", "reason"):
+        if key in memory.fields:
+            output.say(f"{key.replace('_', ' ')}: {memory.fields[key]}", dim=True)
+    if memory.heading:
+        output.say(f"\n{memory.heading}:", bold=True)
+    if not " ".join(memory.body.split()).startswith(memory.description.removesuffix("...")):
+        output.say(f"\n{memory.description}")
+    output.say(f"\n{memory.body}")
 
 
 @click.command("list")
@@ -153,10 +177,14 @@ def list_(**filters: Any) -> None:
     Example: brain list --type feedback --scope repo
     """
     brain = open_brain()
-
     memories = brain.memories(**filters)
     output.warn_unreadable(brain.search.problems())
     if not output.as_json(memories):
-        output.table((_title(m, m.short_name), m.type if m.form == "note" else m.form, m.headline) for m in memories)
+        output.table(_row(memory) for memory in memories)
         if not memories:
             output.say('No memories. Save one with: brain remember "TEXT"', err=True)
+
+
+def _row(memory: Memory) -> tuple[str, str, str]:
+    sort = memory.type if memory.traits.is_file else memory.form
+    return _title(memory, memory.short_name), sort, memory.headline

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import click
 
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, json_option, open_brain, writer_options
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.core.repo import repo_name
 
 
@@ -37,8 +39,10 @@ def add(words: tuple[str, ...], deny: bool, **options: Any) -> None:
 
     Example: brain guard add "Migrations are generated" --path "db/migrations/"
     """
-    done = open_brain().learning.guards.add(" ".join(words), action="deny" if deny else "ask", **options)
-    output.receipt(done, f"{done.action} guard {done.id}: {'deny' if deny else 'ask before'} {done.name}")
+    action = "deny" if deny else "ask"
+    done = open_brain().learning.guards.add(" ".join(words), action=action, **options)
+    verb = {"deny": "deny", "ask": "ask before"}[action]
+    output.receipt(done, f"{done.action} guard {done.id}: {verb} {done.name}")
 
 
 @guard.command("list")
@@ -50,19 +54,20 @@ def list_(all_repos: bool) -> None:
     Example: brain guard list
     """
     found = open_brain().learning.guards.list(all_repos)
-    if not output.as_json(found):
-        output.table(
-            (
-                each.id,
-                each.action,
-                repo_name(each.repo) or "global",
-                f"run {each.command}" if each.command else f"{'open' if each.reads else 'change'} {each.path}",
-                each.rule,
-            )
-            for each in found
-        )
-        if not found:
-            output.say("There are no guards. See `brain guard add --help`.", err=True)
+    if output.as_json(found):
+        return
+    rows = []
+    for each in found:
+        if each.command:
+            covers = f"run {each.command}"
+        elif each.reads:
+            covers = f"open {each.path}"
+        else:
+            covers = f"change {each.path}"
+        rows.append((each.id, each.action, repo_name(each.repo) or "global", covers, each.rule))
+    output.table(rows)
+    if not found:
+        output.say("There are no guards. See `brain guard add --help`.", err=True)
 
 
 @guard.command()
@@ -73,13 +78,12 @@ def remove(id: str, dry_run: bool) -> None:
 
     Example: brain guard remove "npm install"
     """
+
+    def ask(trial: Receipt) -> None:
+        confirm(f"Remove the guard on {output.paint(trial.name)}?")
+
     brain = open_brain()
-    guards = brain.learning.guards
-    done = guards.remove(id, dry_run=True)
-    if not dry_run:
-        confirm(f"Remove the guard on {output.paint(done.name)}?")
-        with brain.writer.approving(done.digest):
-            done = guards.remove(done.id)
+    done = carry_out(brain, partial(brain.learning.guards.remove, id), ask, dry_run)
     output.receipt(done, f"removed guard {done.id} on {done.name}")
 
 
@@ -92,7 +96,9 @@ def check(command: str) -> None:
     Example: brain guard check "cd web && npm i"
     """
     reply = open_brain().learning.guards.check(command)
-    if not output.as_json({"decision": reply and reply.decision, "reason": reply and reply.reason}):
-        output.say(f"{reply.decision}: {reply.reason}" if reply else "no guard covers it")
     if reply:
+        if not output.as_json({"decision": reply.decision, "reason": reply.reason}):
+            output.say(f"{reply.decision}: {reply.reason}")
         raise SystemExit(1)
+    if not output.as_json({"decision": None, "reason": None}):
+        output.say("no guard covers it")

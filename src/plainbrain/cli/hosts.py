@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+from functools import partial
 from typing import Any
 
 import click
@@ -14,28 +15,35 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Planner
 from plainbrain.cli import output, setup_output
 from plainbrain.cli.checking import refresh
-from plainbrain.cli.common import chosen_dir, flag, open_brain, writer_options
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.common import chosen_dir, dir_for_targets, flag, open_brain, writer_options
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.core.paths import absolute, tilde
-from plainbrain.hosts import SERVER, TARGETS, for_host, wiring
+from plainbrain.hosts import PLUGIN, SERVER, TARGETS, for_target, wiring
+from plainbrain.hosts.claude import plugin
 from plainbrain.upkeep.ageing import installed
 
 # Clients that get the tools and no hooks, and where each keeps its servers.
 CLIENTS = {"cursor": "~/.cursor/mcp.json", "mcp": "your MCP client's settings"}
 
 
-def _previewed(brain: Brain, planner: Planner, args: dict[str, Any], dry_run: bool, notice: str = "") -> Receipt:
+def _change_wiring(brain: Brain, planner: Planner, args: dict[str, Any], dry_run: bool, notice: str = "") -> Receipt:
     """List the files that would change, ask, and then change them."""
-    trial = brain.writer.run(planner, args, dry_run=True, vouched=True)
-    if dry_run or not trial.paths:
-        return trial.replace(dry_run=dry_run, action=trial.action if trial.paths else "unchanged")
-    if not flag("json"):
-        output.say("This changes:", bold=True)
-        for path in trial.paths:
-            output.say(f"  {tilde(path)}")
-        output.wrapped(" ".join(filter(None, [trial.reason, notice, "Add --dry-run to see every line."])), "")
-    confirm("Go ahead?", default=True)
-    return brain.writer.run(planner, args, vouched=True, approved=trial.digest)
+
+    def ask(trial: Receipt) -> None:
+        if not trial.paths:
+            return
+        if not flag("json"):
+            output.say("This changes:", bold=True)
+            for path in trial.paths:
+                output.say(f"  {tilde(path)}")
+            sentences = [trial.reason, notice, "Add --dry-run to see every line."]
+            output.wrapped(" ".join(sentence for sentence in sentences if sentence), "")
+        confirm("Go ahead?", default=True)
+
+    done = carry_out(brain, partial(brain.writer.run, planner, args, vouched=True), ask, dry_run)
+    if not done.paths:
+        done.action = "unchanged"
+    return done
 
 
 def _print_config(client: str, dir: str | None) -> None:
@@ -60,24 +68,27 @@ def install(host: str, dry_run: bool) -> None:
     Example: brain install claude
     """
     brain = open_brain()
-    dir = chosen_dir() and brain.context.brain
+    dir = dir_for_targets(brain)
     if host in CLIENTS:
         _print_config(host, dir)
         return
-    module = for_host(host)
-    notice = setup_output.archive_notice(brain.context) if brain.context.settings["episodes"] else ""
-    done = _previewed(brain, module.install, {"dir": dir}, dry_run, notice)
-    headline = (
-        f"{module.TITLE} is wired; start a new session to use it" if done.paths else f"{module.TITLE} is already wired"
-    )
-    if host == "claude-plugin":
-        headline = "\n  ".join([f"{module.TITLE} is written; to use it, run:", *module.next_steps()])
+    target = for_target(host)
+    notice = ""
+    if brain.context.settings["episodes"]:
+        notice = setup_output.archive_notice(brain.context)
+    done = _change_wiring(brain, target.install, {"dir": dir}, dry_run, notice)
     if not dry_run:
         installed(brain.context)
         refresh(brain)
-    output.receipt(
-        done if flag("json") else done.replace(reason=""), f"would wire {module.TITLE}" if dry_run else headline
-    )
+    if dry_run:
+        headline = f"would wire {target.TITLE}"
+    elif host == PLUGIN:
+        headline = "\n  ".join([f"{target.TITLE} is written; to use it, run:", *plugin.next_steps()])
+    elif done.paths:
+        headline = f"{target.TITLE} is wired; start a new session to use it"
+    else:
+        headline = f"{target.TITLE} is already wired"
+    output.receipt(done, headline, with_reason=False)
 
 
 @click.command()
@@ -91,15 +102,18 @@ def uninstall(host: str, dry_run: bool) -> None:
     Example: brain uninstall claude
     """
     if host == "all":
-        done = _previewed(open_brain(), wiring.uninstall_all, {}, dry_run)
-        headline = "removed from every agent" if done.paths else "no agent was wired"
-        output.receipt(done if flag("json") else done.replace(reason=""), headline)
+        done = _change_wiring(open_brain(), wiring.uninstall_all, {}, dry_run)
+        output.receipt(done, "removed from every agent" if done.paths else "no agent was wired", with_reason=False)
         return
-    module = for_host(host)
-    done = _previewed(open_brain(), module.uninstall, {}, dry_run)
-    headline = f"removed from {module.TITLE}" if done.paths else f"{module.TITLE} was not wired"
-    headline = f"removed {module.TITLE}" if done.paths and host == "claude-plugin" else headline
-    output.receipt(done if flag("json") else done.replace(reason=""), headline)
+    target = for_target(host)
+    done = _change_wiring(open_brain(), target.uninstall, {}, dry_run)
+    if not done.paths:
+        headline = f"{target.TITLE} was not wired"
+    elif host == PLUGIN:
+        headline = f"removed {target.TITLE}"
+    else:
+        headline = f"removed from {target.TITLE}"
+    output.receipt(done, headline, with_reason=False)
 
 
 @click.command()
@@ -113,7 +127,9 @@ def mcp(project: str | None) -> None:
     """
     from plainbrain.mcp import build
 
-    dir = (chosen := chosen_dir()) and absolute(chosen)
+    dir = chosen_dir()
+    if dir:
+        dir = absolute(dir)
     if project:
         os.chdir(project)
     # A thread that waits for input cannot be interrupted, and Python would wait for it. The journal covers a write.

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from datetime import datetime
 
 import click
 
-from plainbrain.brain import Brain
+from plainbrain.brain import Brain, inbox_review
 from plainbrain.capture import cue_store
-from plainbrain.changes.approval import NotAsShown
-from plainbrain.changes.inbox import Proposal, Shown
-from plainbrain.changes.receipt import Receipt
+from plainbrain.changes.inbox import Proposal
 from plainbrain.cli import output
 from plainbrain.cli.common import all_repos_option, flag, json_option, open_brain, writer_options
 from plainbrain.cli.confirming import confirm
 from plainbrain.core.paths import tilde
-from plainbrain.errors import BadInput, BrainError
+from plainbrain.errors import BadInput
 from plainbrain.text.phrasing import plural
 
 
@@ -36,29 +33,9 @@ def _day(proposal: Proposal) -> str:
     return datetime.fromisoformat(proposal.created).astimezone().date().isoformat()
 
 
-def _remember_shown(brain: Brain, id: str, shown: Shown) -> None:
-    """What an agent looks at may be passed on to the user, but never stands in for what they saw themselves."""
-    if brain.writer.author.kind == "user" or not brain.writer.inbox.shown(id):
-        brain.writer.inbox.mark_shown(id, shown)
-
-
-def _list_destination(brain: Brain, proposal: Proposal) -> str:
-    """The file that it would go to, to which a later `accept` is held. Empty if it cannot be accepted."""
-    try:
-        path = brain.accept(proposal.id, dry_run=True).path
-    except BrainError:
-        path = ""
-    earlier = brain.writer.inbox.shown(proposal.id)
-    if not earlier or not earlier.digest:  # a list does not take the place of a diff that was read
-        _remember_shown(brain, proposal.id, Shown(path=path))
-    return path
-
-
-def _trial(brain: Brain, id: str) -> Receipt:
-    """The change in full, to which a later `accept` is held."""
-    trial = brain.accept(id, dry_run=True)
-    _remember_shown(brain, id, Shown(path=trial.path, digest=trial.digest))
-    return trial
+def _destinations(brain: Brain, waiting: list[Proposal]) -> dict[str, str]:
+    """The file that each would go to, by its id. A later `accept` is held to these."""
+    return {proposal.id: inbox_review.show_destination(brain.writer, proposal.id) for proposal in waiting}
 
 
 @inbox.command("list")
@@ -77,7 +54,7 @@ def list_(cues: bool, all_repos: bool) -> None:
         return
     brain = open_brain()
     waiting = brain.inbox()
-    paths = {proposal.id: _list_destination(brain, proposal) for proposal in waiting}
+    paths = _destinations(brain, waiting)
     if not output.as_json([{**proposal.as_dict(), "path": paths[proposal.id]} for proposal in waiting]):
         output.table((each.id, _day(each), tilde(paths[each.id]), each.summary) for each in waiting)
         hint = "See one with `brain inbox diff ID`, then `accept` or `reject` it."
@@ -94,70 +71,38 @@ def diff(id: str) -> None:
     """
     brain = open_brain()
     proposal = brain.writer.inbox.get(id)
-    trial = _trial(brain, proposal.id)
+    trial = inbox_review.show_change(brain.writer, proposal.id)
     if not output.as_json(trial):
         output.say(proposal.summary, bold=True)
         if proposal.evidence:
             output.wrapped(f"evidence: {proposal.evidence}", dim=True)
         output.diff(trial.diff)
-        for warning in trial.warnings:
-            output.warn(warning)
+        output.warn(*trial.warnings)
 
 
 def _chosen(brain: Brain, ids: tuple[str, ...], every: bool, verb: str, dry_run: bool) -> tuple[list[str], list[str]]:
     """The ids of the cues, and of the proposals, that the user means. A wrong id stops it before anything is done."""
     if every == bool(ids):
         raise BadInput(f"Name the proposals to {verb}, or give --all. See `brain inbox list`.")
-    cues = {cue.id for cue in cue_store.read(brain.context, all_repos=True) if cue.id in ids}
-    waiting = brain.inbox() if every else [brain.writer.inbox.get(id) for id in ids if id not in cues]
-    if every and waiting and not dry_run and not flag("yes"):
-        if not flag("json"):
-            output.table((each.id, tilde(_list_destination(brain, each)), each.summary) for each in waiting)
-        confirm(f"{verb.capitalize()} {plural(len(waiting), 'proposal')}?")
-    if every and not waiting:
+    if every:
+        return [], _all_proposals(brain, verb, dry_run)
+    held = {cue.id for cue in cue_store.read(brain.context, all_repos=True)}
+    cues = [id for id in ids if id in held]
+    proposals = [brain.writer.inbox.get(id).id for id in ids if id not in held]
+    return list(dict.fromkeys(cues)), list(dict.fromkeys(proposals))
+
+
+def _all_proposals(brain: Brain, verb: str, dry_run: bool) -> list[str]:
+    """The ids of every proposal, once the user has seen the list and agreed."""
+    waiting = brain.inbox()
+    if not waiting:
         output.say("Nothing is waiting.", err=True, dim=True)
-    return sorted(cues, key=ids.index), list(dict.fromkeys(proposal.id for proposal in waiting))
-
-
-def _or_failure(step: Callable[[Brain, str], Receipt], brain: Brain, id: str) -> Receipt:
-    """One proposal that no longer applies must not hold up the rest."""
-    try:
-        return step(brain, id)
-    except BrainError as error:
-        return Receipt(action="failed", reason=f"{id}: {error}")
-
-
-def _as_shown(brain: Brain, id: str) -> Receipt:
-    """A dry run, which must agree with whatever the user has been shown of the proposal."""
-    trial = brain.accept(id, dry_run=True)
-    shown = brain.writer.inbox.shown(id)
-    if shown and (shown.path != trial.path or shown.digest not in ("", trial.digest)):
-        raise NotAsShown(f"See what it would do to {tilde(trial.path)} with `brain inbox diff {id}`, then accept it.")
-    return trial
-
-
-def _accept_all(brain: Brain, ids: list[str]) -> list[Receipt]:
-    """All are checked before any is written, since each may change the file that the next one is for."""
-    brain.writer.author.must_be_user("accept a proposal")
-    trials = {id: _or_failure(_as_shown, brain, id) for id in ids}
-    written: set[str] = set()
-
-    def accept_one(brain: Brain, id: str) -> Receipt:
-        trial = trials[id]
-        if trial.action == "failed":
-            return trial
-        if written.intersection(trial.paths):
-            # What was just accepted may have taken its place, its number or its file name, but not its destination.
-            trial = brain.accept(id, dry_run=True)
-            moved = trial.path != trials[id].path and trials[id].path not in written
-            if moved or trial.destination != trials[id].destination:
-                raise NotAsShown(f"See it with `brain inbox diff {id}`, then accept it.")
-        with brain.approving(trial.digest):
-            done = brain.accept(id)
-        written.update(done.paths)
-        return done
-
-    return [_or_failure(accept_one, brain, id) for id in ids]
+    elif not dry_run and not flag("yes"):
+        if not flag("json"):
+            paths = _destinations(brain, waiting)
+            output.table((each.id, tilde(paths[each.id]), each.summary) for each in waiting)
+        confirm(f"{verb.capitalize()} {plural(len(waiting), 'proposal')}?")
+    return [proposal.id for proposal in waiting]
 
 
 @inbox.command()
@@ -174,10 +119,8 @@ def accept(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
     brain = open_brain()
     cues, proposals = _chosen(brain, ids, every, "accept", dry_run)
     receipts = [brain.sessions.accept_cue(id, dry_run) for id in cues]
-    if dry_run:
-        receipts += [_or_failure(_trial, brain, id) for id in proposals]
-    elif proposals:
-        receipts += _accept_all(brain, proposals)
+    if proposals:
+        receipts += inbox_review.accept_all(brain.writer, proposals, dry_run)
     if not output.as_json(receipts):
         for done in receipts:
             if done.action == "failed":
@@ -202,5 +145,8 @@ def reject(ids: tuple[str, ...], every: bool, dry_run: bool) -> None:
     dropped = [brain.reject(id, dry_run) for id in proposals]
     cues = [brain.sessions.reject_cue(id, dry_run) for id in cue_ids]
     if not output.as_json([*dropped, *cues]):
-        for what in (*(proposal.summary for proposal in dropped), *(cue.text for cue in cues)):
-            output.say(f"{'would reject' if dry_run else 'rejected'} {what}")
+        verb = "would reject" if dry_run else "rejected"
+        for proposal in dropped:
+            output.say(f"{verb} {proposal.summary}")
+        for cue in cues:
+            output.say(f"{verb} {cue.text}")

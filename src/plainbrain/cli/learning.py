@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
@@ -20,7 +19,7 @@ from plainbrain.text.quoting import quote
 if TYPE_CHECKING:
     from plainbrain.upkeep.learning import Period
 
-date_option = click.option("--date", help="The day that it happened, as YYYY-MM-DD. [default: today]")
+date_option = click.option("--date", help="The day that it happened: 2026-03-14, 'last Friday'. [default: today]")
 DAYS = click.IntRange(1, 366)
 
 
@@ -59,7 +58,6 @@ def log(words: tuple[str, ...], kind: str, date: str | None, everywhere: bool, d
 
     Example: brain log --kind failed "The backfill timed out at 40,000 rows"
     """
-
     done = open_brain().learning.log(text_of(*words), kind, date=date, everywhere=everywhere, dry_run=dry_run)
     output.receipt(done, output.what_was_done(done))
 
@@ -106,22 +104,45 @@ def rca(date: str, before: int, after: int, all_repos: bool) -> None:
 
 
 def _kind(memory: Memory) -> str:
-    return memory.fields["kind"] if memory.form == "log" else "lesson"
+    if memory.traits.is_diary:
+        return memory.fields["kind"]
+    return "lesson"
 
 
-def _line(memory: Memory, by_kind: bool, all_repos: bool, causes: bool) -> str:
-    lead = memory.created if by_kind else f"{memory.fields.get('time', '')} {_kind(memory)}".strip()
-    text = one_line(memory.fields["text"]) if memory.form == "log" else f"{memory.headline} ({memory.key})"
-    if causes and memory.form == "lesson":
-        told = (("mistake", "Mistake"), ("cause", "Root cause"))
-        story = [
-            f"{label}: {shorten(memory.fields[role], 300).rstrip('.')}."
-            for role, label in told
-            if memory.fields.get(role)
-        ]
-        text = " ".join([*story, f"Rule: {text}" if story and "rule" in memory.fields else text])
-    repo = f" [{repo_name(memory.repo)}]" if all_repos and memory.repo else ""
-    return f"{lead}{repo}: {text}"
+def _text(memory: Memory, causes: bool) -> str:
+    """What a log line or a lesson says. With `causes`, a lesson begins with its mistake and root cause."""
+    if memory.traits.is_diary:
+        return one_line(memory.fields["text"])
+    text = f"{memory.headline} ({memory.key})"
+    if not causes:
+        return text
+    story = []
+    for role, label in (("mistake", "Mistake"), ("cause", "Root cause")):
+        if memory.fields.get(role):
+            story.append(f"{label}: {shorten(memory.fields[role], 300).rstrip('.')}.")
+    if story and "rule" in memory.fields:
+        text = f"Rule: {text}"
+    return " ".join([*story, text])
+
+
+def _sections(memories: list[Memory], all_repos: bool, by_kind: bool, causes: bool) -> dict[str, list[str]]:
+    """The lines under each title, which is a day or, with `by_kind`, a kind."""
+    memories = sorted(memories, key=lambda memory: memory.created)
+    if by_kind:
+        order = (*KINDS, "lesson", "session")
+        memories.sort(key=lambda memory: order.index(_kind(memory)))
+    sections: dict[str, list[str]] = {}
+    for memory in memories:
+        if by_kind:
+            title = _kind(memory).capitalize()
+            lead = memory.created
+        else:
+            title = memory.created
+            lead = f"{memory.fields.get('time', '')} {_kind(memory)}".strip()
+        if all_repos and memory.repo:
+            lead += f" [{repo_name(memory.repo)}]"
+        sections.setdefault(title, []).append(f"{lead}: {_text(memory, causes)}")
+    return sections
 
 
 def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False, causes: bool = False) -> None:
@@ -132,17 +153,12 @@ def _show(brain: Brain, period: Period, all_repos: bool, by_kind: bool = False, 
     if not memories:
         output.say(f"Nothing was logged from {period.start} to {period.end}. Add to today with `brain log`.")
         return
-    order = (*KINDS, "lesson", "session")
-    memories.sort(key=lambda memory: (order.index(_kind(memory)) if by_kind else 0, memory.created))
-    sections = [
-        (title.capitalize(), [_line(memory, by_kind, all_repos, causes) for memory in found])
-        for title, found in groupby(memories, _kind if by_kind else lambda memory: memory.created)
-    ]
+    sections = _sections(memories, all_repos, by_kind, causes)
     if brain.writer.author.kind != "user":  # a repo's lessons may be a stranger's text
-        text = "\n".join("\n- ".join([title, *lines]) for title, lines in sections)
+        text = "\n".join("\n- ".join([title, *lines]) for title, lines in sections.items())
         output.say(quote(text, f"Logs and lessons from {period.start} to {period.end}."))
         return
-    for title, lines in sections:
+    for title, lines in sections.items():
         output.say(title, bold=True)
         for line in lines:
             output.wrapped(line, hang=2)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import click
 
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import (
     all_repos_option,
@@ -15,28 +17,34 @@ from plainbrain.cli.common import (
     flag,
     json_option,
     open_brain,
+    pick,
     read_stdin,
     text_of,
     writer_options,
 )
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.cli.finding import Query
 from plainbrain.core.memory import Memory
 from plainbrain.errors import Ambiguous, NeedsUser, NotFound
 from plainbrain.filing.categories import CATEGORIES, best_categories
 from plainbrain.text.phrasing import plural, shorten
 
+MOST_OPTIONS = 8
 SAVE_OPTION = r"--(?:project|new|(?:category|priority|tags|source|update)=\S+)"
 
 
 def _arguments(line: str) -> list[str]:
     """What follows `/mem`, as arguments. The text stays one piece, quotes and all."""
-    verb, text = [*line.split(None, 1), "", ""][:2]
-    verb, text = verb.lower() or "help", text.strip()
-    options: list[str] = []
+    first, *rest = line.split(None, 1) or ["help"]
+    verb = first.lower()
+    text = "".join(rest).strip()
     if verb not in ("save", "search", "forget"):
         return [verb, *text.split()]
-    while verb == "save" and (found := re.search(rf"\A{SAVE_OPTION}\s|\s{SAVE_OPTION}\Z", text)) and len(options) < 8:
+    options: list[str] = []
+    while verb == "save" and len(options) < MOST_OPTIONS:  # they may stand before the text or after it
+        found = re.search(rf"\A{SAVE_OPTION}\s|\s{SAVE_OPTION}\Z", text)
+        if not found:
+            break
         options.append(found[0].strip())
         text = (text[: found.start()] + text[found.end() :]).strip()
     return [verb, *options, "--", text]
@@ -80,9 +88,11 @@ def mem(ctx: click.Context) -> None:
 
 
 def _line(memory: Memory) -> str:
-    """With its topic, where that says something which its description does not."""
-    titled = memory.form == "record" and not memory.description.startswith(memory.name.removesuffix("..."))
-    return f"{memory.name}: {memory.description}" if titled else memory.headline
+    """A memory in one line. A record's topic comes first, if it says something that the description does not."""
+    is_record = memory.is_note and not memory.traits.is_file
+    if is_record and not memory.description.startswith(memory.name.removesuffix("...")):
+        return f"{memory.name}: {memory.description}"
+    return memory.headline
 
 
 def _table(memories: Sequence[Memory]) -> None:
@@ -92,20 +102,18 @@ def _table(memories: Sequence[Memory]) -> None:
 def _listing(memories: Sequence[Memory], numbered: bool = False) -> str:
     """A line each, under the shortest names that tell them apart."""
     names = [memory.short_name for memory in memories]
-    names = names if len(set(names)) == len(names) else [memory.id for memory in memories]
-    return "\n".join(
-        f"  {f'{n}. ' if numbered else ''}{name}  {shorten(_line(memory), 200)}"
-        for n, (name, memory) in enumerate(zip(names, memories, strict=True), 1)
-    )
+    if len(set(names)) < len(names):
+        names = [memory.id for memory in memories]
+    if numbered:
+        names = [f"{n}. {name}" for n, name in enumerate(names, 1)]
+    return "\n".join(f"  {name}  {shorten(_line(memory), 200)}" for name, memory in zip(names, memories, strict=True))
 
 
 def _pick(question: str, memories: Sequence[Memory], *others: str) -> str:
     """The id of the memory that the user picks by its number, or one of the other answers. `q` quits."""
     output.say(_listing(memories, numbered=True))
     ids = {str(n): memory.id for n, memory in enumerate(memories, 1)}
-    answer: str = click.prompt(question, type=click.Choice([*ids, *others, "q"]), show_choices=False)
-    if answer == "q":
-        raise click.Abort
+    answer = pick(question, [*ids, *others])
     return ids.get(answer, answer)
 
 
@@ -126,28 +134,43 @@ def save(words: tuple[str, ...], **options: Any) -> None:
 
     Example: brain mem save "queue: Jobs go through Redis streams" --project
     """
-    brain, text = open_brain(), text_of(*words)
+    brain = open_brain()
+    text = text_of(*words)
     if can_ask() and re.fullmatch(r"[\w.-]+:?", text, re.ASCII):  # a topic alone says nothing
         topic = text.removesuffix(":")
         text = f"{topic}: {click.prompt(f'What should be remembered about {topic}')}"
-    if can_ask() and not (options["category"] or options["update"]) and (tied := best_categories(text))[1:]:
-        options["category"] = click.prompt("Category", type=click.Choice(tied), default=tied[0])
+    if can_ask() and not (options["category"] or options["update"]):
+        tied = best_categories(text)
+        if len(tied) > 1:
+            options["category"] = click.prompt("Category", type=click.Choice(tied), default=tied[0])
     options["new"] |= flag("yes") and not options["update"]
     done = brain.mem.save(text, **options)
     if done.action == "unchanged":
-        for name in done.rotate:
-            output.say(f"rotate {name}", err=True, fg="red", bold=True)
-        if not can_ask():
-            raise NeedsUser(
-                f"Not saved. It may be a duplicate of:\n{_listing(done.similar)}\n"
-                "Run it again with --update ID to replace one, or with --new to keep both."
-            )
-        output.say("This may be a duplicate of:", bold=True)
-        answer = _pick("Update one (its number), save as new (n), or quit (q)?", done.similar, "n")
-        done = brain.mem.save(text, **options | ({"new": True} if answer == "n" else {"update": answer}))
+        options |= _settle_duplicate(done)
+        done = brain.mem.save(text, **options)
     name = done.id.partition("#")[2] or done.name
-    verb = "saved" if done.action == "created" else "updated"
-    output.receipt(done, "not saved" if done.action == "discarded" else f"{verb} {name} in {done.path}")
+    if done.action == "discarded":
+        output.receipt(done, "not saved")
+    elif done.action == "created":
+        output.receipt(done, f"saved {name} in {done.path}")
+    else:
+        output.receipt(done, f"updated {name} in {done.path}")
+
+
+def _settle_duplicate(refused: Receipt) -> dict[str, Any]:
+    """Ask what to do with a likely duplicate, and return the option of `save` that says so."""
+    for name in refused.rotate:
+        output.say(f"rotate {name}", err=True, fg="red", bold=True)
+    if not can_ask():
+        raise NeedsUser(
+            f"Not saved. It may be a duplicate of:\n{_listing(refused.similar)}\n"
+            "Run it again with --update ID to replace one, or with --new to keep both."
+        )
+    output.say("This may be a duplicate of:", bold=True)
+    answer = _pick("Update one (its number), save as new (n), or quit (q)?", refused.similar, "n")
+    if answer == "n":
+        return {"new": True}
+    return {"update": answer}
 
 
 @mem.command(cls=Query)
@@ -169,8 +192,11 @@ def search(words: tuple[str, ...], limit: int) -> None:
             for note in hit.notes:
                 output.say(f"note on {hit.short_name}: {note}", fg="yellow")
         if not hits:
-            tags = ", ".join(brain.mem.status()["tags"])
-            output.say(f"no match; try other words{f', such as: {tags}' if tags else ''}")
+            advice = "no match; try other words"
+            tags = brain.mem.status()["tags"]
+            if tags:
+                advice += f", such as: {', '.join(tags)}"
+            output.say(advice)
 
 
 @mem.command("list")
@@ -189,9 +215,10 @@ def list_(category: str, priority: str, tag: str, all_repos: bool) -> None:
     output.warn_unreadable(brain.search.problems())
     if not output.as_json(memories):
         _table(memories)
-        if not memories:
-            filtered = category or priority or tag
-            output.say("No memory fits." if filtered else 'No memories. Save one with: brain mem save "TEXT"', err=True)
+        if not memories and (category or priority or tag):
+            output.say("No memory fits.", err=True)
+        elif not memories:
+            output.say('No memories. Save one with: brain mem save "TEXT"', err=True)
 
 
 @mem.command()
@@ -205,23 +232,30 @@ def forget(words: tuple[str, ...], reason: str, dry_run: bool) -> None:
 
     Example: brain mem forget queue
     """
-    brain, name = open_brain(), text_of(*words)
-    found = brain.mem.matches(name)
-    if not found:
-        raise NotFound(f"No memory in force matches '{shorten(name, 80)}'. Look for it with `brain mem search`.")
-    if found[1:] and not can_ask():
-        raise Ambiguous(f"Several memories match. Give one of these ids:\n{_listing(found)}")
-    id = _pick("Forget which (its number), or quit (q)?", found) if found[1:] else found[0].id
-    memory = next(each for each in found if each.id == id)
-    approved = None
-    if not dry_run and not flag("yes"):
-        approved = brain.mem.forget(memory.id, reason, dry_run=True).digest
-        output.say(f"{memory.short_name}  {memory.name}" if memory.key else memory.name, err=flag("json"), bold=True)
+    brain = open_brain()
+    name = text_of(*words)
+    memory = _only_match(name, brain.mem.matches(name))
+
+    def ask(trial: Receipt) -> None:
+        title = f"{memory.short_name}  {memory.name}" if memory.key else memory.name
+        output.say(title, err=flag("json"), bold=True)
         output.say(f"{memory.path}\n\n{memory.headed(memory.body or memory.description)}\n", err=flag("json"))
         confirm("Forget this?")
-    with brain.approving(approved):
-        done = brain.mem.forget(memory.id, reason, dry_run)
-    output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {memory.short_name}: {_line(memory)}")
+
+    done = carry_out(brain, partial(brain.mem.forget, memory.id, reason), ask, dry_run, asking=not flag("yes"))
+    output.receipt(done, f"withdrew {memory.short_name}: {_line(memory)}", with_reason=False)
+
+
+def _only_match(name: str, found: Sequence[Memory]) -> Memory:
+    """The one memory to forget. If several match, the user picks it."""
+    if not found:
+        raise NotFound(f"No memory in force matches '{shorten(name, 80)}'. Look for it with `brain mem search`.")
+    if len(found) == 1:
+        return found[0]
+    if not can_ask():
+        raise Ambiguous(f"Several memories match. Give one of these ids:\n{_listing(found)}")
+    id = _pick("Forget which (its number), or quit (q)?", found)
+    return next(memory for memory in found if memory.id == id)
 
 
 @mem.command()
@@ -234,19 +268,16 @@ def status() -> None:
     found = open_brain().mem.status()
     if output.as_json(found):
         return
-    counts = {
-        key: ", ".join(f"{name} {count}" for name, count in found[key].items())
-        for key in ("categories", "priorities", "scopes", "tags")
-    }
+    rows = {"memories": f"{found['total']:,} in force, {found['inactive']:,} withdrawn or replaced"}
+    if found["other_repos"]:
+        rows["in other repos"] = f"{found['other_repos']:,}; see `brain mem list --all-repos`"
+    for key in ("categories", "priorities", "scopes", "tags"):
+        rows[key] = ", ".join(f"{name} {count}" for name, count in found[key].items())
+    rows["updated"] = found["updated"]
+    rows["saves to"] = found["saves_to"]
     lines = sum(1 for problem in found["unreadable"] if problem.line and problem.severity == "error")
-    rows = {
-        "memories": f"{found['total']:,} in force, {found['inactive']:,} withdrawn or replaced",
-        "in other repos": found["other_repos"] and f"{found['other_repos']:,}; see `brain mem list --all-repos`",
-        **counts,
-        "updated": found["updated"],
-        "saves to": found["saves_to"],
-        "unreadable": f"{plural(lines, 'line')}, kept in place" if lines else "",
-    }
+    if lines:
+        rows["unreadable"] = f"{plural(lines, 'line')}, kept in place"
     for label, value in rows.items():
         if value:
             output.wrapped(f"{label}: {value}", "")

@@ -21,12 +21,16 @@ from plainbrain.text.phrasing import shorten
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 NARROWEST = 30  # columns in which a sentence still says something
+MOST_PROBLEMS = 10
+VERBS = {"created": "saved", "superseded": "saved"}
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def paint(text: object, **style: Any) -> str:
     clean = CONTROL.sub("", str(text))
-    return click.style(clean, **style) if style else clean
+    if not style:
+        return clean
+    return click.style(clean, **style)
 
 
 def say(text: object = "", *, err: bool = False, **style: Any) -> None:
@@ -42,8 +46,10 @@ def fill(text: str, width: int, indent: str = "", later: str = "") -> str:
 
 def fitted(text: str, indent: str = "  ", hang: int = 0) -> str:
     """A paragraph that fits the terminal, or one line when piped. Its later lines go `hang` columns further in."""
+    if not sys.stdout.isatty():
+        return indent + text
     width = min(shutil.get_terminal_size().columns, 110) - 1
-    return fill(text, width, indent, indent + " " * hang) if sys.stdout.isatty() else indent + text
+    return fill(text, width, indent, indent + " " * hang)
 
 
 def wrapped(text: str, indent: str = "  ", hang: int = 0, **style: Any) -> None:
@@ -64,23 +70,31 @@ def _plain(value: object) -> object:
 def fail(message: str, error: Exception) -> None:
     if "--json" in sys.argv:
         click.echo(json.dumps({"error": type(error).__name__, "message": message}, ensure_ascii=False))
+    say_error(message)
+
+
+def say_error(message: str) -> None:
     click.echo(f"{paint('error:', fg='red', bold=True)} {paint(message)}", err=True)
 
 
-def warn(message: str) -> None:
-    click.echo(f"{paint('warning:', fg='yellow')} {paint(message)}", err=True)
+def warn(*messages: str) -> None:
+    for message in messages:
+        click.echo(f"{paint('warning:', fg='yellow')} {paint(message)}", err=True)
 
 
 def warn_unreadable(problems: Sequence[Problem]) -> None:
-    for problem in problems[:10]:
-        warn(f"{problem.path}{f':{problem.line}' if problem.line else ''}: {problem.message}")
-    if problems[10:]:
-        warn(f"and {len(problems) - 10} more; see `brain lint`")
+    for problem in problems[:MOST_PROBLEMS]:
+        where = problem.path
+        if problem.line:
+            where += f":{problem.line}"
+        warn(f"{where}: {problem.message}")
+    if len(problems) > MOST_PROBLEMS:
+        warn(f"and {len(problems) - MOST_PROBLEMS} more; see `brain lint`")
 
 
 def table(rows: Iterable[Sequence[object]]) -> None:
     """Aligned and cut to the terminal's width; whole and tab-separated when piped."""
-    cells = [[paint(cell).replace("\t", " ").replace("\n", " ") for cell in row] for row in rows]
+    cells = [[_cell(value) for value in row] for row in rows]
     if not sys.stdout.isatty():
         for row in cells:
             click.echo("\t".join(row))
@@ -88,15 +102,28 @@ def table(rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     columns = shutil.get_terminal_size().columns
     room = columns - sum(widths[:-1]) - 2 * len(widths)
-    prose = {last for *_, last in cells if " " in last and not os.path.isabs(last)}  # a cut path or name is no use
-    stacked = room < NARROWEST and any(len(last) > room for last in prose)
+    # Where too little room is left for the last column, it goes on a line of its own.
+    stacked = room < NARROWEST and any(_is_prose(row[-1]) and len(row[-1]) > room for row in cells)
+    if stacked:
+        room = max(columns - 5, NARROWEST)
     for first, *middle, last in cells:
+        if _is_prose(last):
+            last = shorten(last, room)
         if stacked:
             click.echo("  ".join([paint(first, bold=True), *middle]))
-            click.echo(f"    {shorten(last, max(columns - 5, NARROWEST)) if last in prose else last}")
-            continue
-        lead = [paint(first.ljust(widths[0]), bold=True), *map(str.ljust, middle, widths[1:])]
-        click.echo("  ".join([*lead, shorten(last, room) if last in prose else last]))
+            click.echo(f"    {last}")
+        else:
+            padded = map(str.ljust, middle, widths[1:])
+            click.echo("  ".join([paint(first.ljust(widths[0]), bold=True), *padded, last]))
+
+
+def _cell(value: object) -> str:
+    return paint(value).replace("\t", " ").replace("\n", " ")
+
+
+def _is_prose(cell: str) -> bool:
+    """Only prose is cut to fit, since a part of a path or a name is of no use."""
+    return " " in cell and not os.path.isabs(cell)
 
 
 def diff(text: str) -> None:
@@ -106,8 +133,10 @@ def diff(text: str) -> None:
 
 def what_was_done(done: Receipt) -> str:
     """As in `saved PATH`. A ledger entry goes by its id, so that is named too."""
-    verb = "saved" if done.action in ("created", "superseded") else done.action
-    return f"{verb} {done.name} in {done.path}" if done.destination == "ledger" and done.name else f"{verb} {done.path}"
+    verb = VERBS.get(done.action, done.action)
+    if done.destination == "ledger" and done.name:
+        return f"{verb} {done.name} in {done.path}"
+    return f"{verb} {done.path}"
 
 
 def removals(done: Route) -> None:
@@ -117,8 +146,8 @@ def removals(done: Route) -> None:
         say(f"rotate {name}", fg="red", bold=True)
 
 
-def receipt(done: Receipt, headline: str) -> None:
-    """`headline` says what was done, as in `saved PATH`. A dry run shows the diff instead."""
+def receipt(done: Receipt, headline: str, with_reason: bool = True) -> None:
+    """Print what a change did, under a headline such as `saved PATH`. A dry run shows its diff first."""
     if as_json(done):
         return
     if done.action == "proposed":
@@ -127,10 +156,11 @@ def receipt(done: Receipt, headline: str) -> None:
         diff(done.diff)
         headline = f"dry run, nothing written: {headline}"
     say(headline, fg="yellow" if done.action in ("proposed", "discarded") else "green")
-    if done.reason and done.reason not in headline:
+    if with_reason and done.reason and done.reason not in headline:
         wrapped(done.reason, dim=True)
-    for write in done.also if done.action != "proposed" else ():
-        say(f"  also {write.path}")
+    if done.action != "proposed":
+        for write in done.also:
+            say(f"  also {write.path}")
     removals(done)
     for hit in done.similar:
         say(f"  may be related: {hit.name} - {hit.headed(shorten(hit.description, 100))}")
@@ -138,5 +168,4 @@ def receipt(done: Receipt, headline: str) -> None:
         wrapped("If one says the same, use `brain merge`; if it is outdated, `brain correct`.", dim=True)
     for id in done.proposals:
         say(f"  to decide: brain inbox diff {id}")
-    for warning in done.warnings:
-        warn(warning)
+    warn(*done.warnings)

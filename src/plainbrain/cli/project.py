@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 
 import click
@@ -12,14 +13,15 @@ from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, json_option, open_brain, text_of, writer_options
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.core import extras
 from plainbrain.errors import BadInput
 from plainbrain.ledger.project import ENTRY_KINDS
-from plainbrain.ledger.review import CHECKS
+from plainbrain.ledger.review import CHECKS, Finding
 from plainbrain.text.phrasing import plural
 
 MOST_SHOWN = 5
+MOST_ENTRIES = 10
 OPEN_OR_CLOSED = ("backlog.md", "questions.md", "sessions.md")
 QUESTIONS = {
     "goal": "What is this project for?",
@@ -53,21 +55,25 @@ def init(overlay: bool, no_pointer: bool, dry_run: bool, **answers: str) -> None
     from plainbrain.hosts import wiring
 
     brain = open_brain()
-
-    def run(dry_run: bool) -> Receipt:
-        return brain.project.init(**answers, pointer=not no_pointer, overlay=overlay, dry_run=dry_run)
-
-    if can_ask() and not (overlay or dry_run or any(answers.values())) and run(True).action == "created":
+    run: Callable[..., Receipt] = partial(brain.project.init, pointer=not no_pointer, overlay=overlay)
+    is_bare = not (overlay or dry_run or any(answers.values()))
+    if is_bare and can_ask() and run(dry_run=True).action == "created":
         output.say("Four questions for the charter. Press Enter to leave one open.", dim=True)
         answers = {name: click.prompt(question, default="", show_default=False) for name, question in QUESTIONS.items()}
-    done = run(dry_run)
-    installed = None if dry_run else wiring.ledger_was_set_up(brain.writer)
-    outside = [os.path.basename(path) for path in done.paths if not path.startswith(done.path)]
-    made = f"set up {done.path}" + "".join(f", and pointed {name} at it" for name in outside)
-    if installed and installed.paths:
-        done.reason = f"{done.reason} Its skills and agents are now installed for your hosts."
-    done.warnings += installed.warnings if installed else ()
-    output.receipt(done, made if done.action == "created" else f"kept {done.path}")
+    done = run(**answers, dry_run=dry_run)
+    if not dry_run:
+        installed = wiring.ledger_was_set_up(brain.writer)
+        done.warnings += installed.warnings
+        if installed.paths:
+            done.reason = f"{done.reason} Its skills and agents are now installed for your hosts."
+    if done.action != "created":
+        output.receipt(done, f"kept {done.path}")
+        return
+    headline = f"set up {done.path}"
+    for path in done.paths:
+        if not path.startswith(done.path):
+            headline += f", and pointed {os.path.basename(path)} at it"
+    output.receipt(done, headline)
 
 
 @project.command()
@@ -103,24 +109,31 @@ def add(
 
     Example: brain project add decision "Keep invoices in SQLite" -f "context=CSV files got half-written"
     """
-    values: dict[str, list[str]] = {}
-    for label, found, value in (each.partition("=") for each in given):
-        if not found:
-            raise BadInput(f"Write a field as LABEL=VALUE, as in: -f '{label}=...'")
-        values.setdefault(label.strip().lower(), []).append(value)
-    brain = open_brain()
-    done = brain.project.add(
+    fields = _fields(given)
+    done = open_brain().project.add(
         kind,
         text_of(text),
         title=title,
-        fields={label: items if items[1:] else items[0] for label, items in values.items()},
+        fields=fields,
         supersedes=supersedes,
         resolves=resolves,
         overrides=overrides,
         overlay=overlay,
         dry_run=dry_run,
     )
-    output.receipt(done, f"{'kept' if done.action == 'unchanged' else 'added'} {done.name} in {done.path}")
+    verb = "kept" if done.action == "unchanged" else "added"
+    output.receipt(done, f"{verb} {done.name} in {done.path}")
+
+
+def _fields(given: tuple[str, ...]) -> dict[str, str | list[str]]:
+    """Read each LABEL=VALUE. A label that is given several times has a list."""
+    values: dict[str, list[str]] = {}
+    for each in given:
+        label, found, value = each.partition("=")
+        if not found:
+            raise BadInput(f"Write a field as LABEL=VALUE, as in: -f '{label}=...'")
+        values.setdefault(label.strip().lower(), []).append(value)
+    return {label: items if len(items) > 1 else items[0] for label, items in values.items()}
 
 
 @project.command("set-status")
@@ -195,12 +208,13 @@ def onboard() -> None:
     for heading, items in groups.items():
         if items:
             output.say(heading, bold=True)
-        for item in items[: 2 * MOST_SHOWN]:
-            output.say(
-                f"  {item.id}  {item.title}" + ("" if item.status in ("active", "open") else f" ({item.status})")
-            )
-        if more := len(items[2 * MOST_SHOWN :]):
-            output.say(f"  and {more} more", dim=True)
+        for item in items[:MOST_ENTRIES]:
+            line = f"  {item.id}  {item.title}"
+            if item.status not in ("active", "open"):
+                line += f" ({item.status})"
+            output.say(line)
+        if len(items) > MOST_ENTRIES:
+            output.say(f"  and {len(items) - MOST_ENTRIES} more", dim=True)
     for note in found.overrides[:MOST_SHOWN]:
         output.wrapped(f"Note: {note}", indent="")
 
@@ -216,18 +230,19 @@ def status() -> None:
     if output.as_json(found):
         return
     output.say(found.path, bold=True)
-    output.table(
-        (
-            log.file,
-            f"{log.active} of {log.entries} {'open' if log.file in OPEN_OR_CLOSED else 'in force'}"
-            + (f", {log.archived} archived" if log.archived else ""),
-            f"verified {log.verified}" if log.verified else "",
-        )
-        for log in found.logs
-    )
+    rows = []
+    for log in found.logs:
+        state = "open" if log.file in OPEN_OR_CLOSED else "in force"
+        counts = f"{log.active} of {log.entries} {state}"
+        if log.archived:
+            counts += f", {log.archived} archived"
+        rows.append((log.file, counts, f"verified {log.verified}" if log.verified else ""))
+    output.table(rows)
     output.say(f"Module cards: {found.cards}")
     output.say(f"Global overlay: {found.overlay or 'none'}")
-    stub_check = f"off. {extras.advice('stubs')}" if found.stub_check == "needs-parser" else found.stub_check
+    stub_check = found.stub_check
+    if stub_check == "needs-parser":
+        stub_check = f"off. {extras.advice('stubs')}"
     output.wrapped(f"Stub check: {stub_check}", indent="")
     for session in found.open_sessions:
         output.say(f"Open session: {session.id}  {session.title}")
@@ -235,9 +250,12 @@ def status() -> None:
         if log.rollover:
             output.warn(f"{log.file} is due for `brain project rollover`: {log.rollover}")
     for problem in found.problems[:MOST_SHOWN]:
-        output.warn(f"{problem.subject} {problem.message}" + (f"; {problem.action}" if problem.action else ""))
-    if more := len(found.problems[MOST_SHOWN:]):
-        output.warn(f"and {more} more; see `brain project review --all`")
+        message = f"{problem.subject} {problem.message}"
+        if problem.action:
+            message += f"; {problem.action}"
+        output.warn(message)
+    if len(found.problems) > MOST_SHOWN:
+        output.warn(f"and {len(found.problems) - MOST_SHOWN} more; see `brain project review --all`")
 
 
 @project.command()
@@ -252,32 +270,51 @@ def review(everything: bool, quiet: bool) -> None:
     findings = open_brain().project.review()
     if output.as_json(findings):
         return
-    shown = [finding for finding in findings if not quiet and (everything or not finding.judge)]
-    for check, group in groupby(shown, key=lambda finding: finding.check):
-        items = list(group)
-        output.say(f"{check} {CHECKS[check]}" if check.startswith("A-") else CHECKS[check], bold=True)
-        for finding in items if everything else items[:MOST_SHOWN]:
-            output.wrapped(f"{finding.subject}{' (to judge):' if finding.judge else ''} {finding.message}")
-            if finding.action:
-                output.wrapped(finding.action, indent="    ", dim=True)
-        if not everything and items[MOST_SHOWN:]:
-            output.say(f"  and {len(items) - MOST_SHOWN} more", dim=True)
+    if not quiet:
+        shown = [finding for finding in findings if everything or not finding.judge]
+        for check, group in groupby(shown, key=lambda finding: finding.check):
+            _print_check(check, list(group), everything)
     to_judge = sum(finding.judge for finding in findings)
-    hint = "" if everything or not to_judge else " (see --all)"
-    output.say(f"{plural(len(findings) - to_judge, 'finding')}; {to_judge} more to judge{hint}.")
+    counts = f"{plural(len(findings) - to_judge, 'finding')}; {to_judge} more to judge"
+    if to_judge and not everything:
+        counts += " (see --all)"
+    output.say(f"{counts}.")
 
 
-def _after_asking(brain: Brain, run: Callable[[bool], Receipt], dry_run: bool, headline: str) -> None:
-    done = run(True)
-    if done.action != "unchanged":
-        for write in done.also:
-            output.say(f"{os.path.basename(write.path)}: {write.text}", err=True)
-        for warning in done.warnings:
-            output.warn(warning)
-        if not dry_run:
+def _print_check(check: str, findings: Sequence[Finding], everything: bool) -> None:
+    title = CHECKS[check]
+    if check.startswith("A-"):
+        title = f"{check} {title}"
+    output.say(title, bold=True)
+    shown = findings if everything else findings[:MOST_SHOWN]
+    for finding in shown:
+        subject = finding.subject
+        if finding.judge:
+            subject += " (to judge):"
+        output.wrapped(f"{subject} {finding.message}")
+        if finding.action:
+            output.wrapped(finding.action, indent="    ", dim=True)
+    if len(findings) > len(shown):
+        output.say(f"  and {len(findings) - len(shown)} more", dim=True)
+
+
+def _print_moves(trial: Receipt) -> None:
+    for write in trial.also:
+        output.say(f"{os.path.basename(write.path)}: {write.text}", err=True)
+    output.warn(*trial.warnings)
+
+
+def _rearrange(brain: Brain, change: Callable[..., Receipt], dry_run: bool, headline: str) -> None:
+    """Say which entries would move or be renumbered, ask, and then do it."""
+
+    def ask(trial: Receipt) -> None:
+        if trial.action != "unchanged":
+            _print_moves(trial)
             confirm("Go ahead?")
-            with brain.approving(done.digest):
-                done = run(False)
+
+    done = carry_out(brain, change, ask, dry_run)
+    if dry_run and done.action != "unchanged":
+        _print_moves(done)
     if not output.as_json(done):
         output.receipt(done.replace(also=(), warnings=()), done.reason or headline)
 
@@ -293,7 +330,7 @@ def rollover(log: str, before: str, commit: bool, dry_run: bool) -> None:
     Example: brain project rollover decisions --before 2025-01-01
     """
     brain = open_brain()
-    _after_asking(brain, lambda trial: brain.project.rollover(log, before, trial, commit), dry_run, "rolled over")
+    _rearrange(brain, partial(brain.project.rollover, log, before, commit=commit), dry_run, "rolled over")
 
 
 @project.command()
@@ -304,4 +341,4 @@ def renumber(dry_run: bool) -> None:
     Example: brain project renumber
     """
     brain = open_brain()
-    _after_asking(brain, brain.project.renumber, dry_run, "every entry has an id of its own")
+    _rearrange(brain, brain.project.renumber, dry_run, "every entry has an id of its own")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from plainbrain.brain import Brain
 from plainbrain.cli import output
 from plainbrain.cli.common import flag
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.text.phrasing import plural
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ TURNS_SHOWN = 30
 
 
 def _list(heading: str, lines: Sequence[str]) -> None:
-    """With --json, standard output is the receipt's alone."""
+    """Print a list. With --json it goes to standard error, so that standard output holds only the receipt."""
     if lines:
         output.say(heading, err=flag("json"), bold=True)
     for line in lines:
@@ -26,25 +27,22 @@ def _list(heading: str, lines: Sequence[str]) -> None:
 
 
 def purge_memory(brain: Brain, name: str, dry_run: bool) -> None:
-    approved = None
-    if not dry_run and not flag("yes"):
-        trial = cast("PurgeReceipt", brain.forget(name, purge=True, dry_run=True))
-        if not flag("json"):
-            output.diff(trial.diff)
-        _list("This erases:", trial.erases)
-        _list("This stays:", trial.stays)
-        for warning in _other_warnings(trial):
-            output.warn(warning)
-        confirm("Erase this for good?")
-        approved = trial.digest
-    with brain.writer.approving(approved):
-        done = cast("PurgeReceipt", brain.forget(name, purge=True, dry_run=dry_run))
+    purge = cast("Callable[..., PurgeReceipt]", partial(brain.forget, name, purge=True))
+    done = carry_out(brain, purge, _ask_to_erase, dry_run, asking=not flag("yes"))
+    if output.as_json(done):
+        return
+    output.receipt(done.replace(warnings=_other_warnings(done)), f"purged {done.name}", with_reason=not dry_run)
+    _list("This erases:" if dry_run else "Erased:", done.erases)
+    _list("This stays:", done.stays)
+
+
+def _ask_to_erase(trial: PurgeReceipt) -> None:
     if not flag("json"):
-        reason = "" if dry_run else done.reason
-        output.receipt(done.replace(warnings=_other_warnings(done), reason=reason), f"purged {done.name}")
-        _list("This erases:" if dry_run else "Erased:", done.erases)
-        _list("This stays:", done.stays)
-    output.as_json(done)
+        output.diff(trial.diff)
+    _list("This erases:", trial.erases)
+    _list("This stays:", trial.stays)
+    output.warn(*_other_warnings(trial))
+    confirm("Erase this for good?")
 
 
 def _other_warnings(done: PurgeReceipt) -> tuple[str, ...]:
@@ -64,8 +62,12 @@ def purge_turns(brain: Brain, all_repos: bool, session: str | None, containing: 
             done = brain.episodes.purge_listed(all_repos, session, containing, approved=done.digest)
     if output.as_json(done.replace(dry_run=dry_run)):
         return
-    output.say(f"{'would erase' if dry_run else 'erased'} {plural(done.turns, 'turn')}")
-    _list("This erases:" if dry_run else "Erased:", done.erases if dry_run else _first_lines(done.erases))
+    if dry_run:
+        output.say(f"would erase {plural(done.turns, 'turn')}")
+        _list("This erases:", done.erases)
+    else:
+        output.say(f"erased {plural(done.turns, 'turn')}")
+        _list("Erased:", _first_lines(done.erases))
     _list("This stays:", done.stays)
 
 

@@ -13,11 +13,20 @@ from plainbrain.search.related import Related
 
 
 def _link_type(middle: Memory, tie: Related) -> str:
-    if tie.kind not in ("links-to", "linked-from"):
-        return ""
-    origin, target = (middle, tie.memory) if tie.kind == "links-to" else (tie.memory, middle)
+    """The type of the link between the two, such as depends-on. Empty if it has none, or the tie is not a link."""
+    if tie.kind == "links-to":
+        return _type_of_link(middle, tie.memory)
+    if tie.kind == "linked-from":
+        return _type_of_link(tie.memory, middle)
+    return ""
+
+
+def _type_of_link(origin: Memory, target: Memory) -> str:
     names = {terms.name_key(target.name), terms.name_key(target.short_name)}
-    return next((type for type, name in note.typed_links(origin.body) if terms.name_key(name) in names), "")
+    for type, name in note.typed_links(origin.body):
+        if terms.name_key(name) in names:
+            return type
+    return ""
 
 
 @click.command()
@@ -35,10 +44,13 @@ def related(name: str, wanted: str | None) -> None:
     ties = [(tie, type) for tie, type in ties if wanted in (None, type)]
     if output.as_json([{**tie.as_dict(), "type": type} for tie, type in ties]):
         return
-    output.table(
-        (f"{tie.kind} ({how})" if how else tie.kind, tie.memory.short_name, tie.memory.headline)
-        for tie, type in ties
-        for how in [type or ", ".join(tie.entities[:2])]
-    )
+    rows = []
+    for tie, type in ties:
+        label = tie.kind
+        how = type or ", ".join(tie.entities[:2])
+        if how:
+            label += f" ({how})"
+        rows.append((label, tie.memory.short_name, tie.memory.headline))
+    output.table(rows)
     if not ties:
         output.say("Nothing is tied to it. Link a new note with: brain remember TEXT --related TYPE:NAME", err=True)

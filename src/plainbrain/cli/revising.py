@@ -18,14 +18,14 @@ from plainbrain.cli.common import (
     F,
     all_repos_option,
     can_ask,
-    flag,
     json_option,
     memory_names,
     open_brain,
+    pick,
     text_of,
     writer_options,
 )
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.cli.purging import purge_memory
 from plainbrain.cli.wording import refuse_taken, text_and_hints, wording_options
 from plainbrain.core.memory import Memory
@@ -40,28 +40,23 @@ def widen_option(function: F) -> F:
     return click.option("--widen", is_flag=True, help=help)(function)
 
 
-def _carried_out(brain: Brain, change: Callable[..., Receipt], dry_run: bool, widen: bool, ask: bool) -> Receipt:
-    """Make a change that takes `dry_run` and `widen`. It is shown first with `ask`, and if it widens who sees it."""
-    if not ask:
-        try:
-            return change(dry_run=dry_run, widen=widen)
-        except Widens:
-            if not dry_run and not can_ask():
-                raise
+def _revise(brain: Brain, change: Callable[..., Receipt], dry_run: bool, widen: bool, asking: bool) -> Receipt:
+    """Make a change that takes `dry_run` and `widen`. It is shown first if `asking`, or if it widens who sees it."""
+    warned: list[str] = []
+
+    def ask(trial: Receipt) -> None:
+        output.diff(trial.diff)
+        output.warn(*trial.warnings)
+        warned.extend(trial.warnings)
+        confirm("Make this change?")
+
     try:
-        trial = change(dry_run=True, widen=widen)
+        done = carry_out(brain, partial(change, widen=widen), ask, dry_run, asking)
     except Widens:
-        widen = True
-        trial = change(dry_run=True, widen=widen)
-    if dry_run:
-        return trial
-    output.diff(trial.diff)
-    for warning in trial.warnings:
-        output.warn(warning)
-    confirm("Make this change?")
-    with brain.approving(trial.digest):
-        done = change(dry_run=False, widen=widen)
-    return done.replace(warnings=tuple(warning for warning in done.warnings if warning not in trial.warnings))
+        if not dry_run and not can_ask():
+            raise
+        done = carry_out(brain, partial(change, widen=True), ask, dry_run)
+    return done.replace(warnings=tuple(warning for warning in done.warnings if warning not in warned))
 
 
 def _choose_passage(memory: Memory) -> str:
@@ -69,11 +64,8 @@ def _choose_passage(memory: Memory) -> str:
     found = passages.sentences(memory)
     output.say(f"{memory.name} says more than one thing:", bold=True)
     output.table((number, shorten(sentence, 200)) for number, sentence in enumerate(found, 1))
-    answers = click.Choice([*(str(number) for number in range(1, len(found) + 1)), "a", "q"])
-    question = "Replace which (its number), take all of it out of force (a), or quit (q)?"
-    answer = click.prompt(question, type=answers, show_choices=False)
-    if answer == "q":
-        raise click.Abort
+    numbers = [str(number) for number in range(1, len(found) + 1)]
+    answer = pick("Replace which (its number), take all of it out of force (a), or quit (q)?", [*numbers, "a"])
     if answer == "a":
         return ""
     return found[int(answer) - 1]
@@ -98,7 +90,7 @@ def corrected(
         whole = not passage
         ask = True
     change = partial(brain.correct, memory.id, text, passage=passage, whole=whole, **hints)
-    return _carried_out(brain, change, dry_run, widen, ask)
+    return _revise(brain, change, dry_run, widen, ask)
 
 
 @click.command()
@@ -125,7 +117,8 @@ def correct(
     if passage and whole:
         raise BadInput("Give --passage or --whole, not both.")
     if passage:  # a one-word TEXT is then the new words, and no name
-        text, named = text_of(*words), False
+        text = text_of(*words)
+        named = False
         if hints.pop("body"):
             raise BadInput("With --passage, give the new words as TEXT, and leave out --body.")
     else:
@@ -134,9 +127,8 @@ def correct(
         refuse_taken(brain, hints["name"])
         whole = whole or not can_ask()
         # In this form, the user's new note takes the old one's visibility.
-        hints["public"] = hints["public"] or (
-            brain.writer.author.kind == "user" and audience.is_public(brain.find(old))
-        )
+        if brain.writer.author.kind == "user" and audience.is_public(brain.find(old)):
+            hints["public"] = True
     done = corrected(brain, old, text, hints, dry_run=dry_run, passage=passage, whole=whole, widen=widen)
     output.receipt(done, f"{output.what_was_done(done)}; {done.reason}")
 
@@ -154,7 +146,7 @@ def merge(keep: str, others: tuple[str, ...], widen: bool, dry_run: bool) -> Non
     Example: brain merge staging-port port-of-staging
     """
     brain = open_brain()
-    done = _carried_out(brain, partial(brain.merge, keep, *others), dry_run, widen, ask=False)
+    done = _revise(brain, partial(brain.merge, keep, *others), dry_run, widen, asking=False)
     output.receipt(done, f"updated {done.path}")
 
 
@@ -173,7 +165,7 @@ def forget(name: str, reason: str, purge: bool, dry_run: bool) -> None:
         purge_memory(brain, name, dry_run)
         return
     done = brain.forget(name, reason, dry_run=dry_run)
-    output.receipt(done if flag("json") else done.replace(reason=""), f"withdrew {done.name}")
+    output.receipt(done, f"withdrew {done.name}", with_reason=False)
 
 
 @click.command()
@@ -202,8 +194,10 @@ def history(limit: int, all_repos: bool) -> None:
     changes = open_brain().history(limit, all_repos)
     if not output.as_json(changes):
         output.table(map(_row, changes))
-        if not changes:
-            output.say(f"No changes have been made{'' if all_repos else ' from here'}.", err=True)
+        if not changes and all_repos:
+            output.say("No changes have been made.", err=True)
+        elif not changes:
+            output.say("No changes have been made from here.", err=True)
 
 
 def _row(change: Change) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from plainbrain.brain import Brain
 from plainbrain.changes.claim import CHOICES
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
-from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, writer_options
+from plainbrain.cli.common import F, can_ask, json_option, open_brain, options, pick, writer_options
 from plainbrain.cli.revising import corrected
 from plainbrain.cli.wording import refuse_taken, text_and_hints, wording_options
 from plainbrain.core.memory import PRIORITIES, TYPES
@@ -88,10 +88,7 @@ def _settle_look_alike(brain: Brain, text: str, hints: dict[str, Any]) -> Receip
     output.say(f"This may be about the same thing as {old.name}, in {old.path}:", bold=True)
     output.wrapped(old.headline)
     question = "Save yours as well (s), correct that one with it (c), or quit (q)?"
-    answer = click.prompt(question, default="s", type=click.Choice(["s", "c", "q"]), show_choices=False)
-    if answer == "q":
-        raise click.Abort
-    if answer == "s":
+    if pick(question, ["s", "c"], default="s") == "s":
         return None
     return corrected(brain, old.id, text, hints, ask=True)
 

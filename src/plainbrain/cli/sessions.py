@@ -22,7 +22,9 @@ def print_cues(cues: Sequence[HeldCue]) -> None:
 
 
 def _goal(verb: str, done: Receipt) -> None:
-    output.receipt(done, f"{verb}{f' {done.name}' if done.name else ''}: {done.text or 'no goal'}")
+    if done.name:
+        verb += f" {done.name}"
+    output.receipt(done, f"{verb}: {done.text or 'no goal'}")
 
 
 @click.group(invoke_without_command=True)
@@ -118,7 +120,9 @@ def status() -> None:
     if output.as_json(found):
         return
     for each in found:
-        facts = ", ".join(filter(None, ("this session" if each.own else each.state, each.branch)))
+        facts = "this session" if each.own else each.state
+        if each.branch:
+            facts += f", {each.branch}"
         output.say(f"{each.id}  {each.goal or 'no goal'} ({facts})", bold=True)
         for line in (*each.tallies.lines(), *(f"note: {text}" for text in each.notes)):
             output.wrapped(line, hang=2)
@@ -136,7 +140,8 @@ def sweep(dry_run: bool) -> None:
     Example: brain session sweep
     """
     sessions = open_brain().sessions
-    cues, done = sessions.unsaved(dry_run), sessions.tally(dry_run)
+    cues = sessions.unsaved(dry_run)
+    done = sessions.tally(dry_run)
     if done.paths and not flag("json"):
         output.receipt(done, f"updated {', '.join(done.paths)}")
     print_cues(cues)
@@ -156,12 +161,18 @@ def context(text: str, clear: bool, dry_run: bool) -> None:
         raise BadInput("Give a text or --clear, not both.")
     if text.strip() or clear:
         output.receipt(sessions.set_context(text, dry_run), "context cleared" if clear else "context set")
-    elif not output.as_json(kept := sessions.context()):
-        if kept.text or not kept.handovers:
-            output.say(kept.text or "This branch has no context.")
-        for each in kept.handovers:
-            output.say(f"{each.status}{f' {each.id}' if each.id else ''}: {each.goal or 'no goal'}", bold=True)
-            for line in filter(None, (each.summary, *(f"open: {text}" for text in each.threads), *each.notes)):
+        return
+    kept = sessions.context()
+    if output.as_json(kept):
+        return
+    if kept.text or not kept.handovers:
+        output.say(kept.text or "This branch has no context.")
+    for each in kept.handovers:
+        title = f"{each.status} {each.id}".rstrip()
+        output.say(f"{title}: {each.goal or 'no goal'}", bold=True)
+        threads = [f"open: {thread}" for thread in each.threads]
+        for line in (each.summary, *threads, *each.notes):
+            if line:
                 output.wrapped(line, hang=2)
 
 

@@ -63,7 +63,8 @@ def list_() -> None:
 
     Example: brain config list
     """
-    if not output.as_json(settings := _settings()):
+    settings = _settings()
+    if not output.as_json(settings):
         changed = {name for name, option in config.OPTIONS.items() if settings[name] != option.default}
         output.table((name, "*" if name in changed else "", _shown(value)) for name, value in settings.items())
 
@@ -79,10 +80,12 @@ def get(key: str) -> None:
     settings = _settings() if key in config.COMBINED else open_brain().context.settings
     name, _, entry = key.partition(".")
     if name not in settings:
-        config.option(name)
-    if entry and not (isinstance(settings[name], dict) and entry in settings[name]):
-        raise ConfigError(f"'{name}' has no entry '{entry}'. See `brain config get {name}`.")
-    value = settings[name][entry] if entry else settings[name]
+        config.option(name)  # raises the error for an unknown setting
+    value = settings[name]
+    if entry:
+        if not isinstance(value, dict) or entry not in value:
+            raise ConfigError(f"'{name}' has no entry '{entry}'. See `brain config get {name}`.")
+        value = value[entry]
     if not output.as_json(value):
         output.say(_shown(value))
 
@@ -101,7 +104,10 @@ def set_(key: str, value: str, repo: bool, dry_run: bool) -> None:
     """
     from plainbrain.changes.settings import typed
 
-    _change(key, value if key in config.COMBINED else typed(key, value), repo, dry_run)
+    if key in config.COMBINED:
+        _change(key, value, repo, dry_run)
+    else:
+        _change(key, typed(key, value), repo, dry_run)
 
 
 @config_.command()

@@ -5,13 +5,24 @@ from __future__ import annotations
 import json
 import os
 import sys
+from functools import partial
 
 import click
 
 from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output, setup_output
-from plainbrain.cli.common import can_ask, chosen_dir, flag, json_option, open_brain, read_stdin, writer_options
+from plainbrain.cli.common import (
+    can_ask,
+    chosen_dir,
+    dir_for_hosts,
+    flag,
+    json_option,
+    open_brain,
+    read_stdin,
+    writer_options,
+)
+from plainbrain.cli.confirming import Declined, carry_out
 from plainbrain.core.context import Context
 from plainbrain.errors import NeedsUser
 from plainbrain.search import sources
@@ -42,7 +53,7 @@ def setup(file: str | None, questions: bool, check_up: bool, fresh: bool, dry_ru
     """
     if not (file or questions or check_up or dry_run or flag("yes") or can_ask()):
         raise NeedsUser("There is no terminal to ask at. Take the defaults with --yes, or give --answers FILE.")
-    given = answering.parse(read_stdin() if file == "-" else sources.read_text(file), file) if file else {}
+    given = _read_answers(file)
     brain = open_brain()
     found = survey(brain.writer)
     hosts = found.wired if (found.set_up or check_up) and not fresh else found.hosts
@@ -53,7 +64,9 @@ def setup(file: str | None, questions: bool, check_up: bool, fresh: bool, dry_ru
     elif check_up:
         _review(brain, base)
     elif file or not can_ask():
-        answers = answering.complete(brain.context, base, given if file else {"hosts": found.hosts})
+        if not file:
+            given = {"hosts": found.hosts}
+        answers = answering.complete(brain.context, base, given)
         if not flag("json"):
             setup_output.survey(found)
             setup_output.design(brain.context, answers)
@@ -62,8 +75,12 @@ def setup(file: str | None, questions: bool, check_up: bool, fresh: bool, dry_ru
         _converse(brain, found, base, fresh, dry_run)
 
 
-def _hooks_dir(brain: Brain) -> str | None:
-    return brain.context.brain if chosen_dir() else None
+def _read_answers(file: str | None) -> Answers:
+    if not file:
+        return {}
+    if file == "-":
+        return answering.parse(read_stdin(), file)
+    return answering.parse(sources.read_text(file), file)
 
 
 def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: bool) -> None:
@@ -79,41 +96,43 @@ def _converse(brain: Brain, found: Found, base: Answers, fresh: bool, dry_run: b
         elif wish.action == "build":
             found = found.replace(set_up=found.set_up and not wish.interviewed)  # a new design is explained anew
             _build(brain, found, wish.answers, wish.convert, dry_run, asking=not dry_run)
+    except Declined:
+        return
     except (KeyboardInterrupt, EOFError):
         output.say("Stopped. Nothing was built.", err=True)
         sys.exit(130)
 
 
 def _review(brain: Brain, answers: Answers) -> None:
-    findings = list(review(brain.writer, answers, _hooks_dir(brain)))
+    findings = list(review(brain.writer, answers, dir_for_hosts(brain)))
     if not output.as_json({"answers": answers, "findings": findings}):
         setup_output.design(brain.context, answers, "Your set-up")
         setup_output.findings("Check-up", findings)
 
 
 def _build(brain: Brain, found: Found, answers: Answers, convert: bool, dry_run: bool, asking: bool) -> None:
-    context, needed = brain.context, needs(brain.context, answers)
+    context = brain.context
+    needed = needs(context, answers)
     if not flag("json"):
         if not (found.set_up and all(need.met for need in needed)):
             setup_output.needs(needed)
         if "episodic" in answers["layers"] and not (found.set_up and context.settings["episodes"]):
             output.say()
             output.wrapped(setup_output.archive_notice(context), "")
-    approved = None
+    change = partial(apply, brain.writer, answers, dir_for_hosts(brain), convert)
     if asking:
         from plainbrain.cli import interview
 
         interview.offer_installs(context, answers)
-        trial = apply(brain.writer, answers, _hooks_dir(brain), convert, dry_run=True)
-        if trial.paths and not interview.agrees(context, trial):
-            return
-        approved = trial.digest
-    with brain.approving(approved):
-        done = apply(brain.writer, answers, _hooks_dir(brain), convert, dry_run)
+        done = carry_out(brain, change, partial(interview.confirm_build, context))
+    else:
+        done = change(dry_run=dry_run)
     if not flag("json"):
         _report(brain, done)
     built = not dry_run and brain.writer.author.kind == "user"
-    findings = _self_check(answers, answering.personal_remote(context.settings)[1]) if built else []
+    findings = []
+    if built:
+        findings = _self_check(answers, old_url=answering.personal_remote(context.settings)[1])
     if not output.as_json({"answers": answers, "needs": needed, "receipt": done, "checks": findings}):
         setup_output.findings("Self-check", findings)
         if built and not found.set_up:
@@ -140,7 +159,7 @@ def _report(brain: Brain, done: Receipt) -> None:
 def _self_check(answers: Answers, old_url: str) -> list[Finding]:
     try:
         brain = open_brain()  # its settings, and perhaps its folder, are new
-        return checks.after_build(brain.writer, answers["hosts"], old_url, _hooks_dir(brain))
+        return checks.after_build(brain.writer, answers["hosts"], old_url, dir_for_hosts(brain))
     except KeyboardInterrupt:
         output.say("\nThe build is whole, but was not checked. Run `brain setup --review`.", err=True)
         sys.exit(130)
@@ -167,6 +186,8 @@ def explain(words: tuple[str, ...], level: str | None) -> None:
     if not words:
         if not output.as_json([concept(name, level) for name in concepts()]):
             output.table((each.name, each.title) for each in concepts().values())
-    elif not output.as_json(found := concept(" ".join(words), level)):
+        return
+    found = concept(" ".join(words), level)
+    if not output.as_json(found):
         output.say(found.title, bold=True)
         output.say(found.text)

@@ -31,31 +31,43 @@ def heading(text: str) -> None:
     output.say(f"\n{text}", bold=True)
 
 
-def _rows(rows: Iterable[tuple[str, str]], colours: Iterable[str | None] = ()) -> None:
-    """Two columns, of which the second wraps."""
-    rows, tints = list(rows), iter(colours)
+def _rows(rows: Sequence[tuple[str, str]], colours: Sequence[str | None] = ()) -> None:
+    """Print two columns, of which the second wraps. A name that is too wide gets a line of its own."""
     width = max((len(name) for name, _ in rows if len(name) <= WIDEST_NAME), default=0) + 4
+    new_line = "\n" + " " * width
+    tints = iter(colours)
     for name, text in rows:
-        lines = output.fill(text, 79 - width).split("\n")
-        lead = f"  {name}".ljust(width) if len(name) <= WIDEST_NAME else f"  {name}\n{' ' * width}"
-        click.echo(output.paint(lead, fg=next(tints, None)) + output.paint(f"\n{' ' * width}".join(lines)))
+        lead = f"  {name}".ljust(width)
+        if len(name) > WIDEST_NAME:
+            lead = f"  {name}{new_line}"
+        wrapped = output.fill(text, 79 - width).replace("\n", new_line)
+        click.echo(output.paint(lead, fg=next(tints, None)) + output.paint(wrapped))
 
 
 def findings(title: str, found: Sequence[Finding]) -> None:
     if found:
         heading(title)
-        rows = ((f"{MARKS[each.level][0]} {each.check}", each.message) for each in found)
-        _rows(rows, (MARKS[each.level][1] for each in found))
+        rows = [(f"{MARKS[each.level][0]} {each.check}", each.message) for each in found]
+        _rows(rows, [MARKS[each.level][1] for each in found])
 
 
 def survey(found: Found) -> None:
-    titles = [QUESTIONS["hosts"].choices[host] + " (wired)" * (host in found.wired) for host in found.hosts]
-    held = [f"{count:,} in {tilde(path)}" for path, count in found.memory.items()]
-    if others := found.other_repos:
-        held.append(f"{sum(others.values()):,} for {plural(len(others), 'other repo')}, in reach from there")
+    titles = []
+    for host in found.hosts:
+        title = QUESTIONS["hosts"].choices[host]
+        if host in found.wired:
+            title += " (wired)"
+        titles.append(title)
     rows = [("agents", ", ".join(titles) or "none")]
-    rows += [("Obsidian", ", ".join(map(tilde, found.vaults)))] if found.vaults else []
-    rows += [("" if n else "memories", text) for n, text in enumerate(held or ["none yet"])]
+    if found.vaults:
+        rows.append(("Obsidian", ", ".join(map(tilde, found.vaults))))
+    held = [f"{count:,} in {tilde(path)}" for path, count in found.memory.items()]
+    others = found.other_repos
+    if others:
+        held.append(f"{sum(others.values()):,} for {plural(len(others), 'other repo')}, in reach from there")
+    first, *more = held or ["none yet"]
+    rows.append(("memories", first))
+    rows += [("", text) for text in more]
     output.say("Found on this machine", bold=True)
     _rows(rows)
     if held and not found.set_up:
@@ -72,8 +84,10 @@ def needs(found: Sequence[Need]) -> None:
     if found:
         heading("What it needs")
     for need in found:
-        output.say(f"  {need.what}: {'here' if need.met else 'not here yet'}", fg="green" if need.met else "yellow")
-        if not need.met:
+        if need.met:
+            output.say(f"  {need.what}: here", fg="green")
+        else:
+            output.say(f"  {need.what}: not here yet", fg="yellow")
             output.wrapped(need.fix, " " * 4)
 
 
@@ -82,25 +96,30 @@ def _by_folder(paths: Iterable[str], brains: Sequence[str]) -> dict[str, list[st
     groups: dict[str, dict[str, None]] = {}
     for path in paths:
         folder, name = os.path.split(path)
-        if brain := next((brain for brain in brains if is_inside(path, brain)), None):
-            folder, name = brain, os.path.relpath(path, brain)
+        holders = [brain for brain in brains if is_inside(path, brain)]
+        if holders:
+            folder = holders[0]
+            name = os.path.relpath(path, folder)
         elif is_inside(path, folders.state_dir()):
             continue
         elif name == "SKILL.md":
             folder, skills = os.path.split(os.path.dirname(folder))
             name = f"{skills}/"
         groups.setdefault(folder, {})[name] = None
-    return {folder: list(names) for folder, names in sorted(groups.items(), key=lambda row: row[0] not in brains)}
+    brains_first = sorted(groups, key=lambda folder: folder not in brains)
+    return {folder: list(groups[folder]) for folder in brains_first}
 
 
 def _brief(names: list[str]) -> list[str]:
-    return names if len(names) <= MOST_NAMES else [plural(len(names), "file")]
+    if len(names) > MOST_NAMES:
+        return [plural(len(names), "file")]
+    return names
 
 
 def changes(context: Context, trial: Receipt) -> None:
     heading("What changes")
     groups = _by_folder(trial.paths, (trial.path, context.brain))
-    _rows((tilde(folder), ", ".join(_brief(names))) for folder, names in groups.items())
+    _rows([(tilde(folder), ", ".join(_brief(names))) for folder, names in groups.items()])
 
 
 def tree(done: Receipt) -> None:
@@ -113,10 +132,12 @@ def tree(done: Receipt) -> None:
         if PRIME in ours:
             size = count_tokens(sources.read_text(os.path.join(folder, PRIME)))
             ours[PRIME] = f"for use without hooks: {size} of its {PRIME_TOKENS} tokens"
-        lines = [f"{name:<22}{what}" for name, what in ours.items()] + _brief([n for n in names if n not in ours])
+        lines = [f"{name:<22}{what}" for name, what in ours.items()]
+        lines += _brief([name for name in names if name not in ours])
         output.say(f"  {tilde(folder)}/")
-        for n, line in enumerate(lines, 1):
-            output.say(f"  {'`' if n == len(lines) else '|'}-- {line}")
+        for line in lines[:-1]:
+            output.say(f"  |-- {line}")
+        output.say(f"  `-- {lines[-1]}")
 
 
 def archive_notice(context: Context) -> str:

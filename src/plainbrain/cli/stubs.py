@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 
 import click
 
 from plainbrain.cli import output
 from plainbrain.cli.common import json_option, open_brain
 from plainbrain.core.scrub import scrub
+from plainbrain.ledger.stubs.source import Stub
 from plainbrain.text.phrasing import plural
 
 
@@ -25,16 +27,25 @@ def stubs(paths: tuple[str, ...], staged: bool, base: str | None) -> None:
     Example: brain stubs --staged
     """
     split = open_brain().project.stubs(paths, staged=staged, base=base)
-    refused, allowed = (
-        [stub.replace(text=scrub(stub.text, identifiers=False).text) for stub in found]
-        for found in (split.refused, split.allowed)
-    )
+    refused = _scrubbed(split.refused)
+    allowed = _scrubbed(split.allowed)
     if not output.as_json({"stubs": refused, "allowed": allowed}):
         for stub in refused:
-            same_drive = os.path.splitdrive(stub.path)[0] == os.path.splitdrive(os.getcwd())[0]
-            path = os.path.relpath(stub.path) if same_drive else stub.path
-            output.say(f"{path}:{stub.line}: {stub.pattern}: {stub.text}")
+            output.say(f"{_from_here(stub.path)}:{stub.line}: {stub.pattern}: {stub.text}")
         count = plural(len(refused), "stub") if refused else "No stubs"
-        output.say(f"{count}{f'; {len(allowed)} on the allowlist' if allowed else ''}.", err=True)
+        if allowed:
+            count += f"; {len(allowed)} on the allowlist"
+        output.say(f"{count}.", err=True)
     if refused:
         raise SystemExit(1)
+
+
+def _scrubbed(found: Sequence[Stub]) -> list[Stub]:
+    return [stub.replace(text=scrub(stub.text, identifiers=False).text) for stub in found]
+
+
+def _from_here(path: str) -> str:
+    try:
+        return os.path.relpath(path)
+    except ValueError:  # on Windows, it lies on another drive
+        return path

@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import (
     can_ask,
@@ -18,7 +19,7 @@ from plainbrain.cli.common import (
     progress_bar,
     writer_options,
 )
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.core.times import local_time
 from plainbrain.sync.report import Transfer
 from plainbrain.text.phrasing import plural
@@ -40,30 +41,38 @@ def _print_left_out(skipped: Mapping[str, str], lead: str = "") -> None:
             output.say(f"  {key}", err=True)
 
 
+def _print_moved(done: Transfer, keys: list[str], verb: str, where: str) -> None:
+    """List the files that went one way. Of a long list, only the deletions are told."""
+    deleted = sorted(set(keys).intersection(done.deleted))
+    if done.dry_run or len(keys) <= LISTED:
+        for key in keys:
+            mark = " (deleted)" if key in deleted else ""
+            output.say(f"  {verb} {key}{mark}", dim=True)
+    elif deleted:
+        names = ", ".join(deleted[:3])
+        if len(deleted) > 3:
+            names += ", ..."
+        output.say(f"  deleted {plural(len(deleted), 'file')} {where}: {names}", fg="yellow")
+
+
 def _print(done: Transfer, headline: str) -> None:
     output.diff(done.diff)
     if done.error:
-        click.echo(f"{output.paint('error:', fg='red', bold=True)} {output.paint(done.error)}", err=True)
+        output.say_error(done.error)
+    if done.dry_run:
+        headline = f"dry run, nothing written: {headline}"
     if not done.error or done.pulled or done.pushed:
-        output.say(f"dry run, nothing written: {headline}" if done.dry_run else headline, fg="green")
-    for verb, keys in (("in ", done.pulled), ("out", done.pushed)):
-        deleted = sorted(set(keys).intersection(done.deleted))
-        if done.dry_run or len(keys) <= LISTED:
-            for key in keys:
-                output.say(f"  {verb} {key}{' (deleted)' * (key in deleted)}", dim=True)
-        elif deleted:
-            names = ", ".join(deleted[:3]) + ", ..." * (len(deleted) > 3)
-            where = "here" if keys is done.pulled else "there"
-            output.say(f"  deleted {plural(len(deleted), 'file')} {where}: {names}", fg="yellow")
+        output.say(headline, fg="green")
+    _print_moved(done, done.pulled, "in ", "here")
+    _print_moved(done, done.pushed, "out", "there")
     for key in done.conflicts:
         output.say(f"  changed on both sides, both kept: {key}", fg="yellow")
     for id in done.proposals[:LISTED]:
         output.say(f"  to decide: brain inbox diff {id}")
-    if done.proposals[LISTED:]:
+    if len(done.proposals) > LISTED:
         output.say(f"  and {len(done.proposals) - LISTED} more: brain inbox list")
     _print_left_out(done.skipped)
-    for warning in done.warnings:
-        output.warn(warning)
+    output.warn(*done.warnings)
 
 
 @click.command()
@@ -88,11 +97,14 @@ def sync(name: str | None, allow: tuple[str, ...], allow_deletions: bool, bring_
             confirm("Send these?")
     with progress_bar("Syncing") as progress:
         reports = run(dry_run, progress)
-    for done in () if output.as_json([report.as_dict() for report in reports]) else reports:
-        moved = f"pulled {plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
-        _print(done, f"{done.remote}: {moved if done.pulled or done.pushed or done.skipped else 'up to date'}")
+    if not output.as_json(reports):
+        for done in reports:
+            moved = "up to date"
+            if done.pulled or done.pushed or done.skipped:
+                moved = f"pulled {plural(len(done.pulled), 'file')}, pushed {len(done.pushed):,}"
+            _print(done, f"{done.remote}: {moved}")
     if any(done.error for done in reports):
-        raise click.exceptions.Exit(1)
+        raise SystemExit(1)
 
 
 @click.group()
@@ -138,15 +150,14 @@ def list_() -> None:
         return
     if not states:
         output.say("No remotes. Add one with `brain remote add NAME URL`.")
-    output.table(
-        (
-            s.name,
-            "team" if s.team else "personal",
-            s.url,
-            s.error or (local_time(s.last_sync) if s.last_sync else "never synced"),
-        )
-        for s in states
-    )
+    rows = []
+    for state in states:
+        kind = "team" if state.team else "personal"
+        last_sync = "never synced"
+        if state.last_sync:
+            last_sync = local_time(state.last_sync)
+        rows.append((state.name, kind, state.url, state.error or last_sync))
+    output.table(rows)
     for state in states:
         _print_left_out(state.skipped, f"{state.name} ")
 
@@ -172,19 +183,19 @@ def share(name: str, teams: tuple[str, ...], stop: bool, dry_run: bool) -> None:
 
     Example: brain share staging-database-port
     """
-    brain = open_brain()
-    digest = None
-    if not stop and not dry_run and can_ask():
-        trial = brain.remotes.share(name, teams, dry_run=True)
+
+    def ask(trial: Receipt) -> None:
         _print_shared(trial.text)
         confirm("Share it?", default=True)
-        digest = trial.digest
-    with brain.writer.approving(digest):
-        done = brain.remotes.share(name, teams, stop, dry_run)
+
+    brain = open_brain()
     if stop:
+        done = brain.remotes.share(name, teams, stop, dry_run)
         output.receipt(done, f"stopped sharing {done.name}")
         return
-    if digest is None and not flag("json"):
+    asking = can_ask() and not dry_run
+    done = carry_out(brain, partial(brain.remotes.share, name, teams), ask, dry_run, asking)
+    if not asking and not flag("json"):
         _print_shared(done.text)
     output.receipt(done, f"shared {done.name}")
 
@@ -208,16 +219,15 @@ def export(dest: str, everything: bool, dry_run: bool) -> None:
     """
     if everything:
         written = open_brain().remotes.export_all(dest, dry_run)
-        if not output.as_json(written.as_dict()):
+        if not output.as_json(written):
             _print(written, f"exported {plural(len(written.pushed), 'file')} to {written.remote}")
         return
     done = open_brain().export(str(click.Path(file_okay=False)(dest)), dry_run=dry_run)
-    if not output.as_json(done):
-        hint = "Only notes saved with `brain remember --public` are copied. `--all` exports everything."
-        output.receipt(
-            done.replace(also=(), reason="" if done.also else hint),
-            f"exported {plural(len(done.also), 'page')} to {done.path}",
-        )
+    if output.as_json(done):
+        return
+    hint = "Only notes saved with `brain remember --public` are copied. `--all` exports everything."
+    headline = f"exported {plural(len(done.also), 'page')} to {done.path}"
+    output.receipt(done.replace(also=(), reason=hint), headline, with_reason=not done.also)
 
 
 @click.command("import")
@@ -229,5 +239,5 @@ def import_(file: str, dry_run: bool) -> None:
     Example: brain import brain.jsonl
     """
     done = open_brain().remotes.import_all(file, dry_run)
-    if not output.as_json(done.as_dict()):
+    if not output.as_json(done):
         _print(done, f"imported {plural(len(done.pulled), 'file')}")

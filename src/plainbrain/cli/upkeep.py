@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import click
@@ -12,9 +14,8 @@ from plainbrain.brain import Brain
 from plainbrain.changes.receipt import Receipt
 from plainbrain.cli import output
 from plainbrain.cli.common import can_ask, flag, json_option, memory_names, open_brain, writer_options
-from plainbrain.cli.confirming import confirm
+from plainbrain.cli.confirming import Declined, carry_out, confirm
 from plainbrain.core.memory import Problem
-from plainbrain.core.paths import is_inside
 from plainbrain.text.phrasing import plural
 
 # Warnings that hold for most files of a folder that an agent wrote. Past a few, one line tells of the rest.
@@ -24,19 +25,15 @@ TIER_NAMES = {"full": "whole", "summary": "as a summary", "line": "as one line",
 
 
 def _short(brain: Brain, path: str) -> str:
-    return path[len(brain.context.brain) + 1 :] or path if is_inside(path, brain.context.brain) else path
+    """A path within the brain, without the brain's folder. Any other stays whole."""
+    return path.removeprefix(brain.context.brain + os.sep)
 
 
-def _previewed(brain: Brain, change: Callable[[bool], Receipt], dry_run: bool) -> Receipt:
-    """At a terminal, show the diff, ask, and make only that change. Elsewhere go ahead: `brain undo` takes it back."""
-    if dry_run or not can_ask():
-        return change(dry_run)
-    preview = change(True)
-    if preview.diff:
-        output.diff(preview.diff)
+def _ask_about_diff(trial: Receipt) -> None:
+    """Asked only at a terminal. Elsewhere the change goes ahead, since `brain undo` takes it back."""
+    if trial.diff:
+        output.diff(trial.diff)
         confirm("Make these changes?", default=True)
-    with brain.writer.approving(preview.digest):
-        return change(False)
 
 
 @click.command()
@@ -62,7 +59,8 @@ def tidy(if_due: bool, dry_run: bool) -> None:
         elif dry_run:  # it will not be in the inbox to be looked at
             output.wrapped(f"would propose: {change.reason}", "")
     tiers = ", ".join(f"{count:,} {TIER_NAMES[tier]}" for tier, count in done.tiers.items() if count)
-    output.say(plural(sum(done.tiers.values()), "memory", "memories") + (f": {tiers}" if tiers else ""))
+    total = plural(sum(done.tiers.values()), "memory", "memories")
+    output.say(f"{total}: {tiers}" if tiers else total)
     if done.stale:
         output.say(f"{len({stale.id for stale in done.stale}):,} may be out of date: see `brain verify`", fg="yellow")
     if done.proposals:
@@ -81,28 +79,48 @@ def lint(fix: bool, everything: bool, dry_run: bool) -> None:
 
     Example: brain lint --fix --dry-run
     """
+    brain = open_brain()
+    fixed = None
+    if fix:
+        fixed = carry_out(brain, brain.upkeep.fix, _ask_about_diff, dry_run, asking=can_ask())
+    report = brain.lint()
+    found = report.as_dict()
+    if fixed:
+        found["fixed"] = fixed
+    if not output.as_json(found):
+        if fixed and fixed.paths:
+            output.receipt(fixed, f"fixed {plural(len(fixed.paths), 'file')}")
+        elif fixed:
+            output.receipt(fixed, "nothing fixed")
+        _print_problems(brain, report.problems, everything)
+        if not fix:
+            _suggest_fix(report.problems)
+        output.say(f"{plural(report.pages, 'page')}, {plural(len(report.errors), 'problem')}", bold=True)
+    if report.errors:
+        raise SystemExit(1)
+
+
+def _suggest_fix(problems: Sequence[Problem]) -> None:
     from plainbrain.upkeep.lint import FIXABLE
 
-    brain = open_brain()
-    fixed = _previewed(brain, brain.upkeep.fix, dry_run) if fix else None
-    report = brain.lint()
-    if not output.as_json({**report.as_dict(), "fixed": fixed} if fixed else report):
-        if fixed:
-            output.receipt(fixed, f"fixed {plural(len(fixed.paths), 'file')}" if fixed.paths else "nothing fixed")
-        _print_problems(brain, report.problems, everything)
-        if not fix and (count := sum(problem.check in FIXABLE for problem in report.problems)):
-            output.say(f"`brain lint --fix` can mend {count:,} of these", dim=True, err=True)
-        output.say(f"{plural(report.pages, 'page')}, {plural(len(report.errors), 'problem')}", bold=True)
-    raise SystemExit(1 if report.errors else 0)
+    count = sum(problem.check in FIXABLE for problem in problems)
+    if count:
+        output.say(f"`brain lint --fix` can mend {count:,} of these", dim=True, err=True)
 
 
 def _print_problems(brain: Brain, problems: Sequence[Problem], everything: bool) -> None:
     counts = Counter(each.check for each in problems if each.severity == "warning" and each.check in COMMON)
     folded = {check: count for check, count in counts.items() if count > SHOWN_OF_EACH and not everything}
     for problem in sorted(problems, key=lambda problem: problem.severity != "warning"):
-        warning, line = problem.severity == "warning", f" (line {problem.line})" if problem.line else ""
-        if not (warning and problem.check in folded):
-            output.say(f"{_short(brain, problem.path)}: {'warning: ' * warning}{problem.message}{line}", dim=warning)
+        is_warning = problem.severity == "warning"
+        if is_warning and problem.check in folded:
+            continue
+        message = problem.message
+        if is_warning:
+            message = f"warning: {message}"
+        if problem.line:
+            message += f" (line {problem.line})"
+        output.say(f"{_short(brain, problem.path)}: {message}", dim=is_warning)
     for check, count in folded.items():
         output.say(f"warning: {count:,} notes have {COMMON[check]} (--all lists them)", dim=True)
 
@@ -121,13 +139,16 @@ def verify() -> None:
     found = brain.upkeep.verify()
     if not output.as_json(found):
         for stale in found.stale:
-            line = f":{stale.line}" if "#" in stale.id else ""
-            output.say(f"{_short(brain, stale.path)}{line}: {stale.message}")
+            where = _short(brain, stale.path)
+            if "#" in stale.id:  # it is one entry of its file
+                where += f":{stale.line}"
+            output.say(f"{where}: {stale.message}")
         count = len({stale.id for stale in found.stale})
         output.say(f"{plural(found.checked, 'memory', 'memories')}, {count:,} stale", bold=True)
     if not found.complete and not flag("json"):
         output.warn("Not every citation could be looked up in git in one go. Run this again for the rest.")
-    raise SystemExit(1 if found.stale else 0)
+    if found.stale:
+        raise SystemExit(1)
 
 
 @click.command()
@@ -142,7 +163,7 @@ def compact(index: str | None, dry_run: bool) -> None:
     Example: brain compact --dry-run
     """
     brain = open_brain()
-    done = _previewed(brain, lambda dry: brain.upkeep.compact(index, dry), dry_run)
+    done = carry_out(brain, partial(brain.upkeep.compact, index), _ask_about_diff, dry_run, asking=can_ask())
     output.receipt(done, f"compacted {done.path}" if done.paths else "nothing to compact")
 
 
@@ -164,9 +185,11 @@ def restore(name: str, dry_run: bool) -> None:
 
 
 def _offer_to_retire(brain: Brain, rival: str, reason: str) -> None:
-    trial = brain.forget(rival, reason, dry_run=True)
-    output.diff(trial.diff)
-    if click.confirm("Retire what took its place?", err=True):
-        with brain.writer.approving(trial.digest):
-            retired = brain.forget(rival, reason)
+    def ask(trial: Receipt) -> None:
+        output.diff(trial.diff)
+        if not click.confirm("Retire what took its place?", err=True):
+            raise Declined
+
+    with suppress(Declined):
+        retired = carry_out(brain, partial(brain.forget, rival, reason), ask)
         output.receipt(retired, f"withdrew {retired.name}")

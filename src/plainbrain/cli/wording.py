@@ -23,7 +23,7 @@ def wording_options(function: F) -> F:
         click.option("--how-to-apply", "--how", help="What to do, and when not to."),
         click.option("--evidence", help="The user's words, or the command that shows it."),
         click.option("--source", "-s", help="Where it came from."),
-        click.option("--date", help="When it was said, as YYYY-MM-DD. [default: today]"),
+        click.option("--date", help="When it was said: 2026-03-14, 'last Friday'. [default: today]"),
     )(function)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from plainbrain.changes.claim import read_claim
 from plainbrain.changes.settings import TRUTH
-from plainbrain.core import config, folders, limits
+from plainbrain.core import config, limits, state
 from plainbrain.core.context import Context
 from plainbrain.core.paths import absolute, home, is_inside
 from plainbrain.errors import BadInput
@@ -185,7 +185,7 @@ def _reconcile_backend(answers: Answers, base: Answers, given: Answers) -> None:
         answers["backend"] = backend_for(given["url"]).module
     lacks_url = answers["backend"] != base["backend"] and not given.get("url")
     if lacks_url and answers["backend"] == "sqlite":
-        answers["url"] = f"sqlite://{os.path.join(folders.state_dir(), 'memory.db')}"
+        answers["url"] = f"sqlite://{state.LOCAL_REMOTE.user_path()}"
     elif lacks_url or answers["backend"] == "none":
         answers["url"] = ""
 

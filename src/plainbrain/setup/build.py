@@ -12,7 +12,7 @@ from plainbrain.changes.settings import set_option
 from plainbrain.core import config
 from plainbrain.core.paths import tilde
 from plainbrain.errors import NeedsUser
-from plainbrain.hosts import HOSTS, for_host, instructions, wiring
+from plainbrain.hosts import HOSTS, for_host, for_target, instructions, wiring
 from plainbrain.setup import examples, migrate, profile, recipe
 from plainbrain.setup.answers import (
     as_settings,
@@ -49,7 +49,7 @@ def build(plan: Plan, answers: Answers, dir: str | None = None, convert: bool = 
     profile.generate(plan, os.path.join(brain, BUILD_PLAN), recipe.build_plan(answers, brain, needed, dir))
     examples.write(plan, brain, answers)
     for host in answers["hosts"]:
-        for_host(wiring.target(plan, host)).install(plan, dir)
+        for_target(wiring.target(plan, host)).install(plan, dir)
         instructions.place_block(plan, for_host(host).instructions_file(), recipe.instructions(answers, brain))
     plan.summary = summary_of([f"{key} {str(value).lower()}" for key, value in settings.items() if value != old[key]])
     receipt = Receipt(action="updated" if plan.paths else "unchanged", destination="brain", path=brain)

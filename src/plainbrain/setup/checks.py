@@ -86,9 +86,7 @@ def try_hook(writer: Writer, host: str, dir: str | None = None) -> Finding:
 
 
 def _start_session(context: Context, program: str, host: str, dir: str | None) -> Line:
-    command = [program, host]
-    if dir:
-        command += ["--dir", dir]
+    command = [program, host, *wiring.dir_option(dir)]
     session = str(uuid.uuid4())
     payload = json.dumps({**SESSION_START, "session_id": session, "session": session, "cwd": context.cwd})
     log = SessionLog(context, session)

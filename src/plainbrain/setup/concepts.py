@@ -1,6 +1,7 @@
 """The teaching text, which lies in concepts.txt: `= NAME: Title`, then lines that fit 80 columns.
 
-Each concept has plain words and a picture, then its commands, then how it works. A reader's level says where it ends.
+Each concept has plain words and a picture, then its commands, then how it works. The reader's level decides how much
+of that is shown.
 """
 
 from __future__ import annotations
@@ -41,9 +42,12 @@ def concepts() -> dict[str, Concept]:
 
 
 def concept(name: str, level: str = "") -> Concept:
-    """At the depth for that answer to `level`. Any other answer, or none, gets the middle one."""
+    """The concept, cut to the depth that suits this level. An unknown level gets the middle depth."""
     key = re.sub(r"[\s_]+", "-", name.strip().lower()).removesuffix("-memory").removesuffix("-knowledge")
-    if found := concepts().get(SPELLINGS.get(key, key)):
-        end = ENDS_BEFORE.get(level, ENDS_BEFORE["cli"])
-        return found.replace(text=found.text.partition(end)[0]) if end else found
-    raise NotFound(f"There is no concept '{name[:60]}'. Choose from: {', '.join(concepts())}.")
+    found = concepts().get(SPELLINGS.get(key, key))
+    if not found:
+        raise NotFound(f"There is no concept '{name[:60]}'. Choose from: {', '.join(concepts())}.")
+    end = ENDS_BEFORE.get(level, ENDS_BEFORE["cli"])
+    if not end:
+        return found
+    return found.replace(text=found.text.partition(end)[0])

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from plainbrain.changes.authority import Author
 from plainbrain.changes.plan import Plan
 from plainbrain.changes.writer import Writer
-from plainbrain.core import caller, claude_folders, config, extras
+from plainbrain.core import caller, claude_folders, config, extras, state
 from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.state import faults
@@ -178,7 +178,7 @@ def _remotes(writer: Writer) -> Lines:
 def _faults(writer: Writer) -> Lines:
     recent = Counter((fault["where"], fault["error"]) for fault in faults.since(time.time() - FAULT_DAYS * DAY))
     for (where, error), count in recent.most_common(5):
-        yield "warning", f"{where} failed {plural(count, 'time')}: {error} (see {faults.path()})"
+        yield "warning", f"{where} failed {plural(count, 'time')}: {error} (see {state.FAULTS.user_path()})"
     if not recent:
         yield "ok", f"no failure in the last {FAULT_DAYS} days"
 

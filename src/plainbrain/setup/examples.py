@@ -9,7 +9,7 @@ from plainbrain.changes.commit import remove_empty
 from plainbrain.changes.plan import Plan
 from plainbrain.filing import structure
 from plainbrain.formats import mem_jsonl, note
-from plainbrain.setup import profile
+from plainbrain.setup import migrate, profile
 from plainbrain.setup.questions import Answers
 from plainbrain.text import taxonomy
 
@@ -40,16 +40,18 @@ def _example(answers: Answers, name: str, kind: str, type: str, text: str) -> st
     if answers["structure"] == "graph" and name != NOTES[0][0]:
         body += f"\n\nRelated: see-also [[{NOTES[0][0]}]]"
     if answers["format"] == "jsonl":
-        fields = {"subject" if key == "topic" else key: value for key, value in labels.items()}
+        fields = migrate.renamed(labels, "topic", "subject")
         record = {"id": name, "topic": name, "content": body, "project": mem_jsonl.GLOBAL, "type": type, **fields}
         return f"## A line of mem.jsonl\n\n    {mem_jsonl.render(record)}\n"
-    file = f"{labels['category']}/{name}.md" if labels else f"{name}.md"
+    file = f"{name}.md"
+    if labels:
+        file = f"{labels['category']}/{file}"
     written = note.render(name, text, body, {"type": type, **labels}, flat=answers["format"] == "obsidian")
     return f"## {file}\n\n{textwrap.indent(written, '    ')}"
 
 
 def _seed(taxon: str, name: str, type: str, text: str) -> str:
-    """Flat, which every format reads, so that machines that sync agree on it."""
+    """The example for a type's folder. Its front matter is flat in every format, so that machines that sync agree."""
     return note.render(name, f"Example: {text}", f"Example: {text}.\n\n{CAPTION}", {"type": type, "taxon": taxon}, True)
 
 
@@ -58,21 +60,30 @@ def has_folders(answers: Answers) -> bool:
 
 
 def write(plan: Plan, brain: str, answers: Answers) -> None:
-    """An example in each type's folder, or else one sheet of them. Those of an earlier design go, unless edited."""
-    sheet, emptied = os.path.join(brain, SHEET), []
+    """Write an example in each type's folder, or else one sheet of them. Those of an earlier design go."""
+    _write_seeds(plan, brain, wanted=has_folders(answers))
+    sheet = os.path.join(brain, SHEET)
+    if has_folders(answers):
+        if profile.is_generated(plan, sheet):
+            plan.delete(sheet)
+        return
+    shown = NOTES if answers["structure"] == "types" else NOTES[:2]
+    parts = [f"{profile.GENERATED} `brain setup` rewrites it. -->\n", INTRODUCTION]
+    parts += [_example(answers, *each) for each in shown]
+    profile.generate(plan, sheet, "\n".join(parts))
+
+
+def _write_seeds(plan: Plan, brain: str, wanted: bool) -> None:
+    """Put an example in each type's folder, or take it out. One that the user has edited stays as it is."""
+    emptied = []
     for (taxon, folder), (name, _, type, text) in zip(taxonomy.FOLDERS.items(), NOTES, strict=True):
-        path, seed = os.path.join(brain, folder, SEED), _seed(taxon, name, type, text)
+        path = os.path.join(brain, folder, SEED)
+        seed = _seed(taxon, name, type, text)
         if plan.exists(path) and plan.open(path).lines != seed.splitlines():
             continue
-        if has_folders(answers):
+        if wanted:
             plan.put(path, seed)
         elif plan.exists(path):
             plan.delete(path)
             emptied.append(os.path.dirname(path))
     plan.on_commit.append(lambda: remove_empty(emptied))
-    if not has_folders(answers):
-        shown = (_example(answers, *each) for each in (NOTES if answers["structure"] == "types" else NOTES[:2]))
-        head = f"{profile.GENERATED} `brain setup` rewrites it. -->\n"
-        profile.generate(plan, sheet, "\n".join([head, INTRODUCTION, *shown]))
-    elif profile.is_generated(plan, sheet):
-        plan.delete(sheet)

@@ -21,33 +21,42 @@ from plainbrain.core.paths import relative_path
 from plainbrain.core.store import INDEX_NAMES, Store, is_project_folder
 from plainbrain.core.times import timestamp
 from plainbrain.errors import BadInput, Conflict
-from plainbrain.filing import notes, records, structure
-from plainbrain.filing.indexes import LOADED_BY_NAME
+from plainbrain.filing import indexes, notes, records, structure
 from plainbrain.formats import frontmatter, index_file, mem_jsonl, note
 from plainbrain.search import sources
 from plainbrain.search.terms import name_key
 from plainbrain.text.dates import iso_date
 from plainbrain.text.phrasing import one_line, plural, slug
 
+# The fields that must read the same afterwards, those that a conversion carries over, and values that go unsaid.
 COMPARED = ("name", "description", "type", "status", "priority", "created", "repo")
 CARRIED = ("type", "status", "source", "priority", "category", "created", "modified")
 PLAIN = {"status": "active", "priority": "normal"}
 
 
+def renamed(fields: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """The fields with one key renamed. A note's `topic` is a record's `subject`, as a record's `topic` is its name."""
+    return {{old: new}.get(name, name): value for name, value in fields.items()}
+
+
 def _files(plan: Plan) -> list[str]:
-    """The brain's memory files as the plan stands. What a link leads to is not the brain's to move or rewrite."""
-    brain, found = plan.context.brain, list[str]()
+    """The brain's memory files as the plan stands. Links are left out, as their targets are not ours to change."""
+    brain = plan.context.brain
+    found = {path for path in plan.paths if path.startswith(brain + os.sep)}
     for store in plan.context.stores(all_repos=True):
         if store.kind == "brain" or store.id.startswith("project:"):
-            found += map(store.path, store.scan()[0])
-    found += [path for path in plan.paths if path.startswith(brain + os.sep)]
-    real = os.path.realpath(brain)
-    own = (path for path in found if os.path.realpath(path) == os.path.join(real, os.path.relpath(path, brain)))
-    return sorted(set(filter(plan.exists, own)))
+            found.update(store.path(file) for file in store.scan()[0])
+    real_brain = os.path.realpath(brain)
+    own = []
+    for path in sorted(found):
+        is_linked = os.path.realpath(path) != os.path.join(real_brain, os.path.relpath(path, brain))
+        if not is_linked and plan.exists(path):
+            own.append(path)
+    return own
 
 
-def _place(plan: Plan, path: str) -> Memory:
-    """The store, file and repo of a path in the brain."""
+def _memory_at(plan: Plan, path: str) -> Memory:
+    """An empty memory with the store, file and repo of this path in the brain."""
     file = relative_path(path, plan.context.brain)
     if is_project_folder("/".join(file.split("/")[:2])):
         _, repo, file = file.split("/", 2)
@@ -58,19 +67,25 @@ def _place(plan: Plan, path: str) -> Memory:
 def _notes(plan: Plan) -> Iterator[Memory]:
     store = Store(id="brain", kind="brain", root=plan.context.brain)
     for path in _files(plan):
-        lines, place = plan.open(path).lines, _place(plan, path)
-        if sources.form_of(store, place.file, lines) == "note" and place.file.lower() not in LOADED_BY_NAME:
+        lines = plan.open(path).lines
+        at = _memory_at(plan, path)
+        if sources.form_of(store, at.file, lines) == "note" and at.file.lower() not in indexes.LOADED_BY_NAME:
             for memory in note.read(lines, structure.stem(path)):
-                yield memory.replace(store=place.store, file=place.file, repo=place.repo, path=place.path)
+                yield memory.replace(store=at.store, file=at.file, repo=at.repo, path=at.path)
 
 
 def _records(plan: Plan) -> Iterator[Memory]:
     path = records.brain_file(plan.context)
-    for key, (n, record) in mem_jsonl.records(plan.open(path).lines if path in _files(plan) else ()).items():
-        said = {name: value if isinstance(value, str) else json.dumps(value) for name, value in record.items() if value}
-        body, project = record["content"].replace("\r\n", "\n").strip(), said.get("project", "")
-        yield _place(plan, path).replace(
-            repo="" if project.lower() == mem_jsonl.GLOBAL else project,
+    if path not in _files(plan):
+        return
+    for key, (n, record) in mem_jsonl.records(plan.open(path).lines).items():
+        said = {name: _as_text(value) for name, value in record.items() if value}
+        body = record["content"].replace("\r\n", "\n").strip()
+        repo = said.get("project", "")
+        if repo.lower() == mem_jsonl.GLOBAL:
+            repo = ""
+        yield _memory_at(plan, path).replace(
+            repo=repo,
             **{name: said[name].lower() for name in ("type", "status", "priority", "category") if name in said},
             key=key,
             line=n + 1,
@@ -86,14 +101,19 @@ def _records(plan: Plan) -> Iterator[Memory]:
         )
 
 
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def _census(plan: Plan) -> Counter[tuple[str, ...]]:
-    """What each memory says, less the spelling of links, tags and line ends, which formats differ in."""
-
-    def said(memory: Memory) -> tuple[str, ...]:
+    """Count what the memories say, ignoring the spelling of links, tags and line ends, in which formats differ."""
+    census: Counter[tuple[str, ...]] = Counter()
+    for memory in [*_notes(plan), *_records(plan)]:
+        fields = [getattr(memory, name) for name in COMPARED]
         body = re.sub(r"\[\[[^\[\]\n]{1,600}\]\]", "[[]]", one_line(memory.body))
-        return (*(getattr(memory, name) for name in COMPARED), body, "-".join(" ".join(memory.tags).split()))
-
-    return Counter(map(said, [*_notes(plan), *_records(plan)]))
+        tags = "-".join(" ".join(memory.tags).split())
+        census[(*fields, body, tags)] += 1
+    return census
 
 
 def convert(plan: Plan, format: str, new_structure: str) -> int:
@@ -107,80 +127,110 @@ def convert(plan: Plan, format: str, new_structure: str) -> int:
         _for_obsidian(plan)
     if format == "jsonl":
         _to_records(plan)
-    if differing := before - (after := _census(plan)) or after - before:
-        name = next(iter(differing))[0]
+    after = _census(plan)
+    differing = list(before - after) or list(after - before)
+    if differing:
+        name = differing[0][0]
         raise Conflict(f"'{name}' would not read the same afterwards, so nothing was changed. See `brain lint`.")
     return before.total()
 
 
 def _fields(memory: Memory) -> dict[str, Any]:
-    own = {name: value for name in CARRIED if (value := getattr(memory, name)) not in ("", PLAIN.get(name))}
-    return {**own, "tags": list(memory.tags), **memory.fields}
+    fields = {}
+    for name in CARRIED:
+        value = getattr(memory, name)
+        if value not in ("", PLAIN.get(name)):
+            fields[name] = value
+    return {**fields, "tags": list(memory.tags), **memory.fields}
+
+
+def _as_record(memory: Memory, id: str) -> dict[str, Any]:
+    fields = renamed(_fields(memory), "topic", "subject")
+    for name in ("content", "id", "project"):  # a record needs these keys for itself
+        if name in fields:
+            fields[f"note_{name}"] = fields.pop(name)
+    if not memory.modified and os.path.exists(memory.path):
+        fields["modified"] = timestamp(os.path.getmtime(memory.path))
+    if "plainbrain" in fields:
+        fields["plainbrain"] = mem_jsonl.VERSION
+    record = {"id": id, "topic": memory.name, "content": memory.body, "project": memory.repo or mem_jsonl.GLOBAL}
+    return {**record, "description": memory.description, **fields}
 
 
 def _to_records(plan: Plan) -> None:
-    path, moved = records.brain_file(plan.context), list(_notes(plan))
+    path = records.brain_file(plan.context)
+    moved = list(_notes(plan))
     document = plan.open(path, "")
     if mem_jsonl.is_foreign(document.lines):
         raise BadInput(f"{path} holds another program's data. Move it first.")
-    taken, lines = set(mem_jsonl.records(document.lines)), []
+    taken = set(mem_jsonl.records(document.lines))
+    lines = []
     for memory in moved:
         id = structure.stem(memory.file)  # so that links to the file still lead to it
         if id in taken or not re.fullmatch(r"[\w.~-]{1,64}", id):
             id = mem_jsonl.new_id(memory.id)
         taken.add(id)
-        fields = {"subject" if name == "topic" else name: value for name, value in _fields(memory).items()}
-        if clash := fields.keys() & {"id", "content", "project"}:
-            fields |= {f"note_{name}": fields.pop(name) for name in sorted(clash)}
-        if not memory.modified and os.path.exists(memory.path):
-            fields["modified"] = timestamp(os.path.getmtime(memory.path))
-        record = {"id": id, "topic": memory.name, "content": memory.body, "project": memory.repo or mem_jsonl.GLOBAL}
-        if "plainbrain" in fields:
-            fields["plainbrain"] = mem_jsonl.VERSION
-        lines.append(mem_jsonl.render({**record, "description": memory.description, **fields}))
+        lines.append(mem_jsonl.render(_as_record(memory, id)))
         plan.delete(memory.path)
-        plan.aliases[memory.id] = _place(plan, path).replace(key=id).id
+        plan.aliases[memory.id] = _memory_at(plan, path).replace(key=id).id
     document.insert(len(document.lines), lines)
     if len(document.text.encode()) > limits.RECORDS_BYTES * records.FULL:
         raise BadInput(f"These notes do not fit in one file of {limits.RECORDS_BYTES // 1_000_000} MB. Keep Markdown.")
     for index in _files(plan):
         if os.path.basename(index).lower() in INDEX_NAMES:
-            index_file.unlist(plan.open(index), {relative_path(m.path, os.path.dirname(index)) for m in moved})
+            links = {relative_path(memory.path, os.path.dirname(index)) for memory in moved}
+            index_file.unlist(plan.open(index), links)
 
 
 def _file_name(record: Memory) -> str:
     """A record that was a note has that file's name as its id. Any other is named after its topic."""
     if not record.key.startswith("mem_"):
         return record.key.lstrip(".")
-    return record.name if notes.VALID_NAME.fullmatch(record.name) else slug(record.name)
+    if notes.VALID_NAME.fullmatch(record.name):
+        return record.name
+    return slug(record.name)
+
+
+def _folder_for(plan: Plan, record: Memory) -> str:
+    if record.repo:
+        return os.path.join(plan.context.brain, "projects", record.repo)
+    return plan.context.brain
+
+
+def _write_note(plan: Plan, record: Memory, paths: dict[str, str], flat: bool) -> None:
+    """`paths` holds the new file of each record that becomes a note, by the record's id."""
+    fields = renamed(_fields(record), "subject", "topic")
+    fields.pop("name", None)
+    for name in ("supersedes", "superseded_by"):
+        if fields.get(name) in paths:
+            fields[name] = structure.stem(paths[fields[name]])
+    fields = {re.sub(r"[^\w-]", "_", name): value for name, value in fields.items()}
+    path = paths[record.key]
+    plan.put(path, note.render(record.name, record.description, record.body, fields, flat))
+    if "plainbrain" not in fields:  # somebody else's memory does not become ours by changing format
+        frontmatter.update(plan.open(path), {"plainbrain": None})
+    plan.aliases[record.id] = _memory_at(plan, path).id
 
 
 def _to_notes(plan: Plan, flat: bool) -> None:
-    brain, found = plan.context.brain, list(_records(plan))
+    found = list(_records(plan))
     moved = [memory for memory in found if not memory.repo or is_project_folder(f"projects/{memory.repo}")]
-    if kept := len(found) - len(moved):
+    kept = len(found) - len(moved)
+    if kept:
         plan.warnings.append(f"mem.jsonl keeps {plural(kept, 'record')} whose repo is named only by its folder.")
-    paths, listed = {}, defaultdict(list)
+    # Every file is named before any is written, since one note may refer to another.
+    paths = {}
     for memory in moved:
-        folder = os.path.join(brain, "projects", memory.repo) if memory.repo else brain
-        paths[memory.key] = folder, notes.free_path(plan, folder, _file_name(memory))
-        plan.create(paths[memory.key][1], "")
+        paths[memory.key] = notes.free_path(plan, _folder_for(plan, memory), _file_name(memory))
+        plan.create(paths[memory.key], "")
+    listed = defaultdict(list)
     for memory in moved:
-        folder, path = paths[memory.key]
-        fields = {"topic" if name == "subject" else name: value for name, value in _fields(memory).items()}
-        for name in ("supersedes", "superseded_by"):
-            if fields.get(name) in paths:
-                fields[name] = structure.stem(paths[fields[name]][1])
-        fields = {re.sub(r"[^\w-]", "_", name): value for name, value in fields.items() if name != "name"}
-        text = note.render(memory.name, memory.description, memory.body, fields, flat)
-        plan.put(path, text)
-        if "plainbrain" not in fields:  # somebody else's memory does not become ours by changing format
-            frontmatter.update(plan.open(path), {"plainbrain": None})
-        plan.aliases[memory.id] = _place(plan, path).id
+        _write_note(plan, memory, paths, flat)
         if memory.active:
-            listed[folder, memory.type].append(notes.line_for(memory.replace(path=path), folder))
+            folder = _folder_for(plan, memory)
+            listed[folder, memory.type].append(indexes.line_for(memory.replace(path=paths[memory.key]), folder))
     for (folder, type), lines in listed.items():
-        notes.add_to_index(plan, folder, type, lines)
+        indexes.add_to_index(plan, folder, type, lines)
     for memory in reversed(moved):
         plan.open(memory.path).splice(memory.line - 1, memory.line, [])
     if moved and plan.open(moved[0].path).blank:
@@ -195,8 +245,10 @@ def _label(plan: Plan, chosen: str) -> None:
         )
         if memory.key and "topic" in labels:
             labels["subject"] = labels.pop("topic")
-        had = {*memory.fields, *(["category"] if memory.category else [])}
-        new, document = {key: value for key, value in labels.items() if key not in had}, plan.open(memory.path)
+        new = {key: value for key, value in labels.items() if key not in memory.fields}
+        if memory.category:
+            new.pop("category", None)
+        document = plan.open(memory.path)
         if memory.key:
             document.splice(memory.line - 1, memory.line, [mem_jsonl.updated(document.lines[memory.line - 1], new)])
         elif frontmatter.parse(document.lines).end:
@@ -204,13 +256,17 @@ def _label(plan: Plan, chosen: str) -> None:
 
 
 def _for_obsidian(plan: Plan) -> None:
+    """Write notes as Obsidian reads them: flat front matter, tags without spaces, and links by file name."""
     found = list(_notes(plan))
     files = {(memory.repo, name_key(memory.name)): structure.stem(memory.file) for memory in found}
-    files |= {(memory.repo, name_key(stem)): stem for memory in found for stem in [structure.stem(memory.file)]}
+    for memory in found:  # a file's own name wins over another note's title
+        stem = structure.stem(memory.file)
+        files[memory.repo, name_key(stem)] = stem
     for memory in found:
         document = plan.open(memory.path)
         note.flatten(document)
-        if (tags := ["-".join(tag.split()) for tag in memory.tags]) != list(memory.tags):
+        tags = ["-".join(tag.split()) for tag in memory.tags]
+        if tags != list(memory.tags):
             frontmatter.update(document, {"tags": tags})
 
         def file_called(name: str, repo: str = memory.repo) -> str:
@@ -220,16 +276,19 @@ def _for_obsidian(plan: Plan) -> None:
         if document.lines[start:]:
             body = note.by_file_name("\n".join(document.lines[start:]), file_called)
             document.splice(start, len(document.lines), [body])
-    for path in (os.path.join(plan.context.brain, name) for name in LOADED_BY_NAME):
+    for name in indexes.LOADED_BY_NAME:
+        path = os.path.join(plan.context.brain, name)
         if os.path.isfile(path) and not os.path.islink(path):
             note.flatten(plan.open(path))
 
 
 def move(plan: Plan, target: str) -> None:
-    """Move the brain's memory files to another folder, and have that folder go on with the brain's state."""
-    brain, files = plan.context.brain, _files(plan)
+    """Move the brain's memory files to another folder, and let that folder keep the brain's state."""
+    brain = plan.context.brain
+    files = _files(plan)
     for path in files:
-        text, new = plan.open(path).text, os.path.join(target, os.path.relpath(path, brain))
+        text = plan.open(path).text
+        new = os.path.join(target, os.path.relpath(path, brain))
         if plan.exists(new) and plan.open(new).text != text:
             raise BadInput(f"{new} already exists, and differs from {path}. Rename or merge one of them first.")
         plan.put(new, text)

@@ -18,7 +18,8 @@ def _app_files() -> list[str]:
         "~/Library/Application Support",
         os.environ.get("APPDATA") or "~/AppData/Roaming",
     )
-    return [path for home in homes if os.path.isfile(path := absolute(f"{home}/obsidian/obsidian.json"))]
+    paths = [absolute(f"{home}/obsidian/obsidian.json") for home in homes]
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def is_installed() -> bool:
@@ -27,10 +28,13 @@ def is_installed() -> bool:
 
 def vaults() -> list[str]:
     """The vaults that the app knows and that still exist."""
-    tables = (folders.read_json(path).get("vaults") for path in _app_files())
-    entries = (entry for table in tables if isinstance(table, dict) for entry in table.values())
-    paths = (entry.get("path") for entry in entries if isinstance(entry, dict))
-    return list(dict.fromkeys(path for path in paths if isinstance(path, str) and os.path.isdir(path)))
+    paths = []
+    for file in _app_files():
+        table = folders.read_json(file).get("vaults")
+        if isinstance(table, dict):
+            paths += [entry.get("path") for entry in table.values() if isinstance(entry, dict)]
+    existing = [path for path in paths if isinstance(path, str) and os.path.isdir(path)]
+    return list(dict.fromkeys(existing))
 
 
 def vault_of(folder: str) -> str:

@@ -31,7 +31,7 @@ HEADERS = {"identity.md": ("Who the user is", "user"), "context.md": ("What the 
 
 
 def _labelled(lines: list[str], label: str) -> tuple[int, str]:
-    """The line with this label, or -1, and what it says."""
+    """The number of the line with this label, and what it says. The number is -1 if there is none."""
     for n in range(frontmatter.parse(lines).end, len(lines)):
         head, _, text = lines[n].partition(":")
         if head.strip("-* ").lower() == label.lower():
@@ -43,16 +43,20 @@ def read(brain: str) -> Answers:
     answers = {}
     for file, labels in LABELS.items():
         path = os.path.join(brain, file)
-        found = _body(brain, file, sources.read_text(path)) if os.path.isfile(path) else ""
+        body = ""
+        if os.path.isfile(path):
+            body = _body(brain, file, sources.read_text(path))
         for key, label in labels.items():
-            text = _labelled(found.split("\n"), label)[1]
-            answers[key] = next((value for value, words in QUESTIONS[key].choices.items() if words == text), text)
+            text = _labelled(body.split("\n"), label)[1]
+            choice_worded = {words: choice for choice, words in QUESTIONS[key].choices.items()}
+            answers[key] = choice_worded.get(text, text)
     return answers
 
 
 def _body(brain: str, file: str, text: str) -> str:
-    """The file's body, less any secret, while it is in force."""
-    return "".join(m.body for m in sources.parse(Store(id="brain", kind="brain", root=brain), file, text) if m.active)
+    """The file's body without any secret. Empty if it is out of force."""
+    store = Store(id="brain", kind="brain", root=brain)
+    return "".join(memory.body for memory in sources.parse(store, file, text) if memory.active)
 
 
 def _time_zone() -> str:
@@ -66,15 +70,17 @@ def write(plan: Plan, brain: str, answers: Answers) -> None:
         changed = {key: label for key, label in labels.items() if answers[key].removesuffix(".") != old[key]}
         if not changed:
             continue
-        path, (description, type) = os.path.join(brain, file), HEADERS[file]
-        if new := not plan.exists(path):
+        path = os.path.join(brain, file)
+        is_new = not plan.exists(path)
+        if is_new:
+            description, type = HEADERS[file]
             fields = {"type": type, "created": plan.context.today()}
             text = note.render(file.removesuffix(".md"), description, "", fields, answers["format"] == "obsidian")
             plan.create(path, text.removesuffix("\n"))
         document = plan.open(path)
         for key, label in changed.items():
             _set(document, label, QUESTIONS[key].choices.get(answers[key], answers[key]))
-        if new and file == "identity.md":
+        if is_new and file == "identity.md":
             _set(document, "Time zone", _time_zone())
         if frontmatter.parse(document.lines).text("status") not in ("", "active"):
             frontmatter.update(document, dict.fromkeys(RETIREMENT_KEYS))
@@ -82,8 +88,11 @@ def write(plan: Plan, brain: str, answers: Answers) -> None:
 
 
 def _set(document: Document, label: str, text: str) -> None:
+    """Write the line with this label, or remove it if there is no text."""
+    if text and text[-1] not in ".!?。":
+        text += "."
+    lines = [f"{label}: {text}"] if text else []
     at = _labelled(document.lines, label)[0]
-    lines = [f"{label}: {text}{'' if text[-1] in '.!?。' else '.'}"] if text else []
     if at >= 0:
         document.splice(at, at + 1, lines)
     else:
@@ -103,11 +112,16 @@ def generate(plan: Plan, path: str, text: str) -> None:
 
 
 def write_prime(plan: Plan, brain: str, settings: Mapping[str, Any]) -> None:
-    """For readers without hooks. The hooks read the two sources, so no session gets this as well."""
-    head, bodies = f"{GENERATED} Edit identity.md or context.md instead. -->\n", list[str]()
+    """Write PRIME.md for agents without hooks. The hooks read its two sources instead, so no session gets both."""
+    head = f"{GENERATED} Edit identity.md or context.md instead. -->\n"
+    bodies = []
     for file in LABELS:
-        if settings[PROFILE[f"brain/{file}"]] and plan.exists(path := os.path.join(brain, file)):
-            bodies += filter(None, [_body(brain, file, plan.open(path).text)])
+        path = os.path.join(brain, file)
+        is_on = settings[PROFILE[f"brain/{file}"]]
+        if is_on and plan.exists(path):
+            body = _body(brain, file, plan.open(path).text)
+            if body:
+                bodies.append(body)
     room = PRIME_TOKENS - count_tokens(head) - 4
     fitted = {}
     for done, body in enumerate(sorted(bodies, key=len)):  # the longer gets whatever the shorter does not need
@@ -118,7 +132,8 @@ def write_prime(plan: Plan, brain: str, settings: Mapping[str, Any]) -> None:
 
 def renew_prime(plan: Plan) -> Receipt:
     write_prime(plan, plan.context.brain, config.load())
-    plan.summary, plan.routine = f"Renew {PRIME}", True
+    plan.summary = f"Renew {PRIME}"
+    plan.routine = True
     return Receipt(action="updated")
 
 

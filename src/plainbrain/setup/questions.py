@@ -26,13 +26,22 @@ class Question(Record):
     asked_in: str = "both"  # both paces of the interview, the walkthrough alone, or only the advisor
 
     def applies(self, answers: Answers) -> bool:
-        held = {key: answers[key] if isinstance(answers[key], list) else [answers[key]] for key in self.when}
-        return all(set(held[key]) & set(values) for key, values in self.when.items())
+        for key, values in self.when.items():
+            held = answers[key] if isinstance(answers[key], list) else [answers[key]]
+            if set(held).isdisjoint(values):
+                return False
+        return True
 
 
 def _setting(key: str, ask: str, **fields: Any) -> Question:
     """A question whose answer is the setting of the same name."""
     return Question(key=key, ask=ask, default=config.OPTIONS[key].default, **fields)
+
+
+def _fading(days: tuple[int, ...]) -> str:
+    if not days:
+        return "never"
+    return "summary after {} days, one line after {}, archived after {}".format(*days)
 
 
 LAYERS = {
@@ -44,7 +53,7 @@ LAYERS = {
     "decay": "unused notes fade, then are archived",
     "promotion": "what keeps coming up is proposed as a rule",
 }
-# The setting behind each layer. Those of the last two are off, or say how the layer works.
+# The setting behind each layer. The last two are not true or false: they are "off", or say how the layer works.
 SWITCHES = {
     "identity": "identity",
     "context": "critical_context",
@@ -164,10 +173,7 @@ _TABLE = (
     _setting(
         "decay",
         "How soon should an unused note fade?",
-        choices={
-            name: "summary after {} days, one line after {}, archived after {}".format(*days) if days else "never"
-            for name, days in THRESHOLDS.items()
-        },
+        choices={name: _fading(days) for name, days in THRESHOLDS.items()},
         when={"layers": ("decay",)},
         asked_in="walkthrough",
     ),
@@ -200,7 +206,12 @@ _TABLE = (
     Question(
         key="backend", ask="Where else should memory be kept?", choices=BACKENDS, default="none", concepts=("backends",)
     ),
-    Question(key="url", ask="What is its URL, without a password?", kind="text", when={"backend": (*BACKENDS,)[1:]}),
+    Question(
+        key="url",
+        ask="What is its URL, without a password?",
+        kind="text",
+        when={"backend": tuple(name for name in BACKENDS if name != "none")},
+    ),
     Question(
         key="hosts",
         ask="Which agents should share this memory?",

@@ -58,28 +58,37 @@ HABITS = {
 
 
 def diagram(layers: Sequence[str]) -> str:
-    rule, rows = f"+{'-' * 77}+", []
+    rule = f"+{'-' * 77}+"
+    rows = [rule]
     for tier, names in TIERS.items():
-        for n, name in enumerate(names):
-            mark, words = ("x", LAYERS[name]) if name in layers else (" ", "off")
-            rows.append(f"| {'' if n else tier:<14}[{mark}] {name:<11}{words:<47}|")
+        title = tier
+        for name in names:
+            if name in layers:
+                rows.append(f"| {title:<14}[x] {name:<11}{LAYERS[name]:<47}|")
+            else:
+                rows.append(f"| {title:<14}[ ] {name:<11}{'off':<47}|")
+            title = ""  # only a tier's first row names it
         rows.append(rule)
-    return "\n".join([rule, *rows])
+    return "\n".join(rows)
 
 
 def recipe(answers: Answers, brain: str) -> list[tuple[str, str]]:
-    rows = [
-        (key, f"{answers[key]}: {QUESTIONS[key].choices[answers[key]]}")
-        for key in DECISIONS
-        if QUESTIONS[key].applies(answers)
-    ]
-    rows += [("url", answers["url"])] if answers["url"] else []
+    """Each decision of the design, as a label and a line of text."""
+    rows = []
+    for key in DECISIONS:
+        if QUESTIONS[key].applies(answers):
+            choice = answers[key]
+            rows.append((key, f"{choice}: {QUESTIONS[key].choices[choice]}"))
+    if answers["url"]:
+        rows.append(("url", answers["url"]))
     titles = ", ".join(QUESTIONS["hosts"].choices[host] for host in answers["hosts"])
-    return [*rows, ("agents", titles or "none; wire one later with `brain install HOST`"), ("brain", tilde(brain))]
+    rows.append(("agents", titles or "none; wire one later with `brain install HOST`"))
+    rows.append(("brain", tilde(brain)))
+    return rows
 
 
 def instructions(answers: Answers, brain: str) -> list[str]:
-    """Short, since it is in every request, and the MCP server says the rest."""
+    """The block for an agent's instruction file. It is short, as it is in every request; the MCP server says more."""
     saving = "only what the user asks you to" if answers["capture"] == "manual" else "what will last"
     lines = [
         f"Memory is kept by Plainbrain in `{tilde(brain)}`. Hooks load it; without them, read {PRIME} there.",
@@ -93,63 +102,95 @@ def add_backend_command(answers: Answers) -> str:
     return f"brain remote add {answers['backend']} {shlex.quote(answers['url'])} && brain sync"
 
 
-def _tree(answers: Answers, brain: str) -> str:
-    shelves = {"types": "TYPE/*.md", "spatial": "CATEGORY/*.md"}.get(answers["structure"], "*.md")
-    absent = [examples.SHEET] if examples.has_folders(answers) else [name for name in FILES if name.endswith("/")]
-    files = {name: what for name, what in FILES.items() if name not in absent} | {"INDEX.md": "a line for each note"}
+def _code(*lines: str) -> str:
+    return textwrap.indent("\n".join(lines), "    ")
+
+
+def _layers_section(answers: Answers, brain: str) -> str:
+    decisions = "\n".join(f"- **{key}** {text}" for key, text in recipe(answers, brain))
+    return f"{_code(diagram(answers['layers']))}\n\n{decisions}"
+
+
+def _infrastructure_section(answers: Answers) -> str:
+    keys = ("layers", *DECISIONS, "salience", "promotion", "promotion_count")
+    design = {key: answers[key] for key in keys if key != "backend"}
+    if answers["format"] == "obsidian":
+        design["vault"] = tilde(answers["vault"])
+    steps = [f"echo {shlex.quote(json.dumps(design))} | brain setup --answers -"]
+    if answers["url"]:
+        steps.append(add_backend_command(answers))
+    return f"These commands build the same design on another machine.\n\n{_code(*steps)}"
+
+
+def _files_section(answers: Answers, brain: str) -> str:
+    if examples.has_folders(answers):
+        files = {name: what for name, what in FILES.items() if name != examples.SHEET}
+    else:
+        files = {name: what for name, what in FILES.items() if not name.endswith("/")}
+    files["INDEX.md"] = "a line for each note"
     if answers["format"] == "jsonl":
         files["mem.jsonl"] = "the notes"
     else:
-        files |= {shelves: "notes that hold everywhere", "projects/": "each repo's, unless Claude Code keeps them"}
-    return "\n".join([f"{tilde(brain)}/", *(f"  {name:<24}{what}" for name, what in files.items())])
-
-
-def _ageing(answers: Answers) -> str:
-    decay = QUESTIONS["decay"].choices[answers["decay"]]
-    promotion = f"{answers['promotion_count']} observations or lessons, or 2 corrections, make a repeat, and "
-    promotion += QUESTIONS["promotion"].choices[answers["promotion"]]
+        pattern = {"types": "TYPE/*.md", "spatial": "CATEGORY/*.md"}.get(answers["structure"], "*.md")
+        files[pattern] = "notes that hold everywhere"
+        files["projects/"] = "each repo's, unless Claude Code keeps them"
+    rows = [f"  {name:<24}{what}" for name, what in files.items()]
+    tree = _code(f"{tilde(brain)}/", *rows)
     return (
-        f"- Decay: {decay}.\n- Promotion: {'off' if answers['promotion'] == 'off' else promotion}.\n"
+        f"{tree}\n\nA file is made once there is something to put in it. "
+        "`brain where --all` names the folders for settings and state."
+    )
+
+
+def _hooks_section(answers: Answers, dir: str | None) -> str:
+    commands = [wiring.hook_command(host, dir) for host in answers["hosts"]] or ["brain install HOST"]
+    return (
+        "One command answers each of an agent's events: the start of a session, a prompt, a tool call and the end. "
+        f"Memory is restored by the start that follows a compaction.\n\n{_code(*commands)}"
+    )
+
+
+def _ageing_section(answers: Answers) -> str:
+    decay = QUESTIONS["decay"].choices[answers["decay"]]
+    promotion = "off"
+    if answers["promotion"] != "off":
+        outcome = QUESTIONS["promotion"].choices[answers["promotion"]]
+        promotion = f"{answers['promotion_count']} observations or lessons, or 2 corrections, make a repeat, and "
+        promotion += outcome
+    return (
+        f"- Decay: {decay}.\n- Promotion: {promotion}.\n"
         "- Schedule: `brain tidy` runs after a session, at most once a day in each repo."
     )
 
 
-def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | None) -> str:
-    def code(text: str) -> str:
-        return textwrap.indent(text, "    ")
+def _salience_section(answers: Answers) -> str:
+    age = "age = idle days"
+    if answers["salience"]:
+        age += " / max(uses, 1)"
+    return (
+        f"{_code(age, SALIENCE)}\n\nIdle days count from a note's last change or use. "
+        "Age decides decay, and salience the order of the briefing. Priority is 0, 0.6 if high, or 1 if critical."
+    )
 
-    hooks = "\n".join(wiring.hook_command(host, dir) for host in answers["hosts"]) or "brain install HOST"
-    design = {key: answers[key] for key in ("layers", *DECISIONS[:-1], "salience", "promotion", "promotion_count")}
-    design |= {"vault": tilde(answers["vault"])} if answers["format"] == "obsidian" else {}
-    steps = [f"echo {shlex.quote(json.dumps(design))} | brain setup --answers -"]
-    steps += [add_backend_command(answers)] if answers["url"] else []
-    age = "idle days / max(uses, 1)" if answers["salience"] else "idle days"
-    parts = {
-        "Prerequisites": "\n".join(f"- **{need.what}**, unless it is there. {need.fix}" for need in needs) or "None.",
-        "Layer architecture": "\n\n".join(
-            [code(diagram(answers["layers"])), "\n".join(f"- **{key}** {text}" for key, text in recipe(answers, brain))]
-        ),
-        "Infrastructure": f"These commands build the same design on another machine.\n\n{code(chr(10).join(steps))}",
-        "Files": (
-            f"{code(_tree(answers, brain))}\n\nA file is made once there is something to put in it. "
-            "`brain where --all` names the folders for settings and state."
-        ),
-        "Hooks": (
-            "One command answers each of an agent's events: the start of a session, a prompt, a tool call and the end. "
-            f"Memory is restored by the start that follows a compaction.\n\n{code(hooks)}"
-        ),
-        "Decay and promotion": _ageing(answers),
-        "Salience": (
-            f"{code(f'age = {age}')}\n{code(SALIENCE)}\n\nIdle days count from a note's last change or use. "
-            "Age decides decay, and salience the order of the briefing. Priority is 0, 0.6 if high, or 1 if critical."
-        ),
-        "Agent instructions": (
-            f"A marked block in each agent's own file holds:\n\n{code(chr(10).join(instructions(answers, brain)))}"
-        ),
-        "Test plan": "\n".join(
-            ["- `brain doctor` checks the hooks.", *(f"- {layer}: {TESTS[layer]}" for layer in answers["layers"])]
-        ),
-        "How to use it": code(concept("session", answers["level"]).text),
+
+def build_plan(answers: Answers, brain: str, needs: Sequence[Need], dir: str | None) -> str:
+    """The text of MEMORY_BUILD_PLAN.md."""
+    prerequisites = [f"- **{need.what}**, unless it is there. {need.fix}" for need in needs]
+    block = _code(*instructions(answers, brain))
+    tests = [f"- {layer}: {TESTS[layer]}" for layer in answers["layers"]]
+    sections = {
+        "Prerequisites": "\n".join(prerequisites) or "None.",
+        "Layer architecture": _layers_section(answers, brain),
+        "Infrastructure": _infrastructure_section(answers),
+        "Files": _files_section(answers, brain),
+        "Hooks": _hooks_section(answers, dir),
+        "Decay and promotion": _ageing_section(answers),
+        "Salience": _salience_section(answers),
+        "Agent instructions": f"A marked block in each agent's own file holds:\n\n{block}",
+        "Test plan": "\n".join(["- `brain doctor` checks the hooks.", *tests]),
+        "How to use it": _code(concept("session", answers["level"]).text),
     }
-    numbered = (f"## {n}. {title}\n\n{text}\n" for n, (title, text) in enumerate(parts.items(), 1))
-    return "\n".join([f"{GENERATED} `brain setup` rewrites it. -->\n\n# Memory build plan\n", *numbered])
+    parts = [f"{GENERATED} `brain setup` rewrites it. -->\n\n# Memory build plan\n"]
+    for number, (title, text) in enumerate(sections.items(), 1):
+        parts.append(f"## {number}. {title}\n\n{text}\n")
+    return "\n".join(parts)

@@ -70,11 +70,9 @@ def survey(writer: Writer) -> Found:
 
 def _has_own_system(writer: Writer) -> bool:
     """True if there is a .memory folder, a build plan in this folder, or an instruction file's section on memory."""
-    roots = [writer.context.cwd]
-    if writer.context.repo:
-        roots.append(writer.context.repo.root)
+    context = writer.context
     signs = [absolute("~/.memory")]
-    for root in roots:
+    for root in (context.cwd, context.repo_root or context.cwd):
         signs += [os.path.join(root, ".memory"), os.path.join(root, BUILD_PLAN)]
     if any(os.path.exists(sign) for sign in signs):
         return True

@@ -5,14 +5,11 @@ from __future__ import annotations
 from starlette.responses import Response
 
 from plainbrain.core import limits
-from plainbrain.hosts import HOSTS
+from plainbrain.hosts import HOSTS, for_host
 from plainbrain.injection.preview import Rehearsal
 from plainbrain.web.visit import Visit
 
 NAMES = {
-    "claude": "Claude Code",
-    "codex": "Codex CLI",
-    "gemini": "Gemini CLI",
     # The layers of a briefing
     "identity": "Identity",
     "critical": "Critical memories",
@@ -37,14 +34,23 @@ NAMES = {
 
 
 def show(visit: Visit) -> Response:
-    brain, prompt = visit.brain(), visit["prompt"].strip()
+    brain = visit.brain()
+    prompt = visit["prompt"].strip()
     limits.check_length("prompt", prompt)
     brain.search.refresh()
     host = visit["host"] if visit["host"] in HOSTS else HOSTS[0]
-    session, enabled = Rehearsal(brain.context, brain.search, host), brain.context.enabled
-    briefing = session.briefing() if enabled else ""
-    injected = session.prompt(prompt) if enabled and prompt else ""
-    found = brain.recall(prompt, 5) if enabled and prompt else []
+    session = Rehearsal(brain.context, brain.search, host)
+    briefing = ""
+    injected = ""
+    found = []
+    if brain.context.enabled:
+        briefing = session.briefing()
+        if prompt:
+            injected = session.prompt(prompt)
+            found = brain.recall(prompt, 5)
+    close = set()
+    if found:
+        close = {hit.id for hit in brain.suggest(prompt)}
     ids = {memory.id for memory in session.given["prompt"]}
     return visit.render(
         "agent",
@@ -52,13 +58,13 @@ def show(visit: Visit) -> Response:
         limits=limits,
         names=NAMES,
         host=host,
-        hosts={name: NAMES.get(name, name) for name in HOSTS},
+        hosts={name: for_host(name).TITLE for name in HOSTS},
         briefing=briefing,
         layers=session.layers,
         loaded=session.loaded(),
         prompt=prompt,
         injected=injected,
         given=session.given["prompt"],
-        close={hit.id for hit in brain.suggest(prompt)} if found else (),
+        close=close,
         passed=[hit for hit in found if hit.id not in ids][:3],
     )

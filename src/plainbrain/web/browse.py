@@ -2,52 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from starlette.responses import Response
 
+from plainbrain.brain import Brain
 from plainbrain.core.memory import INACTIVE, Memory
 from plainbrain.search import browsing
 from plainbrain.search.search import Filter
-from plainbrain.web.visit import PAGE_SIZE, Paging, Visit
+from plainbrain.web.visit import PAGE_SIZE, Paging, Visit, last_page
 
 SEARCH_PAGES = 10  # each page ranks all before it again
 TAGS_OFFERED = 200
 
 
 def search(visit: Visit) -> Response:
-    brain, query, number = visit.brain(everywhere=True), visit["q"].strip(), visit.number("page", 1)
+    brain = visit.brain(everywhere=True)
+    filters = _filters(visit)
+    query = visit["q"].strip()
+    if query:
+        query = browsing.completed(brain.search, visit["q"]).strip()
+        found, paging = _best(brain, query, filters, visit.number("page", 1))
+    else:
+        found, paging = _newest(brain, Filter(**filters), visit.number("page", 1))
+    results: dict[str, Any] = {"found": found, "paging": paging, "query": query, "filtered": any(filters.values())}
+    if visit["part"] == "results":
+        return visit.render("browse", **results)
+    return visit.render("browse", choices=_choices(visit, brain), **results)
+
+
+def _filters(visit: Visit) -> dict[str, Any]:
     filters: dict[str, Any] = {name: visit[name] for name in ("repo", "type", "tag", "status")}
     if visit["repo"] == "*":
         filters |= {"repo": "", "scope": "global"}
     if visit["status"] == "*":
         filters |= {"status": "", "inactive": True}
-    found: Sequence[Memory]
-    if query:
-        query, number = browsing.completed(brain.search, visit["q"]).strip(), min(number, SEARCH_PAGES)
-        found = brain.recall(query, number * PAGE_SIZE + 1, **filters)[(number - 1) * PAGE_SIZE :]
-        paging = Paging(number, None, min(len(found), PAGE_SIZE), len(found) > PAGE_SIZE and number < SEARCH_PAGES)
-    else:
-        brain.search.refresh()
-        total = brain.search.count(Filter(**filters))
-        number = min(number, max(1, -(-total // PAGE_SIZE)))
-        found = browsing.newest(brain.search, Filter(**filters), (number - 1) * PAGE_SIZE, PAGE_SIZE)
-        paging = Paging(number, total, len(found), number * PAGE_SIZE < total)
-    results: dict[str, Any] = {
-        "found": found[:PAGE_SIZE],
-        "paging": paging,
-        "query": query,
-        "filtered": any(filters.values()),
-    }
-    if visit["part"] == "results":
-        return visit.render("browse", **results)
+    return filters
+
+
+def _best(brain: Brain, query: str, filters: dict[str, Any], page: int) -> tuple[Sequence[Memory], Paging]:
+    page = min(page, SEARCH_PAGES)
+    end = page * PAGE_SIZE
+    hits = brain.recall(query, end + 1, **filters)  # one more, to tell whether there is a next page
+    shown = hits[end - PAGE_SIZE : end]
+    return shown, Paging(page, None, len(shown), more=len(hits) > end and page < SEARCH_PAGES)
+
+
+def _newest(brain: Brain, filter: Filter, page: int) -> tuple[Sequence[Memory], Paging]:
+    brain.search.refresh()
+    total = brain.search.count(filter)
+    page = min(page, last_page(total))
+    shown = browsing.newest(brain.search, filter, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+    return shown, Paging(page, total, len(shown), more=page * PAGE_SIZE < total)
+
+
+def _choices(visit: Visit, brain: Brain) -> dict[str, dict[str, str]]:
+    """For each filter's menu, its values and their labels."""
     facets = browsing.facets(brain.search)
-    statuses = [status for status in facets["status"] if status != "active"]
-    choices = {
+    tags = [tag for tag, _ in facets["tags"].most_common(TAGS_OFFERED)]
+    statuses = {*facets["status"], *INACTIVE} - {"active"}
+    return {
         "repo": {"": "Any repo", "*": "Global only", **visit.repos(facets["repo"])},
-        "type": {"": "Any type", **{name: name for name in sorted(facets["type"])}},
-        "tag": {"": "Any tag", **dict(sorted((tag, tag) for tag, _ in facets["tags"].most_common(TAGS_OFFERED)))},
-        "status": {"": "In force", "*": "Any status", **{name: name for name in sorted({*statuses, *INACTIVE})}},
+        "type": {"": "Any type", **_as_labels(facets["type"])},
+        "tag": {"": "Any tag", **_as_labels(tags)},
+        "status": {"": "In force", "*": "Any status", **_as_labels(statuses)},
     }
-    return visit.render("browse", choices=choices, **results)
+
+
+def _as_labels(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in sorted(names)}

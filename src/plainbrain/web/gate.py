@@ -32,7 +32,8 @@ class Keys:
 
 class Gate:
     def __init__(self, app: ASGIApp, keys: Keys, port: int) -> None:
-        self._app, self._keys = app, keys
+        self._app = app
+        self._keys = keys
         self._hosts = [f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,15 +42,20 @@ class Gate:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        await (self._answer(scope) or self._app)(scope, receive, guarded)
+        respond = self._answer(scope) or self._app
+        await respond(scope, receive, guarded)
 
     def _answer(self, scope: Scope) -> Response | None:
-        """What to say in place of the page, if anything."""
-        headers, keys = Headers(scope=scope), self._keys
-        host, reading = headers.get("host", "").lower(), scope["method"] in ("GET", "HEAD")
+        """The refusal or redirect that takes the place of the page. None lets the request in."""
+        headers = Headers(scope=scope)
+        keys = self._keys
+        host = headers.get("host", "").lower()
+        reading = scope["method"] in ("GET", "HEAD")
         if host not in self._hosts:
             return PlainTextResponse("Refused: this server answers only to 127.0.0.1 and localhost.", 403)
-        if headers.get("origin", f"http://{host}" if reading else "") != f"http://{host}":
+        origin = headers.get("origin")
+        is_navigation = reading and origin is None  # a browser names no origin when it follows a link
+        if not is_navigation and origin != f"http://{host}":
             return PlainTextResponse("Refused: the request did not come from this page.", 403)
         given = scope["path"].removeprefix("/").partition("/")[0].encode()
         if reading and keys.ticket and secrets.compare_digest(given, keys.ticket.encode()):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Any
 from unicodedata import east_asian_width
 
 from starlette.responses import Response
 
 from plainbrain.core.memory import TYPES, Memory
+from plainbrain.core.record import Record
 from plainbrain.search import browsing
 from plainbrain.search.related import Related, related
 from plainbrain.search.search import Search
@@ -19,13 +19,15 @@ COLUMNS = ("further", "tied", "centre", "entity", "sharing")
 ROWS = 12
 ENTITIES = 7
 SUGGESTIONS = 8
-WIDTH, HEIGHT, ACROSS, DOWN = 184, 34, 236, 46  # of a box, and from one to the next
+WIDTH = 184  # of a box
+HEIGHT = 34
+ACROSS = 236  # from one box to the next
+DOWN = 46
 LABEL_CELLS = 25
 BACKWARD = ("linked-from", "superseded-by")
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(Record, kw_only=False):
     x: float  # of its middle
     y: float
     label: str
@@ -35,10 +37,12 @@ class Box:
 
 
 def _label(text: str) -> str:
-    """Less the type that many names begin with, and cut to the box, in which a CJK character takes two cells."""
-    cells, text = 0, re.sub(rf"^(?:{'|'.join(TYPES)})[-_](?=.)", "", text)
+    """Drop the type that many names begin with, and cut the rest to the box. A CJK character takes two cells."""
+    text = re.sub(rf"^(?:{'|'.join(TYPES)})[-_](?=.)", "", text)
+    cells = 0
     for n, character in enumerate(text):
-        if (cells := cells + 1 + (east_asian_width(character) in "WF")) > LABEL_CELLS:
+        cells += 2 if east_asian_width(character) in "WF" else 1
+        if cells > LABEL_CELLS:
             return f"{text[: n - 1]}…"
     return text
 
@@ -54,15 +58,19 @@ class Graph:
         return any(node in members for members in self.columns.values())
 
     def add(self, column: str, node: str, memory: Memory | None = None) -> bool:
-        """False if there is no room for it."""
-        if node not in self and len(self.columns[column]) < (ROWS if memory else ENTITIES):
+        """Add a node, and return False if there is no room for it."""
+        room = ROWS if memory else ENTITIES
+        if node not in self and len(self.columns[column]) < room:
             self.columns[column][node] = memory
         return node in self
 
     def tie(self, origin: str, other: Related, column: str) -> None:
-        if self.add(column, other.memory.id, other.memory):
-            ends = (other.memory.id, origin) if other.kind in BACKWARD else (origin, other.memory.id)
-            self.edges.setdefault(ends, "supersedes" if "supersede" in other.kind else "link")
+        if not self.add(column, other.memory.id, other.memory):
+            return
+        ends = (origin, other.memory.id)
+        if other.kind in BACKWARD:
+            ends = (other.memory.id, origin)
+        self.edges.setdefault(ends, "supersedes" if "supersede" in other.kind else "link")
 
 
 def _graph(search: Search, centre: Memory, around: list[Related]) -> Graph:
@@ -77,7 +85,8 @@ def _graph(search: Search, centre: Memory, around: list[Related]) -> Graph:
         if graph.add("entity", f" {other.entities[0]}"):
             graph.add("sharing", other.memory.id, other.memory)
     for other in sharing:
-        for node in (f" {entity}" for entity in other.entities):
+        for entity in other.entities:
+            node = f" {entity}"
             if node in graph and other.memory.id in graph:
                 graph.edges[centre.id, node] = graph.edges[node, other.memory.id] = "shares"
     for memory in filter(None, graph.columns["tied"].values()):
@@ -87,21 +96,38 @@ def _graph(search: Search, centre: Memory, around: list[Related]) -> Graph:
     return graph
 
 
+def _box(x: float, y: float, column: str, node: str, memory: Memory | None) -> Box:
+    if memory:
+        return Box(x, y, _label(memory.headed(memory.name)), column, memory.name, memory)
+    entity = node[1:]
+    return Box(x, y, _label(entity), column, entity, None)
+
+
+def _curve(start: Box, end: Box) -> str:
+    """The SVG path between the facing sides of two boxes."""
+    side = WIDTH / 2 if end.x > start.x else -WIDTH / 2
+    middle = (start.x + end.x) / 2
+    return f"M{start.x + side},{start.y} C{middle},{start.y} {middle},{end.y} {end.x - side},{end.y}"
+
+
 def _drawing(graph: Graph) -> dict[str, Any]:
     filled = {column: members for column, members in graph.columns.items() if members}
-    rows, boxes, lines = max(map(len, filled.values())), {}, []
+    rows = max(map(len, filled.values()))
+    boxes = {}
     for across, (column, members) in enumerate(filled.items()):
+        x = across * ACROSS + WIDTH / 2
+        top = (rows - len(members)) / 2  # a shorter column is centred
         for down, (node, memory) in enumerate(members.items()):
-            x, y = across * ACROSS + WIDTH / 2, (down + (rows - len(members)) / 2) * DOWN + HEIGHT / 2
-            name = memory.name if memory else node[1:]
-            label = _label(memory.headed(name) if memory else name)
-            boxes[node] = Box(x, y, label, column, name, memory)
-    for (start, end), kind in graph.edges.items():
-        a, b = boxes[start], boxes[end]
-        edge, middle = WIDTH / 2 if b.x > a.x else -WIDTH / 2, (a.x + b.x) / 2
-        lines.append({"kind": kind, "path": f"M{a.x + edge},{a.y} C{middle},{a.y} {middle},{b.y} {b.x - edge},{b.y}"})
-    width, height = (len(filled) - 1) * ACROSS + WIDTH, (rows - 1) * DOWN + HEIGHT
-    return {"boxes": boxes.values(), "lines": lines, "width": width, "height": height, "box": (WIDTH, HEIGHT)}
+            y = (top + down) * DOWN + HEIGHT / 2
+            boxes[node] = _box(x, y, column, node, memory)
+    lines = [{"kind": kind, "path": _curve(boxes[start], boxes[end])} for (start, end), kind in graph.edges.items()]
+    return {
+        "boxes": boxes.values(),
+        "lines": lines,
+        "width": (len(filled) - 1) * ACROSS + WIDTH,
+        "height": (rows - 1) * DOWN + HEIGHT,
+        "box": (WIDTH, HEIGHT),
+    }
 
 
 def show(visit: Visit) -> Response:
@@ -115,7 +141,12 @@ def show(visit: Visit) -> Response:
         others: list[Memory] = [*brain.recall(browsing.completed(brain.search, visit["q"]), SUGGESTIONS)]
     else:
         others = browsing.best_connected(brain.search, SUGGESTIONS)
-    centre = centre or next(iter(others), None)
-    around = related(brain.search, centre) if centre else []
-    drawing = _drawing(_graph(brain.search, centre, around)) if centre and around else None
+    if not centre and others:
+        centre = others[0]
+    around = []
+    drawing = None
+    if centre:
+        around = related(brain.search, centre)
+        if around:
+            drawing = _drawing(_graph(brain.search, centre, around))
     return visit.render("graph", centre=centre, around=around, drawing=drawing, others=others)

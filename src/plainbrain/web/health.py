@@ -37,11 +37,17 @@ def _report(site: Site, brain: Brain) -> Report:
     for store in brain.context.stores():
         found, watched = store.scan()
         files |= {store.path(file): stamp(status) for file, status in found.items()}
-        files |= {path: stamp(status) for path in watched if (status := status_of(path))}
-    last = site.last_lint
-    if not last or last[0] != files:
-        last = site.last_lint = files, brain.lint()
-    return last[1]
+        for path in watched:
+            status = status_of(path)
+            if status:
+                files[path] = stamp(status)
+    if site.last_lint:
+        stamps, report = site.last_lint
+        if stamps == files:
+            return report
+    report = brain.lint()
+    site.last_lint = (files, report)
+    return report
 
 
 def _lint(visit: Visit) -> Response:
@@ -69,8 +75,11 @@ def _decay(visit: Visit) -> Response:
     brain = visit.brain()
     tiers: dict[str, list[object]] = {tier: [] for tier in ("permanent", *TIERS)}
     for fading in sorted(brain.upkeep.tiers(), key=lambda fading: -fading.idle_days):
-        tiers["permanent" if fading.permanent else fading.tier].append(fading)
-    chosen = visit["tier"] if visit["tier"] in tiers else next((t for t in reversed(tiers) if tiers[t]), "full")
+        tier = "permanent" if fading.permanent else fading.tier
+        tiers[tier].append(fading)
+    chosen = visit["tier"]
+    if chosen not in tiers:  # open on the most faded tier that holds anything
+        chosen = next((tier for tier in reversed(tiers) if tiers[tier]), "full")
     shown, paging = visit.paged(tiers[chosen])
     stale, stale_paging = visit.paged(brain.upkeep.verify().stale, "stale")
     labels = {memory.id: memory.headed(memory.name) for memory in brain.search.memories() if memory.heading}
@@ -106,8 +115,7 @@ def fix_form(visit: Visit) -> Response:
 def fix(visit: Visit) -> Response:
     brain = visit.brain()
     try:
-        with visit.approving(brain):
-            receipt = brain.upkeep.fix()
+        receipt = visit.commit(brain, brain.upkeep.fix)
     except NotAsShown as error:
         return visit.failed(error, "fix", trial=brain.upkeep.fix(dry_run=True))
     return visit.done(f"Fixed: {receipt.reason}.", receipt, "health")
@@ -120,9 +128,11 @@ def _number(visit: Visit) -> int:
 
 
 def change(visit: Visit) -> Response:
-    brain, number = visit.brain(), _number(visit)
+    brain = visit.brain()
+    number = _number(visit)
     journal = brain.writer.journal
-    if not (found := journal.history(1, all_repos=True, id=number)):
+    found = journal.history(1, all_repos=True, id=number)
+    if not found:
         raise NotFound(f"There is no change numbered {number}.")
     obstacle = None
     try:

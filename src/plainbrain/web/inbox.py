@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from starlette.responses import Response
@@ -32,13 +33,16 @@ def _trial(visit: Visit, brain: Brain, id: str) -> dict[str, Any]:
 def show(visit: Visit, error: BrainError | None = None) -> Response:
     brain = visit.brain()
     waiting = brain.inbox()
-    if not waiting:
-        return visit.failed(error) if error else visit.render("inbox", proposal=None)
     ids = [proposal.id for proposal in waiting]
-    at = ids.index(visit["id"]) if visit["id"] in ids else min(visit.number("at", 1), len(ids)) - 1
     if error and visit["id"] not in ids:
         return visit.failed(error)
-    proposal, start = waiting[at], at - at % PAGE_SIZE
+    if not waiting:
+        return visit.render("inbox", proposal=None)
+    at = min(visit.number("at", 1), len(ids)) - 1
+    if visit["id"] in ids:
+        at = ids.index(visit["id"])
+    proposal = waiting[at]
+    start = at - at % PAGE_SIZE
     values = {
         "waiting": waiting,
         "listed": range(start, min(start + PAGE_SIZE, len(waiting))),
@@ -48,7 +52,9 @@ def show(visit: Visit, error: BrainError | None = None) -> Response:
         "destinations": DESTINATIONS if editing.can_be_sent(proposal) else {},
         **_trial(visit, brain, proposal.id),
     }
-    return visit.failed(error, "inbox", **values) if error else visit.render("inbox", **values)
+    if error:
+        return visit.failed(error, "inbox", **values)
+    return visit.render("inbox", **values)
 
 
 def preview(visit: Visit) -> Response:
@@ -57,9 +63,9 @@ def preview(visit: Visit) -> Response:
 
 def accept(visit: Visit) -> Response:
     brain = visit.brain()
+    change = partial(brain.accept, visit["id"], text=visit["text"], destination=visit["destination"])
     try:
-        with visit.approving(brain):
-            receipt = brain.accept(visit["id"], text=visit["text"], destination=visit["destination"])
+        receipt = visit.commit(brain, change)
     except BrainError as error:
         return show(visit, error)
     return visit.done(f"Accepted: {tilde(receipt.path) or receipt.reason}", receipt, "inbox", at=visit["at"])

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
-from itertools import chain
 
 from starlette.responses import Response
 
 from plainbrain.brain import Brain
 from plainbrain.core.memory import Memory
+from plainbrain.core.record import Record
 from plainbrain.core.state import open_sessions, session_log
 from plainbrain.errors import NotFound
-from plainbrain.search.related import related
+from plainbrain.search.related import Related, related
 from plainbrain.search.search import Filter
 from plainbrain.search.turns.turn import Turn
 from plainbrain.web.visit import Visit
@@ -23,8 +22,7 @@ KINDS = {"decision": "Decisions", "backlog": "Backlog", "question": "Questions",
 NOTE_KINDS = {"decision": "decision", "idea": "backlog", "question": "question"}
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(Record, kw_only=False):
     kind: str
     time: str
     memory: Memory | None = None
@@ -33,16 +31,21 @@ class Event:
 
 
 def _kind(memory: Memory) -> str:
-    if memory.form == "ledger":
+    """The kind of event that a memory is on the timeline. Empty if it is none."""
+    if memory.traits.is_in_ledger:
         return memory.category if memory.category in KINDS else ""
-    return "backlog" if memory.form == "todo" else NOTE_KINDS.get(memory.fields.get("kind", ""), "")
+    if memory.traits.destination == "todo":
+        return "backlog"
+    return NOTE_KINDS.get(memory.fields.get("kind", ""), "")
 
 
 def _memories(brain: Brain) -> list[Memory]:
     brain.search.refresh()
-    forms = ("ledger", "todo", "note", "record")
     scope = "repo" if brain.context.repo else ""
-    return list(chain(*(brain.search.memories(Filter(inactive=True, scope=scope, form=form)) for form in forms)))
+    memories = []
+    for form in ("ledger", "todo", "note", "record"):
+        memories += brain.search.memories(Filter(inactive=True, scope=scope, form=form))
+    return memories
 
 
 def _origins(brain: Brain, memories: list[Memory]) -> dict[str, str]:
@@ -52,20 +55,36 @@ def _origins(brain: Brain, memories: list[Memory]) -> dict[str, str]:
         if each.entries[0].get("repo") in brain.context.repo_keys:
             known = {entry["id"]: each.session for entry in each.of("wrote")} | known
             known = {entry["goal"]: each.session for entry in each.of("closed")} | known
-    return {m.id: m.fields.get("originsessionid") or known.get(m.fields.get("goal") or m.id, "") for m in memories}
+    origins = {}
+    for memory in memories:
+        logged = known.get(memory.fields.get("goal") or memory.id, "")
+        origins[memory.id] = memory.fields.get("originsessionid") or logged
+    return origins
+
+
+def _order(event: Event) -> tuple[str, str]:
+    if event.memory:
+        return event.time, event.memory.key
+    return event.time, ""
+
+
+def _replacements(brain: Brain, memory: Memory) -> list[Related]:
+    """What this memory replaced, and what replaced it."""
+    return [tie for tie in related(brain.search, memory, entities=False) if "supersede" in tie.kind]
 
 
 def timeline(visit: Visit) -> Response:
     brain = visit.brain()
     memories = _memories(brain)
     talks = brain.episodes.conversations()
-    events = [Event(_kind(m), m.created or m.modified, m) for m in memories if _kind(m)]
+    events = [Event(_kind(memory), memory.created or memory.modified, memory) for memory in memories if _kind(memory)]
     events += [Event("session", turn.time, opening=turn, turns=turns) for turn, turns in talks]
-    events.sort(key=lambda event: (event.time, event.memory.key if event.memory else ""), reverse=True)
+    events.sort(key=_order, reverse=True)
     shown, paging = visit.paged([event for event in events if visit["kind"] in ("", event.kind)])
-    origins = _origins(brain, [event.memory for event in shown if event.memory])
+    on_page = [event.memory for event in shown if event.memory]
+    origins = _origins(brain, on_page)
     archived = {turn.session for turn, _ in talks}
-    ledger = [memory for memory in memories if memory.form == "ledger"]
+    ledger = [memory for memory in memories if memory.traits.is_in_ledger]
     return visit.render(
         "project",
         context=brain.context,
@@ -76,11 +95,7 @@ def timeline(visit: Visit) -> Response:
         events=shown,
         paging=paging,
         origins={id: session for id, session in origins.items() if session in archived},
-        ties={
-            event.memory.id: [r for r in related(brain.search, event.memory, entities=False) if "supersede" in r.kind]
-            for event in shown
-            if event.memory
-        },
+        ties={memory.id: _replacements(brain, memory) for memory in on_page},
     )
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote, urlencode
 
@@ -16,12 +15,15 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from plainbrain.core.paths import tilde
+from plainbrain.core.record import Record
 from plainbrain.core.repo import repo_name
 from plainbrain.text.phrasing import plural, shorten
 from plainbrain.text.words import STOP_WORDS
 
 MARKDOWN_CHARS = 60_000  # a longer text is shown as it is written
 DIFF_LINES = 1_500
+MARKED_WORDS = 12
+HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))?")
 WIKILINK = re.compile(r"\[\[([^\[\]|#\n ][^\[\]|#\n]{0,200})(?:#[^\[\]|\n]{0,200})?(?:\|([^\[\]\n]{1,200}))?\]\]")
 
 
@@ -32,17 +34,22 @@ def url(page: str, **query: object) -> str:
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
-    if state.linkLevel or not (found := WIKILINK.match(state.src, state.pos, state.posMax)):
+    found = WIKILINK.match(state.src, state.pos, state.posMax)
+    if state.linkLevel or not found:
         return False
     if not silent:
         token = state.push("wikilink", "", 0)
-        token.info, token.content = found[1].strip(), found[2] or found[1]
+        token.info = found[1].strip()
+        token.content = found[2] or found[1]
     state.pos = found.end()
     return True
 
 
 def _inward(target: str, env: Any) -> str:
-    return url("memory", id=env["origin"], link=target) if env["origin"] else url("memory", id=target)
+    """The address of the memory that a link names."""
+    if env["origin"]:
+        return url("memory", id=env["origin"], link=target)
+    return url("memory", id=target)
 
 
 def _render_wikilink(renderer: Any, tokens: Sequence[Token], n: int, options: Any, env: Any) -> str:
@@ -53,7 +60,8 @@ def _render_link(renderer: Any, tokens: Sequence[Token], n: int, options: Any, e
     target = str(tokens[n].attrs["href"])
     if re.match(r"(?i)https?://", target):
         return f'<a href="{escape(target)}" title="{escape(target)}" target="_blank" rel="noreferrer noopener">'
-    if (file := unquote(target.partition("#")[0])).lower().endswith(".md"):
+    file = unquote(target.partition("#")[0])
+    if file.lower().endswith(".md"):
         return f'<a href="{escape(_inward(file.rpartition("/")[2], env))}">'
     return f'<a title="{escape(target)}">'
 
@@ -85,44 +93,68 @@ def markdown(text: str, origin: str = "") -> Markup:
 
 def line(text: str, query: str = "") -> Markup:
     """One line of a list: `code` as code, no other markup, and the query's words marked."""
-    words = [word for word in re.findall(r"\w{2,40}", query.lower())[:12] if word not in STOP_WORDS]
-    wanted = f"(?i)(?<![a-z])({'|'.join(sorted(words, key=len, reverse=True))})" if words else ""
+    # Not `words`, which splits `snake_case` and runs of CJK: what was typed is marked as it was typed.
+    typed = re.findall(r"\w{2,40}", query.lower())[:MARKED_WORDS]
+    wanted = sorted((word for word in typed if word not in STOP_WORDS), key=len, reverse=True)
     html = []
     for n, span in enumerate(re.split(r"`([^`]{1,200})`", text)):
-        span = span if n % 2 else re.sub(r"\*\*([^*]{1,200})\*\*", r"\1", span)
-        parts = re.split(wanted, span) if wanted else [span]
-        marked = "".join(f"<mark>{escape(part)}</mark>" if m % 2 else str(escape(part)) for m, part in enumerate(parts))
-        html.append(f"<code>{marked}</code>" if n % 2 else marked)
+        if n % 2:  # it stood between backticks
+            html.append(f"<code>{_marked(span, wanted)}</code>")
+        else:
+            plain = re.sub(r"\*\*([^*]{1,200})\*\*", r"\1", span)
+            html.append(_marked(plain, wanted))
     return Markup("".join(html))
 
 
-@dataclass
-class FileDiff:
+def _marked(text: str, wanted: list[str]) -> str:
+    """The text as HTML, with each of these words marked where a word of the text begins with it."""
+    if not wanted:
+        return str(escape(text))
+    html = []
+    for n, part in enumerate(re.split(f"(?i)(?<![a-z])({'|'.join(wanted)})", text)):
+        if n % 2:
+            html.append(f"<mark>{escape(part)}</mark>")
+        else:
+            html.append(str(escape(part)))
+    return "".join(html)
+
+
+class FileDiff(Record, kw_only=False):
     path: str
     change: str  # new, deleted or empty
-    lines: list[tuple[str, str]] = field(default_factory=list)  # each one's first character, and the rest
+    lines: list[tuple[str, str]]  # each one's first character, and the rest
 
 
-def file_diffs(diff: str) -> Iterator[FileDiff]:
+def _file_diff(before: str, after: str) -> FileDiff:
+    if after == "/dev/null":
+        return FileDiff(before, "deleted", [])
+    if before == "/dev/null":
+        return FileDiff(after, "new", [])
+    return FileDiff(after, "", [])
+
+
+def file_diffs(diff: str) -> list[FileDiff]:
     """A unified diff, file by file. Hunks are counted through, as a removed `-- x` looks just like a header."""
     lines = diff.split("\n")
-    left, before, file = 0, "", None
+    files: list[FileDiff] = []
+    before = ""
+    left = 0  # lines of the hunk still to come, on both sides together
     for text in lines[:DIFF_LINES]:
-        if left and file:
-            left -= 2 if text[:1] == " " else 1
-            file.lines.append((text[:1], text[1:]))
+        hunk = HUNK.match(text)
+        if left:
+            left -= 2 if text.startswith(" ") else 1
+            files[-1].lines.append((text[:1], text[1:]))
         elif text.startswith("--- "):
             before = text[4:]
         elif text.startswith("+++ "):
-            yield from filter(None, [file])
-            gone = text[4:] == "/dev/null"
-            file = FileDiff(before if gone else text[4:], "deleted" if gone else "new" * (before == "/dev/null"))
-        elif file and (hunk := re.match(r"@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))?", text)):
+            files.append(_file_diff(before, text[4:]))
+        elif files and hunk:
             left = int(hunk[1] or 1) + int(hunk[3] or 1)
-            file.lines += [] if file.change else [("@", f"line {hunk[2]}")]
-    if file:
-        file.lines += [("@", f"and {len(lines) - DIFF_LINES:,} more lines")] if lines[DIFF_LINES + 1 :] else []
-        yield file
+            if not files[-1].change:
+                files[-1].lines.append(("@", f"line {hunk[2]}"))
+    if files and len(lines) > DIFF_LINES + 1:
+        files[-1].lines.append(("@", f"and {len(lines) - DIFF_LINES:,} more lines"))
+    return files
 
 
 TEMPLATES = Environment(

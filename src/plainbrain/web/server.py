@@ -68,7 +68,8 @@ def _route(site: Site, path: str, method: str, page: Page) -> Route:
     async def endpoint(request: Request) -> Response:
         encoded = request.scope["query_string"] + b"&"
         async for chunk in request.stream():
-            if len(encoded := encoded + chunk) > FORM_BYTES:
+            encoded += chunk
+            if len(encoded) > FORM_BYTES:
                 return PlainTextResponse(f"The form is over {FORM_BYTES:,} bytes. Nothing was changed.", 413)
         return await run_in_threadpool(answer, encoded)
 
@@ -96,8 +97,10 @@ class Server:
             ) from None
         # Without this, a page waits 40 ms behind its own headers.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        keys, port = Keys(), self._socket.getsockname()[1]
-        self.url, self.launch_url = (f"http://127.0.0.1:{port}/{key}/" for key in (keys.token, keys.ticket))
+        keys = Keys()
+        port = self._socket.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}/{keys.token}/"
+        self.launch_url = f"http://127.0.0.1:{port}/{keys.ticket}/"
         config = uvicorn.Config(
             application(Site(brain), keys, port),
             log_config=None,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from itertools import count
 from typing import Any, Self, TypeVar
@@ -16,9 +16,12 @@ from urllib.parse import urlencode
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from plainbrain.brain import Brain
+from plainbrain.changes.approval import NotAsShown
 from plainbrain.changes.inbox import Inbox
 from plainbrain.changes.receipt import Receipt
+from plainbrain.core import folders
 from plainbrain.core.memory import Memory
+from plainbrain.core.record import Record
 from plainbrain.core.repo import find_repo, repo_key, repo_name
 from plainbrain.errors import BrainError, Busy, Conflict, NeedsUser, NotFound
 from plainbrain.search.search import Search
@@ -32,16 +35,23 @@ FRAME = {"title", "main", "panel"}  # the blocks that cannot stand alone
 STATUSES = {NotFound: 404, NeedsUser: 403, Conflict: 409, Busy: 503}
 
 
-@dataclass(frozen=True)
-class Notice:
+def last_page(total: int) -> int:
+    return max(1, math.ceil(total / PAGE_SIZE))
+
+
+def digest_of(memory: Memory) -> str:
+    """Stands for what a memory says, in a form that shows the memory itself and no diff."""
+    return folders.digest("\n".join([memory.id, memory.headline, memory.body]))
+
+
+class Notice(Record, kw_only=False):
     """What the page after a change says of it."""
 
     text: str
     receipt: Receipt | None = None
 
 
-@dataclass(frozen=True)
-class Paging:
+class Paging(Record, kw_only=False):
     number: int
     total: int | None  # a search does not know how many more there are
     shown: int
@@ -56,7 +66,8 @@ class Site:
     """What lasts from one request to the next."""
 
     def __init__(self, brain: Brain) -> None:
-        self.context, self.author = brain.context, brain.writer.author
+        self.context = brain.context
+        self.author = brain.writer.author
         self.notices: dict[str, Notice] = {}
         self.numbers = count(1)
         self.last_lint: tuple[dict[str, str], Report] | None = None  # with the stamp of each file that it was made from
@@ -73,7 +84,8 @@ class Site:
 
 class Visit:
     def __init__(self, site: Site, fields: Mapping[str, str]) -> None:
-        self.site, self.fields = site, fields
+        self.site = site
+        self.fields = fields
         self._open = ExitStack()
 
     def __enter__(self) -> Self:
@@ -86,7 +98,9 @@ class Visit:
         return self.fields.get(name, "")
 
     def number(self, name: str, default: int = 0) -> int:
-        return int(self[name]) if re.fullmatch(r"[1-9][0-9]{0,8}", self[name]) else default
+        if re.fullmatch(r"[1-9][0-9]{0,8}", self[name]):
+            return int(self[name])
+        return default
 
     @cached_property
     def checkouts(self) -> dict[str, str]:
@@ -94,11 +108,13 @@ class Visit:
 
     def brain(self, repo: str = "", everywhere: bool = False) -> Brain:
         """As seen from that repo's checkout, else from where the server was started. No two requests share one."""
-        context, author = self.site.context, self.site.author
-        cwd = self.checkouts.get(key) if (key := repo or self["repo"]) else None
-        brain = Brain(
-            context.brain, cwd or context.cwd, author=author.kind, session=author.session, clock=context.clock
-        )
+        context = self.site.context
+        author = self.site.author
+        key = repo or self["repo"]
+        cwd = context.cwd
+        if key:
+            cwd = self.checkouts.get(key, cwd)
+        brain = Brain(context.brain, cwd, author=author.kind, session=author.session, clock=context.clock)
         if everywhere:
             brain.search = Search(brain.context, all_repos=True)
         return self._open.enter_context(brain)
@@ -113,12 +129,21 @@ class Visit:
         brain = self.brain_for(self["id"])
         return brain, brain.find(self["id"])
 
-    def approving(self, brain: Brain) -> AbstractContextManager[None]:
-        """Hold the next change to the preview on the page that sent this form."""
-        return brain.writer.approving(self["digest"] or None)
+    def commit(self, brain: Brain, change: Callable[..., Receipt]) -> Receipt:
+        """Make a change, which is any call that takes `dry_run`, if it is what the user saw. Else raise NotAsShown.
+
+        A form that showed a diff sends its `digest`. One that showed a memory sends `shown`, from `digest_of`.
+        """
+        digest = self["digest"] or None
+        if self["shown"]:
+            digest = change(dry_run=True).digest
+            if self["shown"] != digest_of(brain.find(self["id"])):
+                raise NotAsShown("The memory has changed, and is shown here as it stands.")
+        with brain.approving(digest):
+            return change(dry_run=False)
 
     def paged(self, items: Sequence[T], name: str = "page") -> tuple[Sequence[T], Paging]:
-        number = min(self.number(name, 1), max(1, -(-len(items) // PAGE_SIZE)))
+        number = min(self.number(name, 1), last_page(len(items)))
         shown = items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
         return shown, Paging(number, len(items), len(shown), number * PAGE_SIZE < len(items))
 
@@ -157,5 +182,6 @@ class Visit:
         """Go on to another page, so that reloading does not make the change twice."""
         if receipt and receipt.action in ("proposed", "unchanged", "discarded"):
             text = receipt.reason
-        self.site.notices[number := str(next(self.site.numbers))] = Notice(text, receipt)
+        number = str(next(self.site.numbers))
+        self.site.notices[number] = Notice(text, receipt)
         return RedirectResponse(url(page, **{"repo": self["repo"], **query, "notice": number}), 303)
