@@ -15,7 +15,7 @@ from plainbrain.changes.receipt import Receipt
 from plainbrain.changes.writer import Planner
 from plainbrain.cli import output, setup_output
 from plainbrain.cli.checking import refresh
-from plainbrain.cli.common import chosen_dir, dir_for_targets, flag, open_brain, writer_options
+from plainbrain.cli.common import chosen_dir, dir_for_hosts, flag, open_brain, writer_options
 from plainbrain.cli.confirming import carry_out, confirm
 from plainbrain.core.paths import absolute, tilde
 from plainbrain.hosts import PLUGIN, SERVER, TARGETS, for_target, wiring
@@ -68,7 +68,7 @@ def install(host: str, dry_run: bool) -> None:
     Example: brain install claude
     """
     brain = open_brain()
-    dir = dir_for_targets(brain)
+    dir = dir_for_hosts(brain)
     if host in CLIENTS:
         _print_config(host, dir)
         return
