@@ -1,18 +1,15 @@
 """How the sentences around one change what it says. Light.
 
 "You can push without asking" is no rule if the next sentence is "Feature branches only". In doubt, sentences belong
-together. Every prompt's hook loads this module, so what a prompt of one sentence does not need is imported where it
-is used.
+together.
 """
 
 from __future__ import annotations
 
 from plainbrain.text.own_words import own_lines
+from plainbrain.text.signals import Wording, read
+from plainbrain.text.statements import LONGEST_SENTENCE, dangles
 from plainbrain.text.words import word_set
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from plainbrain.text.signals import Wording
 
 MOST_SENTENCES = 60
 TASKS = word_set("fix run commit push merge continue finish update add revert deploy try go implement rename remove")
@@ -25,8 +22,6 @@ _ABOUT_A_TEXT = word_set("following below sentence paragraph translate proofread
 
 def qualifies(sentence: Wording) -> bool:
     """True if the sentence may narrow, explain or take back the one before it."""
-    from plainbrain.text.statements import dangles
-
     if not _QUALIFYING.isdisjoint(sentence.words[:1]) or "only" in sentence.words:
         return True
     if not sentence.clauses:  # such as "Thanks."
@@ -41,8 +36,6 @@ def qualifies(sentence: Wording) -> bool:
 def frames(text: str) -> bool:
     """True if what follows the sentence may be forbidden, meant for the moment, put as a question or only quoted."""
     from plainbrain.text import headings
-    from plainbrain.text.signals import read
-    from plainbrain.text.statements import LONGEST_SENTENCE, dangles
 
     sentence = read(text[:LONGEST_SENTENCE])
     if headings.announces(text.strip()) or text.startswith("#"):
@@ -61,9 +54,7 @@ def whole_statements(message: str) -> list[str]:
     if len(sentences) < 2:
         return sentences
 
-    from plainbrain.text import headings
-    from plainbrain.text.signals import read
-    from plainbrain.text.statements import LONGEST_SENTENCE
+    from plainbrain.text import headings  # a prompt of one sentence does without it
 
     statements: list[str] = []
     for text in sentences[:MOST_SENTENCES]:
