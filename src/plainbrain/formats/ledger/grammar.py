@@ -17,7 +17,6 @@ ID = r"(?i)\b(DEC|BL|GC|GD|[CSGQ])-(\d{1,9})\b"
 FIELD = r"\*\*([^*]{1,120})(?::\*\*|\*\*:|\*\*(?= \())|(?i:(supersedes|resolves):(?= *[a-z]{1,3}-\d))"
 CONFLICT_MARKS = ("<<<<<<< ", "||||||| ", ">>>>>>> ")  # git's, besides the row of equals signs between the sides
 OTHER_DATE = r"\b(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[ .-]\w{1,9}[ .-]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})\b"
-FENCE = r"\s*(`{3,}(?=[^`]*$)|~{3,})"
 # The first word of a status line that takes an entry out of force, and what a Memory calls that.
 ENDED = {
     **dict.fromkeys(("done", "achieved", "resolved", "closed", "completed", "shipped"), "done"),
