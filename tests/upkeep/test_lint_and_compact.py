@@ -175,6 +175,8 @@ def test_a_finding_about_a_rule_gives_its_heading(brain, repo, home):
         ("Squash commits when merging", "Never squash commits when merging", ["contradiction"]),
         ("Staging runs on port 8081", "Staging runs on port 8082", ["contradiction"]),
         ("Install with pnpm, not npm", "Install with npm, not pnpm", ["contradiction"]),
+        ("Run the linter before the tests", "Run the tests before the linter", ["contradiction"]),
+        ("Do not deploy when tests pass", "Deploy when tests do not pass", []),
         ("Staging runs on port 8081", "Production runs on port 8082", []),
         ("Phase 1 shipped the cart", "Phase 2 shipped the cart", []),
         ("PR #12 is still open", "PR #11 fixed the cart", ["live-state"]),

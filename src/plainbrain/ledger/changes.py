@@ -44,10 +44,6 @@ OWN_WORDS = "the user's own words"
 LANGUAGES = r"python|typescript|javascript|go|rust|java|kotlin|swift|ruby|php|elixir|scala|c\+\+|c#"
 
 
-def book(plan: Plan, is_global: bool = False) -> LedgerFiles:
-    return open_ledger(plan, is_global)
-
-
 def ledger_session(context: Context, host_session: str) -> str:
     """The id of the open session that belongs to this conversation, if any. Commands at a terminal share one."""
     open_session = open_sessions.of(context, host_session)

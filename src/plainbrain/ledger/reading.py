@@ -12,7 +12,6 @@ from plainbrain.text.words import STOP_WORDS, content_words, words
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from plainbrain.core.context import Context
-    from plainbrain.core.events import Event, Reply
     from plainbrain.search.search import Search
 
     Row = tuple[str, list[str]]  # of a "Read for X" table: a topic, and the files to read for it
@@ -182,9 +181,3 @@ def _asked_for(prompt: str) -> set[str]:
         if prefix in FILE_OF_ID and number.isdigit() and f"{prefix}-{number}" in prompt:
             files.add(FILE_OF_ID[prefix])
     return files
-
-
-def stub_verdict(context: Context, event: Event) -> Reply | None:
-    from plainbrain.ledger import stub_rule
-
-    return stub_rule.stub_verdict(context, event)

@@ -271,14 +271,6 @@ def aged_for_hook(context: Context, hits: list[Hit]) -> list[Hit]:
     return [ages.abridged(hit) for hit in ranked_and_marked(context, ages, hits, lost)]
 
 
-def aged(context: Context, hits: list[Hit], hook: bool = False) -> list[Hit]:
-    if hook:
-        return aged_for_hook(context, hits)
-    from plainbrain.upkeep.staleness import checking
-
-    return checking.aged(context, hits)
-
-
 def abridged(context: Context, hits: list[Hit]) -> list[Hit]:
     """What a model is shown of recalled hits: each whole, as a summary or as one line."""
     ages = Ages(context, hits)

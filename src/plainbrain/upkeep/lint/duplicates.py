@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
-from plainbrain.changes.repeats import EMPHASIS
 from plainbrain.core.folders import fingerprint
 from plainbrain.core.memory import Memory, Problem
 from plainbrain.text import headings
@@ -19,6 +18,8 @@ NEIGHBOURS = 8
 # Shares of their words.
 NEAR = 0.5
 SAME = 0.85
+# Without these, "always use tabs" and "never use tabs" differ in just a "not".
+EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))
 LONGEST_STATEMENT = 600  # characters
 SHORTEST_BODY = 80  # characters; shorter bodies are often the same by chance
 
@@ -74,12 +75,12 @@ def _relation(first: list[str], second: list[str]) -> str:
 
 
 def _differ_decisively(first: list[str], second: list[str]) -> bool:
-    """True if they differ in a "not", in a number or sign, or in one word that stands in place of another."""
-    if first.count("not") != second.count("not"):
+    """True if they differ in a "not" or its place, in a number or sign, or in one word that replaces another."""
+    if first != second and [word for word in first if word != "not"] == [word for word in second if word != "not"]:
         return True
     if len(first) == len(second) and sum(one != other for one, other in zip(first, second, strict=True)) == 1:
         return True
-    return not all(word.isalpha() for word in set(first) ^ set(second))
+    return any(word == "not" or not word.isalpha() for word in set(first) ^ set(second))
 
 
 def _comparable(first: Memory, second: Memory) -> bool:

@@ -6,7 +6,6 @@ out of both images of such a change, which then does to the rest of the file wha
 
 from __future__ import annotations
 
-import dataclasses
 import os
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -94,7 +93,7 @@ class History:
         # A file that is gone and held the words is one that the memory has been moved from.
         if before == after or self._text_of(edit.path) is None or not edit.path.lower().endswith(LINE_FORMATS):
             return None
-        return dataclasses.replace(edit, before=before, after=after)
+        return Edit(edit.path, before, after, edit.template, edit.private)
 
     def _trim(self, path: str, text: str) -> str:
         """The image without the memory's entry, its index line, and other lines with its words that are gone by now."""
