@@ -26,8 +26,6 @@ from plainbrain.errors import Unreadable
 from plainbrain.search.turns.index import TurnIndex
 from plainbrain.text.quoting import without_injected
 
-__all__ = ["Consent", "Importer", "Ingested", "cleaned"]
-
 SWITCHED_OFF = "It was not archived: the `episodes` or `enabled` setting is false for its repo."
 
 

@@ -8,7 +8,6 @@ import time
 from zlib import crc32
 
 from plainbrain.core import limits
-from plainbrain.core.git import leads_astray
 from plainbrain.errors import Unreadable
 
 TYPE_CHECKING = False
@@ -45,6 +44,8 @@ def is_settled(status: os.stat_result | None, now: int) -> bool:
 
 def digest(store: Store, file: str) -> str:
     """A checksum of the file's contents. Empty for a file that we cannot or must not open."""
+    from plainbrain.core.git import leads_astray  # few hooks get here
+
     path = store.path(file)
     status = status_of(path)
     if not status or not stat.S_ISREG(status.st_mode) or status.st_size > limits.RECORDS_BYTES:
