@@ -39,6 +39,7 @@ class _OwnModules:
         own: Any = __spec__
         spec: ModuleSpec = type(own)(name, type(own.loader)(name, file), origin=file)
         spec.has_location = True
+        spec.cached = ""  # the loader finds the bytecode by itself
         if is_package:
             spec.submodule_search_locations = [stem]
         return spec
@@ -176,6 +177,9 @@ def main() -> None:
         if sys.stdin.isatty() or host in ("-h", "--help"):
             print(__doc__, flush=True)
         else:
+            from plainbrain.core import config
+
+            config.read_only_once()
             dir = options[options.index("--dir") + 1] if "--dir" in options else None
             payload = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
             print(answer(host, payload, dir, plugin=options[:1] == ["--plugin"]), end="", flush=True)

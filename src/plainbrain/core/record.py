@@ -12,6 +12,10 @@ else:
         return lambda cls: cls
 
 
+_NO_DEFAULT = object()
+_MUTABLE = (list, set, dict)
+
+
 @dataclass_transform(kw_only_default=True)
 class Record:
     """Fields are declared as annotations, and given by name unless the class says `kw_only=False`.
@@ -21,27 +25,41 @@ class Record:
 
     _fields: ClassVar[tuple[str, ...]] = ()
     _known: ClassVar[frozenset[str]]
-    _required: ClassVar[frozenset[str]]
-    _copied: ClassVar[tuple[str, ...]]
-    _positional: ClassVar[tuple[str, ...]]
+    _required: ClassVar[list[str]]
+    _copied: ClassVar[list[str]]
+    _kw_only: ClassVar[bool]
 
     def __init_subclass__(cls, kw_only: bool = True) -> None:
         cls._fields = tuple(dict.fromkeys((*cls._fields, *cls.__annotations__)))
         cls._known = frozenset(cls._fields)
-        cls._required = frozenset(name for name in cls._fields if not hasattr(cls, name))
-        cls._copied = tuple(name for name in cls._fields if type(getattr(cls, name, None)) in (list, set, dict))
-        cls._positional = () if kw_only else cls._fields
+        cls._kw_only = kw_only
+        cls._required = []
+        cls._copied = []
+        for name in cls._fields:
+            default = getattr(cls, name, _NO_DEFAULT)
+            if default is _NO_DEFAULT:
+                cls._required.append(name)
+            elif type(default) in _MUTABLE:
+                cls._copied.append(name)
 
     def __init__(self, *values: Any, **fields: Any) -> None:
         if values:
-            fields = dict(**fields, **dict(zip(self._positional[: len(values)], values, strict=True)))
-        if not self._required <= fields.keys() <= self._known:
-            wrong = (fields.keys() - self._known) or (self._required - fields.keys())
-            raise TypeError(f"{type(self).__name__} has an unknown or missing field: {', '.join(sorted(wrong))}")
+            if self._kw_only or len(values) > len(self._fields):
+                raise TypeError(f"{type(self).__name__} was given too many values without a name")
+            for place, value in enumerate(values):
+                name = self._fields[place]
+                if name in fields:
+                    raise TypeError(f"{type(self).__name__} was given a field twice: {name}")
+                fields[name] = value
+        if not self._known.issuperset(fields):
+            raise TypeError(f"{type(self).__name__} has no field: {', '.join(sorted(fields.keys() - self._known))}")
+        for name in self._required:
+            if name not in fields:
+                raise TypeError(f"{type(self).__name__} lacks a field: {name}")
         for name in self._copied:
             if name not in fields:
                 fields[name] = getattr(self, name).copy()
-        vars(self).update(fields)
+        self.__dict__ = fields
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:

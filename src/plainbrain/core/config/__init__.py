@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["COMBINED", "OPTIONS", "VERSION", "check", "option"]
 
 SNAPSHOT_VERSION = 2
+_kept: dict[str, Any] | None = None  # see `read_only_once`
 
 
 def config_path() -> str:
@@ -36,7 +37,21 @@ def _read_file() -> tuple[bytes, str]:
     return data, ""
 
 
+def read_only_once() -> None:
+    """For a process that lives a few milliseconds, as a hook does: keep the first reading of the file."""
+    global _kept
+    _kept = {}
+
+
 def _reading() -> dict[str, Any]:
+    if _kept is None:
+        return _fresh_reading()
+    if not _kept:
+        _kept.update(_fresh_reading())
+    return _kept
+
+
+def _fresh_reading() -> dict[str, Any]:
     """What `reading.read` makes of the file, through a JSON snapshot, as the TOML parser is slow to import.
 
     The snapshot also supplies the last good values when the file gains a slip.
