@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 
 from plainbrain.core import folders, quick_json
 
@@ -31,6 +32,7 @@ def name_of(memory: str) -> str:
     return name
 
 
+@cache
 def name_for(checkout: str) -> str:
     """What Claude Code calls a checkout's folder. `/a/b-c` and `/a/b/c` get the same name."""
     name = "".join(map(_in_a_name, checkout))

@@ -1,6 +1,6 @@
 """The context of a call: the folder and repo that it is made in, the brain, the settings and the clock. Light.
 
-Project memory and the stores are imported when asked for, since the hooks around a shell command need neither.
+What the hooks around a shell command do not need, such as the stores, is imported when it is asked for.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from functools import cached_property
 from plainbrain.core import checkouts, claude_folders, config, folders, state
 from plainbrain.core.paths import absolute, expanded, home
 from plainbrain.core.repo import Repo, find_repo, repo_key
-from plainbrain.core.times import local_day, timestamp
 from plainbrain.errors import BadInput, check_choice
 
 TYPE_CHECKING = False
@@ -97,9 +96,13 @@ class Context:
         return mode
 
     def today(self) -> str:
+        from plainbrain.core.times import local_day
+
         return local_day(self.clock())
 
     def timestamp(self) -> str:
+        from plainbrain.core.times import timestamp
+
         return timestamp(self.clock())
 
     # The repo. Outside one, each of these is empty.

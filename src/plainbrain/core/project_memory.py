@@ -6,7 +6,6 @@ import os
 from functools import cached_property
 
 from plainbrain.core import checkouts, claude_folders, folders, limits, state
-from plainbrain.core.git import came_with_clone
 from plainbrain.core.paths import absolute, expanded, is_inside
 from plainbrain.core.repo import Repo, repo_key
 
@@ -41,7 +40,7 @@ class ProjectMemory:
         root = self.repo.root
         for name in REPO_SETTINGS:
             moved = _moved_memory(os.path.join(root, name))
-            if moved and (is_inside(moved, root) or not came_with_clone(root, name)):
+            if moved and (is_inside(moved, root) or _is_users_own(root, name)):
                 return moved
         if self.shared_host_folder:  # it serves every repo, so it cannot hold one repo's memory
             return None
@@ -139,6 +138,12 @@ class ProjectMemory:
 
     def _record(self, key: str) -> dict[str, Any]:
         return folders.read_json(self.record_path(key))
+
+
+def _is_users_own(root: str, file: str) -> bool:
+    from plainbrain.core.git import came_with_clone
+
+    return not came_with_clone(root, file)
 
 
 def _user_settings() -> str:

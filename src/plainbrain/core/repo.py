@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 
 from plainbrain.core.folders import fingerprint, read_start
 from plainbrain.core.record import Record
@@ -33,6 +34,7 @@ class Repo(Record):
         return repo_key(self.id)
 
 
+@cache
 def repo_key(repo_id: str) -> str:
     """A folder-safe name that gives away no machine path and still tells `work/app` from `home/app`."""
     spaced = "".join(char if char in NAME_CHARS else " " for char in os.path.basename(repo_id).lower())

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from plainbrain.core import limits
-from plainbrain.core.git import leads_astray
 from plainbrain.core.paths import is_inside, relative_path
 from plainbrain.core.record import Record
 from plainbrain.errors import Unreadable
@@ -79,8 +78,11 @@ class Store(Record):
         real = os.path.realpath(path)
         if real in seen:
             return
-        if self.checkout and leads_astray(self.checkout, path):
-            return
+        if self.checkout:
+            from plainbrain.core.git import leads_astray
+
+            if leads_astray(self.checkout, path):
+                return
         seen.add(real)
         watched.append(path)
         try:

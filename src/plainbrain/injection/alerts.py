@@ -6,7 +6,6 @@ import os
 import time
 
 from plainbrain.core import config, folders, state
-from plainbrain.core.times import DAY
 from plainbrain.guards import checking
 
 TYPE_CHECKING = False
@@ -50,7 +49,7 @@ def _is_news(event: Event, line: str) -> bool:
                 return False
         except OSError:
             continue
-        _drop_older(folder, time.time() - state.ALERTS_TOLD.keep_days * DAY)
+        _expire(folder)
         return True
     # With nowhere to note it, it is repeated, but not at every tool call.
     return event.kind in ("start", "prompt")
@@ -62,10 +61,13 @@ def _without_details(line: str) -> str:
     return line
 
 
-def _drop_older(folder: str, moment: float) -> None:
+def _expire(folder: str) -> None:
     from contextlib import suppress
 
+    from plainbrain.core.times import DAY
+
+    oldest = time.time() - state.ALERTS_TOLD.keep_days * DAY
     for file in folders.files_in(folder, ""):
         with suppress(OSError):
-            if file.stat().st_mtime < moment:
+            if file.stat().st_mtime < oldest:
                 os.unlink(file.path)

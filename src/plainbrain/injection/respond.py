@@ -126,13 +126,17 @@ class Responder(Injector):
     def _on_stop(self) -> Reply:
         """Only the user is addressed: text for the model would force another turn."""
         from plainbrain.capture import cue_store
-        from plainbrain.capture.telling import end_of_turn
 
         cues = cue_store.read(self.context)
+        has_sure_cues = any(cue.sure for cue in cues)
         try:
+            if not has_sure_cues and not self.log.of("wrote"):
+                return Reply()
+            from plainbrain.capture.telling import end_of_turn
+
             return Reply(message=end_of_turn(self.search, self.log, cues))
         finally:
-            self._wind_down(any(cue.sure for cue in cues))
+            self._wind_down(has_sure_cues)
 
     def _on_end(self) -> None:
         from plainbrain.capture import cue_store

@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 
 from plainbrain.core import folders
-from plainbrain.core.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,16 +40,29 @@ LEFT = "left"  # it is bookkeeping that means nothing elsewhere
 NO_REPO = "no-repo"  # the folder of a kind that goes by repo, for what happens outside any
 
 
-class Kind(Record, kw_only=False):
-    name: str  # of its file or folder
-    what: str  # one of its records, in words for the user
-    place: str = IN_BRAIN_STATE
-    keep_days: int = 0  # 0 keeps it until its owner removes it
-    purge: str = HOLDS_NO_WORDS
-    export: str = LEFT
-    named_as: str = ""  # what an export calls it, if it is NAMED_AS_LEFT
-    by_repo: bool = False  # it has a folder for each repo, named by the repo's key or NO_REPO
-    expires_itself: bool = False  # its module applies `keep_days`; otherwise `expiry.expire` goes by each file's time
+class Kind:
+    def __init__(
+        self,
+        name: str,
+        what: str,
+        place: str = IN_BRAIN_STATE,
+        *,
+        keep_days: int = 0,
+        expires_itself: bool = False,
+        purge: str = HOLDS_NO_WORDS,
+        export: str = LEFT,
+        named_as: str = "",
+        by_repo: bool = False,
+    ) -> None:
+        self.name = name  # of its file or folder
+        self.what = what  # one of its records, in words for the user
+        self.place = place
+        self.keep_days = keep_days  # 0 keeps it until its owner removes it
+        self.expires_itself = expires_itself  # its module applies `keep_days`, and `expiry` leaves it alone
+        self.purge = purge
+        self.export = export
+        self.named_as = named_as  # what an export calls it, if it is NAMED_AS_LEFT
+        self.by_repo = by_repo  # it has a folder for each repo, named by the repo's key or NO_REPO
 
     def path(self, context: OfBrain, *parts: str) -> str:
         if self.place == IN_BRAIN_STATE:
