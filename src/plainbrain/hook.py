@@ -30,10 +30,10 @@ class _OwnModules:
             return None
         stem = path[0] + os.sep + name.rpartition(".")[2]
         file = f"{stem}.py"
-        is_package = not os.path.isfile(file)
+        is_package = not os.access(file, os.F_OK)
         if is_package:
             file = f"{stem}{os.sep}__init__.py"
-            if not os.path.isfile(file):  # as in a zipped install
+            if not os.access(file, os.F_OK):  # as in a zipped install
                 return None
         # The classes that loaded this module, since importing them from importlib would cost more than is saved.
         own: Any = __spec__

@@ -121,7 +121,7 @@ def test_killed_worker_loses_no_cue_and_saves_none_twice(brain, work, committed)
     if committed:
         work()
         cue_store.hold(brain.context, cue)
-    for job in Path(jobs.folder(brain.context)).glob("*.json"):
+    for job in Path(state.JOBS.path(brain.context)).glob("*.json"):
         job.unlink()
     hook("SessionStart", "s2", source="startup")
     work()

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from helpers import git, hook, note, run, wait_for_workers, write
+from plainbrain.core import quick_json
 from plainbrain.core.limits import count_tokens
 from plainbrain.core.state import faults
 from plainbrain.hook import answer
@@ -45,8 +46,9 @@ def test_memory_is_shown_once_in_each_context(gotcha):
 @pytest.mark.parametrize("filler", ["a line\n", '"\\', "\\", "验证", "🙂\x01"])
 @pytest.mark.parametrize("ensure_ascii", [True, False])
 def test_a_huge_prompt_is_searched_by_its_ends_without_decoding_the_rest(gotcha, filler, ensure_ascii, monkeypatch):
-    decoded, loads = [], json.loads
-    monkeypatch.setattr(json, "loads", lambda text: decoded.append(len(text)) or loads(text))
+    decoded = []
+    loads = quick_json.loads
+    monkeypatch.setattr(quick_json, "loads", lambda text: decoded.append(len(text)) or loads(text))
     for shift in range(7):
         prompt = f"{'.' * shift}{filler * (1_000_000 // len(filler))}\n{PROMPT}{'.' * shift}"
         fields = {"hook_event_name": "UserPromptSubmit", "prompt": prompt, "session_id": f"s{shift}"}
@@ -189,18 +191,23 @@ def test_nothing_of_ours_outlives_a_killed_host(gotcha, brain):
     wait_for_workers()
 
 
-@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"])
+@pytest.mark.parametrize(
+    "event", ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"]
+)
 def test_hook_imports_nothing_heavy(gotcha, model, event):
     run("index")
     hook("SessionStart", "warm-up")
     wait_for_workers()
     script = "import sys; from plainbrain.hook import answer; answer('claude', sys.stdin.read()); print(*sys.modules)"
-    stdin = payload(event, prompt=PROMPT, tool_name="Read", tool_input={"file_path": "a.py"})
+    stdin = payload(event, prompt=PROMPT, tool_name="Read", tool_input={"file_path": "a.py"}, error="Error: no disk")
     done = subprocess.run([sys.executable, "-c", script], input=stdin, capture_output=True)
     bare = subprocess.run([sys.executable, "-c", "import sys; print(*sys.modules)"], capture_output=True)
     imported = set(done.stdout.decode().split()) - set(bare.stdout.decode().split())
     assert "plainbrain.injection.respond" in imported
+    if event == "Stop" and sys.platform != "linux":  # it starts the worker
+        imported.discard("subprocess")
     assert imported.isdisjoint({"dataclasses", "typing", "pathlib", "logging", "numpy", "yaml", "click", "subprocess"})
+    assert imported.isdisjoint({"json", "sqlite3", "datetime", "difflib"})
     assert faults.since(0) == []
 
 

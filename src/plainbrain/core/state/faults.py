@@ -28,10 +28,6 @@ LOSSES = {
 }
 
 
-def path() -> str:
-    return state.FAULTS.user_path()
-
-
 def describe(error: BaseException) -> str:
     """An unexpected error's own text is left out, since it may quote a prompt or a file."""
     if not isinstance(error, BrainError | OSError):
@@ -46,28 +42,30 @@ def record(where: str, error: BaseException) -> None:
     try:
         import traceback
 
+        path = state.FAULTS.user_path()
         frames = [f"{os.path.basename(f.filename)}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)]
-        if os.path.exists(path()) and os.path.getsize(path()) > MAX_BYTES:
-            os.replace(path(), f"{path()}.old")
+        if os.path.exists(path) and os.path.getsize(path) > MAX_BYTES:
+            os.replace(path, f"{path}.old")
             folders.remove(state.FAULTS_TOLD.user_path())
         fault = {"version": 1, "time": time.time(), "where": where, "error": describe(error)}
-        folders.append_json(path(), {**fault, "frames": frames})
+        folders.append_json(path, {**fault, "frames": frames})
     except Exception:
         return
 
 
 def since(moment: float) -> list[dict[str, Any]]:
-    return [fault for fault in folders.read_json_lines(path()) if fault["time"] >= moment]
+    return [fault for fault in folders.read_json_lines(state.FAULTS.user_path()) if fault["time"] >= moment]
 
 
 def take_untold() -> list[str]:
     """Messages about the background failures since the last call. A hook tells of its own failure at once."""
+    path = state.FAULTS.user_path()
     try:
-        size = os.path.getsize(path())
+        size = os.path.getsize(path)
         told = folders.read_json(state.FAULTS_TOLD.user_path()).get("bytes", 0)
         if told == size:
             return []
-        with open(path(), "rb") as file:
+        with open(path, "rb") as file:
             if told < size:  # otherwise the log has been started afresh
                 file.seek(told)
             lines = file.read(size).splitlines()

@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 VERSION = 1
 
 
-def folder(context: Context) -> str:
-    return state.JOBS.path(context)
-
-
 def leave(context: Context, task: str, **details: Any) -> None:
     """The same job left twice is done once."""
     main = context.repo.main if context.repo else ""

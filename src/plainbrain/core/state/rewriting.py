@@ -15,10 +15,6 @@ from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.repo import find_repo, repo_key
 
-CUE = state.CUES
-OBSERVATION = state.OBSERVATIONS
-PROPOSAL = state.INBOX
-LOG = state.SESSION_LOGS
 # The ways of purging that work on single records.
 BY_RECORD = (state.DROP_RECORD, state.CUT_WORDS, state.CUT_IDS)
 # The fields that hold what somebody wrote, as against ids, paths and times.
