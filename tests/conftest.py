@@ -100,7 +100,7 @@ def model_folder(tmp_path_factory):
 def model(model_folder, home):
     """Make the default encoder present in this test's home. Without this fixture, recall is by keyword."""
     from plainbrain.core import folders
-    from plainbrain.search import encoder
+    from plainbrain.search import lexicon
 
-    folders.write_json(encoder._pointer(MODEL), {"folder": model_folder})
+    folders.write_json(lexicon.model_pointer(MODEL), {"folder": model_folder})
     return MODEL
