@@ -11,7 +11,7 @@ from plainbrain.ledger import locations
 from plainbrain.search.index import VECTOR_SCALE
 from plainbrain.search.index_set import Filter
 from plainbrain.text.phrasing import shorten
-from plainbrain.text.words import words
+from plainbrain.text.words import topic_words, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -127,20 +127,18 @@ class _Wording:
     """An entry's title and its statement, read once for all comparisons."""
 
     def __init__(self, memory: Memory) -> None:
-        from plainbrain.text.likeness import Statement
-
-        self._statement = Statement(memory.first_paragraph[:300])
-        self._title_stems = {word[:STEM] for word in Statement(memory.description).topic}
-        self._stems = {word[:STEM] for word in self._statement.topic}
+        self._text = memory.first_paragraph[:300]
+        self._title_stems = {word[:STEM] for word in topic_words(memory.description)}
+        self._stems = {word[:STEM] for word in topic_words(self._text)}
 
     def agrees_with(self, other: _Wording) -> bool:
         if self._stems != other._stems:
             return False
-        from plainbrain.text.likeness import opposed, turned_round
+        from plainbrain.text.likeness import Statement, opposed, turned_round
 
-        if opposed(self._statement, other._statement):
-            return False
-        return not turned_round(self._statement.words, other._statement.words)
+        ours = Statement(self._text)
+        theirs = Statement(other._text)
+        return not opposed(ours, theirs) and not turned_round(ours.words, theirs.words)
 
     def shares_topic(self, other: _Wording, fewest: int) -> bool:
         """True if the titles or the statements share half their words, and at least `fewest`."""
