@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
     from plainbrain.core.context import Context
     from plainbrain.core.events import Event, Reply
-    from plainbrain.guards.checking import Site
 
 MAX_PAYLOAD_BYTES = 32_000_000
 PASTE_BYTES = 1_000_000  # of a longer prompt only the two ends are decoded
 END_BYTES = 32_000
+AFTER_A_TOOL = ("after_tool", "tool_failed")
 
 
 class _OwnModules:
@@ -100,26 +100,23 @@ def _reply(events: list[Event], dir: str | None) -> Reply:
     from plainbrain.core import config
     from plainbrain.core.context import Context
     from plainbrain.core.events import Reply
-    from plainbrain.guards import checking
-    from plainbrain.injection import alerts
 
     first = events[0]
     context = None
     failure = None
     try:
         context = Context(dir, first.cwd)
-        site = checking.site_of(context)
     except Exception as error:
         failure = error
-        site = checking.site_at(first.cwd)
+    ids = _repo_ids(context, first.cwd)
     try:
-        is_off = config.switched_off(*site.repo_ids or [site.cwd])
+        is_off = config.switched_off(*ids)
     except Exception as error:
         is_off = False
         failure = error
     reply = Reply()
-    if not is_off:
-        reply = _guarded(site, events)
+    if not is_off and first.kind == "before_tool":
+        reply = _guarded(context, events)
     if context and reply.decision != "deny":
         try:
             reply = _responded(context, events, reply)
@@ -131,21 +128,36 @@ def _reply(events: list[Event], dir: str | None) -> Reply:
         faults.record(f"hook {first.host}", failure)
     if is_off:
         return reply
+    if first.kind in AFTER_A_TOOL and not failure:  # a slip is told before the next tool, or when the turn ends
+        return reply
     try:
+        from plainbrain.injection import alerts
+
         return reply.plus(Reply(message=alerts.due(first, failure)))
     except Exception:  # the verdict matters more
         return reply
 
 
-def _guarded(site: Site, events: list[Event]) -> Reply:
+def _repo_ids(context: Context | None, cwd: str) -> tuple[str, ...]:
+    """What the settings may call this repo or folder, also if there is no context."""
+    if context:
+        return context.repo_ids or (context.cwd,)
+    from plainbrain.guards import checking
+
+    return checking.site_at(cwd).repo_ids
+
+
+def _guarded(context: Context | None, events: list[Event]) -> Reply:
     """The strictest of the guards' verdicts."""
     from plainbrain.core.events import Reply
     from plainbrain.guards import checking
 
+    site = checking.site_of(context) if context else checking.site_at(events[0].cwd)
     reply = Reply()
     for event in events:
-        if event.kind == "before_tool" and reply.decision != "deny":
-            reply = checking.check(site, event) or reply
+        reply = checking.check(site, event) or reply
+        if reply.decision == "deny":
+            break
     return reply
 
 

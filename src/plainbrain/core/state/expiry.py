@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from plainbrain.core import folders, state
-from plainbrain.core.context import Context
 from plainbrain.core.state.elapsed import Elapsed
+
+if TYPE_CHECKING:
+    from plainbrain.core.context import Context
 
 
 def expire(context: Context) -> None:

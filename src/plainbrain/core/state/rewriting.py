@@ -8,12 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from plainbrain.core import folders, state
-from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.repo import find_repo, repo_key
+
+if TYPE_CHECKING:
+    from plainbrain.core.context import Context
 
 # The ways of purging that work on single records.
 BY_RECORD = (state.DROP_RECORD, state.CUT_WORDS, state.CUT_IDS)
