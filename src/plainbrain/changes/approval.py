@@ -13,7 +13,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from plainbrain.changes.comparing import LineMatcher
+from plainbrain.changes.comparing import differences
 from plainbrain.changes.plan import Edit
 from plainbrain.core import folders
 from plainbrain.errors import Conflict
@@ -61,17 +61,10 @@ def _change(edit: Edit) -> dict[str, Any]:
     else:
         old = _data_lines(edit.path, before)
         new = _data_lines(edit.path, _without_new_ids(before, after))
-    change["removed"], change["added"] = _differences(old, new)
+    parts = differences(old, new)
+    change["removed"] = [line for part, _ in parts for line in old[part]]
+    change["added"] = [line for _, part in parts for line in new[part]]
     return change
-
-
-def _differences(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
-    removed, added = [], []
-    for verb, start, end, new_start, new_end in LineMatcher(old, new).get_opcodes():
-        if verb != "equal":
-            removed += old[start:end]
-            added += new[new_start:new_end]
-    return removed, added
 
 
 def _markdown_lines(text: str) -> tuple[list[str], dict[str, bool]]:

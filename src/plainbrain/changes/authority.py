@@ -5,11 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import pairwise
 
 from plainbrain.changes.plan import Plan
-from plainbrain.changes.repeats import DECISIVE
 from plainbrain.core import folders
 from plainbrain.core.context import Context
 from plainbrain.core.paths import is_inside
@@ -17,22 +15,30 @@ from plainbrain.errors import NeedsUser
 from plainbrain.search.sources import INSTRUCTION_NAMES
 from plainbrain.text.words import content_words
 
-# Words that frame a rule without being part of it.
-FRAMING = frozenset(
+# Words that a rule may gain or lose and stay the same rule. `words.FRAMING` is too wide for this: it has "never",
+# "first" and "keep".
+OPTIONAL = frozenset(
     content_words(
         "always must should need from now on remember rule repo repository project codebase every all any user "
         "prefer want make sure instead rather than ever going forward"
     )
 )
-
+# Losing one of these changes what a sentence says.
+DECISIVE = frozenset(
+    content_words("not off only except unless until if when but before after over under more less up down longer")
+)
 THIS_REPO = r"(?i)\b(here|(this|our|the) (repo\w*|project|code ?base|app|service))\b"
 
 
-@dataclass(frozen=True)
+def _saw_nothing(sentence: str) -> bool:
+    return False
+
+
 class Author:
-    kind: str = "user"  # user, agent or hook
-    session: str = ""
-    saw_typed: Callable[[str], bool] = lambda sentence: False  # whether the prompt hook saw the user type this
+    def __init__(self, kind: str = "user", session: str = "", saw_typed: Callable[[str], bool] = _saw_nothing) -> None:
+        self.kind = kind  # user, agent or hook
+        self.session = session
+        self.saw_typed = saw_typed  # tells whether the prompt hook saw the user type a sentence
 
     def must_be_user(self, what: str) -> None:
         if self.kind != "user":
@@ -49,10 +55,15 @@ def states(sentence: str, rule: str) -> bool:
     """Whether the rule says what the sentence says: no word added, lost or turned round."""
     if sentence.rstrip("\"'”’ ").endswith("?"):
         return False
-    said, written = ([word for word in content_words(text) if word not in FRAMING] for text in (sentence, rule))
+    said = _needed_words(sentence)
+    written = _needed_words(rule)
     # Only a lead-in such as "okay, listen" may go. What follows a rule may be its exception.
     dropped = said[: len(said) - len(written)]
     return bool(written) and said == dropped + written and len(dropped) <= 3 and DECISIVE.isdisjoint(dropped)
+
+
+def _needed_words(text: str) -> list[str]:
+    return [word for word in content_words(text) if word not in OPTIONAL]
 
 
 def is_always_loaded(context: Context, path: str) -> bool:

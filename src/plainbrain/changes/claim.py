@@ -15,6 +15,7 @@ from plainbrain.core.record import Record
 from plainbrain.core.scrub.thorough import scrub_thoroughly
 from plainbrain.errors import BadInput, check_choice
 from plainbrain.text import dashes
+from plainbrain.text.date_words import ISO_DAY
 from plainbrain.text.dates import given_day
 from plainbrain.text.kinds import KINDS, OTHER_NAMES
 from plainbrain.text.phrasing import one_line
@@ -39,6 +40,9 @@ SPELLINGS = {
     "dead": "short-lived",
     "volatile": "short-lived",
 }
+SWITCHES = ("asked", "public", "changelog", "contributors")
+LISTS = ("tags", "related")
+CONTROL_CODES = r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]"
 PROSE = ("text", "description", "why", "how_to_apply", "topic", "state")
 LEAD_IN = re.compile(
     r"(?i)(?:(?:please|also|and|just),? +)*"
@@ -86,21 +90,28 @@ class Claim(Record):
 HINTS = tuple(Claim.__annotations__)[1 : tuple(Claim.__annotations__).index("inferred")]
 
 
-def _choice(hint: str, value: str) -> str:
-    word = re.sub(r"[\s_]+", "-", value.strip().lower())
-    check_choice(hint, word := SPELLINGS.get(word, word), CHOICES[hint])
-    return word
-
-
 def _checked(hint: str, value: Any) -> Any:
-    if hint in ("asked", "public", "changelog", "contributors"):
-        return value.strip().lower() in ("true", "yes", "on", "1") if isinstance(value, str) else bool(value)
-    if hint in ("tags", "related"):
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list | tuple) or len(items) > 100:
-            raise BadInput(f"The {hint} must be a list of at most 100 words.")
-        return [_checked("item", item) for item in items if str(item).strip()]
-    value = str(value) if isinstance(value, datetime.date | os.PathLike) else value
+    """A hint's value in the type that its field has."""
+    if hint in SWITCHES:
+        if isinstance(value, str):
+            return value.strip().lower() in ("true", "yes", "on", "1")
+        return bool(value)
+    if hint in LISTS:
+        return _checked_list(hint, value)
+    return _checked_text(hint, value)
+
+
+def _checked_list(hint: str, value: Any) -> list[str]:
+    if isinstance(value, str):
+        value = value.split(",")
+    if not isinstance(value, list | tuple) or len(value) > 100:
+        raise BadInput(f"The {hint} must be a list of at most 100 words.")
+    return [_checked_text("item", item) for item in value if str(item).strip()]
+
+
+def _checked_text(hint: str, value: Any) -> str:
+    if isinstance(value, datetime.date | os.PathLike):
+        value = str(value)
     if not isinstance(value, str):
         raise BadInput(f"The {hint} must be text, not {type(value).__name__}.")
     limits.check_length(hint, value)
@@ -108,7 +119,15 @@ def _checked(hint: str, value: Any) -> Any:
         raise BadInput(f"The {hint} is not valid UTF-8. Check the terminal's or the file's encoding.")
     if hint in CHOICES:
         return _choice(hint, value)
-    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ufeff]", "", re.sub(r"\r\n?", "\n", value)).strip()
+    text = re.sub(r"\r\n?", "\n", value)
+    return re.sub(CONTROL_CODES, "", text).strip()
+
+
+def _choice(hint: str, value: str) -> str:
+    word = re.sub(r"[\s_]+", "-", value.strip().lower())
+    word = SPELLINGS.get(word, word)
+    check_choice(hint, word, CHOICES[hint])
+    return word
 
 
 def _day(context: Context, given: str) -> str:
@@ -123,7 +142,8 @@ def _day(context: Context, given: str) -> str:
 
 def read_claim(context: Context, text: str, hints: dict[str, Any]) -> Claim:
     """Check and scrub the text and its hints. Secrets go first, before anything else looks at them."""
-    if unknown := set(hints) - set(HINTS):
+    unknown = set(hints) - set(HINTS)
+    if unknown:
         raise BadInput(f"There is no hint '{min(unknown)}'. The hints are: {', '.join(HINTS)}.")
     fields = {hint: _checked(hint, value) for hint, value in hints.items() if value not in (None, "")}
     fields["text"] = _checked("text", text)
@@ -131,7 +151,7 @@ def read_claim(context: Context, text: str, hints: dict[str, Any]) -> Claim:
         raise BadInput('There is nothing to remember. Give the fact, as in: brain remember "Staging is on port 8081"')
     # The router's one-line form: `claim | evidence | date`.
     parts = fields["text"].rsplit(" | ", 2)
-    if len(parts) == 3 and parts[0] and re.fullmatch(r"\d{4}-\d\d-\d\d", parts[2]):
+    if len(parts) == 3 and parts[0] and re.fullmatch(ISO_DAY, parts[2]):
         fields = {"evidence": parts[1], "date": parts[2], **fields, "text": parts[0]}
     fields["date"] = _day(context, fields.get("date", ""))
     rotate: list[str] = []
@@ -147,7 +167,10 @@ def read_claim(context: Context, text: str, hints: dict[str, Any]) -> Claim:
         if isinstance(value, list):
             fields[hint] = [one_line(clean(item)) for item in value]
         elif isinstance(value, str) and hint not in (*CHOICES, "date", "owner_doc"):
-            fields[hint] = dashes.plain(clean(value)) if hint in PROSE else clean(value)
-    if lead_in := LEAD_IN.match(fields["text"]):
+            fields[hint] = clean(value)
+            if hint in PROSE:
+                fields[hint] = dashes.plain(fields[hint])
+    lead_in = LEAD_IN.match(fields["text"])
+    if lead_in:
         fields["text"] = fields["text"][lead_in.end() :]
     return Claim(**fields, rotate=[*dict.fromkeys(rotate)], removed=[*dict.fromkeys(removed)])

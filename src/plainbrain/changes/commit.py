@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from plainbrain.changes import disk, readable
 from plainbrain.changes.journal import Journal
 from plainbrain.changes.plan import Edit
-from plainbrain.core import folders, locks
+from plainbrain.core import locks, state
 from plainbrain.errors import Conflict, WriteFailed
 
 LOCK_SECONDS = 60
@@ -19,7 +19,7 @@ LOCK_SECONDS = 60
 @contextmanager
 def locked(journal: Journal) -> Iterator[None]:
     """Hold the user's write lock, having rolled back whatever a killed writer left unfinished."""
-    path = os.path.join(folders.state_dir(), "write.lock")
+    path = state.WRITE_LOCK.user_path()
     busy = f"Another brain command has held {path} for {LOCK_SECONDS} s. Let it finish, then retry."
     with ExitStack() as stack:
         with _naming(path):
@@ -43,7 +43,7 @@ def commit(
     for edit in edits:
         readable.check(edit.path, edit.before, edit.after)
         _check(edit)
-    new_folders = sorted({folder for edit in edits if edit.after is not None for folder in _missing_folders(edit.path)})
+    new_folders = _missing_folders(edits)
     id = journal.begin(edits, new_folders, summary, author, aliases, undoes)
     try:
         # Everything is staged before anything is replaced, so a full disk stops us while nothing has changed.
@@ -104,10 +104,17 @@ def _check(edit: Edit) -> None:
             raise PermissionError(errno.EACCES, "the file is read-only")
 
 
-def _missing_folders(path: str) -> Iterator[str]:
-    # A drive that is not there is its own parent.
-    while path != (path := os.path.dirname(path)) and not os.path.lexists(path):
-        yield path
+def _missing_folders(edits: Sequence[Edit]) -> list[str]:
+    """The folders that these edits will make, each before those inside it."""
+    missing = set()
+    for edit in edits:
+        if edit.after is None:
+            continue
+        folder = os.path.dirname(edit.path)
+        while folder not in missing and not os.path.lexists(folder):  # a drive that is not there is its own parent
+            missing.add(folder)
+            folder = os.path.dirname(folder)
+    return sorted(missing)
 
 
 @contextmanager
@@ -115,14 +122,13 @@ def _naming(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise _failure(path, error) from None
-
-
-def _failure(path: str, error: OSError) -> WriteFailed:
-    reason = error.strerror or error
-    return WriteFailed(f"Cannot write {path}: {reason}. Nothing was changed. {_advice(error)}, then try again.")
+        reason = error.strerror or error
+        raise WriteFailed(
+            f"Cannot write {path}: {reason}. Nothing was changed. {_advice(error)}, then try again."
+        ) from None
 
 
 def _advice(error: OSError) -> str:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    return "Free some disk space" if full else "Make it and its folder writable"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "Free some disk space"
+    return "Make it and its folder writable"

@@ -99,7 +99,8 @@ def _can_swap(path: str) -> bool:
     """False if renaming the staged file over this one would cut a hard link, or change its owner or attributes."""
     if not os.path.exists(path):
         return True
-    old, new = os.stat(path), os.stat(_staged(path))
+    old = os.stat(path)
+    new = os.stat(_staged(path))
     if old.st_nlink > 1 or (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
         return False
     return _attributes(path) == _attributes(_staged(path))

@@ -12,7 +12,7 @@ import os
 from typing import Any
 
 from plainbrain.changes.plan import Request
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.repo import surviving_folder
@@ -81,10 +81,10 @@ def _repo_keys(context: Context) -> list[str]:
 class Inbox:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._folder = os.path.join(context.state, "inbox")
+        self._folder = state.INBOX.path(context)
 
-    def _path(self, id: str, state: str = "json") -> str:
-        return os.path.join(self._folder, f"{id}.{state}")
+    def _path(self, id: str, ending: str = "json") -> str:
+        return os.path.join(self._folder, f"{id}.{ending}")
 
     def _subjects(self, request: Request) -> set[str]:
         return {_subject(key, request) for key in _repo_keys(self._context)}
@@ -94,7 +94,8 @@ class Inbox:
 
     def find(self, request: Request) -> Proposal | None:
         """The proposal that already asks this question, if one waits."""
-        subjects, old_ids = self._subjects(request), self._version_1_ids(request)
+        subjects = self._subjects(request)
+        old_ids = self._version_1_ids(request)
         for proposal in self.waiting():
             if proposal.subject in subjects:
                 return proposal
@@ -132,7 +133,7 @@ class Inbox:
             return earlier.id
         proposal = self._proposal_for(request)
         if not dry_run:
-            self._write(proposal)
+            self._write(self._path(proposal.id), proposal)
             if earlier:
                 self.settle(earlier, rejected=False)
         return proposal.id
@@ -143,18 +144,18 @@ class Inbox:
             if os.path.exists(self._path(name, "rejected")):
                 return ()
         if not os.path.exists(self._path(proposal.id)):
-            self._write(proposal)
+            self._write(self._path(proposal.id), proposal)
         return (proposal.id,)
 
-    def _write(self, proposal: Proposal) -> None:
+    def _write(self, path: str, record: Record) -> None:
         try:
-            folders.write_json(self._path(proposal.id), {"version": VERSION, **proposal.as_dict()})
+            folders.write_json(path, {"version": VERSION, **record.as_dict()})
         except OSError as error:
             raise WriteFailed(f"Cannot write to the inbox in {self._folder}: {error.strerror}.") from None
 
     def waiting(self) -> list[Proposal]:
         found = (folders.read_json(file.path) for file in folders.files_in(self._folder, ".json"))
-        proposals = [Proposal(**fields) for fields in found if fields.pop("version", None) in READABLE]
+        proposals = [Proposal.from_stored(fields) for fields in found if fields.get("version") in READABLE]
         return sorted(proposals, key=lambda proposal: (proposal.created, proposal.id))
 
     def get(self, id: str) -> Proposal:
@@ -190,12 +191,9 @@ class Inbox:
 
     def shown(self, id: str) -> Shown | None:
         fields = folders.read_json(self._path(id, "shown"))
-        if fields.pop("version", None) != VERSION:
+        if fields.get("version") != VERSION:
             return None
-        return Shown(**fields)
+        return Shown.from_stored(fields)
 
     def mark_shown(self, id: str, shown: Shown) -> None:
-        try:
-            folders.write_json(self._path(id, "shown"), {"version": VERSION, **shown.as_dict()})
-        except OSError as error:
-            raise WriteFailed(f"Cannot write to the inbox in {self._folder}: {error.strerror}.") from None
+        self._write(self._path(id, "shown"), shown)

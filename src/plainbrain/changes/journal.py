@@ -8,11 +8,10 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
 
 from plainbrain.changes.inbox import Proposal
 from plainbrain.changes.plan import Edit
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.record import Record
 from plainbrain.core.state.elapsed import Elapsed
@@ -68,7 +67,7 @@ class Journal:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._brain = os.path.basename(context.state)
-        self.path = os.path.join(folders.state_dir(), "journal.db")
+        self.path = state.JOURNAL.user_path()
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -162,11 +161,12 @@ class Journal:
         if not row:
             return None
         fields, accepted = json.loads(row[0])
-        return Proposal(**fields), accepted
+        return Proposal.from_stored(fields), accepted
 
     def history(self, limit: int, all_repos: bool = False, id: int | None = None, live: bool = False) -> list[Change]:
         """Newest first. `live` keeps those that are still in effect and are neither an undo nor routine."""
-        conditions, values = ["brain = ?", "state != 'pending'"], list[Any]([self._brain])
+        conditions = ["brain = ?", "state != 'pending'"]
+        values = [self._brain]
         if not all_repos:
             keys = self._context.repo_keys or ("",)
             conditions.append(f"repo IN ({', '.join('?' * len(keys))})")
@@ -178,15 +178,7 @@ class Journal:
             conditions.append("state = 'done' AND undoes IS NULL AND author != 'routine'")
         with self._open() as db:
             rows = db.execute(f"{SELECT} WHERE {' AND '.join(conditions)} ORDER BY id DESC", values)
-            return [
-                Change(
-                    **{name: row[name] for name in ("id", "summary", "author", "repo", "state", "undoes")},
-                    time=timestamp(row["time"]),
-                    paths=tuple(json.loads(row["paths"])),
-                    undoable=bool(row["kept"]) and row["state"] == "done",
-                )
-                for _, row in zip(range(limit), rows, strict=False)
-            ]
+            return [_change(row) for _, row in zip(range(limit), rows, strict=False)]
 
     def contents(self, since: int = 0) -> Iterator[Contents]:
         """Every finished change of every brain from this number on, the oldest first."""
@@ -196,15 +188,8 @@ class Journal:
             sql = "SELECT id FROM changes WHERE state != 'pending' AND id >= ? ORDER BY id"
             for (id,) in db.execute(sql, (since,)).fetchall():
                 # One at a time, so that no writer waits while the caller looks through a long history.
-                for row in db.execute(
-                    "SELECT * FROM changes LEFT JOIN images ON change = id WHERE id = ?", (id,)
-                ).fetchall():
-                    yield Contents(
-                        **{name: row[name] for name in ("id", "repo", "summary", "proposal")},
-                        paths=json.loads(row["paths"]),
-                        aliases=json.loads(row["aliases"]),
-                        edits=_edits(row["edits"]),
-                    )
+                sql = "SELECT * FROM changes LEFT JOIN images ON change = id WHERE id = ?"
+                yield from map(_contents, db.execute(sql, (id,)).fetchall())
 
     def put(self, changes: Sequence[Contents]) -> None:
         """Store these in place of what `contents` gave."""
@@ -233,7 +218,9 @@ class Journal:
             for id, *labels in db.execute("SELECT id, summary, paths, aliases FROM changes").fetchall():
                 row = db.execute("SELECT edits, proposal FROM images WHERE change = ?", (id,)).fetchone()
                 images, proposal = row or (None, None)
-                texts = [proposal, *(text for e in _edits(images) for text in (e.path, e.before, e.after))]
+                texts = [proposal]
+                for edit in _edits(images):
+                    texts += [edit.path, edit.before, edit.after]
                 if any(holds(text or "") for text in texts):
                     db.execute("DELETE FROM images WHERE change = ?", (id,))
                 if any(map(holds, labels)):
@@ -241,9 +228,29 @@ class Journal:
                     db.execute(blank, (id,))
 
 
+def _change(row: sqlite3.Row) -> Change:
+    return Change(
+        **{name: row[name] for name in ("id", "summary", "author", "repo", "state", "undoes")},
+        time=timestamp(row["time"]),
+        paths=tuple(json.loads(row["paths"])),
+        undoable=bool(row["kept"]) and row["state"] == "done",
+    )
+
+
+def _contents(row: sqlite3.Row) -> Contents:
+    return Contents(
+        **{name: row[name] for name in ("id", "repo", "summary", "proposal")},
+        paths=json.loads(row["paths"]),
+        aliases=json.loads(row["aliases"]),
+        edits=_edits(row["edits"]),
+    )
+
+
 def _images(edits: Sequence[Edit]) -> bytes:
     return zlib.compress(json.dumps([vars(edit) for edit in edits]).encode(), 1)
 
 
 def _edits(images: bytes | None) -> list[Edit]:
-    return [Edit(**edit) for edit in json.loads(zlib.decompress(images))] if images else []
+    if not images:
+        return []
+    return [Edit(**edit) for edit in json.loads(zlib.decompress(images))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from plainbrain.changes import readable
@@ -13,6 +13,7 @@ from plainbrain.core import folders, limits
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
 from plainbrain.core.paths import is_inside, relative_path
+from plainbrain.core.record import Record
 from plainbrain.core.scrub import scrub
 from plainbrain.core.store import Store
 from plainbrain.errors import BadInput, Conflict, NotFound
@@ -30,22 +31,36 @@ class Edit:
     private: bool = False  # a new file is for its owner alone
 
     def diff(self) -> str:
-        def clean(text: str) -> str:
-            return scrub(text, identifiers=False).text
-
-        # Each record stands alone, so a private span left open in one must not hide the next.
-        by_line = os.path.basename(self.path).lower() == "mem.jsonl"
-        texts = (self.before or "", self.after or "")
+        """A unified diff, with secrets and private text hidden."""
+        before = self.before or ""
+        after = self.after or ""
         if self.path.endswith(".json"):
-            texts = near_the_change(*texts)  # a host's settings can be megabytes, which take seconds to scrub
-        before, after = (Document(text if by_line else clean(text)).lines for text in texts)
-        names = ["/dev/null" if text is None else self.path for text in (self.before, self.after)]
-        lines = [f"--- {names[0]}", f"+++ {names[1]}", *hunks(before, after, context=2)] if before != after else []
-        return "".join(f"{clean(line) if by_line else line}\n" for line in lines)
+            before, after = near_the_change(before, after)  # a host's settings can be megabytes, and slow to scrub
+        if os.path.basename(self.path).lower() == "mem.jsonl":
+            # Each record stands alone, so a private span left open in one must not hide the next.
+            lines = [_scrubbed(line) for line in self._diff_lines(before, after)]
+        else:
+            lines = self._diff_lines(_scrubbed(before), _scrubbed(after))
+        return "".join(f"{line}\n" for line in lines)
+
+    def _diff_lines(self, before: str, after: str) -> list[str]:
+        old = Document(before).lines
+        new = Document(after).lines
+        if old == new:
+            return []
+        return [f"--- {self._label(self.before)}", f"+++ {self._label(self.after)}", *hunks(old, new, context=2)]
+
+    def _label(self, text: str | None) -> str:
+        if text is None:
+            return "/dev/null"
+        return self.path
 
 
-@dataclass(frozen=True)
-class Request:
+def _scrubbed(text: str) -> str:
+    return scrub(text, identifiers=False).text
+
+
+class Request(Record, kw_only=False):
     """A change by intent rather than by bytes, so that it can wait in the inbox and be planned afresh."""
 
     action: str  # the name of a planner
@@ -55,8 +70,7 @@ class Request:
     key: str = ""  # what makes two requests the same, where that is not the summary
 
 
-@dataclass
-class _Draft:
+class _Draft(Record, kw_only=False):
     """One file as the plan has it."""
 
     path: str
@@ -68,6 +82,16 @@ class _Draft:
     start: str | None = None  # a missing or deleted file is not made while it still reads like this
     inode: tuple[int, int] | None = None  # of a file with several names
 
+    @property
+    def after(self) -> str | None:
+        """What the file would hold. None if there would be no file."""
+        if self.document is None:
+            return None
+        text = self.document.text
+        if text == self.start:
+            return None
+        return text
+
 
 def _linked_inode(path: str) -> tuple[int, int] | None:
     status = os.stat(path)
@@ -76,32 +100,33 @@ def _linked_inode(path: str) -> tuple[int, int] | None:
     return None
 
 
-@dataclass
 class Plan:
-    context: Context
-    search: Search
-    by: str = "user"  # or agent, or hook
-    summary: str = ""  # one line for `history` and the inbox
-    routine: bool = False  # bookkeeping that nobody asked for, which a plain `undo` passes over
-    evidence: str = ""  # shown beside it in the inbox
-    aliases: dict[str, str] = field(default_factory=dict)  # old memory ids, and what they have become
-    proposals: list[Request] = field(default_factory=list)  # what this change suggests but may not do by itself
-    warnings: list[str] = field(default_factory=list)
-    on_commit: list[Callable[[], None]] = field(default_factory=list)  # bookkeeping in our state; never undone
-    _drafts: dict[str, _Draft] = field(default_factory=dict)
+    def __init__(self, context: Context, search: Search, by: str = "user") -> None:
+        self.context = context
+        self.search = search
+        self.by = by  # user, agent or hook
+        self.summary = ""  # one line for `history` and the inbox
+        self.routine = False  # bookkeeping that nobody asked for, which a plain `undo` passes over
+        self.evidence = ""  # shown beside it in the inbox
+        self.aliases: dict[str, str] = {}  # old memory ids, and what they have become
+        self.proposals: list[Request] = []  # what this change suggests but may not do by itself
+        self.warnings: list[str] = []
+        self.on_commit: list[Callable[[], None]] = []  # bookkeeping in our state, which is never undone
+        self._drafts: dict[str, _Draft] = {}
 
     def _draft(self, path: str, max_bytes: int = limits.FILE_BYTES) -> _Draft:
         real = os.path.realpath(path)
-        if real not in self._drafts:
-            if self.context.repo and self._in_repo(path):
-                sources.refuse_stray_link(self.context.repo.root, path)
-            before = sources.read_text(real, max_bytes) if os.path.lexists(real) else None
-            draft = _Draft(path, before, None, sources.size_limit(real, max_bytes))
-            if before is not None:
-                draft.inode = _linked_inode(real)
-                draft.document = self._document_of(draft.inode) or Document(before)
-            self._drafts[real] = draft
-        return self._drafts[real]
+        if real in self._drafts:
+            return self._drafts[real]
+        if self.context.repo and self._in_repo(path):
+            sources.refuse_stray_link(self.context.repo.root, path)
+        draft = _Draft(path, None, None, sources.size_limit(real, max_bytes))
+        if os.path.lexists(real):
+            draft.before = sources.read_text(real, max_bytes)
+            draft.inode = _linked_inode(real)
+            draft.document = self._document_of(draft.inode) or Document(draft.before)
+        self._drafts[real] = draft
+        return draft
 
     def _document_of(self, inode: tuple[int, int] | None) -> Document | None:
         """A file that the plan has open under another name. Both names must see each edit."""
@@ -110,9 +135,12 @@ class Plan:
         return next((draft.document for draft in self._drafts.values() if draft.inode == inode), None)
 
     def _in_repo(self, path: str) -> bool:
-        """Whether the file is the repo's. Our places can lie in a repo too, as when a home folder is one."""
-        repo, ours = self.context.repo, (self.context.brain, folders.claude_dir(), folders.config_dir())
-        return bool(repo and is_inside(path, repo.root) and not any(is_inside(path, place) for place in ours))
+        """True if the file is the repo's. Our own folders can lie in a repo too, as when a home folder is one."""
+        repo = self.context.repo
+        if not repo or not is_inside(path, repo.root):
+            return False
+        ours = (self.context.brain, folders.claude_dir(), folders.config_dir())
+        return not any(is_inside(path, folder) for folder in ours)
 
     def open(
         self, path: str, template: str | None = None, *, private: bool = False, max_bytes: int = limits.FILE_BYTES
@@ -120,8 +148,10 @@ class Plan:
         """The file, to be changed in place. A missing one starts as `template`, and is made only if it changes."""
         draft = self._draft(path, max_bytes)
         if draft.document is None:
-            draft.document, draft.template, draft.private = Document(template or ""), template, private
             draft.start = template or ""
+            draft.document = Document(draft.start)
+            draft.template = template
+            draft.private = private
         return draft.document
 
     def create(self, path: str, text: str) -> None:
@@ -132,11 +162,14 @@ class Plan:
     def put(self, path: str, text: str) -> None:
         """Make the file hold exactly this text, byte-order mark and line endings included."""
         draft = self._draft(path)
-        draft.document, draft.start = Document(text), None
+        draft.document = Document(text)
+        draft.start = None
 
     def exists(self, path: str) -> bool:
         draft = self._drafts.get(os.path.realpath(path))
-        return os.path.lexists(path) if draft is None else self._after(draft) is not None
+        if draft is None:
+            return os.path.lexists(path)
+        return draft.after is not None
 
     def delete(self, path: str) -> None:
         draft = self._draft(path)
@@ -154,31 +187,42 @@ class Plan:
     def memories_in(self, path: str) -> list[Memory]:
         """What the file holds as the plan now stands."""
         document = self._draft(path).document
-        return self._parse(path, document.text if document else "")
+        if not document:
+            return []
+        return self._parse(path, document.text)
 
     def new_in(self, path: str) -> list[Memory]:
         """The memories that the plan adds to the file."""
-        old = {memory.key for memory in self._parse(path, self._draft(path).before or "")}
+        old = {memory.key for memory in self._parse(path, self._draft(path).before)}
         return [memory for memory in self.memories_in(path) if memory.key not in old]
 
     def adds_critical(self) -> bool:
-        """Whether it adds or rewords a critical memory, which every briefing then names."""
+        """True if it adds or rewords a critical memory, which every briefing then names."""
+        for draft in self._changed().values():
+            if self._critical(draft.path, draft.after) - self._critical(draft.path, draft.before):
+                return True
+        return False
 
-        def critical(path: str, text: str | None) -> set[tuple[str, str]]:
-            found = self._parse(path, text) if text and "critical" in text.lower() else []
-            return {(each.key, each.description) for each in found if each.priority == "critical" and each.active}
+    def _critical(self, path: str, text: str | None) -> set[tuple[str, str]]:
+        if not text or "critical" not in text.lower():
+            return set()
+        in_force = [memory for memory in self._parse(path, text) if memory.active]
+        return {(memory.key, memory.description) for memory in in_force if memory.priority == "critical"}
 
-        changed = (each for each in self._drafts.values() if self._after(each) != each.before)
-        return any(critical(each.path, self._after(each)) - critical(each.path, each.before) for each in changed)
-
-    def _parse(self, path: str, text: str) -> list[Memory]:
-        store = self.store_for(path) if text else None
-        return sources.parse(store, relative_path(path, store.root), text) if store else []
+    def _parse(self, path: str, text: str | None) -> list[Memory]:
+        if not text:
+            return []
+        store = self.store_for(path)
+        if not store:
+            return []
+        return sources.parse(store, relative_path(path, store.root), text)
 
     def text_of(self, memory: Memory) -> str:
         """The memory's lines, as they are written in its file."""
         document = self.open(memory.path)
-        return "\n".join(document.lines[memory.line - 1 : memory.end_line]) if memory.key else document.text
+        if not memory.key:
+            return document.text
+        return "\n".join(document.lines[memory.line - 1 : memory.end_line])
 
     def locate(self, memory: Memory) -> Memory:
         """The memory as the plan now stands, with its present line numbers."""
@@ -187,24 +231,20 @@ class Plan:
                 return found
         raise NotFound(f"'{memory.name}' is no longer in {memory.path}. Look it up again with `brain recall`.")
 
-    @staticmethod
-    def _after(draft: _Draft) -> str | None:
-        text = draft.document.text if draft.document else None
-        return None if text == draft.start else text
+    def _changed(self) -> dict[str, _Draft]:
+        return {real: draft for real, draft in self._drafts.items() if draft.after != draft.before}
 
     @property
     def paths(self) -> list[str]:
         """The files that would change, as they were named."""
-        return [draft.path for draft in self._drafts.values() if self._after(draft) != draft.before]
+        return [draft.path for draft in self._changed().values()]
 
     def edits(self) -> list[Edit]:
         """What would change. The last check on where we write, whichever planner asked."""
         edits = []
         written: dict[tuple[int, int], str] = {}  # a file with several names is written once
-        for real, draft in self._drafts.items():
-            after = self._after(draft)
-            if after == draft.before:
-                continue
+        for real, draft in self._changed().items():
+            after = draft.after
             self._check(draft.path, after or "", draft.max_bytes)
             readable.check(real, draft.before, after)
             if draft.inode and after is not None:

@@ -83,7 +83,8 @@ def _header_fault(text: str) -> str:
 
 
 def _records_fault(before: str, after: str) -> str:
-    old, new = Document(before).lines, Document(after).lines
+    old = Document(before).lines
+    new = Document(after).lines
     shared = set(old).intersection(new)
     if _broken_lines(new, shared) > _broken_lines(old, shared):
         return "a line would not be a whole record"

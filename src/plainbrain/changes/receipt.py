@@ -55,7 +55,10 @@ class Receipt(Route):
         return self.action in ("created", "updated", "superseded")
 
     def with_removals(self, *texts: Claim | Scrubbed) -> Receipt:
-        """Also naming the secrets and identifiers that were taken out of these texts."""
-        rotate = dict.fromkeys(name for each in (self.rotate, *(text.rotate for text in texts)) for name in each)
-        removed = dict.fromkeys(kind for each in (self.removed, *(text.removed for text in texts)) for kind in each)
-        return self.replace(rotate=tuple(rotate), removed=tuple(removed))
+        """A copy that also names the secrets and identifiers that were taken out of these texts."""
+        rotate = list(self.rotate)
+        removed = list(self.removed)
+        for text in texts:
+            rotate += text.rotate
+            removed += text.removed
+        return self.replace(rotate=tuple(dict.fromkeys(rotate)), removed=tuple(dict.fromkeys(removed)))

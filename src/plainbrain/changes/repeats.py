@@ -21,11 +21,7 @@ from plainbrain.text.words import content_words
 
 M = TypeVar("M", bound=Memory)
 
-EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))
-# Adding one of these changes what a sentence says, however long it is.
-DECISIVE = frozenset(
-    content_words("not off only except unless until if when but before after over under more less up down longer")
-)
+EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))  # MOVED
 # What our own formats put around a claim: a leading date, a trailing trigger case, a link for a pull request.
 DRESSING = re.compile(
     r"^\W*\d{4}-\d\d-\d\d: (?:stated again: )?"

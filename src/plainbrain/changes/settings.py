@@ -22,7 +22,9 @@ USERS_SETTINGS = ("remotes", "team_remotes", "sync", "sync_episodes", "auto_sync
 
 def is_users_alone(key: str, value: object, guarded: bool) -> bool:
     """Whether an agent may not make this change. It may switch us off, unless that would lift the user's guards."""
-    return (value is not False or guarded) if key == "enabled" else key.partition(".")[0] in USERS_SETTINGS
+    if key == "enabled":
+        return value is not False or guarded
+    return key.partition(".")[0] in USERS_SETTINGS
 
 
 def typed(key: str, text: str) -> Any:
@@ -33,7 +35,11 @@ def typed(key: str, text: str) -> Any:
         return [item.strip() for item in text.split(",") if item.strip()]
     if kind is dict and not entry:
         raise ConfigError(f"'{name}' is a table. Set one entry at a time: brain config set {name}.KEY VALUE")
-    return TRUTH.get(text.lower(), text) if kind is bool else int(text) if kind is int and text.isdecimal() else text
+    if kind is bool:
+        return TRUTH.get(text.lower(), text)
+    if kind is int and text.isdecimal():
+        return int(text)
+    return text
 
 
 def set_option(plan: Plan, key: str, value: Any, repo: bool = False) -> Receipt:
@@ -46,24 +52,37 @@ def set_option(plan: Plan, key: str, value: Any, repo: bool = False) -> Receipt:
         raise ConfigError(f"'{name}' holds for every repo. These can be set for one: {local}.")
     if value is not None:
         config.check(name, {entry: value} if entry else value)
-    if value and name in ("dir", "workspace", "sources"):  # a relative path would mean another place in each repo
-        fixed = [
-            p if p.startswith("~") else absolute(p, plan.context.cwd) for p in ([value] if name != "sources" else value)
-        ]
-        value = fixed if name == "sources" else fixed[0]
-    document = plan.open(config.config_path(), f"version = {config.VERSION}\n", private=True)
-    scopes = (plan.context.repo_ids or (plan.context.cwd,)) if repo else ("",)
-    top: Any = tomlkit.parse(mending.editable(document.text.removeprefix(BOM), key, scopes, plan.by))
     if entry and not value:
         value = None
+    elif value and name == "sources":
+        value = [_fixed(plan, path) for path in value]
+    elif value and name in ("dir", "workspace"):
+        value = _fixed(plan, value)
+
+    scopes: tuple[str, ...] = ("",)
+    if repo:
+        scopes = plan.context.repo_ids or (plan.context.cwd,)
+    document = plan.open(config.config_path(), f"version = {config.VERSION}\n", private=True)
+    top: Any = tomlkit.parse(mending.editable(document.text.removeprefix(BOM), key, scopes, plan.by))
     if repo:
         _put_for_repo(top, scopes, key, value)
     else:
         _put(top, key, value)
     document.set_text(mending.restored(tomlkit.dumps(top)))
-    what = f"Unset {key}" if value is None else f"Set {key} to {json.dumps(value, ensure_ascii=False)}"
-    plan.summary = f"{what} in this repo" if repo else what
+
+    plan.summary = f"Unset {key}"
+    if value is not None:
+        plan.summary = f"Set {key} to {json.dumps(value, ensure_ascii=False)}"
+    if repo:
+        plan.summary += " in this repo"
     return Receipt(action="updated", path=config.config_path(), reason=plan.summary)
+
+
+def _fixed(plan: Plan, path: str) -> str:
+    """A relative path would mean another place in each repo, so it is made absolute."""
+    if path.startswith("~"):
+        return path
+    return absolute(path, plan.context.cwd)
 
 
 def _put(table: Any, key: str, value: Any) -> None:
@@ -81,7 +100,9 @@ def _put(table: Any, key: str, value: Any) -> None:
 
 def _has(table: Any, key: str) -> bool:
     name, _, entry = key.partition(".")
-    return entry in table.get(name, {}) if entry else name in table
+    if entry:
+        return entry in table.get(name, {})
+    return name in table
 
 
 def _put_for_repo(top: Any, ids: tuple[str, ...], key: str, value: Any) -> None:

@@ -44,8 +44,11 @@ def _bookkeeping(receipt: Receipt) -> Iterator[None]:
 
 class Writer:
     def __init__(self, context: Context, search: Search, author: Author) -> None:
-        self.context, self.search, self.author = context, search, author
-        self.journal, self.inbox = Journal(context), Inbox(context)
+        self.context = context
+        self.search = search
+        self.author = author
+        self.journal = Journal(context)
+        self.inbox = Inbox(context)
         self._approved: str | None = None
 
     @contextmanager
@@ -64,7 +67,8 @@ class Writer:
         """The digest given to `approving`, which holds for one change. A dry run leaves it for the real one."""
         if dry_run:
             return None
-        approved, self._approved = self._approved, None
+        approved = self._approved
+        self._approved = None
         return approved
 
     @contextmanager
@@ -80,7 +84,9 @@ class Writer:
             yield there
 
     def _lock(self, dry_run: bool) -> AbstractContextManager[None]:
-        return nullcontext() if dry_run else locked(self.journal)
+        if dry_run:
+            return nullcontext()
+        return locked(self.journal)
 
     def run(
         self,
@@ -122,31 +128,40 @@ class Writer:
             paths=tuple(plan.paths),
             diff="".join(edit.diff() for edit in edits),
             warnings=(*receipt.warnings, *dict.fromkeys(plan.warnings)),
-            digest=approval.digest_of(edits) if dry_run else "",
+            digest="",
             dry_run=dry_run,
         )
+        if dry_run:
+            receipt.digest = approval.digest_of(edits)
         why = self._why_it_waits(plan, args, vouched)
         if why:
             request = Request(planner.__name__, args, plan.summary, plan.evidence)
-            if self.inbox.was_rejected(request):
-                reason = "The user has rejected this before."
-                return Receipt(action="discarded", destination="discard", reason=reason, rotate=receipt.rotate)
-            reason = f"{why}, so the change waits for the user in `brain inbox`."
-            return receipt.replace(action="proposed", reason=reason, paths=(), proposals=self.propose(request, dry_run))
+            return self._leave_in_inbox(request, why, receipt)
         if edits and not dry_run:
-            project = self.context.project_dir()
-            author = "routine" if plan.routine else self.author.kind
-            receipt.change = commit(self.journal, edits, plan.summary, author, plan.aliases)
-            Usage(self.context).renamed(plan.aliases)
-            with _bookkeeping(receipt):
-                for record in plan.on_commit:
-                    record()
-                self.context.record_project(pin=any(is_inside(path, project) for path in plan.paths))
+            self._commit(plan, edits, receipt)
         with _bookkeeping(receipt):
             if not dry_run and not plan.routine:
                 self._tally(receipt)
             receipt.proposals = tuple(id for request in plan.proposals for id in self.propose(request, dry_run))
         return receipt
+
+    def _leave_in_inbox(self, request: Request, why: str, receipt: Receipt) -> Receipt:
+        ids = self.propose(request, receipt.dry_run)
+        if not ids:
+            reason = "The user has rejected this before."
+            return Receipt(action="discarded", destination="discard", reason=reason, rotate=receipt.rotate)
+        reason = f"{why}, so the change waits for the user in `brain inbox`."
+        return receipt.replace(action="proposed", reason=reason, paths=(), proposals=ids)
+
+    def _commit(self, plan: Plan, edits: list[Edit], receipt: Receipt) -> None:
+        project = self.context.project_dir()
+        author = "routine" if plan.routine else self.author.kind
+        receipt.change = commit(self.journal, edits, plan.summary, author, plan.aliases)
+        Usage(self.context).renamed(plan.aliases)
+        with _bookkeeping(receipt):
+            for record in plan.on_commit:
+                record()
+            self.context.record_project(pin=any(is_inside(path, project) for path in plan.paths))
 
     def _tally(self, receipt: Receipt) -> None:
         """Count a saved memory for the session that saved it. A hook tells of its own saves, and a log is no memory."""
@@ -186,7 +201,8 @@ class Writer:
             if change.author == "user" and any(is_always_loaded(self.context, edit.path) for edit in done):
                 self.author.must_be_user("undo their change to an always-loaded file")
             edits, warnings = undo.take_back(self.search, self.journal, change.id, done)
-            paths, diff = tuple(edit.path for edit in done), "".join(map(Edit.diff, edits))
+            paths = tuple(edit.path for edit in done)
+            diff = "".join(edit.diff() for edit in edits)
             receipt = Receipt(action="undone", reason=change.summary, paths=paths, diff=diff, warnings=warnings)
             receipt.path = next(iter(paths), "")  # an undo that found nothing left to do has no files
             if dry_run:
@@ -197,13 +213,20 @@ class Writer:
             remove_empty(new_folders)
             Usage(self.context).renamed(back)
             with _bookkeeping(receipt):
-                proposal, accepted = self.journal.proposal(change.id) or (None, False)
-                if proposal and accepted:
-                    self.journal.keep_proposal(receipt.change, proposal, accepted=False)
-                    receipt.proposals = self.inbox.put_back(proposal)
-                elif proposal:  # undoing that undo accepts it again
-                    self.accepted(proposal, receipt.change)
+                self._undo_acceptance(change.id, receipt.change, receipt)
             return receipt
+
+    def _undo_acceptance(self, undone: int, by: int, receipt: Receipt) -> None:
+        """A proposal that the undone change had accepted waits again. Undoing that undo accepts it again."""
+        kept = self.journal.proposal(undone)
+        if not kept:
+            return
+        proposal, was_accepted = kept
+        if was_accepted:
+            self.journal.keep_proposal(by, proposal, accepted=False)
+            receipt.proposals = self.inbox.put_back(proposal)
+        else:
+            self.accepted(proposal, by)
 
     def _change_to_undo(self, id: int | None) -> Change:
         found = self.journal.history(1, all_repos=id is not None, id=id, live=id is None)

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import cache
 
 from plainbrain.core.scrub import REDACTED
-from plainbrain.text.words import FILLER, NEGATIONS, content_words
+from plainbrain.text.words import topic_words, words
 
 GENERAL = "general"
 TOOLS = (
@@ -51,15 +51,12 @@ WEIGHTS = {
     **dict.fromkeys(TOOLS.split(), 0.75),
 }
 LONGEST_PHRASE = 3
-IDLE = {
-    *FILLER,
-    *NEGATIONS,
-    *"about after all also always any because before both but can could critical default each essential every from "  # noqa: SIM905
-    "had has have how if important instead into like make may more most must need needs new off once one only or other "
-    "out over prefer rather run runs same should some than their them they through under until up use used uses using "
-    "very via what when where which while who why will would".split(),
-}
+# These give a memory its priority, and say nothing of its subject.
+URGING = ("critical", "essential", "important")
+FEWEST_TAGS = 2
 MOST_TAGS = 4
+TAG = r"\w+(?:[.-]\w+)*[+#]{0,2}"  # as in node.js, pre-commit and c++
+NOT_A_TAG = rf"{REDACTED}|\bhttps?://\S+|\b\w+['’]t\b|['’]\w+"
 
 
 @cache
@@ -68,23 +65,37 @@ def _spellings() -> dict[str, list[tuple[str, float]]]:
     found: dict[str, list[tuple[str, float]]] = {}
     for category, signs in SIGNS.items():
         for sign in signs.split():
-            root = sign.removesuffix("e")
-            endings = {f"{sign}s", f"{sign}es", f"{root}ed", f"{root}ing", re.sub("y$", "ies", sign)}
-            for spelling in {sign, *(endings if len(root) > 2 else ())}:
-                found.setdefault(spelling, []).append((category, WEIGHTS.get(sign, 1 + sign.count("-"))))
+            weight = WEIGHTS.get(sign, 1 + sign.count("-"))
+            for spelling in _inflected(sign):
+                found.setdefault(spelling, []).append((category, weight))
+    return found
+
+
+def _inflected(sign: str) -> set[str]:
+    root = sign.removesuffix("e")
+    if len(root) <= 2:
+        return {sign}
+    return {sign, f"{sign}s", f"{sign}es", f"{root}ed", f"{root}ing", re.sub("y$", "ies", sign)}
+
+
+def _phrases(text: str) -> set[str]:
+    """The text's words, with those of a sign joined. The longest sign wins: a `secrets manager` is no person."""
+    said = words(re.sub(REDACTED, " secret ", text))
+    found = set()
+    at = 0
+    while at < len(said):
+        size = LONGEST_PHRASE
+        while size > 1 and "-".join(said[at : at + size]) not in _spellings():
+            size -= 1
+        found.add("-".join(said[at : at + size]))
+        at += size
     return found
 
 
 def _scores(text: str) -> dict[str, float]:
-    words = re.findall(r"[^\W_]+", re.sub(REDACTED, " secret ", text).lower())
-    spellings, phrases, at = _spellings(), set(), 0
-    while at < len(words):  # the longest phrase takes its words: a `secrets manager` is no person
-        size = next((n for n in range(LONGEST_PHRASE, 1, -1) if "-".join(words[at : at + n]) in spellings), 1)
-        phrases.add("-".join(words[at : at + size]))
-        at += size
     scores = dict.fromkeys(SIGNS, 0.0)
-    for phrase in phrases:
-        for category, weight in spellings.get(phrase, ()):
+    for phrase in _phrases(text):
+        for category, weight in _spellings().get(phrase, ()):
             scores[category] += weight
     return {category: score for category, score in scores.items() if score} or {GENERAL: 0.0}
 
@@ -106,28 +117,48 @@ def priority_of(text: str) -> str:
     text = re.sub(r"`[^`\n]*`|(?:\bnot|n['’]t) (?:very |that |so )?\w+", " ", text.lower())
     if re.search(r"(?<![\w-])(?:critical(?! (?:path|section|css)\b)|essential)(?![\w-])", text):
         return "critical"
-    return "high" if re.search(r"(?<![\w!-])(?:important|always|never)(?![\w-])", text) else "normal"
+    if re.search(r"(?<![\w!-])(?:important|always|never)(?![\w-])", text):
+        return "high"
+    return "normal"
 
 
-def telling_words(text: str) -> set[str]:
-    return set(content_words(text)) - set(content_words(" ".join(IDLE)))
+def telling_words(text: str) -> set[str]:  # MOVED
+    return set(topic_words(text))
 
 
 def tags_for(topic: str, content: str, category: str, given: list[str]) -> list[str]:
     """Two to four: those given, the secondary category, then the most telling words. None that is given is dropped."""
+    tags = list(dict.fromkeys(given))
+    others = [other for other in categorise(f"{topic}\n{content}") if other not in (category, GENERAL)]
+    _fill(tags, others[:1], MOST_TAGS)
+    _fill(tags, _most_telling(topic, content), FEWEST_TAGS if given else MOST_TAGS)
+    _fill(tags, [category, "memory"], FEWEST_TAGS)
+    return tags
+
+
+def _fill(tags: list[str], candidates: list[str], wanted: int) -> None:
+    for tag in candidates:
+        if len(tags) < wanted and tag not in tags:
+            tags.append(tag)
+
+
+def _most_telling(topic: str, content: str) -> list[str]:
+    """A word counts double in the topic, and more if it looks like a technical term or a name."""
     scores: Counter[str] = Counter()
     for text, weight in ((topic.replace("-", " "), 2), (content, 1)):
-        text = re.sub(rf"{REDACTED}|\bhttps?://\S+|\b\w+['’]t\b|['’]\w+", " ", text)
-        for n, word in enumerate(re.findall(r"\w+(?:[.-]\w+)*[+#]{0,2}", text)):
+        for position, word in enumerate(re.findall(TAG, re.sub(NOT_A_TAG, " ", text))):
             tag = word.lower()
-            if word[0].isalpha() and 1 < len(tag) <= 24 and tag not in IDLE:
-                technical = tag in _spellings() or not word.isalpha() or not word[0 if n else 1 :].islower()
-                scores[tag] += weight + 2 * (technical and tag not in scores)
-    secondary = [other for other in categorise(f"{topic}\n{content}") if other not in (category, GENERAL)][:1]
-    tags = list(dict.fromkeys(given))
-    words = [word for word, _ in scores.most_common(2 * MOST_TAGS)]
-    for candidates, wanted in ((secondary, MOST_TAGS), (words, 2 if given else MOST_TAGS), ([category, "memory"], 2)):
-        for tag in candidates:
-            if len(tags) < wanted and tag not in tags:
-                tags.append(tag)
-    return tags
+            if not word[0].isalpha() or not 1 < len(tag) <= 24 or tag in URGING or not topic_words(tag):
+                continue
+            if tag not in scores and _is_technical(word, opens_text=position == 0):
+                scores[tag] += 2
+            scores[tag] += weight
+    return [tag for tag, _ in scores.most_common(2 * MOST_TAGS)]
+
+
+def _is_technical(word: str, opens_text: bool) -> bool:
+    if word.lower() in _spellings() or not word.isalpha():
+        return True
+    if opens_text:  # its capital says nothing
+        word = word[1:]
+    return not word.islower()

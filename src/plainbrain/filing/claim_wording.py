@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from plainbrain.filing.claim_features import plain
+from plainbrain.filing.claim_features import plain, word_features
 
 _LATER = r"""
     park(?:ed|ing)|shelv(?:ed|ing)|defer(?:red|ring)|postpon(?:ed|ing)|tabled|punt(?:ed|ing)|deprioriti[sz]ed
@@ -101,12 +101,15 @@ _SEVERAL_REPOS = r"repos|repositories|projects|services|apps|sites|org|organi[sz
 
 def stated_scope(text: str) -> str | None:
     """The scope that the claim names outright, as in "in this repo" or "in every project"."""
-    here, everywhere = _found(_THIS_REPO, text), _found(_EVERY_REPO, text)
-    if here:
-        return None if everywhere or _found(r"others?|repos|projects|not\ (?:just|only)", text) else "repo"
+    if _found(_THIS_REPO, text):
+        if _found(_EVERY_REPO, text) or _found(r"others?|repos|projects|not\ (?:just|only)", text):
+            return None
+        return "repo"
     # "Every project has an owner" is about a data model, so only a phrase that says where counts.
     where = rf"(?:in|on|for|to)\ (?:{_EVERY_REPO})|(?=across|what|which|no\ |regardless)(?:{_EVERY_REPO})"
-    return "all" if _found(where, text) else None
+    if _found(where, text):
+        return "all"
+    return None
 
 
 def speaks_for_every_repo(text: str) -> bool:
@@ -115,6 +118,11 @@ def speaks_for_every_repo(text: str) -> bool:
         r"i|me|my|you|your|user|personal\w*|global\w*|everywhere|anywhere|wherever|answers?|repl(?:y|ies)|responses?"
     )
     return bool(_found(_EVERY_REPO, text) or _found(_SEVERAL_REPOS, text) or _found(signs, text))
+
+
+def is_about_the_user(text: str) -> bool:
+    """Whether a claim speaks of the user or their machine, which are the same in every repo."""
+    return not word_features(text).isdisjoint(("c:i", "c:me", "c:my", "c:machine"))
 
 
 def names_several(text: str) -> bool:

@@ -20,6 +20,7 @@ from plainbrain.errors import ModelUnavailable
 from plainbrain.filing.claim_features import plain, word_features, words
 from plainbrain.filing.claim_wording import (
     changes_workspace,
+    is_about_the_user,
     is_code_pattern,
     is_parked,
     names_several,
@@ -27,6 +28,7 @@ from plainbrain.filing.claim_wording import (
     speaks_for_every_repo,
     stated_scope,
 )
+from plainbrain.text.statements import stated_in
 
 WEIGHTS = os.path.join(os.path.dirname(__file__), "claim_weights.npz")
 WEIGHTS_VERSION = 1
@@ -34,7 +36,9 @@ WEIGHTS_VERSION = 1
 # How likely a reading must be to count as sure, and to be thrown away. Training prints what other values would do.
 SURE = 0.6
 SURE_TO_DISCARD = 0.7
-SURE_TO_LEAVE_REPO = 0.8
+SURE_TO_LEAVE_REPO = 0.8  # unless the wording agrees, by speaking of the user
+
+UNSTORABLE = ("secret", "identifier")
 
 # Short words of other languages that the table of English words holds too.
 FOREIGN = "al con da das de dei del della den der des di die du el en es est et ist la las le les los ne por que se un"
@@ -72,50 +76,82 @@ def classified(context: Context, claim: Claim) -> Claim:
 def classify(text: str, model: str | None, kind: str | None = None, scope: str | None = None) -> Reading:
     """The claim's kind and scope. A given hint is kept, and conditions the other answer.
 
+    A kind that the text states outright counts as given, so the router agrees with `notice`.
     `model` names the encoder. If it is absent, or the weights were trained for another, words alone decide.
     An inferred rule is `sure` only when it is safe to write to an always-loaded file.
     """
     if kind and scope:
         return Reading(kind, scope, sure=True)
+    reading = _read(text, model, kind, scope)
+    if kind or reading.kind in UNSTORABLE:  # a value must be masked, however the sentence around it is worded
+        return reading
+    stated = stated_in(text)
+    if not stated:
+        return reading
+    return _read(text, model, stated, scope).replace(sure=True)
+
+
+def _read(text: str, model: str | None, kind: str | None, scope: str | None) -> Reading:
     if not _is_english(text):
-        scope = scope or ("all" if kind == "personal" else "repo")
-        return Reading(kind or ("repo-fact" if scope == "repo" else "env-fact"), scope, sure=False)
+        return _plainest(kind, scope)
     reading = choose(text, _chances(text, model), kind, scope)
     if reading.kind == "rule" and reading.scope != "repo" and not scope and not speaks_for_every_repo(text):
         return Reading("rule", "repo", sure=bool(kind))  # the narrower mistake is the cheaper one
     return reading
 
 
+def _plainest(kind: str | None, scope: str | None) -> Reading:
+    """With no model to ask, a claim is a plain fact about this repo, unless a hint says otherwise."""
+    if not scope:
+        scope = "all" if kind == "personal" else "repo"
+    if not kind:
+        kind = "repo-fact" if scope == "repo" else "env-fact"
+    return Reading(kind, scope, sure=False)
+
+
 def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, scope: str | None = None) -> Reading:
     """The reading to act on, given how likely the model finds each label."""
-    fitting = {label: chance for label, chance in chances.items() if kind in (None, _kind(label[0]))}
-    if known := scope or stated_scope(text):
-        # Some kinds have no examples on one side, and then a given kind is all there is to go on.
-        fitting = {label: chance for label, chance in fitting.items() if label[1] == (known == "repo")} or fitting
-    total = sum(fitting.values())
+    known_scope = scope or stated_scope(text)
+    fitting = _fitting(chances, kind, known_scope)
     families = {label: _family(text, *label) for label in fitting}
     pooled: defaultdict[str, float] = defaultdict(float)
     for label, chance in fitting.items():
-        pooled[families[label]] += chance / total
+        pooled[families[label]] += chance
     if not kind and pooled["nothing"] < SURE_TO_DISCARD:
         del pooled["nothing"]
     family = max(pooled, key=pooled.__getitem__)
     name, in_repo = max((label for label in fitting if families[label] == family), key=fitting.__getitem__)
 
-    # A rule for every repo is still true in this one, but a repo's rule would do harm in the others.
-    likelihood = pooled[family] + (pooled["rule"] if family == "repo rule" else 0)
+    likelihood = pooled[family]
+    if family == "repo rule":
+        # A rule for every repo is still true in this one, but a repo's rule would do harm in the others.
+        likelihood += pooled["rule"]
     sure = likelihood >= SURE and (name != "pattern" or is_code_pattern(text))
     if name == "change" and not changes_workspace(text):
         name = "live-state"  # as activity it would be discarded
-    reading = Reading(kind or _kind(name), known or _scope(text, name, in_repo), sure=sure or bool(kind))
+    reading = Reading(kind or _kind(name), known_scope or _scope(text, name, in_repo), sure=sure or bool(kind))
     if family == "nothing":
         return reading
-    if not kind and family in ("now", "later") and (not sure or (name == "live-state" and recurs(text))):
+    may_last = not sure or (name == "live-state" and recurs(text))
+    if not kind and family in ("now", "later") and may_last:
         reading = Reading("repo-fact", reading.scope, sure=False)
-    beyond_repo = sum(chance for label, chance in fitting.items() if not label[1]) / total
-    if not known and beyond_repo < SURE_TO_LEAVE_REPO:
+    beyond_repo = sum(chance for (_, in_repo), chance in fitting.items() if not in_repo)
+    needed = SURE if is_about_the_user(text) else SURE_TO_LEAVE_REPO
+    if not known_scope and beyond_repo < needed:
         return _kept_in_repo(reading, kind_was_given=bool(kind))
     return reading
+
+
+def _fitting(chances: Mapping[Label, float], kind: str | None, scope: str | None) -> dict[Label, float]:
+    """The chances of the labels that agree with the hints, scaled to add up to 1."""
+    if kind == "question":  # the model has no label for it, and it is filed as an idea is
+        kind = "idea"
+    labels = [label for label in chances if kind in (None, _kind(label[0]))]
+    if scope:
+        # Some kinds have no examples on one side, and then a given kind is all there is to go on.
+        labels = [label for label in labels if label[1] == (scope == "repo")] or labels
+    total = sum(chances[label] for label in labels)
+    return {label: chances[label] / total for label in labels}
 
 
 def _kept_in_repo(reading: Reading, kind_was_given: bool) -> Reading:
@@ -134,16 +170,18 @@ def _kind(name: str) -> str:
 def _scope(text: str, name: str, in_repo: bool) -> str:
     if in_repo:
         return "repo"
-    if name in ("secret", "identifier"):
+    if name in UNSTORABLE:
         return "none"
-    return "several" if name != "personal" and names_several(text) else "all"
+    if name != "personal" and names_several(text):
+        return "several"
+    return "all"
 
 
 def _family(text: str, name: str, in_repo: bool) -> str:
     """Labels of one family are filed alike, so they pool their chances rather than compete."""
     if name == "rule":
         return "repo rule" if in_repo else "rule"
-    if name in ("secret", "identifier") or (name == "activity" and not changes_workspace(text)):
+    if name in UNSTORABLE or (name == "activity" and not changes_workspace(text)):
         return "nothing"
     if name == "idea" or (name == "decision" and not in_repo and is_parked(text)):
         return "later"
@@ -167,11 +205,12 @@ def _weights() -> dict[str, Any]:
 
 def _is_english(text: str) -> bool:
     """The model knows only English, and would be confidently wrong about anything else."""
-    found, vocabulary, foreign = words(text), _weights()["vocabulary"], FOREIGN.split()
+    found = words(text)
     letters = "".join(found)
     if sum(not letter.isascii() for letter in letters) > len(letters) / 5:
         return False
-    return len(found) < 3 or sum(word in vocabulary and word not in foreign for word in found) > len(found) / 2
+    english = [word for word in found if word in _weights()["vocabulary"] and word not in FOREIGN.split()]
+    return len(found) < 3 or len(english) > len(found) / 2
 
 
 def _chances(text: str, model: str | None) -> dict[Label, float]:
@@ -188,9 +227,10 @@ def _chances(text: str, model: str | None) -> dict[Label, float]:
     features = sorted(weights["features"][name] for name in word_features(text) if name in weights["features"])
     head = "words" if vector is None else "encoder"
     scores = weights[f"{head}_bias"] + weights[f"{head}_wording"][features].sum(axis=0, dtype=np.float64)
+    known = [weights["vocabulary"][word] for word in words(text) if word in weights["vocabulary"]]
     if vector is not None:
         scores += vector @ weights["encoder_meaning"]
-    elif known := [weights["vocabulary"][word] for word in words(text) if word in weights["vocabulary"]]:
+    elif known:
         scores += weights["words_meaning"][known].sum(axis=0, dtype=np.float64) / len(known) ** 0.5
     odds = np.exp(scores - scores.max())
     labels = zip(weights["kinds"].tolist(), weights["in_repo"].tolist(), strict=True)

@@ -35,22 +35,27 @@ GENERATED = re.compile(r"(?i)\b(do not edit|auto-?generated|generated (by|from|w
 
 def _pages(plan: Plan, root: str) -> list[str]:
     """The repo's README, guides for contributors and docs pages, less what git ignores and what a program writes."""
-    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    names = listed.split("\0") if listed else [*glob.glob("*", root_dir=root), *glob.glob("doc*/*", root_dir=root)]
-    names = sorted(filter(PAGE.fullmatch, set(names)), key=lambda name: (name.count("/"), name))
+    names = {name for name in _files(root) if PAGE.fullmatch(name) and not CLOSED.search(name)}
     found = []
-    for name in [name for name in names if not CLOSED.search(name)][:MOST_PAGES]:
+    for name in sorted(names, key=lambda name: (name.count("/"), name))[:MOST_PAGES]:
         path = os.path.join(root, *name.split("/"))
-        if (
-            os.path.isfile(path)
-            and not os.path.islink(path)
-            and os.path.basename(name).lower() not in INSTRUCTION_NAMES
-        ):
-            try:
-                found += [] if GENERATED.search("\n".join(plan.open(path).lines[:10])) else [path]
-            except Unreadable as error:
-                plan.warnings.append(f"Passed over {error}.")
+        if not os.path.isfile(path) or os.path.islink(path) or os.path.basename(name).lower() in INSTRUCTION_NAMES:
+            continue
+        try:
+            opening = "\n".join(plan.open(path).lines[:10])
+        except Unreadable as error:
+            plan.warnings.append(f"Passed over {error}.")
+            continue
+        if not GENERATED.search(opening):
+            found.append(path)
     return found
+
+
+def _files(root: str) -> list[str]:
+    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if listed:
+        return listed.split("\0")
+    return [*glob.glob("*", root_dir=root), *glob.glob("doc*/*", root_dir=root)]
 
 
 def _fitness(name: str) -> int:
@@ -71,24 +76,33 @@ def _section(outline: Outline, text: str) -> tuple[int, Section | None]:
 
 def _stated_under(document: Document, text: str) -> str | None:
     """The heading under which the page already says this."""
-    held = entries.read(Document(scrub(document.text, identifiers=False).text).lines, "doc")
-    return next((memory.fields["section"] for memory in repeats.stating(held, text)), None)
+    twin = repeats.twin_in_document(document, text)
+    if not twin:
+        return None
+    return twin.fields["section"]
 
 
 def page_for(plan: Plan, text: str) -> str | None:
     """The page that says it already, else the one on its subject, else the one for contributors, else the README."""
-    repo, words = plan.context.writable_repo, set(content_words(PATH.sub("", text)))
+    repo = plan.context.writable_repo
+    if not repo:
+        return None
+    words = set(content_words(PATH.sub("", text)))
     ranks = {}
-    for path in _pages(plan, repo.root) if repo else ():
-        document, stem = plan.open(path), os.path.basename(path)[: -len(".md")]
+    for path in _pages(plan, repo.root):
+        document = plan.open(path)
         if _stated_under(document, text) is not None:
             return path
+        stem = os.path.basename(path)[: -len(".md")]
         subject = set(content_words(stem.replace("_", " "))) - entries.VAGUE
-        strength = _section(Outline(document.lines), text)[0] + entries.TITLE_MATCH * len(subject) * (subject <= words)
+        is_on_subject = bool(subject) and subject <= words
+        strength = _section(Outline(document.lines), text)[0]
+        if is_on_subject:
+            strength += entries.TITLE_MATCH * len(subject)
+        is_readme = stem.lower() == "readme" and os.path.dirname(path) == repo.root
         # One word in a heading of the users' manual is weak ground, unless the page is about that word too.
-        is_readme = repo is not None and stem.lower() == "readme" and os.path.dirname(path) == repo.root
-        if _fitness(stem) or is_readme or strength > entries.TITLE_MATCH or (subject and subject <= words):
-            ranks[path] = strength, _fitness(stem)
+        if _fitness(stem) or is_readme or is_on_subject or strength > entries.TITLE_MATCH:
+            ranks[path] = (strength, _fitness(stem))
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -96,24 +110,29 @@ def add(document: Document, text: str, how_to_apply: str) -> tuple[str, str]:
     """Add the fact as a plain bullet, unless the page has it. Returns the heading above it, and the lines added."""
     whole = "\n".join(entries.nested(f"{text}\n{how_to_apply}"))
     for wording in (text, whole):
-        if (heading := _stated_under(document, wording)) is not None:
+        heading = _stated_under(document, wording)
+        if heading is not None:
             return heading, ""
     outline = Outline(document.lines)
-    if section := _section(outline, text)[1]:
+    section = _section(outline, text)[1]
+    if section:
         return section.title, entries.add_bullet(document, outline, section, whole)
-    last = next((each for each in outline.editable() if each.level == 2 and "licen" in each.title.lower()), None)
-    document.insert_block(last.start if last else len(document.lines), [f"## {HEADING}", "", f"- {whole}"])
+    licence = next((each for each in outline.editable() if each.level == 2 and "licen" in each.title.lower()), None)
+    document.insert_block(licence.start if licence else len(document.lines), [f"## {HEADING}", "", f"- {whole}"])
     return HEADING, f"- {whole}"
 
 
 def pointer(page: str, heading: str) -> str:
     """How a note says where its fact is."""
-    return f"{POINTER} `{page}`" + (f', under "{scrub(heading).text}".' if heading else ".")
+    if not heading:
+        return f"{POINTER} `{page}`."
+    return f'{POINTER} `{page}`, under "{scrub(heading).text}".'
 
 
 def warn_of_page(plan: Plan, note: Memory) -> None:
     """The page is the team's and may have been reworded, so it does not follow a note that is corrected or dropped."""
-    if found := re.search(rf'{POINTER} (`[^`\n]+`(?:, under "[^"\n]*")?)', note.body):
+    found = re.search(rf'{POINTER} (`[^`\n]+`(?:, under "[^"\n]*")?)', note.body)
+    if found:
         plan.warnings.append(
             f"The fact was also written in {found[1]}. That page is left as it is, so change it there too."
         )

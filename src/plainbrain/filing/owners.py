@@ -54,12 +54,17 @@ def _named(plan: Plan, name: str, owners: dict[str, str]) -> str:
     for topic, path in owners.items():
         if name.lower() in (part.strip() for part in topic.lower().split(",")) or name == topic:
             return path
-    bases = (context.cwd, context.repo.root) if context.repo else (context.cwd,)
-    path = next(filter(os.path.isfile, (absolute(name, base) for base in (*bases, context.workspace))), "")
+    bases = [context.cwd, context.workspace]
+    if context.repo:
+        bases.insert(1, context.repo.root)
+    candidates = [absolute(name, base) for base in bases]
+    path = next((path for path in candidates if os.path.isfile(path)), "")
     if not path.lower().endswith((".md", ".markdown")):
-        topics = f", or one of the topics: {'; '.join(owners)}" if owners else ""
-        raise BadInput(f"The owner document '{name}' must be a Markdown file that exists{topics}.")
-    near = (*bases, context.workspace, os.path.join(folders.claude_dir(), "skills"))
+        message = f"The owner document '{name}' must be a Markdown file that exists"
+        if owners:
+            message += f", or one of the topics: {'; '.join(owners)}"
+        raise BadInput(f"{message}.")
+    near = (*bases, os.path.join(folders.claude_dir(), "skills"))
     if plan.by != "user" and path not in owners.values() and not any(is_inside(path, folder) for folder in near):
         raise BadInput(f"{path} is outside this repo. The user can name it under `owner_docs` in the settings.")
     return path
@@ -79,4 +84,6 @@ def local_notes(plan: Plan, claim: Claim) -> str | None:
     if not GATES_A_SESSION.search(claim.text):
         return None
     name = find_file(plan.context.workspace, "CLAUDE.local.md")
-    return os.path.join(plan.context.workspace, name) if name else plan.context.repo_file("CLAUDE.local.md")
+    if name:
+        return os.path.join(plan.context.workspace, name)
+    return plan.context.repo_file("CLAUDE.local.md")

@@ -6,15 +6,15 @@ a fingerprint of its words, which stays the same when its id changes.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 
 from plainbrain.changes.inbox import Inbox
 from plainbrain.changes.plan import Request
-from plainbrain.core import folders
+from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.memory import Memory
+from plainbrain.text.date_words import ISO_DAY
 from plainbrain.text.words import content_words
 
 VERSION = 1
@@ -22,11 +22,14 @@ TWICE = "was corrected twice"  # the reason of a rule that `remember` proposes
 
 
 def mark(repo: str, text: str) -> str:
-    return folders.fingerprint(" ".join([repo, *sorted(set(content_words(re.sub(r"\d{4}-\d\d-\d\d", "", text))))]))
+    words = set(content_words(re.sub(ISO_DAY, "", text)))
+    return folders.fingerprint(" ".join([repo, *sorted(words)]))
 
 
 def mark_of(memory: Memory) -> str:
-    return mark(memory.repo, memory.fields.get("text", "") if memory.form == "log" else memory.description)
+    if memory.traits.is_diary:
+        return mark(memory.repo, memory.fields.get("text", ""))
+    return mark(memory.repo, memory.description)
 
 
 def request_key(first_mark: str) -> str:
@@ -36,7 +39,8 @@ def request_key(first_mark: str) -> str:
 
 class Asked:
     def __init__(self, context: Context) -> None:
-        self._inbox, self._path = Inbox(context), os.path.join(context.state, "promoted.json")
+        self._inbox = Inbox(context)
+        self._path = state.PROMOTION_HISTORY.path(context)
         self.marks = set(folders.read_json(self._path).get("marks", ()))
         self._waiting = {id for proposal in self._inbox.waiting() for id in proposal.args.get("sources", ())}
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, replace
 
 from plainbrain.changes.claim import Claim
 from plainbrain.changes.plan import Plan
 from plainbrain.core import limits
 from plainbrain.core.context import INSTRUCTION_FILES
 from plainbrain.core.paths import is_inside
+from plainbrain.core.record import Record
 from plainbrain.errors import BadInput
 from plainbrain.filing import claim_wording, contributor_docs, owners
 from plainbrain.ledger import changes as ledger_changes
@@ -38,8 +38,7 @@ IN_FLIGHT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Record, kw_only=False):
     destination: str
     reason: str
     type: str = "project"  # of the note, where one is written
@@ -50,44 +49,50 @@ class Decision:
 def decide(plan: Plan, claim: Claim) -> Decision:
     if not claim.text:
         return Decision("discard", "Nothing is left once the private text is taken out.")
-    decision = _chosen(plan, claim) if claim.destination else _table(plan, claim)
+    decision = _chosen(plan, claim) or _table(plan, claim)
     if (claim.supersedes or claim.resolves) and decision.destination != "ledger":
         raise BadInput("Only a ledger entry can supersede or resolve another. For a note, use `brain correct`.")
     if decision.destination == "discard" and claim.asked:
         decision = _note(claim, "You asked for this", "project", everywhere=claim.scope != "repo")
     if decision.destination == "project" and not plan.context.repo:
-        decision = replace(decision, destination="brain", reason="There is no repo here, so it goes to the brain.")
+        decision = decision.replace(destination="brain", reason="There is no repo here, so it goes to the brain.")
     if claim.contributors:
         decision = _for_contributors(plan, claim, decision)
-    return replace(decision, type=claim.type or decision.type)
+    return decision.replace(type=claim.type or decision.type)
 
 
 def _for_contributors(plan: Plan, claim: Claim, otherwise: Decision) -> Decision:
     if otherwise.destination == "owner-doc":  # the caller or the settings have named the page
         repo = plan.context.repo
-        return replace(otherwise, for_contributors=bool(repo and is_inside(otherwise.path, repo.root)))
+        return otherwise.replace(for_contributors=bool(repo and is_inside(otherwise.path, repo.root)))
     if otherwise.destination != "project" or claim.kind not in OWNABLE or claim.destination or plan.by == "hook":
         why = "only a lasting fact that would go to this repo's project memory goes there"
     elif not plan.context.writable_repo:
         why = "this is a fork"
-    elif path := contributor_docs.page_for(plan, claim.text):
-        reason = f"Contributors need it, so it goes to {os.path.basename(path)}, and a note points there."
-        return Decision("owner-doc", reason, otherwise.type, path, for_contributors=True)
     else:
+        path = contributor_docs.page_for(plan, claim.text)
+        if path:
+            reason = f"Contributors need it, so it goes to {os.path.basename(path)}, and a note points there."
+            return Decision("owner-doc", reason, otherwise.type, path, for_contributors=True)
         why = "this repo has no README.md, and no guide or docs page on the subject"
     plan.warnings.append(f"It is in no page for contributors: {why}.")
     return otherwise
 
 
-def _chosen(plan: Plan, claim: Claim) -> Decision:
+def _chosen(plan: Plan, claim: Claim) -> Decision | None:
+    """The destination that the caller gave, if any."""
+    if not claim.destination:
+        return None
     if claim.destination == "instructions":
         return _repo_rule(plan)
     return Decision(claim.destination, "The destination was given.", NOTES.get(claim.kind, ("project",))[0])
 
 
 def _table(plan: Plan, claim: Claim) -> Decision:
-    kind, text = claim.kind, claim.text
-    if reason := ledger_changes.takes(plan, claim):
+    kind = claim.kind
+    text = claim.text
+    reason = ledger_changes.takes(plan, claim)
+    if reason:
         return Decision("ledger", reason)
     if kind == "rule":  # prescriptive beats descriptive, so neither volatility nor an owner comes first
         return _rule(plan, claim)
@@ -107,11 +112,15 @@ def _table(plan: Plan, claim: Claim) -> Decision:
         if "kind" in claim.inferred and claim.volatility != "short-lived":
             return Decision("status", "It reads as if it will be false within 30 days. If it lasts, give a `--kind`.")
         return Decision("status", "It will be false within 30 days, so it is status, not memory.")
-    if (kind in OWNABLE or (claim.owner_doc and kind != "personal")) and (owner := owners.owner_doc(plan, claim)):
-        return Decision("owner-doc", f"{os.path.basename(owner)} already owns this topic.", NOTES[kind][0], owner)
     type, what = NOTES[kind]
     if kind == "personal":
-        return Decision("brain", f"{what} holds in every repo.", "project" if IN_FLIGHT.search(text) else type)
+        if IN_FLIGHT.search(text):
+            type = "project"
+        return Decision("brain", f"{what} holds in every repo.", type)
+    if kind in OWNABLE or claim.owner_doc:
+        owner = owners.owner_doc(plan, claim)
+        if owner:
+            return Decision("owner-doc", f"{os.path.basename(owner)} already owns this topic.", type, owner)
     return _note(claim, what, type, everywhere=claim.scope != "repo")
 
 
@@ -127,7 +136,7 @@ def _rule(plan: Plan, claim: Claim) -> Decision:
     if not claim.sure or claim.scope == "unsure":
         harmless = _note(claim, "", "feedback", everywhere=claim.scope != "repo")
         hint = "To have it loaded in every session, say `--kind rule --scope repo` or `--scope all`."
-        return replace(harmless, reason=f"It may be a rule, but that is a guess, so it is kept as a note. {hint}")
+        return harmless.replace(reason=f"It may be a rule, but that is a guess, so it is kept as a note. {hint}")
     if claim.scope == "repo":
         return _repo_rule(plan)
     if claim_wording.is_code_pattern(claim.text):

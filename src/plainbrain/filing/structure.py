@@ -16,13 +16,15 @@ from plainbrain.text import taxonomy
 from plainbrain.text.phrasing import slug
 
 FOUND_LINKS = 3
+LIKING = r"(?i)\b(?:prefers?|preferred|preference|favou?rite|(?:I|we) (?:like|love|hate))\b"
 
 
 def labels(structure: str, text: str, kind: str, type: str, category: str = "", topic: str = "") -> dict[str, str]:
     """The front matter by which this structure files a note. What was not given is read from its wording."""
     if structure == "types":
-        liked = re.search(r"(?i)\b(?:prefers?|preferred|preference|favou?rite|(?:I|we) (?:like|love|hate))\b", text)
-        return {"taxon": "preference" if liked and kind != "decision" else taxonomy.taxon(kind, type)}
+        if kind != "decision" and re.search(LIKING, text):
+            return {"taxon": "preference"}
+        return {"taxon": taxonomy.taxon(kind, type)}
     if structure != "spatial":
         return {}
     category = category or categories.categorise(text)[0]
@@ -37,7 +39,9 @@ def subfolder(plan: Plan, folder: str, fields: dict[str, str]) -> str:
         return ""
     if context.settings["structure"] == "types":
         return taxonomy.FOLDERS.get(fields.get("taxon", ""), "")
-    return slug(fields["category"]) if context.settings["structure"] == "spatial" and fields.get("category") else ""
+    if context.settings["structure"] == "spatial" and fields.get("category"):
+        return slug(fields["category"])
+    return ""
 
 
 def links(plan: Plan, folder: str, claim: Claim, but: str = "") -> list[str]:
@@ -65,5 +69,5 @@ def stem(file: str) -> str:
 
 def file_called(plan: Plan, name: str) -> str:
     """The file name, less its ending, of the brain's note that goes by this name."""
-    notes = (memory for memory in plan.search.named(name) if memory.form == "note")
+    notes = (memory for memory in plan.search.named(name) if memory.traits.is_file)
     return next((stem(memory.file) for memory in notes if is_inside(memory.path, plan.context.brain)), "")

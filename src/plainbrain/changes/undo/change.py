@@ -22,7 +22,8 @@ LARGEST_FILE = 200_000_000
 
 def reversal(search: Search, journal: Journal, id: int, done: list[Edit]) -> tuple[list[Edit], tuple[str, ...]]:
     later = LaterChanges(journal, id)
-    edits, warnings = [], []
+    edits = []
+    warnings = []
     paths = {os.path.realpath(edit.path) for edit in done}
     for edit in done:
         repeat = later.that_repeats(edit)

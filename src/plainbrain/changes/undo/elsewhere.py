@@ -21,7 +21,7 @@ def saved_by(edit: Edit) -> list[Memory]:
 
 
 def in_force(search: Search, but: Collection[str]) -> list[Memory]:
-    """Every active memory in the library, except those in these files."""
+    """Every active memory that the search finds, except those in these files."""
     search.refresh()
     memories = search.memories()
     left_out = {path for path in {memory.path for memory in memories} if os.path.realpath(path) in but}

@@ -34,7 +34,8 @@ class LaterChanges:
 
     def that_repeats(self, edit: Edit) -> int | None:
         """A later change that made this very edit again, after it had been lost. The file cannot show that."""
-        added, removed = _lines_changed(edit.before, edit.after), _lines_changed(edit.after, edit.before)
+        added = _lines_changed(edit.before, edit.after)
+        removed = _lines_changed(edit.after, edit.before)
         for id, later in self._edits_of(edit.path):
             may_repeat = _gains(later.before, later.after, added) or _gains(later.after, later.before, removed)
             with suppress(Refusal):  # the file was unreadable then
@@ -49,9 +50,13 @@ class LaterChanges:
 
 
 def _lines_changed(old: str | None, new: str | None) -> set[str]:
-    """The lines that only `new` has. In JSON, a line's comma depends on its neighbours."""
-    old_lines, new_lines = ({line.strip(" \t,") for line in Document(text or "").lines} for text in (old, new))
-    return new_lines - old_lines - {""}
+    """The lines that only `new` has."""
+    return _bare_lines(new) - _bare_lines(old) - {""}
+
+
+def _bare_lines(text: str | None) -> set[str]:
+    """Its lines without commas, since in JSON a line's comma depends on its neighbours."""
+    return {line.strip(" \t,") for line in Document(text or "").lines}
 
 
 def _gains(old: str | None, new: str | None, lines: set[str]) -> bool:
@@ -61,7 +66,8 @@ def _gains(old: str | None, new: str | None, lines: set[str]) -> bool:
 def _repeats(edit: Edit, later: Edit) -> bool:
     texts = (text or "" for text in (edit.before, edit.after, later.before, later.after))
     before, after, later_before, later_after = map(meaning.statements, files.facts(edit.path, *texts))
-    added, removed = after - before, before - after
+    added = after - before
+    removed = before - after
     if added:
         return added <= later_after and not added <= later_before
     return bool(removed) and removed <= later_before - later_after and not removed & after

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from plainbrain.changes.undo import aligning
 from plainbrain.changes.undo.nesting import TOP, Nesting
 from plainbrain.changes.undo.refusal import Refusal, quoted
+from plainbrain.core.record import Record
 from plainbrain.formats.document import Document
 
 
@@ -25,7 +25,7 @@ def revert(before: str, after: str, now: str, nest: Callable[[Sequence[str]], Ne
     return document.text
 
 
-class _Row(NamedTuple):
+class _Row(Record, kw_only=False):
     """A line of the result, by its number in the file before the change and in the present one."""
 
     old: int | None
@@ -36,7 +36,9 @@ class _Reversal:
     """`old` is the file before the change, `ours` the file that the change left, and `now` the present one."""
 
     def __init__(self, old: Nesting, ours: Nesting, now: Nesting) -> None:
-        self.old, self.ours, self.now = old, ours, now
+        self.old = old
+        self.ours = ours
+        self.now = now
         self.old_to_ours = {TOP: TOP, **aligning.in_order(old, ours)}
         self.ours_to_now = {TOP: TOP, **aligning.anywhere(ours, now)}
         self.old_to_now = {n: self.ours_to_now[at] for n, at in self.old_to_ours.items() if at in self.ours_to_now}
@@ -59,8 +61,11 @@ class _Reversal:
 
     def _going(self) -> set[int]:
         """The lines that we added, less those that later writes need or have given a later date."""
-        found = (n for n in self.added if n in self.ours_to_now)
-        return {self.ours_to_now[n] for n in found if n not in self.ours.stamps or self._is_untouched(n)} - self.needed
+        going = set()
+        for n in self.added & self.ours_to_now.keys():
+            if n not in self.ours.stamps or self._is_untouched(n):
+                going.add(self.ours_to_now[n])
+        return going - self.needed
 
     def _returning(self) -> set[int]:
         """The lines that we removed, with any heading of theirs that has gone since."""
@@ -79,11 +84,11 @@ class _Reversal:
     def rows(self) -> list[_Row]:
         """The result's filled lines, between a row for the start of the file and one for its end."""
         returning = self._returning()
-        context: dict[int, int] = {}
+        placed: dict[int, int] = {}  # for each returning line, the present line before which it goes
         arrivals = defaultdict(list)
         for n in sorted(returning):
-            context[n] = self._place(n, context)
-            arrivals[context[n]].append(_Row(n, None))
+            placed[n] = self._place(n, placed)
+            arrivals[placed[n]].append(_Row(n, None))
         going = self._going()
         now_to_old = {at: n for n, at in self.old_to_now.items()}
         rows = [_Row(TOP, TOP)]
@@ -94,28 +99,31 @@ class _Reversal:
         end = len(self.now.lines)
         return [*rows, *arrivals[end], _Row(len(self.old.lines), end)]
 
-    def _place(self, n: int, context: dict[int, int]) -> int:
+    def _place(self, n: int, placed: dict[int, int]) -> int:
         """The present line before which the old line `n` goes back."""
-        old, now = self.old, self.now
-        parent, previous = old.parents[n], old.previous[n]
-        if parent in context:
-            if previous in context:
-                return context[previous]
-            return max(context[parent], now.following[self.old_to_now.get(previous, TOP)])
+        old = self.old
+        now = self.now
+        parent = old.parents[n]
+        previous = old.previous[n]
+        if parent in placed:
+            if previous in placed:
+                return placed[previous]
+            return max(placed[parent], now.following[self.old_to_now.get(previous, TOP)])
         replacement = self._replacement(n)
         if replacement is not None:
             return replacement
         child = old.following[n]
         if child in self.old_to_now and old.parents[child] == n:
             return self.old_to_now[child]
-        place = self._after_sibling(n, context)
+        place = self._after_sibling(n, placed)
         while place < len(now.lines) and self._would_govern(n, place):
             place = now.following[now.ends[place] - 1]
         return place
 
     def _would_govern(self, n: int, place: int) -> bool:
         """True if the old line, put before this present one, would become its heading or lead-in."""
-        old, now = self.old, self.now
+        old = self.old
+        now = self.now
         if old.levels[n]:
             return not 0 < now.levels[place] <= old.levels[n]
         if self.old_to_now.get(old.following[old.ends[n] - 1]) == place:  # they stood so before
@@ -137,15 +145,16 @@ class _Reversal:
             return at
         return None
 
-    def _after_sibling(self, n: int, context: dict[int, int]) -> int:
+    def _after_sibling(self, n: int, placed: dict[int, int]) -> int:
         """After the nearest earlier line that stands under the same parent, or else first under that parent."""
-        old, now = self.old, self.now
+        old = self.old
+        now = self.now
         parent = self.old_to_now[old.parents[n]]
         sibling = old.previous[n]
         while sibling > old.parents[n]:
             if old.parents[sibling] == old.parents[n]:
-                if sibling in context:
-                    return max(context[sibling], self._after_last_survivor(sibling))
+                if sibling in placed:
+                    return max(placed[sibling], self._after_last_survivor(sibling))
                 at = self.old_to_now.get(sibling)
                 if at is not None and now.parents[at] == parent:
                     return now.following[now.ends[at] - 1]
@@ -180,7 +189,8 @@ class _Reversal:
 
     def _gap(self, above: _Row, row: _Row) -> Sequence[int | str]:
         """The blank lines between two rows: as they are, else as they were, else as the rows need."""
-        old, now = self.old, self.now
+        old = self.old
+        now = self.now
         if row.now is not None and now.previous[row.now] == above.now:
             return now.gap(row.now)
         if row.old is not None and old.previous[row.old] == above.old:

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from plainbrain.changes.undo import values
 from plainbrain.changes.undo.refusal import Refusal, quoted
 from plainbrain.core import json_comments
 from plainbrain.core.memory import Memory
+from plainbrain.core.record import Record
 from plainbrain.formats import frontmatter, live, mem_jsonl, toml_text
 from plainbrain.formats.document import Document
 from plainbrain.formats.outline import Outline
@@ -22,7 +23,7 @@ RECORD_STAMPS = ("updated", "modified")
 PARAGRAPH = ("paragraph_open", 0)  # the type and depth of a paragraph that is in no list or quotation
 
 
-class Fact(NamedTuple):
+class Fact(Record, kw_only=False):
     text: str  # a line, or a setting with its value
     under: tuple[str, ...] = ()  # all that governs it
     # A heading, lead-in, marker or comment. One may stay for later text, or come back for restored text.
@@ -42,8 +43,10 @@ def _texts(facts: Facts, frames: bool = False) -> Counter[str]:
 
 def check(before: Facts, after: Facts, now: Facts, result: Facts) -> None:
     """Refuse unless `result` is `now` less what the change added, plus what it removed, under what that stood under."""
-    written, removed = _texts(after - before), statements(before - after)
-    going, returning = _texts(now - result), statements(result - now)
+    written = _texts(after - before)
+    removed = statements(before - after)
+    going = _texts(now - result)
+    returning = statements(result - now)
     for text in written - _texts(now):
         raise Refusal(f"the line {quoted(text)} has been changed since")
     for text in written - going:
@@ -77,7 +80,7 @@ def check_entries(before: list[Memory], after: list[Memory], now: list[Memory], 
             raise Refusal(f"{quoted(entry.identity)} cannot go back under what it stood under")
 
 
-class _Entry(NamedTuple):
+class _Entry(Record, kw_only=False):
     identity: str
     body: str
     status: str = ""
@@ -85,7 +88,7 @@ class _Entry(NamedTuple):
     heading: str = ""
 
     def under_nearest_heading(self) -> _Entry:
-        return self._replace(heading=self.heading.rpartition(headings.SEPARATOR)[2])
+        return self.replace(heading=self.heading.rpartition(headings.SEPARATOR)[2])
 
 
 def _lacking(entries: Iterable[_Entry], others: Iterable[_Entry]) -> list[_Entry]:
@@ -97,9 +100,9 @@ def _lacking(entries: Iterable[_Entry], others: Iterable[_Entry]) -> list[_Entry
 def _entries(memories: Iterable[Memory]) -> Counter[_Entry]:
     found: Counter[_Entry] = Counter()
     for memory in memories:
-        if memory.form == "ledger":
+        if memory.traits.is_in_ledger:
             found[_Entry(memory.key, memory.body, memory.status)] += 1
-        elif memory.form != "status":
+        elif memory.traits.destination != "status":
             found[_Entry(memory.body, memory.body, repo=memory.repo, heading=memory.heading)] += 1
         else:  # every write refreshes a topic's heading and the `Last updated` line
             body = "\n".join(line for line in memory.body.split("\n") if not live.UPDATED.match(line))
@@ -140,7 +143,7 @@ def of_records(lines: Sequence[str]) -> Facts:
         fields = {name: value for name, value in record.items() if name not in (*RECORD_STAMPS, "content")}
         found.update(_settings(fields, (key,)))
         for fact in of_markdown(record["content"]).elements():
-            found[fact._replace(text=f"{key}: {fact.text}")] += 1
+            found[fact.replace(text=f"{key}: {fact.text}")] += 1
     taken = {n for n, _ in records.values()}
     found.update(Fact(line.strip()) for n, line in enumerate(lines) if n not in taken and line.strip())
     return found
@@ -213,7 +216,8 @@ class _Reader:
         self.frames.update(range(start, end))
 
     def _block(self, kind: str, start: int, end: int) -> None:
-        first, last = self.lines[start].strip(), self.lines[end - 1].strip()
+        first = self.lines[start].strip()
+        last = self.lines[end - 1].strip()
         if self._is_status and live.UPDATED.match(first):
             self.lines[start] = ""
             if end == start + 1:

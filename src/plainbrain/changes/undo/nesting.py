@@ -155,7 +155,8 @@ def _nest_blocks(nesting: Nesting, outline: Outline) -> None:
         if not is_list and not (lead_in != TOP and headings.announces(lines[lead_in])):
             lead_in = TOP
         if headings.is_bold_title(lines[block.start]):
-            bold_title, lead_in = block.start, TOP
+            bold_title = block.start
+            lead_in = TOP
         elif max(bold_title, lead_in) != TOP:
             nesting.parents[block.start] = max(bold_title, lead_in)
         _nest_within(nesting, outline, block)

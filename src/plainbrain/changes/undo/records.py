@@ -13,7 +13,8 @@ from plainbrain.formats.mem_jsonl import Fields
 
 
 def revert(before: str, after: str, now: str) -> str:
-    document, old_lines = Document(now), Document(before).lines
+    document = Document(now)
+    old_lines = Document(before).lines
     old = mem_jsonl.records(old_lines)
     ours = mem_jsonl.records(Document(after).lines)
     present = mem_jsonl.records(document.lines)
@@ -25,12 +26,15 @@ def revert(before: str, after: str, now: str) -> str:
         if key not in present:
             raise changed
         n, record = present[key]
-        if record == written:
-            rows[n] = [old_lines[old[key][0]]] if key in old else []
-        elif key in old:
-            rows[n] = [mem_jsonl.updated(document.lines[n], _changes(old[key][1], written, record))]
+        if key not in old:
+            if record != written:
+                raise changed
+            rows[n] = []
+        elif record == written:
+            rows[n] = [old_lines[old[key][0]]]
         else:
-            raise changed
+            rows[n] = [mem_jsonl.updated(document.lines[n], _changes(old[key][1], written, record))]
+    # A record that the change removed goes back after the nearest earlier one that is still there.
     first: list[int | str] = []
     neighbour = first
     for key, (n, _) in old.items():

@@ -6,7 +6,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from tomlkit.exceptions import TOMLKitError
@@ -14,6 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 from plainbrain.changes.undo import lines, nesting
 from plainbrain.changes.undo.refusal import Refusal, quoted
 from plainbrain.core import json_comments, limits
+from plainbrain.core.record import Record
 from plainbrain.formats import json_text, toml_text
 from plainbrain.formats.document import BOM
 
@@ -21,8 +21,7 @@ Path = tuple[str | int, ...]
 MISSING: Any = object()
 
 
-@dataclass
-class Step:
+class Step(Record, kw_only=False):
     """Remove what is at `path`, or put `value` there. In a list it is inserted."""
 
     path: Path
