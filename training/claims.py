@@ -8,7 +8,6 @@ different places, so their scores are blended, in the proportions that do best o
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -20,6 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import MultinomialNB
 
+from plainbrain.core.record import Record
 from plainbrain.core.scrub import scrub
 from plainbrain.filing import claim_wording, classify
 from plainbrain.filing.claim_features import plain, word_features, words
@@ -28,10 +28,11 @@ from plainbrain.search import encoder
 ENCODER = "Xenova/all-MiniLM-L6-v2"
 COMMON_TOKENS = 16_000  # the encoder's tokens are in order of frequency
 EMPHASIS = {"c": 2.0, "b": 0.7, "p": 0.7}  # by a feature's prefix: a class of words says more than a pair
+HEADING = r"\[([a-z-]+) (repo|several|all|none)(?: (pattern|parked|shared))?\]"
 ALWAYS_LOADED = ("rules", "instructions")
 
 
-class Example(NamedTuple):
+class Example(Record, kw_only=False):
     text: str
     kind: str
     scope: str
@@ -46,7 +47,8 @@ class Example(NamedTuple):
 def read_examples():
     for path in sorted(Path(__file__).with_suffix("").glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
-            if found := re.fullmatch(r"\[([a-z-]+) (repo|several|all|none)(?: (pattern|parked|shared))?\]", line):
+            found = re.fullmatch(HEADING, line)
+            if found:
                 heading = found.groups()
             elif line and not line.startswith("# "):
                 yield Example(scrub(line).text, *heading)
@@ -89,16 +91,17 @@ def train(wording, meaning, answers):
 def destination(kind, scope, special, sure=True):
     """The router's table in brief. `special` is whether the wording test for this kind passes."""
     note = "project" if scope == "repo" else "brain"
-    return {
-        "rule": note if not sure else "instructions" if scope == "repo" else "brain" if special else "rules",
-        "decision": note if scope == "repo" else "todo" if special else "status",
-        "activity": "status" if special else "discard",
-        "live-state": "status",
-        "personal": "brain",
-        "idea": "todo",
-        "secret": "discard",
-        "identifier": "discard",
-    }.get(kind, note)
+    if kind == "rule" and sure:
+        if scope == "repo":
+            return "instructions"
+        return "brain" if special else "rules"
+    if kind == "decision" and scope != "repo":
+        return "todo" if special else "status"
+    if kind == "activity" and special:
+        return "status"
+    if kind in ("activity", "secret", "identifier"):
+        return "discard"
+    return {"live-state": "status", "personal": "brain", "idea": "todo"}.get(kind, note)
 
 
 def routed(text, reading):
@@ -137,7 +140,8 @@ def main():
     counts = Counter(name for each in found for name in each)
     table = DictVectorizer()
     wording = table.fit_transform([{n: EMPHASIS.get(n[0], 1.0) for n in each if counts[n] > 1} for each in found])
-    wording.indices, wording.indptr = wording.indices.astype(np.int32), wording.indptr.astype(np.int32)
+    wording.indices = wording.indices.astype(np.int32)
+    wording.indptr = wording.indptr.astype(np.int32)
     emphasis = np.array([[EMPHASIS.get(name[0], 1.0)] for name in table.feature_names_])
 
     model = encoder.Encoder(encoder.fetch(ENCODER))

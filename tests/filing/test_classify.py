@@ -21,7 +21,7 @@ from plainbrain.filing.classify import Reading, choose, classify
 DISCARDED = ("activity", "secret", "identifier")
 KINDS = (
     *("rule", "correction", "decision", "gotcha", "env-fact", "repo-fact", "live-state", "measurement", "personal"),
-    *("idea", *DISCARDED),
+    *("idea", "question", *DISCARDED),
 )
 SCOPES = ("repo", "several", "all", "none", "unsure")
 EXAMPLES = Path(__file__).parents[2] / "training" / "claims"
@@ -102,6 +102,35 @@ def test_a_hint_conditions_the_other_answer():
 )
 def test_a_doubtful_fact_is_a_note_in_its_repo(label, kind):
     assert choose("x", {label: 0.55, ("repo-fact", True): 0.45}) == Reading(kind, "repo", sure=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("From now on always use pnpm", "rule"),
+        ("We decided to drop the mobile layout.", "decision"),
+        ("Open question: do we shard the orders table?", "question"),
+    ],
+)
+def test_a_kind_that_is_stated_outright_is_sure(either, text, kind):
+    reading = classify(text, either)
+    assert (reading.kind, reading.sure) == (kind, True)
+    assert classify(text, either, kind="gotcha").kind == "gotcha"
+
+
+def test_a_stated_kind_does_not_hide_a_secret(monkeypatch):
+    monkeypatch.setattr(module, "_chances", lambda text, model: {("secret", False): 0.9, ("rule", True): 0.1})
+    assert classify("From now on always use the password hunter2x9", None).kind == "secret"
+
+
+def test_a_likely_fact_leaves_its_repo_only_if_it_speaks_of_the_user():
+    chances = {("env-fact", False): 0.7, ("repo-fact", True): 0.3}
+    assert choose("My laptop has no Docker.", chances).scope == "all"
+    assert choose("The runner has no Docker.", chances).scope == "repo"
+
+
+def test_a_likely_idea_for_this_repo_stays_an_idea():
+    assert choose("x", {("idea", True): 0.55, ("repo-fact", True): 0.45}).kind == "idea"
 
 
 def test_a_doubtful_rule_is_not_sure():

@@ -132,8 +132,10 @@ def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, s
     reading = Reading(kind or _kind(name), known_scope or _scope(text, name, in_repo), sure=sure or bool(kind))
     if family == "nothing":
         return reading
-    may_last = not sure or (name == "live-state" and recurs(text))
-    if not kind and family in ("now", "later") and may_last:
+    is_doubtful = not sure or (name == "live-state" and recurs(text))
+    if family == "later" and in_repo:  # an idea for this repo neither lapses nor spreads, so a majority will do
+        is_doubtful = likelihood <= 0.5
+    if not kind and family in ("now", "later") and is_doubtful:
         reading = Reading("repo-fact", reading.scope, sure=False)
     beyond_repo = sum(chance for (_, in_repo), chance in fitting.items() if not in_repo)
     needed = SURE if is_about_the_user(text) else SURE_TO_LEAVE_REPO
