@@ -247,10 +247,10 @@ def _contents(row: sqlite3.Row) -> Contents:
 
 
 def _images(edits: Sequence[Edit]) -> bytes:
-    return zlib.compress(json.dumps([vars(edit) for edit in edits]).encode(), 1)
+    return zlib.compress(json.dumps([edit.as_dict() for edit in edits]).encode(), 1)
 
 
 def _edits(images: bytes | None) -> list[Edit]:
     if not images:
         return []
-    return [Edit(**edit) for edit in json.loads(zlib.decompress(images))]
+    return [Edit.from_stored(edit) for edit in json.loads(zlib.decompress(images))]

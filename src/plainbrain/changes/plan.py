@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from plainbrain.changes import readable
@@ -22,8 +21,7 @@ from plainbrain.search import sources
 from plainbrain.search.search import Search
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Record, kw_only=False):
     path: str  # with links resolved, so that the link itself survives
     before: str | None  # None: there was no such file
     after: str | None  # None: the file goes

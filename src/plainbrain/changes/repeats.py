@@ -17,11 +17,9 @@ from plainbrain.formats.document import Document
 from plainbrain.search.search import Filter, Search
 from plainbrain.text import dates, headings
 from plainbrain.text.likeness import exact_words, is_repeat
-from plainbrain.text.words import content_words
 
 M = TypeVar("M", bound=Memory)
 
-EMPHASIS = frozenset(content_words("always really again still note remember definitely actually must should"))  # MOVED
 # What our own formats put around a claim: a leading date, a trailing trigger case, a link for a pull request.
 DRESSING = re.compile(
     r"^\W*\d{4}-\d\d-\d\d: (?:stated again: )?"

@@ -122,10 +122,6 @@ def priority_of(text: str) -> str:
     return "normal"
 
 
-def telling_words(text: str) -> set[str]:  # MOVED
-    return set(topic_words(text))
-
-
 def tags_for(topic: str, content: str, category: str, given: list[str]) -> list[str]:
     """Two to four: those given, the secondary category, then the most telling words. None that is given is dropped."""
     tags = list(dict.fromkeys(given))

@@ -14,11 +14,6 @@ from plainbrain.core.memory import Memory
 from plainbrain.core.paths import is_inside
 from plainbrain.core.store import INDEX_NAMES
 from plainbrain.filing import indexes, note_text, records, structure
-from plainbrain.filing.indexes import add_to_index as add_to_index  # MOVED
-from plainbrain.filing.indexes import line_for as line_for  # MOVED
-from plainbrain.filing.indexes import open_index as open_index  # MOVED
-from plainbrain.filing.indexes import overflow_path as overflow_path  # MOVED
-from plainbrain.filing.indexes import relist as relist  # MOVED
 from plainbrain.formats import frontmatter, note
 from plainbrain.search.sources import INSTRUCTION_NAMES
 from plainbrain.text.dates import anchored

@@ -20,8 +20,6 @@ from plainbrain.text import headings
 from plainbrain.text.dates import anchored
 from plainbrain.text.phrasing import one_line, shorten, slug
 
-ARCHIVE = archive.FOLDER  # MOVED
-
 
 def called(search: Search, name: str) -> list[Memory]:
     """The memories that have this name or id, or had it before a change of ours."""
@@ -96,14 +94,6 @@ def receipt_for(memory: Memory, action: str, reason: str, text: str = "") -> Rec
         name=memory.name,
         id=memory.id,
     )
-
-
-def restate(plan: Plan, memory: Memory, claim: Claim) -> tuple[str, Memory]:  # MOVED
-    return forms.of(memory).restate(plan, memory, claim)
-
-
-def retire(plan: Plan, memory: Memory, status: str, **fields: str) -> Memory:  # MOVED
-    return forms.of(memory).retire(plan, memory, status, **fields)
 
 
 def correct(

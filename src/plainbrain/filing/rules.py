@@ -117,12 +117,3 @@ def _by_fit(plan: Plan, files: list[str], text: str) -> list[str]:
     on_subject.sort(key=lambda path: -strength[path])
     general = [path for path in files if re.search(GENERAL_FILE, os.path.basename(path))]
     return on_subject + general
-
-
-def add_user_rule(plan: Plan, claim: Claim) -> Write:  # MOVED
-    return add_to_rules_file(plan, claim if plan.by == "user" else claim.replace(why=""))
-
-
-def add_instruction(plan: Plan, path: str, claim: Claim) -> Write:  # MOVED
-    text = bullet(claim if plan.by == "user" else claim.replace(why=""))
-    return Write(destination="instructions", path=path, text=entries.file_bullet(plan.open(path), text, "Conventions"))

@@ -77,8 +77,9 @@ def reverted(edit: Edit, now: str | None) -> str | None:
         raise Refusal("the change deleted it, and there is another file of that name")
     if edit.before is None and Document(now).lines == Document(edit.after).lines:
         return None
-    before = _start(edit) if edit.before is None else edit.before
-    return _merged(edit.path, before, edit.after, now)
+    if edit.before is None:
+        return _merged(edit.path, _start(edit), edit.after, now)
+    return _merged(edit.path, edit.before, edit.after, now)
 
 
 def _start(edit: Edit) -> str:
