@@ -88,6 +88,8 @@ def classify(text: str, model: str | None, kind: str | None = None, scope: str |
     stated = stated_in(text)
     if not stated:
         return reading
+    if stated == "correction" and reading.kind == "rule" and reading.sure:
+        return reading  # "never commit without asking" is worded like a complaint, but is a plain rule
     return _read(text, model, stated, scope).replace(sure=True)
 
 
