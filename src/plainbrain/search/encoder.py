@@ -15,7 +15,7 @@ from plainbrain.core.paths import absolute
 from plainbrain.errors import ModelUnavailable
 from plainbrain.search.index import VECTOR_SCALE
 from plainbrain.search.lexicon import model_folders
-from plainbrain.search.lexicon import model_pointer as _pointer
+from plainbrain.search.lexicon import model_pointer
 
 Vectors = NDArray[np.float32]
 
@@ -67,7 +67,7 @@ def locate(model: str) -> str:
             return folder
     if os.path.isdir(absolute(model)):
         raise ModelUnavailable(f"{model} must hold tokenizer.json and one of: {', '.join(WEIGHTS)}.")
-    reason = folders.read_json(_pointer(model)).get("error", "it has not been set up")
+    reason = folders.read_json(model_pointer(model)).get("error", "it has not been set up")
     raise ModelUnavailable(f"The encoder {model} is not available: {reason}. Run `brain index` to get it.")
 
 
@@ -87,10 +87,10 @@ def fetch(model: str) -> str:
         if os.path.isdir(absolute(model)):
             raise
     try:
-        folders.write_json(_pointer(model), {"folder": _download(model)})
+        folders.write_json(model_pointer(model), {"folder": _download(model)})
     except Exception as error:  # the hub, its HTTP client and the disk each raise their own kinds
         reason = str(error).strip().partition("\n")[0].rstrip(".")
-        folders.write_json(_pointer(model), {"error": reason})
+        folders.write_json(model_pointer(model), {"error": reason})
     return locate(model)
 
 
