@@ -5,7 +5,7 @@ from plainbrain.core.record import Record
 
 class Edit(Record, kw_only=False):
     path: str
-    lines: list[str] = []  # noqa: RUF012
+    lines: list[str] = []
 
 
 class Named(Record):

@@ -36,7 +36,7 @@ class Field(Record):
 class Header(Record):
     end: int = 0  # the first line of the body; 0 where there is no front matter
     # By lower-case key, those under `metadata` included.
-    fields: dict[str, Field] = {}  # noqa: RUF012
+    fields: dict[str, Field] = {}
     nested: Field | None = None  # the last field under `metadata`
 
     def text(self, key: str) -> str:

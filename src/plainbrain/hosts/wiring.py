@@ -15,13 +15,19 @@ from plainbrain.changes.writer import Writer
 from plainbrain.core import folders
 from plainbrain.errors import ConfigError, NeedsUser
 from plainbrain.formats import own_block
-from plainbrain.hosts import PLUGIN, TARGETS, for_host, for_target, hook_line, instructions, shipping
-from plainbrain.hosts.claude.hooks import is_plugin_enabled
+from plainbrain.hosts import PLUGIN, SERVER, TARGETS, for_host, for_target, hook_line, instructions, shipping
 
+PLUGIN_ID = f"{SERVER}@{SERVER}"
 HOOK_SECONDS = 10
 # These only search or add. The host asks before the others, which change what is remembered.
 ALLOWED_TOOLS = ("recall", "show", "remember", "save_session", "session")
 MEMORIES_STAY = "Your memories stay where they are."
+
+
+def is_plugin_enabled() -> bool:
+    """True if Claude Code's settings switch our plugin on."""
+    enabled = folders.read_json(os.path.join(folders.claude_dir(), "settings.json")).get("enabledPlugins")
+    return isinstance(enabled, dict) and enabled.get(PLUGIN_ID) is True
 
 
 def target(plan: Plan, host: str) -> str:

@@ -14,8 +14,7 @@ from plainbrain.core import folders
 from plainbrain.core.paths import absolute
 from plainbrain.errors import ModelUnavailable
 from plainbrain.search.index import VECTOR_SCALE
-from plainbrain.search.lexicon import model_folders
-from plainbrain.search.lexicon import model_pointer
+from plainbrain.search.lexicon import model_folders, model_pointer
 
 Vectors = NDArray[np.float32]
 

@@ -1,7 +1,5 @@
 """What this machine knows of one remote: the items that it holds, and the revision that each file here came from."""
 
-# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
-
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence

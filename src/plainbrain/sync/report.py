@@ -1,7 +1,5 @@
 """What a caller chooses for a sync, and is told about a sync, an export or an import."""
 
-# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
-
 from __future__ import annotations
 
 from plainbrain.changes.receipt import Receipt

@@ -37,7 +37,6 @@ TOOLS = {
     "MultiEdit": "edit",
     "NotebookEdit": "edit",
 }
-PLUGIN_ID = f"{SERVER}@{SERVER}"
 SCHEDULERS = ("CronCreate", "ScheduleWakeup")
 SEEN_BEFORE = (*TOOLS, "Grep", *SCHEDULERS)
 # Values of a prompt's `source`, which only some versions send.
@@ -52,10 +51,6 @@ def is_wired_in_settings() -> bool:
     """True if the settings run our hooks. The plugin's then stay silent, since Claude Code runs both."""
     hooks = mapping(folders.read_json(settings_path()), "hooks")
     return "brain-hook" in str(hooks.get("SessionStart"))
-
-
-def is_plugin_enabled() -> bool:
-    return mapping(folders.read_json(settings_path()), "enabledPlugins").get(PLUGIN_ID) is True
 
 
 def _scheduled(payload: Mapping[str, Any]) -> tuple[str, ...]:

@@ -16,8 +16,8 @@ from plainbrain.core import folders, state
 from plainbrain.core.version import __version__
 from plainbrain.hosts import PLUGIN, SERVER, shipping, wiring
 from plainbrain.hosts.claude import parts
-from plainbrain.hosts.claude.hooks import PLUGIN_ID, is_plugin_enabled
 from plainbrain.hosts.settings import Settings
+from plainbrain.hosts.wiring import PLUGIN_ID, is_plugin_enabled
 
 TITLE = "the Claude Code plugin"
 READS_SHARED_SKILLS = False

@@ -1,7 +1,5 @@
 """Which files travel, under which keys, and where a key's file lies on this machine."""
 
-# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
-
 from __future__ import annotations
 
 import os

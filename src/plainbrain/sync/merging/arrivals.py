@@ -1,7 +1,5 @@
 """Writing what a pull or an import brings into this machine's files, as one change that can be undone."""
 
-# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
-
 from __future__ import annotations
 
 import os

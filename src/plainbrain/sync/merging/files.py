@@ -1,7 +1,5 @@
 """Three-way merging of whole files. Two versions of a note are both kept; other files are merged by the line."""
 
-# ruff: noqa: RUF012 - a Record copies its default lists, sets and dicts
-
 from __future__ import annotations
 
 import re
