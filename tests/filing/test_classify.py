@@ -129,10 +129,6 @@ def test_a_likely_fact_leaves_its_repo_only_if_it_speaks_of_the_user():
     assert choose("The runner has no Docker.", chances).scope == "repo"
 
 
-def test_a_likely_idea_for_this_repo_stays_an_idea():
-    assert choose("x", {("idea", True): 0.55, ("repo-fact", True): 0.45}).kind == "idea"
-
-
 def test_a_doubtful_rule_is_not_sure():
     chances = {("rule", True): 0.5, ("repo-fact", True): 0.3, ("idea", True): 0.2}
     assert choose("x", chances) == Reading("rule", "repo", sure=False)

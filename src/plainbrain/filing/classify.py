@@ -88,8 +88,6 @@ def classify(text: str, model: str | None, kind: str | None = None, scope: str |
     stated = stated_in(text)
     if not stated:
         return reading
-    if stated == "correction" and reading.kind == "rule" and reading.sure:
-        return reading  # "never commit without asking" is worded like a complaint, but is a plain rule
     return _read(text, model, stated, scope).replace(sure=True)
 
 
@@ -135,8 +133,6 @@ def choose(text: str, chances: Mapping[Label, float], kind: str | None = None, s
     if family == "nothing":
         return reading
     is_doubtful = not sure or (name == "live-state" and recurs(text))
-    if family == "later" and in_repo:  # an idea for this repo neither lapses nor spreads, so a majority will do
-        is_doubtful = likelihood <= 0.5
     if not kind and family in ("now", "later") and is_doubtful:
         reading = Reading("repo-fact", reading.scope, sure=False)
     beyond_repo = sum(chance for (_, in_repo), chance in fitting.items() if not in_repo)

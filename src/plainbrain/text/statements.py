@@ -9,7 +9,7 @@ import re
 from itertools import pairwise
 
 from plainbrain.text.own_words import own_sentences
-from plainbrain.text.signals import FILLERS, VERBS, Wording, complains, phrases, read
+from plainbrain.text.signals import FILLERS, VERBS, Wording, phrases, read
 from plainbrain.text.words import STOP_WORDS, word_set
 
 LONGEST_SENTENCE = 700  # characters that are read of one sentence
@@ -159,7 +159,8 @@ def stated_kind(statement: Wording) -> str:
     if said.has("default") and said.has("global") and not said.holds((" is set ",)):
         return "decision"
     if _lays_down(said):
-        if complains(statement) or said.has("again"):
+        # "Never deploy without asking" names a fault, but blames nobody for one.
+        if said.has("reproach", "repeat", "again") or (said.has("blame") and "you" in statement.words):
             return "correction"
         return "convention"
     if said.opens(_NAGGING) and said.has("practice") and not said.has("broken"):

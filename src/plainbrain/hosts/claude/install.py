@@ -11,8 +11,9 @@ from plainbrain.core import folders
 from plainbrain.core.paths import home
 from plainbrain.hosts import PLUGIN, SERVER, wiring
 from plainbrain.hosts.claude import parts, plugin
-from plainbrain.hosts.claude.hooks import PLUGIN_ID, SEEN_BEFORE
+from plainbrain.hosts.claude.hooks import SEEN_BEFORE
 from plainbrain.hosts.settings import Settings
+from plainbrain.hosts.wiring import PLUGIN_ID
 
 TITLE = "Claude Code"
 READS_SHARED_SKILLS = False
