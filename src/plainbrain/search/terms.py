@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from functools import cache
 from itertools import groupby, pairwise
-from math import log
 
 from plainbrain.core.record import Record
 from plainbrain.text.words import STOP_WORDS, is_unspaced, normal, runs
@@ -139,6 +138,8 @@ def any_of(phrases: Iterable[str]) -> str:
 
 def rarity(holders: int, among: int) -> float:
     """BM25's weight for a term that so many of the texts hold."""
+    from math import log  # the hook after a failed tool needs this module, but no weights
+
     return log((among + 1) / (holders + 0.5))
 
 
