@@ -11,6 +11,7 @@ import pytest
 
 from days_of_use import used_until
 from helpers import ROOT, hook, run, wait_for_workers, write
+from plainbrain.brain import Brain
 from plainbrain.core import folders, state
 from plainbrain.core.context import Context
 from plainbrain.core.state import expiry, faults, rewriting
@@ -149,3 +150,15 @@ def test_a_used_home_holds_only_declared_kinds(repo, home):
         names = {re.sub(r"-(journal|wal|shm)$", "", path.name) for path in Path(folder).iterdir()}
         assert names
         assert names - declared == set(), place
+
+
+def test_a_kind_that_is_one_file_expires_too(brain, monkeypatch):
+    kind = state.Kind("toy.json", "toy", keep_days=2)
+    monkeypatch.setattr(state, "KINDS", (kind,))
+    path = write(kind.path(brain.context), "{}")
+    expiry.expire(brain.context)
+    assert path.exists()
+    later = time.time() + 5 * 86400
+    used_until(later)
+    expiry.expire(Brain(clock=lambda: later).context)
+    assert not path.exists()

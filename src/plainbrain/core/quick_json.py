@@ -1,7 +1,8 @@
 """`loads` and `dumps` for light modules, with the same results and errors as those of `json`. Light.
 
 Importing `json` compiles six regular expressions, which is a sixth of a short hook's own work. These two call the C
-code that `json` itself uses, and leave anything unusual, such as an error or UTF-16, to `json`.
+code that `json` itself uses, and leave anything unusual, such as an error, UTF-16 or a Python whose C code
+takes other arguments, to `json`.
 """
 
 from __future__ import annotations
@@ -21,18 +22,16 @@ class _Decoding:
     strict = True
     object_hook = None
     object_pairs_hook = None
+    array_hook = None
     parse_float = float
     parse_int = int
     parse_constant = float
 
 
-_scan = _C.make_scanner(_Decoding)
-
-
 def loads(data: str | bytes) -> Any:
     try:
         text = data.decode() if isinstance(data, bytes) else data
-        value, end = _scan(text, 0)
+        value, end = _C.make_scanner(_Decoding)(text, 0)
         if not text[end:].strip(" \t\r\n"):
             return value
     except Exception:

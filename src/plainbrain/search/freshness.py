@@ -50,8 +50,6 @@ def digest(store: Store, file: str) -> str:
     status = status_of(path)
     if not status or not stat.S_ISREG(status.st_mode) or status.st_size > limits.RECORDS_BYTES:
         return ""
-    from plainbrain.core.git import leads_astray
-
     if store.checkout and leads_astray(store.checkout, path):
         return ""
     try:

@@ -33,7 +33,7 @@ DROP_FILE = "drop file"  # a file that names a purged id goes, and is made again
 BY_ITS_OWNER = "by its owner"  # it is a database or has a format of its own, which its module purges
 
 # What `brain export --all` does with a kind.
-CARRIED = "carried"
+CARRIED = "carried"  # by code of its own, in `upkeep.backup` or `sync.export_file`
 NAMED_AS_LEFT = "named as left"  # it belongs to this machine's sessions, and the export says so
 LEFT = "left"  # it is bookkeeping that means nothing elsewhere
 

@@ -18,14 +18,15 @@ def expire(context: Context) -> None:
     elapsed = Elapsed(context)
     for kind in state.KINDS:
         if kind.keep_days and not kind.expires_itself:
-            _expire_folder(kind.path(context), kind.keep_days, elapsed)
+            _expire_files(kind.path(context), kind.keep_days, elapsed)
     elapsed.save()
 
 
-def _expire_folder(folder: str, days: int, elapsed: Elapsed) -> None:
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            path = os.path.join(parent, name)
-            with suppress(FileNotFoundError):  # another process has just removed it
-                if elapsed.outlived(os.path.getmtime(path), days):
-                    folders.remove(path)
+def _expire_files(file_or_folder: str, days: int, elapsed: Elapsed) -> None:
+    paths = [os.path.join(parent, name) for parent, _, names in os.walk(file_or_folder) for name in names]
+    if os.path.isfile(file_or_folder):
+        paths.append(file_or_folder)
+    for path in paths:
+        with suppress(FileNotFoundError):  # another process has just removed it
+            if elapsed.outlived(os.path.getmtime(path), days):
+                folders.remove(path)

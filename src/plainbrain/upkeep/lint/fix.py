@@ -15,6 +15,7 @@ from plainbrain.filing import indexes, notes
 from plainbrain.filing.forms import archive
 from plainbrain.formats import frontmatter, index_file
 from plainbrain.search.search import Filter
+from plainbrain.text.fences import fence_for
 from plainbrain.upkeep.compact import compact
 from plainbrain.upkeep.lint.index_links import BadLink, Listing, listings
 
@@ -97,7 +98,8 @@ def _archive_lines(plan: Plan, store: Store, index: str, lines: list[str]) -> No
     home = plan.context.project_dir() if store.repo else plan.context.brain
     folder = os.path.join(home, archive.FOLDER)
     description = f"Lines of {index} whose notes were missing or no longer in force"
-    body = "\n".join(["````", *lines, "````"])
+    fence = fence_for("\n".join(lines))
+    body = "\n".join([fence, *lines, fence])
     notes.add_note(plan, folder, "old-index-lines", description, body, {"status": "archived"}, listed=False)
 
 
