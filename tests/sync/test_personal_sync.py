@@ -441,3 +441,21 @@ def test_the_commands(origin, brain_dir):
     for path in paths:
         path.unlink()
     assert "deleted 11 files there: brain/n1.md" in command("sync", "--allow-deletions").stdout
+
+
+def test_settling_a_conflict_leaves_the_index_line_as_its_note_has_it(tmp_path):
+    origin = bare(tmp_path / "origin.git")
+    one, two = Machine(tmp_path / "one", origin), Machine(tmp_path / "two", origin)
+    with one.open() as brain:
+        brain.remember("Staging runs on port 8081", name="staging", destination="brain")
+    one.sync(), two.sync()
+    for machine, port in ((two, "9090"), (one, "7070")):
+        with machine.open() as brain:
+            brain.correct("staging", f"port {port}", passage="port 8081")
+        machine.sync()
+    with one.open() as brain:
+        for proposal in brain.inbox():
+            brain.accept(proposal.id)
+        memory = brain.find("staging")
+    (line,) = [line for line in (one.dir / "INDEX.md").read_text().splitlines() if "(staging.md)" in line]
+    assert line.endswith(memory.description) and "7070" in memory.body and "9090" in memory.body

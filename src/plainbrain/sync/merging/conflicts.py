@@ -14,8 +14,9 @@ from plainbrain.changes.plan import Plan, Request
 from plainbrain.changes.receipt import Receipt
 from plainbrain.core import folders
 from plainbrain.core.scrub import private
+from plainbrain.core.store import INDEX_NAMES
 from plainbrain.errors import BadInput, NotFound
-from plainbrain.formats import frontmatter, note
+from plainbrain.formats import frontmatter, index_file, note
 from plainbrain.formats.document import Document
 from plainbrain.search import sources
 from plainbrain.sync import keys
@@ -79,7 +80,9 @@ def settle_conflict(plan: Plan, path: str, copy: str = "", lines: list[str] | No
     if not plan.exists(path) or (copy and not plan.exists(copy)):
         raise NotFound(GONE)
     plan.summary = f"Settle the conflict in {os.path.basename(path)}"
-    _drop_lines(path, plan.open(path), lines or [])
+    dropped = _drop_lines(path, plan.open(path), lines or [])
+    if os.path.basename(path).lower() in INDEX_NAMES:
+        _follow_the_notes(plan, path, dropped)
     if copy:
         _join(plan, path, copy)
     return Receipt(action="updated", path=path, reason=plan.summary)
@@ -110,12 +113,31 @@ def _lines_within_spans(lines: list[str]) -> set[int]:
     return numbers
 
 
-def _drop_lines(path: str, document: Document, ids: list[str]) -> None:
-    """A line with private text stays, since it cannot be the other machine's wording alone."""
+def _drop_lines(path: str, document: Document, ids: list[str]) -> list[str]:
+    """Returns the dropped lines. One with private text stays, since it cannot be the other machine's wording alone."""
     in_private = _lines_within_spans(document.lines)
+    dropped = []
     for number in reversed(_line_numbers(ids, document.text)):
-        if number not in in_private and not private_text.has_any(path, document.lines[number]):
+        line = document.lines[number]
+        if number not in in_private and not private_text.has_any(path, line):
+            dropped.append(line)
             document.remove(number, number + 1)
+    return dropped
+
+
+def _follow_the_notes(plan: Plan, index: str, dropped: list[str]) -> None:
+    """Where a note has the other machine's description, its index line must have that too."""
+    for line in dropped:
+        files = index_file.targets(line)
+        if len(files) != 1:
+            continue
+        path = os.path.join(os.path.dirname(index), files[0])
+        if not plan.exists(path):
+            continue
+        for memory in plan.memories_in(path)[:1]:
+            current = index_file.line_for(memory.name, files[0], memory.description)
+            if line.endswith(current.partition("](")[2]):
+                index_file.replace(plan.open(index), files[0], line.lstrip("-*+ "))
 
 
 def _join(plan: Plan, path: str, copy: str) -> None:
@@ -150,5 +172,5 @@ def _passages(lines: list[str]) -> list[str]:
         found[-1] += f"{line}\n"
     status = header.text("status")
     if status not in ("", "active"):
-        found.append(f"status: {status} {header.text('reason')}")
+        found.append(f"Marked as {status}. {header.text('reason')}")
     return [passage.rstrip().lstrip("\n") for passage in found if passage.strip()]
