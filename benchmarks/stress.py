@@ -19,6 +19,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+WARM_UP = "from plainbrain import Brain; Brain().refresh(download=False)"
 KINDS = ("gotcha", "decision", "rule", "live-state", "idea")
 
 
@@ -90,6 +91,8 @@ def main():
         path = os.environ["PATH"]
         os.environ.clear()
         os.environ.update(HOME=str(home), USERPROFILE=str(home), PATH=path)
+        # As an install does, so that the writers need not each compile the secret scanner's rules.
+        subprocess.run([sys.executable, "-c", WARM_UP], cwd=home / "repo", check=True)
         writers = []
         try:
             while sum(entry["done"] for entry in logged(home)) < args.writes and not faults:
