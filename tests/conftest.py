@@ -19,7 +19,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-SLOW = ("tests/setup/", "tests/hosts/", "tests/sync/", "tests/web/", "tests/test_fuzz.py")
+RANDOM_UNDOS = (
+    "tests/changes/test_undo_series.py",
+    "tests/changes/test_undo_any_text.py",
+    "tests/changes/test_commit.py::test_undo_restores_every_byte",
+)
+SLOW = ("tests/setup/", "tests/hosts/", "tests/sync/", "tests/web/", "tests/test_fuzz.py", *RANDOM_UNDOS)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -35,7 +40,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_terminal_summary(terminalreporter, config):
     if config.option.markexpr == "not live and not slow":
-        terminalreporter.line("Left out: set-up, installing, sync, the web page and fuzzing (`make slow`);")
+        terminalreporter.line("Left out: set-up, installing, sync, upgrading, the web page and fuzzing (`make slow`);")
         terminalreporter.line("real agents, PostgreSQL, Turso, Chroma and Chromium (`make live`).")
 
 
