@@ -54,6 +54,10 @@ def claude_dir() -> str:
     return moved("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
+def claude_settings() -> str:
+    return os.path.join(claude_dir(), "settings.json")
+
+
 def claude_is_present() -> bool:
     """A folder that holds only rules may be of our own making."""
     return os.path.isdir(claude_dir()) and os.listdir(claude_dir()) != ["rules"]

@@ -49,7 +49,7 @@ class ProjectMemory:
     @cached_property
     def shared_host_folder(self) -> str | None:
         """The folder to which the user's own settings move Claude Code's memory, if they do."""
-        return _moved_memory(_user_settings())
+        return _moved_memory(folders.claude_settings())
 
     def host_loads_it(self) -> bool:
         """False if Claude Code's own memory is switched off."""
@@ -58,7 +58,7 @@ class ProjectMemory:
         files = []
         if self.repo:
             files = [os.path.join(self.repo.root, name) for name in REPO_SETTINGS]
-        for file in (*files, _user_settings()):
+        for file in (*files, folders.claude_settings()):
             is_on = _host_setting(file, "autoMemoryEnabled")
             if is_on is not None:
                 return is_on is not False
@@ -144,10 +144,6 @@ def _is_users_own(root: str, file: str) -> bool:
     from plainbrain.core.git import came_with_clone
 
     return not came_with_clone(root, file)
-
-
-def _user_settings() -> str:
-    return os.path.join(folders.claude_dir(), "settings.json")
 
 
 def _host_setting(file: str, key: str) -> object:

@@ -26,7 +26,7 @@ MEMORIES_STAY = "Your memories stay where they are."
 
 def is_plugin_enabled() -> bool:
     """True if Claude Code's settings switch our plugin on."""
-    enabled = folders.read_json(os.path.join(folders.claude_dir(), "settings.json")).get("enabledPlugins")
+    enabled = folders.read_json(folders.claude_settings()).get("enabledPlugins")
     return isinstance(enabled, dict) and enabled.get(PLUGIN_ID) is True
 
 

@@ -43,13 +43,9 @@ SEEN_BEFORE = (*TOOLS, "Grep", *SCHEDULERS)
 NOT_PERSONS = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 
 
-def settings_path() -> str:
-    return os.path.join(folders.claude_dir(), "settings.json")
-
-
 def is_wired_in_settings() -> bool:
     """True if the settings run our hooks. The plugin's then stay silent, since Claude Code runs both."""
-    hooks = mapping(folders.read_json(settings_path()), "hooks")
+    hooks = mapping(folders.read_json(folders.claude_settings()), "hooks")
     return "brain-hook" in str(hooks.get("SessionStart"))
 
 

@@ -6,8 +6,9 @@ import os
 from typing import Any
 
 from plainbrain.changes.plan import Plan
+from plainbrain.core import folders
 from plainbrain.hosts import SERVER, shipping, wiring
-from plainbrain.hosts.claude.hooks import KINDS, SEEN_BEFORE, TOOLS, settings_path
+from plainbrain.hosts.claude.hooks import KINDS, SEEN_BEFORE, TOOLS
 from plainbrain.hosts.settings import Settings
 
 BOTH = (
@@ -17,7 +18,7 @@ BOTH = (
 
 
 def user_settings(plan: Plan) -> Settings:
-    return Settings(plan, settings_path())
+    return Settings(plan, folders.claude_settings())
 
 
 def files_in(folder: str, ledger: bool) -> dict[str, str]:
