@@ -160,3 +160,15 @@ def test_the_command_shows_and_applies(brain):
     assert "1 conversation (1 turn): about 1 run" in run("reflect", "--all", "--dry-run").stdout
     assert "saved 1 (brain undo 1)\n  saved: キュー" in run("reflect", "--apply", "-", stdin=text).stdout
     assert "no JSON object" in run("reflect", "--apply", os.devnull, code=1).stderr
+
+
+def test_a_long_memory_under_review_is_shown_from_its_start_also_beside_its_like(brain, brain_dir):
+    padding = "The meeting went through the seating plan once more. " * 40
+    for name in ("first", "second"):
+        body = f"Only the {name} opening names the cause. {padding}\n\nStaging deploys need the VPN. {padding}"
+        note(
+            brain_dir, name, "Staging deploys need the VPN, as the bastion is private", body + "The bastion is private."
+        )
+    prompt = brain.reflection.packet(memory=True).prompt
+    assert "Only the first opening" in prompt and "Only the second opening" in prompt
+    assert all(len(line) > 1_000 for line in prompt.splitlines() if ", review)" in line)

@@ -170,16 +170,18 @@ def estimate(memories: Sequence[Memory]) -> tuple[int, int]:
 
 def next_packet(search: Search) -> Packet | None:
     """Some of the `unreviewed`, each with its look-alikes, since a repeat or a contradiction takes two."""
-    waiting = unreviewed(search)
-    ids = {memory.id for memory in waiting}
+    waiting = {memory.id: memory for memory in unreviewed(search)}
     listing = Listing(REVIEW_TOKENS, REVIEWED_TOKENS, REVIEWED_TOKENS)
-    for memory in waiting:
-        if len(ids & listing.marks.keys()) >= REVIEWED_AT_ONCE or not listing.add(memory, "review"):
+    for memory in waiting.values():
+        if len(waiting.keys() & listing.marks.keys()) >= REVIEWED_AT_ONCE or not listing.add(memory, "review"):
             break
         for alike in filter(_can_be_listed, search.similar(memory.description)):
-            listing.add(alike, "review" * (alike.id in ids))
+            if alike.id in waiting:  # a long hit would be cut to the words that matched, and its phrases with it
+                listing.add(waiting[alike.id], "review")
+            else:
+                listing.add(alike)
     if not listing.marks:
         return None
-    to_review = [id for id in listing.marks if id in ids]
+    to_review = [id for id in listing.marks if id in waiting]
     packet = Packet(memories=listing.marks, whole=listing.whole, to_review=to_review)
     return sealed(search.context, packet, "memories", listing.text())
