@@ -104,6 +104,19 @@ def test_phrases_are_a_signal_and_do_not_crowd_out_a_note_without_them(brain, br
     assert suggested(brain, PROMPT) == ["vips"]
 
 
+def test_phrases_bring_up_a_note_for_a_prompt_that_rambles(brain, brain_dir, model):
+    for name, (description, body) in NOTES.items():
+        note(brain_dir, name, description, body)
+    brain.when("cents", "the order total is off by one cent", "rounding error when summing prices")
+    brain.refresh()
+    prompt = (
+        "Got a mail from accounting this morning, they are not happy with us again. Some order total is off by a cent "
+        "compared with the bank, maybe rounding of the prices, but only for a handful of them. I have not "
+        "had time to look at it so far. Could you dig in and tell me what you would do?"
+    )
+    assert suggested(brain, prompt) == ["cents"]
+
+
 def test_strong_meaning_needs_no_word_in_common():
     assert gate.margin({"base": 1, "meaning": 0.6}) > 0 > gate.margin({"base": 1, "meaning": 0.3})
 

@@ -32,11 +32,12 @@ WEIGHTS = {
     "coverage": (2.49, 1.4),
     "meaning": (7.89, 0.0),
     "phrases": (11.57, 0.0),
-    "phrased": (-1.05, -0.48),
+    "phrased": (-1.05, -0.68),
     "guidance": (0.87, 0.9),
     "length": (-0.35, -0.44),
     "substance": (1.51, 0.97),
     "wordiness": (-5.77, -6.43),
+    "leeway": (2.25, 2.25),
     "rivals": (-4.10, -4.64),
     "crowd": (-0.75, -0.81),
     "base": (-7.05, -6.1),
@@ -139,6 +140,8 @@ def evidence(ranking: Ranking) -> dict[Slot, dict[str, float]]:
         found[slot]["words"] = matches.score(slot)
         found[slot]["coverage"] = matches.coverage(slot)
         found[slot]["phrased"] = bool(ranking.memories[slot].when)  # more words match more by chance
+        if ranking.memories[slot].when:  # phrases are worded as prompts are, so their match stands out in a long one
+            found[slot]["leeway"] = of_prompt["wordiness"]
     return found
 
 

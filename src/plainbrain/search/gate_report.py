@@ -39,6 +39,7 @@ def report(index_set: IndexSet, prompt: str) -> dict[str, Weighed]:
 
 def _handicap(evidence: dict[str, float], bar: float) -> str:
     without = {name: gate.margin({**evidence, name: 0}) for name in HANDICAPS}
+    without["wordiness"] = gate.margin({**evidence, "wordiness": 0, "leeway": 0})
     largest = max(without, key=without.__getitem__)
     if gate.margin(evidence) < bar <= without[largest]:
         return largest
