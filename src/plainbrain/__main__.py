@@ -5,12 +5,15 @@ import gc
 import os
 import sys
 
+from plainbrain import quick_imports
+
 
 def main() -> None:
     # Looking for cycles, while it starts and again as it ends, would take a tenth of a short command's time.
     gc.set_threshold(300_000)
     # Our matrices are small, and the threads that NumPy would start for them spin for longer than a search takes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    quick_imports.install()
     codes: list[object] = []
     atexit.register(_leave, codes)  # first, so that it runs last
     from plainbrain import cli

@@ -6,10 +6,11 @@ import gc
 import os
 import sys
 
+from plainbrain import quick_imports
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from importlib.machinery import ModuleSpec
+    from collections.abc import Callable
     from typing import Any
 
     from plainbrain.core.context import Context
@@ -19,30 +20,6 @@ MAX_PAYLOAD_BYTES = 32_000_000
 PASTE_BYTES = 1_000_000  # of a longer prompt only the two ends are decoded
 END_BYTES = 32_000
 AFTER_A_TOOL = ("after_tool", "tool_failed")
-
-
-class _OwnModules:
-    """Finds our own modules with one look at the disk. Python's general search is a tenth of a hook's work."""
-
-    @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if not path or not name.startswith("plainbrain."):
-            return None
-        stem = path[0] + os.sep + name.rpartition(".")[2]
-        file = f"{stem}.py"
-        is_package = not os.access(file, os.F_OK)
-        if is_package:
-            file = f"{stem}{os.sep}__init__.py"
-            if not os.access(file, os.F_OK):  # as in a zipped install
-                return None
-        # The classes that loaded this module, since importing them from importlib would cost more than is saved.
-        own: Any = __spec__
-        spec: ModuleSpec = type(own)(name, type(own.loader)(name, file), origin=file)
-        spec.has_location = True
-        spec.cached = ""  # the loader finds the bytecode by itself
-        if is_package:
-            spec.submodule_search_locations = [stem]
-        return spec
 
 
 def _seam(payload: bytes, at: int) -> int:
@@ -185,7 +162,7 @@ def _responded(context: Context, events: list[Event], reply: Reply) -> Reply:
 def main() -> None:
     # Collecting cycles and shutting the interpreter down would take a fifth of this short process's time.
     gc.disable()
-    sys.meta_path.insert(0, _OwnModules())
+    quick_imports.install()
     host, *options = sys.argv[1:] or ["claude"]  # some hosts drop the `args` of Claude Code's hooks
     try:
         if sys.stdin.isatty() or host in ("-h", "--help"):
