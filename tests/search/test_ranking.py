@@ -182,3 +182,10 @@ def test_a_damaged_table_costs_a_hook_only_its_meaning(notes, model, home):
     assert opened.refresh(quick=True) is True
     opened.embed()
     assert "meaning" in opened.suggest(prompt)[0].signals
+
+
+def test_better_matches_that_a_filter_excludes_hide_no_match_that_it_allows(brain, brain_dir):
+    for n in range(130):
+        note(brain_dir, f"old-{n}", "Thumbnail worker", "The thumbnail worker, again.", status="withdrawn")
+    note(brain_dir, "images", "Images", f"{FILLER * 3}A worker makes each thumbnail.")
+    assert [hit.name for hit in brain.recall("thumbnail worker", mode="keyword")] == ["images"]

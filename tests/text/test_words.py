@@ -1,6 +1,6 @@
 import pytest
 
-from plainbrain.text.words import content_words, runs, stem, topic_words, words
+from plainbrain.text.words import content_words, is_form_of, runs, stem, topic_words, words
 
 
 @pytest.mark.parametrize(
@@ -42,3 +42,11 @@ def test_content_words_stay_as_stored_marks_need_them(text, expected):
 
 def test_topic_words_leave_out_how_a_rule_is_put():
     assert topic_words("Always make sure you use pnpm in this repo") == topic_words("Never pnpm") == ["pnpm"]
+
+
+@pytest.mark.parametrize("ending", ["", "e", "s", "es", "ed", "d", "ing"])
+def test_a_form_of_a_listed_word_is_any_word_with_its_stem(ending):
+    listed = frozenset(["note", "use", "setting", "fix", "based", "process", "go", "stop", "none"])
+    stems = set(map(stem, listed))
+    for start in (*listed, *stems, "not", "non", "nor", "base", "fox"):
+        assert is_form_of(start + ending, listed) == (stem(start + ending) in stems), start

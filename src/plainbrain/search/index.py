@@ -47,7 +47,8 @@ class Index(Database):
     schema = SCHEMA
     # A new way of reading the files makes an index as useless as a new schema does.
     version = int(folders.fingerprint(f"{VERSION}.{READER_VERSION}")[:7], 16) + 1
-    pragmas = "PRAGMA synchronous = OFF"
+    # A search reads most pages once, and a small cache spares it fresh memory for each. Writes are held as usual.
+    pragmas = "PRAGMA synchronous = OFF; PRAGMA cache_size = 64; PRAGMA cache_spill = 500"
     vector_tables = ("vectors",)
 
     def __init__(self, store: Store, pool: Pool | None = None) -> None:

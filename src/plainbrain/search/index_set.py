@@ -8,7 +8,7 @@ import time
 from plainbrain.core.record import Record
 from plainbrain.errors import BadInput, BrainError, Busy, check_choice
 from plainbrain.search import freshness
-from plainbrain.search.database import Damaged, Locked, marks
+from plainbrain.search.database import Damaged, Locked, listed, marks
 from plainbrain.search.index import Index, Pool, column
 from plainbrain.search.phrases import PhraseFile
 
@@ -183,6 +183,22 @@ class IndexSet:
         for i, index in enumerate(self.indexes):
             found += [((i, row[0]), row[1:]) for row in index.run(sql, values)]
         return found
+
+    def first(self, slots: list[Slot], count: int, condition: Condition) -> list[Slot]:
+        """The first of these that meet the condition. Testing only as many as that takes spares a page for each."""
+        test, values = condition
+        found: list[Slot] = []
+        size = count
+        while slots and len(found) < count:
+            tested = slots[:size]
+            slots = slots[size:]
+            passed = set()
+            for i, numbers in by_index(tested).items():
+                sql = f"SELECT n FROM memories WHERE n IN ({listed(numbers)}) AND {test}"
+                passed |= {(i, n) for (n,) in self.indexes[i].run(sql, values)}
+            found += [slot for slot in tested if slot in passed]
+            size *= 2
+        return found[:count]
 
     def keyed(self, kinds: Sequence[str], key: str, filter: Filter | None = None) -> list[tuple[Slot, Any]]:
         """The memories filed under a key, each with the kind of key and its detail."""

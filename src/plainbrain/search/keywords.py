@@ -6,14 +6,13 @@ In this module a term goes by `t`, its position in `Matches.terms`.
 
 from __future__ import annotations
 
-from functools import cache
 from math import log, sqrt
 
 from plainbrain.search.database import listed
 from plainbrain.search.index_set import by_index
 from plainbrain.search.terms import K1, any_of, is_grammar, longest, rarity
 from plainbrain.text.follow_ups import TALK
-from plainbrain.text.words import FRAMING, stem, word_set
+from plainbrain.text.words import FRAMING, is_form_of, stem, word_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +37,9 @@ SHOP_TALK = word_set(
     several side similar simple since specific specify start state structure suggest suggestion support system take
     task test text time two type understand user value via view whole within without write"""
 )
+COMMON_WORDS = SHOP_TALK | TALK | FRAMING
 SHOP_TALK_WEIGHT = 0.5
+LEAST_WEIGHT = 0.1  # in a large store, a word that tells less is not worth a hook's time
 USUAL_QUERY = 5  # in total weight: a sentence or two
 NEAR_CHARS = 150
 PLACES_PER_TERM = 24
@@ -50,6 +51,7 @@ class Matches:
 
     def __init__(self, index_set: IndexSet, terms: list[Term], lexicon: Lexicon, most: int, is_prompt: bool) -> None:
         """Weigh the `most` telling terms. A query's words were chosen for searching, and a prompt's were not."""
+        self._index_set = index_set
         self._indexes = index_set.indexes
         self._sizes = [index.get("size") or 0 for index in self._indexes]
         self.size = sum(self._sizes)
@@ -72,8 +74,8 @@ class Matches:
         self._scale: float = self.total**0.25 * max(1, self.total / USUAL_QUERY) ** 0.65
 
         self.strength: dict[Slot, dict[int, float]] = {}  # by memory, then by term
+        self._scores: dict[Slot, float] = {}
         self._passed_over: list[int] = []
-        self._condition: Condition = ("1", [])
 
     def _count(self, spelling: str) -> list[int]:
         """How many memories hold it in each index."""
@@ -85,43 +87,48 @@ class Matches:
 
     def best(self, count: int, condition: Condition, rows: int, insist: bool = False) -> list[Slot]:
         """The best by the rarest terms. Reads about that many rows, or more if we `insist` on `count` memories."""
-        self._condition = condition
         everywhere = dict.fromkeys(range(len(self._indexes)), "")
         present = [t for t, held in enumerate(self.holders) if held]
         for t in sorted(present, key=self.holders.__getitem__):
-            if self.holders[t] <= rows or (insist and len(self.strength) < count):
+            if self.holders[t] <= rows or (insist and len(self._first(count, condition)) < count):
                 rows -= self.holders[t]
                 self._look_up(t, everywhere)
-            else:
+            elif insist or self.weights[t] >= LEAST_WEIGHT:
                 self._passed_over.append(t)
-        return self.ordered(self.strength)[:count]
+        return self._first(count, condition)
+
+    def _first(self, count: int, condition: Condition) -> list[Slot]:
+        return self._index_set.first(self.ordered(self.strength), count, condition)
 
     def complete(self, slots: Iterable[Slot]) -> None:
         """Look up the terms that `best` passed over, in these memories alone."""
-        only = {i: f"AND +words.rowid IN ({listed(numbers)})" for i, numbers in by_index(slots).items()}
+        only = {i: f"AND +rowid IN ({listed(numbers)})" for i, numbers in by_index(slots).items()}
         for t in self._passed_over:
             self._look_up(t, only)
 
     def _look_up(self, t: int, only: dict[int, str]) -> None:
         """`only` names the indexes to look in, each with SQL that narrows its rows."""
-        test, values = self._condition
+        strongest: dict[Slot, float] = {}
         for spelling in self.terms[t].spellings:
             for i, narrowing in only.items():
                 held = self._counts[spelling][i]
                 if not held:
                     continue
-                sql = f"""SELECT n, bm25(words, {COLUMN_WEIGHTS}) FROM words CROSS JOIN memories ON n = words.rowid
-                    WHERE words MATCH ? {narrowing} AND {test}"""
-                best_possible = _fts5_limit(held, self._sizes[i])
-                for n, score in self._indexes[i].run(sql, [any_of([spelling]), *values]):
-                    found = self.strength.setdefault((i, n), {})
-                    found[t] = max(found.get(t, 0), min(1, score / best_possible))
+                sql = f"""SELECT rowid, min(1, bm25(words, {COLUMN_WEIGHTS}) / ?) FROM words
+                    WHERE words MATCH ? {narrowing}"""
+                for n, strength in self._indexes[i].run(sql, [_fts5_limit(held, self._sizes[i]), any_of([spelling])]):
+                    if strength >= strongest.get((i, n), 0):
+                        strongest[i, n] = strength
+        weight = self.weights[t] / self._scale
+        for slot, strength in strongest.items():
+            self.strength.setdefault(slot, {})[t] = strength
+            self._scores[slot] = self._scores.get(slot, 0) + weight * strength
 
     def ordered(self, slots: Iterable[Slot]) -> list[Slot]:
-        return sorted(slots, key=self.score, reverse=True)
+        return sorted(slots, key=self._scores.__getitem__, reverse=True)
 
     def score(self, slot: Slot) -> float:
-        return sum([self.weights[t] * strength for t, strength in self.strength.get(slot, {}).items()]) / self._scale
+        return self._scores.get(slot, 0)
 
     def entities(self, slot: Slot) -> float:
         """The part of the score that identifiers, paths, versions and flags earned."""
@@ -179,12 +186,7 @@ def _prior(term: Term, lexicon: Lexicon, is_prompt: bool) -> float:
 
 
 def _is_shop_talk(term: Term) -> bool:
-    return term.kind == "word" and stem(term.spellings[0]) in _shop_talk()
-
-
-@cache
-def _shop_talk() -> frozenset[str]:
-    return frozenset(map(stem, SHOP_TALK | TALK | FRAMING))
+    return term.kind == "word" and is_form_of(term.spellings[0], COMMON_WORDS)
 
 
 def _fts5_limit(held: int, size: int) -> float:

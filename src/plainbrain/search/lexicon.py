@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import _sqlite3 as sqlite3  # as in database.py
 import os
-from itertools import groupby
-from math import log, sqrt
+from itertools import groupby, repeat
+from math import hypot, log, sqrt
 
 from plainbrain.core import folders
 from plainbrain.core.paths import absolute
@@ -165,18 +165,17 @@ class Lexicon:
 
     def vector(self, words: Iterable[str]) -> Sequence[float]:
         """The unit sum of the words' vectors; empty if none is known."""
-        total: list[float] = []
+        by_pieces: dict[int, list[memoryview]] = {}  # words of as many pieces weigh alike, and are summed together
         for word in words:
-            rows = [memoryview(vector).cast("b") for vector in self.piece_vectors(word)]
-            if not rows:
-                continue
-            summed: Iterable[int] = rows[0]
-            if len(rows) > 1:
-                summed = map(sum, zip(*rows, strict=True))
-            scale = 1 / sqrt(len(rows))
-            total = total or [0.0] * len(rows[0])
-            total = [so_far + value * scale for so_far, value in zip(total, summed, strict=True)]
-        length = sqrt(sum([value * value for value in total]))
+            vectors = self.piece_vectors(word)
+            for vector in vectors:
+                by_pieces.setdefault(len(vectors), []).append(memoryview(vector).cast("b"))
+        total: list[float] = []
+        for pieces, rows in by_pieces.items():
+            scale = 1 / sqrt(pieces)
+            summed = map(sum, zip(*rows, strict=True))
+            total = [so_far + value * scale for so_far, value in zip(total or repeat(0), summed, strict=False)]
+        length = hypot(*total)
         if not length:
-            return []
-        return [value / length for value in total]
+            return ()
+        return tuple([value / length for value in total])

@@ -26,7 +26,7 @@ BATCH_SECONDS = 1.0
 TABLE_BATCH = 256
 TABLE_LOCK_SECONDS = 900
 MAPPED_BYTES = 2**30
-COMPARED_AT_ONCE = 128  # memories: few enough that their vectors stay in the processor's cache
+COMPARED_AT_ONCE = 256  # memories: few enough that their vectors stay in the processor's cache
 MULTILINGUAL_PIECES = 2_000  # of unspaced scripts; an English vocabulary has a few hundred
 
 

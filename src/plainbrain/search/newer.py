@@ -133,19 +133,17 @@ def _alike(index_set: IndexSet, own: _Row, later: bool) -> dict[Slot, _Row]:
     """The memories on its subject that were said later, or else earlier: the closest first, of equals the latest."""
     words = quick_json.dumps(sorted(own.words))
     side = ">" if later else "<"
-    test, values = index_set.where()
     having_word = f"""SELECT n FROM subject_words WHERE word = wanted.value AND second {side}= ?
         ORDER BY second DESC LIMIT {PER_WORD}"""
-    sharing = f"""SELECT n, count(*) AS shared, said, is_change
-        FROM json_each(?) AS wanted CROSS JOIN subjects ON n IN ({having_word}) GROUP BY n"""
-    sql = f"""SELECT n FROM ({sharing}) CROSS JOIN memories USING (n)
-        WHERE said {side} ? AND {test} ORDER BY shared DESC, is_change DESC, said DESC LIMIT {CANDIDATES}"""
+    sql = f"""SELECT n FROM json_each(?) AS wanted CROSS JOIN subjects ON n IN ({having_word}) WHERE said {side} ?
+        GROUP BY n ORDER BY count(*) DESC, is_change DESC, said DESC"""
     uses_meaning = index_set.context.settings["retrieval"] != "keyword"
     rows = {}
     for i, index in enumerate(index_set.indexes):
         if not index.get("size"):
             continue
-        numbers = [n for (n,) in index.run(sql, [words, own.said[:SECOND], own.said, *values])]
+        sharing = [(i, n) for (n,) in index.run(sql, [words, own.said[:SECOND], own.said])]
+        numbers = [n for _, n in index_set.first(sharing, CANDIDATES, index_set.where())]
         if not numbers:
             continue
         comparable = uses_meaning and index.get("model") == own.index.get("model")

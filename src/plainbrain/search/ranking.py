@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import log, sqrt
+from math import dist, hypot, log, sqrt
 
 from plainbrain.core.memory import Hit
 from plainbrain.core.state.usage import Usage
@@ -206,7 +206,11 @@ class Ranking:
 
 
 def dot(vector: Sequence[float], stored: bytes) -> float:
-    return float(sum(map(float.__mul__, vector, memoryview(stored).cast("b"))))
+    """Of a unit vector and a stored one, from their distance, which Python works out far faster than products."""
+    values = tuple(memoryview(stored).cast("b"))
+    if len(values) != len(vector):  # a passage that has not been encoded yet
+        return 0
+    return (1 + hypot(*values) ** 2 - dist(vector, values) ** 2) / 2
 
 
 def _sentence_start(text: str, at: int) -> int:

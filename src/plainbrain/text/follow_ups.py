@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from plainbrain.text.words import STOP_WORDS, stem, word_set, words
+from plainbrain.text.words import STOP_WORDS, is_form_of, word_set, words
 
 LONGEST = 300  # characters; a longer prompt brings matter of its own
 # What people say about the work in hand, whatever that work is.
@@ -30,8 +30,7 @@ def is_follow_up(prompt: str) -> bool:
     if len(prompt) > LONGEST:
         return False
     said = words(prompt)
-    talk = {stem(word) for word in TALK}
-    named = {word for word in said if word not in STOP_WORDS and stem(word) not in talk and not _is_choice(word)}
+    named = {word for word in said if word not in STOP_WORDS and not is_form_of(word, TALK) and not _is_choice(word)}
     if not named:
         return True
     return len(named) == 1 and not ONCE_MORE.isdisjoint(said) and not _has_identifier(prompt)

@@ -31,6 +31,7 @@ FRAMING = word_set(
     every ever still really first one new default going forward go repo repository project codebase code"""
 )
 NEGATIONS = word_set("no not never without avoid stop cannot dont none nor")
+ENDINGS = ("ing", "ed", "es", "s", "e")
 
 
 def runs(text: str, underscores: bool = False) -> list[str]:
@@ -55,13 +56,20 @@ def words(text: str) -> list[str]:
 
 def stem(word: str) -> str:
     """The word without the commonest English endings, which is enough to tell that two wordings say the same."""
-    for ending in ("ing", "ed", "es", "s", "e"):
+    for ending in ENDINGS:
         if word.endswith(ending) and len(word) > len(ending) + 1 and word.isalpha():
             root = word.removesuffix(ending)
             if root in NEGATIONS:  # "note" must not become "not"
                 return f"{root}e"
             return root
     return word
+
+
+def is_form_of(word: str, listed: frozenset[str]) -> bool:
+    """Whether one of these has the word's stem. This spares each hook the stemming of a whole list."""
+    root = stem(word)
+    forms = [start + ending for start in (root, root[:-1]) for ending in ("", *ENDINGS)]
+    return any(stem(form) == root for form in listed.intersection(forms))
 
 
 def content_words(text: str) -> list[str]:

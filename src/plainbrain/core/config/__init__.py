@@ -43,6 +43,10 @@ def read_only_once() -> None:
     _kept = {}
 
 
+def is_read_only_once() -> bool:
+    return _kept is not None
+
+
 def _reading() -> dict[str, Any]:
     if _kept is None:
         return _fresh_reading()

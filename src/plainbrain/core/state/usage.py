@@ -8,7 +8,7 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # the `sqlite3` package would import datetime in every hook
 import os
 
-from plainbrain.core import folders, state
+from plainbrain.core import config, folders, state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +31,9 @@ ADD = "ON CONFLICT (id) DO UPDATE SET count = count + excluded.count, last = max
 KEEP_HIGHER = "ON CONFLICT (id) DO UPDATE SET count = max(count, excluded.count), last = max(last, excluded.last)"
 KEEP_LATER = "ON CONFLICT (id) DO UPDATE SET last = max(last, excluded.last)"
 
+# By path. A hook asks five times in its few milliseconds, and opening the file costs more than any of its questions.
+_kept_open: dict[str, sqlite3.Connection] = {}
+
 
 class Usage:
     def __init__(self, context: Context) -> None:
@@ -41,7 +44,7 @@ class Usage:
         if not statements or not (write or os.path.exists(self._path)):
             return []
         try:
-            db = sqlite3.connect(folders.private_file(self._path), timeout=0.25)
+            db = _kept_open.get(self._path) or sqlite3.connect(folders.private_file(self._path), timeout=0.25)
         except (OSError, sqlite3.Error):
             return []
         try:
@@ -58,7 +61,10 @@ class Usage:
             os.truncate(self._path, 0)
             return []
         finally:
-            db.close()
+            if config.is_read_only_once():
+                _kept_open[self._path] = db
+            else:
+                db.close()
 
     def counts(self, ids: Iterable[str] | None = None) -> dict[str, tuple[int, float]]:
         """The number of uses and the time of the last, for those of these memories (or of all) that were used."""

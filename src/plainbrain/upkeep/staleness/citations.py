@@ -15,8 +15,8 @@ SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun) run(?:-script)?|pnpm|yarn) +([A
 SYMBOL = re.compile(r"(?:\w+(?:\.|::|#|->))*([A-Za-z_]\w{3,79})(\(.*\))?", re.ASCII)
 CALL = re.compile(r"\b([A-Za-z_]\w{3,79})\(\)", re.ASCII)
 COMPOUND = re.compile(r"[a-z][A-Z]|[A-Za-z]_[A-Za-z]")
-# A memory that itself says the thing is gone is not stale.
-TELLS_OF_LOSS = re.compile(
+# A memory that itself says the thing is gone is not stale. Compiled late, as most recalls do not need it.
+TELLS_OF_LOSS = (
     r"(?i)(?<![\w/.-])(removed|deleted|dropped|renamed|moved|replace[ds]|retired|gone|formerly|previously|obsolete"
     r"|deprecated|superseded|no longer|used to|instead of|the old|re-?(?:add|introduce|create))(?![\w/-]|\.\w)"
     r"|删除|移除|改名|削除|삭제|удал[её]н|entfernt|gelöscht|umbenannt|verwijderd|eliminad|supprimé"
@@ -37,7 +37,7 @@ def citations(text: str, root: str) -> list[Citation]:
         found = [Citation("file", path) for path in _files(sentence, root)]
         found += [Citation("script", name) for name in SCRIPT.findall(sentence)]
         found += [Citation("symbol", name) for name in _symbols(sentence)]
-        if found and TELLS_OF_LOSS.search(sentence):
+        if found and re.search(TELLS_OF_LOSS, sentence):
             known_to_be_gone.update(found)
         cited += found
     return [citation for citation in dict.fromkeys(cited) if citation not in known_to_be_gone]
