@@ -6,7 +6,7 @@ from helpers import hook, note, write
 from plainbrain import Brain
 from plainbrain.core.context import Context
 from plainbrain.core.state.usage import Usage
-from plainbrain.search import gate
+from plainbrain.search import gate, keywords
 from plainbrain.upkeep.ageing import Ages
 
 PROMPT = "Why does the thumbnail worker crash with a libvips error?"
@@ -115,6 +115,18 @@ def test_phrases_bring_up_a_note_for_a_prompt_that_rambles(brain, brain_dir, mod
         "had time to look at it so far. Could you dig in and tell me what you would do?"
     )
     assert suggested(brain, prompt) == ["cents"]
+
+
+def test_a_word_that_much_of_a_large_store_holds_counts_neither_way(brain, brain_dir, monkeypatch):
+    monkeypatch.setattr(keywords, "IDLE_HOLDERS", 10)
+    for n in range(20):
+        note(brain_dir, f"shop-{n}", f"The storefront has a banner number {n}")
+    note(brain_dir, "vips", *NOTES["vips"])
+    [plain] = brain.suggest("thumbnail libvips crash")
+    [padded] = brain.suggest("storefront thumbnail libvips crash")
+    assert plain.name == padded.name == "vips"
+    assert plain.score == padded.score
+    assert brain.recall("storefront")
 
 
 def test_strong_meaning_needs_no_word_in_common():

@@ -39,7 +39,9 @@ SHOP_TALK = word_set(
 )
 COMMON_WORDS = SHOP_TALK | TALK | FRAMING
 SHOP_TALK_WEIGHT = 0.5
-LEAST_WEIGHT = 0.1  # in a large store, a word that tells less is not worth a hook's time
+# In a prompt, a word that both so many memories and such a share of them hold counts neither for nor against any.
+IDLE_HOLDERS = 500
+IDLE_SHARE = 1 / 3
 USUAL_QUERY = 5  # in total weight: a sentence or two
 NEAR_CHARS = 150
 PLACES_PER_TERM = 24
@@ -69,6 +71,9 @@ class Matches:
             _prior(term, lexicon, is_prompt) * rarity(held, among) / rarity(0, among)
             for term, held in zip(self.terms, self.holders, strict=True)
         ]
+        for t, held in enumerate(self.holders):
+            if is_prompt and held > max(IDLE_HOLDERS, IDLE_SHARE * self.size):
+                self.holders[t] = self.weights[t] = 0
         self.total = sum(self.weights) or 1
         # More words match more by chance: a little in a sentence, and nearly in proportion in pasted text.
         self._scale: float = self.total**0.25 * max(1, self.total / USUAL_QUERY) ** 0.65
@@ -93,7 +98,7 @@ class Matches:
             if self.holders[t] <= rows or (insist and len(self._first(count, condition)) < count):
                 rows -= self.holders[t]
                 self._look_up(t, everywhere)
-            elif insist or self.weights[t] >= LEAST_WEIGHT:
+            else:
                 self._passed_over.append(t)
         return self._first(count, condition)
 

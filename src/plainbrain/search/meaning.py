@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from itertools import islice, pairwise, repeat
+from itertools import islice, repeat
 from time import monotonic
 
 import numpy as np
@@ -28,6 +28,9 @@ TABLE_LOCK_SECONDS = 900
 MAPPED_BYTES = 2**30
 COMPARED_AT_ONCE = 256  # memories: few enough that their vectors stay in the processor's cache
 MULTILINGUAL_PIECES = 2_000  # of unspaced scripts; an English vocabulary has a few hundred
+
+# Memories that were compared together, the cosines of all their passages, and where those of each begin.
+_Batch = tuple[tuple[Slot, ...], Vectors, np.ndarray]
 
 
 def _pack(vectors: Vectors) -> bytes:
@@ -131,7 +134,7 @@ class Query:
         self._vector = self._model.embed([text], is_passage=False)[0] / VECTOR_SCALE
         self.likeness: dict[Slot, float] = {}
         self.nearest: dict[Slot, float] = {}
-        self._passages: dict[Slot, tuple[Vectors, tuple[int, int]]] = {}  # a batch's cosines, and which are its own
+        self._batches: dict[Slot, _Batch] = {}
         identity = encoder.identity(name)
         for i, index in enumerate(index_set.indexes):
             if index.get("model") == identity:
@@ -170,13 +173,14 @@ class Query:
         likeness = (self._cosines(wholes) + nearest) / 2
         self.likeness.update(zip(slots, likeness.tolist(), strict=True))
         self.nearest.update(zip(slots, nearest.tolist(), strict=True))
-        self._passages.update(zip(slots, zip(repeat(cosines), pairwise(bounds.tolist())), strict=True))
+        self._batches.update(zip(slots, repeat((slots, cosines, bounds))))
 
     def _to_each_passage(self, slot: Slot) -> Vectors:
-        if slot not in self._passages:
+        if slot not in self._batches:
             return np.empty(0, np.float32)
-        cosines, (start, end) = self._passages[slot]
-        return cosines[start:end]
+        slots, cosines, bounds = self._batches[slot]
+        at = slots.index(slot)
+        return cosines[bounds[at] : bounds[at + 1]]
 
     def knows(self, word: str) -> bool:
         """Whether the model reads it as a word or two, rather than as a jumble of syllables."""
