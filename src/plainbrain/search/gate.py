@@ -1,7 +1,7 @@
 """Whether a prompt calls for a memory clearly enough to show it unasked. Light.
 
 A logistic model judges each candidate. Its weights come from `benchmarks/fit_gate.py`, and are shifted so that a
-margin of 0 is the bar.
+margin of 0 is the bar. `leeway` was set on long prompts: see docs/benchmarks.md.
 """
 
 from __future__ import annotations
