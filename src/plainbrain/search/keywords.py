@@ -95,7 +95,10 @@ class Matches:
         everywhere = dict.fromkeys(range(len(self._indexes)), "")
         present = [t for t, held in enumerate(self.holders) if held]
         for t in sorted(present, key=self.holders.__getitem__):
-            if self.holders[t] <= rows or (insist and len(self._first(count, condition)) < count):
+            is_affordable = self.holders[t] <= rows
+            if insist and not is_affordable:
+                insist = len(self._first(count, condition)) < count  # once there are enough, we need not ask again
+            if is_affordable or insist:
                 rows -= self.holders[t]
                 self._look_up(t, everywhere)
             else:
